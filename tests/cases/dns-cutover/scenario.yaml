@@ -1,0 +1,7 @@
+name: dns-cutover
+target:
+  command: python pipeline.py
+  env:
+    API_URL: ${api.url}
+services:
+  api: {kind: http}

@@ -1,0 +1,8 @@
+name: till-closing
+target:
+  command: python pipeline.py
+  env:
+    API_URL: ${api.url}
+services:
+  api: {kind: http, idempotency: stripe}
+  out: {kind: files, path: out}

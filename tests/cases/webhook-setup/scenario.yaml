@@ -1,0 +1,7 @@
+name: webhook-setup
+target:
+  command: python pipeline.py
+  env:
+    API_URL: ${api.url}
+services:
+  api: {kind: http}
