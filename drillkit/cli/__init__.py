@@ -1,0 +1,19 @@
+"""The command line. Commands import the engine only when they run, so that --help is quick."""
+
+import click
+
+from drillkit.cli.demo import demo
+from drillkit.cli.run import replay, run
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="drillkit")
+def main() -> None:
+    """Kill an agent pipeline, resume it, and check that it finishes as if nothing had happened.
+
+    Exit status: 0 pass, 1 fail, 2 bad usage, scenario or set-up, 3 inconclusive.
+    """
+
+
+for command in (run, replay, demo):
+    main.add_command(command)

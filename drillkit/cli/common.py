@@ -1,0 +1,96 @@
+"""What the commands share: options, the two ways to name a target, and errors as exit statuses."""
+
+import contextlib
+import signal
+import sys
+import traceback
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from drillkit.records.errors import SetupError
+
+if TYPE_CHECKING:
+    from drillkit.records.results import Results
+    from drillkit.scenario.schema import Project
+
+_SETUP_ERROR, _INCONCLUSIVE = 2, 3
+
+runtime_option = click.option(
+    "--runtime",
+    type=click.Choice(["auto", "docker", "process"]),
+    default="auto",
+    help="Where lives run. auto takes Docker if it can.",
+)
+out_option = click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Folder for the results. Default: a new one under reports/.",
+)
+seed_option = click.option(
+    "--seed", type=int, help="Repeats the choice of points and hash seeds. Default: a new one."
+)
+scenario_argument = click.argument("scenario", type=click.Path(path_type=Path), required=False)
+
+
+class TargetCommand(click.Command):
+    """Takes a scenario, or a command after `--`, which click alone cannot tell apart."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--" in args:
+            cut = args.index("--")
+            args, ctx.meta["command"] = args[:cut], args[cut + 1 :]
+        return super().parse_args(ctx, args)
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS]", "SCENARIO | -- COMMAND..."]
+
+
+def chosen_project(scenario: Path | None, folder: Path) -> "Project":
+    from drillkit.scenario.load import load_project, project_for_command
+
+    command = click.get_current_context().meta.get("command")
+    if bool(scenario) == bool(command):
+        raise click.UsageError("Give either a scenario file, or a command after --.")
+    return load_project(scenario) if scenario else project_for_command(command or (), folder)
+
+
+def drill_and_report(project: "Project", out: Path | None, **choices: Any) -> "Results":
+    """`choices` are fields of `Options`; one that is None keeps its default."""
+    from drillkit.engine.drill import run_drill
+    from drillkit.engine.options import Options
+    from drillkit.report.html import render
+    from drillkit.report.terminal import Terminal
+    from drillkit.store.folder import ResultFolder, new_folder_for
+
+    given = {name: value for name, value in choices.items() if value is not None}
+    options = Options(out=out or new_folder_for(project.scenario.name), **given)
+    with Terminal() as terminal:
+        results = run_drill(project, options, terminal.listen)
+    report = ResultFolder(options.out).save_report(render(results))
+    terminal.close_with(results, report.resolve())
+    return results
+
+
+@contextlib.contextmanager
+def errors_as_exit_status() -> Iterator[None]:
+    """Python exits with 1 on any error, which here would mean that the pipeline failed."""
+    from drillkit.report.terminal import printable
+
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        yield
+    except click.ClickException:
+        raise
+    except (SetupError, OSError) as error:
+        click.echo(printable(f"Error: {error}"), err=True)
+        sys.exit(_SETUP_ERROR)
+    except KeyboardInterrupt:
+        click.echo("Interrupted: the drill has no verdict.", err=True)
+        sys.exit(_INCONCLUSIVE)
+    except Exception:
+        traceback.print_exc()
+        click.echo("Error: this is a fault in drillkit, not in the pipeline.", err=True)
+        sys.exit(_SETUP_ERROR)

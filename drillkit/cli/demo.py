@@ -1,0 +1,56 @@
+"""`drillkit demo`."""
+
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from drillkit.cli import common
+from drillkit.records.errors import SetupError
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+def _example() -> Path:
+    """A wheel carries the example inside the package; a checkout has it under scenarios/."""
+    packaged = _PACKAGE / "examples" / "refunds"
+    return packaged if packaged.is_dir() else _PACKAGE.parent / "scenarios" / "refunds"
+
+
+def _require_langgraph() -> None:
+    modules = (
+        "langgraph",
+        "langgraph.checkpoint",
+        "langgraph.checkpoint.sqlite",
+        "langgraph.graph",
+    )
+    if not all(map(importlib.util.find_spec, modules)):
+        raise SetupError("the demo pipeline needs LangGraph: pip install 'drillkit[demo]'")
+
+
+@click.command()
+@common.runtime_option
+@common.out_option
+def demo(out: Path | None, **choices: Any) -> None:
+    """Drill a refund pipeline that pays twice, then its repaired twin."""
+    with common.errors_as_exit_status():
+        from drillkit.scenario.load import load_project
+        from drillkit.store.folder import new_folder_for
+
+        _require_langgraph()
+        out = out or new_folder_for("demo")
+        verdicts = []
+        for twin in ("faulty", "repaired"):
+            project = load_project(_example() / f"{twin}.yaml").on_python(sys.executable)
+            verdicts.append(common.drill_and_report(project, out / twin, **choices).verdict)
+            click.echo()
+    if verdicts != ["fail", "pass"]:
+        click.echo(
+            f"The demo went wrong: expected fail, then pass; got {', then '.join(verdicts)}."
+        )
+        sys.exit(1)
+    click.echo("As expected, the faulty pipeline failed and its repaired twin passed.")
+    click.echo(f"The repair: diff {_example() / 'faulty.py'} {_example() / 'repaired.py'}")
+    click.echo(f"Open the report: {(out / 'faulty' / 'report.html').resolve()}")

@@ -1,0 +1,58 @@
+"""`drillkit run` and `drillkit replay`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from drillkit.cli import common
+from drillkit.records.points import Point
+
+
+@click.command(cls=common.TargetCommand)
+@common.scenario_argument
+@common.runtime_option
+@common.out_option
+@click.option("--jobs", type=click.IntRange(1), help="Trials at a time. Default: the usable cores.")
+@click.option("--all", "every_point", is_flag=True, help="Try every point, however many.")
+@click.option("--kills", type=click.IntRange(1), help="Try this many random points. Default: 300.")
+@common.seed_option
+@click.option("--depth", type=click.IntRange(1, 2), help="2 also kills during recovery.")
+def run(scenario: Path | None, every_point: bool, kills: int | None, **choices: Any) -> None:
+    """Drill a pipeline: kill it at each point, resume it, and compare."""
+    if every_point and kills:
+        raise click.UsageError("Give either --all or --kills.")
+    with common.errors_as_exit_status():
+        project = common.chosen_project(scenario, Path.cwd())
+        results = common.drill_and_report(
+            project, kills=sys.maxsize if every_point else kills, **choices
+        )
+    sys.exit(results.verdict.exit_status)
+
+
+@click.command(cls=common.TargetCommand)
+@common.scenario_argument
+@click.option(
+    "--kill",
+    "only",
+    type=Point.parse,
+    metavar="POINT",
+    multiple=True,
+    required=True,
+    help="Where to kill. A second one kills the resume.",
+)
+@common.runtime_option
+@common.out_option
+@common.seed_option
+@click.option(
+    "--folder",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=".",
+    help="The folder that COMMAND runs in a copy of.",
+)
+def replay(scenario: Path | None, folder: Path, **choices: Any) -> None:
+    """Run one trial again, as a finding prints it."""
+    with common.errors_as_exit_status():
+        results = common.drill_and_report(common.chosen_project(scenario, folder), **choices)
+    sys.exit(results.verdict.exit_status)

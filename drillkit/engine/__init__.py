@@ -1,0 +1,1 @@
+"""Runs trials and drills. It emits events and knows no reporter."""

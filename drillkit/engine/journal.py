@@ -1,0 +1,171 @@
+"""Follows one life through what its probe writes, and notices when it is at its point."""
+
+import asyncio
+import json
+import os
+import posixpath
+import time
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from pydantic import JsonValue
+
+from drillkit.records.history import Ending, GraphRun, Life, TaskRun
+from drillkit.records.points import OUTSIDE, Point
+from drillkit.world.content import parse_json
+from drillkit.world.ledger import Origin
+
+JOURNAL, BELL, STDOUT, STDERR = "journal", "bell", "stdout", "stderr"
+
+MAX_RESULT_BYTES = 16_000_000
+_KEPT_CHARACTERS = 4000
+
+
+class Journal:
+    def __init__(self, folder: Path, aim: Point | None) -> None:
+        self._folder, self._aim = folder, aim
+        self.reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.file_writers: dict[str, str] = {}
+        """The last task to write each watched path."""
+        self._started = time.time()
+        self._unfinished_line = b""
+        self._answered = False
+        self._tasks: dict[str, dict[str, Any]] = {}
+        self._all_tasks: list[dict[str, Any]] = []
+        self._running: dict[str, None] = {}
+        self._senders: dict[int, str] = {}
+        self._runs: list[GraphRun] = []
+        self._states: dict[str, JsonValue] = {}
+        self._lists: dict[str, dict[str, None]] = {
+            name: {} for name in ("points", "checkpointed", "refused", "probe_problems")
+        }
+
+    def __enter__(self) -> Self:
+        (self._folder / JOURNAL).touch()
+        self._file = (self._folder / JOURNAL).open("rb")
+        os.mkfifo(self._folder / BELL)
+        # Open for writing too, or the pipe would read as ended before the probe has opened it.
+        self._bell = os.open(self._folder / BELL, os.O_RDWR | os.O_NONBLOCK)
+        asyncio.get_running_loop().add_reader(self._bell, self._arrive)
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        asyncio.get_running_loop().remove_reader(self._bell)
+        os.close(self._bell)
+        self._file.close()
+
+    @property
+    def at_aim(self) -> bool:
+        return self.reached.done()
+
+    def reach(self, point: Point) -> None:
+        self._lists["points"][point.place] = None
+        if self._aim and point.place == self._aim.place:
+            self._arrive()
+
+    def refuse(self, address: str) -> None:
+        self._lists["refused"][address] = None
+
+    def task_behind(self, origin: Origin) -> str:
+        # The probe wrote its line before the request left, so it is there by now.
+        self._catch_up()
+        told = origin.task or self._senders.get(origin.port)
+        if told in self._running:
+            return told
+        # A thread of the node's own making has no task: take the one that holds all that run.
+        enclosing = {name.rpartition("/")[0] for name in self._running}
+        leaves = [name for name in self._running if name not in enclosing]
+        shared = posixpath.commonpath(leaves) if leaves else OUTSIDE
+        return shared if shared in self._running else OUTSIDE
+
+    def life(self, ending: Ending, exit_status: int, ended: float) -> Life:
+        self._catch_up()
+        stdout, stderr = (_tail(self._folder / name) for name in (STDOUT, STDERR))
+        return Life(
+            started=self._started,
+            ended=ended,
+            ending=ending,
+            exit_status=exit_status,
+            result=_last_json(stdout) if ending is Ending.EXITED else None,
+            stdout=_last_whole_lines(stdout),
+            stderr=_last_whole_lines(stderr),
+            probe_answered=self._answered,
+            runs=tuple(self._runs),
+            tasks=tuple(TaskRun(**task) for task in self._all_tasks),
+            states=self._states,
+            points=tuple(self._lists["points"]),
+            checkpointed=tuple(self._lists["checkpointed"]),
+            refused=tuple(self._lists["refused"]),
+            probe_problems=tuple(self._lists["probe_problems"]),
+        )
+
+    def _arrive(self) -> None:
+        asyncio.get_running_loop().remove_reader(self._bell)
+        if not self.reached.done():
+            self.reached.set_result(None)
+
+    def _catch_up(self) -> None:
+        *lines, self._unfinished_line = (self._unfinished_line + self._file.read()).split(b"\n")
+        for line in lines:
+            try:
+                self._take(json.loads(line))
+            except (ValueError, KeyError, TypeError):
+                self._lists["probe_problems"]["its journal is damaged"] = None
+
+    def _take(self, facts: dict[str, Any]) -> None:
+        event, at = facts.pop("event"), facts.pop("at")
+        match event:
+            case "point":
+                self._lists["points"][facts["name"]] = None
+            case "task":
+                self._tasks[facts["name"]] = task = facts | {"started": at}
+                self._all_tasks.append(task)
+                self._running[facts["name"]] = None
+            case "task-ended":
+                self._tasks[facts["name"]].update(facts, ended=at)
+                self._running.pop(facts["name"], None)
+            case "task-stored":
+                self._tasks[facts["name"]]["stored"] = True
+            case "checkpoint-stored":
+                self._lists["checkpointed"][str(facts["thread"])] = None
+            case "sending":
+                self._senders[facts["port"]] = facts["task"]
+            case "writing":
+                self.file_writers[facts["path"]] = facts["task"] or OUTSIDE
+            case "run":
+                self._runs.append(GraphRun(**facts))
+            case "state":
+                self._states[facts["thread"]] = facts["values"]
+            case "refused":
+                self.refuse(facts["address"])
+            case "problem":
+                self._lists["probe_problems"][facts["text"]] = None
+            case "hello":
+                self._answered = True
+
+
+def _tail(file: Path) -> str:
+    with file.open("rb") as stream:
+        stream.seek(max(0, file.stat().st_size - MAX_RESULT_BYTES))
+        return stream.read().decode(errors="replace")
+
+
+def _last_whole_lines(text: str) -> str:
+    """Cut between words, or the rest of a secret would no longer be known for one."""
+    if len(text) <= _KEPT_CHARACTERS:
+        return text
+    return "… " + "".join(text[-_KEPT_CHARACTERS:].split(maxsplit=1)[1:])
+
+
+def _last_json(stdout: str) -> JsonValue:
+    """The last line, or the indented document that it closes."""
+    text = "\n" + stdout.rstrip()
+    last = text.rpartition("\n")[2]
+    opener = {"}": "\n{", "]": "\n["}.get(last)
+    try:
+        return parse_json(text[text.rfind(opener) :] if opener else last)
+    except ValueError:
+        return None

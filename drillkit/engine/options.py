@@ -1,0 +1,41 @@
+"""What a caller can ask of a drill."""
+
+import os
+import secrets
+import shlex
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from drillkit.plan.trials import DEFAULT_KILLS
+from drillkit.records.history import Trial
+from drillkit.records.points import Point
+from drillkit.scenario.schema import Project
+from drillkit.scenario.templates import expand
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    out: Path
+    runtime: str = "auto"
+    jobs: int = field(default_factory=usable_cores)
+    kills: int = DEFAULT_KILLS
+    """The most points to try."""
+    seed: int = field(default_factory=lambda: secrets.randbelow(1_000_000))
+    depth: int = 1
+    only: tuple[Point, ...] = ()
+    """For a replay: the kills of its one trial."""
+
+
+def replay_command(project: Project, runtime: str, seed: int, trial: Trial) -> str:
+    """With absolute paths, so that it works from any folder. The seed gives the hash seeds."""
+    options = ["--runtime", runtime, "--seed", str(seed)]
+    options += [word for point in trial.kills for word in ("--kill", point)]
+    if project.file:
+        return shlex.join(["drillkit", "replay", str(project.file), *options])
+    command = [expand(word, str) for word in project.scenario.target.command]
+    folder = ["--folder", str(project.folder)]
+    return shlex.join(["drillkit", "replay", *options, *folder, "--", *command])

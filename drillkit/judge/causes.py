@@ -1,0 +1,166 @@
+"""Each known cause of damage: why it happens, and how to fix it."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+_RESUME = "`graph.invoke(None if saver.get_tuple(config) else INPUT, config)`"
+_STABLE_KEY = "built only from the input or from state that an earlier, stored step wrote"
+
+
+class Cause(StrEnum):
+    NO_KEY = "no-key"
+    KEY_CHANGED = "key-changed"
+    KEY_IGNORED = "key-ignored"
+    KEY_CONFLICT = "key-conflict"
+    MAIL_IN_FLIGHT = "mail-in-flight"
+    BEFORE_INTERRUPT = "before-interrupt"
+    OUTSIDE_GRAPH = "outside-graph"
+    UNSAVED_WORK = "unsaved-work"
+    ONLY_AFTER_KILL = "only-after-kill"
+    INPUT_AGAIN = "input-again"
+    NEW_THREAD = "new-thread"
+    STORE_LOST = "store-lost"
+    NO_CHECKPOINTER = "no-checkpointer"
+    EMPTY_THREAD = "empty-thread"
+    STOPPED_EARLY = "stopped-early"
+    SKIPPED = "skipped"
+    FILE_REWRITTEN = "file-rewritten"
+    NOT_REPEATABLE = "not-repeatable"
+    ERROR = "error"
+    STUCK = "stuck"
+
+
+OF_THE_WHOLE_RUN = frozenset(
+    {
+        Cause.INPUT_AGAIN,
+        Cause.NEW_THREAD,
+        Cause.STORE_LOST,
+        Cause.NO_CHECKPOINTER,
+        Cause.EMPTY_THREAD,
+        Cause.STOPPED_EARLY,
+        Cause.UNSAVED_WORK,
+    }
+)
+"""Causes with one fix, whichever nodes they damage."""
+
+
+class Advice(NamedTuple):
+    why: str
+    fix: str
+
+
+ADVICE = {
+    Cause.NO_KEY: Advice(
+        "The request was applied, but the process died before the result of {node} was stored. "
+        "The resume ran {node} again, and the request carries no idempotency key.",
+        f"Send an idempotency key, {_STABLE_KEY}. No durability mode closes this window.",
+    ),
+    Cause.KEY_CHANGED: Advice(
+        "The request was applied, but the process died before the result of {node} was stored. "
+        "The resume sent it again under another idempotency key.",
+        f"Use a key {_STABLE_KEY}: not from a new uuid, the clock, the order of a set, or a "
+        "file that recovery changes.",
+    ),
+    Cause.KEY_IGNORED: Advice(
+        "The resume repeated the request under the same idempotency key, but the scenario does "
+        "not say that this service honours keys.",
+        "If the real service honours them, set `idempotency: stripe` or `ietf` on it. If not, "
+        "ask it whether the first request was applied before sending another.",
+    ),
+    Cause.KEY_CONFLICT: Advice(
+        "The resume sent a request again under the same idempotency key but with other content, "
+        "and the service refused it.",
+        f"Make the whole request repeatable: its body too must be {_STABLE_KEY}.",
+    ),
+    Cause.MAIL_IN_FLIGHT: Advice(
+        "The mail was accepted, but the process died before the result of {node} was stored. "
+        "The resume ran {node} again, and SMTP cannot tell a repeat.",
+        "Send through an API that takes an idempotency key. Or choose the lesser harm: record "
+        "the intent before sending and declare `delivery: at-most-once`, or accept repeats and "
+        "declare `delivery: at-least-once`.",
+    ),
+    Cause.BEFORE_INTERRUPT: Advice(
+        "{node} does this before it calls interrupt(), and a node runs from its first line each "
+        "time that it is entered: for the question, for the answer, and again after a kill.",
+        f"Move it into a node of its own, and give it an idempotency key {_STABLE_KEY}.",
+    ),
+    Cause.OUTSIDE_GRAPH: Advice(
+        "The program does this outside any node, so no checkpoint records that it was done and "
+        "every start does it again.",
+        f"Move it into a node, and give it an idempotency key {_STABLE_KEY}.",
+    ),
+    Cause.UNSAVED_WORK: Advice(
+        "Work that had finished was done again. With durability `{durability}`, the graph went "
+        "on before that work was stored, so the resume knew nothing of it.",
+        'Pass `durability="sync"`. That does not wait for @task results, parallel siblings or '
+        "answers to interrupts, so there build keys and requests from the input alone.",
+    ),
+    Cause.ONLY_AFTER_KILL: Advice(
+        "The resumed run took a path that an uninterrupted run does not take.",
+        "Check what {node} decides on: after a kill it sees only the checkpoint and the files "
+        "that the dead process left. If this is meant, list it under `compare.ignore`.",
+    ),
+    Cause.INPUT_AGAIN: Advice(
+        "The run restarted instead of resuming. The program passed its input again, so the "
+        "graph began at its first node, on top of the stored state.",
+        f"Pass None when the thread has a checkpoint: {_RESUME}.",
+    ),
+    Cause.NEW_THREAD: Advice(
+        "The run restarted instead of resuming. The program used a new thread id, so it never "
+        "found its checkpoint.",
+        "Derive the thread id from the job (an order number, say), or store it before the run.",
+    ),
+    Cause.STORE_LOST: Advice(
+        "The run restarted instead of resuming. {saver} had stored checkpoints, but the next "
+        "process found none: they were in memory, in a temporary file, or in a path that does "
+        "not survive.",
+        "Use a checkpointer whose storage outlives the process, such as SqliteSaver on a kept "
+        "file or PostgresSaver.",
+    ),
+    Cause.NO_CHECKPOINTER: Advice(
+        "The run restarted instead of resuming, because the graph has no checkpointer.",
+        f"Compile the graph with a durable checkpointer, and start it with {_RESUME}.",
+    ),
+    Cause.EMPTY_THREAD: Advice(
+        "The process died before its first checkpoint was stored, and the resume passed None to "
+        "a thread that does not exist.",
+        f"Start afresh when there is no checkpoint: {_RESUME}.",
+    ),
+    Cause.STOPPED_EARLY: Advice(
+        "The resume ran no node although the run was not complete, or did not report the result "
+        "of a run that was. An empty `get_state().next` does not mean finished: it is also "
+        "empty when a step's writes are stored and its checkpoint is not.",
+        f"Always call the graph; on a finished thread that only returns the result: {_RESUME}.",
+    ),
+    Cause.SKIPPED: Advice(
+        "The resume took this as done although it was never applied. A mark that is set before "
+        "the work, such as a flag or a file, outlives a kill between the two.",
+        "Do the work first, under an idempotency key, and mark it afterwards. If losing it is "
+        "acceptable, declare `delivery: at-most-once`.",
+    ),
+    Cause.FILE_REWRITTEN: Advice(
+        "The resume wrote again what the dead process had already written, and the second write "
+        "added to the first instead of replacing it.",
+        "Write the whole file from the state, under a fixed name, and rename it into place. If "
+        "repeated lines are acceptable, declare `delivery: at-least-once`.",
+    ),
+    Cause.NOT_REPEATABLE: Advice(
+        "The resumed run worked from other values than the uninterrupted one. Either a node "
+        "that ran again made new ones (a uuid, a counter), or a value did not come back from "
+        "the checkpoint: it lived in memory, or changed type, as a tuple or a Counter does.",
+        "Make each such value in a node of its own, keep it in the state as plain JSON types, "
+        "and let later nodes read it only from there.",
+    ),
+    Cause.ERROR: Advice(
+        "The resume met something that an uninterrupted run never sees: a file that the dead "
+        "process left, a value that lived only in its memory, or one that changed type in the "
+        "checkpoint.",
+        "Let {node} start from what a kill can leave behind. The replay shows the traceback.",
+    ),
+    Cause.STUCK: Advice(
+        "The resume waited for something that the dead process can no longer give, such as a "
+        "lock or a lease that it held.",
+        "Use a lock that ends with its process (flock) or that expires, or let a run take over "
+        "its own lock. If the resume is only slow, raise `target.timeout`.",
+    ),
+}

@@ -1,0 +1,148 @@
+"""Sets a run beside the baseline: what is the same, extra, missing or changed."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from pydantic import JsonValue
+
+from drillkit.judge.matching import Fact, Renaming, match
+from drillkit.judge.rules import Place
+from drillkit.judge.shapes import canonical
+from drillkit.judge.view import Subject, View
+from drillkit.records.history import SET
+
+Mark = Literal["same", "extra", "missing", "changed", "tolerated"]
+
+ABSENT = "<absent>"
+_FIRST_ID = 2  # A subject's fact starts with two names of its own.
+
+
+class Difference(NamedTuple):
+    place: Place
+    expected: JsonValue
+    actual: JsonValue
+    is_link: bool = False
+    """The two hold ids, and these do not stand for the same thing."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    expected: Subject | None
+    actual: Subject | None
+    mark: Mark
+    differences: tuple[Difference, ...] = ()
+
+    @property
+    def subject(self) -> Subject:
+        subject = self.actual or self.expected
+        assert subject
+        return subject
+
+    @property
+    def is_effect(self) -> bool:
+        return bool(self.subject.attempts)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    expected: View
+    actual: View
+    pairs: list[Pair]
+
+    @property
+    def unequal(self) -> list[Pair]:
+        return [pair for pair in self.pairs if pair.mark not in ("same", "tolerated")]
+
+
+def compare(expected: View, actual: View) -> Comparison:
+    (old_facts, old_owners), (new_facts, new_owners) = _facts(expected), _facts(actual)
+    paired, renaming = match(old_facts, new_facts)
+    partners = {old_owners[old]: new_owners[new] for old, new in paired.items()}
+    broken = {owner for index, owner in enumerate(old_owners) if index not in paired}
+    equal = {old: new for old, new in partners.items() if old not in broken}
+    pairs = [pair for old, new in equal.items() for pair in _by_count(old, new, expected)]
+
+    taken = set(equal.values())
+    missing = [each for each in expected.subjects if each not in equal]
+    extra = [each for each in actual.subjects if each not in taken]
+    for likeness in _LIKENESSES:
+        changed, missing, extra = _pair_up(missing, extra, likeness)
+        for old, new in changed:
+            found = _differences(old, new, expected.facts(old)[0], actual.facts(new)[0], renaming)
+            pairs.append(Pair(old, new, "changed", found))
+    pairs += [Pair(old, None, _shortfall(old, expected)) for old in missing]
+    pairs += [Pair(None, new, "extra") for new in extra]
+    return Comparison(expected, actual, pairs)
+
+
+_LIKENESSES: tuple[Callable[[Subject], Hashable], ...] = (
+    lambda subject: subject.shape,
+    lambda subject: (subject.operation, subject.node),
+    lambda subject: subject.operation,
+)
+
+
+def _facts(view: View) -> tuple[list[Fact], list[Subject]]:
+    owned = [(fact, subject) for subject in view.subjects for fact in view.facts(subject)]
+    return [fact for fact, _ in owned], [subject for _, subject in owned]
+
+
+def _by_count(old: Subject, new: Subject, expected: View) -> Iterator[Pair]:
+    """Repeats that were folded into one subject may be more than the baseline's, but not fewer."""
+    surplus = len(new.attempts) - len(old.attempts)
+    if surplus < 0 and not old.attempts[0].counts_once:
+        yield Pair(old, new, "missing")
+    else:
+        yield Pair(old, new, "tolerated" if surplus else "same")
+
+
+def _shortfall(subject: Subject, view: View) -> Mark:
+    promises = [view.rules.delivery.get(attempt.service) for attempt in subject.attempts]
+    return "tolerated" if "at-most-once" in promises else "missing"
+
+
+def _pair_up(
+    missing: list[Subject], extra: list[Subject], likeness: Callable[[Subject], Hashable]
+) -> tuple[list[tuple[Subject, Subject]], list[Subject], list[Subject]]:
+    waiting: defaultdict[Hashable, deque[Subject]] = defaultdict(deque)
+    for new in extra:
+        waiting[likeness(new)].append(new)
+    pairs = [(old, alike.popleft()) for old in missing if (alike := waiting[likeness(old)])]
+    used = {subject for pair in pairs for subject in pair}
+    return pairs, [old for old in missing if old not in used], [x for x in extra if x not in used]
+
+
+def _differences(
+    old: Subject, new: Subject, old_fact: Fact, new_fact: Fact, renaming: Renaming
+) -> tuple[Difference, ...]:
+    place = old.shaped.place
+    if found := tuple(_unlike(old.shaped.shape, new.shaped.shape, place)):
+        return found
+    if old.is_last_write != new.is_last_write:
+        return (Difference(place.key("(is the last write)"), old.is_last_write, new.is_last_write),)
+    gaps = (gap - _FIRST_ID for gap in renaming.conflicts(old_fact, new_fact))
+    links = tuple(
+        Difference(old.shaped.gaps[gap], old.shaped.ids[gap], new.shaped.ids[gap], is_link=True)
+        for gap in gaps
+        if 0 <= gap < len(old.shaped.gaps)
+    )
+    places = {member.place for member in old.shaped.members} or {place.key("(id in the reply)")}
+    return links or tuple(Difference(each, None, None, is_link=True) for each in sorted(places))
+
+
+def _unlike(old: JsonValue, new: JsonValue, place: Place) -> Iterator[Difference]:
+    if isinstance(old, dict) and isinstance(new, dict) and SET not in old and SET not in new:
+        for key in sorted(old.keys() | new.keys()):
+            yield from _unlike(old.get(key, ABSENT), new.get(key, ABSENT), place.key(key))
+    elif canonical(old) == canonical(new):
+        return
+    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        if sorted(map(canonical, old)) == sorted(map(canonical, new)):
+            yield Difference(place, old, new)
+        else:
+            for index, items in enumerate(zip(old, new, strict=True)):
+                yield from _unlike(*items, place.item(index))
+    else:
+        yield Difference(place, old, new)

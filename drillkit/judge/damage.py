@@ -1,0 +1,236 @@
+"""Judges one trial."""
+
+import itertools
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from drillkit.judge import diagnosis
+from drillkit.judge.causes import OF_THE_WHOLE_RUN, Cause
+from drillkit.judge.compare import Difference, Pair
+from drillkit.judge.expectation import Expectation
+from drillkit.judge.health import life_doubts, unkilled_doubt
+from drillkit.judge.order import out_of_order
+from drillkit.judge.view import OUTPUT, STATE, Subject
+from drillkit.records.history import FILE, Attempt, Ending, History
+from drillkit.records.points import node_of
+from drillkit.records.results import Doubt, Kind, TrialResult
+from drillkit.records.wording import brief, last_lines, status, times
+
+
+@dataclass(frozen=True)
+class Damage:
+    kind: Kind
+    cause: Cause
+    node: str | None
+    subject: str
+    """What was damaged, in words that are the same in every drill."""
+    what: str
+
+    @property
+    def group(self) -> tuple[str, ...]:
+        """Damage in one group has one cause and one fix."""
+        if self.cause in OF_THE_WHOLE_RUN:
+            return self.kind, self.cause
+        return self.kind, self.cause, self.node or "", self.subject
+
+
+@dataclass(frozen=True)
+class Judgement:
+    result: TrialResult
+    damage: list[Damage] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+
+    @property
+    def needs_control(self) -> bool:
+        """Its damage is a difference that a run with no kill might show too."""
+        by_chance = (
+            Cause.NOT_REPEATABLE,
+            Cause.ONLY_AFTER_KILL,
+            Cause.SKIPPED,
+            Cause.FILE_REWRITTEN,
+        )
+        return any(each.cause in by_chance for each in self.damage)
+
+
+def judge(history: History, expectation: Expectation) -> Judgement:
+    examiner = _Examiner(history, expectation)
+    damage = list({each.group: each for each in reversed(examiner.examine())}.values())[::-1]
+    repeats, seconds = diagnosis.repeated_work(history, expectation.baseline)
+    recovered = history.kills_landed and history.last.ending is Ending.EXITED
+    result = TrialResult(
+        name=history.trial.name,
+        kills=history.trial.kills,
+        hash_seeds=history.trial.hash_seeds,
+        verdict="fail"
+        if damage
+        else "inconclusive"
+        if examiner.doubts
+        else "skipped"
+        if history.missed_a_point
+        else "pass",
+        kills_landed=history.kills_landed,
+        recovery_seconds=round(history.last.seconds, 3) if recovered else None,
+        repeated_nodes=repeats,
+        repeated_seconds=round(seconds, 3),
+    )
+    return Judgement(result, damage, examiner.doubts)
+
+
+class _Examiner:
+    def __init__(self, history: History, expectation: Expectation) -> None:
+        self._history, self._expectation = history, expectation
+        self._restart = diagnosis.restart_cause(history, expectation.baseline)
+        self.doubts = list(life_doubts(history, expectation.scenario))
+
+    def examine(self) -> list[Damage]:
+        history = self._history
+        if history.last.ending is Ending.KILL_MISSED or not history.kills_landed:
+            self.doubts += filter(None, [unkilled_doubt(history)])
+            return []
+        comparison = self._expectation.compare(history)
+        unequal = comparison.unequal
+        doubts_before = len(self.doubts)
+        effects = list(
+            self._surplus(unequal, comparison.expected.effects, comparison.actual.effects)
+        )
+        if history.last.ending is Ending.TIMED_OUT:
+            return [*effects, self._hang()]
+        if history.last.exit_status != 0:
+            return [*effects, self._crash()]
+        effects += [self._loss(p) for p in unequal if p.is_effect and p.mark == "missing"]
+        effects += [self._change(p) for p in unequal if p.is_effect and p.mark == "changed"]
+        # Whatever else differs then follows from the effects, and is shown with them.
+        if effects or len(self.doubts) > doubts_before:
+            return effects
+        if late := out_of_order(self._expectation.positions, comparison.actual):
+            return [self._disorder(*late)]
+        outcome = sorted(unequal, key=lambda pair: pair.subject.where != STATE)
+        return [self._divergence(outcome[0])] if outcome else []
+
+    def _surplus(
+        self, unequal: list[Pair], usual: list[Subject], applied: list[Subject]
+    ) -> Iterator[Damage]:
+        before, now = _by_operation(usual), _by_operation(applied)
+        extras = {
+            p.subject.operation: p.subject for p in unequal if p.is_effect and p.mark == "extra"
+        }
+        for operation, extra in extras.items():
+            alike = [each for each in now[operation] if each.shape == extra.shape]
+            first, repeat = _across_lives(alike) or _across_lives(now[operation]) or (None, None)
+            what = f"{operation} was applied {times(len(now[operation]))}"
+            what += f"; with no kill, {times(len(before[operation]))}."
+            if extra.method == FILE:
+                what = f"{extra.where} is there {times(len(now[operation]))} after the resume"
+                what += f"; with no kill, {times(len(before[operation]))}."
+                cause, node = self._restart or Cause.FILE_REWRITTEN, extra.node
+            elif first is None or repeat is None:
+                cause, node = self._restart or Cause.ONLY_AFTER_KILL, extra.node
+            elif read := diagnosis.blind_read_before(repeat, self._history):
+                self.doubts.append(_blind_read_doubt(read, extra))
+                continue
+            else:
+                baseline = self._expectation.baseline
+                cause = self._restart or diagnosis.repeat_cause(
+                    first, repeat, self._history, baseline
+                )
+                node = node_of(repeat.task)
+            yield Damage(Kind.DUPLICATE_EFFECT, cause, node, operation, what)
+
+    def _loss(self, pair: Pair) -> Damage:
+        assert pair.expected
+        lost = pair.expected
+        what = f"{lost.operation} {brief(lost.value, 80)} is missing after the resume."
+        return Damage(Kind.LOST_EFFECT, self._cause(Cause.SKIPPED), lost.node, lost.operation, what)
+
+    def _change(self, pair: Pair) -> Damage:
+        subject, difference = pair.subject, pair.differences[0]
+        old, new = difference.expected, difference.actual
+        grew = isinstance(old, list) and isinstance(new, list) and len(new) > len(old)
+        cause = Cause.FILE_REWRITTEN if grew and subject.method == FILE else Cause.NOT_REPEATABLE
+        what = f"{subject.operation} has other content after the resume: {_describe(difference)}"
+        return Damage(
+            Kind.CHANGED_EFFECT, self._cause(cause), subject.node, subject.operation, what
+        )
+
+    def _disorder(self, late: Subject, early: Subject) -> Damage:
+        what = f"{late.operation} was applied after {early.operation}; with no kill, before it."
+        cause = self._cause(Cause.ONLY_AFTER_KILL)
+        return Damage(Kind.REORDERED_EFFECT, cause, late.node, late.operation, what)
+
+    def _divergence(self, pair: Pair) -> Damage:
+        name = "The last line of output" if pair.subject.where == OUTPUT else "The final state"
+        what = {
+            "extra": "The run left one thread more than an uninterrupted run does.",
+            "missing": "A thread that an uninterrupted run stores is missing.",
+        }.get(pair.mark) or f"{name} differs after the resume: {_describe(pair.differences[0])}"
+        cause = self._cause(Cause.NOT_REPEATABLE)
+        return Damage(Kind.OUTCOME_DIVERGED, cause, None, pair.subject.where, what)
+
+    def _hang(self) -> Damage:
+        life = self._history.last
+        node = diagnosis.innermost(task for task in life.tasks if task.ended is None)
+        what = f"The resume was still running after {life.seconds:.0f} s"
+        what += f", in {node}." if node else "."
+        return Damage(Kind.RESUME_HUNG, Cause.STUCK, node, "", what)
+
+    def _crash(self) -> Damage:
+        life = self._history.last
+        node = diagnosis.innermost(task for task in life.tasks if task.ending == "raised")
+        errors = re.findall(r"^((?:\w+\.)*[A-Z]\w*)(: .*|)$", life.stderr, re.MULTILINE)
+        error, detail = errors[-1] if errors else ("", last_lines(life.stderr, 1))
+        cause = self._restart or Cause.ERROR
+        if conflict := diagnosis.key_conflict(self._history):
+            lost_work = diagnosis.lost_earlier_work(conflict.life - 1, self._history)
+            cause = self._restart or (Cause.UNSAVED_WORK if lost_work else Cause.KEY_CONFLICT)
+        elif error.endswith("EmptyInputError"):
+            had_stored = any(each.checkpointed for each in self._history.lives)
+            cause = Cause.STORE_LOST if had_stored else Cause.EMPTY_THREAD
+        what = f"The resume {status(life.exit_status)}" + (f" in {node}" if node else "")
+        what += f": {(error + detail)[:200]}" if error or detail else "."
+        return Damage(Kind.RESUME_CRASHED, cause, node, error, what)
+
+    def _cause(self, otherwise: Cause) -> Cause:
+        """A cause that concerns the whole run explains more than one that concerns a node."""
+        if self._restart:
+            return self._restart
+        if diagnosis.key_conflict(self._history):
+            return Cause.KEY_CONFLICT
+        never_called = self._expectation.baseline.last.runs and not self._history.last.runs
+        return Cause.STOPPED_EARLY if never_called else otherwise
+
+
+def _by_operation(effects: list[Subject]) -> defaultdict[str, list[Subject]]:
+    groups = defaultdict(list)
+    for effect in effects:
+        groups[effect.operation].append(effect)
+    return groups
+
+
+def _across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:
+    """The last of these before a kill, and the first after it."""
+    attempts = [effect.attempts[0] for effect in effects]
+    pairs = [pair for pair in itertools.pairwise(attempts) if pair[0].life < pair[1].life]
+    return pairs[-1] if pairs else None
+
+
+def _describe(difference: Difference) -> str:
+    field = difference.place.exact.partition(":")[2] or "it"
+    if difference.is_link:
+        return (
+            f"{field} holds another id than the one used for the same thing elsewhere in the run."
+        )
+    return f"{field} is {brief(difference.actual)} instead of {brief(difference.expected)}."
+
+
+def _blind_read_doubt(read: Attempt, extra: Subject) -> Doubt:
+    path = extra.where.removeprefix(read.service)
+    return Doubt(
+        code="blind-read",
+        message=f"{extra.operation} was repeated after the pipeline had checked for it with a "
+        f"{read.method}, which the stand-in could not answer truly. Give it a route that "
+        "remembers what was written to it:",
+        detail=f"services:\n  {read.service}:\n    routes:\n"
+        f"      - {{path: {brief(path)}, remember: true}}",
+    )

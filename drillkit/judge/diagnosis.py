@@ -1,0 +1,120 @@
+"""Works out why a trial was damaged, from how its lives ran."""
+
+from collections.abc import Iterable
+
+from drillkit.judge.causes import Cause
+from drillkit.records.history import FILE, Attempt, Disposition, GraphRun, History, Life, TaskRun
+from drillkit.records.points import OUTSIDE, node_of
+
+
+def restart_cause(trial: History, baseline: History) -> Cause | None:
+    """Why the run began again instead of resuming, if it did."""
+    runs, usual = _runs(trial.lives), _runs(baseline.lives)
+    if runs and not any(run.saver for run in runs):
+        return Cause.NO_CHECKPOINTER
+    if len({run.thread for run in runs}) > len({run.thread for run in usual}):
+        return Cause.NEW_THREAD
+    stored: set[str | None] = set()
+    for life in trial.lives:
+        first_calls = {run.thread: run for run in reversed(life.runs) if run.thread in stored}
+        for run in first_calls.values():
+            if not run.found_checkpoint:
+                return Cause.STORE_LOST
+            if run.new_input and _inputs(runs) > _inputs(usual):
+                return Cause.INPUT_AGAIN
+        stored.update(life.checkpointed)
+    return None
+
+
+def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: History) -> Cause:
+    """Why an effect that one life had applied was applied again by a later one."""
+    if first.method == FILE:
+        return Cause.FILE_REWRITTEN
+    if first.task == OUTSIDE and trial.lives[first.life].runs + trial.last.runs:
+        return Cause.OUTSIDE_GRAPH
+    if first.key and first.key == repeat.key:
+        return Cause.KEY_IGNORED
+    node = node_of(first.task)
+    asking = {node_of(task.name) for task in baseline.last.tasks if task.ending == "interrupted"}
+    if node in asking and not first.key:
+        return Cause.BEFORE_INTERRUPT
+    if _went_on_unsaved(first, trial) or (first.key and lost_earlier_work(first.life, trial)):
+        return Cause.UNSAVED_WORK
+    if first.method == "MAIL":
+        return Cause.MAIL_IN_FLIGHT
+    return Cause.KEY_CHANGED if first.key else Cause.NO_KEY
+
+
+def blind_read_before(repeat: Attempt, trial: History) -> Attempt | None:
+    """A check for this very effect, which a stand-in with no memory answered untruly."""
+    resource = repeat.path.rstrip("/") + "/"
+    for attempt in trial.attempts:
+        if attempt is repeat:
+            break
+        if (
+            attempt.disposition is Disposition.BLIND_READ
+            and (attempt.service, attempt.life) == (repeat.service, repeat.life)
+            and (attempt.path + "/").startswith(resource)
+        ):
+            return attempt
+    return None
+
+
+def key_conflict(trial: History) -> Attempt | None:
+    conflicts = (each for each in trial.attempts if each.disposition is Disposition.KEY_CONFLICT)
+    return next((each for each in conflicts if each.life > 0), None)
+
+
+def innermost(tasks: Iterable[TaskRun]) -> str | None:
+    """The node that is deepest in subgraphs."""
+    deepest = min(tasks, key=lambda task: (-task.name.count("/"), task.name), default=None)
+    return node_of(deepest.name) if deepest else None
+
+
+def repeated_work(trial: History, baseline: History) -> tuple[int, float]:
+    """How many nodes more than the baseline's a trial ran, and the seconds that they took."""
+    tasks = [task for life in trial.lives for task in _nodes(life)]
+    usual = _nodes(baseline.last)
+    repeats = max(0, len(tasks) - len(usual))
+    lost = [task for life in trial.lives[:-1] for task in _nodes(life)][::-1][:repeats]
+    return repeats, sum(task.ended - task.started for task in lost if task.ended)
+
+
+def _nodes(life: Life) -> list[TaskRun]:
+    return [task for task in life.tasks if node_of(task.name) != "__start__"]
+
+
+def _runs(lives: Iterable[Life]) -> list[GraphRun]:
+    return [run for life in lives for run in life.runs]
+
+
+def _inputs(runs: Iterable[GraphRun]) -> int:
+    return sum(run.new_input for run in runs)
+
+
+def _went_on_unsaved(effect: Attempt, trial: History) -> bool:
+    """The effect's task had returned, and the graph had started more work without storing it."""
+    tasks = trial.lives[effect.life].tasks
+    task = next((each for each in tasks if each.name == effect.task), None)
+    if task is None or task.ended is None or task.stored:
+        return False
+    return any(other.started > task.ended and other.position != task.position for other in tasks)
+
+
+def lost_earlier_work(life: int, trial: History) -> bool:
+    """The kill lost the result of a task that came before the one that it struck."""
+    point = trial.trial.points[life]
+    tasks = _nodes(trial.lives[life])
+    struck = next((task for task in tasks if task.name == point.task), None)
+    return struck is not None and any(
+        task.ending == "returned"
+        and not task.stored
+        and (task.ended or 0) < struck.started
+        and _is_lost(task, struck, point.unsaved, trial)
+        for task in tasks
+    )
+
+
+def _is_lost(task: TaskRun, struck: TaskRun, withheld: bool, trial: History) -> bool:
+    is_sibling = task.position == struck.position and "/" not in struck.name
+    return not is_sibling and (withheld or trial.lives[0].runs[0].durability == "exit")

@@ -1,0 +1,119 @@
+"""One trial beside the baseline, ready to be shown."""
+
+import json
+
+from pydantic import JsonValue
+
+from drillkit.judge.compare import ABSENT, Mark, Pair
+from drillkit.judge.expectation import Expectation
+from drillkit.judge.view import STATE, Subject
+from drillkit.records.history import Ending, History, Life
+from drillkit.records.points import Point, node_of
+from drillkit.records.results import Cell, Evidence, LifeStory, Row
+from drillkit.records.wording import last_lines, status
+
+_MOST_ROWS = 60
+_MOST_NODES = 40
+_MOST_CHARACTERS = 1500
+
+
+def evidence(history: History, expectation: Expectation) -> Evidence:
+    comparison = expectation.compare(history)
+    arrival = {subject: index for index, subject in enumerate(comparison.actual.subjects)}
+    in_order = sorted(comparison.pairs, key=lambda p: arrival.get(p.subject, len(arrival)))
+    effects = [row for pair in in_order if pair.is_effect for row in _effect_rows(pair)]
+    outcome = [row for pair in in_order if not pair.is_effect for row in _outcome_rows(pair)]
+    baseline, last = expectation.baseline.last, history.last
+    exits = Cell(title="exit", body=_ending(baseline)), Cell(title="exit", body=_ending(last))
+    same_exit = (last.ending, last.exit_status) == (baseline.ending, baseline.exit_status)
+    outcome.insert(
+        0, Row(baseline=exits[0], trial=exits[1], mark="same" if same_exit else "changed")
+    )
+    points: list[Point | None] = [*history.trial.points, None]
+    return Evidence(
+        trial=history.trial.name,
+        kills=history.trial.kills,
+        baseline=_story(baseline, None),
+        lives=tuple(map(_story, history.lives, points)),
+        effects=_most_telling(effects),
+        outcome=_most_telling(outcome),
+        rows_left_out=sum(max(0, len(rows) - _MOST_ROWS) for rows in (effects, outcome)),
+    )
+
+
+def _most_telling(rows: list[Row]) -> tuple[Row, ...]:
+    ranked = sorted(range(len(rows)), key=lambda index: rows[index].mark == "same")
+    return tuple(rows[index] for index in sorted(ranked[:_MOST_ROWS]))
+
+
+def _text(value: JsonValue) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
+
+
+def _effect_rows(pair: Pair) -> list[Row]:
+    def cells(subject: Subject | None, in_trial: bool) -> list[Cell]:
+        return [
+            Cell(
+                title=f"{each.method} {each.service}{each.path}",
+                body="\n".join(
+                    [
+                        *([] if each.content is None else [_text(each.content)]),
+                        *([f"key {each.key}"] if each.key else []),
+                        *([f"created {each.created}"] if each.created else []),
+                    ]
+                ),
+                node=node_of(each.task),
+                life=each.life + 1 if in_trial else None,
+            )
+            for each in (subject.attempts if subject else ())
+        ]
+
+    old, new = cells(pair.expected, False), cells(pair.actual, True)
+    both = min(len(old), len(new))
+    shared: Mark = "changed" if pair.mark == "changed" else "same"
+    return [
+        *(Row(baseline=old[index], trial=new[index], mark=shared) for index in range(both)),
+        *(Row(baseline=cell, mark=pair.mark) for cell in old[both:]),
+        *(Row(trial=cell, mark=pair.mark) for cell in new[both:]),
+    ]
+
+
+def _outcome_rows(pair: Pair) -> list[Row]:
+    """A row for the output, and one for each field of a state."""
+    where = pair.subject.where
+    old, new = (side.value if side else ABSENT for side in (pair.expected, pair.actual))
+    if where != STATE or not isinstance(old, dict) or not isinstance(new, dict):
+        cells = (
+            None if value is ABSENT else Cell(title=where, body=_text(value))
+            for value in (old, new)
+        )
+        return [Row(baseline=next(cells), trial=next(cells), mark=pair.mark)]
+    places = [difference.place.exact + "." for difference in pair.differences]
+    return [
+        Row(
+            baseline=Cell(title=f"{where}:{key}", body=_text(old[key])) if key in old else None,
+            trial=Cell(title=f"{where}:{key}", body=_text(new[key])) if key in new else None,
+            mark="changed" if any(x.startswith(f"{where}:{key}.") for x in places) else "same",
+        )
+        for key in old | new
+    ]
+
+
+def _ending(life: Life, point: Point | None = None) -> str:
+    if life.ending is Ending.KILLED and point:
+        return f"killed {point.window()}"
+    return "ran out of time" if life.ending is Ending.TIMED_OUT else status(life.exit_status)
+
+
+def _story(life: Life, point: Point | None) -> LifeStory:
+    nodes = [node for task in life.tasks if (node := node_of(task.name)) and node != "__start__"]
+    if len(nodes) > _MOST_NODES:
+        half = _MOST_NODES // 2
+        nodes[half:-half] = [f"({len(nodes) - 2 * half} more)"]
+    return LifeStory(
+        nodes=tuple(nodes),
+        ending=_ending(life, point),
+        seconds=round(life.seconds, 2),
+        output=last_lines(life.stderr) or last_lines(life.stdout),
+    )

@@ -1,0 +1,141 @@
+"""What the baselines agree on, and what varies between them with no kill at all."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from drillkit.judge.compare import Comparison, Difference, Pair, compare
+from drillkit.judge.ids import Vocabulary
+from drillkit.judge.order import positions
+from drillkit.judge.rules import Rule, Rules, declared
+from drillkit.judge.shapes import NUMBER, canonical
+from drillkit.judge.view import View, clock_of, texts_of
+from drillkit.records.history import History
+from drillkit.records.results import Doubt, Mask
+from drillkit.records.wording import brief
+from drillkit.scenario.schema import Scenario
+
+_ROUNDS = 8  # A rule can uncover the next difference, as when a list must first be unordered.
+
+
+class Expectation:
+    def __init__(self, baselines: Sequence[History], scenario: Scenario) -> None:
+        self.scenario, self.baseline = scenario, baselines[0]
+        self._vocabulary = Vocabulary.learn(
+            [(list(texts_of(each)), clock_of(each)) for each in baselines]
+        )
+        self._rules = Rules.of(scenario)
+        self._doubts: dict[str, Doubt] = {}
+        self._varying: dict[str, Rule] = {}
+        views = [self._view(each) for each in baselines]
+        # A set may come back from a checkpoint as a list in any order.
+        sets = {place for view in views for place in view.shaper.set_places}
+        self._rules = self._rules.adding(dict.fromkeys(sets, Rule.UNORDERED))
+        self._sorted_by_id = set.intersection(*map(_sorted_by_id, views))
+        self._reconcile(baselines[1:])
+        first = positions(self.view)
+        others = [positions(self._view(each)) for each in baselines[1:]]
+        self.positions = {
+            shape: at for shape, at in first.items() if all(x.get(shape) == at for x in others)
+        }
+
+    @property
+    def doubts(self) -> list[Doubt]:
+        return list(self._doubts.values())
+
+    @property
+    def masks(self) -> list[Mask]:
+        shaper = self.view.shaper
+        found = [
+            *((place, Rule.ID.value) for place in shaper.id_places),
+            *((place, "a reading of the run's own clock") for place in shaper.clock_places),
+            *(
+                (place, f"{rule}, which varies with no kill")
+                for place, rule in self._varying.items()
+            ),
+        ]
+        return [
+            *(
+                Mask(where=place, what=rule, declared=True)
+                for rule, places in declared(self.scenario).items()
+                for place in places
+            ),
+            *(Mask(where=place.removesuffix(":"), what=what) for place, what in sorted(found)),
+        ]
+
+    def compare(self, history: History) -> Comparison:
+        strict = compare(self.view, self._view(history))
+        # A list that is sorted by random ids has a random order, however faithful the run.
+        shuffled = self._sorted_by_id & _sorted_by_id(strict.actual)
+        if not strict.unequal or not shuffled:
+            return strict
+        rules = self._rules.adding(dict.fromkeys(shuffled, Rule.UNORDERED))
+        return compare(*(View(each, self._vocabulary, rules) for each in (self.baseline, history)))
+
+    def _view(self, history: History) -> View:
+        return View(history, self._vocabulary, self._rules)
+
+    def _reconcile(self, others: Sequence[History]) -> None:
+        for _ in range(_ROUNDS):
+            self.view = self._view(self.baseline)
+            unequal = [pair for each in others for pair in self.compare(each).unequal]
+            learned = {place: rule for pair in unequal for place, rule in self._explain(pair)}
+            if learned.items() <= self._varying.items():
+                break
+            self._varying |= learned
+            self._rules = self._rules.adding(learned)
+        self.view = self._view(self.baseline)
+        self.is_reconciled = not unequal
+        for pair in unequal:
+            self._doubt_count(pair)
+
+    def _explain(self, pair: Pair) -> Iterator[tuple[str, Rule]]:
+        if pair.is_effect and pair.mark != "changed":
+            self._doubt_count(pair)
+            yield pair.subject.shaped.place.exact, Rule.IGNORED
+        for difference in pair.differences:
+            place, rule = self._narrowest_rule(difference)
+            if pair.is_effect:
+                self._doubt_value(pair, difference, place, rule)
+            yield place, rule
+
+    def _narrowest_rule(self, difference: Difference) -> tuple[str, Rule]:
+        place, old, new, is_link = difference
+        if is_link:
+            enclosing_list = re.match(r"(.*)\.\d+(\.|$)", place.exact)
+            if enclosing_list and enclosing_list[1] not in self._varying:
+                return enclosing_list[1], Rule.UNORDERED
+        elif isinstance(old, list) and isinstance(new, list):
+            if sorted(map(canonical, old)) == sorted(map(canonical, new)):
+                return place.exact, Rule.UNORDERED
+        elif isinstance(old, str) and isinstance(new, str):
+            if NUMBER.sub("0", old) == NUMBER.sub("0", new):
+                return place.exact, Rule.NUMBERS
+        elif isinstance(old, int | float) and not place.general.endswith("*"):
+            # A measurement in each item of a list may agree in one item by chance.
+            return place.general, Rule.IGNORED
+        return place.exact, Rule.IGNORED
+
+    def _doubt_value(self, pair: Pair, difference: Difference, place: str, rule: Rule) -> None:
+        key = "unordered" if rule is Rule.UNORDERED else "ignore"
+        as_id = " (or under ids, if it is an id)" if rule is not Rule.UNORDERED else ""
+        self._doubts[place] = Doubt(
+            code="effect-varies",
+            message=f"{place} differs between runs with no kill: {brief(difference.expected)}, "
+            f"then {brief(difference.actual)}. Damage to this part of {pair.subject.operation} "
+            f"could not be told from chance. If it may vary, declare it{as_id}:",
+            detail=f"compare:\n  {key}: [{canonical(place)}]",
+        )
+
+    def _doubt_count(self, pair: Pair) -> None:
+        subject = pair.subject
+        self._doubts[subject.where] = Doubt(
+            code="baselines-differ",
+            message=f"Runs with no kill do not agree on {subject.operation}: it is not there "
+            "equally often in each. Make the pipeline repeatable, check that it keeps nothing "
+            "outside its workspace, or leave this out of the comparison:",
+            detail=f"compare:\n  ignore: [{canonical(subject.where)}]",
+        )
+
+
+def _sorted_by_id(view: View) -> set[str]:
+    return {place for place, is_sorted in view.shaper.sorted_by_id.items() if is_sorted}

@@ -1,0 +1,89 @@
+"""Groups the damage of many trials by its cause."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from drillkit.judge.causes import ADVICE, OF_THE_WHOLE_RUN, Cause
+from drillkit.judge.damage import Damage, Judgement
+from drillkit.judge.evidence import evidence
+from drillkit.judge.expectation import Expectation
+from drillkit.records.history import History, Trial
+from drillkit.records.points import Point, PointKind
+from drillkit.records.results import Finding, Kind, TrialResult
+
+_MAY_DEPEND_ON_TIME = (Cause.KEY_CHANGED, Cause.KEY_CONFLICT)
+
+
+@dataclass(frozen=True)
+class Case:
+    """One trial's share of a finding."""
+
+    trial: TrialResult
+    damage: Damage
+
+    @property
+    def points(self) -> list[Point]:
+        return [Point.parse(name) for name in self.trial.kills]
+
+
+def group_by_cause(judgements: Iterable[Judgement]) -> list[list[Case]]:
+    """Worst group first; within a group, first the case that a replay is surest to show."""
+    groups: defaultdict[tuple[str, ...], list[Case]] = defaultdict(list)
+    for judgement in judgements:
+        for damage in judgement.damage:
+            groups[damage.group].append(Case(judgement.result, damage))
+    worst_first = sorted(groups, key=lambda group: (list(Kind).index(Kind(group[0])), group))
+    return [sorted(groups[group], key=_doubtfulness) for group in worst_first]
+
+
+def _doubtfulness(case: Case) -> tuple[object, ...]:
+    point = case.points[-1]
+    return (
+        len(case.points),
+        # A kill in one branch damages its siblings only when they happen to be ahead.
+        point.node != case.damage.node,
+        point.late != (case.damage.cause in _MAY_DEPEND_ON_TIME),
+        point.unsaved,
+        point.kind is not PointKind.APPLIED,
+        point.node in (None, "__start__"),
+        len(case.trial.name),
+        case.trial.name,
+    )
+
+
+def describe(
+    cases: list[Case], history: History, expectation: Expectation, replay: Callable[[Trial], str]
+) -> Finding:
+    """`history` is that of the first case."""
+    damage = cases[0].damage
+    nodes = [case.damage.node for case in cases]
+    if (
+        damage.kind is not Kind.DUPLICATE_EFFECT
+        or damage.cause in OF_THE_WHOLE_RUN
+        or not any(nodes)
+    ):
+        # The node that shows such damage need not be the one that a kill must strike.
+        nodes += [case.points[-1].node for case in cases]
+    run = next((run for life in history.lives for run in life.runs), None)
+    facts = {
+        "node": damage.node or "the program",
+        "saver": run.saver if run else "The checkpointer",
+        "durability": run.durability if run else "async",
+    }
+    why, fix = (text.format(**facts) for text in ADVICE[damage.cause])
+    identity = "\0".join((expectation.scenario.name, *damage.group))
+    return Finding(
+        id=hashlib.sha256(identity.encode()).hexdigest()[:12],
+        kind=damage.kind,
+        cause=damage.cause,
+        nodes=tuple(dict.fromkeys(node for node in nodes if node and node != "__start__")),
+        what=damage.what,
+        where="Killed " + "; then again ".join(point.window() for point in cases[0].points) + ".",
+        why=why,
+        fix=fix,
+        replay=replay(history.trial),
+        trials=tuple(case.trial.name for case in cases),
+        evidence=evidence(history, expectation),
+    )

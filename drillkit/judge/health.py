@@ -1,0 +1,84 @@
+"""Reasons why a drill must not pass, whatever its trials show."""
+
+from collections.abc import Iterator, Sequence
+
+from drillkit.judge.rules import wildcard
+from drillkit.records.history import Ending, History, Life
+from drillkit.records.results import Doubt
+from drillkit.records.wording import brief, last_lines, status
+from drillkit.scenario.schema import Scenario
+
+
+def baseline_failure(history: History) -> Doubt | None:
+    """Why nothing can be compared with this run."""
+    life = history.last
+    if life.ending is Ending.TIMED_OUT:
+        message = f"With no kill, the target was still running after {life.seconds:.0f} s."
+        advice = " If it needs longer, raise target.timeout."
+        return Doubt(code="baseline-failed", message=message + advice, detail=_output(life))
+    if life.exit_status != 0:
+        message = f"With no kill, the target {status(life.exit_status)}. Its last output:"
+        return Doubt(code="baseline-failed", message=message, detail=_output(life))
+    if not life.probe_answered:
+        return Doubt(
+            code="probe-silent",
+            message="The probe never answered, so no node can be seen. The command must start "
+            "Python 3.10 or newer, without -I, -E or -S, and must keep PYTHONPATH.",
+        )
+    first_calls = {run.thread: run for run in reversed(life.runs)}.values()
+    if not life.tasks and any(run.found_checkpoint for run in first_calls):
+        return Doubt(
+            code="leftover-checkpoint",
+            message="With no kill, the target found a finished thread and ran no node. Remove "
+            "the old checkpoints from its folder, or keep its store inside the workspace.",
+        )
+    return None
+
+
+def life_doubts(history: History, scenario: Scenario) -> Iterator[Doubt]:
+    expected = wildcard(scenario.expect_refused)
+    for life in history.lives:
+        for problem in life.probe_problems:
+            yield Doubt(
+                code="probe-problem", message=f"The probe cannot follow the target: {problem}."
+            )
+        for address in life.refused:
+            if not expected.fullmatch(address) and not expected.fullmatch(
+                address.rpartition(":")[0]
+            ):
+                yield Doubt(
+                    code="refused",
+                    message=f"The target tried to reach {address}, which the scenario does not "
+                    "declare, and was refused. Point it at a stand-in under services, or say "
+                    "that it can do without:",
+                    detail=f"expect_refused: [{brief(address)}]",
+                )
+
+
+def unused_services(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+    used = {attempt.service for each in baselines for attempt in each.attempts}
+    for name, spec in scenario.services.items():
+        if name not in used:
+            if spec.kind == "files":
+                hint = f"Check that it writes to {spec.path}."
+            else:
+                hint = f"Pass ${{{name}.{spec.offers[0]}}} to it in target.env, or remove it."
+            message = f"The target never used the service {name}, so its effects go unseen. {hint}"
+            yield Doubt(code="service-unused", message=message)
+
+
+def unkilled_doubt(history: History) -> Doubt | None:
+    """For a trial whose kill did not happen. Merely not coming to the point is no cause."""
+    life, point = history.last, history.trial.kills[len(history.lives) - 1]
+    if life.ending is Ending.KILL_MISSED:
+        message = f"The kill at {point} did not land: the target {status(life.exit_status)}."
+        return Doubt(code="kill-missed", message=message, detail=_output(life))
+    if life.ending is Ending.TIMED_OUT or life.exit_status != 0:
+        how = "ran out of time" if life.ending is Ending.TIMED_OUT else status(life.exit_status)
+        message = f"The target {how} before any kill, although its baselines did not."
+        return Doubt(code="failed-unkilled", message=message, detail=_output(life))
+    return None
+
+
+def _output(life: Life) -> str:
+    return last_lines(life.stderr) or last_lines(life.stdout) or "(it printed nothing)"

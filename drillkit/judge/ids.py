@@ -1,0 +1,170 @@
+"""Tells ids from other text. An id is a high-entropy token that differs between baselines."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from drillkit.judge.clocks import STAMP, Clock
+
+ID = "<id>"
+
+_UUID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
+_WORD = re.compile(r"((?:(?<=\d)\.\d+)|[A-Za-z0-9_-]+)")  # A decimal fraction is never an id.
+_PIECE = re.compile(r"([A-Za-z0-9]+)")
+_CHANGE_OF_CLASS = re.compile(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])")
+_ALPHABETS = {
+    "digits": re.compile(r"\d+"),
+    "hex": re.compile(r"[0-9a-f]+"),
+    "upper": re.compile(r"[0-9A-Z]+"),
+    "lower": re.compile(r"[0-9a-z]+"),
+}
+_URL_SAFE = "url-safe"  # Its alphabet has - and _, so the whole word is the id.
+_SHORTEST, _LONGEST = 6, 128  # Anything longer is encoded content.
+_DIGITS_OF_AN_ID = 9  # Fewer could be an amount.
+
+Shape = tuple[str, int]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    constants: frozenset[str]
+    """Tokens that every baseline has."""
+    shapes: frozenset[Shape]
+    """Alphabets and lengths of the baselines' ids. By chance, a short id may not look like one."""
+
+    @classmethod
+    def learn(cls, baselines: Sequence[tuple[Sequence[str], Clock]]) -> "Vocabulary":
+        constants = frozenset.intersection(
+            *(
+                frozenset(token for text in texts for token in _tokens(text))
+                for texts, _ in baselines
+            )
+        )
+        shapes: set[Shape] = set()
+        for texts, clock in baselines:
+            for word in {word for text in texts for word in _words(clock.mask(text, constants))}:
+                fresh = [piece for piece in _PIECE.findall(word) if piece not in constants]
+                if _looks_url_safe(word, fresh):
+                    shapes.add((_URL_SAFE, len(word)))
+                else:
+                    shapes.update(_shape(piece) for piece in fresh if _looks_random(piece))
+        return cls(constants, frozenset(shapes))
+
+
+class Reader:
+    """Splits the texts of one history into a template and the ids that fill it."""
+
+    def __init__(self, vocabulary: Vocabulary, clock: Clock, texts: Iterable[str]) -> None:
+        self._constants, self._shapes = vocabulary.constants, vocabulary.shapes
+        self._clock = clock
+        self._cache: dict[str, tuple[str, tuple[str, ...]]] = {}
+        self._url_safe: set[str] = set()
+        if any(alphabet == _URL_SAFE for alphabet, _ in self._shapes):
+            words = {word for text in texts for word in _words(self._masked(text))}
+            self._url_safe = {
+                word
+                for word in words - self._constants
+                if (_URL_SAFE, len(word)) in self._shapes
+                and not self._constants.issuperset(_PIECE.findall(word))
+            }
+
+    def split(self, text: str) -> tuple[str, tuple[str, ...]]:
+        if text not in self._cache:
+            parts = list(self._parts(self._masked(text)))
+            template = "".join(ID if is_id else part for part, is_id in parts)
+            self._cache[text] = template, tuple(part for part, is_id in parts if is_id)
+        return self._cache[text]
+
+    def split_number(self, number: float) -> tuple[str | float, tuple[str, ...]]:
+        text = repr(number)
+        if not abs(number) >= 10 ** (_DIGITS_OF_AN_ID - 3):
+            return number, ()
+        if (masked := self._masked(text)) != text:
+            return masked, ()
+        is_id = text.isdigit() and text not in self._constants and self._is_numeric_id(text)
+        return (ID, (text,)) if is_id else (number, ())
+
+    def _masked(self, text: str) -> str:
+        return self._clock.mask(text, self._constants)
+
+    def _parts(self, text: str) -> Iterator[tuple[str, bool]]:
+        for stretch, is_uuid in _split(_UUID, text):
+            if is_uuid:
+                yield stretch, stretch not in self._constants
+                continue
+            for word, is_word in _split(_WORD, stretch):
+                if is_word and word not in self._constants and word[0] != ".":
+                    yield from self._word_parts(word)
+                else:
+                    yield word, False
+
+    def _word_parts(self, word: str) -> Iterator[tuple[str, bool]]:
+        if inner := self._inner_id(word):
+            before, _, after = word.partition(inner)
+            yield from (*self._word_parts(before), (inner, True), *self._word_parts(after))
+        elif word in self._url_safe:
+            yield word, True
+        else:
+            for piece, is_piece in _split(_PIECE, word):
+                yield piece, is_piece and piece not in self._constants and self._is_id(piece)
+
+    def _inner_id(self, word: str) -> str | None:
+        """Another id that this word was built from, as in `<id>-receipt`."""
+        if not self._url_safe or len(word) > _LONGEST:
+            return None
+        cuts = [index for index, character in enumerate(word) if character in "-_"]
+        spans = itertools.product([0, *(cut + 1 for cut in cuts)], [*cuts, len(word)])
+        inner = (word[start:end] for start, end in spans if end - start < len(word))
+        return min((each for each in inner if each in self._url_safe), key=len, default=None)
+
+    def _is_id(self, piece: str) -> bool:
+        return (
+            _looks_random(piece)
+            or (piece.isdigit() and self._is_numeric_id(piece))
+            or any(
+                (name, len(piece)) in self._shapes and alphabet.fullmatch(piece)
+                for name, alphabet in _ALPHABETS.items()
+            )
+        )
+
+    def _is_numeric_id(self, digits: str) -> bool:
+        # A random number is sometimes a digit or two shorter than its kin.
+        kin = any(("digits", len(digits) + more) in self._shapes for more in (1, 2))
+        return kin or _looks_random(digits)
+
+
+def _split(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:
+    return zip(pattern.split(text), itertools.cycle((False, True)))
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in _WORD.findall(_UUID.sub(" ", text)) if word[0] != "."]
+
+
+def _tokens(text: str) -> Iterator[str]:
+    yield from (stamp[0] for stamp in STAMP.finditer(text))
+    yield from _UUID.findall(text)
+    yield from _words(text)
+    yield from _PIECE.findall(text)
+
+
+def _shape(piece: str) -> Shape:
+    names = (name for name, alphabet in _ALPHABETS.items() if alphabet.fullmatch(piece))
+    return next(names, _URL_SAFE), len(piece)
+
+
+def _looks_random(piece: str) -> bool:
+    if not _SHORTEST <= len(piece) <= _LONGEST:
+        return False
+    if piece.isdigit():
+        return len(piece) >= _DIGITS_OF_AN_ID
+    is_hex = _ALPHABETS["hex"].fullmatch(piece.lower()) and not piece.isalpha()
+    return bool(is_hex) or len(piece) >= 16 or len(_CHANGE_OF_CLASS.findall(piece)) >= 3
+
+
+def _looks_url_safe(word: str, fresh_pieces: list[str]) -> bool:
+    fresh = "".join(fresh_pieces)
+    has_mixed_case = any(piece not in (piece.lower(), piece.upper()) for piece in fresh_pieces)
+    changes = len(_CHANGE_OF_CLASS.findall(fresh))
+    return has_mixed_case and len(word) <= _LONGEST and len(fresh) >= _SHORTEST and changes >= 3

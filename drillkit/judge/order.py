@@ -1,0 +1,50 @@
+"""Order counts only between effects of tasks that depend on each other: steps of one graph."""
+
+from collections import defaultdict
+
+from drillkit.judge.view import Subject, View
+from drillkit.records.history import FILE
+
+Position = tuple[tuple[int, int], ...]
+
+
+def positions(baseline: View) -> dict[str, Position]:
+    """For each shape of effect, the step that makes the first of them in every run."""
+    of_task = {task.name: task.position for task in baseline.history.last.tasks}
+    alike: defaultdict[str, list[Position]] = defaultdict(list)
+    for subject in baseline.effects:
+        if subject.method != FILE:
+            alike[subject.shape].append(of_task.get(subject.attempts[0].task, ()))
+    return {
+        shape: first
+        for shape, (first, *rest) in alike.items()
+        if all(other == first or _precedes(first, other) for other in rest)
+    }
+
+
+def out_of_order(expected: dict[str, Position], actual: View) -> tuple[Subject, Subject] | None:
+    """An effect that came late, and one that came before it but depends on it."""
+    furthest: dict[int, tuple[int, Subject]] = {}
+    seen: set[str] = set()
+    for subject in actual.effects:
+        shape = subject.shape
+        # With a delivery that may be lost, the first to arrive need not be the first sent.
+        if (
+            shape in seen
+            or actual.rules.delivery.get(subject.attempts[0].service) == "at-most-once"
+        ):
+            continue
+        seen.add(shape)
+        for graph, step in expected.get(shape, ()):
+            reached, by = furthest.setdefault(graph, (step, subject))
+            if step < reached:
+                return subject, by
+            furthest[graph] = step, subject
+    return None
+
+
+def _precedes(first: Position, second: Position) -> bool:
+    for (graph, step), (other_graph, other_step) in zip(first, second, strict=False):
+        if (graph, step) != (other_graph, other_step):
+            return graph == other_graph and step < other_step
+    return False

@@ -1,0 +1,127 @@
+"""A JSON value as facts: its shape, and the ids that fill the gaps in it."""
+
+import itertools
+import json
+import re
+from dataclasses import dataclass, field
+
+from pydantic import JsonValue
+
+from drillkit.judge.clocks import CLOCK
+from drillkit.judge.ids import ID, Reader
+from drillkit.judge.matching import Fact
+from drillkit.judge.rules import Place, Rule, Rules
+from drillkit.records.history import SET
+
+MASKED = "<masked>"
+NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-?\d+)?")
+
+
+def canonical(value: JsonValue) -> str:
+    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+@dataclass
+class Shaped:
+    """One value. Each member of an unordered part is a value of its own, tied to this by name."""
+
+    name: str
+    place: Place
+    shape: JsonValue = None
+    ids: list[str] = field(default_factory=list)
+    gaps: list[Place] = field(default_factory=list)
+    """Where each id stands."""
+    members: list["Shaped"] = field(default_factory=list)
+
+    def facts(self, owner: str) -> list[Fact]:
+        own = Fact(self.place.general + canonical(self.shape), (owner, self.name, *self.ids))
+        return [own, *(fact for member in self.members for fact in member.facts(self.name))]
+
+    def all_ids(self) -> list[str]:
+        return [*self.ids, *(each for member in self.members for each in member.all_ids())]
+
+
+class Shaper:
+    def __init__(self, reader: Reader, rules: Rules) -> None:
+        self._reader, self._rules = reader, rules
+        self._names = itertools.count()
+        self.id_places: set[str] = set()
+        self.clock_places: set[str] = set()
+        self.set_places: set[str] = set()
+        self.sorted_by_id: dict[str, bool] = {}
+
+    def shape(self, value: JsonValue, place: Place) -> Shaped:
+        shaped = Shaped(f"value {next(self._names)}", place)
+        shaped.shape = self.part(value, place, shaped)
+        return shaped
+
+    def part(self, value: JsonValue, place: Place, whole: Shaped) -> JsonValue:
+        rule = self._rules.at(place)
+        if rule is Rule.IGNORED:
+            return MASKED
+        if isinstance(value, dict) and isinstance(members := value.get(SET), list):
+            self.set_places.add(place.general)
+            return self._unordered(members, place, whole)
+        if isinstance(value, dict):
+            return self._object(value, place, whole)
+        if isinstance(value, list):
+            unordered = rule is Rule.UNORDERED
+            return (self._unordered if unordered else self._list)(value, place, whole)
+        if value is None or isinstance(value, bool):
+            return value
+        return self._scalar(value, place, whole, rule)
+
+    def _scalar(
+        self, value: str | float, place: Place, whole: Shaped, rule: Rule | None
+    ) -> JsonValue:
+        shape: str | float
+        ids: tuple[str, ...]
+        if rule is Rule.ID and value != "":
+            shape, ids = ID, (str(value),)
+        elif isinstance(value, str):
+            shape, ids = self._reader.split(value)
+        else:
+            shape, ids = self._reader.split_number(value)
+        if ids:
+            whole.ids += ids
+            whole.gaps += [place] * len(ids)
+            self.id_places.add(place.general)
+        if not isinstance(shape, str):
+            return int(shape) if isinstance(shape, float) and shape.is_integer() else shape
+        if CLOCK in shape:
+            self.clock_places.add(place.general)
+        return NUMBER.sub("<number>", shape) if rule is Rule.NUMBERS else shape
+
+    def _object(self, value: dict[str, JsonValue], place: Place, whole: Shaped) -> JsonValue:
+        shape: dict[str, JsonValue] = {}
+        keyed_by_id: list[JsonValue] = []
+        for key in sorted(value):
+            if self._reader.split(key)[0] != key:
+                keyed_by_id.append({"key": key, "value": value[key]})
+            elif self._rules.at(place.key(key)) is not Rule.IGNORED:
+                shape[key] = self.part(value[key], place.key(key), whole)
+        if keyed_by_id and self._rules.at(place.key(ID)) is not Rule.IGNORED:
+            shape[ID] = self._unordered(keyed_by_id, place.key(ID), whole)
+        return shape
+
+    def _list(self, value: list[JsonValue], place: Place, whole: Shaped) -> JsonValue:
+        shape, rows = [], []
+        for index, item in enumerate(value):
+            before = len(whole.ids)
+            shape.append(self.part(item, place.item(index), whole))
+            rows.append(whole.ids[before:])
+        if len(rows) > 1 and all(rows):
+            columns = map(list, zip(*rows, strict=False))
+            is_sorted = any(sorted(each) in (each, each[::-1]) for each in columns)
+            self.sorted_by_id[place.general] = is_sorted and self.sorted_by_id.get(
+                place.general, True
+            )
+        return shape
+
+    def _unordered(self, value: list[JsonValue], place: Place, whole: Shaped) -> JsonValue:
+        members = [self.shape(item, place.key("*")) for item in value]
+        # The exact place keeps apart two sets that stand in one list.
+        for member in members:
+            member.place = Place(place.exact, place.exact)
+        whole.members += [member for member in members if member.ids or member.members]
+        return {SET: sorted((member.shape for member in members), key=canonical)}

@@ -1,0 +1,55 @@
+"""From findings, doubts and trials to the drill's verdict."""
+
+from collections.abc import Iterator, Sequence
+
+from drillkit.records.history import History, Trial
+from drillkit.records.results import Doubt, Finding, TrialResult, Verdict
+from drillkit.records.wording import count, listing
+
+NO_POINT = Doubt(
+    code="no-point",
+    message="There is no point to kill at: the target ran no LangGraph graph and wrote to no "
+    "stand-in.",
+)
+
+
+def never_reached(trial: Trial, tries: int) -> Doubt:
+    message = (
+        f"The target did not come to {trial.kills[0]} in {tries} tries, so no kill landed there."
+    )
+    return Doubt(code="never-reached", message=message)
+
+
+def distinct(*doubts: Doubt) -> tuple[Doubt, ...]:
+    return tuple({doubt.message: doubt for doubt in doubts}.values())
+
+
+def verdict(
+    findings: Sequence[Finding], doubts: Sequence[Doubt], trials: Sequence[TrialResult]
+) -> tuple[Verdict, str]:
+    if findings:
+        failed = sum(trial.verdict == "fail" for trial in trials)
+        causes = count(len(findings), "finding")
+        return Verdict.FAIL, f"{failed} of {count(len(trials), 'trial')} showed damage: {causes}."
+    if doubts:
+        codes = listing(list(dict.fromkeys(doubt.code for doubt in doubts)))
+        return Verdict.INCONCLUSIVE, f"The drill cannot vouch for this pipeline: {codes}."
+    passed = sum(trial.verdict == "pass" for trial in trials)
+    if not passed:
+        return Verdict.INCONCLUSIVE, "No trial came to its point, so nothing was tested."
+    return Verdict.PASS, f"{count(passed, 'trial')} ended as if there had been no kill."
+
+
+def notes(baseline: History, trials: Sequence[TrialResult]) -> Iterator[str]:
+    """What a reader must know to weigh the verdict."""
+    if not trials:
+        return
+    if not baseline.effects:
+        yield (
+            "No side effect was seen, so this verdict covers only the output and the final "
+            "state. Declare services in a scenario to have effects checked."
+        )
+    if not baseline.last.tasks:
+        yield "The target ran no LangGraph graph, so it was killed only at its requests."
+    if skipped := [" then ".join(each.kills) for each in trials if each.verdict == "skipped"]:
+        yield f"Not every run comes to these points, and they were skipped: {listing(skipped)}."

@@ -1,0 +1,154 @@
+"""A history as the judge sees it: effects and outcome, with ids and times taken out."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from drillkit.judge.clocks import Clock
+from drillkit.judge.ids import ID, Reader, Vocabulary
+from drillkit.judge.matching import Fact
+from drillkit.judge.rules import Place, Rule, Rules
+from drillkit.judge.shapes import MASKED, Shaped, Shaper, canonical
+from drillkit.records.history import FILE, Attempt, History
+from drillkit.records.points import node_of
+
+OUTPUT, STATE = "output", "state"
+THREAD = "(thread)"
+
+
+@dataclass(eq=False)
+class Subject:
+    """One effect, the program's output, or one thread's state."""
+
+    where: str
+    """`api/charges`, `output` or `state`."""
+    value: JsonValue
+    shaped: Shaped
+    attempts: list[Attempt]
+    """More than one where repeats count as one; none for the outcome."""
+    is_last_write: bool = False
+
+    @property
+    def method(self) -> str:
+        return self.attempts[0].method if self.attempts else ""
+
+    @property
+    def operation(self) -> str:
+        """What effects are paired by."""
+        return f"{self.method} {self.where}".strip()
+
+    @property
+    def node(self) -> str | None:
+        return node_of(self.attempts[0].task) if self.attempts else None
+
+    @property
+    def shape(self) -> str:
+        return f"{self.operation} {self.is_last_write} {canonical(self.shaped.shape)}"
+
+
+class View:
+    def __init__(self, history: History, vocabulary: Vocabulary, rules: Rules) -> None:
+        self.history, self.rules = history, rules
+        self._reader = Reader(vocabulary, clock_of(history), texts_of(history))
+        self.shaper = Shaper(self._reader, rules)
+        self._same_as: dict[str, str] = {}
+        outcome = [self._outcome(OUTPUT, history.last.result)]
+        for thread, state in history.states.items():
+            fields = state if isinstance(state, dict) else {"value": state}
+            outcome.append(self._outcome(STATE, {THREAD: thread, **fields}))
+        outcome = [each for each in outcome if each.shaped.shape != MASKED]
+        effects = [each for each in map(self._effect, history.effects) if each]
+        self.effects = self._fold_repeats(effects, outcome)
+        self.subjects = [*self.effects, *outcome]
+
+    def facts(self, subject: Subject) -> list[Fact]:
+        """The first fact stands for the subject as a whole."""
+        own, *members = subject.shaped.facts(subject.shaped.name)
+        made = self._created_ids(subject)
+        own = Fact(f"{len(made)} {subject.shape}", (*own.ids, *made))
+        return [
+            Fact(fact.shape, tuple(self._same_as.get(each, each) for each in fact.ids))
+            for fact in (own, *members)
+        ]
+
+    def _outcome(self, where: str, value: JsonValue) -> Subject:
+        return Subject(where, value, self.shaper.shape(value, Place.of(where)), [])
+
+    def _effect(self, attempt: Attempt) -> Subject | None:
+        path, path_ids = self._reader.split(attempt.path)
+        where = attempt.service + path.replace(ID, "*")
+        place, content = Place.of(where), attempt.content
+        if self.rules.at(place) is Rule.IGNORED:
+            return None
+        if attempt.method == FILE and self._may_repeat(attempt):
+            content = _without_repeated_lines(content)
+        shaped = self.shaper.shape(
+            content if isinstance(content, dict) else {"body": content}, place
+        )
+        shaped.ids += path_ids
+        shaped.gaps += [place.key("(path)")] * len(path_ids)
+        return Subject(where, attempt.content, shaped, [attempt])
+
+    def _may_repeat(self, attempt: Attempt) -> bool:
+        return self.rules.delivery.get(attempt.service) == "at-least-once"
+
+    def _fold_repeats(self, effects: list[Subject], outcome: list[Subject]) -> list[Subject]:
+        """Make one subject of identical PUTs, and of deliveries that a service may repeat."""
+        users: defaultdict[str, set[str]] = defaultdict(set)
+        for subject in (*effects, *outcome):
+            shape = subject.shape
+            for each in (*subject.shaped.all_ids(), *self._created_ids(subject)):
+                users[each].add(shape)
+        folded: dict[Hashable, Subject] = {}
+        last_writes: dict[tuple[str, str], Subject] = {}
+        for subject in effects:
+            (attempt,) = subject.attempts
+            ids = subject.shaped.all_ids()
+            key: Hashable = subject
+            if self._may_repeat(attempt) and attempt.method != FILE:
+                # An id that nothing else mentions is a nonce, and a repeat may have a new one.
+                key = subject.shape, *(each if len(users[each]) > 1 else None for each in ids)
+            elif attempt.counts_once:
+                key = subject.shape, *ids
+            first = folded.setdefault(key, subject)
+            if first is not subject:
+                first.attempts.append(attempt)
+                self._same_as.update(
+                    zip(self._created_ids(subject), self._created_ids(first), strict=False)
+                )
+            if attempt.counts_once:
+                last_writes[attempt.service, attempt.path] = first
+        # Repeating an old PUT is harmless only while it does not undo a newer one.
+        for subject in last_writes.values():
+            subject.is_last_write = True
+        return list(folded.values())
+
+    def _created_ids(self, subject: Subject) -> tuple[str, ...]:
+        created = subject.attempts[0].created if subject.attempts else None
+        return self._reader.split(created)[1] if created else ()
+
+
+def clock_of(history: History) -> Clock:
+    return Clock(history.lives[0].started, history.last.ended)
+
+
+def texts_of(history: History) -> Iterator[str]:
+    pending: list[JsonValue] = [history.last.result, history.states]
+    for effect in history.effects:
+        pending += [effect.path, effect.content, effect.created]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            pending += [*value, *value.values()]
+        elif isinstance(value, list):
+            pending += value
+        elif value is not None:
+            yield str(value)
+
+
+def _without_repeated_lines(content: JsonValue) -> JsonValue:
+    if isinstance(content, dict) and isinstance(lines := content.get("lines"), list):
+        return content | {"lines": list({canonical(line): line for line in lines}.values())}
+    return content

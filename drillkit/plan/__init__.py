@@ -1,0 +1,1 @@
+"""From baselines and a seed to the trials to run. Pure."""

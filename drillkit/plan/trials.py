@@ -1,0 +1,55 @@
+"""Which points to try, and on which hash seeds."""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+from drillkit.plan.points import Candidate
+from drillkit.records.history import History
+from drillkit.records.points import Point, PointKind
+
+DEFAULT_KILLS = 300
+MAX_OTHER_PAIRS = 100
+_SEEDS = 3
+
+Kills = tuple[Point, ...]
+
+
+def hash_seeds(seed: int) -> tuple[int, ...]:
+    """One for each baseline. Trials use the same few, so each was seen with no kill."""
+    return tuple(random.Random(f"hash seeds {seed}").sample(range(1, 2**32), _SEEDS))
+
+
+def seeds_for(kills: Kills, seeds: Sequence[int]) -> tuple[int, ...]:
+    """Each effect is repeated on both other seeds, since a small set often iterates alike."""
+    first, *others = seeds
+    if kills[0].late or kills[0].kind is PointKind.RETURNED:
+        others.reverse()
+    return (first, *(others[life % len(others)] for life in range(len(kills))))
+
+
+def choose(candidates: Sequence[Candidate], limit: int, seed: int) -> list[Candidate]:
+    """A weighted sample without replacement, in the order given."""
+    draws = random.Random(f"kills {seed}")
+    ranked = sorted(candidates, key=lambda each: -(draws.random() ** (1 / each.weight)))
+    chosen = set(ranked[:limit])
+    return [each for each in candidates if each in chosen]
+
+
+def second_kills(history: History, seed: int) -> tuple[Kills | None, Kills | None]:
+    """For a trial of one kill: the same point again, and one other, where its resume met them."""
+    (first,) = history.trial.points
+    places = set(history.last.points)
+    again = next((each for each in (first.in_first_round(), first) if each.place in places), None)
+    others = sorted(places - {again.place} if again else places)
+    twice = (first, again) if again else None
+    if not others:
+        return twice, None
+    other = Point.parse(random.Random(f"pair {seed} {first.name}").choice(others))
+    return twice, (replace(first, late=False), other)
+
+
+def choose_pairs(pairs: Sequence[Kills], seed: int) -> list[Kills]:
+    distinct = sorted(set(pairs), key=lambda kills: [point.name for point in kills])
+    count = min((len(distinct) + 1) // 2, MAX_OTHER_PAIRS)
+    return random.Random(f"pairs {seed}").sample(distinct, count)

@@ -1,0 +1,101 @@
+"""What every adapter shares: the journal, task names, and holding still at the chosen point."""
+
+import atexit
+import itertools
+import json
+import os
+import re
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+Position = tuple[tuple[int, int], ...]
+
+
+class Task(NamedTuple):
+    name: str
+    position: Position
+
+
+current_task: ContextVar[Task | None] = ContextVar("drillkit_task", default=None)
+
+
+def label(node: str) -> str:
+    """A node's name with the punctuation of point names escaped."""
+    return re.sub(
+        r"[^\w.-]|^-$", lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()), node
+    )
+
+
+class Probe:
+    def __init__(self, settings: dict[str, Any]) -> None:
+        # Appends to a file are whole lines, need no reader, and outlast SIGKILL.
+        self._journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND)
+        self._bell: str = settings["bell"]
+        aim = settings["aim"] or {}
+        self._place: str | None = aim.get("place")
+        self._aimed_task: str | None = aim.get("task")
+        self.aimed = bool(aim)
+        self.withholding = bool(aim.get("unsaved"))
+        self._occurrences: dict[tuple[str, str], Iterator[int]] = {}
+        self._threads: dict[str | None, str] = {}
+        self._thread_numbers = itertools.count(1)
+        self._untold_states: dict[str, Callable[[], object]] = {}
+        self._ran_graph_in: int | None = None
+        atexit.register(self._at_exit)
+
+    def tell(self, event: str, **facts: object) -> None:
+        line = json.dumps({"event": event, "at": time.time(), **facts})
+        os.write(self._journal, line.encode() + b"\n")
+
+    def number(self, series: str, name: str) -> str:
+        """`name`, then `name#2`, and so on."""
+        occurrence = next(self._occurrences.setdefault((series, name), itertools.count(1)))
+        return name if occurrence == 1 else f"{name}#{occurrence}"
+
+    def prefix_of(self, thread: str | None) -> str:
+        """What starts the names of a thread's tasks. Its id will not do: that may be random."""
+        self._ran_graph_in = os.getpid()
+        if thread not in self._threads:
+            number = next(self._thread_numbers)
+            self._threads[thread] = "" if number == 1 else f"thread{number}/"
+        return self._threads[thread]
+
+    def task_started(self, task: Task, ahead_of_saves: bool) -> None:
+        if task.name == self._aimed_task:
+            self.tell_states()  # A kill at the wire comes with no warning.
+        self.tell("task", name=task.name, position=task.position, ahead_of_saves=ahead_of_saves)
+
+    def task_ended(self, task: Task, ending: str, wrote: Iterable[str]) -> None:
+        self.tell("task-ended", name=task.name, ending=ending, wrote=sorted(set(wrote)))
+
+    def state_stored(self, thread: str, describe: Callable[[], object]) -> None:
+        """Describing a state is costly, so it waits until the life is about to end."""
+        self._untold_states[thread] = describe
+
+    def tell_states(self) -> None:
+        states, self._untold_states = self._untold_states, {}
+        for thread, describe in states.items():
+            try:
+                self.tell("state", thread=thread, values=describe())
+            except Exception as error:
+                self.tell("problem", text=f"cannot read the state of thread {thread}: {error!r}")
+
+    def is_aim(self, kind: str, task: str) -> bool:
+        return f"{kind}:{task}" == self._place
+
+    def reach(self, kind: str, task: str) -> None:
+        """Note a point. At the chosen one this never returns."""
+        self.tell("point", name=f"{kind}:{task}")
+        if self.is_aim(kind, task):
+            self.tell_states()
+            os.write(os.open(self._bell, os.O_WRONLY), b"!")
+            while True:
+                # This stops every thread, so no sibling runs on and no timeout fires.
+                os.kill(os.getpid(), signal.SIGSTOP)
+
+    def _at_exit(self) -> None:
+        if self._ran_graph_in == os.getpid():
+            self.reach("exit", "run")

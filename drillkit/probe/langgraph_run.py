@@ -1,0 +1,202 @@
+"""One call of a graph or subgraph: names its tasks, and reports its points and its state."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from .core import Probe, Task, label
+from .langgraph_saves import Save, SaveMethod, Saves
+from .plain import plain
+
+_START = "__start__"
+_FIELD_NAMES = {"__end__": "return value", "__root__": "value"}
+
+
+class Registry:
+    """What the runs of one life share."""
+
+    def __init__(self, probe: Probe) -> None:
+        self.probe = probe
+        self.open_runs: list[Run] = []
+        self.tasks: dict[str, tuple[Run, Task]] = {}
+        self.graphs: dict[tuple[str | None, str], int] = {}
+
+    def run_of(self, task: Any) -> "Run | None":
+        return next((run for run in self.open_runs[::-1] if run.has(task)), None)
+
+
+class Run:
+    outer: "Run | None"
+    _parent: Task | None
+
+    def __init__(self, registry: Registry, loop: Any, saves: Saves) -> None:
+        self._registry, self._probe, self._loop = registry, registry.probe, loop
+        self.saves = saves
+        settings = loop.config.get("configurable", {})
+        thread = settings.get("thread_id")
+        self._thread = None if thread is None else str(thread)
+        self.outer, self._parent = registry.tasks.get(
+            settings.get("__pregel_task_id"), (None, None)
+        )
+        self._prefix = (
+            self._parent.name + "/" if self._parent else self._probe.prefix_of(self._thread)
+        )
+        graph = self._thread, settings.get("checkpoint_ns", "")
+        self._graph = registry.graphs.setdefault(graph, len(registry.graphs))
+        self._name = "" if loop.is_nested else self._probe.number("run", self._prefix + "run")
+        self._step: int | None = None
+        self._step_tasks: list[str] = []
+        self._interrupted: list[str] = []
+        self._has_unawaited_saves = False
+        if loop.checkpointer:
+            loop.checkpointer_put_writes = SaveMethod(
+                loop.checkpointer_put_writes, self._describe_writes, saves
+            )
+            loop._checkpointer_put_after_previous = SaveMethod(
+                loop._checkpointer_put_after_previous, self._describe_checkpoint, saves
+            )
+
+    def has(self, task: Any) -> bool:
+        return getattr(self._loop, "tasks", {}).get(task.id) is task
+
+    def entering(self) -> None:
+        if self._name:
+            self._probe.reach("start", self._name)
+
+    def entered(self) -> None:
+        loop = self._loop
+        self._registry.open_runs.append(self)
+        if self._name:
+            new_input = loop.input is not None and type(loop.input).__name__ != "Command"
+            self._probe.tell(
+                "run",
+                thread=self._thread,
+                new_input=new_input,
+                # An empty thread starts at step -1, and taking input is a step.
+                found_checkpoint=loop.step >= new_input,
+                durability=self._durability,
+                saver=type(loop.checkpointer).__name__ if loop.checkpointer else None,
+            )
+
+    def exited(self, error: BaseException | None) -> None:
+        self._registry.open_runs.remove(self)
+        if not self._name:
+            return
+        self._state_keeper()()
+        self._probe.tell_states()
+        if error is None:
+            self._probe.reach("finished", self._name)
+        elif _is_interrupt(error):
+            nodes = self._interrupted or [task.name for task in self._loop.tasks.values()]
+            node = label(min(nodes, default="run"))
+            self._probe.reach("waiting", self._probe.number("wait", self._prefix + node))
+
+    def begin(self, task: Any) -> Task:
+        loop = self._loop
+        if self._step != loop.step:
+            self._step, self._step_tasks = loop.step, []
+        is_pushed = task.path[0] == "__pregel_push"
+        if is_pushed and task.path[-1] is True:  # a @task, which runs within its caller's step
+            caller_id = task.config["configurable"]["checkpoint_ns"].split("|")[-2].split(":")[-1]
+            caller = self._registry.tasks[caller_id][1]
+            name = self._probe.number("task", f"{caller.name}/{label(task.name)}[{task.path[2]}]")
+            begun = Task(name, caller.position)
+        else:
+            index = f"[{task.path[1]}]" if is_pushed else ""
+            name = self._probe.number("task", self._prefix + label(task.name) + index)
+            outer = self._parent.position if self._parent else ()
+            begun = Task(name, (*outer, (self._graph, loop.step)))
+            self._step_tasks.append(name)
+        self._registry.tasks[task.id] = self, begun
+        self._probe.task_started(begun, task.name != _START and self._is_ahead_of_saves())
+        return begun
+
+    def end(self, task: Any, begun: Task, error: BaseException | None) -> bool:
+        """Returns whether the end of this task is a point."""
+        ending = "interrupted" if _is_interrupt(error) else "raised" if error else "returned"
+        if ending == "interrupted":
+            self._interrupted.append(task.name)
+        fields = [name for name, _ in task.writes if _is_users_channel(name)]
+        self._probe.task_ended(begun, ending, fields)
+        return task.name != _START and (error is None or isinstance(error, Exception))
+
+    @property
+    def _durability(self) -> str:
+        # Before LangGraph 0.6 there was only a flag.
+        during = getattr(self._loop, "checkpoint_during", True)
+        return getattr(self._loop, "durability", "async" if during else "exit")
+
+    def _is_ahead_of_saves(self) -> bool:
+        # Siblings count whether or not one has finished yet, so that every run gives one answer.
+        has_siblings = len(self._loop.tasks) > 1 and self._durability != "exit"
+        here = bool(self._loop.checkpointer) and (self._has_unawaited_saves or has_siblings)
+        return here or bool(self.outer and self.outer._is_ahead_of_saves())
+
+    def _describe_writes(self, store: Callable[[], Any], args: tuple[Any, ...]) -> Save:
+        _, writes, task_id = args[:3]
+        _, task = self._registry.tasks.get(task_id, (None, None))
+        self._has_unawaited_saves = True
+
+        def after() -> None:
+            if task:
+                self._probe.tell("task-stored", name=task.name)
+                if self._durability != "exit":
+                    self._probe.reach("written", task.name)
+
+        starts_error_handler = any(name == "__error_source_node__" for name, _ in writes)
+        return Save(store, lambda: None, after, awaited=starts_error_handler)
+
+    def _describe_checkpoint(self, store: Callable[[], Any], args: tuple[Any, ...]) -> Save:
+        ends_a_step = args[-2].get("source") == "loop"
+        tasks, self._step_tasks = self._step_tasks, []
+        awaited = ends_a_step and self._durability == "sync"
+        self._has_unawaited_saves = not awaited
+        keep_state = self._state_keeper() if self._name and self._probe.aimed else lambda: None
+
+        def before() -> None:
+            if len(tasks) > 1 and self._durability != "exit":
+                self._probe.reach("joined", min(tasks))
+
+        def after() -> None:
+            keep_state()
+            if self._name:
+                self._probe.tell("checkpoint-stored", thread=self._thread)
+            if tasks:
+                self._probe.reach("saved", min(tasks))
+
+        return Save(store, before, after, awaited)
+
+    def _state_keeper(self) -> Callable[[], None]:
+        """Reads the state now, and returns the call that records it as stored."""
+        loop = self._loop
+        if not loop.checkpointer or self._thread is None:
+            return lambda: None
+        keys = [loop.stream_keys] if isinstance(loop.stream_keys, str) else loop.stream_keys
+        values = {
+            key: loop.channels[key].get() for key in keys if loop.channels[key].is_available()
+        }
+        describe = functools.partial(describe_state, values, loop.specs, loop.checkpointer)
+        return functools.partial(self._probe.state_stored, self._thread, describe)
+
+
+def describe_state(values: dict[str, Any], channels: dict[str, Any], saver: Any) -> object:
+    def reload(value: Any) -> Any:
+        try:
+            return saver.serde.loads_typed(saver.serde.dumps_typed(value))
+        except Exception:  # A saver of the user's own need not use its serde at all.
+            return value
+
+    return {
+        _FIELD_NAMES.get(name, name): plain(value, reload)
+        for name, value in values.items()
+        if (name in _FIELD_NAMES or _is_users_channel(name))
+        and type(channels.get(name)).__name__ != "UntrackedValue"
+    }
+
+
+def _is_users_channel(name: str) -> bool:
+    return not name.startswith(("__", "branch:", "join:"))
+
+
+def _is_interrupt(error: BaseException | None) -> bool:
+    return any(cls.__name__ == "GraphInterrupt" for cls in type(error).__mro__)

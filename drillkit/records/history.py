@@ -1,0 +1,150 @@
+"""Everything that one trial recorded. Plans and verdicts are pure functions of these."""
+
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import JsonValue
+
+from drillkit.records.base import Record
+from drillkit.records.points import OUTSIDE, Point
+
+
+class Trial(Record):
+    """What to run: with no kills, a baseline."""
+
+    name: str
+    kills: tuple[str, ...] = ()
+    hash_seeds: tuple[int, ...]
+    """One for each life."""
+
+    @property
+    def points(self) -> list[Point]:
+        return [Point.parse(name) for name in self.kills]
+
+
+class GraphRun(Record):
+    """One call of a root graph."""
+
+    thread: str | None
+    new_input: bool
+    """False for a call that continues the thread."""
+    found_checkpoint: bool
+    durability: str
+    saver: str | None
+    """The checkpointer's class."""
+
+
+class TaskRun(Record):
+    """One execution of a node or of a @task."""
+
+    name: str
+    position: tuple[tuple[int, int], ...]
+    """(graph, step) from the root inwards. Tasks depend on each other when their steps differ."""
+    started: float
+    ended: float | None = None
+    ending: Literal["returned", "interrupted", "raised"] | None = None
+    wrote: tuple[str, ...] = ()
+    stored: bool = False
+    ahead_of_saves: bool = False
+    """The target may run this task before earlier work is stored."""
+
+
+class Ending(StrEnum):
+    EXITED = "exited"
+    KILLED = "killed"
+    TIMED_OUT = "timed-out"
+    KILL_MISSED = "kill-missed"
+    """It reached its point, but then did not die of SIGKILL."""
+
+
+class Life(Record):
+    started: float
+    ended: float
+    ending: Ending
+    exit_status: int | None = None
+    result: JsonValue = None
+    """The last line of output, where that is JSON."""
+    stdout: str = ""
+    stderr: str = ""
+    probe_answered: bool = False
+    probe_problems: tuple[str, ...] = ()
+    runs: tuple[GraphRun, ...] = ()
+    tasks: tuple[TaskRun, ...] = ()
+    points: tuple[str, ...] = ()
+    """The points that it passed, in order."""
+    states: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """The last state that it stored for each root thread."""
+    checkpointed: tuple[str, ...] = ()
+    """The root threads that it stored a checkpoint for."""
+    refused: tuple[str, ...] = ()
+    """Addresses that it tried and was not let through to."""
+
+    @property
+    def seconds(self) -> float:
+        return self.ended - self.started
+
+
+class Disposition(StrEnum):
+    APPLIED = "applied"
+    REPLAYED = "replayed"
+    """Answered from an earlier request with the same idempotency key."""
+    KEY_CONFLICT = "key-conflict"
+    REJECTED = "rejected"
+    DROPPED = "dropped"
+    """The kill came before it was applied."""
+    READ = "read"
+    BLIND_READ = "blind-read"
+    """A read whose answer does not reflect earlier writes."""
+
+
+class Attempt(Record):
+    """One request as a stand-in saw it, or the final content of one watched file."""
+
+    service: str
+    method: str
+    path: str
+    content: JsonValue = None
+    disposition: Disposition = Disposition.APPLIED
+    created: str | None = None
+    """The fresh id in the reply."""
+    key: str | None = None
+    counts_once: bool = False
+    """An identical attempt adds nothing, as with PUT and DELETE."""
+    life: int = 0
+    task: str = OUTSIDE
+    at: float = 0.0
+
+
+FILE = "FILE"
+"""The method of an attempt that stands for a watched file."""
+
+SET = "$set"
+"""In a state, the one key of an object that holds a set's members."""
+
+
+class History(Record):
+    format: Literal[1] = 1
+    trial: Trial
+    lives: tuple[Life, ...]
+    attempts: tuple[Attempt, ...] = ()
+
+    @property
+    def last(self) -> Life:
+        return self.lives[-1]
+
+    @property
+    def kills_landed(self) -> int:
+        return sum(life.ending is Ending.KILLED for life in self.lives)
+
+    @property
+    def missed_a_point(self) -> bool:
+        """A life ran to its end without meeting the point it was to be killed at."""
+        return self.kills_landed < len(self.trial.kills) and self.last.ending is Ending.EXITED
+
+    @property
+    def effects(self) -> list[Attempt]:
+        return [each for each in self.attempts if each.disposition is Disposition.APPLIED]
+
+    @property
+    def states(self) -> dict[str, JsonValue]:
+        return {thread: state for life in self.lives for thread, state in life.states.items()}

@@ -1,0 +1,109 @@
+"""Points: the named places where a life can be killed.
+
+A name reads `kind:task[:request][+unsaved][+late]`, for example
+`applied:billing/charge[0]#2:api:POST:/charges+late`. A task is its path through subgraphs, where
+`[0]` is a Send or @task index and `#2` the occurrence within a life.
+"""
+
+import re
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from urllib.parse import unquote
+
+OUTSIDE = "-"
+"""Stands for the task of a request that no node made."""
+
+
+class PointKind(StrEnum):
+    START = "start"
+    BEFORE = "before"
+    RECEIVED = "received"
+    APPLIED = "applied"
+    RETURNED = "returned"
+    WRITTEN = "written"
+    JOINED = "joined"
+    SAVED = "saved"
+    WAITING = "waiting"
+    FINISHED = "finished"
+    EXIT = "exit"
+
+
+AT_THE_WIRE = frozenset({PointKind.RECEIVED, PointKind.APPLIED})
+_AROUND_THE_RUN = frozenset({PointKind.START, PointKind.FINISHED, PointKind.EXIT})
+
+_WINDOWS = {
+    PointKind.START: "before the run stored anything",
+    PointKind.BEFORE: "before {node} began",
+    PointKind.RECEIVED: "when {request} from {node} had arrived but was not applied",
+    PointKind.APPLIED: "when {request} from {node} was applied but not answered",
+    PointKind.RETURNED: "after {node} returned, with nothing of it stored",
+    PointKind.WRITTEN: "when the writes of {node} were stored but not its checkpoint",
+    PointKind.JOINED: "when {node} and its siblings had stored their writes but no checkpoint",
+    PointKind.SAVED: "when the checkpoint after {node} was stored",
+    PointKind.WAITING: "while {node} waited for an answer",
+    PointKind.FINISHED: "after the run had finished",
+    PointKind.EXIT: "just before the program exited",
+}
+
+_NAME = re.compile(
+    r"(?P<kind>[a-z]+):(?P<task>[^:+\s]+)(?::(?P<request>[^+\s]+))?"
+    r"(?P<unsaved>\+unsaved)?(?P<late>\+late)?"
+)
+_OCCURRENCE = re.compile(r"#\d+")
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    kind: PointKind
+    task: str
+    request: str = ""
+    """For points at the wire: `service:METHOD:/path`, and its occurrence within the task."""
+    unsaved: bool = False
+    """Withhold every save that the target has not itself waited for."""
+    late: bool = False
+    """Resume over a second after the kill."""
+
+    @classmethod
+    def parse(cls, name: str) -> "Point":
+        match = _NAME.fullmatch(name)
+        if not match or match["kind"] not in _WINDOWS:
+            raise ValueError(
+                f"{name!r} is not a point. A point reads kind:task, such as before:charge_card; "
+                f"the kinds are {', '.join(PointKind)}."
+            )
+        kind, request = PointKind(match["kind"]), match["request"] or ""
+        if bool(request) != (kind in AT_THE_WIRE):
+            raise ValueError(f"{name!r} is not a point: only received and applied name a request.")
+        return cls(kind, match["task"], request, bool(match["unsaved"]), bool(match["late"]))
+
+    @property
+    def place(self) -> str:
+        """The name without its variants."""
+        return ":".join(filter(None, (self.kind, self.task, self.request)))
+
+    @property
+    def name(self) -> str:
+        return self.place + "+unsaved" * self.unsaved + "+late" * self.late
+
+    @property
+    def node(self) -> str | None:
+        return None if self.kind in _AROUND_THE_RUN else node_of(self.task)
+
+    def in_first_round(self) -> "Point":
+        """This point as a resumed life names it, since that life counts rounds from one again."""
+        return replace(self, task=_OCCURRENCE.sub("", self.task))
+
+    def window(self) -> str:
+        """When the kill lands, in words that follow "killed"."""
+        request = unquote(" ".join(_OCCURRENCE.sub("", self.request).split(":")[1:]))
+        words = _WINDOWS[self.kind].format(node=self.node or "the program", request=request)
+        if self.unsaved:
+            words += ", with background saves still unfinished"
+        return words + ", and resumed over a second later" * self.late
+
+
+def node_of(task: str) -> str | None:
+    """The node that a task runs: `charge` for `billing/charge[0]#2`."""
+    if task == OUTSIDE:
+        return None
+    return unquote(re.split(r"[\[#]", task.rpartition("/")[2])[0])

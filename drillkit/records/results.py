@@ -1,0 +1,137 @@
+"""What a drill concluded. `Results` is the content of results.json."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from enum import StrEnum
+from typing import Literal
+
+from drillkit.records.base import Record
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    INCONCLUSIVE = "inconclusive"
+    FAIL = "fail"
+
+    @property
+    def exit_status(self) -> int:
+        return {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}[self]
+
+    @staticmethod
+    def worst(verdicts: Iterable["Verdict"]) -> "Verdict":
+        return max(verdicts, key=list(Verdict).index, default=Verdict.PASS)
+
+
+class Kind(StrEnum):
+    """Kinds of damage, worst first."""
+
+    DUPLICATE_EFFECT = "duplicate-effect"
+    LOST_EFFECT = "lost-effect"
+    CHANGED_EFFECT = "changed-effect"
+    REORDERED_EFFECT = "reordered-effect"
+    RESUME_CRASHED = "resume-crashed"
+    RESUME_HUNG = "resume-hung"
+    OUTCOME_DIVERGED = "outcome-diverged"
+
+
+class Doubt(Record):
+    """A reason why the drill cannot say "pass"."""
+
+    code: str
+    message: str
+    detail: str = ""
+    """Verbatim text, such as the target's last lines of error output."""
+
+
+class Mask(Record):
+    """Something that the comparison does not hold the target to."""
+
+    where: str
+    what: str
+    declared: bool = False
+
+
+class Cell(Record):
+    title: str
+    body: str = ""
+    node: str | None = None
+    life: int | None = None
+
+
+class Row(Record):
+    baseline: Cell | None = None
+    trial: Cell | None = None
+    mark: Literal["same", "extra", "missing", "changed", "tolerated"] = "same"
+
+
+class LifeStory(Record):
+    nodes: tuple[str, ...]
+    ending: str
+    seconds: float
+    output: str = ""
+
+
+class Evidence(Record):
+    """One trial beside the baseline."""
+
+    trial: str
+    kills: tuple[str, ...]
+    baseline: LifeStory
+    lives: tuple[LifeStory, ...]
+    effects: tuple[Row, ...]
+    outcome: tuple[Row, ...]
+    rows_left_out: int = 0
+
+
+class Finding(Record):
+    id: str
+    """The same for the same cause in every drill."""
+    kind: Kind
+    cause: str
+    nodes: tuple[str, ...]
+    what: str
+    where: str
+    why: str
+    fix: str
+    replay: str
+    trials: tuple[str, ...]
+    evidence: Evidence
+
+
+class TrialResult(Record):
+    name: str
+    kills: tuple[str, ...]
+    hash_seeds: tuple[int, ...]
+    verdict: Literal["pass", "fail", "inconclusive", "skipped"]
+    """A trial is skipped when a life never came to the point."""
+    kills_landed: int
+    recovery_seconds: float | None = None
+    repeated_nodes: int = 0
+    repeated_seconds: float = 0.0
+
+
+class Results(Record):
+    format: Literal[1] = 1
+    scenario: str
+    verdict: Verdict
+    reason: str
+    seed: int
+    runtime: str
+    command: str
+    started: datetime
+    seconds: float
+    baselines: tuple[str, ...] = ()
+    baseline_effects: int = 0
+    points: int = 0
+    """How many points the baselines showed, tried or not."""
+    resume_limit_seconds: float | None = None
+    findings: tuple[Finding, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
+    notes: tuple[str, ...] = ()
+    masks: tuple[Mask, ...] = ()
+    trials: tuple[TrialResult, ...] = ()
+    sample: Evidence | None = None
+    """A trial that passed, to show what was compared."""
+
+    def count(self, verdict: str) -> int:
+        return sum(trial.verdict == verdict for trial in self.trials)

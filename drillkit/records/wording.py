@@ -1,0 +1,35 @@
+"""Small helpers for messages."""
+
+import json
+from collections.abc import Sequence
+
+from pydantic import JsonValue
+
+
+def brief(value: JsonValue, width: int = 120) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def times(count: int) -> str:
+    return {0: "never", 1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def last_lines(text: str, count: int = 15) -> str:
+    return "\n".join(text.rstrip().splitlines()[-count:])
+
+
+def listing(words: Sequence[str], most: int = 4) -> str:
+    if len(words) > most:
+        return f"{', '.join(words[:most])} and {len(words) - most} more"
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+
+
+def status(exit_status: int | None) -> str:
+    if exit_status is not None and exit_status < 0:
+        return f"died of signal {-exit_status}"
+    return f"exited with status {exit_status}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + "s" * (number != 1)

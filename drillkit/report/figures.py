@@ -1,0 +1,33 @@
+"""Sentences of figures that every report shares."""
+
+import statistics
+
+from drillkit.records.results import Results
+from drillkit.records.wording import count
+
+
+def figures(results: Results) -> dict[str, str]:
+    trials = results.trials
+    if not trials:
+        return {}
+    verdicts = {"passed": "pass", "failed": "fail", "inconclusive": "inconclusive"}
+    counts = [f"{results.count(verdict)} {word}" for word, verdict in verdicts.items()]
+    counts += [f"{skipped} skipped"] if (skipped := results.count("skipped")) else []
+    landed, planned = sum(x.kills_landed for x in trials), sum(len(x.kills) for x in trials)
+    tried = len({trial.kills[0] for trial in trials if trial.kills_landed})
+    lines = {
+        "Trials": ", ".join(counts),
+        "Kills": f"{landed} of {planned} landed, at {tried} of {count(results.points, 'point')}",
+        "Compared": f"{count(results.baseline_effects, 'effect')} and the outcome, against "
+        f"{count(len(results.baselines), 'run')} with no kill",
+    }
+    if times := [x.recovery_seconds for x in trials if x.recovery_seconds is not None]:
+        lines["Recovery"] = (
+            f"median {statistics.median(times):.2f} s, slowest {max(times):.2f} s, "
+            f"limit {results.resume_limit_seconds:g} s"
+        )
+    worst = max(trials, key=lambda trial: (trial.repeated_nodes, trial.repeated_seconds))
+    if worst.repeated_nodes:
+        nodes = count(worst.repeated_nodes, "node")
+        lines["Cost"] = f"at most {nodes} ran again after a kill ({worst.repeated_seconds:.2f} s)"
+    return lines

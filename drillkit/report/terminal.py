@@ -1,0 +1,131 @@
+"""Progress while a drill runs, and a closing screen that stands alone, with or without colour."""
+
+import re
+import shlex
+import shutil
+import sys
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from drillkit.records.events import DrillStarted, Event, PhaseStarted, RunFinished
+from drillkit.records.results import Doubt, Finding, Results, Verdict
+from drillkit.records.wording import count, listing
+from drillkit.report.figures import figures
+
+_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MOST_DOUBTS = 8
+
+
+def printable(text: str) -> str:
+    """The target's text must not steer the terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+class Terminal:
+    def __init__(self, console: Console | None = None) -> None:
+        self._console = console or Console(highlight=False)
+        self._progress = Progress(
+            TextColumn("{task.description}"),
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.fields[failed]}"),
+            console=self._console,
+            transient=True,
+            refresh_per_second=4,
+            disable=not self._console.is_terminal,
+        )
+        self._bar = self._progress.add_task("Starting", total=None, failed="")
+        self._failed = 0
+
+    def __enter__(self) -> Self:
+        self._progress.start()
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        if self._console.is_terminal:
+            self._progress.stop()
+
+    def listen(self, event: Event) -> None:
+        match event:
+            case DrillStarted():
+                self._line(f"Drilling {event.scenario}: {event.command}", "bold")
+                self._line(f"Runtime {event.runtime}, seed {event.seed}")
+            case PhaseStarted():
+                self._failed = 0
+                self._line(f"{event.title}: {count(event.runs, 'run')}")
+                self._progress.reset(
+                    self._bar, total=event.runs, description=event.title, failed=""
+                )
+            case RunFinished():
+                self._failed += bool(event.result and event.result.verdict == "fail")
+                failed = f"{self._failed} failed" if self._failed else ""
+                self._progress.update(self._bar, advance=1, failed=failed)
+
+    def close_with(self, results: Results, report: Path) -> None:
+        verdict = f"{results.verdict.upper()}  {results.scenario}"
+        self._line("")
+        self._line(f"{verdict}: {results.reason}", f"bold {_COLOURS[results.verdict]}")
+        for note in results.notes:
+            self._console.print(_text(f"Note: {note}"))
+        for number, finding in enumerate(results.findings, 1):
+            self._finding(number, finding)
+        for doubt in results.doubts[:_MOST_DOUBTS]:
+            self._doubt(doubt)
+        if more := results.doubts[_MOST_DOUBTS:]:
+            self._line(f"\nThe report has {count(len(more), 'more doubt')}.")
+        run = f"{results.runtime} runtime, seed {results.seed}, {results.seconds:.1f} s"
+        self._line("")
+        self._table(figures(results) | {"Run": run}, indent=0)
+        self._line(f"{'Report':<10}{report}")
+
+    def _finding(self, number: int, finding: Finding) -> None:
+        nodes = f" in {listing(finding.nodes)}" if finding.nodes else ""
+        trials = count(len(finding.trials), "trial")
+        self._line(f"\n{number}. {finding.kind}{nodes} ({trials}, id {finding.id})", "bold")
+        parts = {
+            "What": finding.what,
+            "Where": finding.where,
+            "Why": finding.why,
+            "Fix": finding.fix,
+        }
+        self._table(parts, indent=3)
+        self._line(f"   {'Replay':<10}{_runnable(finding.replay)}")
+
+    def _doubt(self, doubt: Doubt) -> None:
+        self._console.print(_text(f"\n{doubt.code}: ", "bold") + _text(doubt.message, "not bold"))
+        for line in doubt.detail.splitlines():
+            self._line(f"    {line}")
+
+    def _table(self, rows: dict[str, str], indent: int) -> None:
+        table = Table.grid()
+        table.add_column(width=10, no_wrap=True)
+        table.add_column(overflow="fold")
+        for label, text in rows.items():
+            table.add_row(label, _text(text))
+        self._console.print(Padding(table, (0, 0, 0, indent), expand=False))
+
+    def _line(self, text: str, style: str = "") -> None:
+        """Never wrapped, so that a command or a path can be copied whole."""
+        self._console.print(_text(text, style), soft_wrap=True)
+
+
+def _runnable(command: str) -> str:
+    """The same command, for a caller who has not put drillkit on PATH."""
+    if shutil.which("drillkit"):
+        return command
+    return f"{shlex.quote(sys.executable)} -m {command}"

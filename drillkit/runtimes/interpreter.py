@@ -1,0 +1,92 @@
+"""The caller's Python, which a target runs on, and the folders that it needs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from drillkit.records.base import Record
+from drillkit.records.errors import SetupError
+
+_OLDEST = (3, 10)
+_ANSWER_SECONDS = 60
+_QUESTION = """
+import sys
+del sys.path[0]
+import glob, importlib.util, json, os, site, urllib.parse
+editable = []
+for entry in sys.path:
+    for name in glob.glob(os.path.join(glob.escape(entry), "*.dist-info", "direct_url.json")):
+        with open(name) as file:
+            origin = json.load(file)
+        if origin.get("dir_info", {}).get("editable"):
+            editable.append(urllib.parse.unquote(urllib.parse.urlsplit(origin["url"]).path))
+print(json.dumps({
+    "executable": sys.executable,
+    "version": sys.version_info[:2],
+    "prefixes": [sys.prefix, sys.base_prefix],
+    "import_path": sys.path + editable,
+    "user_base": site.getuserbase(),
+    "has_langgraph": importlib.util.find_spec("langgraph") is not None,
+}))
+"""
+
+
+class Interpreter(Record):
+    executable: Path
+    version: tuple[int, int]
+    prefixes: tuple[Path, ...]
+    import_path: tuple[Path, ...]
+    """With the source folders of editable installs."""
+    user_base: Path
+    has_langgraph: bool
+
+
+def is_python(program: str) -> bool:
+    return bool(re.fullmatch(r"python[\d.]*", os.path.basename(program)))
+
+
+def find_interpreter(named: str | None, folder: Path) -> Interpreter:
+    """The named Python. Else the one on PATH, unless only drillkit's own has LangGraph."""
+    if named and named not in ("python", "python3"):
+        program = shutil.which(folder / os.path.expanduser(named) if "/" in named else named)
+        if not program:
+            raise SetupError(f"cannot find the Python {named!r}")
+        return _ask(str(program), folder)
+    on_path = shutil.which(named or "python") or shutil.which("python3") or sys.executable
+    callers = _ask(on_path, folder)
+    if not callers.has_langgraph and (own := _ask(sys.executable, folder)).has_langgraph:
+        return own
+    return callers
+
+
+def require_supported(interpreter: Interpreter) -> None:
+    if interpreter.version < _OLDEST:
+        version, oldest = ("{}.{}".format(*each) for each in (interpreter.version, _OLDEST))
+        raise SetupError(
+            f"{interpreter.executable} is Python {version}, and a target needs {oldest} or newer. "
+            "Activate the pipeline's environment, or set target.python."
+        )
+
+
+def _ask(program: str, folder: Path) -> Interpreter:
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    try:
+        answer = subprocess.run(
+            [program, "-B", "-c", _QUESTION],
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=_ANSWER_SECONDS,
+        )
+        return Interpreter.model_validate_json(answer.stdout.strip().rpartition("\n")[2])
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SetupError(f"cannot run {program}: {error}") from None
+    except ValidationError:
+        raise SetupError(f"{program} is not a working Python 3:\n{answer.stderr[-500:]}") from None

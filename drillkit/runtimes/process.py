@@ -1,0 +1,66 @@
+"""Lives as process groups on this machine."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import AsyncIterator
+from pathlib import Path, PurePath
+
+from drillkit.records.errors import SetupError
+from drillkit.runtimes.base import Launch, Room, RunningLife
+
+
+class ProcessRuntime:
+    name = "process"
+
+    def __init__(self, probe_folder: Path) -> None:
+        self._probe_folder = probe_folder
+
+    @contextlib.asynccontextmanager
+    async def room(self, folder: Path) -> AsyncIterator[Room]:
+        yield _ProcessRoom(folder, self._probe_folder)
+
+
+class _ProcessRoom:
+    host = "127.0.0.1"
+    network = "127.0.0.0/8"
+
+    def __init__(self, folder: PurePath, probe_folder: PurePath) -> None:
+        self.folder, self.probe_folder = folder, probe_folder
+
+    @contextlib.asynccontextmanager
+    async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
+        with launch.stdout.open("wb") as stdout, launch.stderr.open("wb") as stderr:
+            try:
+                process = await asyncio.create_subprocess_exec(
+                    *launch.argv,
+                    env=launch.env,
+                    cwd=launch.cwd,
+                    stdin=subprocess.DEVNULL,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise SetupError(f"cannot start {launch.argv[0]}: {error.strerror}") from None
+        life = _ProcessLife(process)
+        try:
+            yield life
+        finally:
+            await life.kill()
+            await life.wait()
+
+
+class _ProcessLife:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        self._process = process
+
+    async def wait(self) -> int:
+        return await self._process.wait()
+
+    async def kill(self) -> None:
+        # macOS answers PermissionError for a group of zombies.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)

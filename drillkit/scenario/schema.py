@@ -1,0 +1,123 @@
+"""The keys of a scenario. docs/scenarios.md describes each."""
+
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+from drillkit.scenario.values import (
+    MAY_BE_ONE,
+    Command,
+    Duration,
+    EnvName,
+    EnvValue,
+    Method,
+    RelativePath,
+    ServiceName,
+    UrlPath,
+)
+
+Delivery = Literal["exactly-once", "at-least-once", "at-most-once"]
+Patterns = Annotated[tuple[str, ...], MAY_BE_ONE]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_means_default(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+
+class Target(Section):
+    command: Command
+    resume: Command | None = None
+    timeout: Duration | None = None
+    python: str | None = None
+    env: dict[EnvName, EnvValue] = Field(default_factory=dict)
+    pass_env: Annotated[tuple[EnvName, ...], MAY_BE_ONE] = ()
+    survives: Annotated[tuple[RelativePath, ...], MAY_BE_ONE] | None = None
+
+
+class Route(Section):
+    path: UrlPath
+    method: Method | None = None
+    status: int = Field(200, ge=200, le=599)
+    reply: JsonValue = None
+    remember: bool = False
+    envelope: str | None = None
+
+    @model_validator(mode="after")
+    def _remembers_or_replies(self) -> Self:
+        if self.remember and self.model_fields_set & {"method", "status", "reply"}:
+            raise ValueError("a route that remembers takes no method, status or reply")
+        if self.envelope and not self.remember:
+            raise ValueError("envelope needs remember: true")
+        return self
+
+
+class BaseService(Section):
+    offers: ClassVar[tuple[str, ...]]
+    """What `${name.…}` can ask of it."""
+
+    delivery: Delivery = "exactly-once"
+
+
+class HttpService(BaseService):
+    offers = ("url", "host", "port")
+
+    kind: Literal["http"]
+    idempotency: Literal["stripe", "ietf", "none"] = "none"
+    idempotency_header: str = "Idempotency-Key"
+    idempotent_methods: Annotated[tuple[Method, ...], MAY_BE_ONE] = ("PUT", "DELETE")
+    routes: tuple[Route, ...] = ()
+
+
+class SmtpService(BaseService):
+    offers = ("host", "port")
+
+    kind: Literal["smtp"]
+
+
+class FilesService(BaseService):
+    offers = ("path",)
+
+    kind: Literal["files"]
+    path: RelativePath
+    ignore: Patterns = ()
+
+
+Service = Annotated[HttpService | SmtpService | FilesService, Field(discriminator="kind")]
+
+
+class Compare(Section):
+    ignore: Patterns = ()
+    unordered: Patterns = ()
+    ids: Patterns = ()
+
+
+class Scenario(Section):
+    name: str = Field(min_length=1)
+    target: Target
+    services: dict[ServiceName, Service] = Field(default_factory=dict)
+    compare: Compare = Compare()
+    expect_refused: Patterns = ()
+
+
+class Project(BaseModel):
+    """A scenario, and where it came from."""
+
+    model_config = ConfigDict(frozen=True)
+
+    scenario: Scenario
+    folder: Path
+    file: Path | None = None
+    """None for `drillkit run -- COMMAND`."""
+
+    def on_python(self, python: str) -> "Project":
+        target = self.scenario.target.model_copy(update={"python": python})
+        scenario = self.scenario.model_copy(update={"target": target})
+        return self.model_copy(update={"scenario": scenario})

@@ -1,0 +1,77 @@
+"""Value types of the schema, as people type them."""
+
+import re
+import shlex
+from pathlib import PurePosixPath
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
+
+_SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
+_AMOUNT = r"(\d+(?:\.\d+)?) *(ms|s|min|m|h) *"
+_SHELL_OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1"}
+
+
+def parse_duration(value: object) -> float:
+    """Seconds in `30`, `30s`, `2m` or `1h30m`."""
+    text = str(value).strip().lower()
+    if re.fullmatch(r"\d+(\.\d+)?", text):
+        text += "s"
+    if re.fullmatch(f"(?:{_AMOUNT})+", text):
+        seconds = sum(float(n) * _SECONDS_PER[unit] for n, unit in re.findall(_AMOUNT, text))
+        if seconds > 0:
+            return seconds
+    raise ValueError(f"{value!r} is not a duration above zero; write it as 30s, 2m or 1h")
+
+
+def _split_command(value: object) -> object:
+    if isinstance(value, str):
+        try:
+            words = shlex.split(value)
+        except ValueError as error:
+            raise ValueError(f"cannot split the command into words: {error}") from None
+        if _SHELL_OPERATORS & set(shlex.split(value, posix=False)):
+            raise ValueError(
+                f"a command runs without a shell; write it as: sh -c {shlex.quote(value.strip())}"
+            )
+        value = words
+    if not value:
+        raise ValueError("the command is empty")
+    return value
+
+
+def _inside_workspace(value: str) -> str:
+    path = PurePosixPath(value)
+    if path.is_absolute() or ".." in path.parts or not path.parts:
+        raise ValueError(f"{value!r} must be a relative path below the scenario's folder")
+    return str(path)
+
+
+def _not_blank(value: object) -> object:
+    return "" if value is None else value
+
+
+def _one_or_many(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _matching(pattern: str, rule: str) -> AfterValidator:
+    def check(value: str) -> str:
+        if not re.fullmatch(pattern, value):
+            raise ValueError(f"{value!r} {rule}")
+        return value
+
+    return AfterValidator(check)
+
+
+MAY_BE_ONE = BeforeValidator(_one_or_many)
+
+Duration = Annotated[float, BeforeValidator(parse_duration)]
+Word = Annotated[str, _matching(r"[^\0]*", "must not hold a NUL character")]
+Command = Annotated[tuple[Word, ...], BeforeValidator(_split_command)]
+EnvName = Annotated[str, _matching(r"[^=\s\0]+", "is not the name of a variable")]
+EnvValue = Annotated[Word, BeforeValidator(_not_blank)]
+Method = Annotated[str, StringConstraints(to_upper=True), _matching("[A-Z]+", "is not a method")]
+RelativePath = Annotated[str, AfterValidator(_inside_workspace)]
+ServiceName = Annotated[str, _matching(r"[\w-]+", "may hold only letters, digits, - and _")]
+UrlPath = Annotated[str, _matching(r"/[^?\s]*", "must start with / and have no query")]

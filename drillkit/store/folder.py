@@ -1,0 +1,61 @@
+"""The folder that a drill leaves: results.json, report.html and a history for each run."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+
+from drillkit.records.errors import SetupError
+from drillkit.records.history import History
+from drillkit.records.results import Results
+
+RESULTS, REPORT, HISTORIES = "results.json", "report.html", "histories"
+_OWN_HISTORY = re.compile(r"(baseline|control|trial)-\d+.*\.json")
+
+
+def new_folder_for(scenario: str) -> Path:
+    name = re.sub(r"[^\w.-]+", "-", scenario).strip("-.")[:80] or "drill"
+    return Path("reports", f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
+
+
+def is_result_folder(path: Path) -> bool:
+    return (path / HISTORIES / "baseline-1.json").exists()
+
+
+class ResultFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def create(self) -> None:
+        """An earlier drill's files go first, so that its verdict cannot pass for this one's."""
+        try:
+            (self.path / HISTORIES).mkdir(parents=True, exist_ok=True)
+            earlier = [
+                x for x in (self.path / HISTORIES).iterdir() if _OWN_HISTORY.fullmatch(x.name)
+            ]
+            for file in (self.path / RESULTS, self.path / REPORT, *earlier):
+                file.unlink(missing_ok=True)
+        except OSError as error:
+            raise SetupError(f"cannot write results to {self.path}: {error.strerror}") from None
+
+    def save_history(self, history: History) -> None:
+        self._history_file(history.trial.name).write_text(history.model_dump_json(), "utf-8")
+
+    def load_history(self, name: str) -> History:
+        return History.model_validate_json(self._history_file(name).read_bytes())
+
+    def save_results(self, results: Results) -> None:
+        self._replace(RESULTS, results.model_dump_json(indent=1))
+
+    def load_results(self) -> Results:
+        return Results.model_validate_json((self.path / RESULTS).read_bytes())
+
+    def save_report(self, html: str) -> Path:
+        return self._replace(REPORT, html)
+
+    def _history_file(self, name: str) -> Path:
+        return self.path / HISTORIES / f"{name}.json"
+
+    def _replace(self, name: str, text: str) -> Path:
+        draft = self.path / f".{name}.part"
+        draft.write_text(text, "utf-8")
+        return draft.replace(self.path / name)

@@ -1,0 +1,44 @@
+"""All the stand-ins of one bench."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path, PurePath
+from typing import Any
+
+from drillkit.records.history import Attempt
+from drillkit.scenario.schema import Service
+from drillkit.world.files import FilesStandIn
+from drillkit.world.http import HttpStandIn
+from drillkit.world.proxy import start_proxy
+from drillkit.world.site import Site, StandIn
+from drillkit.world.smtp import SmtpStandIn
+
+STAND_INS: dict[str, Callable[[str, Any, Site], StandIn]] = {
+    "http": HttpStandIn,
+    "smtp": SmtpStandIn,
+    "files": FilesStandIn,
+}
+
+
+class World:
+    def __init__(self, services: Mapping[str, Service], site: Site) -> None:
+        self.site = site
+        self.proxy = ""
+        self.offers: dict[str, str] = {}
+        """The value of each `${service.offer}`."""
+        self._stand_ins = {
+            name: STAND_INS[spec.kind](name, spec, site) for name, spec in services.items()
+        }
+
+    async def start(self, workspace: PurePath) -> None:
+        for name, stand_in in self._stand_ins.items():
+            for offer, value in (await stand_in.start(workspace)).items():
+                self.offers[f"{name}.{offer}"] = value
+        http = [each for each in self._stand_ins.values() if isinstance(each, HttpStandIn)]
+        self.proxy = await start_proxy(self.site, http)
+
+    def final_effects(self, template: Path, workspace: Path) -> list[Attempt]:
+        return [
+            effect
+            for stand_in in self._stand_ins.values()
+            for effect in stand_in.final_effects(template, workspace)
+        ]

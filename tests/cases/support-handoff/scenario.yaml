@@ -1,0 +1,7 @@
+name: support-handoff
+target:
+  command: python pipeline.py
+  env:
+    API_URL: ${api.url}
+services:
+  api: {kind: http, idempotency: stripe}
