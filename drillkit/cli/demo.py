@@ -43,7 +43,7 @@ def demo(out: Path | None, **choices: Any) -> None:
         out = out or new_folder_for("demo")
         verdicts = []
         for twin in ("faulty", "repaired"):
-            project = load_project(_example() / f"{twin}.yaml").on_python(sys.executable)
+            project = load_project(_example() / f"{twin}.yaml").with_target(python=sys.executable)
             verdicts.append(common.drill_and_report(project, out / twin, **choices).verdict)
             click.echo()
     if verdicts != ["fail", "pass"]:

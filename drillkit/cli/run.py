@@ -10,6 +10,12 @@ from drillkit.cli import common
 from drillkit.records.points import Point
 
 
+def _duration(text: str) -> float:
+    from drillkit.scenario.values import parse_duration
+
+    return parse_duration(text)
+
+
 @click.command(cls=common.TargetCommand)
 @common.scenario_argument
 @common.runtime_option
@@ -19,6 +25,15 @@ from drillkit.records.points import Point
 @click.option("--kills", type=click.IntRange(1), help="Try this many random points. Default: 300.")
 @common.seed_option
 @click.option("--depth", type=click.IntRange(1, 2), help="2 also kills during recovery.")
+@click.option("--cold", is_flag=True, help="Start every life afresh instead of forking it.")
+@click.option("--fail-fast", is_flag=True, help="Stop at the first confirmed finding.")
+@click.option(
+    "--budget",
+    type=_duration,
+    metavar="TIME",
+    help="Start no trial after this long, such as 5m. The most telling points go first.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run trials on this Dask cluster.")
 def run(scenario: Path | None, every_point: bool, kills: int | None, **choices: Any) -> None:
     """Drill a pipeline: kill it at each point, resume it, and compare."""
     if every_point and kills:
@@ -54,5 +69,7 @@ def run(scenario: Path | None, every_point: bool, kills: int | None, **choices: 
 def replay(scenario: Path | None, folder: Path, **choices: Any) -> None:
     """Run one trial again, as a finding prints it."""
     with common.errors_as_exit_status():
-        results = common.drill_and_report(common.chosen_project(scenario, folder), **choices)
+        results = common.drill_and_report(
+            common.chosen_project(scenario, folder), cold=True, **choices
+        )
     sys.exit(results.verdict.exit_status)

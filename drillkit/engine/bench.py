@@ -1,13 +1,18 @@
-"""A room with its stand-ins, where trials run one after another."""
+"""A room with its stand-ins, where one life runs at a time."""
 
 import asyncio
 import json
 import signal
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from drillkit.engine.journal import BELL, JOURNAL, STDERR, STDOUT, Journal
+from drillkit.engine.patience import wait_for_first
 from drillkit.engine.scrub import Scrubber, secrets_in, secrets_of
 from drillkit.engine.target import Target
 from drillkit.engine.workspace import LIFE, WORK, Workspace
@@ -15,12 +20,16 @@ from drillkit.records.errors import SetupError
 from drillkit.records.history import Attempt, Ending, History, Life, Trial
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.runtimes.base import Launch, Room, RunningLife
+from drillkit.runtimes.warm import CannotFork, Forks
 from drillkit.scenario.schema import FilesService
 from drillkit.world.ledger import Ledger
 from drillkit.world.world import World
 
-_TRIAL, _SETTINGS = "trial", "settings.json"
+_TRIAL, _SETTINGS, _SURVEY = "trial", "settings.json", "survey.json"
 _LATE_SECONDS = 1.05  # so that a key made from the clock's seconds differs
+
+Preload = list[JsonValue]
+"""What a parent imports, as a survey found it."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +39,19 @@ class Kit:
     target: Target
     template: Path
     redaction_key: bytes
+
+
+@dataclass
+class _Run:
+    """A trial in progress."""
+
+    trial: Trial
+    limit_seconds: float
+    start: Callable[[Launch], AbstractAsyncContextManager[RunningLife]]
+    has_turn: bool = True
+    ledger: Ledger = field(default_factory=Ledger)
+    lives: list[Life] = field(default_factory=list)
+    file_writers: dict[str, tuple[int, str]] = field(default_factory=dict)
 
 
 class Bench:
@@ -42,34 +64,106 @@ class Bench:
             if isinstance(spec, FilesService)
         }
         self._workspace = Workspace(folder / _TRIAL, kit.template, self._watched.values())
+        self._life_folder = self._workspace.folder / LIFE
         self._inside = room.folder / _TRIAL
+        self._forks = Forks(room, folder)
+        self._turn = asyncio.Lock()
 
     async def start(self) -> None:
         await self._world.start(self._inside / WORK)
         world, room = self._world, self._room
         self._env = self._target.env(self._inside, world.offers, world.proxy, room.probe_folder)
 
-    async def run(self, trial: Trial, limit_seconds: float) -> History:
-        await asyncio.to_thread(self._workspace.create)
-        ledger = self._world.site.ledger = Ledger()
-        lives: list[Life] = []
-        writers: dict[str, tuple[int, str]] = {}
-        for index, aim in enumerate((*trial.points, None)):
-            with Journal(self._workspace.folder / LIFE, aim) as journal:
-                launch = self._prepare(index, trial.hash_seeds[index], aim)
-                lives.append(await self._live(launch, journal, limit_seconds))
-            writers |= {path: (index, task) for path, task in journal.file_writers.items()}
-            if aim is None or lives[-1].ending is not Ending.KILLED:
-                break
-            await asyncio.to_thread(self._workspace.after_kill, self._scenario.target.survives)
-            await asyncio.sleep(_LATE_SECONDS * aim.late)
-        return self._scrubbed(trial, lives, [*ledger.attempts, *self._files(writers)])
+    async def aclose(self) -> None:
+        await self._forks.aclose()
 
-    def _prepare(self, life: int, hash_seed: int, aim: Point | None) -> Launch:
-        site, inside, folder = self._world.site, self._inside, self._workspace.folder / LIFE
+    async def run(self, trial: Trial, limit_seconds: float, preload: Preload | None) -> History:
+        """With no `preload`, the trial runs cold."""
+        run = _Run(trial, limit_seconds, self._room.start if preload is None else self._forks.start)
+        await self._turn.acquire()
+        try:
+            if preload is not None:
+                await self._start_parents(run, preload)
+            await asyncio.to_thread(self._workspace.create)
+            for aim in (*trial.points, None):
+                life = await self._live(run, aim)
+                if aim is None or life.ending is not Ending.KILLED:
+                    break
+                await asyncio.to_thread(self._workspace.after_kill, self._scenario.target.survives)
+                if aim.late:
+                    await self._step_aside(run)
+            return self._history(run, warm=preload is not None)
+        finally:
+            if run.has_turn:
+                self._turn.release()
+
+    async def survey(self, trial: Trial, limit_seconds: float) -> tuple[History, Preload | str]:
+        """Run a baseline cold, and learn what to preload, or else why lives cannot be forked."""
+        run = _Run(trial, limit_seconds, self._room.start)
+        async with self._turn:
+            await asyncio.to_thread(self._workspace.create)
+            await self._live(run, None, survey=True)
+            return self._history(run, warm=False), self._read_survey()
+
+    def _read_survey(self) -> Preload | str:
+        file = self._life_folder / _SURVEY
+        if not file.exists():
+            return "the target does not exit through Python's exit handlers"
+        found = json.loads(file.read_bytes())
+        first, again = (self._launch(life, 1).argv for life in (0, 1))
+        # A script's own interpreter stands before it.
+        if found["argv"][-len(first) :] != first or first[0] != again[0]:
+            return "the command does not start Python directly"
+        local = self._target.interpreter.local_packages
+        return [
+            step
+            for step in found["steps"]
+            if step[0] != "import" or step[1].partition(".")[0] not in local
+        ]
+
+    async def _start_parents(self, run: _Run, preload: Preload) -> None:
+        for life, seed in enumerate(run.trial.hash_seeds):
+            launch = self._launch(life, seed)
+            if not self._forks.is_ready_for(launch):
+                await asyncio.to_thread(self._workspace.create)
+                self._write_settings(None, survey=False)
+                await self._forks.prepare(launch, preload, run.limit_seconds)
+
+    async def _step_aside(self, run: _Run) -> None:
+        """Lend the bench to other trials. Its addresses may be in the checkpoint, so come back."""
+        parked = self._workspace.park()
+        self._turn.release()
+        run.has_turn = False
+        await asyncio.sleep(_LATE_SECONDS)
+        run.has_turn = await self._turn.acquire()
+        await asyncio.to_thread(self._workspace.restore, parked)
+
+    async def _live(self, run: _Run, aim: Point | None, survey: bool = False) -> Life:
+        site, index = self._world.site, len(run.lives)
+        launch = self._launch(index, run.trial.hash_seeds[index])
+        self._write_settings(aim, survey)
+        with Journal(self._life_folder, aim) as journal:
+            site.open_up(run.ledger, journal)
+            try:
+                async with run.start(launch) as life:
+                    ending, status = await _see_to_the_end(life, journal, run.limit_seconds)
+                    ended = time.time()
+            finally:
+                site.hang_up()
+            if site.failure:
+                raise SetupError(f"a stand-in failed: {site.failure!r}") from site.failure
+            run.lives.append(journal.life(ending, status, ended))
+        if journal.unlike_cold:
+            raise CannotFork(journal.unlike_cold)
+        run.file_writers |= {path: (index, task) for path, task in journal.file_writers.items()}
+        return run.lives[-1]
+
+    def _write_settings(self, aim: Point | None, survey: bool) -> None:
+        site, inside = self._world.site, self._inside
         settings = {
             "journal": inside / LIFE / JOURNAL,
             "bell": inside / LIFE / BELL,
+            "survey": inside / LIFE / _SURVEY if survey else None,
             "aim": aim and {"place": aim.place, "task": aim.task, "unsaved": aim.unsaved},
             "allowed": [(site.host, port) for port in site.ports],
             "proxy": self._world.proxy,
@@ -77,53 +171,40 @@ class Bench:
             "own_folders": [inside],
             "users_folder": self._target.project.folder,
         }
-        (folder / _SETTINGS).write_text(json.dumps(settings, default=str))
-        own = {"DRILLKIT_PROBE": str(inside / LIFE / _SETTINGS), "PYTHONHASHSEED": str(hash_seed)}
+        (self._life_folder / _SETTINGS).write_text(json.dumps(settings, default=str))
+
+    def _launch(self, life: int, hash_seed: int) -> Launch:
+        settings = self._inside / LIFE / _SETTINGS
         return Launch(
-            argv=self._target.argv(life, inside, self._world.offers),
+            argv=self._target.argv(life, self._inside, self._world.offers),
             # A target that pins its hash seed in production may do so here too.
-            env=own | self._env,
-            cwd=inside / WORK,
-            stdout=folder / STDOUT,
-            stderr=folder / STDERR,
+            env={"DRILLKIT_PROBE": str(settings), "PYTHONHASHSEED": str(hash_seed)} | self._env,
+            cwd=self._inside / WORK,
+            stdout=self._life_folder / STDOUT,
+            stderr=self._life_folder / STDERR,
         )
 
-    async def _live(self, launch: Launch, journal: Journal, limit_seconds: float) -> Life:
-        site = self._world.site
-        site.open_up(journal)
-        try:
-            async with self._room.start(launch) as life:
-                ending, status = await _see_to_the_end(life, journal, limit_seconds)
-                ended = time.time()
-        finally:
-            site.hang_up()
-        if site.failure:
-            raise SetupError(f"a stand-in failed: {site.failure!r}") from site.failure
-        return journal.life(ending, status, ended)
+    def _history(self, run: _Run, warm: bool) -> History:
+        attempts = [*run.ledger.attempts, *self._files(run)]
+        values = [each.content for each in attempts]
+        values += [part for life in run.lives for part in (life.result, life.states)]
+        secrets = [*secrets_of(self._scenario.target), *secrets_in(values)]
+        aliases = {str(self._inside / WORK): "${workspace}", str(self._inside): "${trial}"}
+        scrubber = Scrubber(self._kit.redaction_key, secrets, aliases | self._world.aliases)
+        return History(
+            trial=run.trial,
+            warm=warm,
+            lives=tuple(map(scrubber.life, run.lives)),
+            attempts=tuple(map(scrubber.attempt, attempts)),
+        )
 
-    def _files(self, writers: dict[str, tuple[int, str]]) -> list[Attempt]:
+    def _files(self, run: _Run) -> list[Attempt]:
         files = []
         for file in self._world.final_effects(self._kit.template, self._workspace.folder / WORK):
             path = str(self._inside / WORK / self._watched[file.service]) + file.path
-            life, task = writers.get(path, (0, OUTSIDE))
+            life, task = run.file_writers.get(path, (0, OUTSIDE))
             files.append(file.model_copy(update={"life": life, "task": task}))
         return files
-
-    def _scrubbed(self, trial: Trial, lives: list[Life], attempts: list[Attempt]) -> History:
-        site = self._world.site
-        aliases = {str(self._inside / WORK): "${workspace}", str(self._inside): "${trial}"}
-        for name, value in self._world.offers.items():
-            if name.endswith(".port"):
-                aliases[f"{site.host}:{value}"] = f"${{{name.removesuffix('.port')}}}"
-        values = [each.content for each in attempts]
-        values += [part for life in lives for part in (life.result, life.states)]
-        secrets = [*secrets_of(self._scenario.target), *secrets_in(values)]
-        scrubber = Scrubber(self._kit.redaction_key, secrets, aliases)
-        return History(
-            trial=trial,
-            lives=tuple(map(scrubber.life, lives)),
-            attempts=tuple(map(scrubber.attempt, attempts)),
-        )
 
 
 async def _see_to_the_end(
@@ -131,15 +212,13 @@ async def _see_to_the_end(
 ) -> tuple[Ending, int]:
     exited = asyncio.ensure_future(life.wait())
     try:
-        either: list[asyncio.Future[int] | asyncio.Future[None]] = [exited, journal.reached]
-        await asyncio.wait(either, timeout=limit_seconds, return_when=asyncio.FIRST_COMPLETED)
-        at_aim = journal.at_aim
-        if exited.done():
-            return Ending.KILL_MISSED if at_aim else Ending.EXITED, exited.result()
-        await life.kill()
+        await wait_for_first([exited, journal.reached], limit_seconds)
+        at_aim, was_running = journal.at_aim, not exited.done()
+        if was_running:
+            await life.kill()
         status = await exited
     finally:
         exited.cancel()
-    if status != -signal.SIGKILL:
-        return Ending.KILL_MISSED if at_aim else Ending.EXITED, status
-    return Ending.KILLED if at_aim else Ending.TIMED_OUT, status
+    if was_running and status == -signal.SIGKILL:
+        return Ending.KILLED if at_aim else Ending.TIMED_OUT, status
+    return Ending.KILL_MISSED if at_aim else Ending.EXITED, status

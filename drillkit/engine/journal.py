@@ -28,6 +28,8 @@ class Journal:
         self.reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self.file_writers: dict[str, str] = {}
         """The last task to write each watched path."""
+        self.unlike_cold: str | None = None
+        """Why this life, which was forked, may not have behaved like a new process."""
         self._started = time.time()
         self._unfinished_line = b""
         self._answered = False
@@ -143,6 +145,8 @@ class Journal:
                 self.refuse(facts["address"])
             case "problem":
                 self._lists["probe_problems"][facts["text"]] = None
+            case "unlike-cold":
+                self.unlike_cold = facts["reason"]
             case "hello":
                 self._answered = True
 

@@ -1,48 +1,92 @@
-"""Sets up the benches of a drill on this machine, and clears them away afterwards."""
+"""The benches of a drill on this machine: sets them up, shares trials out, and clears away."""
 
 import asyncio
 import contextlib
+import os
 import shutil
+import sys
 import tempfile
-from collections.abc import AsyncIterator, Collection
+from collections import Counter
+from collections.abc import AsyncIterator, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import drillkit
-from drillkit.engine.bench import Bench, Kit
+from drillkit.engine.bench import Bench, Kit, Preload
 from drillkit.engine.target import Target
 from drillkit.engine.workspace import take_template
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
 from drillkit.runtimes.base import Runtime
 from drillkit.runtimes.process import ProcessRuntime
+from drillkit.runtimes.warm import CannotFork
+from drillkit.scenario.schema import Project
 from drillkit.world.site import Site
 from drillkit.world.world import World
+
+_MEMORY = Path("/dev/shm")
+_FREE_BYTES_PER_BENCH = 2_000_000_000
+_THREADS_PER_BENCH = 12  # Each container keeps one waiting on the engine, and a kill needs another.
 
 
 class Lab:
     def __init__(self, runtime: str, reason: str, benches: list[Bench]) -> None:
-        self.runtime, self.reason, self.jobs = runtime, reason, len(benches)
-        self._free: asyncio.Queue[Bench] = asyncio.Queue()
-        for bench in benches:
-            self._free.put_nowait(bench)
+        self.runtime, self.reason = runtime, reason
+        # With a second trial waiting at each bench, none stands idle while the first is judged.
+        self.capacity = 2 * len(benches)
+        self.cold_because = None if sys.platform == "linux" else "forking is safe only on Linux"
+        self._loads = Counter(dict.fromkeys(benches, 0))
+        self._preload: Preload | None = None
+        self._surveying = asyncio.Lock()
 
-    async def run(self, trial: Trial, limit_seconds: float) -> History:
-        bench = await self._free.get()
+    async def run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:
+        if not cold:
+            async with self._surveying:
+                if self._preload is None and not self.cold_because:
+                    history = await self._survey(trial, limit_seconds)
+                    if not trial.kills:
+                        return history
+        with self._least_busy() as bench:
+            try:
+                preload = None if cold or self.cold_because else self._preload
+                return await bench.run(trial, limit_seconds, preload)
+            except CannotFork as reason:
+                self.cold_because = str(reason)
+                return await bench.run(trial, limit_seconds, None)
+
+    async def _survey(self, trial: Trial, limit_seconds: float) -> History:
+        with self._least_busy() as bench:
+            history, found = await bench.survey(
+                trial.model_copy(update={"kills": ()}), limit_seconds
+            )
+        if isinstance(found, str):
+            self.cold_because = found
+        else:
+            self._preload = found
+        return history
+
+    @contextlib.contextmanager
+    def _least_busy(self) -> Iterator[Bench]:
+        bench = min(self._loads, key=self._loads.__getitem__)
+        self._loads[bench] += 1
         try:
-            return await bench.run(trial, limit_seconds)
+            yield bench
         finally:
-            self._free.put_nowait(bench)
+            self._loads[bench] -= 1
 
 
 @contextlib.asynccontextmanager
 async def open_lab(
-    target: Target, wanted: str, jobs: int, redaction_key: bytes, skip: Collection[Path]
+    project: Project, wanted: str, jobs: int, redaction_key: bytes, skip: Collection[Path]
 ) -> AsyncIterator[Lab]:
-    """`skip` are folders that stay out of the workspace."""
+    """`wanted` names a runtime, and `skip` are folders that stay out of the workspace."""
+    target = Target.resolve(project)
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_PER_BENCH * jobs))
     async with contextlib.AsyncExitStack() as stack:
-        root = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="drillkit-"))).resolve()
+        temporary = tempfile.TemporaryDirectory(prefix="drillkit-", dir=_fast_storage(jobs))
+        root = Path(stack.enter_context(temporary)).resolve()
         kit = Kit(target, root / "template", redaction_key)
-        take_template(target.project.folder, kit.template, [root, *skip])
+        take_template(project.folder, kit.template, [root, *skip])
         probe_folder = _unpack_probe(root / "probe")
         reason = "as asked"
         if wanted != "process":
@@ -64,10 +108,19 @@ async def open_lab(
         yield Lab(process.name, reason, await _open_benches(stack, process, kit, root, jobs))
 
 
+def _fast_storage(jobs: int) -> Path | None:
+    """Memory spares a checkpointer its waits for the disk, and SIGKILL loses nothing on either."""
+    if "TMPDIR" in os.environ or not os.access(_MEMORY, os.W_OK):
+        return None
+    room = os.statvfs(_MEMORY)
+    roomy = room.f_bavail * room.f_frsize > (jobs + 1) * _FREE_BYTES_PER_BENCH
+    return _MEMORY if roomy and not room.f_flag & os.ST_NOEXEC else None
+
+
 def _unpack_probe(folder: Path) -> Path:
     """Only the probe goes on the target's path, not drillkit or its libraries."""
     source = Path(drillkit.__file__).with_name("probe")
-    shutil.copytree(source, folder / "drillkit_probe", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(source, folder / "drillkit_probe")
     shutil.move(folder / "drillkit_probe" / "sitecustomize.py", folder)
     return folder
 
@@ -75,13 +128,21 @@ def _unpack_probe(folder: Path) -> Path:
 async def _open_benches(
     stack: contextlib.AsyncExitStack, runtime: Runtime, kit: Kit, root: Path, jobs: int
 ) -> list[Bench]:
-    benches = []
-    for number in range(jobs):
+    async def open_bench(number: int, own: contextlib.AsyncExitStack) -> Bench:
         folder = root / f"{runtime.name}-{number}"
         folder.mkdir()
-        room = await stack.enter_async_context(runtime.room(folder))
-        site = stack.enter_context(contextlib.closing(Site(room.host, room.network)))
+        room = await own.enter_async_context(runtime.room(folder))
+        site = own.enter_context(contextlib.closing(Site(room.host, room.network)))
         bench = Bench(kit, folder, room, World(kit.target.project.scenario.services, site))
+        own.push_async_callback(bench.aclose)
         await bench.start()
-        benches.append(bench)
-    return benches
+        return bench
+
+    stacks = [contextlib.AsyncExitStack() for _ in range(jobs)]
+
+    @stack.push_async_callback
+    async def close_side_by_side() -> None:
+        # What cannot be cleared away must not cost the drill its verdict.
+        await asyncio.gather(*(each.aclose() for each in stacks), return_exceptions=True)
+
+    return [await open_bench(number, own) for number, own in enumerate(stacks)]

@@ -26,6 +26,13 @@ class Options:
     """The most points to try."""
     seed: int = field(default_factory=lambda: secrets.randbelow(1_000_000))
     depth: int = 1
+    cold: bool = False
+    """Start every life as a new process, in Docker in a new container."""
+    fail_fast: bool = False
+    budget: float | None = None
+    """Seconds after which no new trial starts."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler to run trials on."""
     only: tuple[Point, ...] = ()
     """For a replay: the kills of its one trial."""
 

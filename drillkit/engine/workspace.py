@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+import uuid
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
@@ -89,6 +90,13 @@ class Workspace:
     def create(self) -> None:
         remove(self.folder)
         self._lay_out(self.folder)
+
+    def park(self) -> Path:
+        return self.folder.rename(self.folder.with_name(f"parked-{uuid.uuid4().hex}"))
+
+    def restore(self, parked: Path) -> None:
+        remove(self.folder)
+        parked.rename(self.folder)
 
     def after_kill(self, survives: Collection[str] | None) -> None:
         """With no list, the workspace and home survive. Temporary files never do."""

@@ -43,6 +43,11 @@ OF_THE_WHOLE_RUN = frozenset(
 )
 """Causes with one fix, whichever nodes they damage."""
 
+SEEN_AS_DIFFERENCES = frozenset(
+    {Cause.NOT_REPEATABLE, Cause.ONLY_AFTER_KILL, Cause.SKIPPED, Cause.FILE_REWRITTEN}
+)
+"""Causes that are inferred from a difference alone, with nothing else to tie it to the kill."""
+
 
 class Advice(NamedTuple):
     why: str

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from drillkit.judge import diagnosis
-from drillkit.judge.causes import OF_THE_WHOLE_RUN, Cause
+from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
 from drillkit.judge.compare import Difference, Pair
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.health import life_doubts, unkilled_doubt
@@ -29,6 +29,11 @@ class Damage:
     what: str
 
     @property
+    def may_be_chance(self) -> bool:
+        """It is a difference that a run with no kill might show too."""
+        return self.cause in SEEN_AS_DIFFERENCES
+
+    @property
     def group(self) -> tuple[str, ...]:
         """Damage in one group has one cause and one fix."""
         if self.cause in OF_THE_WHOLE_RUN:
@@ -41,17 +46,6 @@ class Judgement:
     result: TrialResult
     damage: list[Damage] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
-
-    @property
-    def needs_control(self) -> bool:
-        """Its damage is a difference that a run with no kill might show too."""
-        by_chance = (
-            Cause.NOT_REPEATABLE,
-            Cause.ONLY_AFTER_KILL,
-            Cause.SKIPPED,
-            Cause.FILE_REWRITTEN,
-        )
-        return any(each.cause in by_chance for each in self.damage)
 
 
 def judge(history: History, expectation: Expectation) -> Judgement:

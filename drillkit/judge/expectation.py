@@ -43,6 +43,11 @@ class Expectation:
         return list(self._doubts.values())
 
     @property
+    def varying(self) -> set[str]:
+        """The places that differ between these runs."""
+        return {*self._varying, *self._doubts}
+
+    @property
     def masks(self) -> list[Mask]:
         shaper = self.view.shaper
         found = [

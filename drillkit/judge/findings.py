@@ -2,14 +2,14 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from drillkit.judge.causes import ADVICE, OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.damage import Damage, Judgement
 from drillkit.judge.evidence import evidence
 from drillkit.judge.expectation import Expectation
-from drillkit.records.history import History, Trial
+from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind
 from drillkit.records.results import Finding, Kind, TrialResult
 
@@ -54,7 +54,7 @@ def _doubtfulness(case: Case) -> tuple[object, ...]:
 
 
 def describe(
-    cases: list[Case], history: History, expectation: Expectation, replay: Callable[[Trial], str]
+    cases: list[Case], history: History, expectation: Expectation, replay: str, flaky: bool
 ) -> Finding:
     """`history` is that of the first case."""
     damage = cases[0].damage
@@ -83,7 +83,8 @@ def describe(
         where="Killed " + "; then again ".join(point.window() for point in cases[0].points) + ".",
         why=why,
         fix=fix,
-        replay=replay(history.trial),
+        replay=replay,
+        flaky=flaky,
         trials=tuple(case.trial.name for case in cases),
         evidence=evidence(history, expectation),
     )

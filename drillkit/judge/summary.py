@@ -20,6 +20,14 @@ def never_reached(trial: Trial, tries: int) -> Doubt:
     return Doubt(code="never-reached", message=message)
 
 
+def passing_hang(trial: TrialResult) -> Doubt:
+    message = (
+        f"The resume after a kill at {' then '.join(trial.kills)} ran out of time, but finished "
+        "when it was tried again. The machine may have been too busy."
+    )
+    return Doubt(code="hang-not-confirmed", message=message)
+
+
 def distinct(*doubts: Doubt) -> tuple[Doubt, ...]:
     return tuple({doubt.message: doubt for doubt in doubts}.values())
 
@@ -36,14 +44,24 @@ def verdict(
         return Verdict.INCONCLUSIVE, f"The drill cannot vouch for this pipeline: {codes}."
     passed = sum(trial.verdict == "pass" for trial in trials)
     if not passed:
-        return Verdict.INCONCLUSIVE, "No trial came to its point, so nothing was tested."
+        return Verdict.INCONCLUSIVE, "No kill landed, so nothing was tested."
     return Verdict.PASS, f"{count(passed, 'trial')} ended as if there had been no kill."
 
 
-def notes(baseline: History, trials: Sequence[TrialResult]) -> Iterator[str]:
+def notes(
+    baseline: History,
+    trials: Sequence[TrialResult],
+    left_out: Sequence[str],
+    cold_because: str | None,
+) -> Iterator[str]:
     """What a reader must know to weigh the verdict."""
+    if left_out:
+        trials_left = count(len(left_out), "trial")
+        yield f"The drill stopped early and left out {trials_left}: {listing(left_out)}."
     if not trials:
         return
+    if cold_because:
+        yield f"Lives ran cold, which is slower, because {cold_because}."
     if not baseline.effects:
         yield (
             "No side effect was seen, so this verdict covers only the output and the final "

@@ -31,14 +31,14 @@ def label(node: str) -> str:
 
 class Probe:
     def __init__(self, settings: dict[str, Any]) -> None:
-        # Appends to a file are whole lines, need no reader, and outlast SIGKILL.
-        self._journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND)
+        self.own_folders: list[str] = settings["own_folders"]
+        self.aimed = self.withholding = False
+        self.at_exit: list[Callable[[], None]] = []
+        self.at_graph_start: list[Callable[[], None]] = []
+        self._journal: int | None = None
         self._bell: str = settings["bell"]
-        aim = settings["aim"] or {}
-        self._place: str | None = aim.get("place")
-        self._aimed_task: str | None = aim.get("task")
-        self.aimed = bool(aim)
-        self.withholding = bool(aim.get("unsaved"))
+        self._place: str | None = None
+        self._aimed_task: str | None = None
         self._occurrences: dict[tuple[str, str], Iterator[int]] = {}
         self._threads: dict[str | None, str] = {}
         self._thread_numbers = itertools.count(1)
@@ -46,18 +46,29 @@ class Probe:
         self._ran_graph_in: int | None = None
         atexit.register(self._at_exit)
 
+    def begin_life(self, settings: dict[str, Any]) -> None:
+        # Appends to a file are whole lines, need no reader, and outlast SIGKILL.
+        self._journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND)
+        if aim := settings["aim"]:
+            self._place, self._aimed_task = aim["place"], aim["task"]
+            self.aimed, self.withholding = True, aim["unsaved"]
+        self.tell("hello")
+
     def tell(self, event: str, **facts: object) -> None:
-        line = json.dumps({"event": event, "at": time.time(), **facts})
-        os.write(self._journal, line.encode() + b"\n")
+        if self._journal is not None:
+            line = json.dumps({"event": event, "at": time.time(), **facts})
+            os.write(self._journal, line.encode() + b"\n")
 
     def number(self, series: str, name: str) -> str:
         """`name`, then `name#2`, and so on."""
         occurrence = next(self._occurrences.setdefault((series, name), itertools.count(1)))
         return name if occurrence == 1 else f"{name}#{occurrence}"
 
-    def prefix_of(self, thread: str | None) -> str:
-        """What starts the names of a thread's tasks. Its id will not do: that may be random."""
+    def graph_starting(self, thread: str | None) -> str:
+        """Returns what starts the names of a thread's tasks. Its id may be random, so not that."""
         self._ran_graph_in = os.getpid()
+        for action in self.at_graph_start:
+            action()
         if thread not in self._threads:
             number = next(self._thread_numbers)
             self._threads[thread] = "" if number == 1 else f"thread{number}/"
@@ -99,3 +110,5 @@ class Probe:
     def _at_exit(self) -> None:
         if self._ran_graph_in == os.getpid():
             self.reach("exit", "run")
+        for action in self.at_exit:
+            action()

@@ -39,7 +39,7 @@ class Run:
             settings.get("__pregel_task_id"), (None, None)
         )
         self._prefix = (
-            self._parent.name + "/" if self._parent else self._probe.prefix_of(self._thread)
+            self._parent.name + "/" if self._parent else self._probe.graph_starting(self._thread)
         )
         graph = self._thread, settings.get("checkpoint_ns", "")
         self._graph = registry.graphs.setdefault(graph, len(registry.graphs))

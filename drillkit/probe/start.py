@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable
 from types import ModuleType
+from typing import Any
 
 from . import attribution, fence, langgraph_adapter
 from .core import Probe
@@ -16,11 +17,24 @@ ADAPTERS: dict[str, Callable[[Probe, ModuleType], None]] = {
 
 
 def start() -> None:
-    with open(os.environ["DRILLKIT_PROBE"], encoding="utf-8") as file:
-        settings = json.load(file)
+    settings = _read_settings()
     probe = Probe(settings)
     fence.install(probe, settings)
     attribution.install(probe, settings)
     for module, attach in ADAPTERS.items():
         when_imported(module, functools.partial(attach, probe))
-    probe.tell("hello")
+    if orders := os.environ.pop("DRILLKIT_PARENT", None):
+        from .parent import serve
+
+        serve(probe, orders)
+        settings = _read_settings()
+    elif settings["survey"]:
+        from .survey import Survey
+
+        probe.at_graph_start.append(Survey(settings["survey"]).note_callers)
+    probe.begin_life(settings)
+
+
+def _read_settings() -> Any:
+    with open(os.environ["DRILLKIT_PROBE"], encoding="utf-8") as file:
+        return json.load(file)

@@ -125,6 +125,8 @@ SET = "$set"
 class History(Record):
     format: Literal[1] = 1
     trial: Trial
+    warm: bool = False
+    """Its lives were forked from a parent that had the libraries imported."""
     lives: tuple[Life, ...]
     attempts: tuple[Attempt, ...] = ()
 

@@ -95,6 +95,8 @@ class Finding(Record):
     fix: str
     replay: str
     trials: tuple[str, ...]
+    flaky: bool = False
+    """A cold run of the same trial did not show it again."""
     evidence: Evidence
 
 
@@ -117,6 +119,7 @@ class Results(Record):
     reason: str
     seed: int
     runtime: str
+    warm: bool = False
     command: str
     started: datetime
     seconds: float
@@ -124,6 +127,8 @@ class Results(Record):
     baseline_effects: int = 0
     points: int = 0
     """How many points the baselines showed, tried or not."""
+    left_out: tuple[str, ...] = ()
+    """Planned trials that a budget or a first failure left unrun."""
     resume_limit_seconds: float | None = None
     findings: tuple[Finding, ...] = ()
     doubts: tuple[Doubt, ...] = ()

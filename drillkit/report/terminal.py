@@ -96,6 +96,7 @@ class Terminal:
     def _finding(self, number: int, finding: Finding) -> None:
         nodes = f" in {listing(finding.nodes)}" if finding.nodes else ""
         trials = count(len(finding.trials), "trial")
+        trials += ", flaky: it did not come back cold" * finding.flaky
         self._line(f"\n{number}. {finding.kind}{nodes} ({trials}, id {finding.id})", "bold")
         parts = {
             "What": finding.what,

@@ -1,6 +1,6 @@
 """The interface that every runtime offers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -9,7 +9,7 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class Launch:
-    argv: Sequence[str]
+    argv: list[str]
     env: Mapping[str, str]
     cwd: PurePath
     stdout: Path
@@ -35,6 +35,8 @@ class Room(Protocol):
     folder: PurePath
     """The room's folder, as a life sees it."""
     probe_folder: PurePath
+    scratch: tuple[str, ...]
+    """Folders that each new life of this room finds empty."""
 
     def start(self, launch: Launch) -> AbstractAsyncContextManager[RunningLife]:
         """Nothing of the life is left when the context ends."""

@@ -120,6 +120,7 @@ def _require_local(gateway: str | None) -> None:
 class _ContainerRoom:
     folder: PurePath = PurePosixPath("/drillkit/room")
     probe_folder: PurePath = PurePosixPath("/drillkit/probe")
+    scratch: tuple[str, ...] = ("/tmp", "/dev/shm")
 
     def __init__(
         self, runtime: DockerRuntime, folder: Path, network_name: str, addresses: dict[str, str]
@@ -152,8 +153,10 @@ class _ContainerRoom:
         )
         try:
             await _ask_engine(container.start)
-            yield _ContainerLife(container)
-            await _ask_engine(_save_output, container, launch)
+            life = _ContainerLife(container)
+            yield life
+            if life.has_ended:
+                await _ask_engine(_save_output, container, launch)
         finally:
             await _ask_engine(_remove_container, container)
 
@@ -166,9 +169,11 @@ def _save_output(container: Container, launch: Launch) -> None:
 class _ContainerLife:
     def __init__(self, container: Container) -> None:
         self._container = container
+        self.has_ended = False
 
     async def wait(self) -> int:
         status: int = (await _ask_engine(self._container.wait))["StatusCode"]
+        self.has_ended = True
         return _SIGNAL_BASE - status if 0 < status - _SIGNAL_BASE < signal.NSIG else status
 
     async def kill(self) -> None:

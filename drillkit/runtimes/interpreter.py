@@ -17,12 +17,14 @@ _ANSWER_SECONDS = 60
 _QUESTION = """
 import sys
 del sys.path[0]
-import glob, importlib.util, json, os, site, urllib.parse
-editable = []
+import glob, importlib.util, json, os, re, site, urllib.parse
+editable, local = [], set()
 for entry in sys.path:
     for name in glob.glob(os.path.join(glob.escape(entry), "*.dist-info", "direct_url.json")):
         with open(name) as file:
             origin = json.load(file)
+        with open(os.path.join(os.path.dirname(name), "RECORD"), encoding="utf-8") as file:
+            local.update(re.match(r"\\w*", line).group() for line in file)
         if origin.get("dir_info", {}).get("editable"):
             editable.append(urllib.parse.unquote(urllib.parse.urlsplit(origin["url"]).path))
 print(json.dumps({
@@ -30,6 +32,7 @@ print(json.dumps({
     "version": sys.version_info[:2],
     "prefixes": [sys.prefix, sys.base_prefix],
     "import_path": sys.path + editable,
+    "local_packages": sorted(local),
     "user_base": site.getuserbase(),
     "has_langgraph": importlib.util.find_spec("langgraph") is not None,
 }))
@@ -42,6 +45,8 @@ class Interpreter(Record):
     prefixes: tuple[Path, ...]
     import_path: tuple[Path, ...]
     """With the source folders of editable installs."""
+    local_packages: frozenset[str]
+    """Installed from a folder or a repository, and so likely the target's own."""
     user_base: Path
     has_langgraph: bool
 

@@ -26,6 +26,7 @@ class ProcessRuntime:
 class _ProcessRoom:
     host = "127.0.0.1"
     network = "127.0.0.0/8"
+    scratch: tuple[str, ...] = ()
 
     def __init__(self, folder: PurePath, probe_folder: PurePath) -> None:
         self.folder, self.probe_folder = folder, probe_folder

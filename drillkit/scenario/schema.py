@@ -117,7 +117,24 @@ class Project(BaseModel):
     file: Path | None = None
     """None for `drillkit run -- COMMAND`."""
 
-    def on_python(self, python: str) -> "Project":
-        target = self.scenario.target.model_copy(update={"python": python})
+    def with_target(self, **changes: object) -> "Project":
+        target = self.scenario.target.model_copy(update=changes)
         scenario = self.scenario.model_copy(update={"target": target})
         return self.model_copy(update={"scenario": scenario})
+
+    def moved_to(self, folder: Path) -> "Project":
+        """The same project in a copy of its folder on another machine."""
+
+        def moved(words: tuple[str, ...]) -> tuple[str, ...]:
+            return tuple(
+                str(folder / Path(word).relative_to(self.folder))
+                if Path(word).is_relative_to(self.folder)
+                else word
+                for word in words
+            )
+
+        old = self.scenario.target
+        project = self.with_target(
+            command=moved(old.command), resume=old.resume and moved(old.resume)
+        )
+        return project.model_copy(update={"folder": folder})

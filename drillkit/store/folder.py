@@ -25,15 +25,16 @@ class ResultFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def forget_earlier_drill(self) -> None:
+        """Or its verdict could pass for that of a drill which then fails to run."""
+        histories = (self.path / HISTORIES).glob("*.json")
+        earlier = [file for file in histories if _OWN_HISTORY.fullmatch(file.name)]
+        for file in (self.path / RESULTS, self.path / REPORT, *earlier):
+            file.unlink(missing_ok=True)
+
     def create(self) -> None:
-        """An earlier drill's files go first, so that its verdict cannot pass for this one's."""
         try:
             (self.path / HISTORIES).mkdir(parents=True, exist_ok=True)
-            earlier = [
-                x for x in (self.path / HISTORIES).iterdir() if _OWN_HISTORY.fullmatch(x.name)
-            ]
-            for file in (self.path / RESULTS, self.path / REPORT, *earlier):
-                file.unlink(missing_ok=True)
         except OSError as error:
             raise SetupError(f"cannot write results to {self.path}: {error.strerror}") from None
 

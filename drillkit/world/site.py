@@ -51,8 +51,9 @@ class Site:
         self._connections.clear()
         self._life_over.set()
 
-    def open_up(self, witness: Witness) -> None:
-        self.ledger.begin_life(witness)
+    def open_up(self, ledger: Ledger, witness: Witness) -> None:
+        self.ledger = ledger
+        ledger.begin_life(witness)
         self._life_over = asyncio.Event()
 
     def close(self) -> None:

@@ -36,6 +36,15 @@ class World:
         http = [each for each in self._stand_ins.values() if isinstance(each, HttpStandIn)]
         self.proxy = await start_proxy(self.site, http)
 
+    @property
+    def aliases(self) -> dict[str, str]:
+        """For each stand-in's address, a name that is the same on every bench."""
+        ports = {name: port for name, port in self.offers.items() if name.endswith(".port")}
+        return {
+            f"{self.site.host}:{port}": f"${{{name.removesuffix('.port')}}}"
+            for name, port in ports.items()
+        }
+
     def final_effects(self, template: Path, workspace: Path) -> list[Attempt]:
         return [
             effect

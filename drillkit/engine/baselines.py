@@ -1,0 +1,79 @@
+"""The runs with no kill, and what is learned from them."""
+
+import asyncio
+import itertools
+from collections.abc import Sequence
+
+from drillkit.engine.session import Session
+from drillkit.judge import health
+from drillkit.judge.expectation import Expectation
+from drillkit.records.events import PhaseStarted, RunFinished
+from drillkit.records.history import History, Trial
+from drillkit.records.results import Doubt
+
+
+class Baselines:
+    def __init__(self, session: Session) -> None:
+        self._session, self._scenario = session, session.project.scenario
+        self._numbers = itertools.count(1)
+        self.histories: list[History] = []
+        self.doubts: list[Doubt] = []
+
+    async def take(self, seeds: Sequence[int]) -> Expectation | None:
+        """None where a run failed."""
+        session = self._session
+        session.listen(PhaseStarted("Baselines", len(seeds)))
+        self.histories = await self._run("baseline", seeds[:1])
+        if not self._are_healthy(self.histories):
+            return None
+        # Readings of the clock in whole seconds must differ too, or they would pass for constants.
+        pause = asyncio.create_task(asyncio.sleep(1))
+        others = await self._run("baseline", seeds[1:])
+        if others[-1].last.started < self.histories[0].last.ended + 1:
+            await pause
+            others += await self._run("baseline", seeds[-1:])
+        pause.cancel()
+        if any(each.warm for each in others) and not self._forks_behave(others):
+            session.cold_because = "a forked run did not behave like a new process"
+            session.listen(PhaseStarted("Baselines again, cold", len(seeds) - 1))
+            others = await self._run("baseline", seeds[1:])
+        if not self._are_healthy(others):
+            return None
+        self.histories += others
+        self.doubts += health.unused_services(self.histories, self._scenario)
+        session.allow_for(max(each.last.seconds for each in self.histories))
+        return Expectation(self.histories, self._scenario)
+
+    async def add_controls(self, seeds: Sequence[int], cold: bool = False) -> Expectation:
+        self._session.listen(PhaseStarted("Controls with no kill", len(seeds)))
+        for control in await self._run("control", seeds, cold):
+            if self._are_healthy([control]):
+                self.histories.append(control)
+                self._session.allow_for(control.last.seconds)
+        return Expectation(self.histories, self._scenario)
+
+    def _forks_behave(self, forked: list[History]) -> bool:
+        """Whatever sets forks apart would otherwise be masked as the target's own variation."""
+        if any(map(health.baseline_failure, forked)):
+            return False
+        together = Expectation([*self.histories, *forked], self._scenario)
+        return (
+            not together.varying or together.varying <= Expectation(forked, self._scenario).varying
+        )
+
+    def _are_healthy(self, histories: list[History]) -> bool:
+        failures = [doubt for each in histories if (doubt := health.baseline_failure(each))]
+        self.doubts += failures[:1]
+        self.doubts += [x for each in histories for x in health.life_doubts(each, self._scenario)]
+        return not failures
+
+    async def _run(self, role: str, seeds: Sequence[int], cold: bool = False) -> list[History]:
+        trials = [Trial(name=f"{role}-{next(self._numbers)}", hash_seeds=(seed,)) for seed in seeds]
+        histories = {}
+
+        async def run(trial: Trial) -> None:
+            histories[trial.name] = await self._session.run(trial, cold)
+            self._session.listen(RunFinished())
+
+        await self._session.each(iter(trials), run)
+        return [histories[trial.name] for trial in trials]

@@ -1,0 +1,56 @@
+"""What the phases of a drill share: where trials run, how long they may take, where they go."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from typing import TypeVar
+
+from drillkit.engine.options import Options
+from drillkit.engine.runner import Runner
+from drillkit.records.events import Listener
+from drillkit.records.history import History, Trial
+from drillkit.scenario.schema import Project
+from drillkit.store.folder import ResultFolder
+
+T = TypeVar("T")
+
+BASELINE_LIMIT_SECONDS = 600
+
+
+class Session:
+    def __init__(
+        self, project: Project, options: Options, runner: Runner, listen: Listener
+    ) -> None:
+        self.project, self.options, self.runner, self.listen = project, options, runner, listen
+        self.folder = ResultFolder(options.out)
+        self.cold_because: str | None = None
+        self._slowest_seconds: float | None = None
+
+    @property
+    def limit_seconds(self) -> float:
+        if self.project.scenario.target.timeout:
+            return self.project.scenario.target.timeout
+        slowest = self._slowest_seconds
+        return BASELINE_LIMIT_SECONDS if slowest is None else 5 * slowest + 10
+
+    def allow_for(self, baseline_seconds: float) -> None:
+        self._slowest_seconds = max(baseline_seconds, self._slowest_seconds or 0)
+
+    async def run(self, trial: Trial, cold: bool = False) -> History:
+        cold = cold or self.options.cold or bool(self.cold_because)
+        history = await self.runner.run(trial, self.limit_seconds, cold)
+        self.folder.save_history(history)
+        return history
+
+    async def each(self, items: Iterator[T], work: Callable[[T], Awaitable[None]]) -> None:
+        """Take the next item only when there is room for it, so that `items` can stop early."""
+
+        async def worker() -> None:
+            for item in items:
+                await work(item)
+
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(self.runner.capacity):
+                    workers.create_task(worker())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None

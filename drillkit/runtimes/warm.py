@@ -1,0 +1,143 @@
+"""Lives as forks of parents that have the libraries imported. Works in any room.
+
+A parent is itself started like a life of the room, so in Docker it has a container of its own.
+A fork inherits its parent's hash seed and command line, so there is a parent for each of those.
+"""
+
+import asyncio
+import contextlib
+import io
+import json
+import os
+import uuid
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from pydantic import JsonValue
+
+from drillkit.records.errors import SetupError
+from drillkit.runtimes.base import Launch, Room, RunningLife
+
+
+class CannotFork(Exception):
+    """Lives must run cold. The message says why."""
+
+
+class Forks:
+    def __init__(self, room: Room, folder: Path) -> None:
+        """`folder` is the room's, as drillkit sees it."""
+        self._room, self._folder = room, folder
+        self._parents: dict[tuple[str, ...], _Parent] = {}
+        self._stack = contextlib.AsyncExitStack()
+
+    def is_ready_for(self, launch: Launch) -> bool:
+        return _kind(launch) in self._parents
+
+    async def prepare(self, launch: Launch, steps: list[JsonValue], limit_seconds: float) -> None:
+        name = f"parent-{uuid.uuid4().hex}"
+        here, there = self._folder / name, self._room.folder / name
+        here.mkdir()
+        orders = {
+            "requests": str(there / "requests"),
+            "replies": str(there / "replies"),
+            "scratch": self._room.scratch,
+            "steps": steps,
+        }
+        (here / "orders.json").write_text(json.dumps(orders))
+        parent = self._stack.enter_context(contextlib.closing(_Parent(here)))
+        await parent.listen()
+        env = {**launch.env, "DRILLKIT_PARENT": str(there / "orders.json")}
+        own = replace(launch, env=env, stdout=here / "stdout", stderr=here / "stderr")
+        parent.watch(await self._stack.enter_async_context(self._room.start(own)))
+        try:
+            hazard = (await asyncio.wait_for(parent.reply(), limit_seconds))["hazard"]
+        except (TimeoutError, SetupError):
+            hazard = "its libraries do not load without it"
+        if hazard:
+            raise CannotFork(hazard)
+        self._parents[_kind(launch)] = parent
+
+    @contextlib.asynccontextmanager
+    async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
+        parent = self._parents[_kind(launch)]
+        stdout, stderr = (
+            str(self._room.folder / path.relative_to(self._folder))
+            for path in (launch.stdout, launch.stderr)
+        )
+        for path in (launch.stdout, launch.stderr):
+            path.touch()
+        parent.request(cwd=str(launch.cwd), stdout=stdout, stderr=stderr)
+        life = _Fork(parent)
+        try:
+            yield life
+        finally:
+            await life.kill()
+            await life.wait()
+
+    async def aclose(self) -> None:
+        await self._stack.aclose()
+
+
+def _kind(launch: Launch) -> tuple[str, ...]:
+    return launch.env["PYTHONHASHSEED"], *launch.argv
+
+
+class _Parent:
+    def __init__(self, folder: Path) -> None:
+        self._requests, self._replies = (_pipe(folder / name) for name in ("requests", "replies"))
+        self._lines = asyncio.StreamReader()
+        self._closers: list[Any] = [lambda: os.close(self._requests)]
+
+    async def listen(self) -> None:
+        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+            lambda: asyncio.StreamReaderProtocol(self._lines),
+            io.FileIO(self._replies),
+        )
+        self._closers.append(transport.close)
+
+    def watch(self, process: RunningLife) -> None:
+        exited = asyncio.ensure_future(process.wait())
+        exited.add_done_callback(self._note_exit)
+        self._closers.append(exited.cancel)
+
+    def request(self, **facts: object) -> None:
+        message = json.dumps(facts).encode()
+        os.write(self._requests, len(message).to_bytes(4, "big") + message)
+
+    async def reply(self) -> dict[str, Any]:
+        line = await self._lines.readline()
+        if not line:
+            raise SetupError("the process that lives are forked from has died; try --cold")
+        facts: dict[str, Any] = json.loads(line)
+        return facts
+
+    def close(self) -> None:
+        for close in self._closers:
+            close()
+
+    def _note_exit(self, exited: asyncio.Future[int]) -> None:
+        if not exited.cancelled():
+            exited.exception()  # Whatever went wrong shows in `reply`.
+        self._lines.feed_eof()
+
+
+def _pipe(path: Path) -> int:
+    """Open at both ends, so that opening never waits, and the other side sees drillkit go."""
+    os.mkfifo(path)
+    return os.open(path, os.O_RDWR)
+
+
+class _Fork:
+    def __init__(self, parent: _Parent) -> None:
+        self._parent = parent
+        self._ending = asyncio.ensure_future(parent.reply())
+
+    async def wait(self) -> int:
+        status: int = (await asyncio.shield(self._ending))["status"]
+        return status
+
+    async def kill(self) -> None:
+        if not self._ending.done():
+            self._parent.request(kill=True)

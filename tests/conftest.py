@@ -1,0 +1,41 @@
+import functools
+import os
+
+import docker
+import pytest
+from hypothesis import settings
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=150, deadline=None, database=None
+)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    group = parser.getgroup("cases", "how test_cases.py drills the cases with known answers")
+    group.addoption("--case-runtimes", default="process", help="comma-separated")
+    group.addoption("--case-seeds", default="1", help="comma-separated")
+    group.addoption("--case-cold", action="store_true")
+
+
+@functools.cache
+def _why_no_docker():
+    try:
+        docker.from_env().ping()
+    except docker.errors.DockerException as error:
+        return f"no Docker engine: {error}"
+    return None
+
+
+@pytest.fixture
+def engine():
+    if reason := _why_no_docker():
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    return docker.from_env()
+
+
+@pytest.fixture(params=["process", "docker"])
+def runtime(request):
+    if request.param == "docker":
+        request.getfixturevalue("engine")
+    return request.param

@@ -1,0 +1,42 @@
+"""Drills every program in cases/ and holds it to its known answer."""
+
+import json
+
+import pytest
+from drilling import CASES, drillkit
+
+
+def pytest_generate_tests(metafunc):
+    option = metafunc.config.getoption
+    metafunc.parametrize("case", sorted(path.parent.name for path in CASES.glob("*/expected.json")))
+    metafunc.parametrize("runtime", option("--case-runtimes").split(","), indirect=True)
+    metafunc.parametrize("seed", option("--case-seeds").split(","))
+
+
+def test_known_answer(case, runtime, seed, tmp_path, pytestconfig):
+    expected = json.loads((CASES / case / "expected.json").read_text())
+    cold = pytestconfig.getoption("--case-cold")
+    options = [
+        "--runtime",
+        runtime,
+        "--seed",
+        seed,
+        "--depth",
+        expected["kills_needed"],
+        "--jobs",
+        1,
+    ]
+    drill = drillkit("run", CASES / case, *options, *["--cold"] * cold, out=tmp_path)
+    print(drill.output)
+
+    assert drill.status == {"pass": 0, "fail": 1, "inconclusive": 3}[expected["verdict"]]
+    results = drill.results
+    assert (results["verdict"], results["warm"]) == (expected["verdict"], not cold)
+    assert all(trial["kills_landed"] for trial in results["trials"])
+    if expected["verdict"] == "fail":
+        assert any(
+            finding["kind"] in expected["kinds"]
+            and (set(finding["nodes"]) & set(expected["nodes"]) or not expected["nodes"])
+            and not finding["flaky"]
+            for finding in results["findings"]
+        )
