@@ -9,13 +9,15 @@ from drilling import CASES, drillkit
 def pytest_generate_tests(metafunc):
     option = metafunc.config.getoption
     metafunc.parametrize("case", sorted(path.parent.name for path in CASES.glob("*/expected.json")))
-    metafunc.parametrize("runtime", option("--case-runtimes").split(","), indirect=True)
+    metafunc.parametrize("where", option("--case-runtimes").split(","))
     metafunc.parametrize("seed", option("--case-seeds").split(","))
 
 
-def test_known_answer(case, runtime, seed, tmp_path, pytestconfig):
+def test_known_answer(case, where, seed, tmp_path, request):
+    if where == "docker":
+        request.getfixturevalue("engine")
     expected = json.loads((CASES / case / "expected.json").read_text())
-    cold = pytestconfig.getoption("--case-cold")
+    cold = request.config.getoption("--case-cold")
     options = [
         "--runtime",
         runtime,

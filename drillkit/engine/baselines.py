@@ -11,6 +11,8 @@ from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.results import Doubt
 
+_MOST_EXTRA_ROUNDS = 4
+
 
 class Baselines:
     def __init__(self, session: Session) -> None:
@@ -42,7 +44,11 @@ class Baselines:
         self.histories += others
         self.doubts += health.unused_services(self.histories, self._scenario)
         session.allow_for(max(each.last.seconds for each in self.histories))
-        return Expectation(self.histories, self._scenario)
+        expectation = Expectation(self.histories, self._scenario)
+        for _ in range(_MOST_EXTRA_ROUNDS):
+            if expectation.needs_more_runs:
+                expectation = await self.add_controls(seeds)
+        return expectation
 
     async def add_controls(self, seeds: Sequence[int], cold: bool = False) -> Expectation:
         self._session.listen(PhaseStarted("Controls with no kill", len(seeds)))

@@ -30,7 +30,7 @@ class Expectation:
         # A set may come back from a checkpoint as a list in any order.
         sets = {place for view in views for place in view.shaper.set_places}
         self._rules = self._rules.adding(dict.fromkeys(sets, Rule.UNORDERED))
-        self._sorted_by_id = set.intersection(*map(_sorted_by_id, views))
+        self._sorted_by_id = _sorted_in_all(views)
         self._reconcile(baselines[1:])
         first = positions(self.view)
         others = [positions(self._view(each)) for each in baselines[1:]]
@@ -67,22 +67,21 @@ class Expectation:
             *(Mask(where=place.removesuffix(":"), what=what) for place, what in sorted(found)),
         ]
 
+    @property
+    def needs_more_runs(self) -> bool:
+        """A short list that is sorted by random ids may so far have kept its order by chance."""
+        return bool(self._sorted_by_id - self._rules.learned.keys())
+
     def compare(self, history: History) -> Comparison:
-        strict = compare(self.view, self._view(history))
-        # A list that is sorted by random ids has a random order, however faithful the run.
-        shuffled = self._sorted_by_id & _sorted_by_id(strict.actual)
-        if not strict.unequal or not shuffled:
-            return strict
-        rules = self._rules.adding(dict.fromkeys(shuffled, Rule.UNORDERED))
-        return compare(*(View(each, self._vocabulary, rules) for each in (self.baseline, history)))
+        return compare(self.view, self._view(history))
 
     def _view(self, history: History) -> View:
         return View(history, self._vocabulary, self._rules)
 
     def _reconcile(self, others: Sequence[History]) -> None:
         for _ in range(_ROUNDS):
-            self.view = self._view(self.baseline)
-            unequal = [pair for each in others for pair in self.compare(each).unequal]
+            self._allow_sorting_by_id(others)
+            unequal = self._unequal(others, self._rules)
             learned = {place: rule for pair in unequal for place, rule in self._explain(pair)}
             if learned.items() <= self._varying.items():
                 break
@@ -92,6 +91,25 @@ class Expectation:
         self.is_reconciled = not unequal
         for pair in unequal:
             self._doubt_count(pair)
+
+    def _unequal(self, others: Sequence[History], rules: Rules) -> list[Pair]:
+        first, *rest = (View(each, self._vocabulary, rules) for each in (self.baseline, *others))
+        return [pair for view in rest for pair in compare(first, view).unequal]
+
+    def _allow_sorting_by_id(self, others: Sequence[History]) -> None:
+        """A list that is sorted by random ids has a random order, however faithful the run."""
+
+        def differences(places: set[str]) -> int:
+            rules = self._rules.adding(dict.fromkeys(places, Rule.UNORDERED))
+            return sum(len(pair.differences) for pair in self._unequal(others, rules))
+
+        needed = self._sorted_by_id - self._rules.learned.keys()
+        fewest = differences(needed) if needed else 0
+        for place in sorted(needed):
+            if differences(needed - {place}) <= fewest:
+                needed.remove(place)
+        self._varying |= dict.fromkeys(needed, Rule.UNORDERED)
+        self._rules = self._rules.adding(self._varying)
 
     def _explain(self, pair: Pair) -> Iterator[tuple[str, Rule]]:
         if pair.is_effect and pair.mark != "changed":
@@ -142,5 +160,9 @@ class Expectation:
         )
 
 
-def _sorted_by_id(view: View) -> set[str]:
-    return {place for place, is_sorted in view.shaper.sorted_by_id.items() if is_sorted}
+def _sorted_in_all(views: Sequence[View]) -> set[str]:
+    return {
+        place
+        for place, ways in views[0].shaper.sortings.items()
+        if ways.intersection(*(view.shaper.sortings.get(place, ()) for view in views))
+    }

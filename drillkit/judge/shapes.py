@@ -16,6 +16,9 @@ from drillkit.records.history import SET
 MASKED = "<masked>"
 NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-?\d+)?")
 
+Sorting = tuple[int, bool]
+"""Which of each item's ids a list is sorted by, and whether downwards."""
+
 
 def canonical(value: JsonValue) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
@@ -48,7 +51,8 @@ class Shaper:
         self.id_places: set[str] = set()
         self.clock_places: set[str] = set()
         self.set_places: set[str] = set()
-        self.sorted_by_id: dict[str, bool] = {}
+        self.sortings: dict[str, set[Sorting]] = {}
+        """For each list of ids, the ways in which it is in order."""
 
     def shape(self, value: JsonValue, place: Place) -> Shaped:
         shaped = Shaped(f"value {next(self._names)}", place)
@@ -111,11 +115,13 @@ class Shaper:
             shape.append(self.part(item, place.item(index), whole))
             rows.append(whole.ids[before:])
         if len(rows) > 1 and all(rows):
-            columns = map(list, zip(*rows, strict=False))
-            is_sorted = any(sorted(each) in (each, each[::-1]) for each in columns)
-            self.sorted_by_id[place.general] = is_sorted and self.sorted_by_id.get(
-                place.general, True
-            )
+            found = {
+                (column, descending)
+                for column, ids in enumerate(zip(*rows, strict=False))
+                for descending in (False, True)
+                if list(ids) == sorted(ids, reverse=descending)
+            }
+            self.sortings[place.general] = found & self.sortings.get(place.general, found)
         return shape
 
     def _unordered(self, value: list[JsonValue], place: Place, whole: Shaped) -> JsonValue:

@@ -1,0 +1,241 @@
+"""The judge's rules, one at a time, on histories built by hand."""
+
+import random
+import time
+from datetime import UTC, datetime, timedelta, timezone
+from email.utils import formatdate
+
+import pytest
+from histories import NOW, expect, history, kinds, new_id, post
+
+from drillkit.judge.damage import judge
+from drillkit.judge.findings import group_by_cause
+from drillkit.records.history import Disposition, Ending
+
+
+def same(*attempts, **facts):
+    return lambda _: {"attempts": [x.model_copy(update={"created": new_id()}) for x in attempts], **facts}
+
+
+def shipment(label_id=None):
+    parcel = new_id()
+    return [post("/parcels", {"id": parcel}), post("/labels", {"parcel": label_id or parcel})]
+
+
+def test_the_id_on_the_label_must_be_the_id_on_the_parcel():
+    expectation = expect(lambda _: {"attempts": shipment()})
+    assert kinds(expectation, shipment()) == []
+    assert kinds(expectation, shipment(label_id=new_id())) == ["changed-effect"]
+
+
+def test_an_id_from_a_reply_is_linked_to_paths_and_to_the_state():
+    def run(stored=None):
+        customer = post("/customers")
+        seat = post(f"/customers/{customer.created}/seats")
+        return {"attempts": [customer, seat], "state": {"customer": stored or customer.created}}
+
+    expectation = expect(lambda _: run())
+    assert kinds(expectation, **run()) == []
+    assert kinds(expectation, **run(stored=new_id())) == ["outcome-diverged"]
+
+
+def test_a_digest_that_all_baselines_share_is_no_id():
+    expectation = expect(same(post("/files", {"sha": "9f86d081884c7d65"})))
+    assert kinds(expectation, [post("/files", {"sha": "60303ae22b998861"})]) == ["changed-effect"]
+
+
+def test_a_short_id_that_happens_to_be_all_digits_is_still_an_id():
+    codes = ["3fa85f64", "c9a646d3", "1b9d6bcd"]
+    expectation = expect(lambda n: {"attempts": [post("/seats", {"code": codes[n]})]})
+    assert kinds(expectation, [post("/seats", {"code": "40817265"})]) == []
+
+
+def test_effects_that_rightly_repeat_are_counted():
+    debit = post("/debits", {"cents": 25})
+    expectation = expect(same(debit, debit))
+    assert kinds(expectation, same(debit, debit)(0)["attempts"]) == []
+    assert kinds(expectation, same(debit, debit, debit)(0)["attempts"]) == ["duplicate-effect"]
+    assert kinds(expectation, [debit]) == ["lost-effect"]
+
+
+def test_attempts_that_were_not_applied_are_not_effects():
+    charge = post("/charges")
+    others = [charge.model_copy(update={"disposition": each}) for each in list(Disposition)[1:]]
+    assert kinds(expect(same(charge)), [charge, *others]) == []
+
+
+CLOCKS = {
+    "iso": lambda at: datetime.fromtimestamp(at, UTC).isoformat(),
+    "iso in another zone": lambda at: datetime.fromtimestamp(at, timezone(timedelta(hours=5.5))).isoformat(),
+    "str": lambda at: f"printed {datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S}.",
+    "file name": lambda at: f"run_{datetime.fromtimestamp(at, UTC):%Y%m%d_%H%M%S}.csv",
+    "mail date": formatdate,
+    "ctime": lambda at: time.asctime(time.gmtime(at)),
+    "epoch": int,
+    "epoch float": float,
+    "epoch millis": lambda at: int(at * 1000),
+    "epoch in text": lambda at: f"batch-{int(at * 1e9)}",
+    "in thirty days": lambda at: datetime.fromtimestamp(at + 30 * 86400, UTC).isoformat(),
+}
+
+
+@pytest.mark.parametrize("write", CLOCKS.values(), ids=CLOCKS)
+def test_only_readings_of_the_trials_own_clock_are_masked(write):
+    def run(at):
+        return {"attempts": [post("/orders", {"at": write(at + 0.37)})]}
+
+    expectation = expect(lambda n: run(NOW + 10 * n))
+    assert not expectation.doubts
+    assert any(mask.where == "api/orders:at" for mask in expectation.masks)
+    assert kinds(expectation, **run(NOW + 100), at=NOW + 100) == []
+    assert kinds(expectation, **run(NOW + 100 - 3600), at=NOW + 100) == ["changed-effect"]
+
+
+def test_a_fixed_date_is_compared():
+    expectation = expect(same(post("/terms", {"ends": "2027-01-31T00:00:00Z"})))
+    assert kinds(expectation, [post("/terms", {"ends": "2027-02-28T00:00:00Z"})]) == ["changed-effect"]
+
+
+def test_variation_in_the_outcome_is_masked_as_narrowly_as_it_can_be():
+    def run(seconds, word="done", total=5, order=("a", "b")):
+        log = f"{word} in {seconds}s"
+        return {"state": {"seconds": seconds, "log": log, "total": total, "seen": list(order)}}
+
+    expectation = expect(lambda n: run(n + 0.5, order="ba" if n else "ab"))
+    assert not expectation.doubts
+    assert {mask.where for mask in expectation.masks} == {"state:seconds", "state:log", "state:seen"}
+    assert kinds(expectation, **run(7.25)) == []
+    for change in ({"word": "failed"}, {"total": 6}, {"order": "aa"}):
+        assert kinds(expectation, **run(7.25, **change)) == ["outcome-diverged"]
+
+
+@pytest.mark.parametrize(
+    "values", [(100, 250, 990), ("ann@a.test", "bob@a.test", "cy@a.test"), ("user1", "user2", "user3")]
+)
+def test_variation_in_an_effect_is_a_doubt_until_it_is_declared(values):
+    def run(number):
+        return {"attempts": [post("/pay", {"field": values[number], "order": 7})]}
+
+    (doubt,) = expect(run).doubts
+    assert (doubt.code, doubt.detail) == ("effect-varies", 'compare:\n  ignore: ["api/pay:field"]')
+    declared = expect(run, compare={"ignore": ["api/pay:field"]})
+    assert not declared.doubts
+    assert kinds(declared, [post("/pay", {"field": 1, "order": 8})]) == ["changed-effect"]
+
+
+def test_a_declared_id_keeps_its_links():
+    def run(first, second):
+        return {"attempts": [post("/a", {"n": first}), post("/b", {"n": second})]}
+
+    expectation = expect(lambda n: run(n, n), compare={"ids": "api/*:n"})
+    assert kinds(expectation, **run(8, 8)) == []
+    assert kinds(expectation, **run(8, 9)) == ["changed-effect"]
+
+
+def test_baselines_that_disagree_on_an_effect_are_a_doubt():
+    expectation = expect(lambda n: {"attempts": [post("/pings") for _ in range(n)]})
+    assert [doubt.code for doubt in expectation.doubts] == ["baselines-differ"]
+
+
+@pytest.mark.parametrize(
+    "collect", [sorted, lambda ids: {"$set": sorted(ids)}, lambda ids: dict.fromkeys(ids, True)]
+)
+def test_collections_that_random_ids_put_in_order(collect):
+    def run(swap=False):
+        seats = [post("/seats", {"row": row}) for row in range(4)]
+        ids = [seat.created for seat in seats]
+        return {"attempts": [*seats, post("/plan", {"seats": collect([*ids[swap:], *[new_id()] * swap])})]}
+
+    expectation = expect(lambda _: run())
+    assert not expectation.doubts
+    assert all(kinds(expectation, **run()) == [] for _ in range(20))
+    assert kinds(expectation, **run(swap=True)) == ["changed-effect"]
+
+
+def test_a_set_may_come_back_as_a_list():
+    expectation = expect(lambda _: {"state": {"tags": {"$set": ["a", "b"]}}})
+    assert kinds(expectation, state={"tags": ["b", "a"]}) == []
+    assert kinds(expectation, state={"tags": ["b", "a", "a"]}) == ["outcome-diverged"]
+
+
+def test_order_counts_only_between_steps():
+    pay, hold, ship = (post(f"/{name}", task=name) for name in ("pay", "hold", "ship"))
+    expectation = expect(same(pay, hold, ship, steps={"pay": 1, "hold": 1, "ship": 2}))
+    assert kinds(expectation, [hold, pay, ship]) == []
+    assert kinds(expectation, [hold, ship, pay]) == ["reordered-effect"]
+
+
+@pytest.mark.parametrize(
+    ("delivery", "twice", "never"),
+    [
+        ("exactly-once", ["duplicate-effect"], ["lost-effect"]),
+        ("at-least-once", [], ["lost-effect"]),
+        ("at-most-once", ["duplicate-effect"], []),
+    ],
+)
+def test_delivery_promises(delivery, twice, never):
+    def note(to="ann"):
+        return post("/notes", {"to": to, "nonce": new_id()})
+
+    expectation = expect(lambda _: {"attempts": [note()]}, api={"delivery": delivery})
+    assert kinds(expectation, [note(), note()]) == twice
+    assert kinds(expectation, []) == never
+    assert kinds(expectation, [note(), note(to="bob")]) == ["duplicate-effect"]
+
+
+def test_at_least_once_does_not_excuse_a_repeat_about_another_thing():
+    def run(*abandoned):
+        order = new_id()
+        return {"attempts": [post("/notes", {"order": x}) for x in (*abandoned, order)], "state": {"order": order}}
+
+    expectation = expect(lambda _: run(), api={"delivery": "at-least-once"})
+    assert kinds(expectation, **run(new_id())) == ["duplicate-effect"]
+
+
+def test_a_repeated_put_counts_once_unless_it_undoes_a_later_one():
+    draft, live = (post("/page", {"is": x}, method="PUT", counts_once=True) for x in ("draft", "live"))
+    expectation = expect(same(draft, live))
+    assert kinds(expectation, [draft, draft, live, draft, live]) == []
+    assert kinds(expectation, [draft, live, draft]) == ["changed-effect"]
+
+
+@pytest.mark.parametrize(
+    ("read", "verdict"), [("/hooks", "inconclusive"), ("/hooks/7", "inconclusive"), ("/users", "fail")]
+)
+def test_a_repeat_after_a_read_that_could_not_be_answered(read, verdict):
+    check = post(read, method="GET", disposition=Disposition.BLIND_READ, life=1)
+    trial = history([post("/hooks"), check, post("/hooks", life=1)], killed=True)
+    judgement = judge(trial, expect(same(post("/hooks"))))
+    assert judgement.result.verdict == verdict
+    assert verdict == "fail" or "remember: true" in judgement.doubts[0].detail
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"), [((None, None), "no-key"), (("a", "b"), "key-changed"), (("a", "a"), "key-ignored")]
+)
+def test_the_cause_of_a_repeat(keys, cause):
+    attempts = [post("/charges", key=key, life=life) for life, key in enumerate(keys)]
+    (damage,) = judge(history(attempts, killed=True), expect(same(post("/charges")))).damage
+    assert (damage.cause, damage.node) == (cause, "node")
+
+
+def test_a_crash_or_hang_is_not_also_reported_as_what_it_left_undone():
+    expectation = expect(same(post("/charges")))
+    assert kinds(expectation, exit_status=1, stderr="KeyError: 'total'") == ["resume-crashed"]
+    assert kinds(expectation, ending=Ending.TIMED_OUT, exit_status=-9) == ["resume-hung"]
+
+
+def test_a_kill_that_did_not_land_is_never_a_pass():
+    expectation = expect(same())
+    missed = history(killed=True, ending=Ending.KILL_MISSED)
+    judgement = judge(missed.model_copy(update={"lives": missed.lives[1:]}), expectation)
+    assert (judgement.result.verdict, judgement.doubts[0].code) == ("inconclusive", "kill-missed")
+
+
+def test_trials_with_one_cause_make_one_group():
+    expectation = expect(same(post("/charges"), post("/mails")))
+    rng = random.Random(1)
+    doubled = [rng.choice(["/charges", "/mails"]) for _ in range(20)]
+    trials = [history([post("/charges"), post("/mails"), post(x, life=1)], killed=True) for x in doubled]
+    groups = group_by_cause(judge(trial, expectation) for trial in trials)
+    assert [len(cases) for cases in groups] == [doubled.count("/charges"), doubled.count("/mails")]
