@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test test-cases bench bench-memory lint lock
 
 install: .venv/installed
 
@@ -16,6 +16,17 @@ demo: install
 
 test: install
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# Every case with a known answer, in both runtimes and on three seeds.
+test-cases: install
+	$(BIN)/pytest -n 2 --dist worksteal tests/test_cases.py \
+		--case-runtimes process,docker --case-seeds 1,2,3
+
+bench: install
+	$(BIN)/python benchmarks/speed.py
+
+bench-memory: install
+	$(BIN)/python benchmarks/memory.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@ import os
 
 import docker
 import pytest
+from drilling import drillkit
 from hypothesis import settings
 
 settings.register_profile(
@@ -39,3 +40,21 @@ def runtime(request):
     if request.param == "docker":
         request.getfixturevalue("engine")
     return request.param
+
+
+@pytest.fixture
+def project(tmp_path):
+    return tmp_path / "my próject"
+
+
+@pytest.fixture
+def drill(tmp_path, project):
+    """Drills `project`; in the process runtime, with one job and one seed, unless told otherwise."""
+
+    def drill(*options, command="run", env=None):
+        defaults = ["--runtime", "process", "--seed", 1, *["--jobs", 1] * (command == "run")]
+        done = drillkit(command, project, *defaults, *options, out=tmp_path / "out", env=env)
+        print(done.output)
+        return done
+
+    return drill

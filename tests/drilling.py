@@ -51,3 +51,57 @@ def write_project(folder, **files):
     for name, text in files.items():
         (folder / ".".join(name.rsplit("_", 1))).write_text(textwrap.dedent(text))
     return folder
+
+
+_PROGRAM = """\
+import json, os, sys, urllib.request
+{preamble}
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
+
+def post(path, body=None, key=None):
+    headers = {{"Idempotency-Key": key}} if key else {{}}
+    request = urllib.request.Request(os.environ["API"] + path, json.dumps(body).encode(), headers)
+    return json.load(urllib.request.urlopen(request))["id"]
+
+def work(state):
+{node}
+
+builder = StateGraph(dict)
+builder.add_node(work)
+builder.add_edge(START, "work")
+config = {{"configurable": {{"thread_id": "job"}}}}
+with SqliteSaver.from_conn_string({store}) as saver:
+    start = None if saver.get_tuple(config) else {{"step": 0}}
+    result = builder.compile(checkpointer=saver).invoke(start, config, durability={durability!r})
+{ending}
+"""
+
+KEYED = 'return {"charge": post("/charges", {"cents": 5}, "order-1")}'
+UNKEYED = 'return {"charge": post("/charges", {"cents": 5})}'
+AT_THE_CHARGE = "applied:work:api:POST:/charges"
+
+
+def one_node(
+    folder,
+    node=KEYED,
+    *,
+    preamble="",
+    ending="print(json.dumps(result))",
+    store='"checkpoints.db"',
+    durability="sync",
+    target=None,
+    **keys,
+):
+    """A project whose graph has one node, `work`, with `node` as its body."""
+    program = _PROGRAM.format(
+        preamble=textwrap.dedent(preamble),
+        node=textwrap.indent(textwrap.dedent(node), "    "),
+        store=store,
+        durability=durability,
+        ending=textwrap.dedent(ending),
+    )
+    target = {"command": "python pipeline.py"} | (target or {})
+    target["env"] = {"API": "${api.url}"} | target.get("env", {})
+    scenario = {"target": target, "services": {"api": {"kind": "http", "idempotency": "stripe"}}}
+    return write_project(folder, pipeline_py=program, scenario_yaml=json.dumps(scenario | keys))

@@ -10,7 +10,9 @@ from drillkit.scenario.schema import Scenario
 
 NOW = 1_798_000_000.0
 _RANDOM = random.Random(0)
-_RUN = GraphRun(thread="t", new_input=True, found_checkpoint=False, durability="sync", saver="Saver")
+_RUN = GraphRun(
+    thread="t", new_input=True, found_checkpoint=False, durability="sync", saver="Saver"
+)
 
 
 def new_id():

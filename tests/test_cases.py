@@ -2,7 +2,6 @@
 
 import json
 
-import pytest
 from drilling import CASES, drillkit
 
 
@@ -20,7 +19,7 @@ def test_known_answer(case, where, seed, tmp_path, request):
     cold = request.config.getoption("--case-cold")
     options = [
         "--runtime",
-        runtime,
+        where,
         "--seed",
         seed,
         "--depth",

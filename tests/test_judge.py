@@ -14,7 +14,10 @@ from drillkit.records.history import Disposition, Ending
 
 
 def same(*attempts, **facts):
-    return lambda _: {"attempts": [x.model_copy(update={"created": new_id()}) for x in attempts], **facts}
+    return lambda _: {
+        "attempts": [x.model_copy(update={"created": new_id()}) for x in attempts],
+        **facts,
+    }
 
 
 def shipment(label_id=None):
@@ -66,7 +69,9 @@ def test_attempts_that_were_not_applied_are_not_effects():
 
 CLOCKS = {
     "iso": lambda at: datetime.fromtimestamp(at, UTC).isoformat(),
-    "iso in another zone": lambda at: datetime.fromtimestamp(at, timezone(timedelta(hours=5.5))).isoformat(),
+    "iso in another zone": lambda at: datetime.fromtimestamp(
+        at, timezone(timedelta(hours=5.5))
+    ).isoformat(),
     "str": lambda at: f"printed {datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M:%S}.",
     "file name": lambda at: f"run_{datetime.fromtimestamp(at, UTC):%Y%m%d_%H%M%S}.csv",
     "mail date": formatdate,
@@ -93,7 +98,9 @@ def test_only_readings_of_the_trials_own_clock_are_masked(write):
 
 def test_a_fixed_date_is_compared():
     expectation = expect(same(post("/terms", {"ends": "2027-01-31T00:00:00Z"})))
-    assert kinds(expectation, [post("/terms", {"ends": "2027-02-28T00:00:00Z"})]) == ["changed-effect"]
+    assert kinds(expectation, [post("/terms", {"ends": "2027-02-28T00:00:00Z"})]) == [
+        "changed-effect"
+    ]
 
 
 def test_variation_in_the_outcome_is_masked_as_narrowly_as_it_can_be():
@@ -103,14 +110,19 @@ def test_variation_in_the_outcome_is_masked_as_narrowly_as_it_can_be():
 
     expectation = expect(lambda n: run(n + 0.5, order="ba" if n else "ab"))
     assert not expectation.doubts
-    assert {mask.where for mask in expectation.masks} == {"state:seconds", "state:log", "state:seen"}
+    assert {mask.where for mask in expectation.masks} == {
+        "state:seconds",
+        "state:log",
+        "state:seen",
+    }
     assert kinds(expectation, **run(7.25)) == []
     for change in ({"word": "failed"}, {"total": 6}, {"order": "aa"}):
         assert kinds(expectation, **run(7.25, **change)) == ["outcome-diverged"]
 
 
 @pytest.mark.parametrize(
-    "values", [(100, 250, 990), ("ann@a.test", "bob@a.test", "cy@a.test"), ("user1", "user2", "user3")]
+    "values",
+    [(100, 250, 990), ("ann@a.test", "bob@a.test", "cy@a.test"), ("user1", "user2", "user3")],
 )
 def test_variation_in_an_effect_is_a_doubt_until_it_is_declared(values):
     def run(number):
@@ -144,7 +156,12 @@ def test_collections_that_random_ids_put_in_order(collect):
     def run(swap=False):
         seats = [post("/seats", {"row": row}) for row in range(4)]
         ids = [seat.created for seat in seats]
-        return {"attempts": [*seats, post("/plan", {"seats": collect([*ids[swap:], *[new_id()] * swap])})]}
+        return {
+            "attempts": [
+                *seats,
+                post("/plan", {"seats": collect([*ids[swap:], *[new_id()] * swap])}),
+            ]
+        }
 
     expectation = expect(lambda _: run())
     assert not expectation.doubts
@@ -186,21 +203,27 @@ def test_delivery_promises(delivery, twice, never):
 def test_at_least_once_does_not_excuse_a_repeat_about_another_thing():
     def run(*abandoned):
         order = new_id()
-        return {"attempts": [post("/notes", {"order": x}) for x in (*abandoned, order)], "state": {"order": order}}
+        return {
+            "attempts": [post("/notes", {"order": x}) for x in (*abandoned, order)],
+            "state": {"order": order},
+        }
 
     expectation = expect(lambda _: run(), api={"delivery": "at-least-once"})
     assert kinds(expectation, **run(new_id())) == ["duplicate-effect"]
 
 
 def test_a_repeated_put_counts_once_unless_it_undoes_a_later_one():
-    draft, live = (post("/page", {"is": x}, method="PUT", counts_once=True) for x in ("draft", "live"))
+    draft, live = (
+        post("/page", {"is": x}, method="PUT", counts_once=True) for x in ("draft", "live")
+    )
     expectation = expect(same(draft, live))
     assert kinds(expectation, [draft, draft, live, draft, live]) == []
     assert kinds(expectation, [draft, live, draft]) == ["changed-effect"]
 
 
 @pytest.mark.parametrize(
-    ("read", "verdict"), [("/hooks", "inconclusive"), ("/hooks/7", "inconclusive"), ("/users", "fail")]
+    ("read", "verdict"),
+    [("/hooks", "inconclusive"), ("/hooks/7", "inconclusive"), ("/users", "fail")],
 )
 def test_a_repeat_after_a_read_that_could_not_be_answered(read, verdict):
     check = post(read, method="GET", disposition=Disposition.BLIND_READ, life=1)
@@ -211,7 +234,8 @@ def test_a_repeat_after_a_read_that_could_not_be_answered(read, verdict):
 
 
 @pytest.mark.parametrize(
-    ("keys", "cause"), [((None, None), "no-key"), (("a", "b"), "key-changed"), (("a", "a"), "key-ignored")]
+    ("keys", "cause"),
+    [((None, None), "no-key"), (("a", "b"), "key-changed"), (("a", "a"), "key-ignored")],
 )
 def test_the_cause_of_a_repeat(keys, cause):
     attempts = [post("/charges", key=key, life=life) for life, key in enumerate(keys)]
@@ -236,6 +260,8 @@ def test_trials_with_one_cause_make_one_group():
     expectation = expect(same(post("/charges"), post("/mails")))
     rng = random.Random(1)
     doubled = [rng.choice(["/charges", "/mails"]) for _ in range(20)]
-    trials = [history([post("/charges"), post("/mails"), post(x, life=1)], killed=True) for x in doubled]
+    trials = [
+        history([post("/charges"), post("/mails"), post(x, life=1)], killed=True) for x in doubled
+    ]
     groups = group_by_cause(judge(trial, expectation) for trial in trials)
     assert [len(cases) for cases in groups] == [doubled.count("/charges"), doubled.count("/mails")]

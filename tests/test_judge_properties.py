@@ -70,7 +70,9 @@ def verdict_on(changed, effects, style, rng):
 
 def alike_under_some_renaming(left, right):
     def content(effects, names):
-        return Counter((x.path, x.cents, tuple(names[number] for number in x.uses)) for x in effects)
+        return Counter(
+            (x.path, x.cents, tuple(names[number] for number in x.uses)) for x in effects
+        )
 
     wanted = content(right, range(6))
     return any(content(left, names) == wanted for names in itertools.permutations(range(6)))

@@ -40,7 +40,9 @@ def test_a_point_of_only_some_baselines_is_kept_and_marked():
 
 def test_a_sample_is_seeded_and_favours_effects():
     candidates = find_points([baseline(APPLIED, *(f"before:n{n}" for n in range(50)))])
-    assert choose(candidates, 5, seed=1) == choose(candidates, 5, seed=1) != choose(candidates, 5, 2)
+    assert (
+        choose(candidates, 5, seed=1) == choose(candidates, 5, seed=1) != choose(candidates, 5, 2)
+    )
     drawn = Counter(name for seed in range(200) for name in names(choose(candidates, 5, seed)))
     assert drawn.total() == 1000
     assert drawn[APPLIED] > 5 * drawn["before:n7"] > 0
@@ -56,7 +58,9 @@ def test_successive_lives_get_different_hash_seeds(seed, name):
 
 def test_a_second_kill_strikes_the_same_round_of_a_loop():
     trial = history(killed=True, points=["before:loop", "before:loop#2"])
-    trial = trial.model_copy(update={"trial": trial.trial.model_copy(update={"kills": ("before:loop#3",)})})
+    trial = trial.model_copy(
+        update={"trial": trial.trial.model_copy(update={"kills": ("before:loop#3",)})}
+    )
     twice, other = second_kills(trial, seed=1)
     assert [point.name for point in twice] == ["before:loop#3", "before:loop"]
     assert other[1].name == "before:loop#2"
@@ -73,7 +77,9 @@ def test_any_node_name_survives_in_a_points_name(node, unsaved, late):
     assert point.node == node
 
 
-@pytest.mark.parametrize("name", ["", "before", "during:pay", "applied:pay", "before:pay:api", "before:pay+soon"])
+@pytest.mark.parametrize(
+    "name", ["", "before", "during:pay", "applied:pay", "before:pay:api", "before:pay+soon"]
+)
 def test_what_is_not_a_point(name):
     with pytest.raises(ValueError, match="is not a point"):
         Point.parse(name)

@@ -34,7 +34,9 @@ def load(tmp_path):
         "---\n# a comment\n" + CLEAN.rstrip(),
         CLEAN.replace("2m", "120"),
         CLEAN.replace("2m", "1m 60s"),
-        CLEAN.replace('python pipeline.py --tag "two words"', "[python, pipeline.py, --tag, two words]"),
+        CLEAN.replace(
+            'python pipeline.py --tag "two words"', "[python, pipeline.py, --tag, two words]"
+        ),
         "x-http: &http {kind: http}\n" + CLEAN.replace("kind: http", "<<: *http"),
         CLEAN + "compare:\n",
     ],
@@ -46,7 +48,14 @@ def test_a_file_as_people_type_it(load, typed):
 def test_environment_values_stay_as_typed(load):
     env = "    A: 1.10\n    B: true\n    C: 007\n    D:\n    E: 2026-01-01\n    F: $5 or $HOME\n"
     scenario = load(CLEAN.replace("    API_URL: ${api.url}\n", env))
-    assert list(scenario.target.env.values()) == ["1.10", "true", "007", "", "2026-01-01", "$5 or $HOME"]
+    assert list(scenario.target.env.values()) == [
+        "1.10",
+        "true",
+        "007",
+        "",
+        "2026-01-01",
+        "$5 or $HOME",
+    ]
 
 
 def test_a_canned_reply_keeps_its_types(load):
@@ -61,7 +70,12 @@ def test_a_canned_reply_keeps_its_types(load):
         ("target:", "targte:", 2, "unknown key 'targte'; did you mean 'target'?"),
         ("command:", "comand:", 3, "did you mean 'command'?"),
         ("idempotency:", "idempotence:", 8, "did you mean 'idempotency'?"),
-        ("idempotency: stripe", "routes: [{path: /a, rememebr: true}]", 8, "did you mean 'remember'?"),
+        (
+            "idempotency: stripe",
+            "routes: [{path: /a, rememebr: true}]",
+            8,
+            "did you mean 'remember'?",
+        ),
         ("stripe", "strip", 8, "did you mean 'stripe'?"),
         ("kind: http", "kind: htp", 8, "did you mean 'http'?"),
         ("kind: http", "knid: http", 8, "did you mean 'kind'?"),

@@ -39,7 +39,9 @@ def start():
     sites = []
 
     def start(aim=None, network="127.0.0.0/8", **service):
-        scenario = Scenario(name="t", target={"command": "x"}, services={"api": {"kind": "http"} | service})
+        scenario = Scenario(
+            name="t", target={"command": "x"}, services={"api": {"kind": "http"} | service}
+        )
         world = World(scenario.services, Site("127.0.0.1", network))
         asyncio.run_coroutine_threadsafe(world.start(PurePath("/")), loop).result()
         world.witness = Witness(aim)
@@ -51,7 +53,9 @@ def start():
     async def close():
         for site in sites:
             site.close()
-        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
+        await asyncio.gather(
+            *asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True
+        )
 
     yield start
     asyncio.run_coroutine_threadsafe(close(), loop).result()
@@ -74,7 +78,9 @@ def test_with_no_routes_a_write_gets_a_fresh_id_and_a_key_protects_nothing(start
     assert dispositions(world) == ["applied", "applied", "blind-read"]
 
 
-@pytest.mark.parametrize(("style", "status", "elsewhere"), [("stripe", 400, 400), ("ietf", 422, 200)])
+@pytest.mark.parametrize(
+    ("style", "status", "elsewhere"), [("stripe", 400, 400), ("ietf", 422, 200)]
+)
 def test_idempotency(start, style, status, elsewhere):
     world = start(idempotency=style)
     assert pay(world).json() == pay(world).json() != pay(world, key="other").json()
@@ -85,10 +91,18 @@ def test_idempotency(start, style, status, elsewhere):
 
 def test_canned_replies(start):
     reply = {"id": "ch_${id}", "cents": "${body.cents}", "text": "${body.cents} cents"}
-    world = start(routes=[{"path": "/shops/*/charges", "method": "post", "status": 201, "reply": reply}, {"path": "/down", "status": 503}])
+    world = start(
+        routes=[
+            {"path": "/shops/*/charges", "method": "post", "status": 201, "reply": reply},
+            {"path": "/down", "status": 503},
+        ]
+    )
     answer = pay(world, path="/shops/7/charges")
     created = world.site.ledger.attempts[0].created
-    assert (answer.status_code, answer.json()) == (201, {"id": f"ch_{created}", "cents": 5, "text": "5 cents"})
+    assert (answer.status_code, answer.json()) == (
+        201,
+        {"id": f"ch_{created}", "cents": 5, "text": "5 cents"},
+    )
     assert pay(world, path="/down").status_code == 503
     assert dispositions(world) == ["applied", "rejected"]
 
@@ -108,7 +122,9 @@ def test_a_route_that_remembers(start):
 def test_bodies_are_recorded_by_content(start):
     world = start()
     world.http.post("/a?dry=1", data={"b": "2", "a": "é"})
-    world.http.post("/a", content='{"n": 1}', headers={"Content-Type": "application/x-www-form-urlencoded"})
+    world.http.post(
+        "/a", content='{"n": 1}', headers={"Content-Type": "application/x-www-form-urlencoded"}
+    )
     world.http.post("/a", content=b"\xff\xfe")
     form, mislabelled, binary = (each.content for each in world.site.ledger.attempts)
     assert (form, mislabelled, binary["bytes"]) == ({"a": "é", "b": "2", "?dry": "1"}, {"n": 1}, 2)
@@ -119,7 +135,9 @@ def test_points_are_named_without_ids(start):
     for customer in ("cus_81f3", "cus_0b7e"):
         pay(world, path=f"/v1/customers/{customer}/charges")
     name = "node:api:POST:/v1/customers/_/charges"
-    assert world.witness.points == [f"{kind}:{name}{n}" for n in ("", "#2") for kind in ("received", "applied")]
+    assert world.witness.points == [
+        f"{kind}:{name}{n}" for n in ("", "#2") for kind in ("received", "applied")
+    ]
 
 
 @pytest.mark.parametrize(("kind", "disposition"), [("received", "dropped"), ("applied", "applied")])
@@ -132,7 +150,10 @@ def test_at_its_point_a_request_gets_no_answer(start, kind, disposition):
 
 def test_the_proxy_leads_to_stand_ins_only(start):
     world = start()
-    with socket.create_server(("127.0.0.1", 0)) as listener, httpx.Client(proxy=world.proxy) as client:
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        httpx.Client(proxy=world.proxy) as client,
+    ):
         listener.setblocking(False)
         address = f"127.0.0.1:{listener.getsockname()[1]}"
         assert client.post(world.offers["api.url"] + "/charges?x=1").status_code == 200
@@ -142,7 +163,9 @@ def test_the_proxy_leads_to_stand_ins_only(start):
         with pytest.raises(BlockingIOError):
             listener.accept()
     assert world.witness.refused == [address, "pay.test:443"]
-    assert [(each.path, each.content) for each in world.site.ledger.attempts] == [("/charges", {"?x": "1"})]
+    assert [(each.path, each.content) for each in world.site.ledger.attempts] == [
+        ("/charges", {"?x": "1"})
+    ]
 
 
 def test_a_stand_in_turns_away_other_networks(start):
@@ -165,7 +188,11 @@ def test_mail_is_recorded_by_content(start):
             smtp.send_message(message)
     first, second = (each.content for each in world.site.ledger.attempts)
     body = ["Payé\n", {"file": "lines.csv", "content": "1,2\n"}]
-    assert first == second == {"from": "a@shop.test", "to": ["b@shop.test"], "subject": "Reçu", "body": body}
+    assert (
+        first
+        == second
+        == {"from": "a@shop.test", "to": ["b@shop.test"], "subject": "Reçu", "body": body}
+    )
 
 
 def test_a_watched_folder_reports_what_changed(start, tmp_path):

@@ -79,6 +79,8 @@ def errors_as_exit_status() -> Iterator[None]:
     """Python exits with 1 on any error, which here would mean that the pipeline failed."""
     from drillkit.report.terminal import printable
 
+    # SIGTERM clears up as Ctrl-C does, also in a background job, which starts with that ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         yield

@@ -35,7 +35,7 @@ class Baselines:
             await pause
             others += await self._run("baseline", seeds[-1:])
         pause.cancel()
-        if any(each.warm for each in others) and not self._forks_behave(others):
+        if any(each.warm for each in others) and not await self._forks_behave(others, seeds):
             session.cold_because = "a forked run did not behave like a new process"
             session.listen(PhaseStarted("Baselines again, cold", len(seeds) - 1))
             others = await self._run("baseline", seeds[1:])
@@ -58,14 +58,21 @@ class Baselines:
                 self._session.allow_for(control.last.seconds)
         return Expectation(self.histories, self._scenario)
 
-    def _forks_behave(self, forked: list[History]) -> bool:
-        """Whatever sets forks apart would otherwise be masked as the target's own variation."""
-        if any(map(health.baseline_failure, forked)):
-            return False
-        together = Expectation([*self.histories, *forked], self._scenario)
-        return (
-            not together.varying or together.varying <= Expectation(forked, self._scenario).varying
-        )
+    async def _forks_behave(self, forked: list[History], seeds: Sequence[int]) -> bool:
+        """Whatever sets forks apart would otherwise be masked as the target's own variation.
+
+        Forks may also agree with each other by chance, so in doubt more are added to `forked`.
+        """
+        for is_last_round in (False, False, True):
+            if any(map(health.baseline_failure, forked)):
+                break
+            varying = Expectation([*self.histories, *forked], self._scenario).varying
+            if not varying or varying <= Expectation(forked, self._scenario).varying:
+                return True
+            if not is_last_round:
+                self._session.listen(PhaseStarted("More baselines", len(seeds)))
+                forked += await self._run("baseline", seeds)
+        return False
 
     def _are_healthy(self, histories: list[History]) -> bool:
         failures = [doubt for each in histories if (doubt := health.baseline_failure(each))]

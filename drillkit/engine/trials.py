@@ -44,6 +44,8 @@ class Trials:
         self._twice: list[plan.Kills] = []
         self._pairs: list[plan.Kills] = []
         self._controlled: set[int] = set()
+        self._reruns = itertools.count(1)
+        self._unsteady: set[Group] = set()
         self._has_failed = False
         self.expectation = expectation
         self.doubts: list[Doubt] = []
@@ -134,26 +136,32 @@ class Trials:
             await self._control(self._seeds[:1], cold=True)
         self._session.listen(PhaseStarted("Confirming findings cold", len(groups)))
         await self._session.each(iter(groups), self._rerun)
-        gone = [cases for cases in groups if not self.came_back[cases[0].damage.group]]
-        if any(cases[0].damage.may_be_chance for cases in gone):
-            # What showed once in this many trials should show in about as many controls.
-            count = min(2 * len(self._judgements), _MOST_EXTRA_CONTROLS)
+        unsteady = [cases for cases in groups if cases[0].damage.group in self._unsteady]
+        if any(cases[0].damage.may_be_chance for cases in unsteady):
+            # What chance showed once in this many trials, it should show in twice as many controls.
+            count = min(2 * len(self._judgements) + len(self._seeds), _MOST_EXTRA_CONTROLS)
             await self._control(list(itertools.islice(itertools.cycle(self._seeds), count)))
         self._set_aside_passing_hangs()
 
     async def _rerun(self, cases: list[Case]) -> None:
         damage = cases[0].damage
         self.came_back[damage.group] = False
-        for attempt, case in zip(
-            range(1, _CONFIRMATIONS + 1), itertools.cycle(cases), strict=False
-        ):
-            name = f"{case.trial.name}-cold-{len(self.came_back)}-{attempt}"
-            trial = Trial(name=name, kills=case.trial.kills, hash_seeds=case.trial.hash_seeds)
-            again = judge(await self._session.run(trial, cold=True), self.expectation)
-            if any(each.kind is damage.kind for each in again.damage):
+        for case in itertools.islice(itertools.cycle(cases), _CONFIRMATIONS):
+            if await self._shows_again(case, cold=True):
                 self.came_back[damage.group] = True
                 break
+        if damage.may_be_chance and damage.group not in self._unsteady:
+            await self._shows_again(cases[0], cold=False)  # Once more could still be chance.
         self._session.listen(RunFinished())
+
+    async def _shows_again(self, case: Case, cold: bool) -> bool:
+        name = f"{case.trial.name}-again-{next(self._reruns)}"
+        trial = Trial(name=name, kills=case.trial.kills, hash_seeds=case.trial.hash_seeds)
+        again = judge(await self._session.run(trial, cold), self.expectation)
+        if any(each.kind is case.damage.kind for each in again.damage):
+            return True
+        self._unsteady.add(case.damage.group)
+        return False
 
     async def _control(self, seeds: Sequence[int], cold: bool = False) -> None:
         self.expectation = await self._baselines.add_controls(seeds, cold)

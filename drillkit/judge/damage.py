@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from drillkit.judge import diagnosis
 from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
-from drillkit.judge.compare import Difference, Pair
+from drillkit.judge.compare import ABSENT, Difference, Pair
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.health import life_doubts, unkilled_doubt
 from drillkit.judge.order import out_of_order
 from drillkit.judge.view import OUTPUT, STATE, Subject
-from drillkit.records.history import FILE, Attempt, Ending, History
+from drillkit.records.history import FILE, MAIL, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Doubt, Kind, TrialResult
 from drillkit.records.wording import brief, last_lines, status, times
@@ -113,11 +113,10 @@ class _Examiner:
         for operation, extra in extras.items():
             alike = [each for each in now[operation] if each.shape == extra.shape]
             first, repeat = _across_lives(alike) or _across_lives(now[operation]) or (None, None)
-            what = f"{operation} was applied {times(len(now[operation]))}"
+            verb = {FILE: "is there", MAIL: "was sent"}.get(extra.method, "was applied")
+            what = f"{operation} {verb} {times(len(now[operation]))}"
             what += f"; with no kill, {times(len(before[operation]))}."
             if extra.method == FILE:
-                what = f"{extra.where} is there {times(len(now[operation]))} after the resume"
-                what += f"; with no kill, {times(len(before[operation]))}."
                 cause, node = self._restart or Cause.FILE_REWRITTEN, extra.node
             elif first is None or repeat is None:
                 cause, node = self._restart or Cause.ONLY_AFTER_KILL, extra.node
@@ -215,6 +214,8 @@ def _describe(difference: Difference) -> str:
         return (
             f"{field} holds another id than the one used for the same thing elsewhere in the run."
         )
+    if ABSENT in (difference.expected, difference.actual):
+        return f"{field} is {'missing' if difference.actual == ABSENT else 'new'}."
     return f"{field} is {brief(difference.actual)} instead of {brief(difference.expected)}."
 
 

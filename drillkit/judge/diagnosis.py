@@ -3,7 +3,16 @@
 from collections.abc import Iterable
 
 from drillkit.judge.causes import Cause
-from drillkit.records.history import FILE, Attempt, Disposition, GraphRun, History, Life, TaskRun
+from drillkit.records.history import (
+    FILE,
+    MAIL,
+    Attempt,
+    Disposition,
+    GraphRun,
+    History,
+    Life,
+    TaskRun,
+)
 from drillkit.records.points import OUTSIDE, node_of
 
 
@@ -40,7 +49,7 @@ def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: Hist
         return Cause.BEFORE_INTERRUPT
     if _went_on_unsaved(first, trial) or (first.key and lost_earlier_work(first.life, trial)):
         return Cause.UNSAVED_WORK
-    if first.method == "MAIL":
+    if first.method == MAIL:
         return Cause.MAIL_IN_FLIGHT
     return Cause.KEY_CHANGED if first.key else Cause.NO_KEY
 

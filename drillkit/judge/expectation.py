@@ -44,8 +44,8 @@ class Expectation:
 
     @property
     def varying(self) -> set[str]:
-        """The places that differ between these runs."""
-        return {*self._varying, *self._doubts}
+        """The places that differ between these runs in more than order, which timing decides."""
+        return {place for place, rule in self._varying.items() if rule is not Rule.UNORDERED}
 
     @property
     def masks(self) -> list[Mask]:

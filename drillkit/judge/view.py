@@ -11,11 +11,12 @@ from drillkit.judge.ids import ID, Reader, Vocabulary
 from drillkit.judge.matching import Fact
 from drillkit.judge.rules import Place, Rule, Rules
 from drillkit.judge.shapes import MASKED, Shaped, Shaper, canonical
-from drillkit.records.history import FILE, Attempt, History
+from drillkit.records.history import FILE, MAIL, Attempt, History
 from drillkit.records.points import node_of
 
 OUTPUT, STATE = "output", "state"
 THREAD = "(thread)"
+_NOUNS = {FILE: "The file {where}", MAIL: "A message through {where}"}
 
 
 @dataclass(eq=False)
@@ -37,7 +38,8 @@ class Subject:
     @property
     def operation(self) -> str:
         """What effects are paired by."""
-        return f"{self.method} {self.where}".strip()
+        noun = _NOUNS.get(self.method, "{method} {where}")
+        return noun.format(method=self.method, where=self.where).strip()
 
     @property
     def node(self) -> str | None:

@@ -3,11 +3,13 @@
 import contextlib
 import gc
 import importlib
+import io
 import os
 import random
 import sys
 import threading
 from collections.abc import Iterator
+from types import ModuleType
 from typing import Any
 
 from .core import Probe
@@ -50,6 +52,10 @@ class Preloaded:
 
     def refresh(self, probe: Probe) -> None:
         """Runs in each fork."""
+        # The parent's is frozen, and would keep the target's globals from being finalised.
+        main = ModuleType("__main__")
+        vars(main).update(vars(sys.modules["__main__"]))
+        sys.modules["__main__"] = main
         for generator in self._generators:
             generator.seed()
         if "numpy.random" in sys.modules:
@@ -70,6 +76,11 @@ class Preloaded:
 
     def skip_teardown(self) -> None:
         """Freeing the libraries takes longer than a short life. The target's modules still go."""
+        # A library's cache may keep the target's objects alive, and with them unflushed files.
+        for file in gc.get_objects():
+            if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+                with contextlib.suppress(OSError, ValueError):
+                    file.flush()
         for name in self._modules:
             sys.modules.pop(name, None)
 

@@ -115,8 +115,8 @@ class Attempt(Record):
     at: float = 0.0
 
 
-FILE = "FILE"
-"""The method of an attempt that stands for a watched file."""
+FILE, MAIL = "FILE", "MAIL"
+"""The methods of attempts that are not HTTP requests."""
 
 SET = "$set"
 """In a state, the one key of an object that holds a set's members."""

@@ -96,6 +96,7 @@ class Point:
     def window(self) -> str:
         """When the kill lands, in words that follow "killed"."""
         request = unquote(" ".join(_OCCURRENCE.sub("", self.request).split(":")[1:]))
+        request = "the mail" if request == "MAIL" else request
         words = _WINDOWS[self.kind].format(node=self.node or "the program", request=request)
         if self.unsaved:
             words += ", with background saves still unfinished"

@@ -9,7 +9,7 @@ from typing import Any
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session
 from pydantic import JsonValue
 
-from drillkit.records.history import Attempt
+from drillkit.records.history import MAIL, Attempt
 from drillkit.scenario.schema import SmtpService
 from drillkit.world.content import content_of
 from drillkit.world.ledger import Origin
@@ -40,7 +40,7 @@ class SmtpStandIn(StandIn):
 
     async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> Any:
         async def deliver() -> str:
-            attempt = Attempt(service=self._name, method="MAIL", path="", content=_mail(envelope))
+            attempt = Attempt(service=self._name, method=MAIL, path="", content=_mail(envelope))
             origin = Origin(int(session.peer[1]) if session.peer else 0)
             return self._site.ledger.write(attempt, origin, lambda each: (each, "250 OK"))
 

@@ -1,0 +1,139 @@
+"""`make bench`: the cost of a trial, of the probe, of --help, and of judging."""
+
+import asyncio
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+from by_hand import LONG_CHAIN, Api, seconds_per_trial
+
+from drillkit.engine.lab import open_lab
+from drillkit.judge.damage import judge
+from drillkit.judge.expectation import Expectation
+from drillkit.records.history import Attempt, History, Life, Trial
+from drillkit.scenario.load import load_project
+
+DRILLKIT = Path(sys.executable).with_name("drillkit")
+SLOW_TRIALS = 30
+
+
+def timed(action, *args, **options):
+    started = time.perf_counter()
+    action(*args, **options)
+    return time.perf_counter() - started
+
+
+def drill(*options):
+    """The whole command's wall time divided by its trials."""
+    with tempfile.TemporaryDirectory() as out:
+        command = [DRILLKIT, "run", LONG_CHAIN, "--jobs", "2", "--out", out, *options]
+        seconds = timed(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+        return seconds / len(json.loads(Path(out, "results.json").read_text())["trials"])
+
+
+def trials():
+    by_hand = seconds_per_trial(SLOW_TRIALS)
+    rows = {
+        "by hand": by_hand,
+        "docker, --cold": drill("--runtime", "docker", "--cold", "--kills", str(SLOW_TRIALS)),
+        **{
+            f"{runtime}, default": statistics.median(
+                drill("--runtime", runtime, "--all") for _ in range(3)
+            )
+            for runtime in ("docker", "process")
+        },
+    }
+    for name, seconds in rows.items():
+        print(f"{name:<18}{seconds:6.3f} s a trial {by_hand / seconds:6.1f} x")
+
+
+def bare_run():
+    api = Api("127.0.0.1")
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(LONG_CHAIN, folder, dirs_exist_ok=True)
+        env = {"API_URL": api.url, "PYTHONDONTWRITEBYTECODE": "1"}
+        started = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "paced.py"], cwd=folder, env=env, capture_output=True, check=True
+        )
+        seconds = time.perf_counter() - started
+    api.close()
+    return float(done.stderr), seconds
+
+
+async def overhead():
+    project = load_project(LONG_CHAIN).with_target(command=(sys.executable, "paced.py"))
+    # With both on one disk, a faster checkpointer cannot make up for the probe.
+    os.environ["TMPDIR"] = tempfile.gettempdir()
+    bare, probed = [], []
+    async with open_lab(project, "process", 1, b"key", ()) as lab:
+        for _ in range(9):
+            bare.append(bare_run())
+            life = (await lab.run(Trial(name="paced", hash_seeds=(1,)), 60, cold=True)).last
+            probed.append((float(life.stderr), life.seconds))
+    for column, name in enumerate(("the graph", "the process")):
+        before, after = (statistics.median(run[column] for run in runs) for runs in (bare, probed))
+        print(
+            f"{name:<18}{before:6.3f} s bare, {after:.3f} s in a drill: {after / before - 1:+.1%}"
+        )
+
+
+def help_time():
+    times = [
+        timed(subprocess.run, [DRILLKIT, "--help"], stdout=subprocess.DEVNULL) for _ in range(21)
+    ]
+    print(f"{'--help':<18}{statistics.median(times):6.3f} s")
+
+
+def chain(length, killed=False, doubled=False):
+    """Effects that all look alike, so that only their links tell them apart."""
+    ids = [uuid.uuid4().hex for _ in range(length + 1)]
+    attempts = [
+        Attempt(
+            service="api",
+            method="POST",
+            path="/steps",
+            content={"after": ids[n]},
+            created=ids[n + 1],
+        )
+        for n in range(length)
+    ]
+    attempts += [attempts[-1].model_copy(update={"created": uuid.uuid4().hex, "life": 1})] * doubled
+    dead = Life(started=0, ended=1, ending="killed")
+    last = Life(started=1, ended=2, ending="exited", exit_status=0, states={"t": {"done": ids}})
+    trial = Trial(name="chain", kills=["start:run"] * killed, hash_seeds=(1, 2))
+    return History(trial=trial, lives=[*[dead] * killed, last], attempts=attempts)
+
+
+def judging():
+    scenario = load_project(LONG_CHAIN).scenario
+    for doubled, verdict in ((False, "pass"), (True, "fail")):
+        times = []
+        for length in (1000, 10_000):
+            expectation = Expectation([chain(length), chain(length)], scenario)
+            trial = chain(length, killed=True, doubled=doubled)
+            assert judge(trial, expectation).result.verdict == verdict
+            times.append(min(timed(judge, trial, expectation) for _ in range(3)))
+        short, long = times
+        print(
+            f"{'judging a ' + verdict:<18}{short:6.3f} s for 1,000 effects, {long:.3f} s for 10,000: {long / short:.1f} x"
+        )
+
+
+PARTS = {
+    "trials": trials,
+    "overhead": lambda: asyncio.run(overhead()),
+    "help": help_time,
+    "judging": judging,
+}
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

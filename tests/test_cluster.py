@@ -1,0 +1,91 @@
+"""Trials on a real Dask cluster, on loopback."""
+
+import contextlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import tenacity
+from distributed import Client
+from drilling import CASES, ENV, drillkit
+
+eventually = tenacity.retry(
+    stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.02), reraise=True
+)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler's address, and two workers that each have folders of their own."""
+    with contextlib.ExitStack() as stack:
+
+        def start(name, *args):
+            home = tmp_path / name
+            home.mkdir()
+            command = [sys.executable, "-m", "dask", *args, "--host", "127.0.0.1", "--no-dashboard"]
+            process = subprocess.Popen(command, cwd=home, env=ENV | {"TMPDIR": str(home)})
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            return process
+
+        file = tmp_path / "scheduler.json"
+        start(
+            "scheduler",
+            "scheduler",
+            "--port",
+            "0",
+            "--scheduler-file",
+            file,
+            "--dashboard-address",
+            "127.0.0.1:0",
+        )
+        address = eventually(lambda: json.loads(file.read_text())["address"])()
+        workers = [start(name, "worker", address, "--nthreads", "1", "--no-nanny") for name in "ab"]
+        with Client(address) as client:
+            client.wait_for_workers(2)
+        yield address, workers
+
+
+def test_a_drill_that_loses_a_worker_finds_what_a_local_one_does(cluster, tmp_path):
+    address, workers = cluster
+    options = [CASES / "order-confirmation", "--runtime", "process", "--seed", 3]
+    out = tmp_path / "remote"
+
+    @eventually
+    def wait_until_midway():
+        assert len(list(out.glob("histories/trial-*"))) >= 8
+
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(drillkit, "run", *options, "--scheduler", address, out=out)
+        wait_until_midway()
+        assert not (out / "results.json").exists()
+        os.kill(workers[0].pid, signal.SIGKILL)
+    remote, local = running.result(), drillkit("run", *options, "--jobs", 1, out=tmp_path / "local")
+
+    def gist(drill):
+        findings = [
+            (x["id"], x["nodes"], x["trials"], x["replay"]) for x in drill.results["findings"]
+        ]
+        trials = [(x["name"], x["kills"], x["verdict"]) for x in drill.results["trials"]]
+        return drill.status, findings, trials
+
+    assert remote.status == 1, remote.output
+    assert gist(remote) == gist(local)
+    assert remote.results["warm"]
+    assert list((tmp_path / "a").glob("drillkit-*")), "the killed worker had not taken part"
+    assert not list((tmp_path / "b").glob("drillkit-*"))
+
+
+def test_an_unreachable_scheduler_is_exit_2(tmp_path):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        done = drillkit("run", CASES / "order-confirmation", "--scheduler", address, out=tmp_path)
+    assert done.status == 2
+    assert f"cannot reach a Dask scheduler at {address}" in done.output
+    assert "Traceback" not in done.output

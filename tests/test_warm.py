@@ -1,0 +1,189 @@
+"""A forked life behaves like a new process, and nothing passes from one to the next."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from drilling import write_project
+
+REQUEST = """
+from urllib.request import Request, urlopen
+urlopen(Request(os.environ["API"], b"{}", {"Idempotency-Key": "k"}))
+"""
+
+
+@pytest.fixture
+def target(project, tmp_path):
+    """A target with no graph, in an environment of its own that has one library, `shelf`."""
+    venv = tmp_path / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+
+    def target(program, library="", command="python pipeline.py", ending="", **services):
+        write_project(next(venv.glob("lib/*/site-packages")), shelf_py=library)
+        spec = {
+            "command": command,
+            "python": str(venv / "bin/python"),
+            "env": {"API": "${api.url}"},
+        }
+        scenario = {
+            "target": spec,
+            "services": {"api": {"kind": "http", "idempotency": "stripe"}} | services,
+        }
+        write_project(
+            project, pipeline_py=program, scenario_yaml=json.dumps(scenario), ending_py=ending
+        )
+        text = (project / "pipeline.py").read_text() + REQUEST + (project / "ending.py").read_text()
+        (project / "pipeline.py").write_text("import json, os, sys\n" + text)
+
+    return target
+
+
+def results_of(drill, warm):
+    histories = [drill.history(file.stem) for file in (drill.out / "histories").iterdir()]
+    return [each["lives"][-1]["result"] for each in histories if each["warm"] == warm]
+
+
+@pytest.mark.parametrize("command", ["python pipeline.py a 'b c'", "python -O -m pipeline a"])
+def test_a_fork_starts_and_ends_like_a_new_process(drill, target, runtime, command):
+    program = """
+        import atexit, shelf
+        class Last:
+            def __del__(self, write=os.write, dumps=json.dumps):
+                write(1, dumps(self.facts).encode())
+        last = Last()
+        last.facts = [__name__, sys.argv[1:], __debug__, sys.path[0] == os.getcwd(), shelf.API]
+        last.facts += [sys.stdin.read(), [name for name in os.environ if "PARENT" in name]]
+        shelf.cache = open("unflushed", "w")
+        shelf.cache.write("kept")
+        atexit.register(last.facts.append, "exit handler")
+    """
+    target(
+        program,
+        "import os; API = os.environ['API']",
+        command,
+        out={"kind": "files", "path": "unflushed"},
+    )
+    done = drill("--runtime", runtime)
+    assert (done.status, done.results["warm"], done.results["masks"]) == (0, True, [])
+    (cold, *_), forked = results_of(done, warm=False), results_of(done, warm=True)
+    assert (cold[0], cold[-1]) == ("__main__", "exit handler")
+    assert forked == [cold] * len(forked)
+
+
+def test_nothing_passes_from_one_life_to_the_next(drill, target, runtime):
+    program = """
+        import random, shelf, subprocess, tempfile
+        assert shelf.seen == []
+        shelf.seen.append(1)
+        for folder in [tempfile.gettempdir(), *["/tmp", "/dev/shm"] * os.getcwd().startswith("/drillkit")]:
+            open(folder + "/left-behind", "x")
+        subprocess.Popen(["sleep", "612.5"], start_new_session=os.getppid() == shelf.parent)
+    """
+    ending = 'print(json.dumps([random.random(), shelf.dice.random(), hash("text")]))'
+    target(
+        program,
+        "import os, random; seen, dice, parent = [], random.Random(), os.getpid()",
+        ending=ending,
+    )
+    done = drill("--runtime", runtime)
+    assert (done.status, done.results["warm"]) == (0, True)
+    draws, own_draws, hashes = zip(*results_of(done, warm=True), strict=True)
+    assert len(set(draws)) == len(set(own_draws)) == len(draws) > 4
+    assert len(set(hashes)) > 1
+    running = subprocess.run(
+        ["grep", "-las", "612[.]5", *Path("/proc").glob("*/cmdline")], capture_output=True
+    )
+    assert running.stdout == b""
+
+
+def test_a_library_sees_what_the_target_put_into_the_environment_first(drill, target):
+    program = """
+        assert "MODE" not in os.environ
+        os.environ["MODE"] = "strict"
+        import shelf
+        assert shelf.MODE == "strict"
+    """
+    target(program, "import os; MODE = os.environ.get('MODE')")
+    results = drill().results
+    assert (results["verdict"], results["warm"]) == ("pass", True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        (
+            {
+                "library": "import threading, time; threading.Thread(target=time.sleep, args=[99], daemon=True).start()"
+            },
+            "starts a thread",
+        ),
+        ({"library": "log = open('shelf.log', 'a')"}, "shelf.log when it is imported"),
+        ({"command": "sh -c 'python pipeline.py; true'"}, "does not start Python directly"),
+        (
+            {
+                "program": "os.environ['RUN'] = os.urandom(8).hex(); import shelf",
+                "library": "import os; os.getenv('RUN')",
+            },
+            "changes RUN",
+        ),
+        (
+            {
+                "program": "sys.patched = 1; import shelf; print(shelf.SAW)",
+                "library": "import sys; SAW = int(hasattr(sys, 'patched'))",
+            },
+            "did not behave like a new process",
+        ),
+    ],
+    ids=["thread", "open file", "shell", "environment", "patching"],
+)
+def test_where_forking_is_unsafe_lives_run_cold(drill, target, changes, reason):
+    target(**{"program": "import shelf"} | changes)
+    done = drill()
+    assert (done.status, done.results["warm"], done.results["masks"]) == (0, False, [])
+    assert reason in done.output
+    assert not any(done.history(trial["name"])["warm"] for trial in done.results["trials"])
+
+
+def test_cold_forks_nothing(drill, target):
+    target("import shelf")
+    done = drill("--cold")
+    assert (done.status, results_of(done, warm=True)) == (0, [])
+
+
+# A library that was imported in another process shows that this one is a fork.
+IS_FORK = "import os; PID = os.getpid()"
+RESUMED_FORK = """
+    import shelf, time
+    resumed = os.path.exists("started")
+    open("started", "w")
+    if resumed and shelf.PID != os.getpid():
+        {}
+"""
+
+
+def test_damage_that_does_not_come_back_cold_is_flaky_and_still_fails(drill, target):
+    target(RESUMED_FORK.format("sys.exit(4)"), IS_FORK)
+    done = drill("--kills", 1)
+    (finding,) = done.results["findings"]
+    assert (done.status, finding["kind"], finding["flaky"]) == (1, "resume-crashed", True)
+
+
+def test_a_hang_that_does_not_come_back_cold_is_inconclusive(drill, target):
+    target(RESUMED_FORK.format("time.sleep(600)"), IS_FORK)
+    done = drill("--kills", 1)
+    assert (done.status, done.codes()) == (3, {"hang-not-confirmed"})
+
+
+def test_rare_variation_is_not_blamed_on_the_kill(drill, target, tmp_path):
+    """Every sixth run prints another word, so no baseline does."""
+    counter = tmp_path / "runs"
+    ending = f"""
+        open({str(counter)!r}, "a").write(".")
+        print(json.dumps({{"mood": "odd" if os.path.getsize({str(counter)!r}) % 6 == 0 else "usual"}}))
+    """
+    target("import shelf", ending=ending)
+    results = drill().results
+    assert results["verdict"] == "pass"
+    assert [mask["where"] for mask in results["masks"]] == ["output:mood"]
