@@ -123,7 +123,8 @@ def judging():
             times.append(min(timed(judge, trial, expectation) for _ in range(3)))
         short, long = times
         print(
-            f"{'judging a ' + verdict:<18}{short:6.3f} s for 1,000 effects, {long:.3f} s for 10,000: {long / short:.1f} x"
+            f"{'judging a ' + verdict:<18}{short:6.3f} s for 1,000 effects, "
+            f"{long:.3f} s for 10,000: {long / short:.1f} x"
         )
 
 

@@ -49,7 +49,7 @@ def project(tmp_path):
 
 @pytest.fixture
 def drill(tmp_path, project):
-    """Drills `project`; in the process runtime, with one job and one seed, unless told otherwise."""
+    """Drills `project`; by default in the process runtime, with one job and one seed."""
 
     def drill(*options, command="run", env=None):
         defaults = ["--runtime", "process", "--seed", 1, *["--jobs", 1] * (command == "run")]

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drillkit.plan.points import find_points
-from drillkit.plan.trials import choose, hash_seeds, second_kills, seeds_for
+from drillkit.plan.trials import choose, hash_seeds, second_kills, seeds_for, telling_first
 from drillkit.probe.core import label
 from drillkit.records.history import TaskRun
 from drillkit.records.points import Point, PointKind
@@ -83,3 +83,9 @@ def test_any_node_name_survives_in_a_points_name(node, unsaved, late):
 def test_what_is_not_a_point(name):
     with pytest.raises(ValueError, match="is not a point"):
         Point.parse(name)
+
+
+def test_effects_go_first():
+    candidates = find_points([baseline("start:run", "before:pay", APPLIED, "returned:pay")])
+    order = names(candidates[index] for index in telling_first(candidates, hash_seeds(1)))
+    assert order == [APPLIED, APPLIED + "+late", "returned:pay", "before:pay", "start:run"]

@@ -81,7 +81,8 @@ def test_the_environment_is_passed_by_name_and_secrets_are_not_stored(drill, pro
     node = """
         assert "NOT_NAMED" not in os.environ
         print("using", os.environ["VENDOR"], os.environ["SHOP_API_KEY"], file=sys.stderr)
-        post("/logins?token=query-secret", {"password": "body-secret", "vendor": os.environ["VENDOR"]})
+        body = {"password": "body-secret", "vendor": os.environ["VENDOR"]}
+        post("/logins?token=query-secret", body)
         return {"note": "Bearer bearer-secret", "again": "was body-secret"}
     """
     one_node(

@@ -77,7 +77,8 @@ def test_nothing_passes_from_one_life_to_the_next(drill, target, runtime):
         import random, shelf, subprocess, tempfile
         assert shelf.seen == []
         shelf.seen.append(1)
-        for folder in [tempfile.gettempdir(), *["/tmp", "/dev/shm"] * os.getcwd().startswith("/drillkit")]:
+        in_container = os.getcwd().startswith("/drillkit")
+        for folder in [tempfile.gettempdir(), *["/tmp", "/dev/shm"] * in_container]:
             open(folder + "/left-behind", "x")
         subprocess.Popen(["sleep", "612.5"], start_new_session=os.getppid() == shelf.parent)
     """
@@ -114,9 +115,7 @@ def test_a_library_sees_what_the_target_put_into_the_environment_first(drill, ta
     ("changes", "reason"),
     [
         (
-            {
-                "library": "import threading, time; threading.Thread(target=time.sleep, args=[99], daemon=True).start()"
-            },
+            {"library": "import _thread, time; _thread.start_new_thread(time.sleep, (99,))"},
             "starts a thread",
         ),
         ({"library": "log = open('shelf.log', 'a')"}, "shelf.log when it is imported"),
@@ -181,7 +180,8 @@ def test_rare_variation_is_not_blamed_on_the_kill(drill, target, tmp_path):
     counter = tmp_path / "runs"
     ending = f"""
         open({str(counter)!r}, "a").write(".")
-        print(json.dumps({{"mood": "odd" if os.path.getsize({str(counter)!r}) % 6 == 0 else "usual"}}))
+        runs = os.path.getsize({str(counter)!r})
+        print(json.dumps({{"mood": "usual" if runs % 6 else "odd"}}))
     """
     target("import shelf", ending=ending)
     results = drill().results

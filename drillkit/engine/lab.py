@@ -6,13 +6,13 @@ import os
 import shutil
 import sys
 import tempfile
-from collections import Counter
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import AsyncIterator, Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import drillkit
 from drillkit.engine.bench import Bench, Kit, Preload
+from drillkit.engine.dispatch import Dispatcher
 from drillkit.engine.target import Target
 from drillkit.engine.workspace import take_template
 from drillkit.records.errors import SetupError
@@ -35,7 +35,7 @@ class Lab:
         # With a second trial waiting at each bench, none stands idle while the first is judged.
         self.capacity = 2 * len(benches)
         self.cold_because = None if sys.platform == "linux" else "forking is safe only on Linux"
-        self._loads = Counter(dict.fromkeys(benches, 0))
+        self._dispatcher = Dispatcher(benches)
         self._preload: Preload | None = None
         self._surveying = asyncio.Lock()
 
@@ -46,33 +46,30 @@ class Lab:
                     history = await self._survey(trial, limit_seconds)
                     if not trial.kills:
                         return history
-        with self._least_busy() as bench:
+        preload = None if cold or self.cold_because else self._preload
+        with self._dispatcher.bench_for(None if preload is None else trial.hash_seeds[-1]) as bench:
             try:
-                preload = None if cold or self.cold_because else self._preload
-                return await bench.run(trial, limit_seconds, preload)
+                history = await bench.run(trial, limit_seconds, preload)
             except CannotFork as reason:
                 self.cold_because = str(reason)
-                return await bench.run(trial, limit_seconds, None)
+                history = await bench.run(trial, limit_seconds, None)
+        self._dispatcher.trial_seconds = sum(life.seconds for life in history.lives)
+        return history
 
     async def _survey(self, trial: Trial, limit_seconds: float) -> History:
-        with self._least_busy() as bench:
-            history, found = await bench.survey(
-                trial.model_copy(update={"kills": ()}), limit_seconds
-            )
+        baseline = trial.model_copy(update={"kills": ()})
+        with self._dispatcher.bench_for(None) as bench:
+            history, found = await bench.survey(baseline, limit_seconds)
+        # A parent takes about as long as a cold life does to come to its graph.
+        life = history.last
+        self._dispatcher.parent_seconds = (
+            life.tasks[0].started if life.tasks else life.ended
+        ) - life.started
         if isinstance(found, str):
             self.cold_because = found
         else:
             self._preload = found
         return history
-
-    @contextlib.contextmanager
-    def _least_busy(self) -> Iterator[Bench]:
-        bench = min(self._loads, key=self._loads.__getitem__)
-        self._loads[bench] += 1
-        try:
-            yield bench
-        finally:
-            self._loads[bench] -= 1
 
 
 @contextlib.asynccontextmanager

@@ -63,9 +63,8 @@ class Trials:
             await self._run_all("Replay", [_Planned(1, options.only, True)])
             return
         chosen = plan.choose(points, options.kills, options.seed)
-        first = [(each, self._planned((each.point,), each.in_every_baseline)) for each in chosen]
-        telling_first = sorted(first, key=lambda pair: -pair[0].weight)
-        await self._run_all("Kills", [planned for _, planned in telling_first])
+        first = [self._planned((each.point,), each.in_every_baseline) for each in chosen]
+        await self._run_all("Kills", [first[n] for n in plan.telling_first(chosen, self._seeds)])
         if options.depth > 1:
             twice = sorted(self._twice, key=lambda kills: kills[0].name)
             pairs = [*twice, *plan.choose_pairs(self._pairs, options.seed)]

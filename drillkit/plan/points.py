@@ -10,8 +10,9 @@ from drillkit.records.points import OUTSIDE, Point, PointKind
 _NEXT_TO_AN_EFFECT = {
     PointKind.APPLIED: 16,
     PointKind.RETURNED: 8,
+    PointKind.WRITTEN: 8,
     PointKind.RECEIVED: 4,
-    PointKind.WRITTEN: 4,
+    PointKind.BEFORE: 4,
 }
 
 

@@ -1,6 +1,7 @@
 """Which points to try, and on which hash seeds."""
 
 import random
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -11,6 +12,8 @@ from drillkit.records.points import Point, PointKind
 DEFAULT_KILLS = 300
 MAX_OTHER_PAIRS = 100
 _SEEDS = 3
+# About half of all points, so that the two seeds share the work.
+_ON_THE_THIRD_SEED = (PointKind.RECEIVED, PointKind.RETURNED, PointKind.SAVED)
 
 Kills = tuple[Point, ...]
 
@@ -23,7 +26,7 @@ def hash_seeds(seed: int) -> tuple[int, ...]:
 def seeds_for(kills: Kills, seeds: Sequence[int]) -> tuple[int, ...]:
     """Each effect is repeated on both other seeds, since a small set often iterates alike."""
     first, *others = seeds
-    if kills[0].late or kills[0].kind is PointKind.RETURNED:
+    if kills[0].late or kills[0].kind in _ON_THE_THIRD_SEED:
         others.reverse()
     return (first, *(others[life % len(others)] for life in range(len(kills))))
 
@@ -34,6 +37,17 @@ def choose(candidates: Sequence[Candidate], limit: int, seed: int) -> list[Candi
     ranked = sorted(candidates, key=lambda each: -(draws.random() ** (1 / each.weight)))
     chosen = set(ranked[:limit])
     return [each for each in candidates if each in chosen]
+
+
+def telling_first(chosen: Sequence[Candidate], seeds: Sequence[int]) -> list[int]:
+    """Indexes in the order to run. Equal weights alternate seeds, to keep every bench busy."""
+    turns: Counter[tuple[object, ...]] = Counter()
+    ranks = []
+    for each in chosen:
+        lane = each.weight, seeds_for((each.point,), seeds)
+        turns[lane] += 1
+        ranks.append((-each.weight, turns[lane]))
+    return sorted(range(len(chosen)), key=ranks.__getitem__)
 
 
 def second_kills(history: History, seed: int) -> tuple[Kills | None, Kills | None]:

@@ -30,7 +30,7 @@ class Forks:
         """`folder` is the room's, as drillkit sees it."""
         self._room, self._folder = room, folder
         self._parents: dict[tuple[str, ...], _Parent] = {}
-        self._stack = contextlib.AsyncExitStack()
+        self._stacks: list[contextlib.AsyncExitStack] = []
 
     def is_ready_for(self, launch: Launch) -> bool:
         return _kind(launch) in self._parents
@@ -46,11 +46,12 @@ class Forks:
             "steps": steps,
         }
         (here / "orders.json").write_text(json.dumps(orders))
-        parent = self._stack.enter_context(contextlib.closing(_Parent(here)))
+        self._stacks.append(stack := contextlib.AsyncExitStack())
+        parent = stack.enter_context(contextlib.closing(_Parent(here)))
         await parent.listen()
         env = {**launch.env, "DRILLKIT_PARENT": str(there / "orders.json")}
         own = replace(launch, env=env, stdout=here / "stdout", stderr=here / "stderr")
-        parent.watch(await self._stack.enter_async_context(self._room.start(own)))
+        parent.watch(await stack.enter_async_context(self._room.start(own)))
         try:
             hazard = (await asyncio.wait_for(parent.reply(), limit_seconds))["hazard"]
         except (TimeoutError, SetupError):
@@ -77,7 +78,7 @@ class Forks:
             await life.wait()
 
     async def aclose(self) -> None:
-        await self._stack.aclose()
+        await asyncio.gather(*(stack.aclose() for stack in self._stacks), return_exceptions=True)
 
 
 def _kind(launch: Launch) -> tuple[str, ...]:
