@@ -9,6 +9,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements.lock -e .
+	$(BIN)/python -m compileall -q drillkit
 	touch $@
 
 demo: install

@@ -91,6 +91,8 @@ def test_a_canned_reply_keeps_its_types(load):
         ("env:\n    API_URL: ${api.url}", "env: {A: ${api.url}}", 5, "needs quotes"),
         ("env:\n    API_URL: ${api.url}", "env: [A=1]", 5, "expected keys and values"),
         ("http, idempotency: stripe", "files, path: ../out", 8, "relative path below"),
+        ("name: refunds", "```yaml", 1, "Markdown fence"),
+        ("name: ", "name:\xa0", 2, "no-break space"),
         ("refunds", "&a [*a]", 1, "at most"),
     ],
 )

@@ -1,6 +1,7 @@
 """What the commands share: options, the two ways to name a target, and errors as exit statuses."""
 
 import contextlib
+import io
 import signal
 import sys
 import traceback
@@ -79,6 +80,8 @@ def errors_as_exit_status() -> Iterator[None]:
     """Python exits with 1 on any error, which here would mean that the pipeline failed."""
     from drillkit.report.terminal import printable
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may be ASCII, as under cron.
     # SIGTERM clears up as Ctrl-C does, also in a background job, which starts with that ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))

@@ -1,5 +1,6 @@
 """A JSON value as facts: its shape, and the ids that fill the gaps in it."""
 
+import functools
 import itertools
 import json
 import re
@@ -36,8 +37,12 @@ class Shaped:
     """Where each id stands."""
     members: list["Shaped"] = field(default_factory=list)
 
+    @functools.cached_property
+    def text(self) -> str:
+        return canonical(self.shape)
+
     def facts(self, owner: str) -> list[Fact]:
-        own = Fact(self.place.general + canonical(self.shape), (owner, self.name, *self.ids))
+        own = Fact(self.place.general + self.text, (owner, self.name, *self.ids))
         return [own, *(fact for member in self.members for fact in member.facts(self.name))]
 
     def all_ids(self) -> list[str]:

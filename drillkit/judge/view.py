@@ -47,7 +47,7 @@ class Subject:
 
     @property
     def shape(self) -> str:
-        return f"{self.operation} {self.is_last_write} {canonical(self.shaped.shape)}"
+        return f"{self.operation} {self.is_last_write} {self.shaped.text}"
 
 
 class View:

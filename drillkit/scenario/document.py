@@ -62,6 +62,10 @@ def _syntax_message(file: Path, text: str, error: MarkedYAMLError) -> str:
     problem = ", ".join(filter(None, (error.context, error.problem)))
     if "\t" in line:
         problem = "this line has a tab; YAML needs spaces"
+    elif line.startswith("```"):
+        problem = "this line is a Markdown fence; remove it"
+    elif any("\xa0" in each for each in text.split("\n")[max(0, number - 2) : number]):
+        problem = "this line or the one above has a no-break space; YAML needs plain spaces"
     elif "${" in line and "flow" in problem:
         problem = 'inside { } or [ ], a value with ${…} needs quotes: "${api.url}"'
     return f"{file}:{number}: {problem}"

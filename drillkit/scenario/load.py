@@ -24,7 +24,7 @@ def load_project(file: Path) -> Project:
     # Keys that start with x- are room for anchors.
     data = {key: value for key, value in document.data.items() if not key.startswith("x-")}
     try:
-        scenario = Scenario.model_validate({"name": name} | data)
+        scenario = Scenario.model_validate(data | {"name": data.get("name") or name})
     except ValidationError as error:
         raise _refusal(document, schema_mistakes(error)) from None
     if mistakes := list(reference_mistakes(scenario)):
