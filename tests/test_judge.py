@@ -80,6 +80,8 @@ CLOCKS = {
     "epoch float": float,
     "epoch millis": lambda at: int(at * 1000),
     "epoch in text": lambda at: f"batch-{int(at * 1e9)}",
+    "in a minute": lambda at: int(at + 60),
+    "local minutes": lambda at: f"{datetime.fromtimestamp(at + 7200, UTC):%Y-%m-%d %H:%M}",
     "in thirty days": lambda at: datetime.fromtimestamp(at + 30 * 86400, UTC).isoformat(),
 }
 
@@ -223,12 +225,17 @@ def test_a_repeated_put_counts_once_unless_it_undoes_a_later_one():
 
 @pytest.mark.parametrize(
     ("read", "verdict"),
-    [("/hooks", "inconclusive"), ("/hooks/7", "inconclusive"), ("/users", "fail")],
+    [
+        ("/hooks", "inconclusive"),
+        ("/hooks/billing", "inconclusive"),
+        ("/hooks/policy", "fail"),
+        ("/users", "fail"),
+    ],
 )
 def test_a_repeat_after_a_read_that_could_not_be_answered(read, verdict):
     check = post(read, method="GET", disposition=Disposition.BLIND_READ, life=1)
-    trial = history([post("/hooks"), check, post("/hooks", life=1)], killed=True)
-    judgement = judge(trial, expect(same(post("/hooks"))))
+    first, repeat = (post("/hooks", {"name": "billing"}, life=life) for life in (0, 1))
+    judgement = judge(history([first, check, repeat], killed=True), expect(same(first)))
     assert judgement.result.verdict == verdict
     assert verdict == "fail" or "remember: true" in judgement.doubts[0].detail
 
@@ -265,3 +272,89 @@ def test_trials_with_one_cause_make_one_group():
     ]
     groups = group_by_cause(judge(trial, expectation) for trial in trials)
     assert [len(cases) for cases in groups] == [doubled.count("/charges"), doubled.count("/mails")]
+
+
+def put(path, content=None, **facts):
+    return post(path, content, **{"method": "PUT", "counts_once": True} | facts)
+
+
+def test_puts_to_paths_that_differ_by_a_time_are_two():
+    expectation = expect(lambda n: {"attempts": [put(f"/invoices/{NOW + 10 * n:.0f}")]})
+    invoices = [put(f"/invoices/{NOW + 100 + second:.0f}", life=second) for second in (0, 1)]
+    assert kinds(expectation, invoices[:1], at=NOW + 100) == []
+    assert kinds(expectation, invoices, at=NOW + 100) == ["duplicate-effect"]
+
+
+def test_a_repeated_put_must_not_undo_a_patch():
+    draft, publish = put("/doc", {"is": "draft"}), post("/doc", {"is": "live"}, method="PATCH")
+    assert "changed-effect" in kinds(expect(same(draft, publish)), [draft, publish, draft])
+
+
+def test_puts_with_other_queries_write_to_other_things():
+    first, second = (put("/stock", {"?sku": sku}) for sku in "AB")
+    assert kinds(expect(same(first, second)), [first, second, first]) == []
+
+
+def test_a_repeat_does_not_make_up_for_a_loss():
+    def events(*ids):
+        return [post("/events", {"id": each}) for each in ids]
+
+    expectation = expect(
+        lambda _: {"attempts": events(new_id(), new_id())}, api={"delivery": "at-least-once"}
+    )
+    assert kinds(expectation, events(*[new_id()] * 2)) == ["lost-effect"]
+
+
+def jobs(number, cents=5):
+    """They finish in any order, and each notes how long it took."""
+    done = [
+        {"who": "ann", "cents": cents, "ms": number},
+        {"who": "bob", "cents": 7, "ms": number + 20},
+    ]
+    return done[:: -1 if number % 2 else 1]
+
+
+@pytest.mark.parametrize(
+    "place",
+    [
+        lambda done: {"state": {"results": done}},
+        lambda done: {"state": {"results": {new_id(): each for each in done}}},
+        lambda done: {"states": {each["who"]: each for each in done}},
+    ],
+    ids=["list", "keyed by id", "threads"],
+)
+def test_a_race_and_a_measurement_together_mask_nothing_else(place):
+    expectation = expect(lambda n: place(jobs(n)))
+    assert not expectation.doubts
+    assert kinds(expectation, **place(jobs(9))) == []
+    assert kinds(expectation, **place(jobs(9, cents=0))) == ["outcome-diverged"]
+
+
+def test_a_doubt_about_parallel_effects_names_only_what_varies():
+    (doubt,) = expect(lambda n: {"attempts": [post("/pay", each) for each in jobs(n)]}).doubts
+    assert "api/pay:ms" in doubt.detail
+
+
+def test_only_the_numbers_and_items_that_varied_are_masked():
+    def run(number, cents=2500, charges=1):
+        log = ["poll"] * number + ["charged"] * charges
+        return {"state": {"note": f"refunded {cents} cents in 0.{number}s", "log": log}}
+
+    expectation = expect(run)
+    assert kinds(expectation, **run(7)) == []
+    assert kinds(expectation, **run(7, cents=5000)) == ["outcome-diverged"]
+    assert kinds(expectation, **run(7, charges=2)) == ["outcome-diverged"]
+
+
+@pytest.mark.parametrize("minutes_ahead", [0, 5])
+def test_a_fixed_time_of_day_stays_equal_while_the_clock_passes_it(minutes_ahead):
+    slot = f"{datetime.fromtimestamp(NOW + 60 * minutes_ahead, UTC):%H:%M}"
+    booking = post("/bookings", {"slot": slot})
+    assert kinds(expect(same(booking)), [booking], at=NOW + 300) == []
+
+
+def test_an_id_after_a_number_and_a_dot():
+    def run(number):
+        return {"attempts": [post("/a", {"ref": f"order-42.{number}{new_id()[:8]}a1"})]}
+
+    assert kinds(expect(run), **run(123)) == []

@@ -25,7 +25,7 @@ def names(candidates):
 
 def test_an_effect_is_also_tried_late_and_where_possible_with_saves_withheld():
     assert names(find_points([baseline(APPLIED)])) == [APPLIED, APPLIED + "+late"]
-    assert APPLIED + "+unsaved" in names(find_points([baseline(APPLIED, ahead=True)]))
+    assert APPLIED + "+unsaved+late" in names(find_points([baseline(APPLIED, ahead=True)]))
 
 
 def test_the_order_in_which_branches_arrive_does_not_change_the_plan():
@@ -89,3 +89,11 @@ def test_effects_go_first():
     candidates = find_points([baseline("start:run", "before:pay", APPLIED, "returned:pay")])
     order = names(candidates[index] for index in telling_first(candidates, hash_seeds(1)))
     assert order == [APPLIED, APPLIED + "+late", "returned:pay", "before:pay", "start:run"]
+
+
+def test_a_file_is_tried_late_too():
+    files = [post("/a.csv", method="FILE", task=task) for task in ("pay", "-")]
+    found = names(
+        find_points([history(files, points=["returned:pay", "returned:node", "exit:run"])])
+    )
+    assert [name for name in found if "+late" in name] == ["returned:pay+late", "exit:run+late"]

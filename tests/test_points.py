@@ -74,7 +74,8 @@ SETTLED = {
 }
 STORED = {
     "sync": SETTLED,
-    "async": SETTLED | {"applied:pay:api:POST:/pay+unsaved": None, "returned:pay+unsaved": None},
+    "async": SETTLED
+    | {"applied:pay:api:POST:/pay+unsaved+late": None, "returned:pay+unsaved": None},
     "exit": {"returned:pay": None, "waiting:ask": [4, 4], "finished:run#2": [5, 5]},
 }
 
@@ -94,10 +95,22 @@ def test_what_a_resume_finds(drill, project, style, durability):
         for trial in done.results["trials"]
     }
     assert {point: found[point] for point in STORED[durability]} == STORED[durability]
-    assert ("applied:pay:api:POST:/pay+unsaved" in found) == (durability == "async")
+    assert ("applied:pay:api:POST:/pay+unsaved+late" in found) == (durability == "async")
 
 
 def test_a_checkpointer_in_memory_is_named_as_the_cause(drill, project):
     one_node(project, UNKEYED, store='":memory:"')
     (finding,) = drill("--fail-fast").results["findings"]
     assert (finding["kind"], finding["cause"]) == ("duplicate-effect", "store-lost")
+
+
+def test_each_process_that_runs_a_graph_has_points_of_its_own(drill, project):
+    driver = """
+        import subprocess, sys
+        for store in "ab":
+            subprocess.run([sys.executable, "pipeline.py", store], check=True)
+    """
+    one_node(project, store="sys.argv[1]", target={"command": "python driver.py"})
+    write_project(project, driver_py=driver)
+    done = drill("--budget", "1ms", "--cold")
+    assert {"returned:work", "returned:process2/work"} <= set(done.results["left_out"])

@@ -185,18 +185,18 @@ class Bench:
         )
 
     def _history(self, run: _Run, warm: bool) -> History:
-        attempts = [*run.ledger.attempts, *self._files(run)]
-        values = [each.content for each in attempts]
-        values += [part for life in run.lives for part in (life.result, life.states)]
-        secrets = [*secrets_of(self._scenario.target), *secrets_in(values)]
+        attempts = (*run.ledger.attempts, *self._files(run))
+        raw = History(trial=run.trial, warm=warm, lives=tuple(run.lives), attempts=attempts)
+        # Only from what is compared, or a trial and its baseline would be scrubbed differently.
+        compared = [raw.last.result, raw.states, *(effect.content for effect in raw.effects)]
+        secrets = [*secrets_of(self._scenario.target), *secrets_in(compared)]
         aliases = {str(self._inside / WORK): "${workspace}", str(self._inside): "${trial}"}
         scrubber = Scrubber(self._kit.redaction_key, secrets, aliases | self._world.aliases)
-        return History(
-            trial=run.trial,
-            warm=warm,
-            lives=tuple(map(scrubber.life, run.lives)),
-            attempts=tuple(map(scrubber.attempt, attempts)),
+        lives, attempts = (
+            tuple(map(scrubber.life, raw.lives)),
+            tuple(map(scrubber.attempt, attempts)),
         )
+        return raw.model_copy(update={"lives": lives, "attempts": attempts})
 
     def _files(self, run: _Run) -> list[Attempt]:
         files = []

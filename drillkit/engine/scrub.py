@@ -11,9 +11,16 @@ from pydantic import JsonValue
 from drillkit.records.history import Attempt, Life
 from drillkit.scenario.schema import Target
 
-_SECRET_NAME = re.compile(
-    r"(password|passwd|passphrase|secret|token|credentials?|authorization|cookie|cvc|cvv"
-    r"|(api|access|private|secret|signing)[-_]?key|card[-_]?number)\]?$",
+_SURELY = (
+    r"password|passwd|passphrase|secret|credentials?|cvc|cvv|card[-_]?number"
+    r"|(?:api|access|private|secret|signing)[-_]?key"
+)
+_NAMES = f"(?:{_SURELY}|token|authorization|cookie)"
+_SECRET_NAME = re.compile(_NAMES + r"\]?$", re.IGNORECASE)
+# Under these, numbers and whole objects are secret too. A `token` may be a count.
+_SURELY_SECRET_NAME = re.compile(f"(?:{_SURELY})" + r"\]?$", re.IGNORECASE)
+_NAMED_IN_TEXT = re.compile(
+    _NAMES + r"""(?:=['"]?|['"]\s?:\s?['"])(?!\[redacted|Bearer |Basic )([^\s&'"]{4,})""",
     re.IGNORECASE,
 )
 _SECRET_TEXT = re.compile(
@@ -21,7 +28,7 @@ _SECRET_TEXT = re.compile(
     | \bgh[pousr]_\w{20,} | \bxox[abp]-[\w-]{10,} | \bAKIA[0-9A-Z]{16}\b
     | (?<=Bearer\ )[\w.~+/=-]{8,}
     | (?<=://)[^\s/:@]{1,100}:[^\s/@]{1,200}(?=@)
-    | (?i:(?<=password=)|(?<=secret=)|(?<=token=)|(?<=api[-_]key=))[^\s&'"\[]{4,}
+    | (?<=Basic\ )(?=\S*[0-9=+])[A-Za-z0-9+/=]{8,}
     | -----BEGIN[ A-Z]*PRIVATE\ KEY-----[^-]*-----END[ A-Z]*PRIVATE\ KEY-----""",
     re.VERBOSE,
 )
@@ -51,24 +58,31 @@ class Scrubber:
     def text(self, text: str) -> str:
         text = self._pattern.sub(lambda found: self._known[found[0]], text)
         text = _SECRET_TEXT.sub(lambda found: self._digest(found[0]), text)
+        text = _NAMED_IN_TEXT.sub(
+            lambda found: found[0].removesuffix(found[1]) + self._digest(found[1]), text
+        )
         return text.encode(errors="backslashreplace").decode()  # JSON can carry lone surrogates.
 
     def value(self, value: JsonValue, name: str = "") -> JsonValue:
         if isinstance(value, dict):
-            return {self.text(key): self.value(item, key) for key, item in value.items()}
+            return {
+                self.text(key): self.value(item, _inner(name, key)) for key, item in value.items()
+            }
         if isinstance(value, list):
-            return [self.value(item) for item in value]
-        if not isinstance(value, str):
-            return value
-        return self._digest(value) if value and _SECRET_NAME.search(name) else self.text(value)
+            return [self.value(item, name) for item in value]
+        if _is_secret(value, name):
+            return self._digest(str(value))
+        return self.text(value) if isinstance(value, str) else value
 
     def life(self, life: Life) -> Life:
+        # What only this life's state gives away must not change the values that are compared.
+        own = Scrubber(self._key, secrets_in([life.states, life.stdout, life.stderr]), self._known)
         return life.model_copy(
             update={
                 "result": self.value(life.result),
                 "states": self.value(life.states),
-                "stdout": self.text(life.stdout),
-                "stderr": self.text(life.stderr),
+                "stdout": own.text(life.stdout),
+                "stderr": own.text(life.stderr),
                 "refused": tuple(map(self.text, life.refused)),
                 "probe_problems": tuple(map(self.text, life.probe_problems)),
                 "checkpointed": tuple(map(self.text, life.checkpointed)),
@@ -88,12 +102,24 @@ class Scrubber:
 
 
 def secrets_in(value: JsonValue, name: str = "") -> Iterator[str]:
-    """The values of fields that are named like secrets, so that they go wherever else they are."""
+    """What is seen to be a secret here. Replacing it everywhere also keeps the links of an id."""
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from secrets_in(item, key)
+            yield from secrets_in(item, _inner(name, key))
     elif isinstance(value, list):
         for item in value:
-            yield from secrets_in(item)
-    elif isinstance(value, str) and _SECRET_NAME.search(name):
-        yield value
+            yield from secrets_in(item, name)
+    elif _is_secret(value, name):
+        yield str(value)
+    elif isinstance(value, str):
+        yield from (*_SECRET_TEXT.findall(value), *_NAMED_IN_TEXT.findall(value))
+
+
+def _inner(outer: str, name: str) -> str:
+    return outer if _SURELY_SECRET_NAME.search(outer) else name
+
+
+def _is_secret(value: JsonValue, name: str) -> bool:
+    if not value or value is True:
+        return False
+    return bool((_SECRET_NAME if isinstance(value, str) else _SURELY_SECRET_NAME).search(name))

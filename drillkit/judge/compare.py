@@ -1,30 +1,17 @@
 """Sets a run beside the baseline: what is the same, extra, missing or changed."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from pydantic import JsonValue
-
+from drillkit.judge.differences import Difference, closest, unlike
 from drillkit.judge.matching import Fact, Renaming, match
-from drillkit.judge.rules import Place
-from drillkit.judge.shapes import canonical
 from drillkit.judge.view import Subject, View
-from drillkit.records.history import SET
 
 Mark = Literal["same", "extra", "missing", "changed", "tolerated"]
 
-ABSENT = "<absent>"
 _FIRST_ID = 2  # A subject's fact starts with two names of its own.
-
-
-class Difference(NamedTuple):
-    place: Place
-    expected: JsonValue
-    actual: JsonValue
-    is_link: bool = False
-    """The two hold ids, and these do not stand for the same thing."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +49,7 @@ def compare(expected: View, actual: View) -> Comparison:
     partners = {old_owners[old]: new_owners[new] for old, new in paired.items()}
     broken = {owner for index, owner in enumerate(old_owners) if index not in paired}
     equal = {old: new for old, new in partners.items() if old not in broken}
-    pairs = [pair for old, new in equal.items() for pair in _by_count(old, new, expected)]
+    pairs = [_by_count(old, new) for old, new in equal.items()]
 
     taken = set(equal.values())
     missing = [each for each in expected.subjects if each not in equal]
@@ -89,13 +76,13 @@ def _facts(view: View) -> tuple[list[Fact], list[Subject]]:
     return [fact for fact, _ in owned], [subject for _, subject in owned]
 
 
-def _by_count(old: Subject, new: Subject, expected: View) -> Iterator[Pair]:
+def _by_count(old: Subject, new: Subject) -> Pair:
     """Repeats that were folded into one subject may be more than the baseline's, but not fewer."""
     surplus = len(new.attempts) - len(old.attempts)
-    if surplus < 0 and not old.attempts[0].counts_once:
-        yield Pair(old, new, "missing")
-    else:
-        yield Pair(old, new, "tolerated" if surplus else "same")
+    has_fewer = surplus < 0 or len(new.versions) < len(old.versions)
+    if has_fewer and not old.attempts[0].counts_once:
+        return Pair(old, new, "missing")
+    return Pair(old, new, "tolerated" if surplus else "same")
 
 
 def _shortfall(subject: Subject, view: View) -> Mark:
@@ -106,10 +93,17 @@ def _shortfall(subject: Subject, view: View) -> Mark:
 def _pair_up(
     missing: list[Subject], extra: list[Subject], likeness: Callable[[Subject], Hashable]
 ) -> tuple[list[tuple[Subject, Subject]], list[Subject], list[Subject]]:
-    waiting: defaultdict[Hashable, deque[Subject]] = defaultdict(deque)
-    for new in extra:
-        waiting[likeness(new)].append(new)
-    pairs = [(old, alike.popleft()) for old in missing if (alike := waiting[likeness(old)])]
+    alike: defaultdict[Hashable, tuple[list[Subject], list[Subject]]] = defaultdict(
+        lambda: ([], [])
+    )
+    for side, subjects in enumerate((missing, extra)):
+        for subject in subjects:
+            alike[likeness(subject)][side].append(subject)
+
+    def distance(old: Subject, new: Subject) -> int:
+        return len(unlike(old.shaped.shape, new.shaped.shape, old.shaped.place))
+
+    pairs = [pair for olds, news in alike.values() for pair in closest(olds, news, distance)]
     used = {subject for pair in pairs for subject in pair}
     return pairs, [old for old in missing if old not in used], [x for x in extra if x not in used]
 
@@ -118,7 +112,7 @@ def _differences(
     old: Subject, new: Subject, old_fact: Fact, new_fact: Fact, renaming: Renaming
 ) -> tuple[Difference, ...]:
     place = old.shaped.place
-    if found := tuple(_unlike(old.shaped.shape, new.shaped.shape, place)):
+    if found := tuple(unlike(old.shaped.shape, new.shaped.shape, place)):
         return found
     if old.is_last_write != new.is_last_write:
         return (Difference(place.key("(is the last write)"), old.is_last_write, new.is_last_write),)
@@ -130,19 +124,3 @@ def _differences(
     )
     places = {member.place for member in old.shaped.members} or {place.key("(id in the reply)")}
     return links or tuple(Difference(each, None, None, is_link=True) for each in sorted(places))
-
-
-def _unlike(old: JsonValue, new: JsonValue, place: Place) -> Iterator[Difference]:
-    if isinstance(old, dict) and isinstance(new, dict) and SET not in old and SET not in new:
-        for key in sorted(old.keys() | new.keys()):
-            yield from _unlike(old.get(key, ABSENT), new.get(key, ABSENT), place.key(key))
-    elif canonical(old) == canonical(new):
-        return
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        if sorted(map(canonical, old)) == sorted(map(canonical, new)):
-            yield Difference(place, old, new)
-        else:
-            for index, items in enumerate(zip(old, new, strict=True)):
-                yield from _unlike(*items, place.item(index))
-    else:
-        yield Difference(place, old, new)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 
 from drillkit.judge import diagnosis
 from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
-from drillkit.judge.compare import ABSENT, Difference, Pair
+from drillkit.judge.compare import Pair
+from drillkit.judge.differences import ABSENT, Difference
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.health import life_doubts, unkilled_doubt
 from drillkit.judge.order import out_of_order

@@ -1,5 +1,6 @@
 """Works out why a trial was damaged, from how its lives ran."""
 
+import itertools
 from collections.abc import Iterable
 
 from drillkit.judge.causes import Cause
@@ -56,16 +57,19 @@ def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: Hist
 
 def blind_read_before(repeat: Attempt, trial: History) -> Attempt | None:
     """A check for this very effect, which a stand-in with no memory answered untruly."""
-    resource = repeat.path.rstrip("/") + "/"
-    for attempt in trial.attempts:
-        if attempt is repeat:
-            break
+    collection = repeat.path.rstrip("/") + "/"
+    written = f"{repeat.content} {repeat.key}"
+    for read in itertools.takewhile(lambda attempt: attempt is not repeat, trial.attempts):
+        path = read.path.rstrip("/") + "/"
         if (
-            attempt.disposition is Disposition.BLIND_READ
-            and (attempt.service, attempt.life) == (repeat.service, repeat.life)
-            and (attempt.path + "/").startswith(resource)
+            read.disposition is Disposition.BLIND_READ
+            and (read.service, read.life) == (repeat.service, repeat.life)
+            and path.startswith(collection)
         ):
-            return attempt
+            # The collection itself, a search in it, or an item that the write names.
+            item = path.removeprefix(collection).partition("/")[0]
+            if not item or read.content or item in written:
+                return read
     return None
 
 

@@ -4,7 +4,8 @@ import json
 
 from pydantic import JsonValue
 
-from drillkit.judge.compare import ABSENT, Mark, Pair
+from drillkit.judge.compare import Mark, Pair
+from drillkit.judge.differences import ABSENT
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.view import STATE, Subject
 from drillkit.records.history import Ending, History, Life

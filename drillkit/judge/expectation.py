@@ -1,13 +1,14 @@
 """What the baselines agree on, and what varies between them with no kill at all."""
 
-import re
 from collections.abc import Iterator, Sequence
 
-from drillkit.judge.compare import Comparison, Difference, Pair, compare
+from drillkit.judge.compare import Comparison, Pair, compare
+from drillkit.judge.differences import Difference
 from drillkit.judge.ids import Vocabulary
 from drillkit.judge.order import positions
-from drillkit.judge.rules import Rule, Rules, declared
-from drillkit.judge.shapes import NUMBER, canonical
+from drillkit.judge.rules import Allowance, Rule, Rules, declared
+from drillkit.judge.shapes import canonical
+from drillkit.judge.variation import narrowest, widened
 from drillkit.judge.view import View, clock_of, texts_of
 from drillkit.records.history import History
 from drillkit.records.results import Doubt, Mask
@@ -15,6 +16,7 @@ from drillkit.records.wording import brief
 from drillkit.scenario.schema import Scenario
 
 _ROUNDS = 8  # A rule can uncover the next difference, as when a list must first be unordered.
+_UNORDERED = Allowance(Rule.UNORDERED)
 
 
 class Expectation:
@@ -25,11 +27,11 @@ class Expectation:
         )
         self._rules = Rules.of(scenario)
         self._doubts: dict[str, Doubt] = {}
-        self._varying: dict[str, Rule] = {}
+        self._varying: dict[str, Allowance] = {}
         views = [self._view(each) for each in baselines]
         # A set may come back from a checkpoint as a list in any order.
         sets = {place for view in views for place in view.shaper.set_places}
-        self._rules = self._rules.adding(dict.fromkeys(sets, Rule.UNORDERED))
+        self._rules = self._rules.adding(dict.fromkeys(sets, _UNORDERED))
         self._sorted_by_id = _sorted_in_all(views)
         self._reconcile(baselines[1:])
         first = positions(self.view)
@@ -45,7 +47,7 @@ class Expectation:
     @property
     def varying(self) -> set[str]:
         """The places that differ between these runs in more than order, which timing decides."""
-        return {place for place, rule in self._varying.items() if rule is not Rule.UNORDERED}
+        return {place for place, allowed in self._varying.items() if allowed != _UNORDERED}
 
     @property
     def masks(self) -> list[Mask]:
@@ -54,8 +56,8 @@ class Expectation:
             *((place, Rule.ID.value) for place in shaper.id_places),
             *((place, "a reading of the run's own clock") for place in shaper.clock_places),
             *(
-                (place, f"{rule}, which varies with no kill")
-                for place, rule in self._varying.items()
+                (place, f"{allowed.rule}, as runs with no kill do")
+                for place, allowed in self._varying.items()
             ),
         ]
         return [
@@ -82,11 +84,12 @@ class Expectation:
         for _ in range(_ROUNDS):
             self._allow_sorting_by_id(others)
             unequal = self._unequal(others, self._rules)
-            learned = {place: rule for pair in unequal for place, rule in self._explain(pair)}
-            if learned.items() <= self._varying.items():
+            before = self._varying.copy()
+            for place, allowed in [found for pair in unequal for found in self._explain(pair)]:
+                self._varying[place] = widened(self._varying.get(place), allowed)
+            if self._varying == before:
                 break
-            self._varying |= learned
-            self._rules = self._rules.adding(learned)
+            self._rules = self._rules.adding(self._varying)
         self.view = self._view(self.baseline)
         self.is_reconciled = not unequal
         for pair in unequal:
@@ -100,7 +103,7 @@ class Expectation:
         """A list that is sorted by random ids has a random order, however faithful the run."""
 
         def differences(places: set[str]) -> int:
-            rules = self._rules.adding(dict.fromkeys(places, Rule.UNORDERED))
+            rules = self._rules.adding(dict.fromkeys(places, _UNORDERED))
             return sum(len(pair.differences) for pair in self._unequal(others, rules))
 
         needed = self._sorted_by_id - self._rules.learned.keys()
@@ -108,35 +111,18 @@ class Expectation:
         for place in sorted(needed):
             if differences(needed - {place}) <= fewest:
                 needed.remove(place)
-        self._varying |= dict.fromkeys(needed, Rule.UNORDERED)
+        self._varying |= dict.fromkeys(needed, _UNORDERED)
         self._rules = self._rules.adding(self._varying)
 
-    def _explain(self, pair: Pair) -> Iterator[tuple[str, Rule]]:
+    def _explain(self, pair: Pair) -> Iterator[tuple[str, Allowance]]:
         if pair.is_effect and pair.mark != "changed":
             self._doubt_count(pair)
-            yield pair.subject.shaped.place.exact, Rule.IGNORED
+            yield pair.subject.shaped.place.exact, Allowance(Rule.IGNORED)
         for difference in pair.differences:
-            place, rule = self._narrowest_rule(difference)
+            place, allowed = narrowest(difference, self._varying)
             if pair.is_effect:
-                self._doubt_value(pair, difference, place, rule)
-            yield place, rule
-
-    def _narrowest_rule(self, difference: Difference) -> tuple[str, Rule]:
-        place, old, new, is_link = difference
-        if is_link:
-            enclosing_list = re.match(r"(.*)\.\d+(\.|$)", place.exact)
-            if enclosing_list and enclosing_list[1] not in self._varying:
-                return enclosing_list[1], Rule.UNORDERED
-        elif isinstance(old, list) and isinstance(new, list):
-            if sorted(map(canonical, old)) == sorted(map(canonical, new)):
-                return place.exact, Rule.UNORDERED
-        elif isinstance(old, str) and isinstance(new, str):
-            if NUMBER.sub("0", old) == NUMBER.sub("0", new):
-                return place.exact, Rule.NUMBERS
-        elif isinstance(old, int | float) and not place.general.endswith("*"):
-            # A measurement in each item of a list may agree in one item by chance.
-            return place.general, Rule.IGNORED
-        return place.exact, Rule.IGNORED
+                self._doubt_value(pair, difference, place, allowed.rule)
+            yield place, allowed
 
     def _doubt_value(self, pair: Pair, difference: Difference, place: str, rule: Rule) -> None:
         key = "unordered" if rule is Rule.UNORDERED else "ignore"

@@ -2,15 +2,16 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from drillkit.judge.clocks import STAMP, Clock
+from drillkit.judge.clocks import Clock, agreed_stamps
 
 ID = "<id>"
 
 _UUID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
-_WORD = re.compile(r"((?:(?<=\d)\.\d+)|[A-Za-z0-9_-]+)")  # A decimal fraction is never an id.
+# A decimal fraction is a word of its own, and never an id.
+_WORD = re.compile(r"((?<=\d)\.\d+(?![A-Za-z0-9])|[A-Za-z0-9_-]+)")
 _PIECE = re.compile(r"([A-Za-z0-9]+)")
 _CHANGE_OF_CLASS = re.compile(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])")
 _ALPHABETS = {
@@ -30,6 +31,8 @@ Shape = tuple[str, int]
 class Vocabulary:
     constants: frozenset[str]
     """Tokens that every baseline has."""
+    stamps: Mapping[str, str]
+    """Times that every baseline has, and what stands for each."""
     shapes: frozenset[Shape]
     """Alphabets and lengths of the baselines' ids. By chance, a short id may not look like one."""
 
@@ -41,15 +44,16 @@ class Vocabulary:
                 for texts, _ in baselines
             )
         )
+        stamps = agreed_stamps(baselines)
         shapes: set[Shape] = set()
         for texts, clock in baselines:
-            for word in {word for text in texts for word in _words(clock.mask(text, constants))}:
+            for word in {word for text in texts for word in _words(clock.mask(text, stamps))}:
                 fresh = [piece for piece in _PIECE.findall(word) if piece not in constants]
                 if _looks_url_safe(word, fresh):
                     shapes.add((_URL_SAFE, len(word)))
                 else:
                     shapes.update(_shape(piece) for piece in fresh if _looks_random(piece))
-        return cls(constants, frozenset(shapes))
+        return cls(constants, stamps, frozenset(shapes))
 
 
 class Reader:
@@ -57,7 +61,7 @@ class Reader:
 
     def __init__(self, vocabulary: Vocabulary, clock: Clock, texts: Iterable[str]) -> None:
         self._constants, self._shapes = vocabulary.constants, vocabulary.shapes
-        self._clock = clock
+        self._clock, self._stamps = clock, vocabulary.stamps
         self._cache: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._url_safe: set[str] = set()
         if any(alphabet == _URL_SAFE for alphabet, _ in self._shapes):
@@ -86,7 +90,7 @@ class Reader:
         return (ID, (text,)) if is_id else (number, ())
 
     def _masked(self, text: str) -> str:
-        return self._clock.mask(text, self._constants)
+        return self._clock.mask(text, self._stamps)
 
     def _parts(self, text: str) -> Iterator[tuple[str, bool]]:
         for stretch, is_uuid in _split(_UUID, text):
@@ -143,7 +147,6 @@ def _words(text: str) -> list[str]:
 
 
 def _tokens(text: str) -> Iterator[str]:
-    yield from (stamp[0] for stamp in STAMP.finditer(text))
     yield from _UUID.findall(text)
     yield from _words(text)
     yield from _PIECE.findall(text)

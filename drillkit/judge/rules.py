@@ -13,10 +13,21 @@ from drillkit.scenario.schema import Scenario
 
 
 class Rule(StrEnum):
-    UNORDERED = "the order of its items"
-    NUMBERS = "the numbers in its text"
+    """From the narrowest to the widest."""
+
     ID = "an id, compared up to renaming"
+    UNORDERED = "the order of its items"
+    SOME_NUMBERS = "some of the numbers in its text"
+    SOME_ITEMS = "the order and some of its items"
     IGNORED = "its value"
+
+
+class Allowance(NamedTuple):
+    rule: Rule
+    numbers: frozenset[int] = frozenset()
+    """Which numbers of a text vary, counted from its start."""
+    items: frozenset[str] = frozenset()
+    """The items of a list that are still compared."""
 
 
 class Place(NamedTuple):
@@ -48,7 +59,7 @@ def wildcard(patterns: Iterable[str]) -> re.Pattern[str]:
 @dataclass(frozen=True)
 class Rules:
     declared: tuple[tuple[re.Pattern[str], Rule], ...] = ()
-    learned: Mapping[str, Rule] = field(default_factory=dict)
+    learned: Mapping[str, Allowance] = field(default_factory=dict)
     delivery: Mapping[str, str] = field(default_factory=dict)
     """Each service's promise."""
 
@@ -61,15 +72,22 @@ class Rules:
             delivery={name: spec.delivery for name, spec in scenario.services.items()},
         )
 
-    def adding(self, learned: Mapping[str, Rule]) -> "Rules":
+    def adding(self, learned: Mapping[str, Allowance]) -> "Rules":
         return replace(self, learned={**self.learned, **learned})
 
-    def at(self, place: Place) -> Rule | None:
-        found = self.learned.get(place.exact) or self.learned.get(place.general)
-        if found is Rule.IGNORED:
+    def at(self, place: Place) -> Allowance | None:
+        learned = filter(None, map(self.learned.get, place))
+        found = max(learned, key=lambda each: list(Rule).index(each.rule), default=None)
+        if found and found.rule is Rule.IGNORED:
             return found
         name = place.exact.removesuffix(":")
-        return next((rule for pattern, rule in self.declared if pattern.fullmatch(name)), found)
+        stated = next((rule for pattern, rule in self.declared if pattern.fullmatch(name)), None)
+        if stated is None or (found and stated is Rule.UNORDERED):
+            return found
+        return Allowance(stated)
+
+    def ignores(self, place: Place) -> bool:
+        return self.at(place) == Allowance(Rule.IGNORED)
 
 
 def declared(scenario: Scenario) -> dict[Rule, tuple[str, ...]]:

@@ -11,11 +11,11 @@ from pydantic import JsonValue
 from drillkit.judge.clocks import CLOCK
 from drillkit.judge.ids import ID, Reader
 from drillkit.judge.matching import Fact
-from drillkit.judge.rules import Place, Rule, Rules
+from drillkit.judge.rules import Allowance, Place, Rule, Rules
 from drillkit.records.history import SET
 
 MASKED = "<masked>"
-NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e-?\d+)?")
+NUMBER = re.compile(r"<number>|\d+(?:\.\d+)?(?:e-?\d+)?")
 
 Sorting = tuple[int, bool]
 """Which of each item's ids a list is sorted by, and whether downwards."""
@@ -65,27 +65,35 @@ class Shaper:
         return shaped
 
     def part(self, value: JsonValue, place: Place, whole: Shaped) -> JsonValue:
-        rule = self._rules.at(place)
+        allowed = self._rules.at(place)
+        rule = allowed.rule if allowed else None
         if rule is Rule.IGNORED:
             return MASKED
-        if isinstance(value, dict) and isinstance(members := value.get(SET), list):
+        is_set = isinstance(value, dict) and isinstance(value.get(SET), list)
+        if isinstance(value, dict) and is_set:
             self.set_places.add(place.general)
-            return self._unordered(members, place, whole)
+            value = value[SET]
         if isinstance(value, dict):
             return self._object(value, place, whole)
         if isinstance(value, list):
-            unordered = rule is Rule.UNORDERED
-            return (self._unordered if unordered else self._list)(value, place, whole)
+            if allowed and rule is Rule.SOME_ITEMS:
+                return self._unordered(value, place, whole, only=allowed.items)
+            unordered = is_set or rule is Rule.UNORDERED
+            return (
+                self._unordered(value, place, whole)
+                if unordered
+                else self._list(value, place, whole)
+            )
         if value is None or isinstance(value, bool):
             return value
-        return self._scalar(value, place, whole, rule)
+        return self._scalar(value, place, whole, allowed)
 
     def _scalar(
-        self, value: str | float, place: Place, whole: Shaped, rule: Rule | None
+        self, value: str | float, place: Place, whole: Shaped, allowed: Allowance | None
     ) -> JsonValue:
         shape: str | float
         ids: tuple[str, ...]
-        if rule is Rule.ID and value != "":
+        if allowed and allowed.rule is Rule.ID and value != "":
             shape, ids = ID, (str(value),)
         elif isinstance(value, str):
             shape, ids = self._reader.split(value)
@@ -99,7 +107,10 @@ class Shaper:
             return int(shape) if isinstance(shape, float) and shape.is_integer() else shape
         if CLOCK in shape:
             self.clock_places.add(place.general)
-        return NUMBER.sub("<number>", shape) if rule is Rule.NUMBERS else shape
+        if not allowed or not allowed.numbers:
+            return shape
+        index, varying = itertools.count(), allowed.numbers
+        return NUMBER.sub(lambda found: "<number>" if next(index) in varying else found[0], shape)
 
     def _object(self, value: dict[str, JsonValue], place: Place, whole: Shaped) -> JsonValue:
         shape: dict[str, JsonValue] = {}
@@ -107,10 +118,10 @@ class Shaper:
         for key in sorted(value):
             if self._reader.split(key)[0] != key:
                 keyed_by_id.append({"key": key, "value": value[key]})
-            elif self._rules.at(place.key(key)) is not Rule.IGNORED:
+            elif not self._rules.ignores(place.key(key)):
                 shape[key] = self.part(value[key], place.key(key), whole)
-        if keyed_by_id and self._rules.at(place.key(ID)) is not Rule.IGNORED:
-            shape[ID] = self._unordered(keyed_by_id, place.key(ID), whole)
+        if keyed_by_id and not self._rules.ignores(place.key(ID)):
+            shape[ID] = self.part({SET: keyed_by_id}, place.key(ID), whole)
         return shape
 
     def _list(self, value: list[JsonValue], place: Place, whole: Shaped) -> JsonValue:
@@ -129,8 +140,15 @@ class Shaper:
             self.sortings[place.general] = found & self.sortings.get(place.general, found)
         return shape
 
-    def _unordered(self, value: list[JsonValue], place: Place, whole: Shaped) -> JsonValue:
+    def _unordered(
+        self,
+        value: list[JsonValue],
+        place: Place,
+        whole: Shaped,
+        only: frozenset[str] | None = None,
+    ) -> JsonValue:
         members = [self.shape(item, place.key("*")) for item in value]
+        members = [member for member in members if only is None or member.text in only]
         # The exact place keeps apart two sets that stand in one list.
         for member in members:
             member.place = Place(place.exact, place.exact)

@@ -2,14 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
 from drillkit.judge.clocks import Clock
 from drillkit.judge.ids import ID, Reader, Vocabulary
 from drillkit.judge.matching import Fact
-from drillkit.judge.rules import Place, Rule, Rules
+from drillkit.judge.rules import Place, Rules
 from drillkit.judge.shapes import MASKED, Shaped, Shaper, canonical
 from drillkit.records.history import FILE, MAIL, Attempt, History
 from drillkit.records.points import node_of
@@ -30,6 +30,8 @@ class Subject:
     attempts: list[Attempt]
     """More than one where repeats count as one; none for the outcome."""
     is_last_write: bool = False
+    versions: set[tuple[str, ...]] = field(default_factory=set)
+    """The different ids that its attempts had."""
 
     @property
     def method(self) -> str:
@@ -82,7 +84,7 @@ class View:
         path, path_ids = self._reader.split(attempt.path)
         where = attempt.service + path.replace(ID, "*")
         place, content = Place.of(where), attempt.content
-        if self.rules.at(place) is Rule.IGNORED:
+        if self.rules.ignores(place):
             return None
         if attempt.method == FILE and self._may_repeat(attempt):
             content = _without_repeated_lines(content)
@@ -104,7 +106,7 @@ class View:
             for each in (*subject.shaped.all_ids(), *self._created_ids(subject)):
                 users[each].add(shape)
         folded: dict[Hashable, Subject] = {}
-        last_writes: dict[tuple[str, str], Subject] = {}
+        last_writes: dict[Hashable, Subject] = {}
         for subject in effects:
             (attempt,) = subject.attempts
             ids = subject.shaped.all_ids()
@@ -113,18 +115,19 @@ class View:
                 # An id that nothing else mentions is a nonce, and a repeat may have a new one.
                 key = subject.shape, *(each if len(users[each]) > 1 else None for each in ids)
             elif attempt.counts_once:
-                key = subject.shape, *ids
+                key = subject.shape, _resource(attempt), *ids
             first = folded.setdefault(key, subject)
             if first is not subject:
                 first.attempts.append(attempt)
                 self._same_as.update(
                     zip(self._created_ids(subject), self._created_ids(first), strict=False)
                 )
-            if attempt.counts_once:
-                last_writes[attempt.service, attempt.path] = first
-        # Repeating an old PUT is harmless only while it does not undo a newer one.
-        for subject in last_writes.values():
-            subject.is_last_write = True
+            first.versions.add(tuple(ids))
+            last_writes[_resource(attempt)] = first
+        # Repeating an old PUT is harmless only while it does not undo a newer write.
+        for subject in effects:
+            if subject.attempts[0].counts_once:
+                last_writes[_resource(subject.attempts[0])].is_last_write = True
         return list(folded.values())
 
     def _created_ids(self, subject: Subject) -> tuple[str, ...]:
@@ -148,6 +151,13 @@ def texts_of(history: History) -> Iterator[str]:
             pending += value
         elif value is not None:
             yield str(value)
+
+
+def _resource(attempt: Attempt) -> Hashable:
+    """What a request writes to. Two paths are two things, even where only a time differs."""
+    fields = attempt.content if isinstance(attempt.content, dict) else {}
+    query = {name: value for name, value in fields.items() if name.startswith("?")}
+    return attempt.service, attempt.path, canonical(query)
 
 
 def _without_repeated_lines(content: JsonValue) -> JsonValue:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from drillkit.records.history import History
+from drillkit.records.history import FILE, History
 from drillkit.records.points import OUTSIDE, Point, PointKind
 
 _NEXT_TO_AN_EFFECT = {
@@ -29,6 +29,7 @@ def find_points(baselines: Sequence[History]) -> list[Candidate]:
     tasks = [task for each in baselines for task in each.last.tasks]
     ahead_of_saves = {task.name for task in tasks if task.ahead_of_saves}
     with_effects = {effect.task for each in baselines for effect in each.effects}
+    with_files = {x.task for each in baselines for x in each.effects if x.method == FILE}
     steps = {task.name: tuple(step for _, step in task.position) for task in tasks}
 
     def in_running_order(point: Point) -> tuple[object, ...]:
@@ -45,13 +46,20 @@ def find_points(baselines: Sequence[History]) -> list[Candidate]:
             seen[point.place] == len(baselines),
         )
         for point in sorted(map(Point.parse, seen), key=in_running_order)
-        for variant in _variants(point, point.task in ahead_of_saves)
+        for variant in _variants(point, point.task in ahead_of_saves, with_files)
     ]
 
 
-def _variants(point: Point, ahead_of_saves: bool) -> Iterator[Point]:
+def _variants(point: Point, ahead_of_saves: bool, with_files: set[str]) -> Iterator[Point]:
+    # A file has no point at the wire, so the first point after its writer stands in.
+    follows_effect = (
+        point.kind is PointKind.APPLIED
+        or (point.kind is PointKind.RETURNED and point.task in with_files)
+        or (point.kind is PointKind.EXIT and OUTSIDE in with_files)
+    )
     yield point
-    if ahead_of_saves and point.kind in (PointKind.APPLIED, PointKind.RETURNED):
-        yield replace(point, unsaved=True)
-    if point.kind is PointKind.APPLIED:
+    if follows_effect:
         yield replace(point, late=True)
+    if ahead_of_saves and point.kind in (PointKind.APPLIED, PointKind.RETURNED):
+        # The unsaved work may be what read the clock.
+        yield replace(point, unsaved=True, late=follows_effect)

@@ -26,7 +26,8 @@ def hash_seeds(seed: int) -> tuple[int, ...]:
 def seeds_for(kills: Kills, seeds: Sequence[int]) -> tuple[int, ...]:
     """Each effect is repeated on both other seeds, since a small set often iterates alike."""
     first, *others = seeds
-    if kills[0].late or kills[0].kind in _ON_THE_THIRD_SEED:
+    point = kills[0]
+    if point.late or (point.kind in _ON_THE_THIRD_SEED and not point.unsaved):
         others.reverse()
     return (first, *(others[life % len(others)] for life in range(len(kills))))
 

@@ -1,6 +1,7 @@
 """What every adapter shares: the journal, task names, and holding still at the chosen point."""
 
 import atexit
+import contextlib
 import itertools
 import json
 import os
@@ -44,6 +45,7 @@ class Probe:
         self._thread_numbers = itertools.count(1)
         self._untold_states: dict[str, Callable[[], object]] = {}
         self._ran_graph_in: int | None = None
+        self._process = ""
         atexit.register(self._at_exit)
 
     def begin_life(self, settings: dict[str, Any]) -> None:
@@ -66,13 +68,22 @@ class Probe:
 
     def graph_starting(self, thread: str | None) -> str:
         """Returns what starts the names of a thread's tasks. Its id may be random, so not that."""
-        self._ran_graph_in = os.getpid()
+        if self._ran_graph_in != os.getpid():
+            self._ran_graph_in, self._process = os.getpid(), self._claim_process_number()
         for action in self.at_graph_start:
             action()
         if thread not in self._threads:
             number = next(self._thread_numbers)
             self._threads[thread] = "" if number == 1 else f"thread{number}/"
-        return self._threads[thread]
+        return self._process + self._threads[thread]
+
+    def _claim_process_number(self) -> str:
+        """Several processes of one life may run graphs, and their names must not collide."""
+        for number in itertools.count(1):
+            with contextlib.suppress(FileExistsError):
+                os.mkdir(f"{self._bell}-process-{number}")
+                break
+        return "" if number == 1 else f"process{number}/"
 
     def task_started(self, task: Task, ahead_of_saves: bool) -> None:
         if task.name == self._aimed_task:
@@ -109,6 +120,6 @@ class Probe:
 
     def _at_exit(self) -> None:
         if self._ran_graph_in == os.getpid():
-            self.reach("exit", "run")
+            self.reach("exit", self._process + "run")
         for action in self.at_exit:
             action()

@@ -24,6 +24,11 @@ _PATHS: dict[str, tuple[tuple[int, int | None], ...]] = {
 def paths_written(event: str, args: tuple[Any, ...]) -> list[str]:
     if event not in _PATHS or (event == "open" and not args[2] & _WRITING):
         return []
+    if event == "sqlite3.connect" and str(args[0]).startswith("file:"):
+        from urllib.parse import unquote, urlsplit
+
+        uri = urlsplit(str(args[0]))
+        args = (None if "mode=ro" in uri.query else unquote(uri.path),)
     return [
         os.path.abspath(os.fsdecode(args[path]))
         for path, folder in _PATHS[event]

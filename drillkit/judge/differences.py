@@ -1,0 +1,70 @@
+"""Where two shapes differ."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from pydantic import JsonValue
+
+from drillkit.judge.rules import Place
+from drillkit.judge.shapes import canonical
+from drillkit.records.history import SET
+
+T = TypeVar("T")
+
+ABSENT = "<absent>"
+_MOST_PAIRS_WEIGHED = 1000
+
+
+class Difference(NamedTuple):
+    place: Place
+    expected: JsonValue
+    actual: JsonValue
+    is_link: bool = False
+    """The two hold ids, and these do not stand for the same thing."""
+
+
+def unlike(old: JsonValue, new: JsonValue, place: Place) -> list[Difference]:
+    if canonical(old) == canonical(new):
+        return []
+    if isinstance(old, dict) and isinstance(new, dict) and SET not in old and SET not in new:
+        keys = sorted(old.keys() | new.keys())
+        return [
+            x for k in keys for x in unlike(old.get(k, ABSENT), new.get(k, ABSENT), place.key(k))
+        ]
+    olds, news = items_of(old), items_of(new)
+    whole = [Difference(place, old, new)]
+    if olds is None or news is None or len(olds) != len(news) or has_same_items(olds, news):
+        return whole
+    # Items that have also changed places would seem to differ in every field.
+    by_likeness = []
+    if all(isinstance(item, dict) for item in olds):
+        pairs = closest(olds, news, lambda a, b: len(unlike(a, b, place)))
+        by_likeness = [each for pair in pairs for each in unlike(*pair, place.key("*"))]
+    if not isinstance(old, list):
+        return by_likeness or whole
+    in_order = [x for n, item in enumerate(olds) for x in unlike(item, news[n], place.item(n))]
+    return by_likeness if 0 < len(by_likeness) < len(in_order) else in_order or whole
+
+
+def items_of(shape: JsonValue) -> list[JsonValue] | None:
+    """Of a list or a set."""
+    items = shape.get(SET) if isinstance(shape, dict) else shape
+    return items if isinstance(items, list) else None
+
+
+def has_same_items(old: list[JsonValue], new: list[JsonValue]) -> bool:
+    return sorted(map(canonical, old)) == sorted(map(canonical, new))
+
+
+def closest(
+    olds: Sequence[T], news: Sequence[T], distance: Callable[[T, T], int]
+) -> Iterator[tuple[T, T]]:
+    """Pairs, the most alike first. Too many to weigh are paired in order."""
+    if not 1 < len(olds) * len(news) <= _MOST_PAIRS_WEIGHED:
+        yield from zip(olds, news, strict=False)
+        return
+    free_olds, free_news = dict(enumerate(olds)), dict(enumerate(news))
+    ranked = sorted((distance(olds[i], news[j]), i, j) for i in free_olds for j in free_news)
+    for _, i, j in ranked:
+        if i in free_olds and j in free_news:
+            yield free_olds.pop(i), free_news.pop(j)

@@ -1,0 +1,55 @@
+import json
+
+import pytest
+from histories import history
+
+from drillkit.engine.scrub import Scrubber, secrets_in
+from drillkit.probe.writes import paths_written
+
+
+def scrubbed(value):
+    return Scrubber(b"key", secrets_in(value), {}).value(value)
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"card_number": 4242424242},
+        {"credentials": {"pass": "4242424242"}},
+        {"password": ["4242424242"]},
+        'sent {"password": "4242424242"}',
+        "Authorization: Basic dXNlcj4242424242",
+        "postgres://app:4242424242@db.test/app",
+        "sk_live_4242424242",
+    ],
+)
+def test_secrets_are_replaced(value):
+    text = json.dumps(scrubbed(value))
+    assert "4242" not in text
+    assert "[redacted" in text
+
+
+@pytest.mark.parametrize(
+    "value", [{"token": 12, "secret": None}, "Basic membership", {"keys": ["a"]}]
+)
+def test_ordinary_values_stay(value):
+    assert scrubbed(value) == value
+
+
+def test_a_redacted_id_keeps_its_links_and_a_changed_secret_shows():
+    code, link, other = scrubbed(["9f3a77c1", "join?token=9f3a77c1", "join?token=0b1c22d4"])
+    assert link == f"join?token={code}" != other
+
+
+def test_a_secret_that_only_a_killed_life_held_changes_nothing_that_is_compared():
+    life = history(
+        state={"page_token": "batch-two", "seen": "batch-two"}, stderr="at batch-two"
+    ).last
+    clean = Scrubber(b"key", [], {}).life(life)
+    assert clean.states["t"]["seen"] == "batch-two"
+    assert "batch-two" not in clean.stderr + clean.states["t"]["page_token"]
+
+
+@pytest.mark.parametrize(("mode", "written"), [("rwc", ["/a b/app.db"]), ("ro", [])])
+def test_a_sqlite_uri_counts_as_a_write(mode, written):
+    assert paths_written("sqlite3.connect", (f"file:/a%20b/app.db?mode={mode}",)) == written
