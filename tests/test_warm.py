@@ -187,3 +187,13 @@ def test_rare_variation_is_not_blamed_on_the_kill(drill, target, tmp_path):
     results = drill().results
     assert results["verdict"] == "pass"
     assert [mask["where"] for mask in results["masks"]] == ["output:mood"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("pass", 0), ("raise SystemExit(4)", 4), ("sys.exit('no')", 1), ("1 / 0", 1)],
+)
+def test_a_fork_keeps_its_exit_status(drill, target, ending, status):
+    target(RESUMED_FORK.format(ending), IS_FORK)
+    trial = drill("--kills", 1).history("trial-1")
+    assert (trial["warm"], trial["lives"][1]["exit_status"]) == (True, status)

@@ -10,7 +10,7 @@ from typing import Any
 
 from .core import Probe
 from .imports import when_imported
-from .writes import is_below, paths_written
+from .writes import WRITING_EVENTS, is_below, paths_written
 
 _THIS_HOST = {"localhost", "127.0.0.1", "::1", "0.0.0.0", "::", ""}
 
@@ -29,8 +29,9 @@ def install(probe: Probe, settings: dict[str, Any]) -> None:
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event in checks:
             checks[event](*args)
-        for path in paths_written(event, args):
-            fence.check_write(path)
+        elif event in WRITING_EVENTS:
+            for path in paths_written(event, args):
+                fence.check_write(path)
 
     sys.addaudithook(audit)
     when_imported("socket", fence.allow_own_listeners)

@@ -6,6 +6,7 @@ there, so the interpreter goes on to run `__main__`, and to exit, as it always d
 
 import contextlib
 import ctypes
+import gc
 import json
 import os
 import select
@@ -28,11 +29,10 @@ def serve(probe: Probe, orders_file: str) -> None:
     )
     os.set_blocking(requests, True)
     preloaded = Preloaded(orders["steps"])
-    probe.at_exit.append(preloaded.skip_teardown)
     parent = _Parent(requests, replies, orders["scratch"])
     parent.reply(hazard=preloaded.hazard(probe.own_folders))
     os.chdir("/")
-    preloaded.freeze()
+    gc.freeze()  # Or the collector in each fork would touch, and so copy, the parent's pages.
     request = parent.fork_on_request()
     os.setsid()
     os.chdir(request["cwd"])

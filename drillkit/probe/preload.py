@@ -3,7 +3,6 @@
 import contextlib
 import gc
 import importlib
-import io
 import os
 import random
 import sys
@@ -13,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from .core import Probe
+from .quick_exit import QuickExit
 from .survey import environment_change, module_facts
 from .writes import is_below
 
@@ -29,7 +29,7 @@ class Preloaded:
         with self._watching():
             _follow(steps)
         self._modules = {name: sys.modules[name] for name in sys.modules.keys() - before}
-        self._keep_alive = self  # A frozen cycle is never collected.
+        self._quick_exit = QuickExit(self._modules)
 
     def hazard(self, own_folders: list[str]) -> str | None:
         """Why forks of this process would not be like new ones, if so."""
@@ -45,10 +45,6 @@ class Preloaded:
             if is_below(str(module_facts(module).get("__file__")), own_folders):
                 return f"a library imports the target's own module {name}"
         return None
-
-    def freeze(self) -> None:
-        """Keep the collector off the parent's objects, or each fork would copy their pages."""
-        gc.freeze()
 
     def refresh(self, probe: Probe) -> None:
         """Runs in each fork."""
@@ -66,23 +62,16 @@ class Preloaded:
             del sys.path_importer_cache[folder]
 
         def audit(event: str, args: tuple[Any, ...]) -> None:
-            if event in ("os.putenv", "os.unsetenv"):
+            if event == "cpython.run_file":
+                self._quick_exit.runs_a_script = True
+            elif event in ("os.putenv", "os.unsetenv"):
                 name, value = change = environment_change(args)
                 if self._variables_read.get(name, value) != value and change not in self._expected:
                     reason = f"the target changes {name}, which a library reads when it is imported"
                     probe.tell("unlike-cold", reason=reason)
 
         sys.addaudithook(audit)
-
-    def skip_teardown(self) -> None:
-        """Freeing the libraries takes longer than a short life. The target's modules still go."""
-        # A library's cache may keep the target's objects alive, and with them unflushed files.
-        for file in gc.get_objects():
-            if type(file) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
-                with contextlib.suppress(OSError, ValueError):
-                    file.flush()
-        for name in self._modules:
-            sys.modules.pop(name, None)
+        probe.at_exit.append(self._quick_exit)
 
     @contextlib.contextmanager
     def _watching(self) -> Iterator[None]:

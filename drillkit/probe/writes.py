@@ -7,7 +7,7 @@ from typing import Any
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 # For each event: the index of each path, and of the folder descriptor that it is relative to.
-_PATHS: dict[str, tuple[tuple[int, int | None], ...]] = {
+WRITING_EVENTS: dict[str, tuple[tuple[int, int | None], ...]] = {
     "open": ((0, None),),
     "os.link": ((1, 3),),
     "os.mkdir": ((0, 2),),
@@ -22,7 +22,7 @@ _PATHS: dict[str, tuple[tuple[int, int | None], ...]] = {
 
 
 def paths_written(event: str, args: tuple[Any, ...]) -> list[str]:
-    if event not in _PATHS or (event == "open" and not args[2] & _WRITING):
+    if event not in WRITING_EVENTS or (event == "open" and not args[2] & _WRITING):
         return []
     if event == "sqlite3.connect" and str(args[0]).startswith("file:"):
         from urllib.parse import unquote, urlsplit
@@ -31,7 +31,7 @@ def paths_written(event: str, args: tuple[Any, ...]) -> list[str]:
         args = (None if "mode=ro" in uri.query else unquote(uri.path),)
     return [
         os.path.abspath(os.fsdecode(args[path]))
-        for path, folder in _PATHS[event]
+        for path, folder in WRITING_EVENTS[event]
         if isinstance(args[path], str | bytes | os.PathLike)
         and (folder is None or args[folder] in (None, -1))
     ]
