@@ -53,3 +53,16 @@ def test_a_replay_at_a_point_that_does_not_exist(drill, project):
     )
     done = drill("--kill", "before:nowhere", command="replay")
     assert (done.status, done.codes()) == (3, {"never-reached"})
+
+
+def test_a_graph_that_leaves_nothing_to_compare(drill, project):
+    program = """
+        from langgraph.func import entrypoint
+        entrypoint()(lambda order: print("done")).invoke("order")
+    """
+    write_project(
+        project, pipeline_py=program, scenario_yaml="target: {command: python pipeline.py}"
+    )
+    done = drill("--kills", 1)
+    assert (done.status, done.codes()) == (3, {"nothing-to-compare"})
+    assert "no checkpointer" in done.output

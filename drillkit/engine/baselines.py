@@ -42,7 +42,7 @@ class Baselines:
         if not self._are_healthy(others):
             return None
         self.histories += others
-        self.doubts += health.unused_services(self.histories, self._scenario)
+        self.doubts += health.blind_spots(self.histories, self._scenario)
         session.allow_for(max(each.last.seconds for each in self.histories))
         expectation = Expectation(self.histories, self._scenario)
         for _ in range(_MOST_EXTRA_ROUNDS):

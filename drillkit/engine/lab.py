@@ -62,9 +62,8 @@ class Lab:
             history, found = await bench.survey(baseline, limit_seconds)
         # A parent takes about as long as a cold life does to come to its graph.
         life = history.last
-        self._dispatcher.parent_seconds = (
-            life.tasks[0].started if life.tasks else life.ended
-        ) - life.started
+        ready = life.tasks[0].started if life.tasks else life.ended
+        self._dispatcher.parent_seconds = ready - life.started
         if isinstance(found, str):
             self.cold_because = found
         else:
@@ -97,9 +96,10 @@ async def open_lab(
                     raise SetupError(f"{error}. Use --runtime process to do without.") from None
                 reason = str(error)
             else:
-                yield Lab(
-                    docker.name, "an engine answered" if wanted == "auto" else reason, benches
-                )
+                reason = "an engine answered" if wanted == "auto" else reason
+                if len(benches) < jobs:
+                    reason += f", with networks for only {len(benches)} of {jobs} jobs"
+                yield Lab(docker.name, reason, benches)
                 return
         process = ProcessRuntime(probe_folder)
         yield Lab(process.name, reason, await _open_benches(stack, process, kit, root, jobs))
@@ -142,4 +142,9 @@ async def _open_benches(
         # What cannot be cleared away must not cost the drill its verdict.
         await asyncio.gather(*(each.aclose() for each in stacks), return_exceptions=True)
 
-    return [await open_bench(number, own) for number, own in enumerate(stacks)]
+    benches = [await open_bench(0, stacks[0])]
+    # An engine has addresses for about 30 networks. Where they run out, fewer jobs will do.
+    with contextlib.suppress(SetupError):
+        for number in range(1, jobs):
+            benches.append(await open_bench(number, stacks[number]))
+    return benches

@@ -55,7 +55,19 @@ def life_doubts(history: History, scenario: Scenario) -> Iterator[Doubt]:
                 )
 
 
-def unused_services(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+    first = baselines[0]
+    if first.last.points and not (first.effects or first.states or first.last.result is not None):
+        yield Doubt(
+            code="nothing-to-compare",
+            message="The target had no side effect, stored no state and printed no JSON, so a "
+            "damaged run would look like a good one. Give the graph a checkpointer, or declare "
+            "the services that it writes to.",
+        )
+    yield from _unused_services(baselines, scenario)
+
+
+def _unused_services(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
     used = {attempt.service for each in baselines for attempt in each.attempts}
     for name, spec in scenario.services.items():
         if name not in used:

@@ -67,6 +67,8 @@ def notes(
             "No side effect was seen, so this verdict covers only the output and the final "
             "state. Declare services in a scenario to have effects checked."
         )
+    if any(run.saver is None for run in baseline.last.runs):
+        yield "A graph has no checkpointer, so it starts over after each kill."
     if not baseline.last.tasks:
         yield "The target ran no LangGraph graph, so it was killed only at its requests."
     if skipped := [" then ".join(each.kills) for each in trials if each.verdict == "skipped"]:
