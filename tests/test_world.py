@@ -23,6 +23,9 @@ class Witness:
     def task_behind(self, origin):
         return "node"
 
+    def has_begun(self, tasks):
+        return False
+
     def reach(self, point):
         self.points.append(point.name)
         self.at_aim |= point.name == self.aim

@@ -5,6 +5,7 @@ import json
 import os
 import posixpath
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -70,6 +71,10 @@ class Journal:
 
     def refuse(self, address: str) -> None:
         self._lists["refused"][address] = None
+
+    def has_begun(self, tasks: Iterable[str]) -> bool:
+        self._catch_up()
+        return any(name in self._tasks for name in tasks)
 
     def task_behind(self, origin: Origin) -> str:
         # The probe wrote its line before the request left, so it is there by now.

@@ -5,15 +5,21 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from drillkit.judge.clocks import Clock, agreed_stamps
+from drillkit.records.clocks import Clock, agreed_stamps
+from drillkit.records.tokens import (
+    CHANGE_OF_CLASS,
+    DIGITS_OF_AN_ID,
+    LONGEST_ID,
+    SHORTEST_ID,
+    UUID,
+    looks_random,
+)
 
 ID = "<id>"
 
-_UUID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12})")
 # A decimal fraction is a word of its own, and never an id.
 _WORD = re.compile(r"((?<=\d)\.\d+(?![A-Za-z0-9])|[A-Za-z0-9_-]+)")
 _PIECE = re.compile(r"([A-Za-z0-9]+)")
-_CHANGE_OF_CLASS = re.compile(r"(?=[a-z][A-Z]|[A-Za-z]\d|\d[A-Za-z])")
 _ALPHABETS = {
     "digits": re.compile(r"\d+"),
     "hex": re.compile(r"[0-9a-f]+"),
@@ -21,8 +27,6 @@ _ALPHABETS = {
     "lower": re.compile(r"[0-9a-z]+"),
 }
 _URL_SAFE = "url-safe"  # Its alphabet has - and _, so the whole word is the id.
-_SHORTEST, _LONGEST = 6, 128  # Anything longer is encoded content.
-_DIGITS_OF_AN_ID = 9  # Fewer could be an amount.
 
 Shape = tuple[str, int]
 
@@ -52,7 +56,7 @@ class Vocabulary:
                 if _looks_url_safe(word, fresh):
                     shapes.add((_URL_SAFE, len(word)))
                 else:
-                    shapes.update(_shape(piece) for piece in fresh if _looks_random(piece))
+                    shapes.update(_shape(piece) for piece in fresh if looks_random(piece))
         return cls(constants, stamps, frozenset(shapes))
 
 
@@ -82,7 +86,7 @@ class Reader:
 
     def split_number(self, number: float) -> tuple[str | float, tuple[str, ...]]:
         text = repr(number)
-        if not abs(number) >= 10 ** (_DIGITS_OF_AN_ID - 3):
+        if not abs(number) >= 10 ** (DIGITS_OF_AN_ID - 3):
             return number, ()
         if (masked := self._masked(text)) != text:
             return masked, ()
@@ -93,7 +97,7 @@ class Reader:
         return self._clock.mask(text, self._stamps)
 
     def _parts(self, text: str) -> Iterator[tuple[str, bool]]:
-        for stretch, is_uuid in _split(_UUID, text):
+        for stretch, is_uuid in _split(UUID, text):
             if is_uuid:
                 yield stretch, stretch not in self._constants
                 continue
@@ -115,7 +119,7 @@ class Reader:
 
     def _inner_id(self, word: str) -> str | None:
         """Another id that this word was built from, as in `<id>-receipt`."""
-        if not self._url_safe or len(word) > _LONGEST:
+        if not self._url_safe or len(word) > LONGEST_ID:
             return None
         cuts = [index for index, character in enumerate(word) if character in "-_"]
         spans = itertools.product([0, *(cut + 1 for cut in cuts)], [*cuts, len(word)])
@@ -124,7 +128,7 @@ class Reader:
 
     def _is_id(self, piece: str) -> bool:
         return (
-            _looks_random(piece)
+            looks_random(piece)
             or (piece.isdigit() and self._is_numeric_id(piece))
             or any(
                 (name, len(piece)) in self._shapes and alphabet.fullmatch(piece)
@@ -135,7 +139,7 @@ class Reader:
     def _is_numeric_id(self, digits: str) -> bool:
         # A random number is sometimes a digit or two shorter than its kin.
         kin = any(("digits", len(digits) + more) in self._shapes for more in (1, 2))
-        return kin or _looks_random(digits)
+        return kin or looks_random(digits)
 
 
 def _split(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:
@@ -143,11 +147,11 @@ def _split(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in _WORD.findall(_UUID.sub(" ", text)) if word[0] != "."]
+    return [word for word in _WORD.findall(UUID.sub(" ", text)) if word[0] != "."]
 
 
 def _tokens(text: str) -> Iterator[str]:
-    yield from _UUID.findall(text)
+    yield from UUID.findall(text)
     yield from _words(text)
     yield from _PIECE.findall(text)
 
@@ -157,17 +161,8 @@ def _shape(piece: str) -> Shape:
     return next(names, _URL_SAFE), len(piece)
 
 
-def _looks_random(piece: str) -> bool:
-    if not _SHORTEST <= len(piece) <= _LONGEST:
-        return False
-    if piece.isdigit():
-        return len(piece) >= _DIGITS_OF_AN_ID
-    is_hex = _ALPHABETS["hex"].fullmatch(piece.lower()) and not piece.isalpha()
-    return bool(is_hex) or len(piece) >= 16 or len(_CHANGE_OF_CLASS.findall(piece)) >= 3
-
-
 def _looks_url_safe(word: str, fresh_pieces: list[str]) -> bool:
     fresh = "".join(fresh_pieces)
     has_mixed_case = any(piece not in (piece.lower(), piece.upper()) for piece in fresh_pieces)
-    changes = len(_CHANGE_OF_CLASS.findall(fresh))
-    return has_mixed_case and len(word) <= _LONGEST and len(fresh) >= _SHORTEST and changes >= 3
+    changes = len(CHANGE_OF_CLASS.findall(fresh))
+    return has_mixed_case and len(word) <= LONGEST_ID and len(fresh) >= SHORTEST_ID and changes >= 3

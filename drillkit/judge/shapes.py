@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from drillkit.judge.clocks import CLOCK
 from drillkit.judge.ids import ID, Reader
 from drillkit.judge.matching import Fact
 from drillkit.judge.rules import Allowance, Place, Rule, Rules
+from drillkit.records.clocks import CLOCK
 from drillkit.records.history import SET
 
 MASKED = "<masked>"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from drillkit.judge.clocks import Clock
 from drillkit.judge.ids import ID, Reader, Vocabulary
 from drillkit.judge.matching import Fact
 from drillkit.judge.rules import Place, Rules
 from drillkit.judge.shapes import MASKED, Shaped, Shaper, canonical
+from drillkit.records.clocks import Clock
 from drillkit.records.history import FILE, MAIL, Attempt, History
 from drillkit.records.points import node_of
 

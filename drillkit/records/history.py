@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from drillkit.records.base import Record
+from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.points import OUTSIDE, Point
 
 
@@ -16,10 +17,22 @@ class Trial(Record):
     kills: tuple[str, ...] = ()
     hash_seeds: tuple[int, ...]
     """One for each life."""
+    swap: Literal["alone", "hot", "resume"] | None = None
+    """When the new side takes over: from the start, at a boundary, or after the first kill."""
+    hot_at: tuple[str, ...] = ()
+    """For a hot swap, the tasks of one step. The models change as the first of them begins."""
+    draw: int = 0
+    """Runs with the same draw get the same first answers from a sampling model."""
+    variants: dict[str, tuple[int, ...]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """Answers to give a question in turn, in place of those that the draw would."""
 
     @property
     def points(self) -> list[Point]:
         return [Point.parse(name) for name in self.kills]
+
+    def starts_new(self, life: int) -> bool:
+        """Whether a life is started on the new side of the swap."""
+        return self.swap == "alone" or (self.swap == "resume" and life > 0)
 
 
 class GraphRun(Record):
@@ -32,6 +45,8 @@ class GraphRun(Record):
     durability: str
     saver: str | None
     """The checkpointer's class."""
+    shape: str = ""
+    """A digest of the graph's nodes, edges and state fields."""
 
 
 class TaskRun(Record):
@@ -129,6 +144,7 @@ class History(Record):
     """Its lives were forked from a parent that had the libraries imported."""
     lives: tuple[Life, ...]
     attempts: tuple[Attempt, ...] = ()
+    calls: tuple[ModelCall, ...] = ()
 
     @property
     def last(self) -> Life:
@@ -146,6 +162,12 @@ class History(Record):
     @property
     def effects(self) -> list[Attempt]:
         return [each for each in self.attempts if each.disposition is Disposition.APPLIED]
+
+    @property
+    def answers(self) -> list[ModelCall]:
+        """What chat models said."""
+        chats = (call for call in self.calls if call.kind == "chat")
+        return [call for call in chats if call.ending is CallEnding.ANSWERED]
 
     @property
     def states(self) -> dict[str, JsonValue]:

@@ -17,6 +17,9 @@ OUTSIDE = "-"
 class PointKind(StrEnum):
     START = "start"
     BEFORE = "before"
+    ASKED = "asked"
+    STREAMING = "streaming"
+    STEP = "step"
     RECEIVED = "received"
     APPLIED = "applied"
     RETURNED = "returned"
@@ -28,12 +31,21 @@ class PointKind(StrEnum):
     EXIT = "exit"
 
 
-AT_THE_WIRE = frozenset({PointKind.RECEIVED, PointKind.APPLIED})
+_WITH_A_REQUEST = (
+    PointKind.ASKED,
+    PointKind.STREAMING,
+    PointKind.STEP,
+    PointKind.RECEIVED,
+    PointKind.APPLIED,
+)
 _AROUND_THE_RUN = frozenset({PointKind.START, PointKind.FINISHED, PointKind.EXIT})
 
 _WINDOWS = {
     PointKind.START: "before the run stored anything",
     PointKind.BEFORE: "before {node} began",
+    PointKind.ASKED: "while {node} waited for the {request} model's reply",
+    PointKind.STREAMING: "when the model's reply to {node} was half streamed",
+    PointKind.STEP: "before {node} wrote to {request}",
     PointKind.RECEIVED: "when {request} from {node} had arrived but was not applied",
     PointKind.APPLIED: "when {request} from {node} was applied but not answered",
     PointKind.RETURNED: "after {node} returned, with nothing of it stored",
@@ -57,7 +69,7 @@ class Point:
     kind: PointKind
     task: str
     request: str = ""
-    """For points at the wire: `service:METHOD:/path`, and its occurrence within the task."""
+    """`service:METHOD:/path`, a kind of model or a store, and its occurrence within the task."""
     unsaved: bool = False
     """Withhold every save that the target has not itself waited for."""
     late: bool = False
@@ -72,8 +84,9 @@ class Point:
                 f"the kinds are {', '.join(PointKind)}."
             )
         kind, request = PointKind(match["kind"]), match["request"] or ""
-        if bool(request) != (kind in AT_THE_WIRE):
-            raise ValueError(f"{name!r} is not a point: only received and applied name a request.")
+        if bool(request) != (kind in _WITH_A_REQUEST):
+            kinds = ", ".join(_WITH_A_REQUEST)
+            raise ValueError(f"{name!r} is not a point: {kinds} name a request, and no others.")
         return cls(kind, match["task"], request, bool(match["unsaved"]), bool(match["late"]))
 
     @property
@@ -91,16 +104,22 @@ class Point:
 
     def in_first_round(self) -> "Point":
         """This point as a resumed life names it, since that life counts rounds from one again."""
-        return replace(self, task=_OCCURRENCE.sub("", self.task))
+        return replace(self, task=in_first_round(self.task))
 
     def window(self) -> str:
         """When the kill lands, in words that follow "killed"."""
-        request = unquote(" ".join(_OCCURRENCE.sub("", self.request).split(":")[1:]))
+        parts = _OCCURRENCE.sub("", self.request).split(":")
+        request = unquote(" ".join(parts[1:] or parts))
         request = "the mail" if request == "MAIL" else request
         words = _WINDOWS[self.kind].format(node=self.node or "the program", request=request)
         if self.unsaved:
             words += ", with background saves still unfinished"
         return words + ", and resumed over a second later" * self.late
+
+
+def in_first_round(task: str) -> str:
+    """`billing/charge` for `billing#2/charge#3`."""
+    return _OCCURRENCE.sub("", task)
 
 
 def node_of(task: str) -> str | None:

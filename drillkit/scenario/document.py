@@ -16,8 +16,7 @@ MAX_BYTES = 1_000_000
 MAX_VALUES = 100_000  # after aliases are expanded
 MAX_DEPTH = 50
 _TAG = "tag:yaml.org,2002:"
-_TYPED_KEYS = {"reply"}
-"""Keys that hold JSON. Elsewhere a scalar stays as typed, so `1.10` and `007` reach the target."""
+_JSON_KEYS = {"reply", "arguments", "parameters"}
 
 
 @dataclass
@@ -71,6 +70,12 @@ def _syntax_message(file: Path, text: str, error: MarkedYAMLError) -> str:
     return f"{file}:{number}: {problem}"
 
 
+def _holds_json(at: Location) -> bool:
+    """Elsewhere a scalar stays as typed, so that `1.10` and `007` reach the target."""
+    below_a_name = at[2:] if at[:1] in (("services",), ("models",), ("embeddings",)) else ()
+    return bool(_JSON_KEYS.intersection(below_a_name)) or "say" in below_a_name[:-1]
+
+
 class _Reader:
     def __init__(self, file: Path, yaml: YAML) -> None:
         self._file, self._yaml = file, yaml
@@ -91,7 +96,7 @@ class _Reader:
         kind = str(node.tag).removeprefix(_TAG)
         if kind == "null":
             return None
-        if kind in ("int", "float", "bool") and _TYPED_KEYS.intersection(at[3:]):
+        if kind in ("int", "float", "bool") and _holds_json(at):
             try:
                 return self._yaml.constructor.construct_object(node)
             except (KeyError, ValueError):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue, ValidationError
 
 from drillkit.scenario.document import Location
-from drillkit.scenario.schema import HttpService, Scenario
+from drillkit.scenario.schema import GATEWAY, GATEWAY_OFFERS, HttpService, Scenario
 from drillkit.scenario.templates import references
 
 _EXPECTED = {
@@ -17,6 +17,7 @@ _EXPECTED = {
     "tuple_type": "a list",
     "string_type": "text",
     "int_parsing": "a whole number",
+    "float_parsing": "a number",
     "bool_parsing": "true or false",
 }
 
@@ -62,14 +63,18 @@ def schema_mistakes(error: ValidationError) -> Iterator[Mistake]:
 
 
 def reference_mistakes(scenario: Scenario) -> Iterator[Mistake]:
-    """Each `${…}` that names nothing."""
-    target = scenario.target
+    """Each `${…}` or model that names nothing."""
+    yield from _model_mistakes(scenario)
     known = [f"{name}.{offer}" for name, spec in scenario.services.items() for offer in spec.offers]
-    texts: dict[Location, Iterable[str]] = {
-        ("target", "command"): target.command,
-        ("target", "resume"): target.resume or (),
-        **{("target", "env", name): [value] for name, value in target.env.items()},
-    }
+    known += [f"{GATEWAY}.{offer}" for offer in GATEWAY_OFFERS]
+    texts: dict[Location, Iterable[str]] = {}
+    for key, section in (("target", scenario.target), ("swap", scenario.swap)):
+        if section:
+            texts |= {
+                (key, "command"): section.command or (),
+                (key, "resume"): section.resume or (),
+            }
+            texts |= {(key, "env", name): [value] for name, value in section.env.items()}
     for at, words in texts.items():
         for name in (name for word in words for name in references(word) if name not in known):
             hint = "" if "." in name else " To pass on one of your own variables, use pass_env."
@@ -80,6 +85,20 @@ def reference_mistakes(scenario: Scenario) -> Iterator[Mistake]:
                 if name != "id" and not name.startswith("body."):
                     at = ("services", service, "routes", index, "reply")
                     yield Mistake(at, _unknown("reference", name, ["id", "body.FIELD"]))
+
+
+def _model_mistakes(scenario: Scenario) -> Iterator[Mistake]:
+    if GATEWAY in scenario.services:
+        yield Mistake(("services", GATEWAY), "this is the name of the models' stand-in")
+    if swap := scenario.swap:
+        changes = {
+            ("swap",): (swap, list(scenario.models)),
+            ("swap", "embeddings"): (swap.embeddings, list(scenario.embeddings)),
+        }
+        for at, (change, models) in changes.items():
+            for key, name in (("from", change.old), ("to", change.new)):
+                if name is not None and name not in models:
+                    yield Mistake((*at, key), _unknown("model", name, models))
 
 
 def _reply_references(reply: JsonValue) -> list[str]:

@@ -3,8 +3,12 @@
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
+from drillkit.records.calls import BUILT_IN
+from drillkit.scenario.models import Embedder, Model
+from drillkit.scenario.section import Section
+from drillkit.scenario.swap import Change, Swap
 from drillkit.scenario.values import (
     MAY_BE_ONE,
     Command,
@@ -17,19 +21,12 @@ from drillkit.scenario.values import (
     UrlPath,
 )
 
+GATEWAY = "gateway"
+"""What a scenario calls the stand-in for models, as in `${gateway.url}`."""
+GATEWAY_OFFERS = ("url", "host", "port")
+
 Delivery = Literal["exactly-once", "at-least-once", "at-most-once"]
 Patterns = Annotated[tuple[str, ...], MAY_BE_ONE]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_means_default(cls, data: object) -> object:
-        if not isinstance(data, dict):
-            return data
-        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
 
 class Target(Section):
@@ -37,6 +34,7 @@ class Target(Section):
     resume: Command | None = None
     timeout: Duration | None = None
     python: str | None = None
+    image: str | None = None
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)
     pass_env: Annotated[tuple[EnvName, ...], MAY_BE_ONE] = ()
     survives: Annotated[tuple[RelativePath, ...], MAY_BE_ONE] | None = None
@@ -99,12 +97,50 @@ class Compare(Section):
     ids: Patterns = ()
 
 
+def _blank_is_built_in(value: object) -> object:
+    return {} if value is None else value
+
+
+_MAY_BE_BLANK = BeforeValidator(_blank_is_built_in)
+
+
 class Scenario(Section):
     name: str = Field(min_length=1)
     target: Target
     services: dict[ServiceName, Service] = Field(default_factory=dict)
+    models: dict[ServiceName, Annotated[Model, _MAY_BE_BLANK]] = Field(default_factory=dict)
+    embeddings: dict[ServiceName, Annotated[Embedder, _MAY_BE_BLANK]] = Field(default_factory=dict)
+    swap: Swap | None = None
     compare: Compare = Compare()
     expect_refused: Patterns = ()
+
+    def model_for(self, new: bool) -> tuple[str, Model]:
+        """The chat model that serves on the old side of the swap, or on the new."""
+        name = _serving(self.swap or Change(), new) or next(iter(self.models), BUILT_IN)
+        return name, self.models.get(name, Model())
+
+    def embedder_for(self, new: bool) -> tuple[str, Embedder]:
+        change = self.swap.embeddings if self.swap else Change()
+        name = _serving(change, new) or next(iter(self.embeddings), BUILT_IN)
+        return name, self.embeddings.get(name, Embedder())
+
+    def target_for(self, new: bool) -> Target:
+        swap, old = self.swap, self.target
+        if not (new and swap):
+            return old
+        changes = {
+            "command": swap.command or old.command,
+            # The old way to resume would start the old program.
+            "resume": swap.resume or (None if swap.command else old.resume),
+            "python": swap.python or old.python,
+            "image": swap.image or old.image,
+            "env": old.env | swap.env,
+        }
+        return old.model_copy(update=changes)
+
+
+def _serving(change: Change, new: bool) -> str | None:
+    return change.new if new else change.old
 
 
 class Project(BaseModel):

@@ -52,7 +52,7 @@ def _not_blank(value: object) -> object:
 
 
 def _one_or_many(value: object) -> object:
-    return [value] if isinstance(value, str) else value
+    return [value] if isinstance(value, str | dict) else value
 
 
 def _matching(pattern: str, rule: str) -> AfterValidator:
@@ -64,6 +64,24 @@ def _matching(pattern: str, rule: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _compiles(value: str) -> str:
+    try:
+        re.compile(value)
+    except re.error as error:
+        raise ValueError(f"{value!r} is not a regular expression: {error}") from None
+    return value
+
+
+def _is_base_url(value: str) -> str:
+    """Never quotes the value, which may hold a key."""
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", value):
+        raise ValueError(
+            "expected a URL such as http://127.0.0.1:8081/v1, with no login and no query; "
+            "name a key's variable under key_env"
+        )
+    return value.rstrip("/")
+
+
 MAY_BE_ONE = BeforeValidator(_one_or_many)
 
 Duration = Annotated[float, BeforeValidator(parse_duration)]
@@ -71,7 +89,9 @@ Word = Annotated[str, _matching(r"[^\0]*", "must not hold a NUL character")]
 Command = Annotated[tuple[Word, ...], BeforeValidator(_split_command)]
 EnvName = Annotated[str, _matching(r"[^=\s\0]+", "is not the name of a variable")]
 EnvValue = Annotated[Word, BeforeValidator(_not_blank)]
+HttpUrl = Annotated[str, AfterValidator(_is_base_url)]
 Method = Annotated[str, StringConstraints(to_upper=True), _matching("[A-Z]+", "is not a method")]
+Regex = Annotated[str, AfterValidator(_compiles)]
 RelativePath = Annotated[str, AfterValidator(_inside_workspace)]
 ServiceName = Annotated[str, _matching(r"[\w-]+", "may hold only letters, digits, - and _")]
 UrlPath = Annotated[str, _matching(r"/[^?\s]*", "must start with / and have no query")]

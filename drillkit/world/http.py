@@ -38,7 +38,7 @@ class HttpStandIn(StandIn):
         return {"url": f"http://{host}:{self.port}", "host": host, "port": str(self.port)}
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        ledger, origin = self._site.ledger, _origin(incoming)
+        ledger, origin = self._site.ledger, origin_of(incoming)
         if incoming.headers.get("Expect", "").lower() == "100-continue":
             await incoming.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         request = Request(
@@ -73,7 +73,7 @@ class HttpStandIn(StandIn):
         return web.json_response(reply.body, status=reply.status, headers=headers)
 
 
-def _origin(request: web.BaseRequest) -> Origin:
+def origin_of(request: web.BaseRequest) -> Origin:
     port = request.get_extra_info("peername", ("", 0))[1]
     try:
         login = BasicAuth.decode(request.headers.get("Proxy-Authorization", "")).login

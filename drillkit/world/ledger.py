@@ -1,13 +1,15 @@
 """One trial's record of what reached the stand-ins, and the kill points at the wire."""
 
+import contextlib
 import re
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
-from drillkit.records.history import Attempt, Disposition
+from drillkit.records.calls import CallKind, ModelCall
+from drillkit.records.history import Attempt, Disposition, Trial
 from drillkit.records.points import Point, PointKind
 
 T = TypeVar("T")
@@ -32,6 +34,8 @@ class Witness(Protocol):
 
     def refuse(self, address: str) -> None: ...
 
+    def has_begun(self, tasks: Iterable[str]) -> bool: ...
+
     @property
     def at_aim(self) -> bool: ...
 
@@ -41,8 +45,13 @@ class NoAnswer(Exception):
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, trial: Trial | None = None) -> None:
+        self.trial = trial or Trial(name="", hash_seeds=())
+        self.started = time.time()
         self.attempts: list[Attempt] = []
+        self.calls: list[ModelCall] = []
+        self.waits_upstream = 0
+        """While above zero, the life's time limit does not run."""
         self._memories: dict[str, Any] = {}
         self._life = -1
         self._witness: Witness | None = None
@@ -87,16 +96,59 @@ class Ledger:
             raise NoAnswer
         return reply
 
-    def _stamp(self, attempt: Attempt, origin: Origin) -> tuple[Witness, Attempt]:
-        if self._witness is None or self._witness.at_aim:
+    def ask(self, kind: CallKind, origin: Origin) -> "Exchange":
+        """A request has come for a model. This passes the point at which its reply is in flight."""
+        witness = self.living()
+        task = witness.task_behind(origin)
+        is_new = self.trial.starts_new(self._life) or witness.has_begun(self.trial.hot_at)
+        exchange = Exchange(self, self._life, task, self._numbered(task, kind), is_new)
+        exchange.reach(PointKind.ASKED)
+        return exchange
+
+    def living(self, life: int | None = None) -> Witness:
+        """Raises NoAnswer unless a life runs: the one given, if any."""
+        if self._witness is None or self._witness.at_aim or life not in (None, self._life):
             raise NoAnswer
-        stamp = {"life": self._life, "task": self._witness.task_behind(origin), "at": time.time()}
-        return self._witness, attempt.model_copy(update=stamp)
+        return self._witness
+
+    def _stamp(self, attempt: Attempt, origin: Origin) -> tuple[Witness, Attempt]:
+        witness = self.living()
+        stamp = {"life": self._life, "task": witness.task_behind(origin), "at": time.time()}
+        return witness, attempt.model_copy(update=stamp)
 
     def _name(self, attempt: Attempt) -> str:
         segments = attempt.path.split("/")
         shape = "/".join("_" if _MAY_BE_ID.fullmatch(each) else quote(each) for each in segments)
         request = ":".join(filter(None, (attempt.service, quote(attempt.method), shape)))
-        self._occurrences[attempt.task, request] += 1
-        occurrence = self._occurrences[attempt.task, request]
+        return self._numbered(attempt.task, request)
+
+    def _numbered(self, task: str, request: str) -> str:
+        self._occurrences[task, request] += 1
+        occurrence = self._occurrences[task, request]
         return request if occurrence == 1 else f"{request}#{occurrence}"
+
+
+class Exchange:
+    """One request to a model. Each method raises NoAnswer once its sender is dead or doomed."""
+
+    def __init__(self, ledger: Ledger, life: int, task: str, request: str, is_new: bool) -> None:
+        self._ledger, self._life, self._task, self._request = ledger, life, task, request
+        self.is_new = is_new
+        """The new side of the swap is to answer."""
+
+    def reach(self, kind: PointKind) -> None:
+        self._ledger.living(self._life).reach(Point(kind, self._task, self._request))
+        self._ledger.living(self._life)
+
+    def record(self, call: ModelCall) -> None:
+        self._ledger.living(self._life)
+        stamp = {"life": self._life, "task": self._task, "at": time.time()}
+        self._ledger.calls.append(call.model_copy(update=stamp))
+
+    @contextlib.contextmanager
+    def waiting_upstream(self) -> Iterator[None]:
+        self._ledger.waits_upstream += 1
+        try:
+            yield
+        finally:
+            self._ledger.waits_upstream -= 1

@@ -1,0 +1,90 @@
+"""The keys under `models:` and `embeddings:`. docs/models.md describes each."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, JsonValue, model_validator
+
+from drillkit.scenario.section import Section
+from drillkit.scenario.values import MAY_BE_ONE, EnvName, HttpUrl, Regex, RelativePath
+
+Api = Literal["chat", "responses", "messages"]
+Provider = Literal["openai", "anthropic", "mistral", "kimi", "lenient"]
+
+
+class Call(Section):
+    name: str
+    arguments: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class Reply(Section):
+    say: JsonValue = None
+    """Text, or else what to say as JSON."""
+    call: Annotated[tuple[Call, ...], MAY_BE_ONE] = ()
+
+    @model_validator(mode="after")
+    def _answers(self) -> Self:
+        if self.say is None and not self.call:
+            raise ValueError("an answer needs say or call")
+        return self
+
+
+class Rule(Reply):
+    when: str = ""
+    others: Annotated[tuple[Reply, ...], MAY_BE_ONE] = Field(default=(), alias="or")
+    """What a sampling model may answer instead."""
+
+
+class Profile(Section):
+    """What a provider refuses. A key that is None keeps the value that `like` has."""
+
+    like: Provider | None = None
+    context_tokens: int | None = Field(default=None, gt=0)
+    call_ids: Regex | None = None
+    unpaired_calls: Literal["refuse", "accept"] | None = None
+    foreign_thinking: Literal["refuse", "accept"] | None = None
+    signer: str | None = None
+
+
+def _profile_by_name(value: object) -> object:
+    return {"like": value} if isinstance(value, str) else value
+
+
+class Served(Section):
+    """What chat and embedding models share. With no source, the built-in stand-in answers."""
+
+    name: str | None = None
+    upstream: HttpUrl | None = None
+    key_env: EnvName | None = None
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    cassette: RelativePath | None = None
+    max_calls: int = Field(default=200, ge=0)
+
+    @property
+    def is_recorded(self) -> bool:
+        return bool(self.upstream or self.cassette)
+
+    @model_validator(mode="after")
+    def _needs_upstream(self) -> Self:
+        keys = sorted(self.model_fields_set & {"key_env", "max_calls"})
+        if keys and not self.upstream:
+            raise ValueError(f"{keys[0]} needs an upstream")
+        return self
+
+
+class Model(Served):
+    script: tuple[Rule, ...] | None = None
+    api: Api | None = None
+    sampling: bool = False
+    profile: Annotated[Profile, BeforeValidator(_profile_by_name)] = Profile()
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if self.script is not None and self.is_recorded:
+            raise ValueError("a model has either a script, or an upstream or cassette")
+        if not self.sampling and any(rule.others for rule in self.script or ()):
+            raise ValueError("a rule with `or` needs sampling: true on its model")
+        return self
+
+
+class Embedder(Served):
+    dimensions: int | None = Field(default=None, gt=0, le=16_384)
