@@ -12,6 +12,7 @@ import pytest
 
 from drillkit.scenario.schema import Scenario
 from drillkit.world.ledger import Ledger
+from drillkit.world.models.sources import Sources
 from drillkit.world.site import Site
 from drillkit.world.world import World
 
@@ -35,7 +36,7 @@ class Witness:
 
 
 @pytest.fixture
-def start():
+def start(tmp_path):
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
@@ -45,7 +46,7 @@ def start():
         scenario = Scenario(
             name="t", target={"command": "x"}, services={"api": {"kind": "http"} | service}
         )
-        world = World(scenario.services, Site("127.0.0.1", network))
+        world = World(scenario, Sources(tmp_path, None, (), None), Site("127.0.0.1", network))
         asyncio.run_coroutine_threadsafe(world.start(PurePath("/")), loop).result()
         world.witness = Witness(aim)
         world.site.open_up(Ledger(), world.witness)

@@ -28,9 +28,11 @@ async def listen_for_http(site: Site, handler: Handler) -> int:
     return await site.listen(web.Server(serve, access_log=None))
 
 
-class HttpStandIn(StandIn):
-    def __init__(self, name: str, spec: HttpService, site: Site) -> None:
-        self._name, self._spec, self._site = name, spec, site
+class WebStandIn(StandIn):
+    """A stand-in that speaks HTTP, at its own port or through the proxy."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
         self.port = 0
 
     async def start(self, workspace: PurePath) -> dict[str, str]:
@@ -38,14 +40,21 @@ class HttpStandIn(StandIn):
         return {"url": f"http://{host}:{self.port}", "host": host, "port": str(self.port)}
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
+        raise NotImplementedError
+
+
+class HttpStandIn(WebStandIn):
+    def __init__(self, name: str, spec: HttpService, site: Site) -> None:
+        super().__init__(site)
+        self._name, self._spec = name, spec
+
+    async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         ledger, origin = self._site.ledger, origin_of(incoming)
-        if incoming.headers.get("Expect", "").lower() == "100-continue":
-            await incoming.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
         request = Request(
             method=incoming.method,
             path=incoming.path,
             query=_fields(incoming.rel_url.raw_query_string),
-            body=_body(await incoming.content.read(), incoming.content_type),
+            body=_body(await read_body(incoming), incoming.content_type),
             key=incoming.headers.get(self._spec.idempotency_header) or None,
         )
         service = ledger.memory(self._name, lambda: Service(self._spec))
@@ -71,6 +80,12 @@ class HttpStandIn(StandIn):
         replayed = reply.disposition is Disposition.REPLAYED
         headers = {"Idempotent-Replayed": "true"} if replayed else None
         return web.json_response(reply.body, status=reply.status, headers=headers)
+
+
+async def read_body(request: web.BaseRequest) -> bytes:
+    if request.headers.get("Expect", "").lower() == "100-continue":
+        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+    return await request.content.read()
 
 
 def origin_of(request: web.BaseRequest) -> Origin:

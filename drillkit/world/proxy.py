@@ -2,11 +2,11 @@
 
 from aiohttp import web
 
-from drillkit.world.http import HttpStandIn, listen_for_http
+from drillkit.world.http import WebStandIn, listen_for_http
 from drillkit.world.site import Site
 
 
-async def start_proxy(site: Site, stand_ins: list[HttpStandIn]) -> str:
+async def start_proxy(site: Site, stand_ins: list[WebStandIn]) -> str:
     hosts = [site.host, "localhost"] if site.host == "127.0.0.1" else [site.host]
     routes = {f"{host}:{each.port}": each for each in stand_ins for host in hosts}
 

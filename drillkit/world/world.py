@@ -1,13 +1,15 @@
 """All the stand-ins of one bench."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any
 
 from drillkit.records.history import Attempt
-from drillkit.scenario.schema import Service
+from drillkit.scenario.schema import GATEWAY, Scenario
 from drillkit.world.files import FilesStandIn
-from drillkit.world.http import HttpStandIn
+from drillkit.world.http import HttpStandIn, WebStandIn
+from drillkit.world.models.gateway import Gateway
+from drillkit.world.models.sources import Sources
 from drillkit.world.proxy import start_proxy
 from drillkit.world.site import Site, StandIn
 from drillkit.world.smtp import SmtpStandIn
@@ -20,20 +22,21 @@ STAND_INS: dict[str, Callable[[str, Any, Site], StandIn]] = {
 
 
 class World:
-    def __init__(self, services: Mapping[str, Service], site: Site) -> None:
+    def __init__(self, scenario: Scenario, sources: Sources, site: Site) -> None:
         self.site = site
         self.proxy = ""
         self.offers: dict[str, str] = {}
         """The value of each `${service.offer}`."""
         self._stand_ins = {
-            name: STAND_INS[spec.kind](name, spec, site) for name, spec in services.items()
+            name: STAND_INS[spec.kind](name, spec, site) for name, spec in scenario.services.items()
         }
+        self._stand_ins[GATEWAY] = Gateway(scenario, sources, site)
 
     async def start(self, workspace: PurePath) -> None:
         for name, stand_in in self._stand_ins.items():
             for offer, value in (await stand_in.start(workspace)).items():
                 self.offers[f"{name}.{offer}"] = value
-        http = [each for each in self._stand_ins.values() if isinstance(each, HttpStandIn)]
+        http = [each for each in self._stand_ins.values() if isinstance(each, WebStandIn)]
         self.proxy = await start_proxy(self.site, http)
 
     @property
