@@ -26,6 +26,8 @@ class Thought(Record):
 
     text: str = ""
     signature: str = ""
+    is_redacted: bool = False
+    """Anthropic sent no text, and wants the signature back as `data`."""
 
 
 @dataclass(frozen=True)
