@@ -1,12 +1,21 @@
-"""The stand-in for model providers: from the wire to the ledger and back."""
+"""The stand-in for model providers: its endpoints."""
+
+import functools
 
 from aiohttp import web
 
-from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.scenario.schema import Scenario
-from drillkit.world.http import WebStandIn, origin_of
+from drillkit.world.http import WebStandIn, origin_of, read_body
+from drillkit.world.models.apis import APIS, embeddings, listing, messages
+from drillkit.world.models.apis.wire import parse_object
+from drillkit.world.models.sizes import question_tokens
 from drillkit.world.models.sources import Sources
+from drillkit.world.models.talk import Refused, Unanswered
+from drillkit.world.models.visit import Visit, reading
 from drillkit.world.site import Site
+
+_API_AT = {wire.PATH: api for api, wire in APIS.items()}
+_COUNT_TOKENS = f"{messages.PATH}/count_tokens"
 
 
 class Gateway(WebStandIn):
@@ -15,8 +24,36 @@ class Gateway(WebStandIn):
         self._scenario, self._sources = scenario, sources
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        exchange = self._site.ledger.ask("chat", origin_of(incoming))
-        name, _ = self._scenario.model_for(exchange.is_new)
-        problem = f"the gateway has no endpoint {incoming.method} {incoming.path}"
-        exchange.record(ModelCall(model=name, ending=CallEnding.UNANSWERED, problem=problem))
-        return web.json_response({"error": {"message": problem}}, status=400)
+        ledger, origin = self._site.ledger, origin_of(incoming)
+        begin = functools.partial(Visit, self._scenario, self._sources, ledger, origin)
+        method, path = incoming.method, incoming.path.removeprefix("/v1").rstrip("/")
+        try:
+            data = await read_body(incoming)
+        except web.RequestPayloadError:
+            data = b""
+
+        # Listing and counting ask no model, so they have no kill point and no record.
+        if method == "GET" and (listed := listing.write_reply(path, self._scenario)):
+            return web.json_response(listed)
+        if (method, path) == ("POST", _COUNT_TOKENS):
+            try:
+                return _count_tokens(data)
+            except (Refused, Unanswered) as error:
+                return begin("chat").fail(error, "messages")
+
+        visit = begin("embedding" if path == embeddings.PATH else "chat")
+        try:
+            if method == "POST" and path in _API_AT:
+                return await visit.talk(_API_AT[path], data, incoming)
+            if (method, path) == ("POST", embeddings.PATH):
+                return await visit.embed(data)
+            raise Unanswered(f"the gateway has no endpoint {method} {incoming.rel_url.raw_path}")
+        except (Refused, Unanswered) as error:
+            is_anthropic = path.startswith(messages.PATH) or "anthropic-version" in incoming.headers
+            return visit.fail(error, "messages" if is_anthropic else "chat")
+
+
+def _count_tokens(data: bytes) -> web.Response:
+    with reading():
+        question = messages.read_request(parse_object(data.decode()))
+    return web.json_response({"input_tokens": question_tokens(question)})

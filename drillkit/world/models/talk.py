@@ -26,8 +26,6 @@ class Thought(Record):
 
     text: str = ""
     signature: str = ""
-    is_redacted: bool = False
-    """Anthropic sent no text, and wants the signature back as `data`."""
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ _CHOICES: dict[str, ToolChoice] = {
     "tool": "required",
 }
 _THINKING = ("thinking", "redacted_thinking")
+_REDACTED = "redacted:"  # Marks a signature as the data of a redacted block.
 _MAX_TOKENS = 4096  # The other APIs need no limit, and this one does.
 _TOO_LONG = "prompt is too long"
 
@@ -213,7 +214,7 @@ def _read_call(block: Json, call_id: str) -> Call:
 
 def _read_thought(block: Json) -> Thought:
     if block["type"] == "redacted_thinking":
-        return Thought(signature=get(block, "data", ""), is_redacted=True)
+        return Thought(signature=_REDACTED + get(block, "data", ""))
     return Thought(text=get(block, "thinking", ""), signature=get(block, "signature", ""))
 
 
@@ -241,8 +242,8 @@ def _write_blocks(message: Message) -> Iterator[Json]:
 
 
 def _write_thought(thought: Thought) -> Json:
-    if thought.is_redacted:
-        return {"type": "redacted_thinking", "data": thought.signature}
+    if thought.signature.startswith(_REDACTED):
+        return {"type": "redacted_thinking", "data": thought.signature.removeprefix(_REDACTED)}
     return {"type": "thinking", "thinking": thought.text, "signature": thought.signature}
 
 

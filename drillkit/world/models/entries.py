@@ -1,0 +1,60 @@
+"""What the ledger is told of a request to a model."""
+
+import hashlib
+import json
+
+from drillkit.records.calls import CallEnding, ToolCall
+from drillkit.records.clocks import Clock
+from drillkit.world.models.digest import text_digest
+from drillkit.world.models.profiles import BrokenRule
+from drillkit.world.models.talk import Answer, Json, Question, Refused, Said, Unanswered
+
+_LONGEST_PROMPT = 2000
+_DIGEST_LENGTH = 12
+
+
+def asked(question: Question, clock: Clock) -> Json:
+    """Like the functions below, this gives fields of a ModelCall."""
+    system = "\n".join(each.text for each in question.messages if each.role == "system")
+    return {
+        "asked_for": question.model,
+        "prompt": excerpt(question.messages[-1].text),
+        "instructions": text_digest(system, clock) if system else "",
+        "tools": _schemas_digest(question),
+    }
+
+
+def answered(said: Said, answer: Answer) -> Json:
+    calls = (ToolCall(name=call.name, arguments=call.arguments) for call in answer.calls)
+    return {
+        "source": said.source,
+        "question": said.question,
+        "variant": said.variant,
+        "text": answer.text,
+        "tool_calls": tuple(calls),
+        "tokens": answer.input_tokens + answer.output_tokens,
+    }
+
+
+def failed(error: Refused | Unanswered, model: str) -> Json:
+    problem = str(error)
+    if isinstance(error, BrokenRule):
+        problem += f" (To change this rule, set profile.{error.key} on the model {model}.)"
+    ending = CallEnding.REFUSED if isinstance(error, Refused) else CallEnding.UNANSWERED
+    return {"ending": ending, "problem": problem}
+
+
+def excerpt(text: str) -> str:
+    """Cut between words, since half a secret would not be redacted, nor half an id be known."""
+    if len(text) <= _LONGEST_PROMPT:
+        return text
+    head = text[: _LONGEST_PROMPT + 1]
+    return head[: max(0, *map(head.rfind, ' \n\t,"。'))] + " …"
+
+
+def _schemas_digest(question: Question) -> str:
+    if not question.tools and question.output_schema is None:
+        return ""
+    tools = {tool.name: (tool.description, tool.schema) for tool in question.tools}
+    text = json.dumps([tools, question.output_schema], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:_DIGEST_LENGTH]
