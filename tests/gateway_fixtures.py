@@ -106,17 +106,17 @@ def serving(folder):
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
-    http = httpx.Client(trust_env=False, verify=False)
+    http = httpx.Client(trust_env=False)
     sites, all_sources = [], []
 
-    def serve(sources=None, **keys):
+    def serve(sources=None, network="127.0.0.0/8", aim=None, **keys):
         scenario = Scenario(name="t", target={"command": "x"}, **keys)
         all_sources.append(sources or Sources(folder, folder, (), None))
-        world = World(scenario, all_sources[-1], Site("127.0.0.1", "127.0.0.0/8"))
+        world = World(scenario, all_sources[-1], Site("127.0.0.1", network))
         asyncio.run_coroutine_threadsafe(world.start(PurePath("/")), loop).result()
         sites.append(world.site)
         served = Served(world, loop, http)
-        served.new_trial()
+        served.new_trial(aim)
         return served
 
     async def close():

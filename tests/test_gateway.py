@@ -258,6 +258,29 @@ def test_digests_ignore_ids_and_a_long_prompt_is_cut_between_words(serve):
     assert first.prompt == "parcels " * 250 + "…"
 
 
+def test_values_that_an_enum_offered_are_recorded_as_labels(serve):
+    rule = {
+        "say": {"queue": "tax", "note": "late"},
+        "call": {"name": "tag", "arguments": {"a": "x"}},
+    }
+    gateway = serve(models={"old": {"script": [rule]}})
+    queue = {"properties": {"queue": {"enum": ["sales", "tax"]}, "note": {"title": "late"}}}
+    tools = [{"name": "tag", "input_schema": {"properties": {"a": {"const": "x"}}}}]
+    config = {"format": {"type": "json_schema", "schema": queue}}
+    gateway.post("/messages", messages=user("Route it."), tools=tools, output_config=config)
+    assert gateway.calls[0].labels == ("tax", "x")
+
+
+@each_api
+@pytest.mark.parametrize("upstream_api", APIS)
+def test_an_agent_runs_against_an_upstream_of_any_api(serve, scripted, api, upstream_api):
+    gateway = serve(models={"large": {"upstream": f"{scripted.url}/v1", "api": upstream_api}})
+    model = gateway.langchain(api, thinking=api != "chat")
+    thread = create_agent(model, [refund]).invoke({"messages": user("both parcels")})["messages"]
+    assert [each.text for each in thread[2:]] == ["refunded 4100", "refunded 900", "Done."]
+    assert [call.source for call in gateway.calls] == ["upstream"] * 2
+
+
 def test_embeddings(serve):
     gateway = serve(embeddings={"small": {}})
     create = gateway.openai().embeddings.create

@@ -1,70 +1,26 @@
 """The stand-ins, over real sockets."""
 
-import asyncio
 import smtplib
 import socket
-import threading
 from email.message import EmailMessage
-from pathlib import PurePath
 
 import httpx
 import pytest
-
-from drillkit.scenario.schema import Scenario
-from drillkit.world.ledger import Ledger
-from drillkit.world.models.sources import Sources
-from drillkit.world.site import Site
-from drillkit.world.world import World
-
-
-class Witness:
-    def __init__(self, aim):
-        self.aim, self.at_aim, self.points, self.refused = aim, False, [], []
-
-    def task_behind(self, origin):
-        return "node"
-
-    def has_begun(self, tasks):
-        return False
-
-    def reach(self, point):
-        self.points.append(point.name)
-        self.at_aim |= point.name == self.aim
-
-    def refuse(self, address):
-        self.refused.append(address)
+from gateway_fixtures import serving
 
 
 @pytest.fixture
 def start(tmp_path):
-    loop = asyncio.new_event_loop()
-    thread = threading.Thread(target=loop.run_forever)
-    thread.start()
-    sites = []
+    with serving(tmp_path) as serve:
 
-    def start(aim=None, network="127.0.0.0/8", **service):
-        scenario = Scenario(
-            name="t", target={"command": "x"}, services={"api": {"kind": "http"} | service}
-        )
-        world = World(scenario, Sources(tmp_path, None, (), None), Site("127.0.0.1", network))
-        asyncio.run_coroutine_threadsafe(world.start(PurePath("/")), loop).result()
-        world.witness = Witness(aim)
-        world.site.open_up(Ledger(), world.witness)
-        world.http = httpx.Client(base_url=world.offers.get("api.url", ""), trust_env=False)
-        sites.append(world.site)
-        return world
+        def start(aim=None, network="127.0.0.0/8", **service):
+            served = serve(network=network, aim=aim, services={"api": {"kind": "http"} | service})
+            world = served.world
+            world.witness = served.witness
+            world.http = httpx.Client(base_url=world.offers.get("api.url", ""), trust_env=False)
+            return world
 
-    async def close():
-        for site in sites:
-            site.close()
-        await asyncio.gather(
-            *asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True
-        )
-
-    yield start
-    asyncio.run_coroutine_threadsafe(close(), loop).result()
-    loop.call_soon_threadsafe(loop.stop)
-    thread.join()
+        yield start
 
 
 def dispositions(world):

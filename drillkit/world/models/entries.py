@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 
 from drillkit.records.calls import CallEnding, ToolCall
 from drillkit.records.clocks import Clock
+from drillkit.world.models.apis.wire import read_arguments
 from drillkit.world.models.digest import text_digest
 from drillkit.world.models.profiles import BrokenRule
 from drillkit.world.models.talk import Answer, Json, Question, Refused, Said, Unanswered
@@ -24,7 +26,7 @@ def asked(question: Question, clock: Clock) -> Json:
     }
 
 
-def answered(said: Said, answer: Answer) -> Json:
+def answered(question: Question, said: Said, answer: Answer) -> Json:
     calls = (ToolCall(name=call.name, arguments=call.arguments) for call in answer.calls)
     return {
         "source": said.source,
@@ -32,6 +34,7 @@ def answered(said: Said, answer: Answer) -> Json:
         "variant": said.variant,
         "text": answer.text,
         "tool_calls": tuple(calls),
+        "labels": _labels(question, answer),
         "tokens": answer.input_tokens + answer.output_tokens,
     }
 
@@ -50,6 +53,25 @@ def excerpt(text: str) -> str:
         return text
     head = text[: _LONGEST_PROMPT + 1]
     return head[: max(0, *map(head.rfind, ' \n\t,"。'))] + " …"
+
+
+def _labels(question: Question, answer: Answer) -> tuple[str, ...]:
+    schemas = {tool.name: tool.schema for tool in question.tools}
+    parts = [(read_arguments(answer.text), question.output_schema)]
+    parts += [(call.arguments, schemas.get(call.name)) for call in answer.calls]
+    labels = set()
+    for value, schema in parts:
+        rules = (each for each in _within(schema) if isinstance(each, dict))
+        offered = list(_within([[rule.get("enum"), rule.get("const")] for rule in rules]))
+        labels |= {each for each in _within(value) if isinstance(each, str) and each in offered}
+    return tuple(sorted(labels))
+
+
+def _within(value: object) -> Iterator[object]:
+    yield value
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _within(each)
 
 
 def _schemas_digest(question: Question) -> str:

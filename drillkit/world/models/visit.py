@@ -60,7 +60,7 @@ class Visit:
         ]
         reply = APIS[api].write_reply(request, self._shown_name or question.model, answers)
         for said, answer in zip(sayings, answers, strict=True):
-            self._record(entries.answered(said, answer))
+            self._record(entries.answered(question, said, answer))
         if api == "responses":
             stored.keep(request, reply)
         if is_streamed:
