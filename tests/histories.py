@@ -5,6 +5,7 @@ import uuid
 
 from drillkit.judge.damage import judge
 from drillkit.judge.expectation import Expectation
+from drillkit.records.calls import ModelCall, ToolCall
 from drillkit.records.history import Attempt, Ending, GraphRun, History, Life, TaskRun, Trial
 from drillkit.scenario.schema import Scenario
 
@@ -24,7 +25,32 @@ def post(path, content=None, task="node", **facts):
     return Attempt(path=path, content=content, task=task, **facts)
 
 
-def history(attempts=(), *, state=None, result=None, killed=False, steps=None, at=NOW, **last):
+def said(text="", task="node", question="q", life=0, **tools):
+    """A model's answer. Each keyword is a tool that it calls, with its arguments."""
+    calls = [ToolCall(name=name, arguments=arguments) for name, arguments in tools.items()]
+    return ModelCall(
+        model="m",
+        source="script",
+        question=question,
+        text=text,
+        tool_calls=calls,
+        task=task,
+        life=life,
+    )
+
+
+def history(
+    attempts=(),
+    *,
+    state=None,
+    result=None,
+    killed=False,
+    steps=None,
+    at=NOW,
+    calls=(),
+    swap=None,
+    **last,
+):
     """`steps` gives each task's step in the root graph."""
     tasks = [
         TaskRun(name=name, position=[(0, step)], started=at, ended=at, ending="returned")
@@ -44,9 +70,12 @@ def history(attempts=(), *, state=None, result=None, killed=False, steps=None, a
     }
     dead = Life(started=at, ended=at + 1, ending=Ending.KILLED, exit_status=-9, runs=[_RUN])
     return History(
-        trial=Trial(name="run", kills=["before:node"] * killed, hash_seeds=[1, 2][: 1 + killed]),
+        trial=Trial(
+            name="run", kills=["before:node"] * killed, hash_seeds=[1, 2][: 1 + killed], swap=swap
+        ),
         lives=[*[dead] * killed, Life(**facts | last)],
         attempts=attempts,
+        calls=calls,
     )
 
 

@@ -33,7 +33,7 @@ def test_known_answer(case, where, seed, tmp_path, request):
     assert drill.status == {"pass": 0, "fail": 1, "inconclusive": 3}[expected["verdict"]]
     results = drill.results
     assert (results["verdict"], results["warm"]) == (expected["verdict"], not cold)
-    assert all(trial["kills_landed"] for trial in results["trials"])
+    assert all(trial["kills_landed"] or trial["grade"] for trial in results["trials"])
     if expected["verdict"] == "fail":
         assert any(
             finding["kind"] in expected["kinds"]

@@ -33,6 +33,14 @@ out_option = click.option(
 seed_option = click.option(
     "--seed", type=int, help="Repeats the choice of points and hash seeds. Default: a new one."
 )
+repeat_option = click.option(
+    "--repeat",
+    type=click.IntRange(1, 1000),
+    help="Run each boundary's controls and swaps this often, to measure a model's own noise.",
+)
+offline_option = click.option(
+    "--offline", is_flag=True, help="Answer from cassettes alone, and call no upstream model."
+)
 scenario_argument = click.argument("scenario", type=click.Path(path_type=Path), required=False)
 
 

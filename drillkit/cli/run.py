@@ -33,6 +33,8 @@ def _duration(text: str) -> float:
     metavar="TIME",
     help="Start no trial after this long, such as 5m. The most telling points go first.",
 )
+@common.repeat_option
+@common.offline_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run trials on this Dask cluster.")
 def run(scenario: Path | None, every_point: bool, kills: int | None, **choices: Any) -> None:
     """Drill a pipeline: kill it at each point, resume it, and compare."""
@@ -54,9 +56,13 @@ def run(scenario: Path | None, every_point: bool, kills: int | None, **choices: 
     type=Point.parse,
     metavar="POINT",
     multiple=True,
-    required=True,
     help="Where to kill. A second one kills the resume.",
 )
+@click.option("--swap", is_flag=True, help="Resume on the new side of the scenario's swap.")
+@click.option("--swap-at", metavar="BOUNDARY", help="Swap before this task, with no kill.")
+@common.repeat_option
+@click.option("--draw", type=click.IntRange(0), help="Which of the repeats to run.")
+@common.offline_option
 @common.runtime_option
 @common.out_option
 @common.seed_option
@@ -68,6 +74,8 @@ def run(scenario: Path | None, every_point: bool, kills: int | None, **choices: 
 )
 def replay(scenario: Path | None, folder: Path, **choices: Any) -> None:
     """Run one trial again, as a finding prints it."""
+    if bool(choices["only"]) == bool(choices["swap_at"]):
+        raise click.UsageError("Give either --kill or --swap-at.")
     with common.errors_as_exit_status():
         results = common.drill_and_report(
             common.chosen_project(scenario, folder), cold=True, **choices

@@ -3,11 +3,12 @@
 import asyncio
 import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from drillkit.engine.session import Session
 from drillkit.judge import health
 from drillkit.judge.expectation import Expectation
-from drillkit.records.events import PhaseStarted, RunFinished
+from drillkit.records.events import Event, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.results import Doubt
 
@@ -15,16 +16,20 @@ _MOST_EXTRA_ROUNDS = 4
 
 
 class Baselines:
-    def __init__(self, session: Session) -> None:
+    def __init__(
+        self, session: Session, title: str | None = "Baselines", suffix: str = "", **manner: Any
+    ) -> None:
+        """`manner` are fields of each trial. With no `title`, the runs are not announced."""
         self._session, self._scenario = session, session.project.scenario
+        self._title, self._suffix, self._manner = title, suffix, manner
         self._numbers = itertools.count(1)
         self.histories: list[History] = []
         self.doubts: list[Doubt] = []
 
-    async def take(self, seeds: Sequence[int]) -> Expectation | None:
+    async def take(self) -> Expectation | None:
         """None where a run failed."""
-        session = self._session
-        session.listen(PhaseStarted("Baselines", len(seeds)))
+        session, seeds = self._session, self._session.seeds
+        self._tell(PhaseStarted(self._title or "", len(seeds)))
         self.histories = await self._run("baseline", seeds[:1])
         if not self._are_healthy(self.histories):
             return None
@@ -35,14 +40,14 @@ class Baselines:
             await pause
             others += await self._run("baseline", seeds[-1:])
         pause.cancel()
-        if any(each.warm for each in others) and not await self._forks_behave(others, seeds):
+        is_first_fork = not self.histories[0].warm and any(each.warm for each in others)
+        if is_first_fork and not await self._forks_behave(others, seeds):
             session.cold_because = "a forked run did not behave like a new process"
-            session.listen(PhaseStarted("Baselines again, cold", len(seeds) - 1))
+            self._tell(PhaseStarted("Baselines again, cold", len(seeds) - 1))
             others = await self._run("baseline", seeds[1:])
         if not self._are_healthy(others):
             return None
         self.histories += others
-        self.doubts += health.blind_spots(self.histories, self._scenario)
         session.allow_for(max(each.last.seconds for each in self.histories))
         expectation = Expectation(self.histories, self._scenario)
         for _ in range(_MOST_EXTRA_ROUNDS):
@@ -51,7 +56,7 @@ class Baselines:
         return expectation
 
     async def add_controls(self, seeds: Sequence[int], cold: bool = False) -> Expectation:
-        self._session.listen(PhaseStarted("Controls with no kill", len(seeds)))
+        self._tell(PhaseStarted("Controls with no kill", len(seeds)))
         for control in await self._run("control", seeds, cold):
             if self._are_healthy([control]):
                 self.histories.append(control)
@@ -70,23 +75,34 @@ class Baselines:
             if not varying or varying <= Expectation(forked, self._scenario).varying:
                 return True
             if not is_last_round:
-                self._session.listen(PhaseStarted("More baselines", len(seeds)))
+                self._tell(PhaseStarted("More baselines", len(seeds)))
                 forked += await self._run("baseline", seeds)
         return False
 
     def _are_healthy(self, histories: list[History]) -> bool:
         failures = [doubt for each in histories if (doubt := health.baseline_failure(each))]
-        self.doubts += failures[:1]
         self.doubts += [x for each in histories for x in health.life_doubts(each, self._scenario)]
+        self.doubts += failures[:1]
         return not failures
 
+    def _tell(self, event: Event) -> None:
+        if self._title:
+            self._session.listen(event)
+
     async def _run(self, role: str, seeds: Sequence[int], cold: bool = False) -> list[History]:
-        trials = [Trial(name=f"{role}-{next(self._numbers)}", hash_seeds=(seed,)) for seed in seeds]
+        trials = [
+            Trial(
+                name=f"{role}-{next(self._numbers)}{self._suffix}",
+                hash_seeds=(seed,),
+                **self._manner,
+            )
+            for seed in seeds
+        ]
         histories = {}
 
         async def run(trial: Trial) -> None:
             histories[trial.name] = await self._session.run(trial, cold)
-            self._session.listen(RunFinished())
+            self._tell(RunFinished())
 
         await self._session.each(iter(trials), run)
         return [histories[trial.name] for trial in trials]

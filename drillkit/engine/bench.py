@@ -4,7 +4,7 @@ import asyncio
 import json
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,7 +15,7 @@ from drillkit.engine.journal import BELL, JOURNAL, STDERR, STDOUT, Journal
 from drillkit.engine.patience import wait_for_first
 from drillkit.engine.scrub import Scrubber, secrets_in, secrets_of
 from drillkit.engine.target import Target
-from drillkit.engine.workspace import LIFE, WORK, Workspace
+from drillkit.engine.workspace import HOME, LIFE, WORK, Workspace
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Attempt, Ending, History, Life, Trial
 from drillkit.records.points import OUTSIDE, Point
@@ -23,6 +23,7 @@ from drillkit.runtimes.base import Launch, Room, RunningLife
 from drillkit.runtimes.warm import CannotFork, Forks
 from drillkit.scenario.schema import FilesService
 from drillkit.world.ledger import Ledger
+from drillkit.world.models.sources import Sources
 from drillkit.world.world import World
 
 _TRIAL, _SETTINGS, _SURVEY = "trial", "settings.json", "survey.json"
@@ -36,9 +37,14 @@ Preload = list[JsonValue]
 class Kit:
     """What every bench of a drill is given."""
 
-    target: Target
+    builds: tuple[Target, ...]
+    """The target; and after it the new build, if the swap brings one."""
     template: Path
     redaction_key: bytes
+    sources: Sources
+
+    def build_of(self, trial: Trial, life: int) -> int:
+        return len(self.builds) - 1 if trial.starts_new(life) else 0
 
 
 @dataclass
@@ -49,15 +55,18 @@ class _Run:
     limit_seconds: float
     start: Callable[[Launch], AbstractAsyncContextManager[RunningLife]]
     has_turn: bool = True
-    ledger: Ledger = field(default_factory=Ledger)
     lives: list[Life] = field(default_factory=list)
     file_writers: dict[str, tuple[int, str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.ledger = Ledger(self.trial)
 
 
 class Bench:
     def __init__(self, kit: Kit, folder: Path, room: Room, world: World) -> None:
-        self._kit, self._target, self._room, self._world = kit, kit.target, room, world
-        self._scenario = kit.target.project.scenario
+        self._kit, self._room, self._world = kit, room, world
+        self._project = kit.builds[0].project
+        self._scenario = self._project.scenario
         self._watched = {
             name: spec.path
             for name, spec in self._scenario.services.items()
@@ -72,18 +81,23 @@ class Bench:
     async def start(self) -> None:
         await self._world.start(self._inside / WORK)
         world, room = self._world, self._room
-        self._env = self._target.env(self._inside, world.offers, world.proxy, room.probe_folder)
+        self._envs = [
+            build.env(self._inside, world.offers, world.proxy, room.probe_folder)
+            for build in self._kit.builds
+        ]
 
     async def aclose(self) -> None:
         await self._forks.aclose()
 
-    async def run(self, trial: Trial, limit_seconds: float, preload: Preload | None) -> History:
-        """With no `preload`, the trial runs cold."""
-        run = _Run(trial, limit_seconds, self._room.start if preload is None else self._forks.start)
+    async def run(
+        self, trial: Trial, limit_seconds: float, preloads: Mapping[int, Preload]
+    ) -> History:
+        """With no `preloads` for its builds, the trial runs cold."""
+        run = _Run(trial, limit_seconds, self._forks.start if preloads else self._room.start)
         await self._turn.acquire()
         try:
-            if preload is not None:
-                await self._start_parents(run, preload)
+            if preloads:
+                await self._start_parents(run, preloads)
             await asyncio.to_thread(self._workspace.create)
             for aim in (*trial.points, None):
                 life = await self._live(run, aim)
@@ -92,7 +106,7 @@ class Bench:
                 await asyncio.to_thread(self._workspace.after_kill, self._scenario.target.survives)
                 if aim.late:
                     await self._step_aside(run)
-            return self._history(run, warm=preload is not None)
+            return self._history(run, warm=bool(preloads))
         finally:
             if run.has_turn:
                 self._turn.release()
@@ -103,31 +117,33 @@ class Bench:
         async with self._turn:
             await asyncio.to_thread(self._workspace.create)
             await self._live(run, None, survey=True)
-            return self._history(run, warm=False), self._read_survey()
+            return self._history(run, warm=False), self._read_survey(self._kit.build_of(trial, 0))
 
-    def _read_survey(self) -> Preload | str:
+    def _read_survey(self, build: int) -> Preload | str:
         file = self._life_folder / _SURVEY
         if not file.exists():
             return "the target does not exit through Python's exit handlers"
         found = json.loads(file.read_bytes())
-        first, again = (self._launch(life, 1).argv for life in (0, 1))
+        first, again = (self._launch(build, life, 1).argv for life in (0, 1))
         # A script's own interpreter stands before it.
         if found["argv"][-len(first) :] != first or first[0] != again[0]:
             return "the command does not start Python directly"
-        local = self._target.interpreter.local_packages
+        python = self._kit.builds[build].interpreter
+        local = python.local_packages if python else ()
         return [
             step
             for step in found["steps"]
             if step[0] != "import" or step[1].partition(".")[0] not in local
         ]
 
-    async def _start_parents(self, run: _Run, preload: Preload) -> None:
+    async def _start_parents(self, run: _Run, preloads: Mapping[int, Preload]) -> None:
         for life, seed in enumerate(run.trial.hash_seeds):
-            launch = self._launch(life, seed)
+            build = self._kit.build_of(run.trial, life)
+            launch = self._launch(build, life, seed)
             if not self._forks.is_ready_for(launch):
                 await asyncio.to_thread(self._workspace.create)
-                self._write_settings(None, survey=False)
-                await self._forks.prepare(launch, preload, run.limit_seconds)
+                self._write_settings(life, None, survey=False)
+                await self._forks.prepare(launch, preloads[build], run.limit_seconds)
 
     async def _step_aside(self, run: _Run) -> None:
         """Lend the bench to other trials. Its addresses may be in the checkpoint, so come back."""
@@ -140,13 +156,15 @@ class Bench:
 
     async def _live(self, run: _Run, aim: Point | None, survey: bool = False) -> Life:
         site, index = self._world.site, len(run.lives)
-        launch = self._launch(index, run.trial.hash_seeds[index])
-        self._write_settings(aim, survey)
+        launch = self._launch(
+            self._kit.build_of(run.trial, index), index, run.trial.hash_seeds[index]
+        )
+        self._write_settings(index, aim, survey)
         with Journal(self._life_folder, aim) as journal:
             site.open_up(run.ledger, journal)
             try:
                 async with run.start(launch) as life:
-                    ending, status = await _see_to_the_end(life, journal, run.limit_seconds)
+                    ending, status = await _see_to_the_end(life, journal, run)
                     ended = time.time()
             finally:
                 site.hang_up()
@@ -158,7 +176,7 @@ class Bench:
         run.file_writers |= {path: (index, task) for path, task in journal.file_writers.items()}
         return run.lives[-1]
 
-    def _write_settings(self, aim: Point | None, survey: bool) -> None:
+    def _write_settings(self, life: int, aim: Point | None, survey: bool) -> None:
         site, inside = self._world.site, self._inside
         settings = {
             "journal": inside / LIFE / JOURNAL,
@@ -168,20 +186,24 @@ class Bench:
             "allowed": [(site.host, port) for port in site.ports],
             "proxy": self._world.proxy,
             "watched": [inside / WORK / path for path in self._watched.values()],
+            "migrates_in": [inside / WORK, inside / HOME] if self._scenario.swap else [],
+            "marks_steps": bool(life and self._scenario.swap),
             "own_folders": [inside],
-            "users_folder": self._target.project.folder,
+            "users_folder": self._project.folder,
         }
         (self._life_folder / _SETTINGS).write_text(json.dumps(settings, default=str))
 
-    def _launch(self, life: int, hash_seed: int) -> Launch:
-        settings = self._inside / LIFE / _SETTINGS
+    def _launch(self, build: int, life: int, hash_seed: int) -> Launch:
+        settings, target = self._inside / LIFE / _SETTINGS, self._kit.builds[build]
         return Launch(
-            argv=self._target.argv(life, self._inside, self._world.offers),
+            argv=target.argv(life, self._inside, self._world.offers),
             # A target that pins its hash seed in production may do so here too.
-            env={"DRILLKIT_PROBE": str(settings), "PYTHONHASHSEED": str(hash_seed)} | self._env,
+            env={"DRILLKIT_PROBE": str(settings), "PYTHONHASHSEED": str(hash_seed)}
+            | self._envs[build],
             cwd=self._inside / WORK,
             stdout=self._life_folder / STDOUT,
             stderr=self._life_folder / STDERR,
+            image=target.spec.image,
         )
 
     def _history(self, run: _Run, warm: bool) -> History:
@@ -189,14 +211,15 @@ class Bench:
         raw = History(trial=run.trial, warm=warm, lives=tuple(run.lives), attempts=attempts)
         # Only from what is compared, or a trial and its baseline would be scrubbed differently.
         compared = [raw.last.result, raw.states, *(effect.content for effect in raw.effects)]
-        secrets = [*secrets_of(self._scenario.target), *secrets_in(compared)]
+        secrets = [*secrets_of(self._scenario), *secrets_in(compared)]
         aliases = {str(self._inside / WORK): "${workspace}", str(self._inside): "${trial}"}
         scrubber = Scrubber(self._kit.redaction_key, secrets, aliases | self._world.aliases)
-        lives, attempts = (
-            tuple(map(scrubber.life, raw.lives)),
-            tuple(map(scrubber.attempt, attempts)),
-        )
-        return raw.model_copy(update={"lives": lives, "attempts": attempts})
+        scrubbed = {
+            "lives": tuple(map(scrubber.life, raw.lives)),
+            "attempts": tuple(map(scrubber.attempt, attempts)),
+            "calls": tuple(map(scrubber.call, run.ledger.calls)),
+        }
+        return raw.model_copy(update=scrubbed)
 
     def _files(self, run: _Run) -> list[Attempt]:
         files = []
@@ -207,12 +230,12 @@ class Bench:
         return files
 
 
-async def _see_to_the_end(
-    life: RunningLife, journal: Journal, limit_seconds: float
-) -> tuple[Ending, int]:
+async def _see_to_the_end(life: RunningLife, journal: Journal, run: _Run) -> tuple[Ending, int]:
     exited = asyncio.ensure_future(life.wait())
     try:
-        await wait_for_first([exited, journal.reached], limit_seconds)
+        await wait_for_first(
+            [exited, journal.reached], run.limit_seconds, lambda: run.ledger.waits_upstream > 0
+        )
         at_aim, was_running = journal.at_aim, not exited.done()
         if was_running:
             await life.kill()

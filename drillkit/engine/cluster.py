@@ -8,7 +8,8 @@ import tarfile
 import tempfile
 import threading
 import uuid
-from collections.abc import AsyncIterator, Collection, Coroutine
+from collections.abc import AsyncIterator, Coroutine
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -16,6 +17,7 @@ from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
 from drillkit.engine.lab import Lab, open_lab
 from drillkit.engine.options import Options
+from drillkit.engine.runner import Spending
 from drillkit.engine.workspace import take_template
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
@@ -34,6 +36,7 @@ class Cluster:
         self.runtime, self.reason = runtime, f"on the Dask cluster at {client.scheduler.address}"
         self.capacity = 2 * threads
         self.cold_because: str | None = None
+        self.spending = Spending(0, {})  # Workers only replay.
 
     async def run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:
         # Dask runs a lost worker's task again elsewhere, and one future gives one result.
@@ -47,9 +50,9 @@ class Cluster:
 
 @contextlib.asynccontextmanager
 async def open_cluster(
-    project: Project, options: Options, redaction_key: bytes, skip: Collection[Path]
+    project: Project, options: Options, redaction_key: bytes
 ) -> AsyncIterator[Cluster]:
-    plugin = _Labs(project, _pack(project.folder, skip), options.runtime, redaction_key)
+    plugin = _Labs(project, _pack(project.folder, options.out.resolve()), options, redaction_key)
     async with contextlib.AsyncExitStack() as stack:
         try:
             connecting = Client(
@@ -97,10 +100,10 @@ async def _result(client: Any, work: Any) -> Any:
         waiting.cancel()
 
 
-def _pack(folder: Path, skip: Collection[Path]) -> bytes:
+def _pack(folder: Path, skip: Path) -> bytes:
     buffer = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="drillkit-") as root:
-        take_template(folder, Path(root, "project"), [Path(root).resolve(), *skip])
+        take_template(folder, Path(root, "project"), [Path(root).resolve(), skip])
         with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
             archive.add(Path(root, "project"), ".")
     return buffer.getvalue()
@@ -119,10 +122,12 @@ def _run_trial(plugin: str, trial: Trial, limit: float, cold: bool) -> tuple[str
 class _Labs(WorkerPlugin):
     """On each worker, also one that joins later: a lab, on an event loop of its own."""
 
-    def __init__(self, project: Project, files: bytes, runtime: str, redaction_key: bytes) -> None:
+    def __init__(
+        self, project: Project, files: bytes, options: Options, redaction_key: bytes
+    ) -> None:
         self.name = f"drillkit-{uuid.uuid4().hex}"
         self._project, self._files = project, files
-        self._runtime, self._redaction_key = runtime, redaction_key
+        self._options, self._redaction_key = options, redaction_key
 
     def setup(self, worker: Worker) -> None:
         self._jobs = worker.state.nthreads
@@ -148,8 +153,9 @@ class _Labs(WorkerPlugin):
                 with tarfile.open(fileobj=io.BytesIO(self._files)) as archive:
                     archive.extractall(root, filter="data")
                 project = self._project.moved_to(Path(os.path.realpath(root)))
+                options = replace(self._options, jobs=self._jobs, out=project.folder / self.name)
                 self._lab = await self._stack.enter_async_context(
-                    open_lab(project, self._runtime, self._jobs, self._redaction_key, ())
+                    open_lab(project, options, self._redaction_key)
                 )
             return self._lab
 

@@ -5,27 +5,30 @@ import math
 import secrets
 import shlex
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 
 from drillkit.engine.baselines import Baselines
+from drillkit.engine.kills import KillReferee, run_kills
 from drillkit.engine.lab import open_lab
 from drillkit.engine.options import Options, replay_command
 from drillkit.engine.runner import Runner
 from drillkit.engine.scrub import Scrubber, secrets_of
 from drillkit.engine.session import Session
+from drillkit.engine.swap_referee import SwapReferee
+from drillkit.engine.swaps import Swaps
 from drillkit.engine.trials import Trials
 from drillkit.judge import summary
 from drillkit.judge.evidence import evidence
 from drillkit.judge.findings import describe, group_by_cause
-from drillkit.plan.points import find_points
-from drillkit.plan.trials import hash_seeds
+from drillkit.judge.health import blind_spots
+from drillkit.judge.swap.chart import contract
+from drillkit.plan.points import Candidate, find_points
 from drillkit.records.errors import SetupError
 from drillkit.records.events import DrillStarted, Listener
-from drillkit.records.history import Trial
-from drillkit.records.results import Evidence, Finding, Results
-from drillkit.scenario.schema import Project
+from drillkit.records.results import Doubt, Evidence, Finding, Results
+from drillkit.scenario.schema import Project, Scenario
 from drillkit.store.folder import ResultFolder
 
 
@@ -33,101 +36,148 @@ def run_drill(project: Project, options: Options, listen: Listener = lambda _: N
     """Drill a project, and store its histories and results.json in `options.out`."""
     started, key = datetime.now(UTC), secrets.token_bytes(32)
     deadline = time.monotonic() + (options.budget or math.inf)
-    scrub = Scrubber(key, secrets_of(project.scenario.target), {}).text
+    scrub = Scrubber(key, secrets_of(project.scenario), {}).text
     folder = ResultFolder(options.out)
     folder.forget_earlier_drill()
+    _check(project.scenario, options)
 
     async def main() -> Results:
         async with _open_runner(project, options, key) as runner:
             folder.create()
-            return await _drill(Session(project, options, runner, listen), scrub, started, deadline)
+            drill = _Drill(Session(project, options, runner, listen), scrub)
+            await drill.run(deadline)
+            return drill.results(started)
 
     results = asyncio.run(main())
     folder.save_results(results)
+    if results.swap and not options.is_replay:
+        folder.save_contract(contract(results))
     return results
+
+
+def _check(scenario: Scenario, options: Options) -> None:
+    asked = {"--repeat": options.repeat > 1, "--swap": options.swap, "--swap-at": options.swap_at}
+    if not scenario.swap and (flags := [flag for flag, is_set in asked.items() if is_set]):
+        raise SetupError(f"{flags[0]} needs a scenario with `swap:`")
+    if options.swap_at and scenario.swap and scenario.swap.changes_build:
+        raise SetupError("a new build cannot take over a running process; use --kill with --swap")
 
 
 def _open_runner(
     project: Project, options: Options, key: bytes
 ) -> AbstractAsyncContextManager[Runner]:
-    skip = [options.out.resolve()]
     if not options.scheduler:
-        return open_lab(project, options.runtime, options.jobs, key, skip)
+        return open_lab(project, options, key)
     try:
         from drillkit.engine.cluster import open_cluster
     except ModuleNotFoundError:
         raise SetupError("--scheduler needs Dask: pip install 'drillkit[dask]'") from None
-    return open_cluster(project, options, key, skip)
+    return open_cluster(project, options, key)
 
 
-async def _drill(
-    session: Session, scrub: Callable[[str], str], started: datetime, deadline: float
-) -> Results:
-    scenario, options, runner = session.project.scenario, session.options, session.runner
-    command = scrub(shlex.join(scenario.target.command))
-    runtime = f"{runner.runtime} ({runner.reason})"
-    session.listen(DrillStarted(scenario.name, command, options.seed, runtime))
+class _Drill:
+    def __init__(self, session: Session, scrub: Callable[[str], str]) -> None:
+        self._session, self._scrub = session, scrub
+        self._scenario, self._options = session.project.scenario, session.options
+        self._command = scrub(shlex.join(self._scenario.target.command))
+        self._old = Baselines(session)
+        self._new = Baselines(session, "Baselines on the new side", "-new", swap="alone")
+        self._points: list[Candidate] = []
+        self._referee: KillReferee | None = None
+        self._swaps: Swaps | None = None
+        self._phases: list[Trials] = []
 
-    baselines = Baselines(session)
-    expectation = await baselines.take(hash_seeds(options.seed))
-    points = find_points(baselines.histories) if expectation else []
-    trials = Trials(session, baselines, expectation, deadline) if expectation else None
-    if trials and points and trials.expectation.is_reconciled:
-        await trials.run(points)
+    async def run(self, deadline: float) -> None:
+        session, options, runner = self._session, self._options, self._session.runner
+        runtime = f"{runner.runtime} ({runner.reason})"
+        session.listen(DrillStarted(self._scenario.name, self._command, options.seed, runtime))
+        expectation = await self._old.take()
+        if not expectation:
+            return
+        self._referee = KillReferee(session, self._old, expectation)
+        self._points = find_points(self._old.histories)
+        if not (self._points and expectation.is_reconciled):
+            return
+        wants_swaps = self._scenario.swap and (options.swap or options.swap_at or not options.only)
+        # The swaps get half of a budget, or a long list of kills would leave them none.
+        halfway = (time.monotonic() + deadline) / 2
+        self._phases.append(
+            kills := Trials(session, self._referee, halfway if wants_swaps else deadline)
+        )
+        await run_kills(session, kills, self._points)
+        if wants_swaps and not (options.fail_fast and kills.has_failed) and await self._new.take():
+            referee = SwapReferee(session, self._old, self._new)
+            self._swaps = Swaps(session, referee, deadline)
+            self._phases.append(self._swaps.trials)
+            if referee.sides.new.is_reconciled:
+                await self._swaps.run(kills.judgements)
 
-    judgements = trials.judgements if trials else []
-    results = tuple(each.result for each in judgements)
-    findings = _findings(session, trials, scrub) if trials else ()
-    doubts = summary.distinct(
-        *baselines.doubts,
-        *([summary.NO_POINT] if trials and not points else ()),
-        *((*trials.expectation.doubts, *trials.doubts) if trials else ()),
-        *(doubt for each in judgements for doubt in each.doubts),
-    )
-    left_out = tuple(trials.left_out if trials else ())
-    cold_because = session.cold_because or runner.cold_because
-    verdict, reason = summary.verdict(findings, doubts, results)
-    return Results(
-        scenario=scenario.name,
-        verdict=verdict,
-        reason=reason,
-        seed=options.seed,
-        runtime=runner.runtime,
-        warm=not (options.cold or cold_because),
-        command=command,
-        started=started,
-        seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
-        baselines=tuple(each.trial.name for each in baselines.histories),
-        baseline_effects=len(baselines.histories[0].effects),
-        points=len(points),
-        left_out=left_out,
-        resume_limit_seconds=round(session.limit_seconds, 1) if results else None,
-        findings=findings,
-        doubts=doubts,
-        notes=tuple(summary.notes(baselines.histories[0], results, left_out, cold_because)),
-        masks=tuple(trials.expectation.masks if trials else ()),
-        trials=results,
-        sample=_sample(session, trials) if trials and not findings else None,
-    )
-
-
-def _findings(session: Session, trials: Trials, scrub: Callable[[str], str]) -> tuple[Finding, ...]:
-    def replay(trial: Trial) -> str:
-        return scrub(
-            replay_command(session.project, session.runner.runtime, session.options.seed, trial)
+    def results(self, started: datetime) -> Results:
+        session, swaps = self._session, self._swaps
+        trials = tuple(each.result for phase in self._phases for each in phase.judgements)
+        findings = tuple(finding for phase in self._phases for finding in self._findings(phase))
+        doubts = summary.distinct(*self._doubts())
+        left_out = tuple(title for phase in self._phases for title in phase.left_out)
+        cold_because = session.cold_because or session.runner.cold_because
+        verdict, reason = summary.verdict(findings, doubts, trials)
+        baselines, spending = self._old.histories, session.runner.spending
+        notes = [*summary.notes(baselines[0], trials, left_out, cold_because)]
+        notes += summary.cassette_notes(spending.recorded, self._options.out)
+        masks = self._referee.expectation.masks if self._referee else []
+        return Results(
+            scenario=self._scenario.name,
+            verdict=verdict,
+            reason=reason,
+            seed=self._options.seed,
+            runtime=session.runner.runtime,
+            warm=not (self._options.cold or cold_because),
+            command=self._command,
+            started=started,
+            seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
+            baselines=tuple(each.trial.name for each in (*baselines, *self._new.histories)),
+            baseline_effects=len(baselines[0].effects),
+            points=len(self._points),
+            left_out=left_out,
+            resume_limit_seconds=round(session.limit_seconds, 1) if trials else None,
+            findings=findings,
+            doubts=doubts,
+            notes=(*(swaps.notes if swaps else ()), *notes),
+            masks=tuple(swaps.masks if swaps else masks),
+            trials=trials,
+            swap=swaps.chart if swaps else None,
+            upstream_calls=spending.upstream_calls,
+            sample=None if findings or not self._phases else self._sample(self._phases[0]),
         )
 
-    findings = []
-    for cases in group_by_cause(trials.judgements):
-        history = session.folder.load_history(cases[0].trial.name)
-        flaky = not trials.came_back.get(cases[0].damage.group, True)
-        findings.append(describe(cases, history, trials.expectation, replay(history.trial), flaky))
-    return tuple(findings)
+    def _doubts(self) -> Iterator[Doubt]:
+        yield from (*self._old.doubts, *self._new.doubts)
+        if self._referee:
+            baselines = [*self._old.histories, *self._new.histories]
+            yield from blind_spots(baselines, self._scenario)
+            yield from () if self._points else [summary.NO_POINT]
+            yield from self._referee.expectation.doubts
+        yield from self._swaps.doubts if self._swaps else ()
+        for phase in self._phases:
+            yield from phase.doubts
+            yield from (doubt for each in phase.judgements for doubt in each.doubts)
 
+    def _findings(self, phase: Trials) -> Iterator[Finding]:
+        session = self._session
+        for cases in group_by_cause(phase.judgements):
+            history = session.folder.load_history(cases[0].trial.name)
+            flaky = not phase.came_back.get(cases[0].damage.group, True)
+            replay = replay_command(
+                session.project, session.runner.runtime, self._options, history.trial
+            )
+            expectation = phase.referee.expectation_for(history)
+            yield describe(cases, history, expectation, self._scrub(replay), flaky)
 
-def _sample(session: Session, trials: Trials) -> Evidence | None:
-    passed = [each.result for each in trials.judgements if each.result.verdict == "pass"]
-    telling = min(passed, key=lambda trial: not trial.kills[0].startswith("applied:"), default=None)
-    if telling is None:
-        return None
-    return evidence(session.folder.load_history(telling.name), trials.expectation)
+    def _sample(self, kills: Trials) -> Evidence | None:
+        passed = [each.result for each in kills.judgements if each.result.verdict == "pass"]
+        telling = min(
+            passed, key=lambda trial: not trial.kills[0].startswith("applied:"), default=None
+        )
+        if telling is None:
+            return None
+        history = self._session.folder.load_history(telling.name)
+        return evidence(history, kills.referee.expectation_for(history))

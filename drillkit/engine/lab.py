@@ -6,13 +6,16 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import drillkit
 from drillkit.engine.bench import Bench, Kit, Preload
 from drillkit.engine.dispatch import Dispatcher
+from drillkit.engine.options import Options
+from drillkit.engine.runner import Spending
+from drillkit.engine.scrub import Scrubber, secrets_of
 from drillkit.engine.target import Target
 from drillkit.engine.workspace import take_template
 from drillkit.records.errors import SetupError
@@ -21,6 +24,8 @@ from drillkit.runtimes.base import Runtime
 from drillkit.runtimes.process import ProcessRuntime
 from drillkit.runtimes.warm import CannotFork
 from drillkit.scenario.schema import Project
+from drillkit.store.folder import CASSETTES
+from drillkit.world.models.sources import Sources
 from drillkit.world.site import Site
 from drillkit.world.world import World
 
@@ -30,34 +35,39 @@ _THREADS_PER_BENCH = 12  # Each container keeps one waiting on the engine, and a
 
 
 class Lab:
-    def __init__(self, runtime: str, reason: str, benches: list[Bench]) -> None:
-        self.runtime, self.reason = runtime, reason
+    def __init__(self, runtime: str, reason: str, kit: Kit, benches: list[Bench]) -> None:
+        self.runtime, self.reason, self._kit = runtime, reason, kit
         # With a second trial waiting at each bench, none stands idle while the first is judged.
         self.capacity = 2 * len(benches)
         self.cold_because = None if sys.platform == "linux" else "forking is safe only on Linux"
         self._dispatcher = Dispatcher(benches)
-        self._preload: Preload | None = None
+        self._preloads: dict[int, Preload] = {}
         self._surveying = asyncio.Lock()
 
+    @property
+    def spending(self) -> Spending:
+        return Spending(self._kit.sources.upstream_calls, self._kit.sources.recorded)
+
     async def run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:
-        if not cold:
+        builds = {self._kit.build_of(trial, life) for life in range(len(trial.hash_seeds))}
+        for build in () if cold else sorted(builds):
             async with self._surveying:
-                if self._preload is None and not self.cold_because:
-                    history = await self._survey(trial, limit_seconds)
-                    if not trial.kills:
+                if build not in self._preloads and not self.cold_because:
+                    history = await self._survey(trial, build, limit_seconds)
+                    if history.trial == trial:
                         return history
-        preload = None if cold or self.cold_because else self._preload
-        with self._dispatcher.bench_for(None if preload is None else trial.hash_seeds[-1]) as bench:
+        preloads = {} if cold or self.cold_because else self._preloads
+        with self._dispatcher.bench_for(trial.hash_seeds[-1] if preloads else None) as bench:
             try:
-                history = await bench.run(trial, limit_seconds, preload)
+                history = await bench.run(trial, limit_seconds, preloads)
             except CannotFork as reason:
                 self.cold_because = str(reason)
-                history = await bench.run(trial, limit_seconds, None)
+                history = await bench.run(trial, limit_seconds, {})
         self._dispatcher.trial_seconds = sum(life.seconds for life in history.lives)
         return history
 
-    async def _survey(self, trial: Trial, limit_seconds: float) -> History:
-        baseline = trial.model_copy(update={"kills": ()})
+    async def _survey(self, trial: Trial, build: int, limit_seconds: float) -> History:
+        baseline = trial.model_copy(update={"kills": (), "swap": "alone" if build else None})
         with self._dispatcher.bench_for(None) as bench:
             history, found = await bench.survey(baseline, limit_seconds)
         # A parent takes about as long as a cold life does to come to its graph.
@@ -67,42 +77,65 @@ class Lab:
         if isinstance(found, str):
             self.cold_because = found
         else:
-            self._preload = found
+            self._preloads[build] = found
         return history
 
 
 @contextlib.asynccontextmanager
-async def open_lab(
-    project: Project, wanted: str, jobs: int, redaction_key: bytes, skip: Collection[Path]
-) -> AsyncIterator[Lab]:
-    """`wanted` names a runtime, and `skip` are folders that stay out of the workspace."""
-    target = Target.resolve(project)
+async def open_lab(project: Project, options: Options, redaction_key: bytes) -> AsyncIterator[Lab]:
+    scenario, jobs = project.scenario, options.jobs
+    sides = (False, True) if scenario.swap and scenario.swap.changes_build else (False,)
+    builds = tuple(Target.resolve(project, new) for new in sides)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_PER_BENCH * jobs))
     async with contextlib.AsyncExitStack() as stack:
+        sources = await stack.enter_async_context(
+            contextlib.aclosing(_sources(project, options, redaction_key))
+        )
+        sources.load(scenario)
         temporary = tempfile.TemporaryDirectory(prefix="drillkit-", dir=_fast_storage(jobs))
         root = Path(stack.enter_context(temporary)).resolve()
-        kit = Kit(target, root / "template", redaction_key)
-        take_template(project.folder, kit.template, [root, *skip])
-        probe_folder = _unpack_probe(root / "probe")
-        reason = "as asked"
-        if wanted != "process":
-            try:
-                from drillkit.runtimes.container import DockerRuntime  # slow to import
+        kit = Kit(builds, root / "template", redaction_key, sources)
+        take_template(project.folder, kit.template, [root, options.out.resolve()])
+        yield await _in_the_best_runtime(stack, kit, root, options)
 
-                docker = DockerRuntime(probe_folder, target.host_paths)
-                benches = await _open_benches(stack, docker, kit, root, jobs)
-            except SetupError as error:
-                if wanted == "docker":
-                    raise SetupError(f"{error}. Use --runtime process to do without.") from None
-                reason = str(error)
-            else:
-                reason = "an engine answered" if wanted == "auto" else reason
-                if len(benches) < jobs:
-                    reason += f", with networks for only {len(benches)} of {jobs} jobs"
-                yield Lab(docker.name, reason, benches)
-                return
-        process = ProcessRuntime(probe_folder)
-        yield Lab(process.name, reason, await _open_benches(stack, process, kit, root, jobs))
+
+async def _in_the_best_runtime(
+    stack: contextlib.AsyncExitStack, kit: Kit, root: Path, options: Options
+) -> Lab:
+    wanted, jobs, reason = options.runtime, options.jobs, "as asked"
+    probe_folder = _unpack_probe(root / "probe")
+    images = [build.spec.image for build in kit.builds if build.spec.image]
+    if wanted == "process" and images:
+        raise SetupError(f"the image {images[0]} cannot run under --runtime process")
+    if wanted != "process":
+        try:
+            from drillkit.runtimes.container import DockerRuntime  # slow to import
+
+            paths = [path for build in kit.builds for path in build.host_paths]
+            docker = DockerRuntime(probe_folder, paths, images)
+            benches = await _open_benches(stack, docker, kit, root, jobs)
+        except SetupError as error:
+            if images:
+                raise
+            if wanted == "docker":
+                raise SetupError(f"{error}. Use --runtime process to do without.") from None
+            reason = str(error)
+        else:
+            reason = "an engine answered" if wanted == "auto" else reason
+            if len(benches) < jobs:
+                reason += f", with networks for only {len(benches)} of {jobs} jobs"
+            return Lab(docker.name, reason, kit, benches)
+    process = ProcessRuntime(probe_folder)
+    return Lab(process.name, reason, kit, await _open_benches(stack, process, kit, root, jobs))
+
+
+def _sources(project: Project, options: Options, redaction_key: bytes) -> Sources:
+    secrets = secrets_of(project.scenario)
+    offline = "the drill runs with --offline" if options.offline else None
+    if options.scheduler:
+        offline = "a Dask cluster only replays cassettes, which a local drill records"
+    scrub = Scrubber(redaction_key, secrets, {}).text
+    return Sources(project.folder, options.out / CASSETTES, secrets, offline, scrub=scrub)
 
 
 def _fast_storage(jobs: int) -> Path | None:
@@ -130,7 +163,7 @@ async def _open_benches(
         folder.mkdir()
         room = await own.enter_async_context(runtime.room(folder))
         site = own.enter_context(contextlib.closing(Site(room.host, room.network)))
-        bench = Bench(kit, folder, room, World(kit.target.project.scenario.services, site))
+        bench = Bench(kit, folder, room, World(kit.builds[0].project.scenario, kit.sources, site))
         own.push_async_callback(bench.aclose)
         await bench.start()
         return bench

@@ -33,14 +33,32 @@ class Options:
     """Seconds after which no new trial starts."""
     scheduler: str | None = None
     """The address of a Dask scheduler to run trials on."""
+    repeat: int = 1
+    """How often to run the controls and swaps of each boundary."""
+    offline: bool = False
+    """Call no upstream model, whatever a cassette lacks."""
     only: tuple[Point, ...] = ()
     """For a replay: the kills of its one trial."""
+    swap: bool = False
+    """For a replay: resume on the new side."""
+    swap_at: str | None = None
+    """For a replay: the boundary of a hot swap."""
+    draw: int = 0
+    """For a replay: which of the repeats."""
+
+    @property
+    def is_replay(self) -> bool:
+        return bool(self.only or self.swap_at)
 
 
-def replay_command(project: Project, runtime: str, seed: int, trial: Trial) -> str:
+def replay_command(project: Project, runtime: str, drill: Options, trial: Trial) -> str:
     """With absolute paths, so that it works from any folder. The seed gives the hash seeds."""
-    options = ["--runtime", runtime, "--seed", str(seed)]
+    options = ["--runtime", runtime, "--seed", str(drill.seed)]
     options += [word for point in trial.kills for word in ("--kill", point)]
+    if trial.swap:
+        options += ["--swap-at", trial.hot_at[0]] if trial.hot_at else ["--swap"]
+        options += ["--repeat", str(drill.repeat), "--draw", str(trial.draw)] * (drill.repeat > 1)
+    options += ["--offline"] * drill.offline
     if project.file:
         return shlex.join(["drillkit", "replay", str(project.file), *options])
     command = [expand(word, str) for word in project.scenario.target.command]

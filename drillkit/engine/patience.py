@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,11 @@ _LEAST_SHARE = 0.05  # so that a target which itself floods the machine still ru
 _LOAD = Path("/proc/loadavg")
 
 
-async def wait_for_first(futures: Collection[asyncio.Future[Any]], limit_seconds: float) -> None:
+async def wait_for_first(
+    futures: Collection[asyncio.Future[Any]],
+    limit_seconds: float,
+    is_excused: Callable[[], bool] = lambda: False,
+) -> None:
     """Each second counts only by the share of a core that a process could have had in it."""
     remaining = limit_seconds
     while remaining > 0:
@@ -25,6 +29,8 @@ async def wait_for_first(futures: Collection[asyncio.Future[Any]], limit_seconds
         )
         if done:
             return
+        if is_excused():
+            continue
         # A longer gap means that the whole machine stood still, or drillkit did.
         remaining -= min(time.monotonic() - before, 2 * _SAMPLE_SECONDS) * _share_of_a_core()
 

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from pydantic import JsonValue
 
+from drillkit.records.calls import ModelCall, ToolCall
 from drillkit.records.history import Attempt, Life
-from drillkit.scenario.schema import Target
+from drillkit.scenario.schema import Scenario
 
 _SURELY = (
     r"password|passwd|passphrase|secret|credentials?|cvc|cvv|card[-_]?number"
@@ -35,11 +36,14 @@ _SECRET_TEXT = re.compile(
 _SHORTEST_SECRET = 6  # Anything shorter would be found all over ordinary text.
 
 
-def secrets_of(target: Target) -> list[str]:
-    passed = [os.environ.get(name, "") for name in target.pass_env]
+def secrets_of(scenario: Scenario) -> list[str]:
+    served = (*scenario.models.values(), *scenario.embeddings.values())
+    variables = (*scenario.target.pass_env, *(each.key_env for each in served if each.key_env))
+    passed = [os.environ.get(name, "") for name in variables]
     named = [
         value
-        for name, value in target.env.items()
+        for new in (False, True)
+        for name, value in scenario.target_for(new).env.items()
         if _SECRET_NAME.search(name) or name.upper().endswith("_KEY")
     ]
     return [value for value in (*passed, *named) if not os.path.exists(value)]
@@ -95,6 +99,14 @@ class Scrubber:
     def attempt(self, attempt: Attempt) -> Attempt:
         fields = ("path", "content", "key", "created")
         return attempt.model_copy(update={x: self.value(getattr(attempt, x)) for x in fields})
+
+    def call(self, call: ModelCall) -> ModelCall:
+        texts = {name: self.text(getattr(call, name)) for name in ("prompt", "text", "problem")}
+        tool_calls = tuple(
+            ToolCall(name=self.text(each.name), arguments=self.value(each.arguments))
+            for each in call.tool_calls
+        )
+        return call.model_copy(update={**texts, "tool_calls": tool_calls})
 
     def _digest(self, secret: str) -> str:
         digest = hmac.new(self._key, secret.encode(errors="replace"), hashlib.sha256).hexdigest()

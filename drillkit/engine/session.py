@@ -1,11 +1,13 @@
 """What the phases of a drill share: where trials run, how long they may take, where they go."""
 
 import asyncio
+import itertools
 from collections.abc import Awaitable, Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from drillkit.engine.options import Options
 from drillkit.engine.runner import Runner
+from drillkit.plan import trials as plan
 from drillkit.records.events import Listener
 from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
@@ -22,7 +24,9 @@ class Session:
     ) -> None:
         self.project, self.options, self.runner, self.listen = project, options, runner, listen
         self.folder = ResultFolder(options.out)
+        self.seeds = plan.hash_seeds(options.seed)
         self.cold_because: str | None = None
+        self._numbers = itertools.count(1)
         self._slowest_seconds: float | None = None
 
     @property
@@ -34,6 +38,14 @@ class Session:
 
     def allow_for(self, baseline_seconds: float) -> None:
         self._slowest_seconds = max(baseline_seconds, self._slowest_seconds or 0)
+
+    def new_trial(self, kills: plan.Kills, **swap: Any) -> Trial:
+        return Trial(
+            name=f"trial-{next(self._numbers)}",
+            kills=tuple(point.name for point in kills),
+            hash_seeds=plan.seeds_for(kills, self.seeds),
+            **swap,
+        )
 
     async def run(self, trial: Trial, cold: bool = False) -> History:
         cold = cold or self.options.cold or bool(self.cold_because)

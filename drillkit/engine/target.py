@@ -14,8 +14,10 @@ from drillkit.runtimes.interpreter import (
     is_python,
     require_supported,
 )
+from drillkit.scenario import schema
 from drillkit.scenario.schema import Project
 from drillkit.scenario.templates import escape, expand
+from drillkit.world.models.environment import client_env
 
 _ALWAYS_PASSED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
 _DEFAULTS = {
@@ -29,31 +31,39 @@ _PROXY_NAMES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
 
 @dataclass(frozen=True)
 class Target:
+    """One build of the pipeline. A swap may bring a second."""
+
     project: Project
-    interpreter: Interpreter
+    spec: schema.Target
+    interpreter: Interpreter | None
+    """None in an image, which brings its own."""
     command: tuple[str, ...]
     resume: tuple[str, ...]
     passed_env: Mapping[str, str]
 
     @classmethod
-    def resolve(cls, project: Project) -> "Target":
-        spec, folder = project.scenario.target, project.folder
-        interpreter = find_interpreter(spec.python or _python_of(spec.command[0], folder), folder)
-        require_supported(interpreter)
+    def resolve(cls, project: Project, new: bool) -> "Target":
+        spec, folder = project.scenario.target_for(new), project.folder
         if unset := [name for name in spec.pass_env if name not in os.environ]:
             raise SetupError(f"target.pass_env names {', '.join(unset)}, which is not set")
-        names = (*_ALWAYS_PASSED, *spec.pass_env)
+        names = spec.pass_env if spec.image else (*_ALWAYS_PASSED, *spec.pass_env)
         passed = {name: os.environ[name] for name in names if name in os.environ}
+        commands = spec.command, spec.resume or spec.command
+        if spec.image:
+            return cls(project, spec, None, *commands, passed)
+        interpreter = find_interpreter(spec.python or _python_of(spec.command[0], folder), folder)
+        require_supported(interpreter)
         command, resume = (
-            (escape(_find_program(words[0], folder, interpreter)), *words[1:])
-            for words in (spec.command, spec.resume or spec.command)
+            (escape(_find_program(words[0], folder, interpreter)), *words[1:]) for words in commands
         )
-        return cls(project, interpreter, command, resume, passed)
+        return cls(project, spec, interpreter, command, resume, passed)
 
     @property
     def host_paths(self) -> list[Path]:
         """What the target runs from, apart from its workspace."""
         python = self.interpreter
+        if python is None:
+            return []
         programs = [Path(words[0]) for words in (self.command, self.resume)]
         passed = self.passed_env.get("PYTHONPATH", "").split(os.pathsep)
         paths = [python.executable, *python.prefixes, *python.import_path, *programs]
@@ -66,17 +76,18 @@ class Target:
     def env(
         self, trial: PurePath, offers: Mapping[str, str], proxy: str, probe_folder: PurePath
     ) -> dict[str, str]:
-        declared = self.project.scenario.target.env
+        declared, python = self.spec.env, self.interpreter
         env = {
-            "PATH": _search_path(self.interpreter),
             "HOME": str(trial / HOME),
             "TMPDIR": str(trial / TMP),
-            "PYTHONUSERBASE": str(self.interpreter.user_base),
             **_DEFAULTS,
             **dict.fromkeys(_PROXY_NAMES, proxy),
+            **client_env(offers[f"{schema.GATEWAY}.url"], {*declared, *self.passed_env}),
             **self.passed_env,
             **{name: expand(value, offers.__getitem__) for name, value in declared.items()},
         }
+        if python:
+            env = {"PATH": _search_path(python), "PYTHONUSERBASE": str(python.user_base)} | env
         # Code that is installed from the user's folder must run from the copy too.
         originals = [*env.get("PYTHONPATH", "").split(os.pathsep), *self._installed_sources()]
         import_path = [self._in_copy(entry, trial) for entry in originals if entry]
@@ -84,12 +95,12 @@ class Target:
         return env
 
     def _installed_sources(self) -> list[str]:
-        paths = self.interpreter.import_path
+        paths = self.interpreter.import_path if self.interpreter else ()
         return [str(path) for path in paths if _is_copied(path, self.project.folder)]
 
     def _in_copy(self, word: str, trial: PurePath) -> str:
         folder = self.project.folder
-        if _is_copied(Path(word), folder):
+        if self.interpreter and _is_copied(Path(word), folder):
             return str(trial / WORK / Path(word).relative_to(folder))
         return word
 

@@ -28,6 +28,13 @@ class Cause(StrEnum):
     NOT_REPEATABLE = "not-repeatable"
     ERROR = "error"
     STUCK = "stuck"
+    ASKED_AGAIN = "asked-again"
+    PROVIDER_REFUSED = "provider-refused"
+    REDECIDED = "redecided"
+    MIXED_STATE = "mixed-state"
+    OLD_STATE = "old-state"
+    HALF_MIGRATED = "half-migrated"
+    NEEDS_REVIEW = "needs-review"
 
 
 OF_THE_WHOLE_RUN = frozenset(
@@ -44,7 +51,13 @@ OF_THE_WHOLE_RUN = frozenset(
 """Causes with one fix, whichever nodes they damage."""
 
 SEEN_AS_DIFFERENCES = frozenset(
-    {Cause.NOT_REPEATABLE, Cause.ONLY_AFTER_KILL, Cause.SKIPPED, Cause.FILE_REWRITTEN}
+    {
+        Cause.NOT_REPEATABLE,
+        Cause.ONLY_AFTER_KILL,
+        Cause.SKIPPED,
+        Cause.FILE_REWRITTEN,
+        Cause.MIXED_STATE,
+    }
 )
 """Causes that are inferred from a difference alone, with nothing else to tie it to the kill."""
 
@@ -167,5 +180,46 @@ ADVICE = {
         "lock or a lease that it held.",
         "Use a lock that ends with its process (flock) or that expires, or let a run take over "
         "its own lock. If the resume is only slow, raise `target.timeout`.",
+    ),
+    Cause.ASKED_AGAIN: Advice(
+        "The request was applied, but the process died before the result of {node} was stored. "
+        "The resume asked the model again, and sent the request under another idempotency key. A "
+        "model that is asked again may answer otherwise, and always gives a tool call a new id.",
+        f"Ask the model in one node and act in the next, with a key {_STABLE_KEY}.",
+    ),
+    Cause.PROVIDER_REFUSED: Advice(
+        "The model's provider rejects the thread as it was stored, and will do so on every retry.",
+        "Before the first model call of a resume, repair the messages (give each tool call a "
+        "result, drop another provider's thinking, trim to the context), or start a new thread.",
+    ),
+    Cause.REDECIDED: Advice(
+        "The old side had acted on its decision, but the process died before {node} was stored. "
+        "The new side ran {node} again, and its request had other content or another key.",
+        "Store the decision in one node and act on it in the next, with a key that names the job "
+        "and not the answer. The new side then only repeats what was already decided.",
+    ),
+    Cause.MIXED_STATE: Advice(
+        "The new side carried on from what the old side had stored, and took it to mean "
+        "something else. Each side gets the job right alone, so no test of either shows this.",
+        "Store what was decided in explicit fields (amounts with their units, notes by id), not "
+        "in one model's own words. Or have runs restart at this boundary, and declare it under "
+        "`swap.unsafe`.",
+    ),
+    Cause.OLD_STATE: Advice(
+        "The new side cannot carry on from what the old side stored, although each side finishes "
+        "a run of its own.",
+        "Migrate the state before resuming. Or decline such runs, and say how under "
+        "`swap.refusal`. The replay shows the traceback.",
+    ),
+    Cause.HALF_MIGRATED: Advice(
+        "The new side takes over correctly when it is left alone. Killed part of the way through "
+        "taking over, it leaves a mix of old and new that its next start does not put right.",
+        "Make each step safe to repeat, and mark the migration as done only after the last. Or "
+        "build the new copy aside, and switch to it with one rename or transaction.",
+    ),
+    Cause.NEEDS_REVIEW: Advice(
+        "Each decision is one that a side makes alone, or only the wording differs. But they are "
+        "not all the old side's, and the scenario sets `swap.strict`.",
+        "Make the two sides agree. Or declare this boundary under `swap.unsafe`, or drop `strict`.",
     ),
 }

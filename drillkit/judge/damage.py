@@ -1,76 +1,29 @@
 """Judges one trial."""
 
 import itertools
-import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from drillkit.judge import diagnosis
-from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
+from drillkit.judge.causes import Cause
 from drillkit.judge.compare import Pair
 from drillkit.judge.differences import ABSENT, Difference
+from drillkit.judge.endings import bad_ending
 from drillkit.judge.expectation import Expectation
-from drillkit.judge.health import life_doubts, unkilled_doubt
+from drillkit.judge.health import blind_read_doubt, is_unanswered, life_doubts, unkilled_doubt
+from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.order import out_of_order
 from drillkit.judge.view import OUTPUT, STATE, Subject
 from drillkit.records.history import FILE, MAIL, Attempt, Ending, History
 from drillkit.records.points import node_of
-from drillkit.records.results import Doubt, Kind, TrialResult
-from drillkit.records.wording import brief, last_lines, status, times
-
-
-@dataclass(frozen=True)
-class Damage:
-    kind: Kind
-    cause: Cause
-    node: str | None
-    subject: str
-    """What was damaged, in words that are the same in every drill."""
-    what: str
-
-    @property
-    def may_be_chance(self) -> bool:
-        """It is a difference that a run with no kill might show too."""
-        return self.cause in SEEN_AS_DIFFERENCES
-
-    @property
-    def group(self) -> tuple[str, ...]:
-        """Damage in one group has one cause and one fix."""
-        if self.cause in OF_THE_WHOLE_RUN:
-            return self.kind, self.cause
-        return self.kind, self.cause, self.node or "", self.subject
-
-
-@dataclass(frozen=True)
-class Judgement:
-    result: TrialResult
-    damage: list[Damage] = field(default_factory=list)
-    doubts: list[Doubt] = field(default_factory=list)
+from drillkit.records.results import Kind
+from drillkit.records.wording import brief, times
 
 
 def judge(history: History, expectation: Expectation) -> Judgement:
     examiner = _Examiner(history, expectation)
-    damage = list({each.group: each for each in reversed(examiner.examine())}.values())[::-1]
-    repeats, seconds = diagnosis.repeated_work(history, expectation.baseline)
-    recovered = history.kills_landed and history.last.ending is Ending.EXITED
-    result = TrialResult(
-        name=history.trial.name,
-        kills=history.trial.kills,
-        hash_seeds=history.trial.hash_seeds,
-        verdict="fail"
-        if damage
-        else "inconclusive"
-        if examiner.doubts
-        else "skipped"
-        if history.missed_a_point
-        else "pass",
-        kills_landed=history.kills_landed,
-        recovery_seconds=round(history.last.seconds, 3) if recovered else None,
-        repeated_nodes=repeats,
-        repeated_seconds=round(seconds, 3),
-    )
-    return Judgement(result, damage, examiner.doubts)
+    damage = examiner.examine()
+    return conclude(history, expectation.baseline, damage, examiner.doubts)
 
 
 class _Examiner:
@@ -81,6 +34,8 @@ class _Examiner:
 
     def examine(self) -> list[Damage]:
         history = self._history
+        if is_unanswered(history):
+            return []
         if history.last.ending is Ending.KILL_MISSED or not history.kills_landed:
             self.doubts += filter(None, [unkilled_doubt(history)])
             return []
@@ -90,10 +45,8 @@ class _Examiner:
         effects = list(
             self._surplus(unequal, comparison.expected.effects, comparison.actual.effects)
         )
-        if history.last.ending is Ending.TIMED_OUT:
-            return [*effects, self._hang()]
-        if history.last.exit_status != 0:
-            return [*effects, self._crash()]
+        if ending := bad_ending(history, self._restart):
+            return [*effects, ending]
         effects += [self._loss(p) for p in unequal if p.is_effect and p.mark == "missing"]
         effects += [self._change(p) for p in unequal if p.is_effect and p.mark == "changed"]
         # Whatever else differs then follows from the effects, and is shown with them.
@@ -113,7 +66,7 @@ class _Examiner:
         }
         for operation, extra in extras.items():
             alike = [each for each in now[operation] if each.shape == extra.shape]
-            first, repeat = _across_lives(alike) or _across_lives(now[operation]) or (None, None)
+            first, repeat = across_lives(alike) or across_lives(now[operation]) or (None, None)
             verb = {FILE: "is there", MAIL: "was sent"}.get(extra.method, "was applied")
             what = f"{operation} {verb} {times(len(now[operation]))}"
             what += f"; with no kill, {times(len(before[operation]))}."
@@ -122,7 +75,7 @@ class _Examiner:
             elif first is None or repeat is None:
                 cause, node = self._restart or Cause.ONLY_AFTER_KILL, extra.node
             elif read := diagnosis.blind_read_before(repeat, self._history):
-                self.doubts.append(_blind_read_doubt(read, extra))
+                self.doubts.append(blind_read_doubt(read, extra))
                 continue
             else:
                 baseline = self._expectation.baseline
@@ -162,29 +115,6 @@ class _Examiner:
         cause = self._cause(Cause.NOT_REPEATABLE)
         return Damage(Kind.OUTCOME_DIVERGED, cause, None, pair.subject.where, what)
 
-    def _hang(self) -> Damage:
-        life = self._history.last
-        node = diagnosis.innermost(task for task in life.tasks if task.ended is None)
-        what = f"The resume was still running after {life.seconds:.0f} s"
-        what += f", in {node}." if node else "."
-        return Damage(Kind.RESUME_HUNG, Cause.STUCK, node, "", what)
-
-    def _crash(self) -> Damage:
-        life = self._history.last
-        node = diagnosis.innermost(task for task in life.tasks if task.ending == "raised")
-        errors = re.findall(r"^((?:\w+\.)*[A-Z]\w*)(: .*|)$", life.stderr, re.MULTILINE)
-        error, detail = errors[-1] if errors else ("", last_lines(life.stderr, 1))
-        cause = self._restart or Cause.ERROR
-        if conflict := diagnosis.key_conflict(self._history):
-            lost_work = diagnosis.lost_earlier_work(conflict.life - 1, self._history)
-            cause = self._restart or (Cause.UNSAVED_WORK if lost_work else Cause.KEY_CONFLICT)
-        elif error.endswith("EmptyInputError"):
-            had_stored = any(each.checkpointed for each in self._history.lives)
-            cause = Cause.STORE_LOST if had_stored else Cause.EMPTY_THREAD
-        what = f"The resume {status(life.exit_status)}" + (f" in {node}" if node else "")
-        what += f": {(error + detail)[:200]}" if error or detail else "."
-        return Damage(Kind.RESUME_CRASHED, cause, node, error, what)
-
     def _cause(self, otherwise: Cause) -> Cause:
         """A cause that concerns the whole run explains more than one that concerns a node."""
         if self._restart:
@@ -202,7 +132,7 @@ def _by_operation(effects: list[Subject]) -> defaultdict[str, list[Subject]]:
     return groups
 
 
-def _across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:
+def across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:
     """The last of these before a kill, and the first after it."""
     attempts = [effect.attempts[0] for effect in effects]
     pairs = [pair for pair in itertools.pairwise(attempts) if pair[0].life < pair[1].life]
@@ -218,15 +148,3 @@ def _describe(difference: Difference) -> str:
     if ABSENT in (difference.expected, difference.actual):
         return f"{field} is {'missing' if difference.actual == ABSENT else 'new'}."
     return f"{field} is {brief(difference.actual)} instead of {brief(difference.expected)}."
-
-
-def _blind_read_doubt(read: Attempt, extra: Subject) -> Doubt:
-    path = extra.where.removeprefix(read.service)
-    return Doubt(
-        code="blind-read",
-        message=f"{extra.operation} was repeated after the pipeline had checked for it with a "
-        f"{read.method}, which the stand-in could not answer truly. Give it a route that "
-        "remembers what was written to it:",
-        detail=f"services:\n  {read.service}:\n    routes:\n"
-        f"      - {{path: {brief(path)}, remember: true}}",
-    )

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from drillkit.judge.causes import Cause
+from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.history import (
     FILE,
     MAIL,
@@ -52,7 +53,10 @@ def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: Hist
         return Cause.UNSAVED_WORK
     if first.method == MAIL:
         return Cause.MAIL_IN_FLIGHT
-    return Cause.KEY_CHANGED if first.key else Cause.NO_KEY
+    if not first.key:
+        return Cause.NO_KEY
+    asked = [(call.life, call.task, call.at < repeat.at) for call in trial.answers]
+    return Cause.ASKED_AGAIN if (repeat.life, repeat.task, True) in asked else Cause.KEY_CHANGED
 
 
 def blind_read_before(repeat: Attempt, trial: History) -> Attempt | None:
@@ -78,6 +82,12 @@ def key_conflict(trial: History) -> Attempt | None:
     return next((each for each in conflicts if each.life > 0), None)
 
 
+def provider_refusal(life: int, trial: History) -> ModelCall | None:
+    """The last model call of a life, if it was refused."""
+    calls = [call for call in trial.calls if call.life == life]
+    return calls[-1] if calls and calls[-1].ending is CallEnding.REFUSED else None
+
+
 def innermost(tasks: Iterable[TaskRun]) -> str | None:
     """The node that is deepest in subgraphs."""
     deepest = min(tasks, key=lambda task: (-task.name.count("/"), task.name), default=None)
@@ -91,6 +101,10 @@ def repeated_work(trial: History, baseline: History) -> tuple[int, float]:
     repeats = max(0, len(tasks) - len(usual))
     lost = [task for life in trial.lives[:-1] for task in _nodes(life)][::-1][:repeats]
     return repeats, sum(task.ended - task.started for task in lost if task.ended)
+
+
+def repeated_tokens(trial: History, baseline: History) -> int:
+    return max(0, sum(x.tokens for x in trial.calls) - sum(x.tokens for x in baseline.calls))
 
 
 def _nodes(life: Life) -> list[TaskRun]:

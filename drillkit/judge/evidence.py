@@ -8,7 +8,7 @@ from drillkit.judge.compare import Mark, Pair
 from drillkit.judge.differences import ABSENT
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.view import STATE, Subject
-from drillkit.records.history import Ending, History, Life
+from drillkit.records.history import Ending, History, Life, Trial
 from drillkit.records.points import Point, node_of
 from drillkit.records.results import Cell, Evidence, LifeStory, Row
 from drillkit.records.wording import last_lines, status
@@ -35,7 +35,10 @@ def evidence(history: History, expectation: Expectation) -> Evidence:
         trial=history.trial.name,
         kills=history.trial.kills,
         baseline=_story(baseline, None),
-        lives=tuple(map(_story, history.lives, points)),
+        lives=tuple(
+            _story(life, point).model_copy(update={"side": _side(history.trial, number)})
+            for number, (life, point) in enumerate(zip(history.lives, points, strict=False))
+        ),
         effects=_most_telling(effects),
         outcome=_most_telling(outcome),
         rows_left_out=sum(max(0, len(rows) - _MOST_ROWS) for rows in (effects, outcome)),
@@ -105,6 +108,12 @@ def _ending(life: Life, point: Point | None = None) -> str:
     if life.ending is Ending.KILLED and point:
         return f"killed {point.window()}"
     return "ran out of time" if life.ending is Ending.TIMED_OUT else status(life.exit_status)
+
+
+def _side(trial: Trial, life: int) -> str:
+    if trial.hot_at:
+        return f"swapped before {trial.hot_at[0]}"
+    return ("new side" if trial.starts_new(life) else "old side") if trial.swap else ""
 
 
 def _story(life: Life, point: Point | None) -> LifeStory:

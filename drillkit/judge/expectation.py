@@ -21,17 +21,17 @@ _UNORDERED = Allowance(Rule.UNORDERED)
 
 class Expectation:
     def __init__(self, baselines: Sequence[History], scenario: Scenario) -> None:
-        self.scenario, self.baseline = scenario, baselines[0]
-        self._vocabulary = Vocabulary.learn(
+        self.scenario, self.baselines, self.baseline = scenario, tuple(baselines), baselines[0]
+        self.vocabulary = Vocabulary.learn(
             [(list(texts_of(each)), clock_of(each)) for each in baselines]
         )
-        self._rules = Rules.of(scenario)
+        self.rules = Rules.of(scenario)
         self._doubts: dict[str, Doubt] = {}
         self._varying: dict[str, Allowance] = {}
         views = [self._view(each) for each in baselines]
         # A set may come back from a checkpoint as a list in any order.
         sets = {place for view in views for place in view.shaper.set_places}
-        self._rules = self._rules.adding(dict.fromkeys(sets, _UNORDERED))
+        self.rules = self.rules.adding(dict.fromkeys(sets, _UNORDERED))
         self._sorted_by_id = _sorted_in_all(views)
         self._reconcile(baselines[1:])
         first = positions(self.view)
@@ -72,47 +72,47 @@ class Expectation:
     @property
     def needs_more_runs(self) -> bool:
         """A short list that is sorted by random ids may so far have kept its order by chance."""
-        return bool(self._sorted_by_id - self._rules.learned.keys())
+        return bool(self._sorted_by_id - self.rules.learned.keys())
 
     def compare(self, history: History) -> Comparison:
         return compare(self.view, self._view(history))
 
     def _view(self, history: History) -> View:
-        return View(history, self._vocabulary, self._rules)
+        return View(history, self.vocabulary, self.rules)
 
     def _reconcile(self, others: Sequence[History]) -> None:
         for _ in range(_ROUNDS):
             self._allow_sorting_by_id(others)
-            unequal = self._unequal(others, self._rules)
+            unequal = self._unequal(others, self.rules)
             before = self._varying.copy()
             for place, allowed in [found for pair in unequal for found in self._explain(pair)]:
                 self._varying[place] = widened(self._varying.get(place), allowed)
             if self._varying == before:
                 break
-            self._rules = self._rules.adding(self._varying)
+            self.rules = self.rules.adding(self._varying)
         self.view = self._view(self.baseline)
         self.is_reconciled = not unequal
         for pair in unequal:
             self._doubt_count(pair)
 
     def _unequal(self, others: Sequence[History], rules: Rules) -> list[Pair]:
-        first, *rest = (View(each, self._vocabulary, rules) for each in (self.baseline, *others))
+        first, *rest = (View(each, self.vocabulary, rules) for each in (self.baseline, *others))
         return [pair for view in rest for pair in compare(first, view).unequal]
 
     def _allow_sorting_by_id(self, others: Sequence[History]) -> None:
         """A list that is sorted by random ids has a random order, however faithful the run."""
 
         def differences(places: set[str]) -> int:
-            rules = self._rules.adding(dict.fromkeys(places, _UNORDERED))
+            rules = self.rules.adding(dict.fromkeys(places, _UNORDERED))
             return sum(len(pair.differences) for pair in self._unequal(others, rules))
 
-        needed = self._sorted_by_id - self._rules.learned.keys()
+        needed = self._sorted_by_id - self.rules.learned.keys()
         fewest = differences(needed) if needed else 0
         for place in sorted(needed):
             if differences(needed - {place}) <= fewest:
                 needed.remove(place)
         self._varying |= dict.fromkeys(needed, _UNORDERED)
-        self._rules = self._rules.adding(self._varying)
+        self.rules = self.rules.adding(self._varying)
 
     def _explain(self, pair: Pair) -> Iterator[tuple[str, Allowance]]:
         if pair.is_effect and pair.mark != "changed":

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from drillkit.judge.causes import ADVICE, OF_THE_WHOLE_RUN, Cause
-from drillkit.judge.damage import Damage, Judgement
 from drillkit.judge.evidence import evidence
 from drillkit.judge.expectation import Expectation
+from drillkit.judge.judgement import Damage, Judgement
 from drillkit.records.history import History
-from drillkit.records.points import Point, PointKind
+from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
+from drillkit.records.swaps import END, Departure, boundary_in_words
 
 _MAY_DEPEND_ON_TIME = (Cause.KEY_CHANGED, Cause.KEY_CONFLICT)
 
@@ -22,10 +23,26 @@ class Case:
 
     trial: TrialResult
     damage: Damage
+    departure: Departure | None = None
 
     @property
     def points(self) -> list[Point]:
         return [Point.parse(name) for name in self.trial.kills]
+
+    @property
+    def struck(self) -> str | None:
+        """The node that a swap came before, or else that the last kill struck."""
+        if not self.trial.boundary:
+            return self.points[-1].node
+        return None if self.trial.boundary == END else node_of(self.trial.boundary)
+
+    @property
+    def where(self) -> str:
+        if not self.trial.kills:
+            return f"Swapped {boundary_in_words(self.trial.boundary or '')}, with no kill."
+        first, *others = (point.window() for point in self.points)
+        first += ", and resumed on the new side" * bool(self.trial.swap)
+        return "Killed " + "; then again ".join([first, *others]) + "."
 
 
 def group_by_cause(judgements: Iterable[Judgement]) -> list[list[Case]]:
@@ -33,15 +50,18 @@ def group_by_cause(judgements: Iterable[Judgement]) -> list[list[Case]]:
     groups: defaultdict[tuple[str, ...], list[Case]] = defaultdict(list)
     for judgement in judgements:
         for damage in judgement.damage:
-            groups[damage.group].append(Case(judgement.result, damage))
+            groups[damage.group].append(Case(judgement.result, damage, judgement.departure))
     worst_first = sorted(groups, key=lambda group: (list(Kind).index(Kind(group[0])), group))
     return [sorted(groups[group], key=_doubtfulness) for group in worst_first]
 
 
 def _doubtfulness(case: Case) -> tuple[object, ...]:
+    if not case.points:
+        return 0, case.trial.draw, len(case.trial.name), case.trial.name
     point = case.points[-1]
     return (
         len(case.points),
+        case.trial.draw,
         # A kill in one branch damages its siblings only when they happen to be ahead.
         point.node != case.damage.node,
         point.late != (case.damage.cause in _MAY_DEPEND_ON_TIME),
@@ -65,7 +85,7 @@ def describe(
         or not any(nodes)
     ):
         # The node that shows such damage need not be the one that a kill must strike.
-        nodes += [case.points[-1].node for case in cases]
+        nodes += [case.struck for case in cases]
     run = next((run for life in history.lives for run in life.runs), None)
     facts = {
         "node": damage.node or "the program",
@@ -78,13 +98,15 @@ def describe(
         id=hashlib.sha256(identity.encode()).hexdigest()[:12],
         kind=damage.kind,
         cause=damage.cause,
+        blame=damage.blame,
         nodes=tuple(dict.fromkeys(node for node in nodes if node and node != "__start__")),
         what=damage.what,
-        where="Killed " + "; then again ".join(point.window() for point in cases[0].points) + ".",
+        where=cases[0].where,
         why=why,
         fix=fix,
         replay=replay,
         flaky=flaky,
         trials=tuple(case.trial.name for case in cases),
         evidence=evidence(history, expectation),
+        departure=cases[0].departure,
     )

@@ -3,7 +3,10 @@
 from collections.abc import Iterator, Sequence
 
 from drillkit.judge.rules import wildcard
-from drillkit.records.history import Ending, History, Life
+from drillkit.judge.view import Subject
+from drillkit.records.calls import BUILT_IN, CallEnding
+from drillkit.records.history import Attempt, Ending, History, Life
+from drillkit.records.points import node_of
 from drillkit.records.results import Doubt
 from drillkit.records.wording import brief, last_lines, status
 from drillkit.scenario.schema import Scenario
@@ -11,13 +14,15 @@ from drillkit.scenario.schema import Scenario
 
 def baseline_failure(history: History) -> Doubt | None:
     """Why nothing can be compared with this run."""
-    life = history.last
+    life, trial = history.last, history.trial
+    alone = "With no kill" + " on the new side" * bool(trial.swap)
+    alone += ", and other answers from its model" * bool(trial.variants or trial.draw)
     if life.ending is Ending.TIMED_OUT:
-        message = f"With no kill, the target was still running after {life.seconds:.0f} s."
+        message = f"{alone}, the target was still running after {life.seconds:.0f} s."
         advice = " If it needs longer, raise target.timeout."
         return Doubt(code="baseline-failed", message=message + advice, detail=_output(life))
     if life.exit_status != 0:
-        message = f"With no kill, the target {status(life.exit_status)}. Its last output:"
+        message = f"{alone}, the target {status(life.exit_status)}. Its last output:"
         return Doubt(code="baseline-failed", message=message, detail=_output(life))
     if not life.probe_answered:
         return Doubt(
@@ -35,7 +40,17 @@ def baseline_failure(history: History) -> Doubt | None:
     return None
 
 
+def is_unanswered(history: History) -> bool:
+    """All that follows a request which the gateway could not answer says nothing of the target."""
+    return any(call.ending is CallEnding.UNANSWERED for call in history.calls)
+
+
 def life_doubts(history: History, scenario: Scenario) -> Iterator[Doubt]:
+    for call in history.calls:
+        if call.ending is CallEnding.UNANSWERED:
+            asker = node_of(call.task) or "the program"
+            message = f"A request from {asker} got no answer. {call.problem} It asked:"
+            yield Doubt(code="model-unanswered", message=message, detail=call.prompt)
     expected = wildcard(scenario.expect_refused)
     for life in history.lives:
         for problem in life.probe_problems:
@@ -65,6 +80,21 @@ def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Do
             "the services that it writes to.",
         )
     yield from _unused_services(baselines, scenario)
+    yield from _unused_models(baselines, scenario)
+
+
+def _unused_models(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+    used = {(call.kind, call.model) for each in baselines for call in each.calls}
+    for new in {each.trial.starts_new(0) for each in baselines}:
+        serving = {"chat": scenario.model_for(new)[0], "embedding": scenario.embedder_for(new)[0]}
+        for kind, name in serving.items():
+            if name != BUILT_IN and (kind, name) not in used:
+                yield Doubt(
+                    code="model-unused",
+                    message=f"The target never asked the {kind} model {name}. Check that its "
+                    "client takes its address from the environment, pass ${gateway.url} to it "
+                    "in target.env, or remove the model.",
+                )
 
 
 def _unused_services(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
@@ -90,6 +120,18 @@ def unkilled_doubt(history: History) -> Doubt | None:
         message = f"The target {how} before any kill, although its baselines did not."
         return Doubt(code="failed-unkilled", message=message, detail=_output(life))
     return None
+
+
+def blind_read_doubt(read: Attempt, extra: Subject) -> Doubt:
+    path = extra.where.removeprefix(read.service)
+    return Doubt(
+        code="blind-read",
+        message=f"{extra.operation} was repeated after the pipeline had checked for it with a "
+        f"{read.method}, which the stand-in could not answer truly. Give it a route that "
+        "remembers what was written to it:",
+        detail=f"services:\n  {read.service}:\n    routes:\n"
+        f"      - {{path: {brief(path)}, remember: true}}",
+    )
 
 
 def _output(life: Life) -> str:

@@ -59,6 +59,13 @@ class Vocabulary:
                     shapes.update(_shape(piece) for piece in fresh if looks_random(piece))
         return cls(constants, stamps, frozenset(shapes))
 
+    def __or__(self, other: "Vocabulary") -> "Vocabulary":
+        return Vocabulary(
+            self.constants | other.constants,
+            {**other.stamps, **self.stamps},
+            self.shapes | other.shapes,
+        )
+
 
 class Reader:
     """Splits the texts of one history into a template and the ids that fill it."""

@@ -46,7 +46,11 @@ class Shaped:
         return [own, *(fact for member in self.members for fact in member.facts(self.name))]
 
     def all_ids(self) -> list[str]:
-        return [*self.ids, *(each for member in self.members for each in member.all_ids())]
+        return [each for _, each in self.placed_ids()]
+
+    def placed_ids(self) -> list[tuple[Place, str]]:
+        inner = (each for member in self.members for each in member.placed_ids())
+        return [*zip(self.gaps, self.ids, strict=True), *inner]
 
 
 class Shaper:

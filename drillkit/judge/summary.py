@@ -1,9 +1,12 @@
 """From findings, doubts and trials to the drill's verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
+from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History, Trial
 from drillkit.records.results import Doubt, Finding, TrialResult, Verdict
+from drillkit.records.swaps import Grade, Rate, SwapMap, boundary_in_words
 from drillkit.records.wording import count, listing
 
 NO_POINT = Doubt(
@@ -13,19 +16,29 @@ NO_POINT = Doubt(
 )
 
 
+NO_SWAP = Doubt(code="no-swap", message="No swap landed, so the swap was not tested.")
+
+
 def never_reached(trial: Trial, tries: int) -> Doubt:
-    message = (
-        f"The target did not come to {trial.kills[0]} in {tries} tries, so no kill landed there."
-    )
+    message = f"The target did not come to {trial.title} in {tries} tries, so nothing landed there."
     return Doubt(code="never-reached", message=message)
 
 
 def passing_hang(trial: TrialResult) -> Doubt:
     message = (
-        f"The resume after a kill at {' then '.join(trial.kills)} ran out of time, but finished "
-        "when it was tried again. The machine may have been too busy."
+        f"The run after {trial.title} ran out of time, but finished when it was tried again. "
+        "The machine may have been too busy."
     )
     return Doubt(code="hang-not-confirmed", message=message)
+
+
+def noise_unclear(boundary: str, control: Rate, swap: Rate) -> Doubt:
+    message = (
+        f"Runs that were swapped {boundary_in_words(boundary)} diverged in {swap}, and runs with "
+        f"no swap in {control}. That does not tell the swap from the model's own noise; "
+        f"try --repeat {max(10, 3 * swap.runs)}."
+    )
+    return Doubt(code="noise-unclear", message=message)
 
 
 def distinct(*doubts: Doubt) -> tuple[Doubt, ...]:
@@ -38,6 +51,9 @@ def verdict(
     if findings:
         failed = sum(trial.verdict == "fail" for trial in trials)
         causes = count(len(findings), "finding")
+        if any(trial.swap for trial in trials):
+            of_swap = sum(finding.blame == "swap" for finding in findings)
+            causes += f", {len(findings) - of_swap} from the kill and {of_swap} from the swap"
         return Verdict.FAIL, f"{failed} of {count(len(trials), 'trial')} showed damage: {causes}."
     if doubts:
         codes = listing(list(dict.fromkeys(doubt.code for doubt in doubts)))
@@ -45,6 +61,11 @@ def verdict(
     passed = sum(trial.verdict == "pass" for trial in trials)
     if not passed:
         return Verdict.INCONCLUSIVE, "No kill landed, so nothing was tested."
+    if swapped := sum(trial.verdict == "pass" and bool(trial.swap) for trial in trials):
+        return Verdict.PASS, (
+            f"{count(passed - swapped, 'trial')} ended as if there had been no kill, and "
+            f"{swapped} with a swap did no damage that the scenario forbids."
+        )
     return Verdict.PASS, f"{count(passed, 'trial')} ended as if there had been no kill."
 
 
@@ -69,7 +90,35 @@ def notes(
         )
     if any(run.saver is None for run in baseline.last.runs):
         yield "A graph has no checkpointer, so it starts over after each kill."
+    if any(call.model == BUILT_IN for call in baseline.calls):
+        yield (
+            "The built-in stand-in answered for the model, so this verdict covers the path that "
+            "its answers took. Name a model under `models:` to take another."
+        )
     if not baseline.last.tasks:
         yield "The target ran no LangGraph graph, so it was killed only at its requests."
-    if skipped := [" then ".join(each.kills) for each in trials if each.verdict == "skipped"]:
+    if skipped := [each.title for each in trials if each.verdict == "skipped"]:
         yield f"Not every run comes to these points, and they were skipped: {listing(skipped)}."
+
+
+def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:
+    by_grade = {
+        Grade.REVIEW: "Review the swap {}: the run may end on the new side's decisions or wording.",
+        Grade.REFUSED: "The target declines a swap {}, so such runs stay unfinished.",
+    }
+    for grade, note in by_grade.items():
+        if titles := [
+            x.title for x in swap.boundaries if x.grade is grade and not x.declared_unsafe
+        ]:
+            yield note.format(listing(titles))
+    if titles := [each.title for each in swap.boundaries if each.declared_unsafe]:
+        yield f"The scenario declares a swap {listing(titles)} unsafe, so damage there is let pass."
+    if changes_build:
+        yield "A new build cannot take over a running process, so there were no hot swaps."
+
+
+def cassette_notes(recorded: Mapping[Path, int], out: Path) -> Iterator[str]:
+    for file, answers in recorded.items():
+        advice = " To replay them in later drills, copy it beside the scenario and name it under "
+        advice = (advice + "`cassette:`.") * file.is_relative_to(out)
+        yield f"{count(answers, 'upstream answer')} went into {file}.{advice}"

@@ -77,6 +77,19 @@ class View:
             for fact in (own, *members)
         ]
 
+    def template(self, text: str) -> str:
+        """The text with its ids and times taken out."""
+        return self._reader.split(text)[0]
+
+    def ids_by_place(self) -> dict[str, set[str]]:
+        found: defaultdict[str, set[str]] = defaultdict(set)
+        for subject in self.subjects:
+            reply = subject.shaped.place.key("(id in the reply)")
+            made = [(reply, each) for each in self._created_ids(subject)]
+            for place, each in (*subject.shaped.placed_ids(), *made):
+                found[place.general].add(self._same_as.get(each, each))
+        return dict(found)
+
     def _outcome(self, where: str, value: JsonValue) -> Subject:
         return Subject(where, value, self.shaper.shape(value, Place.of(where)), [])
 
@@ -143,6 +156,8 @@ def texts_of(history: History) -> Iterator[str]:
     pending: list[JsonValue] = [history.last.result, history.states]
     for effect in history.effects:
         pending += [effect.path, effect.content, effect.created]
+    for call in history.answers:
+        pending += [call.text, *(each.arguments for each in call.tool_calls)]
     while pending:
         value = pending.pop()
         if isinstance(value, dict):

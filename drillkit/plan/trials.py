@@ -26,6 +26,8 @@ def hash_seeds(seed: int) -> tuple[int, ...]:
 def seeds_for(kills: Kills, seeds: Sequence[int]) -> tuple[int, ...]:
     """Each effect is repeated on both other seeds, since a small set often iterates alike."""
     first, *others = seeds
+    if not kills:
+        return (first,)
     point = kills[0]
     if point.late or (point.kind in _ON_THE_THIRD_SEED and not point.unsaved):
         others.reverse()

@@ -33,7 +33,8 @@ def label(node: str) -> str:
 class Probe:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.own_folders: list[str] = settings["own_folders"]
-        self.aimed = self.withholding = False
+        self.aimed = self.withholding = self.marks_steps = False
+        self.graphs_running = 0
         self.at_exit: list[Callable[[], None]] = []
         self.at_graph_start: list[Callable[[], None]] = []
         self._journal: int | None = None
@@ -54,6 +55,7 @@ class Probe:
         if aim := settings["aim"]:
             self._place, self._aimed_task = aim["place"], aim["task"]
             self.aimed, self.withholding = True, aim["unsaved"]
+        self.marks_steps = settings["marks_steps"]
         self.tell("hello")
 
     def tell(self, event: str, **facts: object) -> None:
@@ -117,6 +119,13 @@ class Probe:
             while True:
                 # This stops every thread, so no sibling runs on and no timeout fires.
                 os.kill(os.getpid(), signal.SIGSTOP)
+
+    def step(self, store: str) -> None:
+        """Note that the target is about to write to a store of its own."""
+        task = current_task.get()
+        # While a graph runs, a write by no task is its checkpointer's.
+        if self.marks_steps and (task or not self.graphs_running):
+            self.reach("step", self.number("step", f"{task.name if task else '-'}:{label(store)}"))
 
     def _at_exit(self) -> None:
         if self._ran_graph_in == os.getpid():

@@ -155,6 +155,7 @@ def _hook_state_updates(probe: Probe, graph_class: Any) -> None:
 
     @functools.wraps(update)
     def bulk_update_state(graph: Any, *args: Any, **options: Any) -> Any:
+        probe.step("state")
         config = update(graph, *args, **options)
         if is_root(graph, config):
             record(graph, config, graph.get_state(config).values)
@@ -162,6 +163,7 @@ def _hook_state_updates(probe: Probe, graph_class: Any) -> None:
 
     @functools.wraps(aupdate)
     async def abulk_update_state(graph: Any, *args: Any, **options: Any) -> Any:
+        probe.step("state")
         config = await aupdate(graph, *args, **options)
         if is_root(graph, config):
             record(graph, config, (await graph.aget_state(config)).values)

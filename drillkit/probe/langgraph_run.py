@@ -1,6 +1,8 @@
 """One call of a graph or subgraph: names its tasks, and reports its points and its state."""
 
 import functools
+import hashlib
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -62,6 +64,7 @@ class Run:
     def entering(self) -> None:
         if self._name:
             self._probe.reach("start", self._name)
+        self._probe.graphs_running += 1
 
     def entered(self) -> None:
         loop = self._loop
@@ -76,10 +79,12 @@ class Run:
                 found_checkpoint=loop.step >= new_input,
                 durability=self._durability,
                 saver=type(loop.checkpointer).__name__ if loop.checkpointer else None,
+                shape=_shape(loop),
             )
 
     def exited(self, error: BaseException | None) -> None:
         self._registry.open_runs.remove(self)
+        self._probe.graphs_running -= 1
         if not self._name:
             return
         self._state_keeper()()
@@ -192,6 +197,21 @@ def describe_state(values: dict[str, Any], channels: dict[str, Any], saver: Any)
         if (name in _FIELD_NAMES or _is_users_channel(name))
         and type(channels.get(name)).__name__ != "UntrackedValue"
     }
+
+
+def _shape(loop: Any) -> str:
+    """What a checkpoint relies on: the nodes, their fixed edges, and the fields of the state."""
+    edges = {
+        name: sorted(
+            write.channel
+            for writer in node.writers
+            for write in getattr(writer, "writes", ())
+            if isinstance(getattr(write, "channel", None), str)
+        )
+        for name, node in loop.nodes.items()
+    }
+    shape = [edges, sorted(filter(_is_users_channel, loop.specs))]
+    return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _is_users_channel(name: str) -> bool:

@@ -7,12 +7,13 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from . import attribution, fence, langgraph_adapter
+from . import attribution, fence, langgraph_adapter, steps, tokenizer
 from .core import Probe
 from .imports import when_imported
 
 ADAPTERS: dict[str, Callable[[Probe, ModuleType], None]] = {
     "langgraph.pregel": langgraph_adapter.attach,
+    "tiktoken.load": tokenizer.attach,
 }
 
 
@@ -21,6 +22,8 @@ def start() -> None:
     probe = Probe(settings)
     fence.install(probe, settings)
     attribution.install(probe, settings)
+    if settings["migrates_in"]:
+        steps.install(probe, settings["migrates_in"])
     for module, attach in ADAPTERS.items():
         when_imported(module, functools.partial(attach, probe))
     if orders := os.environ.pop("DRILLKIT_PARENT", None):

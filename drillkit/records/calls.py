@@ -46,6 +46,8 @@ class ModelCall(Record):
     """The text of the request's last message, or the first text to embed."""
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
+    labels: tuple[str, ...] = ()
+    """Values in the answer that a schema's enum offered, and that are thus not free text."""
     instructions: str = ""
     """A digest of the system prompt, without its ids and times. Empty if there is none."""
     tools: str = ""

@@ -30,6 +30,14 @@ class Trial(Record):
     def points(self) -> list[Point]:
         return [Point.parse(name) for name in self.kills]
 
+    @property
+    def title(self) -> str:
+        if self.swap == "hot":
+            return f"a hot swap before {self.hot_at[0]}"
+        return " then ".join(
+            [*self.kills[:1], *["a swap"] * (self.swap == "resume"), *self.kills[1:]]
+        )
+
     def starts_new(self, life: int) -> bool:
         """Whether a life is started on the new side of the swap."""
         return self.swap == "alone" or (self.swap == "resume" and life > 0)

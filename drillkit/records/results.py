@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from drillkit.records.base import Record
+from drillkit.records.swaps import Departure, Grade, SwapMap
 
 
 class Verdict(StrEnum):
@@ -29,6 +30,7 @@ class Kind(StrEnum):
     LOST_EFFECT = "lost-effect"
     CHANGED_EFFECT = "changed-effect"
     REORDERED_EFFECT = "reordered-effect"
+    SWAP_DRIFT = "swap-drift"
     RESUME_CRASHED = "resume-crashed"
     RESUME_HUNG = "resume-hung"
     OUTCOME_DIVERGED = "outcome-diverged"
@@ -69,6 +71,8 @@ class LifeStory(Record):
     ending: str
     seconds: float
     output: str = ""
+    side: str = ""
+    """In a swap, which side it ran on."""
 
 
 class Evidence(Record):
@@ -88,6 +92,8 @@ class Finding(Record):
     """The same for the same cause in every drill."""
     kind: Kind
     cause: str
+    blame: Literal["kill", "swap"] = "kill"
+    """A swap is blamed only for damage that a kill with no swap did not do."""
     nodes: tuple[str, ...]
     what: str
     where: str
@@ -98,10 +104,12 @@ class Finding(Record):
     flaky: bool = False
     """A cold run of the same trial did not show it again."""
     evidence: Evidence
+    departure: Departure | None = None
 
 
 class TrialResult(Record):
     name: str
+    title: str
     kills: tuple[str, ...]
     hash_seeds: tuple[int, ...]
     verdict: Literal["pass", "fail", "inconclusive", "skipped"]
@@ -110,6 +118,11 @@ class TrialResult(Record):
     recovery_seconds: float | None = None
     repeated_nodes: int = 0
     repeated_seconds: float = 0.0
+    repeated_tokens: int = 0
+    swap: Literal["hot", "resume"] | None = None
+    boundary: str | None = None
+    grade: Grade | None = None
+    draw: int = 0
 
 
 class Results(Record):
@@ -135,6 +148,8 @@ class Results(Record):
     notes: tuple[str, ...] = ()
     masks: tuple[Mask, ...] = ()
     trials: tuple[TrialResult, ...] = ()
+    swap: SwapMap | None = None
+    upstream_calls: int = 0
     sample: Evidence | None = None
     """A trial that passed, to show what was compared."""
 

@@ -14,7 +14,7 @@ def figures(results: Results) -> dict[str, str]:
     counts = [f"{results.count(verdict)} {word}" for word, verdict in verdicts.items()]
     counts += [f"{skipped} skipped"] if (skipped := results.count("skipped")) else []
     landed, planned = sum(x.kills_landed for x in trials), sum(len(x.kills) for x in trials)
-    tried = len({trial.kills[0] for trial in trials if trial.kills_landed})
+    tried = len({trial.kills[0] for trial in trials if trial.kills_landed and not trial.swap})
     lines = {
         "Trials": ", ".join(counts),
         "Kills": f"{landed} of {planned} landed, at {tried} of {count(results.points, 'point')}",
@@ -30,4 +30,8 @@ def figures(results: Results) -> dict[str, str]:
     if worst.repeated_nodes:
         nodes = count(worst.repeated_nodes, "node")
         lines["Cost"] = f"at most {nodes} ran again after a kill ({worst.repeated_seconds:.2f} s)"
+    if tokens := max(trial.repeated_tokens for trial in trials):
+        lines["Tokens"] = f"at most {tokens:,} were spent again after a kill"
+    if results.upstream_calls:
+        lines["Upstream"] = f"{count(results.upstream_calls, 'call')} to real models"
     return lines

@@ -5,6 +5,7 @@ import jinja2
 from drillkit.records.results import Results
 from drillkit.records.wording import count, listing
 from drillkit.report.figures import figures
+from drillkit.report.swap_map import answers, table
 
 
 def render(results: Results) -> str:
@@ -15,7 +16,7 @@ def render(results: Results) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(counted=count, listing=listing)
+    environment.filters.update(counted=count, listing=listing, table=table, answers=answers)
     finding_of = {name: each.id for each in reversed(results.findings) for name in each.trials}
     return environment.get_template("report.html").render(
         results=results, figures=figures(results), finding_of=finding_of

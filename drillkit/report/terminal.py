@@ -16,12 +16,17 @@ from rich.text import Text
 
 from drillkit.records.events import DrillStarted, Event, PhaseStarted, RunFinished
 from drillkit.records.results import Doubt, Finding, Results, Verdict
+from drillkit.records.swaps import Grade, SwapMap
 from drillkit.records.wording import count, listing
+from drillkit.report import swap_map
 from drillkit.report.figures import figures
+from drillkit.store.folder import CONTRACT
 
 _COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_GRADE_COLOURS = dict.fromkeys(Grade, "yellow") | {Grade.SAFE: "green", Grade.RESTART: "red"}
 _MOST_DOUBTS = 8
+_MOST_BOUNDARIES = 20
 
 
 def printable(text: str) -> str:
@@ -82,8 +87,10 @@ class Terminal:
         self._line(f"{verdict}: {results.reason}", f"bold {_COLOURS[results.verdict]}")
         for note in results.notes:
             self._console.print(_text(f"Note: {note}"))
+        if results.swap:
+            self._swap_map(results.swap)
         for number, finding in enumerate(results.findings, 1):
-            self._finding(number, finding)
+            self._finding(number, finding, bool(results.swap))
         for doubt in results.doubts[:_MOST_DOUBTS]:
             self._doubt(doubt)
         if more := results.doubts[_MOST_DOUBTS:]:
@@ -91,10 +98,32 @@ class Terminal:
         run = f"{results.runtime} runtime, seed {results.seed}, {results.seconds:.1f} s"
         self._line("")
         self._table(figures(results) | {"Run": run}, indent=0)
+        if results.swap and (contract := report.with_name(CONTRACT)).exists():
+            self._line(f"{'Contract':<10}{contract}")
         self._line(f"{'Report':<10}{report}")
 
-    def _finding(self, number: int, finding: Finding) -> None:
+    def _swap_map(self, swap: SwapMap) -> None:
+        self._line(f"\nSwap map: {swap.change}", "bold")
+        headings, rows = swap_map.table(swap)
+        # Of a long run, the boundaries that matter most.
+        grades = [each.grade for each in swap.boundaries]
+        shown = sorted(range(len(rows)), key=lambda row: -list(Grade).index(grades[row]))
+        table = Table(box=None, pad_edge=False)
+        for heading in headings:
+            table.add_column(heading, overflow="fold")
+        for row in sorted(shown[:_MOST_BOUNDARIES]):
+            title, grade, *cells = rows[row]
+            table.add_row(_text(title), _text(grade, _GRADE_COLOURS[grades[row]]), *cells)
+        self._console.print(Padding(table, (0, 0, 0, 3), expand=False))
+        if more := shown[_MOST_BOUNDARIES:]:
+            self._line(f"   The report has {len(more)} more, none of them worse.")
+        if departure := swap.departure:
+            self._line(f"\nWhere {departure.trial} first left the baseline", "bold")
+            self._table(swap_map.answers(departure), indent=3)
+
+    def _finding(self, number: int, finding: Finding, has_swap: bool) -> None:
         nodes = f" in {listing(finding.nodes)}" if finding.nodes else ""
+        nodes += f", from the {finding.blame}" * has_swap
         trials = count(len(finding.trials), "trial")
         trials += ", flaky: it did not come back cold" * finding.flaky
         self._line(f"\n{number}. {finding.kind}{nodes} ({trials}, id {finding.id})", "bold")

@@ -15,6 +15,8 @@ class Launch:
     stdout: Path
     stderr: Path
     """Output files, in the room's folder. They are whole once the life's context has ended."""
+    image: str | None = None
+    """None for the caller's environment."""
 
 
 class RunningLife(Protocol):

@@ -67,8 +67,8 @@ def _remove_container(container: Container) -> None:
 class DockerRuntime:
     name = "docker"
 
-    def __init__(self, probe_folder: Path, needed: Iterable[Path]) -> None:
-        """`needed` are the host's paths that the target runs from."""
+    def __init__(self, probe_folder: Path, needed: Iterable[Path], images: Iterable[str]) -> None:
+        """`needed` are the host's paths that the target runs from, and `images` its own."""
         if sys.platform != "linux":
             raise SetupError("running the caller's environment in Docker needs a Linux host")
         try:
@@ -76,13 +76,24 @@ class DockerRuntime:
             if not self.client.api.base_url.startswith("http+docker://localhost"):
                 raise SetupError("the Docker engine is not on this machine (see DOCKER_HOST)")
             self.image = ensure_image(self.client)
+            self.import_paths = {name: self._import_path_in(name) for name in images}
         except _ENGINE_ERRORS as error:
             raise SetupError(f"no Docker engine answers ({_root_cause(error)})") from None
         self.labels = {LABEL: uuid.uuid4().hex}
-        self.mounts = [
-            *(Mount(str(path), str(path), "bind", read_only=True) for path in host_mounts(needed)),
-            Mount(str(_ContainerRoom.probe_folder), str(probe_folder), "bind", read_only=True),
+        self.host_mounts = [
+            Mount(str(path), str(path), "bind", read_only=True) for path in host_mounts(needed)
         ]
+        inside = str(_ContainerRoom.probe_folder)
+        self.probe_mount = Mount(inside, str(probe_folder), "bind", read_only=True)
+
+    def _import_path_in(self, image: str) -> list[str]:
+        try:
+            variables = self.client.images.get(image).attrs["Config"]["Env"] or ()
+        except docker.errors.ImageNotFound:
+            raise SetupError(
+                f"the image {image} is not on this machine; build it, or run: docker pull {image}"
+            ) from None
+        return [each.partition("=")[2] for each in variables if each.startswith("PYTHONPATH=")]
 
     @contextlib.asynccontextmanager
     async def room(self, folder: Path) -> AsyncIterator[Room]:
@@ -127,22 +138,27 @@ class _ContainerRoom:
     ) -> None:
         self.host, self.network = addresses["Gateway"], addresses["Subnet"]
         self._runtime, self._network_name = runtime, network_name
-        self._mounts = [*runtime.mounts, Mount(str(self.folder), str(folder), "bind")]
+        self._mounts = [runtime.probe_mount, Mount(str(self.folder), str(folder), "bind")]
 
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
+        env = dict(launch.env)
+        if launch.image:
+            env["PYTHONPATH"] = ":".join(
+                [env["PYTHONPATH"], *self._runtime.import_paths[launch.image]]
+            )
         container = await _make(
             self._runtime.client.containers.create,
             _remove_container,
-            image=self._runtime.image,
+            image=launch.image or self._runtime.image,
             command=list(launch.argv),
-            environment=dict(launch.env),
+            environment=env,
             working_dir=str(launch.cwd),
             user=f"{os.getuid()}:{os.getgid()}",
             hostname="drillkit",
             network=self._network_name,
             dns=["127.0.0.1"],  # or an old engine would look names up outside
-            mounts=self._mounts,
+            mounts=self._mounts if launch.image else [*self._runtime.host_mounts, *self._mounts],
             tmpfs={"/tmp": "exec,mode=1777"},
             read_only=True,
             cap_drop=["ALL"],

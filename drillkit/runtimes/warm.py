@@ -1,7 +1,7 @@
 """Lives as forks of parents that have the libraries imported. Works in any room.
 
 A parent is itself started like a life of the room, so in Docker it has a container of its own.
-A fork inherits its parent's hash seed and command line, so there is a parent for each of those.
+A fork inherits its parent's hash seed, environment and command line, so each gets its own parent.
 """
 
 import asyncio
@@ -82,7 +82,7 @@ class Forks:
 
 
 def _kind(launch: Launch) -> tuple[str, ...]:
-    return launch.env["PYTHONHASHSEED"], *launch.argv
+    return json.dumps([launch.image, dict(launch.env)], sort_keys=True), *launch.argv
 
 
 class _Parent:

@@ -169,8 +169,14 @@ class Project(BaseModel):
                 for word in words
             )
 
-        old = self.scenario.target
-        project = self.with_target(
-            command=moved(old.command), resume=old.resume and moved(old.resume)
-        )
-        return project.model_copy(update={"folder": folder})
+        def commands(section: Target | Swap) -> dict[str, object]:
+            words = {"command": section.command, "resume": section.resume}
+            return {key: moved(value) for key, value in words.items() if value}
+
+        target, swap = self.scenario.target, self.scenario.swap
+        sections = {
+            "target": target.model_copy(update=commands(target)),
+            "swap": swap and swap.model_copy(update=commands(swap)),
+        }
+        scenario = self.scenario.model_copy(update=sections)
+        return self.model_copy(update={"scenario": scenario, "folder": folder})

@@ -46,6 +46,7 @@ class Swap(Change):
     python: str | None = None
     image: str | None = None
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)
+    hot: bool = True
     unsafe: Annotated[tuple[str, ...], MAY_BE_ONE] = ()
     refusal: Refusal | None = None
     strict: bool = False

@@ -7,8 +7,10 @@ from pathlib import Path
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History
 from drillkit.records.results import Results
+from drillkit.records.swaps import Contract
 
-RESULTS, REPORT, HISTORIES = "results.json", "report.html", "histories"
+RESULTS, REPORT, CONTRACT = "results.json", "report.html", "contract.json"
+HISTORIES, CASSETTES = "histories", "cassettes"
 _OWN_HISTORY = re.compile(r"(baseline|control|trial)-\d+.*\.json")
 
 
@@ -29,7 +31,7 @@ class ResultFolder:
         """Or its verdict could pass for that of a drill which then fails to run."""
         histories = (self.path / HISTORIES).glob("*.json")
         earlier = [file for file in histories if _OWN_HISTORY.fullmatch(file.name)]
-        for file in (self.path / RESULTS, self.path / REPORT, *earlier):
+        for file in (self.path / RESULTS, self.path / REPORT, self.path / CONTRACT, *earlier):
             file.unlink(missing_ok=True)
 
     def create(self) -> None:
@@ -49,6 +51,9 @@ class ResultFolder:
 
     def load_results(self) -> Results:
         return Results.model_validate_json((self.path / RESULTS).read_bytes())
+
+    def save_contract(self, contract: Contract) -> None:
+        self._replace(CONTRACT, contract.model_dump_json(indent=1))
 
     def save_report(self, html: str) -> Path:
         return self._replace(REPORT, html)

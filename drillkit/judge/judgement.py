@@ -1,0 +1,74 @@
+"""What was concluded of one trial."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from drillkit.judge import diagnosis
+from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
+from drillkit.records.history import Ending, History
+from drillkit.records.results import Doubt, Kind, TrialResult
+from drillkit.records.swaps import Departure
+
+
+@dataclass(frozen=True)
+class Damage:
+    kind: Kind
+    cause: Cause
+    node: str | None
+    subject: str
+    """What was damaged, in words that are the same in every drill."""
+    what: str
+    blame: Literal["kill", "swap"] = "kill"
+
+    @property
+    def may_be_chance(self) -> bool:
+        """It is a difference that a run with no kill might show too."""
+        return self.cause in SEEN_AS_DIFFERENCES
+
+    @property
+    def group(self) -> tuple[str, ...]:
+        """Damage in one group has one cause and one fix."""
+        where = () if self.cause in OF_THE_WHOLE_RUN else (self.node or "", self.subject)
+        return self.kind, self.cause, *where, *["swap"] * (self.blame == "swap")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    result: TrialResult
+    damage: list[Damage] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    reason: str = ""
+    """For a swap, why it has its grade."""
+    departure: Departure | None = None
+    is_suspect: bool = False
+    """It diverged, and was let off only because a model samples."""
+
+
+def conclude(
+    history: History, baseline: History, damage: Sequence[Damage], doubts: Sequence[Doubt]
+) -> Judgement:
+    distinct = list({each.group: each for each in reversed(damage)}.values())[::-1]
+    repeats, seconds = diagnosis.repeated_work(history, baseline)
+    recovered = history.kills_landed and history.last.ending is Ending.EXITED
+    trial = history.trial
+    result = TrialResult(
+        name=trial.name,
+        title=trial.title,
+        kills=trial.kills,
+        hash_seeds=trial.hash_seeds,
+        verdict="fail"
+        if damage
+        else "inconclusive"
+        if doubts
+        else "skipped"
+        if history.missed_a_point
+        else "pass",
+        kills_landed=history.kills_landed,
+        recovery_seconds=round(history.last.seconds, 3) if recovered else None,
+        repeated_nodes=0 if trial.swap else repeats,
+        repeated_seconds=0 if trial.swap else round(seconds, 3),
+        repeated_tokens=0 if trial.swap else diagnosis.repeated_tokens(history, baseline),
+        draw=trial.draw,
+    )
+    return Judgement(result, distinct, list(doubts))

@@ -1,0 +1,1 @@
+"""Judges swapped runs against what each side of the swap does alone."""

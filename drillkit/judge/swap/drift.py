@@ -1,0 +1,148 @@
+"""The decisions of a swapped run that neither side makes alone."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from pydantic import JsonValue
+
+from drillkit.judge.compare import Comparison, Pair
+from drillkit.judge.differences import ABSENT
+from drillkit.judge.rules import Place
+from drillkit.judge.swap.decisions import Drift, Known, Scales, closest_to
+from drillkit.judge.swap.sides import Run, ToolUse
+from drillkit.judge.view import STATE, Subject
+from drillkit.records.points import node_of
+from drillkit.records.wording import brief
+
+Beside = Sequence[tuple[Run, Comparison]]
+"""The swapped run beside each run on one side alone."""
+
+
+class Stray(NamedTuple):
+    node: str | None
+    subject: str
+    what: str
+
+
+def first_stray(swapped: Run, beside: Beside, scales: Scales) -> Stray | None:
+    """Effects come first, since they are what harms."""
+    partners = [{pair.actual: pair for pair in each.pairs} for _, each in beside]
+
+    def in_subjects(subjects: Sequence[Subject]) -> Iterator[Stray | None]:
+        for subject in subjects:
+            pairs = [(run, each[subject]) for (run, _), each in zip(beside, partners, strict=True)]
+            yield _in_subject(subject, pairs, swapped, scales)
+
+    def strays() -> Iterator[Stray | None]:
+        view, alone = swapped.view, [run for run, _ in beside]
+        yield from in_subjects(view.effects)
+        yield from _replaced(beside, scales)
+        yield from (_in_tool_use(use, alone, scales) for use in swapped.tool_uses)
+        outcome = view.subjects[len(view.effects) :]
+        yield from in_subjects(sorted(outcome, key=lambda subject: subject.where != STATE))
+        if len(outcome) < min(len(run.view.subjects) - len(run.view.effects) for run in alone):
+            yield Stray(None, STATE, "A thread that each side stores alone is missing.")
+        yield from _broken_links(swapped, alone)
+
+    return next(filter(None, strays()), None)
+
+
+def _in_subject(
+    subject: Subject, pairs: list[tuple[Run, Pair]], swapped: Run, scales: Scales
+) -> Stray | None:
+    if any(pair.mark in ("same", "tolerated") for _, pair in pairs):
+        return None
+    shaped = subject.shaped
+    known = [
+        Known(run.is_new, partner.shaped.shape)
+        for run, pair in pairs
+        if (partner := pair.expected or _alike(subject, run))
+    ]
+    if not known:
+        what = (
+            f"{subject.operation} {brief(subject.value, 80)} is something that neither side does."
+        )
+        return Stray(subject.node, subject.operation, what)
+    if drift := scales.drift(shaped.shape, known, shaped.place):
+        node = subject.node or _writer(drift.place, swapped)
+        return Stray(node, subject.operation, _in_words(subject.operation, drift))
+    links = (each for _, pair in pairs for each in pair.differences if each.is_link)
+    return _relinked(link.place.exact, subject.node) if (link := next(links, None)) else None
+
+
+def _alike(subject: Subject, run: Run) -> Subject | None:
+    """For a repeat that the count allows."""
+    effects = run.view.effects if subject.attempts else ()
+    return next((each for each in effects if each.operation == subject.operation), None)
+
+
+def _replaced(beside: Beside, scales: Scales) -> Iterator[Stray]:
+    """An effect that both sides make, in whose place stands one that only one of them makes."""
+    unmatched = [
+        Counter(pair.expected.shape for pair in each.unequal if pair.expected and pair.is_effect)
+        for _, each in beside
+    ]
+    for pair in beside[0][1].unequal:
+        old, new = pair.expected, pair.actual
+        if old and pair.is_effect and all(each[old.shape] for each in unmatched):
+            known = [Known(is_new, old.shaped.shape) for is_new in (False, True)]
+            if drift := scales.drift(new.shaped.shape if new else ABSENT, known, old.shaped.place):
+                yield Stray(old.node, old.operation, _in_words(old.operation, drift))
+
+
+def _in_tool_use(use: ToolUse, alone: Sequence[Run], scales: Scales) -> Stray | None:
+    name, node = use.place.exact.removeprefix("tool/").removesuffix(":"), node_of(use.call.task)
+    known = []
+    for run in alone:
+        if shapes := [each.shape for each in run.tool_uses if each.place == use.place]:
+            nearest = use.shape if use.shape in shapes else closest_to(use.shape, shapes, 0)
+            known.append(Known(run.is_new, nearest))
+    if not known:
+        return Stray(node, f"tool/{name}", f"The model called {name}, which neither does alone.")
+    drift = scales.drift(use.shape, known, use.place)
+    return drift and Stray(node, f"tool/{name}", _in_words(f"The model's call of {name}", drift))
+
+
+def _broken_links(swapped: Run, alone: Sequence[Run]) -> Iterator[Stray]:
+    """Ids that each side passes from one place to another, in values that mix the sides."""
+    own, usual = swapped.view.ids_by_place(), [run.view.ids_by_place() for run in alone]
+    places_of: defaultdict[str, set[str]] = defaultdict(set)
+    for place, ids in usual[0].items():
+        for each in ids:
+            places_of[each].add(place)
+    everywhere = set(own).intersection(*usual)
+    for place in sorted(everywhere):
+        for source in places_of[min(usual[0][place])] & everywhere:
+            if all(each[place] <= each[source] for each in usual) and own[place] - own[source]:
+                yield _relinked(place, _writer(Place(place, place), swapped))
+
+
+def _relinked(place: str, node: str | None) -> Stray:
+    what = f"{place} holds another id than the one used for the same thing elsewhere in the run."
+    return Stray(node, place.partition(":")[0], what)
+
+
+def _writer(place: Place, swapped: Run) -> str | None:
+    """The last node to write the field of the state that holds this place."""
+    field = place.exact.partition(":")[2].partition(".")[0]
+    tasks = [task for life in swapped.history.lives for task in life.tasks if field in task.wrote]
+    return node_of(tasks[-1].name) if tasks else None
+
+
+def _in_words(subject: str, drift: Drift) -> str:
+    def said(value: JsonValue) -> str:
+        return "nothing" if value == ABSENT else brief(value)
+
+    old, new = (
+        next((said(value) for side, value in drift.known if side == is_new), "nothing")
+        for is_new in (False, True)
+    )
+    field = drift.place.exact.partition(":")[2] or "its content"
+    alone = (
+        f"Each side alone has {old}."
+        if old == new
+        else f"Alone, the old side has {old} and the new {new}."
+    )
+    name = {STATE: "The final state", "output": "The last line of output"}.get(subject, subject)
+    return f"{name} has {said(drift.value)} as {field}. {alone}"

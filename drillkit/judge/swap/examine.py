@@ -1,0 +1,161 @@
+"""Grades one swapped run."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from drillkit.judge import diagnosis
+from drillkit.judge.causes import Cause
+from drillkit.judge.compare import compare
+from drillkit.judge.damage import across_lives
+from drillkit.judge.endings import bad_ending
+from drillkit.judge.health import blind_read_doubt, is_unanswered, life_doubts, unkilled_doubt
+from drillkit.judge.judgement import Damage
+from drillkit.judge.order import out_of_order
+from drillkit.judge.swap import counts
+from drillkit.judge.swap.decisions import Scales, parsed_json
+from drillkit.judge.swap.departure import departure
+from drillkit.judge.swap.drift import first_stray
+from drillkit.judge.swap.prose import Prose
+from drillkit.judge.swap.sides import Sides
+from drillkit.judge.view import Subject
+from drillkit.records.history import FILE, Ending, History, Life
+from drillkit.records.points import node_of
+from drillkit.records.results import Doubt, Kind
+from drillkit.records.swaps import Departure, Grade
+from drillkit.records.wording import times
+from drillkit.scenario.swap import Refusal
+
+_ARBITRARY = (
+    "The built-in stand-in had to decide on a thread that neither side produces alone. Only a "
+    "script or a real model can tell what follows."
+)
+
+
+@dataclass(frozen=True)
+class Grading:
+    grade: Grade | None
+    """None where the run did not come to its swap or kill."""
+    reason: str = ""
+    damage: list[Damage] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    departure: Departure | None = None
+
+
+def examine(history: History, sides: Sides) -> Grading:
+    doubts = list(life_doubts(history, sides.scenario))
+    if is_unanswered(history):
+        return Grading(Grade.UNKNOWN, "A request to a model got no answer.", doubts=doubts)
+    trial, begun = history.trial, {task.name for task in history.last.tasks}
+    if history.last.ending is Ending.KILL_MISSED or (trial.kills and not history.kills_landed):
+        doubts += filter(None, [unkilled_doubt(history)])
+        return Grading(None, doubts=doubts)
+    if trial.hot_at and begun.isdisjoint(trial.hot_at):
+        return Grading(None, doubts=doubts)
+    examiner = _Examiner(history, sides)
+    grade, reason, damage = examiner.grade()
+    if (doubts := doubts + examiner.doubts) and not damage:
+        grade, reason = Grade.UNKNOWN, doubts[0].message
+    damage = [replace(each, blame="swap") for each in damage]
+    old, new = (sides.run_on(is_new, trial.draw) for is_new in (False, True))
+    has_left = grade in (Grade.REVIEW, Grade.RESTART)
+    return Grading(
+        grade, reason, damage, doubts, departure(examiner.run, old, new) if has_left else None
+    )
+
+
+class _Examiner:
+    def __init__(self, history: History, sides: Sides) -> None:
+        assert sides.scenario.swap
+        self._history, self._sides, self._swap = history, sides, sides.scenario.swap
+        self.run = sides.read(history)
+        self._scales = Scales(Prose(self.run.written(), self._swap.tolerance))
+        self._restart = diagnosis.restart_cause(history, sides.old.baseline)
+        self.doubts: list[Doubt] = []
+
+    def grade(self) -> tuple[Grade, str, list[Damage]]:
+        damage = list(self._surplus())
+        if not damage and self._is_refusal():
+            return Grade.REFUSED, "The target declined to carry on.", []
+        if ending := bad_ending(self._history, self._restart):
+            causes = {Cause.ERROR: Cause.OLD_STATE, Cause.KEY_CONFLICT: Cause.REDECIDED}
+            damage.append(replace(ending, cause=causes.get(ending.cause, ending.cause)))
+        beside = [(run, compare(run.view, self.run.view)) for run in self._sides.alone]
+        late = [
+            out_of_order(x.positions, self.run.view) for x in (self._sides.old, self._sides.new)
+        ]
+        if not (damage or late[0]) and any(
+            not run.is_new and not comparison.unequal and self.run.tool_texts <= run.tool_texts
+            for run, comparison in beside
+        ):
+            return Grade.SAFE, "Every decision is the old side's.", []
+        if not damage and not self.doubts:
+            cause = self._restart or Cause.MIXED_STATE
+            damage = list(self._shortfall(cause))
+            stray = first_stray(self.run, beside, self._scales)
+            # A loss explains all that differs further on, but not an effect in its place.
+            if stray and (not damage or any(x.operation == stray.subject for x in self._unknown())):
+                damage.append(Damage(Kind.SWAP_DRIFT, cause, *stray))
+            if not damage and late[0] and late[1]:
+                first, then = late[0]
+                what = f"{first.operation} was applied after {then.operation}; alone, before it."
+                damage = [Damage(Kind.REORDERED_EFFECT, cause, first.node, first.operation, what)]
+        if damage and all(each.may_be_chance for each in damage) and self._was_arbitrary():
+            return Grade.REVIEW, _ARBITRARY, []
+        if damage:
+            return Grade.RESTART, damage[0].what, damage
+        return Grade.REVIEW, "Each decision is one side's, or only the wording differs.", []
+
+    def _unknown(self) -> list[Subject]:
+        """Effects of a kind that neither side makes."""
+        usual = {each.operation for run in self._sides.alone for each in run.view.effects}
+        return [each for each in self.run.view.effects if each.operation not in usual]
+
+    def _is_refusal(self) -> bool:
+        life, refusal = self._history.last, self._swap.refusal
+        return (
+            refusal is not None
+            and self._history.trial.swap is not None
+            and life.ending is Ending.EXITED
+            and refusal.exit_status in (None, life.exit_status)
+            and _says(refusal, life)
+        )
+
+    def _surplus(self) -> Iterator[Damage]:
+        history = self._history
+        for surplus in counts.surplus(self.run, self._sides.alone, self._scales):
+            last = surplus.effects[-1]
+            cause, node = self._restart or Cause.MIXED_STATE, last.node
+            if last.method != FILE and (pair := across_lives(surplus.effects)):
+                first, repeat = pair
+                if read := diagnosis.blind_read_before(repeat, history):
+                    self.doubts.append(blind_read_doubt(read, last))
+                    continue
+                if node_of(first.task) == (node := node_of(repeat.task)):
+                    on_one_side = history.trial.starts_new(first.life) or not history.trial.swap
+                    usual = diagnosis.repeat_cause(first, repeat, history, self._sides.new.baseline)
+                    cause = self._restart or (usual if on_one_side else Cause.REDECIDED)
+            what = f"{surplus.name} happened {times(surplus.made)}; on either side alone, "
+            what += f"at most {times(surplus.limit)}." if surplus.limit else "never."
+            yield Damage(Kind.DUPLICATE_EFFECT, cause, node, surplus.name, what)
+
+    def _shortfall(self, cause: Cause) -> Iterator[Damage]:
+        for loss in counts.shortfall(self.run, self._sides.alone):
+            what = f"{loss.name} {'happened ' + times(loss.made) if loss.made else 'is missing'}"
+            what += f"; on either side alone, it happens at least {times(loss.limit)}."
+            yield Damage(Kind.LOST_EFFECT, cause, loss.effects[-1].node, loss.name, what)
+
+    def _was_arbitrary(self) -> bool:
+        """The stand-in's choice on a new question is valid, but says nothing of a real model's."""
+        usual = {call.question for run in self._sides.alone for call in run.history.answers}
+        return any(
+            call.source == "built-in"
+            and call.question not in usual
+            and (call.tool_calls or parsed_json(call.text))
+            for call in self._history.answers
+        )
+
+
+def _says(refusal: Refusal, life: Life) -> bool:
+    """A traceback quotes the source, where the words of a refusal may stand too."""
+    lines = (*life.stdout.splitlines(), *life.stderr.splitlines())
+    return not refusal.output or any(refusal.output in x for x in lines if not x.startswith("    "))
