@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo test test-cases bench bench-memory lint lock
+.PHONY: install demo test test-cases test-models bench bench-memory lint lock
 
 install: .venv/installed
 
@@ -22,6 +22,25 @@ test: install
 test-cases: install
 	$(BIN)/pytest -n 2 --dist worksteal tests/test_cases.py \
 		--case-runtimes process,docker --case-seeds 1,2,3
+
+# A swap between two real models. The first run puts about 3 GB into .models/.
+test-models: install .models/SmolLM2-135M-Instruct.gguf .models/SmolLM2-360M-Instruct.gguf \
+		$(if $(shell command -v llama-server),,.models/llama/bin/llama-server)
+	$(BIN)/pytest -rP tests/real_models/drill_swap.py
+
+.models/%.gguf: tests/real_models/convert.py .models/venv/installed
+	.models/venv/bin/python $< HuggingFaceTB/$* $@
+
+.models/venv/installed: tests/real_models/requirements.txt
+	$(PYTHON) -m venv .models/venv
+	.models/venv/bin/python -m pip install --quiet -r $<
+	touch $@
+
+.models/llama/bin/llama-server:
+	@command -v micromamba >/dev/null || { echo "Put llama.cpp's llama-server on PATH," \
+		"or install micromamba, which then fetches it from conda-forge."; exit 2; }
+	micromamba create --yes --quiet --prefix $(CURDIR)/.models/llama \
+		--override-channels -c conda-forge 'llama.cpp=*=cpu*'
 
 bench: install
 	$(BIN)/python benchmarks/speed.py

@@ -15,6 +15,7 @@ from pathlib import Path
 from by_hand import LONG_CHAIN, Api, seconds_per_trial
 
 from drillkit.engine.lab import open_lab
+from drillkit.engine.options import Options
 from drillkit.judge.damage import judge
 from drillkit.judge.expectation import Expectation
 from drillkit.records.history import Attempt, History, Life, Trial
@@ -73,7 +74,9 @@ async def overhead():
     # With both on one disk, a faster checkpointer cannot make up for the probe.
     os.environ["TMPDIR"] = tempfile.gettempdir()
     bare, probed = [], []
-    async with open_lab(project, "process", 1, b"key", ()) as lab:
+    async with open_lab(
+        project, Options(out=Path("reports"), runtime="process", jobs=1), b"key"
+    ) as lab:
         for _ in range(9):
             bare.append(bare_run())
             life = (await lab.run(Trial(name="paced", hash_seeds=(1,)), 60, cold=True)).last

@@ -33,7 +33,10 @@ def _write_python(archive):
     own = [x for x in stdlib.rglob("*") if not _UNNEEDED.search(f"/{x.relative_to(stdlib)}")]
     packages = _installed("langgraph-checkpoint-sqlite", _installed("langgraph", {})).values()
     libraries = {
-        f"opt/libs/{x}": x.locate() for each in packages for x in each.files if x.parts[0] != ".."
+        f"opt/site-packages/{x}": x.locate()
+        for each in packages
+        for x in each.files
+        if x.parts[0] != ".."
     }
     files = {str(path): path for path in (python, *own)} | libraries
     native = [python, *(path for path in files.values() if path.suffix == ".so")]
@@ -65,7 +68,7 @@ def two_builds(engine, folder, *programs):
     """Images with LangGraph on their own PYTHONPATH, each with a program at /app/pipeline.py."""
     with tarfile.open(folder / "image.tar", "w", dereference=True) as archive:
         _write_python(archive)
-    tag, settings = uuid.uuid4().hex, ["ENV PATH=/opt/bin PYTHONPATH=/opt/libs"]
+    tag, settings = uuid.uuid4().hex, ["ENV PATH=/opt/bin PYTHONPATH=/opt/site-packages"]
     engine.api.import_image_from_file(str(folder / "image.tar"), "drillkit-test", tag, settings)
     (folder / "image.tar").unlink()
     with contextlib.ExitStack() as made:

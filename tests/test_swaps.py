@@ -88,7 +88,7 @@ def test_strict_fails_what_needs_review(project, drill):
 
 def test_a_target_may_decline(project, drill):
     check = """
-        if resuming and ask("Who are you") == "new" and "note" in graph.get_state(config).values:
+        if "note" in (graph.get_state(config).values or {}) and ask("Who are you") == "new":
             sys.exit(75)
     """
     swap = {"refusal": {"exit_status": 75}, "hot": False}

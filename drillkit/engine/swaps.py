@@ -14,7 +14,7 @@ from drillkit.judge.swap import chart
 from drillkit.judge.swap.policy import names_of
 from drillkit.plan import swaps as plan
 from drillkit.plan.swaps import Step
-from drillkit.plan.trials import Kills
+from drillkit.plan.trials import DEFAULT_KILLS, Kills
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind
@@ -109,7 +109,7 @@ class Swaps:
 
     def _swaps_at(self, step: Step) -> Iterator[Planned]:
         points = [Point.parse(name) for name in self._referee.points_of(step)]
-        is_sampled_out = not points and len(self._steps) > self._options.kills
+        is_sampled_out = not points and len(self._steps) > max(self._options.kills, DEFAULT_KILLS)
         if step.tasks and self._swap.hot and not self._swap.changes_build and not is_sampled_out:
             yield self._hot(step)
         for point in sorted(points, key=lambda each: each.kind is not PointKind.APPLIED):
@@ -150,4 +150,5 @@ class Swaps:
 
 def _plainness(point: Point) -> tuple[object, ...]:
     """Of a boundary's kills, the one that does least besides putting the run back to it."""
-    return point.unsaved, point.late, point.kind is not PointKind.BEFORE, point.name
+    is_before_a_node = point.kind is PointKind.BEFORE and point.node != "__start__"
+    return point.unsaved, point.late, not is_before_a_node, point.name

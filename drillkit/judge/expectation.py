@@ -1,5 +1,7 @@
 """What the baselines agree on, and what varies between them with no kill at all."""
 
+import contextlib
+import gc
 from collections.abc import Iterator, Sequence
 
 from drillkit.judge.compare import Comparison, Pair, compare
@@ -75,7 +77,8 @@ class Expectation:
         return bool(self._sorted_by_id - self.rules.learned.keys())
 
     def compare(self, history: History) -> Comparison:
-        return compare(self.view, self._view(history))
+        with _collector_paused():
+            return compare(self.view, self._view(history))
 
     def _view(self, history: History) -> View:
         return View(history, self.vocabulary, self.rules)
@@ -144,6 +147,19 @@ class Expectation:
             "outside its workspace, or leave this out of the comparison:",
             detail=f"compare:\n  ignore: [{canonical(subject.where)}]",
         )
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A comparison makes many objects and no garbage. Scanning them again and again doubles the
+    time that a long history takes."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _sorted_in_all(views: Sequence[View]) -> set[str]:

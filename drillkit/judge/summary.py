@@ -105,6 +105,7 @@ def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:
     by_grade = {
         Grade.REVIEW: "Review the swap {}: the run may end on the new side's decisions or wording.",
         Grade.REFUSED: "The target declines a swap {}, so such runs stay unfinished.",
+        Grade.UNKNOWN: "The drill does not vouch for a swap {}.",
     }
     for grade, note in by_grade.items():
         if titles := [

@@ -27,7 +27,7 @@ def table(swap: SwapMap) -> tuple[list[str], list[list[str]]]:
 
 def answers(departure: Departure) -> dict[str, str]:
     return {
-        "Decision": f"{departure.node or 'the outcome'}: {departure.question}",
+        "Decision": ": ".join(filter(None, (departure.node, departure.question))),
         "Old alone": departure.old,
         "New alone": departure.new,
         "Swapped": departure.swapped,

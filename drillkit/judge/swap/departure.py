@@ -23,7 +23,7 @@ def departure(swapped: Run, old: Run, new: Run) -> Departure | None:
     return _in_answers(swapped, old, new) or _in_values(swapped, old, new)
 
 
-def answer_of(call: ModelCall, run: Run) -> JsonValue:
+def _answer_of(call: ModelCall, run: Run) -> JsonValue:
     """Without ids, times, or the spacing of JSON."""
     calls = [[each.name, each.arguments] for each in call.tool_calls]
     return run.view.template(canonical([parsed_json(call.text) or call.text, *calls]))
@@ -35,7 +35,8 @@ def _in_answers(swapped: Run, old: Run, new: Run) -> Departure | None:
         node = node_of(call.task)
         olds, news = (_counterpart(call, turns[node], side) for side in (old, new))
         turns[node] += 1
-        if olds is None or answer_of(olds, old) != answer_of(call, swapped):
+        # A question that only a resume asks has no answer to be set beside.
+        if olds and _answer_of(olds, old) != _answer_of(call, swapped):
             return Departure(
                 trial=swapped.history.trial.name,
                 node=node,

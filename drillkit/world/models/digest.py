@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from drillkit.records.clocks import Clock
+from drillkit.records.clocks import STAMP, Clock
 from drillkit.records.tokens import SHORTEST_ID
 from drillkit.world.models.talk import Answer, Call, Message, Question, Thought
 from drillkit.world.models.volatile import Kind, Scanner, any_of
@@ -19,7 +19,7 @@ REDACTED = "[redacted]"
 _PLACEHOLDER = re.compile(r"<<[a-z]+:\d+>>")
 _AS_NUMBER = " as a number"
 _NUMBER = re.compile(r"(?:0|[1-9]\d*)(?:\.\d+)?")
-_MAY_BE_ID = re.compile(rf"{_PLACEHOLDER.pattern}|(?<![A-Za-z0-9])\d{{{SHORTEST_ID},}}")
+_MAY_BE_ID = re.compile(rf"{_PLACEHOLDER.pattern}|\d{{{SHORTEST_ID},}}")
 _NO_BEARING = {"model", "stream", "stream_options", "metadata", "user"}
 
 
@@ -95,7 +95,7 @@ class Placeholders:
 class Normalised:
     digest: str
     gist: str
-    """Like the digest, but blind to long numbers too: by chance, a short id may be all digits."""
+    """A coarser digest, blind to every time of day and every long number."""
     last_text: str
     placeholders: Placeholders
 
@@ -133,11 +133,12 @@ def normalise(question: Question, clock: Clock, secrets: Collection[str] = ()) -
 
 
 def text_digest(text: str, clock: Clock) -> str:
-    return short_hash(gist_of(Placeholders(clock).normalise(text)))[:12]
+    return short_hash(Placeholders(clock).normalise(text))[:12]
 
 
 def gist_of(normalised: str) -> str:
-    return _MAY_BE_ID.sub("<>", normalised)
+    """By chance, a short id may be all digits, and a reading of the clock a round time."""
+    return _MAY_BE_ID.sub("<>", STAMP.sub("<>", normalised))
 
 
 def short_hash(text: str) -> str:
