@@ -104,9 +104,11 @@ def test_no_secret_is_stored(tmp_path, monkeypatch):
     model = {"cassette": TAPE, "key_env": "DRILL_KEY", "parameters": {"tenant": "open sesame"}}
     with upstream(lambda body: "open sesame, provider key") as provider:
         said = ask("Say open sesame, not the pin", sources, upstream=provider.url, **model)
-    with upstream(lambda body: error(400, f"provider key: {last_text(body)}")) as provider:
-        with pytest.raises(Refused, match=r"^\[redacted\]: open sesame #$"):
-            ask("open sesame pin", sources, called="other", upstream=provider.url, **model)
+    with (
+        upstream(lambda body: error(400, f"provider key: {last_text(body)}")) as provider,
+        pytest.raises(Refused, match=r"^\[redacted\]: open sesame #$"),
+    ):
+        ask("open sesame pin", sources, called="other", upstream=provider.url, **model)
     assert said.answer.text == "open sesame, [redacted]"
     assert not any(x in (tmp_path / TAPE).read_text() for x in ("sesame", "provider key", "pin"))
 

@@ -91,18 +91,22 @@ def test_a_fault_in_the_setup_is_unanswered_and_neither_retried_nor_recorded(
     tmp_path, monkeypatch, status
 ):
     monkeypatch.setenv("DRILL_KEY", KEY)
-    with upstream(lambda body: error(status, f"No: {KEY}")) as provider:
-        with pytest.raises(Unanswered, match=f"answered {status}") as unanswered:
-            ask("Go", sources_in(spare=tmp_path), upstream=provider.url, key_env="DRILL_KEY")
+    with (
+        upstream(lambda body: error(status, f"No: {KEY}")) as provider,
+        pytest.raises(Unanswered, match=f"answered {status}") as unanswered,
+    ):
+        ask("Go", sources_in(spare=tmp_path), upstream=provider.url, key_env="DRILL_KEY")
     assert KEY not in str(unanswered.value)
     assert (provider.calls, list(tmp_path.iterdir())) == (1, [])
 
 
 @pytest.mark.parametrize("text", ["<html>", "[]", "{}", '{"data": [{"embedding": [null]}]}'])
 def test_a_reply_that_makes_no_sense_is_unanswered(text):
-    with upstream(lambda body: web.Response(text=text)) as provider:
-        with pytest.raises(Unanswered, match="cannot be read"):
-            ask("Go", upstream=provider.url)
+    with (
+        upstream(lambda body: web.Response(text=text)) as provider,
+        pytest.raises(Unanswered, match="cannot be read"),
+    ):
+        ask("Go", upstream=provider.url)
         with pytest.raises(Unanswered, match="cannot be read"):
             embed(["Go"], upstream=provider.url)
 
@@ -121,16 +125,20 @@ def test_retries_honour_retry_after():
 
 def test_an_absurd_wait_is_not_sat_out():
     waits = []
-    with upstream(lambda body: error(429, "quota", headers={"Retry-After": "86400"})) as provider:
-        with pytest.raises(Unanswered, match=r"wait of 86400 s.*quota"):
-            post(provider.url, waits)
+    with (
+        upstream(lambda body: error(429, "quota", headers={"Retry-After": "86400"})) as provider,
+        pytest.raises(Unanswered, match=r"wait of 86400 s.*quota"),
+    ):
+        post(provider.url, waits)
     assert (provider.calls, waits) == (1, [])
 
 
 def test_what_still_fails_is_unanswered_with_its_cause():
-    with upstream(lambda body: error(500, "overloaded")) as provider:
-        with pytest.raises(Unanswered, match="answered 500: overloaded"):
-            post(provider.url, [])
+    with (
+        upstream(lambda body: error(500, "overloaded")) as provider,
+        pytest.raises(Unanswered, match="answered 500: overloaded"),
+    ):
+        post(provider.url, [])
     assert provider.calls == ATTEMPTS
 
 

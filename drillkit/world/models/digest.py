@@ -20,6 +20,8 @@ _PLACEHOLDER = re.compile(r"<<[a-z]+:\d+>>")
 _AS_NUMBER = " as a number"
 _NUMBER = re.compile(r"(?:0|[1-9]\d*)(?:\.\d+)?")
 _MAY_BE_ID = re.compile(rf"{_PLACEHOLDER.pattern}|\d{{{SHORTEST_ID},}}")
+# The T and Z of a timestamp, and the letter of an escape, do not join it to a longer word.
+_BY_ITSELF = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:{})(?=T\d|Z\b|[^A-Za-z0-9]|$)"
 _NO_BEARING = {"model", "stream", "stream_options", "metadata", "user"}
 
 
@@ -61,7 +63,7 @@ class Placeholders:
     def hide(self, answer: Answer) -> Answer:
         """Only what the request holds is replaced: the rest is the model's own."""
         long_enough = [value for value in self._names if len(value) >= len("HH:MM")]
-        known = any_of(long_enough, r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))(?:{})(?![A-Za-z0-9])")
+        known = any_of(long_enough, _BY_ITSELF)
 
         def hide_text(text: str) -> str:
             text = known.sub(lambda found: self._names[found[0]], text)

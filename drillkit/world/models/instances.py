@@ -65,7 +65,7 @@ class _Maker:
         self._root, self._is_late, self._checks = root, is_late, 0
         dialect = validators.validator_for(root, default=validators.Draft202012Validator)
         # With its default registry, the validator would fetch a remote $ref.
-        self._validator = dialect(root, registry=Registry())
+        self._validator = dialect(root, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
 
     def values(self, schema: Schema, place: _Place) -> Iterator[JsonValue]:
         validator = self._validator.evolve(schema=schema)

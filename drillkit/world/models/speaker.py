@@ -11,13 +11,13 @@ from typing import NamedTuple
 from drillkit.records.history import Trial
 from drillkit.scenario.models import Api, Model
 from drillkit.world.models.apis import APIS
+from drillkit.world.models.dice import VARIANTS_PER_DRAW
 from drillkit.world.models.fresh import fresh_id
 from drillkit.world.models.profiles import BrokenRule, check, rules_for
 from drillkit.world.models.talk import Answer, Question, Thought
 
 _OWN_THOUGHT = "Working out the next step."
 _SIGNATURE_LENGTH = 32
-_VARIANTS_PER_DRAW = 1000
 
 
 class _Signed(NamedTuple):
@@ -58,9 +58,9 @@ class Speaker:
         self._memory.times_asked[self._name, digest] += 1
         if nth < len(planned := self._trial.variants.get(digest, ())):
             return planned[nth]
-        first = self._trial.draw * _VARIANTS_PER_DRAW
+        first = self._trial.draw * VARIANTS_PER_DRAW
         if self._model.sampling:
-            return first + min(nth, _VARIANTS_PER_DRAW - 1)
+            return first + min(nth, VARIANTS_PER_DRAW - 1)
         return first if self._model.is_recorded else 0
 
     def utter(self, answer: Answer, wants_thinking: bool) -> Answer:

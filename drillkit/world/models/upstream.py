@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 ATTEMPTS = 4
 _LONGEST_WAIT_SECONDS = 120
-_BACKOFF = tenacity.wait_exponential_jitter(0.5, jitter=0.25)
+_BACKOFF = tenacity.wait_exponential(0.5) + tenacity.wait_random(0, 0.25)
 _TIMEOUT = aiohttp.ClientTimeout(total=600, sock_connect=10)
 _TRANSIENT = (408, 409, 429)
 _REFUSALS = (400, 413, 422)

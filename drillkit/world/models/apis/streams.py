@@ -64,8 +64,8 @@ def _chat_deltas(message: Json) -> Iterator[tuple[Json, bool]]:
 
 
 def _responses(reply: Json, options: Json) -> Iterator[Event]:
-    begun = reply | {"status": "in_progress", "output": [], "usage": None}
-    events = [{"type": kind, "response": begun} for kind in ("created", "in_progress")]
+    begun: Json = reply | {"status": "in_progress", "output": [], "usage": None}
+    events: list[Json] = [{"type": kind, "response": begun} for kind in ("created", "in_progress")]
     for index, item in enumerate(reply["output"]):
         empty = {
             key: type(item[key])() for key in ("content", "summary", "arguments") & item.keys()
@@ -106,7 +106,11 @@ def _item_events(item: Json) -> Iterator[Json]:
 
 def _messages(reply: Json, options: Json) -> Iterator[Event]:
     usage = reply["usage"]
-    begun = reply | {"content": [], "stop_reason": None, "usage": usage | {"output_tokens": 0}}
+    begun: Json = reply | {
+        "content": [],
+        "stop_reason": None,
+        "usage": usage | {"output_tokens": 0},
+    }
     yield Event({"type": "message_start", "message": begun})
     for index, block in enumerate(reply["content"]):
         empty = {
