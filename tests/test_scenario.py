@@ -124,3 +124,45 @@ def test_a_bare_command_is_not_a_template(tmp_path):
     words = ["echo", "${api.url}", "$${x}", "$5"]
     command = project_for_command(words, tmp_path).scenario.target.command
     assert [expand(word, {}.__getitem__) for word in command] == words
+
+
+SWAPPING = """\
+target: {command: python pipeline.py}
+models:
+  old:
+    script:
+      - {when: 007, say: 1.10}
+      - call: {name: refund, arguments: {cents: 2500}}
+  new: {upstream: "http://127.0.0.1:8081/v1", key_env: KEY}
+swap: {from: old, to: new}
+"""
+
+
+def test_what_a_script_says_stays_as_typed_and_arguments_keep_their_types(load):
+    said, called = load(SWAPPING).models["old"].script
+    assert (said.when, said.say, called.call[0].arguments) == ("007", "1.10", {"cents": 2500})
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "words"),
+    [
+        ("to: new", "to: neww", 8, "unknown model 'neww'; did you mean 'new'?"),
+        ("to: new", "to: old", 8, "this swap changes nothing"),
+        (", to: new", "", 8, "from and to go together"),
+        ("from:", "form:", 8, "did you mean 'from'?"),
+        ("to: new", "to: new, refusal: {exit_status: 1}", 8, "a refusal needs output"),
+        ("say: 1.10", "sya: 1.10", 5, "did you mean 'say'?"),
+        (", say: 1.10", "", 5, "an answer needs say or call"),
+        ("say: 1.10", "say: a, or: {say: b}", 3, "needs sampling: true"),
+        ("key_env: KEY", "script: []", 7, "either a script, or an upstream"),
+        ("key_env: KEY", "profile: antropic", 7, "did you mean 'anthropic'?"),
+        ("key_env: KEY", "cassette: ../tape.jsonl", 7, "below the scenario's folder"),
+        ("//127", "//me:hunter2@127", 7, "with no login"),
+    ],
+)
+def test_a_mistake_in_models_or_swap(load, old, new, line, words):
+    with pytest.raises(SetupError) as refusal:
+        load(SWAPPING.replace(old, new))
+    assert f".yaml:{line}: " in str(refusal.value)
+    assert words in str(refusal.value)
+    assert "hunter2" not in str(refusal.value)
