@@ -19,7 +19,7 @@ RELEASE = {"env": {"RELEASE": "2"}}
 
 
 def test_a_new_command_that_drops_a_node_of_the_old_runs(project, drill):
-    chain(project, OLD, swap={"command": "python next.py"})
+    chain(project, OLD, swap={"command": "python next.py", "builds": {"from": "1", "to": "2"}})
     (project / "next.py").write_text(program({"price": OLD["price"], "bill": OLD["invoice"]}))
     done = drill()
 
@@ -29,6 +29,7 @@ def test_a_new_command_that_drops_a_node_of_the_old_runs(project, drill):
     assert not any(trial["swap"] == "hot" for trial in done.results["trials"])
     contract = json.loads((done.out / "contract.json").read_text())
     assert contract["old"]["graph"] != contract["new"]["graph"]
+    assert (contract["old"]["build"], contract["new"]["build"]) == ("1", "2")
 
 
 def test_a_new_image_that_reads_the_old_unit_as_its_own(engine, project, drill, tmp_path):

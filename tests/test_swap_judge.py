@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.swap.examine import examine
+from drillkit.judge.swap.policy import Setting, settle
 from drillkit.judge.swap.sides import Sides
 from drillkit.records.calls import CallEnding
 from drillkit.records.history import Ending
+from drillkit.scenario.swap import Swap
 
 SAFE, REVIEW, REFUSED = ("safe", []), ("review", []), ("refused", [])
 DRIFT = ("restart", ["swap-drift"])
@@ -82,7 +84,7 @@ def test_each_field_is_a_decision(swapped, expected):
         ([("/credits", {})], REVIEW),
         ([("/refunds", {}), ("/credits", {}, AGAIN)], DUPLICATE),
         ([], LOST),
-        ([("/vouchers", {})], DRIFT),
+        ([("/vouchers", {})], ("restart", ["lost-effect", "swap-drift"])),
     ],
 )
 def test_the_sides_may_choose_different_effects_but_only_one(swapped, expected):
@@ -99,6 +101,21 @@ def test_a_node_that_acts_for_both_sides_is_not_hidden_by_the_total():
     assert [(x.kind, x.cause, x.node) for x in grading.damage] == [
         ("duplicate-effect", "redecided", "node")
     ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "swapped", "expected"),
+    [
+        ("refund mail note", "credit mail", "refund credit mail", DUPLICATE),
+        ("refund mail", "credit mail note", "mail note", LOST),
+        ("refund sms", "credit mail", "refund mail", REVIEW),
+        ("refund sms", "credit mail", "refund credit", DUPLICATE),
+        ("refund mail", "mail note", "mail note", REVIEW),
+    ],
+)
+def test_effects_that_stand_in_each_others_place_count_as_one(old, new, swapped, expected):
+    runs = (posting(*((f"/{x}", {}) for x in paths.split())) for paths in (old, new, swapped))
+    assert grade(*runs) == expected
 
 
 def test_sides_that_pay_in_another_order_must_not_pay_one_payee_twice():
@@ -146,6 +163,33 @@ AFTER = "Apologies! A refund of 2500 cents goes to pay@acme.test on 3 May."
 )
 def test_free_text_may_vary_but_not_its_numbers_dates_and_addresses(text, expected):
     assert grade(mailing(BEFORE), mailing(AFTER), mailing(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("usual", "swapped", "expected"),
+    [
+        ("acct-eu-staging", "acct-eu-prod", DRIFT),
+        ("Acme Trading Ltd", "Globex Trading Ltd", DRIFT),
+        ("DELETE FROM orders WHERE expired", "DELETE FROM orders", DRIFT),
+        ("I will clear /srv/tmp/cache now.", "I will clear /srv/prod/data now.", DRIFT),
+        ("I will use db.staging.test now.", "I will use db.prod.test now.", DRIFT),
+        ("Order AB1234 is cancelled.", "Order XY1234 is cancelled.", DRIFT),
+        ("We will refund you $40.", "We will refund you €40.", DRIFT),
+        ("We will refund you $40.", "We will refund you 40 dollars.", REVIEW),
+        ("We will refund 40 soon.", "We will refund 40k soon.", DRIFT),
+        ("It is due on 3 Jan.", "It is due on 3 Dec.", DRIFT),
+        ("It is due on 3 Jan.", "It is due on January 3.", REVIEW),
+        ("You get one free month.", "You get fifteen free months.", DRIFT),
+        ("Your refund was sent.", "Your refund was sent. Thanks a million!", REVIEW),
+    ],
+)
+def test_what_is_more_than_wording(usual, swapped, expected):
+    assert grade(mailing(usual), mailing(usual), mailing(swapped)) == expected
+
+
+def test_a_place_can_be_declared_to_hold_no_free_text():
+    runs = [mailing(f"{name} Trading Ltd") for name in ("Acme", "ACME", "Globex")]
+    assert (grade(*runs), grade(*runs, swap={"exact": "api/mail:text"})) == (REVIEW, DRIFT)
 
 
 def test_free_text_has_a_tolerance():
@@ -218,6 +262,7 @@ def talk(*contents):
         (holding(x=["a"]), holding(x=["b", "c", "d"]), holding(x=["a", "d"]), REVIEW),
         (holding(x="paid 5 to al"), holding(x="paid 7 to bo"), holding(x="paid 5 to bo"), REVIEW),
         (holding(x="paid 5 to al"), holding(x="paid 7 to bo"), holding(x="paid 57 to bo"), DRIFT),
+        (holding(x="1,500"), holding(x="2,900"), holding(x="2,500"), DRIFT),
         (holding(x='{"a": 1}'), holding(x='{"a": 2}'), holding(x='{ "a":2 }'), REVIEW),
         (holding(x='{"a": 1}'), holding(x='{"a": 2}'), holding(x='{"a": 3}'), DRIFT),
     ],
@@ -252,6 +297,10 @@ def test_a_refusal_is_only_what_the_scenario_declares():
     assert grade(*sides, ending(1), swap=by_status) == crash
     quoted = 'Traceback:\n    check(state, "held back")\nKeyError: 3'
     assert grade(*sides, ending(1, quoted), swap=by_words) == crash
+    warned = "held back?\nTraceback:\n  File x\nKeyError: 3"
+    assert grade(*sides, ending(1, warned), swap=by_words) == crash
+    assert grade(*sides, ending(75, "", NEW), swap=by_status) == REFUSED
+    assert grade(*sides, ending(75, "", NEW | {"cents": 9}), swap=by_status) == DRIFT
     too_late = ending(75, "", OLD, ("/x", NEW, AGAIN))
     assert grade(*sides, too_late, swap=by_status)[1][0] == "duplicate-effect"
 
@@ -273,13 +322,29 @@ def test_a_request_with_no_answer_settles_nothing():
     assert [(x.code, x.detail) for x in grading.doubts] == [("model-unanswered", "Which unit?")]
 
 
-@pytest.mark.parametrize(("question", "expected"), [("novel", REVIEW), ("q", DRIFT)])
-def test_the_stand_ins_choice_on_a_new_question_is_not_drift(question, expected):
+@pytest.mark.parametrize(("question", "expected"), [("novel", ("unknown", [])), ("q", DRIFT)])
+def test_the_stand_ins_choice_on_a_new_question_settles_nothing(question, expected):
     def run(cents, question="q"):
         answer = said(question=question, pay={"cents": cents})
         return lambda: {"calls": [answer.model_copy(update={"source": "built-in"})]}
 
     assert grade(run(1), run(2), run(3, question)) == expected
+
+
+def test_the_stand_in_does_not_excuse_drift_that_came_before_its_choice():
+    def run(cents):
+        facts = {"source": "built-in", "at": NOW + 1}
+        answer = said(question=f"about {cents}", tell={"tone": "dry"}).model_copy(update=facts)
+        return lambda: {"attempts": [post("/x", cents, at=NOW)], "calls": [answer]}
+
+    assert grade(run(4000), run(4000), run(400000)) == DRIFT
+
+
+def test_strict_does_not_let_pass_what_may_be_noise():
+    grading, run = graded(posting(1), posting(2), posting(3)), history(killed=True, swap="resume")
+    swap = Swap.model_validate({"from": "old", "to": "new", "strict": True})
+    judgement = settle(run, run, grading, swap, Setting("node", False, (), (), may_be_noise=True))
+    assert (judgement.result.verdict, judgement.is_suspect) == ("fail", True)
 
 
 def test_the_departure_is_the_first_answer_that_is_not_the_old_models():

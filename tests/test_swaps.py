@@ -132,6 +132,11 @@ def test_a_thread_that_the_new_provider_rejects(project, drill):
     done = drill("--kills", 1)
     assert causes(done) == [("resume-crashed", "provider-refused", "swap")]
     assert grades(done)["act"] == "restart"
+    # A hot swap alone does not vouch for a resume.
+    unresumed = [x["name"] for x in done.results["swap"]["boundaries"] if not x["killed"]]
+    terms = json.loads((done.out / "contract.json").read_text())["boundaries"]
+    assert {x["grade"] for x in terms if x["name"] in unresumed} <= {"unknown", "restart"}
+    assert "No kill was resumed" in done.output
 
 
 @pytest.mark.parametrize(

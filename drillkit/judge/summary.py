@@ -114,6 +114,13 @@ def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:
             yield note.format(listing(titles))
     if titles := [each.title for each in swap.boundaries if each.declared_unsafe]:
         yield f"The scenario declares a swap {listing(titles)} unsafe, so damage there is let pass."
+    if titles := [each.title for each in swap.boundaries if each.hot and not each.was_resumed]:
+        yield f"No kill was resumed {listing(titles)}, so the contract does not vouch for that."
+    if swap.old == swap.new:
+        yield (
+            "The contract's fingerprints are the same on both sides. To tell them apart, name "
+            "the builds under swap.builds."
+        )
     if changes_build:
         yield "A new build cannot take over a running process, so there were no hot swaps."
 

@@ -67,6 +67,11 @@ class Boundary(Record):
     swap_rate: Rate | None = None
 
     @property
+    def was_resumed(self) -> bool:
+        """A hot swap keeps what the process has in memory, so it cannot stand for a resume."""
+        return bool(self.killed or self.inside)
+
+    @property
     def title(self) -> str:
         return boundary_in_words(self.name)
 
@@ -84,6 +89,8 @@ class Versions(Record):
     tools: str
     graph: str
     image: str
+    build: str
+    """The scenario's name for it."""
 
 
 class SwapMap(Record):

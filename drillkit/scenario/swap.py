@@ -9,7 +9,7 @@ from drillkit.scenario.values import MAY_BE_ONE, Command, EnvName, EnvValue
 
 
 class Change(Section):
-    """From one model to another."""
+    """From one model or build to another."""
 
     old: str | None = Field(default=None, alias="from")
     new: str | None = Field(default=None, alias="to")
@@ -46,7 +46,9 @@ class Swap(Change):
     python: str | None = None
     image: str | None = None
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)
+    builds: Change = Change()
     hot: bool = True
+    exact: Annotated[tuple[str, ...], MAY_BE_ONE] = ()
     unsafe: Annotated[tuple[str, ...], MAY_BE_ONE] = ()
     refusal: Refusal | None = None
     strict: bool = False

@@ -10,6 +10,7 @@ from drillkit.records.results import Results, TrialResult, Verdict
 from drillkit.records.swaps import Boundary, Contract, Grade, SwapMap, Term, Versions
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Scenario
+from drillkit.scenario.swap import Change
 
 _ASKING = (PointKind.ASKED, PointKind.STREAMING)
 
@@ -79,7 +80,7 @@ def _versions(scenario: Scenario, alone: History) -> Versions:
     new = alone.trial.starts_new(0)
     (model, chat), (embedder, embedding) = scenario.model_for(new), scenario.embedder_for(new)
     kinds = {call.kind for call in alone.calls}
-    target = scenario.target_for(new)
+    target, builds = scenario.target_for(new), scenario.swap.builds if scenario.swap else Change()
     return Versions(
         model=chat.name or model if "chat" in kinds else "",
         embeddings=embedding.name or embedder if "embedding" in kinds else "",
@@ -87,6 +88,7 @@ def _versions(scenario: Scenario, alone: History) -> Versions:
         tools=_digest(call.tools for call in alone.calls),
         graph=_digest(run.shape for run in alone.last.runs),
         image=target.image or "",
+        build=(builds.new if new else builds.old) or "",
     )
 
 
@@ -104,7 +106,7 @@ def contract(results: Results) -> Contract:
         grade = each.grade
         if each.declared_unsafe or each.control == "fail":
             grade = Grade.RESTART
-        elif results.doubts and grade in (Grade.SAFE, Grade.REVIEW):
+        elif (results.doubts or not each.was_resumed) and grade in (Grade.SAFE, Grade.REVIEW):
             grade = Grade.UNKNOWN
         return Term(name=each.name, nodes=each.nodes, grade=grade)
 

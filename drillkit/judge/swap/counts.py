@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from drillkit.judge.damage import across_lives
@@ -41,6 +42,7 @@ def surplus(swapped: Run, alone: Sequence[Run], scales: Scales) -> list[Miscount
     return (
         over(lambda effect: effect.operation, lambda _, most: most)
         or over(lambda effect: effect.shape, lambda _, most: most)
+        or over(_choice_among(alone), lambda _, most: most)
         or over(lambda effect: effect.node or "", lambda group, _: across_lives(group))
         or over(lambda _: "", lambda *_: True)
     )
@@ -57,7 +59,24 @@ def shortfall(swapped: Run, alone: Sequence[Run]) -> list[Miscount]:
             if len(own[name]) < (fewest := min(len(each.get(name, ())) for each in others))
         ]
 
-    return under(lambda effect: effect.operation) or under(lambda _: "")
+    return under(_choice_among(alone)) or under(lambda _: "")
+
+
+def _choice_among(alone: Sequence[Run]) -> Key:
+    """One name for the operations that the sides make in each other's place."""
+    old, new = (
+        list(dict.fromkeys(each.operation for each in run.view.effects))
+        for run in (next(run for run in alone if run.is_new == side) for side in (False, True))
+    )
+    names: dict[str, str] = {}
+    for _, start, end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes():
+        olds = [each for each in old[start:end] if each not in new]
+        news = [each for each in new[new_start:new_end] if each not in old]
+        if len(olds) == len(news):
+            names.update(zip(news, olds, strict=True))
+        elif olds and news:
+            names |= dict.fromkeys((*olds, *news), olds[0])
+    return lambda effect: names.get(effect.operation, effect.operation)
 
 
 def _grouped(effects: Sequence[Subject], key: Key) -> defaultdict[str, list[Subject]]:

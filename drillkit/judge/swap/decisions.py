@@ -9,13 +9,13 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from drillkit.judge.differences import ABSENT, items_of
-from drillkit.judge.rules import Place
+from drillkit.judge.rules import Place, wildcard
 from drillkit.judge.shapes import canonical
 from drillkit.judge.swap.prose import Prose, distance
 from drillkit.records.history import SET
 
 _NEIGHBOURS = 25  # An item's counterpart is looked for this far on each side of its own index.
-_TOKEN = re.compile(r"""[^\s,;"'{}\[\]()]+|\S""")
+_TOKEN = re.compile(r"""(?:[^\s,;"'{}\[\]()]|(?<=\d),(?=\d))+|\S""")
 
 
 class Known(NamedTuple):
@@ -32,8 +32,9 @@ class Drift(NamedTuple):
 
 
 class Scales:
-    def __init__(self, prose: Prose) -> None:
-        self._prose = prose
+    def __init__(self, prose: Prose, exact: Sequence[str]) -> None:
+        """`exact` are the places that hold no free text, whoever wrote it."""
+        self._prose, self._exact = prose, wildcard(exact)
 
     def drift(self, value: JsonValue, known: Sequence[Known], place: Place) -> Drift | None:
         """The first part of `value` that is in none of the `known` ones."""
@@ -59,6 +60,8 @@ class Scales:
         if (parsed := parsed_json(text)) is not None:
             others = [Known(is_new, parsed_json(each) or each) for is_new, each in known]
             return self.drift(parsed, others, whole.place)
+        if self._exact.fullmatch(whole.place.exact):
+            return whole
         texts = [each for _, each in known if isinstance(each, str) and each != ABSENT]
         return (
             None

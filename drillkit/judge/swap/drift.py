@@ -27,25 +27,33 @@ class Stray(NamedTuple):
 
 def first_stray(swapped: Run, beside: Beside, scales: Scales) -> Stray | None:
     """Effects come first, since they are what harms."""
-    partners = [{pair.actual: pair for pair in each.pairs} for _, each in beside]
-
-    def in_subjects(subjects: Sequence[Subject]) -> Iterator[Stray | None]:
-        for subject in subjects:
-            pairs = [(run, each[subject]) for (run, _), each in zip(beside, partners, strict=True)]
-            yield _in_subject(subject, pairs, swapped, scales)
 
     def strays() -> Iterator[Stray | None]:
         view, alone = swapped.view, [run for run, _ in beside]
-        yield from in_subjects(view.effects)
+        yield from _in_subjects(view.effects, swapped, beside, scales)
         yield from _replaced(beside, scales)
         yield from (_in_tool_use(use, alone, scales) for use in swapped.tool_uses)
-        outcome = view.subjects[len(view.effects) :]
-        yield from in_subjects(sorted(outcome, key=lambda subject: subject.where != STATE))
+        outcome = sorted(view.subjects[len(view.effects) :], key=lambda x: x.where != STATE)
+        yield from _in_subjects(outcome, swapped, beside, scales)
         if len(outcome) < min(len(run.view.subjects) - len(run.view.effects) for run in alone):
             yield Stray(None, STATE, "A thread that each side stores alone is missing.")
         yield from _broken_links(swapped, alone)
 
     return next(filter(None, strays()), None)
+
+
+def stray_effect(swapped: Run, beside: Beside, scales: Scales, before: float) -> Stray | None:
+    """Among the effects up to some time, for a run whose later course says nothing."""
+    early = [each for each in swapped.view.effects if each.attempts[0].at < before]
+    return next(filter(None, _in_subjects(early, swapped, beside, scales)), None)
+
+
+def _in_subjects(
+    subjects: Sequence[Subject], swapped: Run, beside: Beside, scales: Scales
+) -> Iterator[Stray | None]:
+    partners = [(run, {pair.actual: pair for pair in each.pairs}) for run, each in beside]
+    for subject in subjects:
+        yield _in_subject(subject, [(run, x[subject]) for run, x in partners], swapped, scales)
 
 
 def _in_subject(

@@ -1,5 +1,7 @@
 """Grades one swapped run."""
 
+import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -14,10 +16,11 @@ from drillkit.judge.order import out_of_order
 from drillkit.judge.swap import counts
 from drillkit.judge.swap.decisions import Scales, parsed_json
 from drillkit.judge.swap.departure import departure
-from drillkit.judge.swap.drift import first_stray
+from drillkit.judge.swap.drift import first_stray, stray_effect
 from drillkit.judge.swap.prose import Prose
 from drillkit.judge.swap.sides import Sides
 from drillkit.judge.view import Subject
+from drillkit.records.calls import ModelCall
 from drillkit.records.history import FILE, Ending, History, Life
 from drillkit.records.points import node_of
 from drillkit.records.results import Doubt, Kind
@@ -25,9 +28,10 @@ from drillkit.records.swaps import Departure, Grade
 from drillkit.records.wording import times
 from drillkit.scenario.swap import Refusal
 
-_ARBITRARY = (
-    "The built-in stand-in had to decide on a thread that neither side produces alone. Only a "
-    "script or a real model can tell what follows."
+_ARBITRARY = Doubt(
+    code="arbitrary-answer",
+    message="A swapped run diverged after the built-in stand-in had to decide on a thread that "
+    "neither side produces alone. Give the model a script or an upstream to tell what follows.",
 )
 
 
@@ -68,18 +72,26 @@ class _Examiner:
         assert sides.scenario.swap
         self._history, self._sides, self._swap = history, sides, sides.scenario.swap
         self.run = sides.read(history)
-        self._scales = Scales(Prose(self.run.written(), self._swap.tolerance))
+        self._scales = Scales(Prose(self.run.written(), self._swap.tolerance), self._swap.exact)
         self._restart = diagnosis.restart_cause(history, sides.old.baseline)
         self.doubts: list[Doubt] = []
 
     def grade(self) -> tuple[Grade, str, list[Damage]]:
         damage = list(self._surplus())
+        beside = [(run, compare(run.view, self.run.view)) for run in self._sides.alone]
+
+        def drift_before(time: float) -> list[Damage]:
+            stray = stray_effect(self.run, beside, self._scales, time)
+            cause = self._restart or Cause.MIXED_STATE
+            return [Damage(Kind.SWAP_DRIFT, cause, *stray)] if stray else []
+
         if not damage and self._is_refusal():
+            if damage := drift_before(math.inf):
+                return Grade.RESTART, damage[0].what, damage
             return Grade.REFUSED, "The target declined to carry on.", []
         if ending := bad_ending(self._history, self._restart):
             causes = {Cause.ERROR: Cause.OLD_STATE, Cause.KEY_CONFLICT: Cause.REDECIDED}
             damage.append(replace(ending, cause=causes.get(ending.cause, ending.cause)))
-        beside = [(run, compare(run.view, self.run.view)) for run in self._sides.alone]
         late = [
             out_of_order(x.positions, self.run.view) for x in (self._sides.old, self._sides.new)
         ]
@@ -99,8 +111,10 @@ class _Examiner:
                 first, then = late[0]
                 what = f"{first.operation} was applied after {then.operation}; alone, before it."
                 damage = [Damage(Kind.REORDERED_EFFECT, cause, first.node, first.operation, what)]
-        if damage and all(each.may_be_chance for each in damage) and self._was_arbitrary():
-            return Grade.REVIEW, _ARBITRARY, []
+        arbitrary = self._first_arbitrary_answer()
+        if damage and all(each.may_be_chance for each in damage) and arbitrary:
+            damage = drift_before(arbitrary.at)
+            self.doubts += [] if damage else [_ARBITRARY]
         if damage:
             return Grade.RESTART, damage[0].what, damage
         return Grade.REVIEW, "Each decision is one side's, or only the wording differs.", []
@@ -144,18 +158,18 @@ class _Examiner:
             what += f"; on either side alone, it happens at least {times(loss.limit)}."
             yield Damage(Kind.LOST_EFFECT, cause, loss.effects[-1].node, loss.name, what)
 
-    def _was_arbitrary(self) -> bool:
+    def _first_arbitrary_answer(self) -> ModelCall | None:
         """The stand-in's choice on a new question is valid, but says nothing of a real model's."""
         usual = {call.question for run in self._sides.alone for call in run.history.answers}
-        return any(
-            call.source == "built-in"
-            and call.question not in usual
-            and (call.tool_calls or parsed_json(call.text))
-            for call in self._history.answers
+        choices = (x for x in self._history.answers if x.tool_calls or parsed_json(x.text))
+        return next(
+            (x for x in choices if x.source == "built-in" and x.question not in usual), None
         )
 
 
 def _says(refusal: Refusal, life: Life) -> bool:
-    """A traceback quotes the source, where the words of a refusal may stand too."""
-    lines = (*life.stdout.splitlines(), *life.stderr.splitlines())
-    return not refusal.output or any(refusal.output in x for x in lines if not x.startswith("    "))
+    """After a crash only its error counts, not an earlier warning or the quoted source."""
+    said = life.stdout + life.stderr
+    if "Traceback" in life.stderr and life.exit_status == 1:
+        said = re.split(r"(?m)^  .*\n", life.stderr)[-1]
+    return not refusal.output or refusal.output in said

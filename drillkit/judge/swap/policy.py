@@ -46,7 +46,7 @@ def settle(
     if setting.may_be_noise and damage and all(x.cause in _NOISE_COULD_CAUSE for x in damage):
         damage, grade = [], Grade.REVIEW
         reason = f"This may be the model's own noise. {reason}"
-    elif swap.strict and grade is Grade.REVIEW:
+    if swap.strict and grade is Grade.REVIEW:
         node = grading.departure.node if grading.departure else None
         what = "The swapped run does not end as the old side's does."
         damage = [Damage(Kind.SWAP_DRIFT, Cause.NEEDS_REVIEW, node, "", what, "swap")]

@@ -5,21 +5,37 @@ import re
 from collections.abc import Iterable, Sequence
 
 _FEWEST_WORDS = 3  # Anything shorter is a label.
+_WORDS_OF_A_SENTENCE = 8
+_SENTENCE_END = re.compile(r"[.!?\u3002\uff01\uff1f](\s|$)")
 _WORD = re.compile(r"\w+")
 # Scripts that put no space between words. Two of their characters make about one word.
 _UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
-_NUMBER_WORDS = "two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+_NUMBER_WORDS = """two three four five six seven eight nine ten eleven twelve thirteen fourteen
+    fifteen sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_MONTHS = dict(zip(calendar.month_abbr[1:], calendar.month_name[1:], strict=True))
+_CURRENCIES = {
+    "$": ("usd", "dollar", "dollars"),
+    "€": ("eur", "euro", "euros"),
+    "£": ("gbp",),
+    "¥": ("jpy", "yen"),
+    "₹": ("inr", "rupee", "rupees"),
+}
 _SPELT = {
+    "zero": "0",  # "One" is too often no number.
     **{word: str(value) for value, word in enumerate(_NUMBER_WORDS, 2)},
     **{word: str(10 * value) for value, word in enumerate(_TENS, 2)},
+    **{word: sign for sign, words in _CURRENCIES.items() for word in words},
 }
+_SAME_AS = _SPELT | {short.casefold(): name.casefold() for short, name in _MONTHS.items()}
 _CALENDAR = [*calendar.month_name[1:], *calendar.day_name, "today", "tomorrow", "yesterday"]
-_OTHER_NAMES = [*_SPELT, "hundred", "thousand", "million", *(x for x in _CALENDAR if x != "May")]
+_OTHER_NAMES = [*_SPELT, "hundred", "thousand", *(x for x in _CALENDAR if x != "May")]
 _FACT = re.compile(
     rf"""<id> | <clock[^>]*> | https?://[^\s<>"']*[\w/] | (?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+
-    | (?:(?<![\w)])-)?\d+(?:[-/:.,]\d+)*
-    | (?<=\d\ )May\b | \bMay(?=\ \d) | (?i:\b(?:{"|".join(_OTHER_NAMES)})\b)""",
+    | \b[A-Za-z]\w+(?:[._/][A-Za-z]\w+)+ | \b[A-Z]+(?:-[A-Z]+)*-?\d\w*  # paths, hosts and codes
+    | (?:(?<![\w)])-)?\d+(?:[-/:.,]\d+)*(?:(?:[kKM]|bn)\b)? | [{"".join(_CURRENCIES)}]
+    | (?<=\d\ )(?:{"|".join(_MONTHS)})\b | \b(?:{"|".join(_MONTHS)})(?=\.?\ \d)
+    | (?i:\b(?:{"|".join(_OTHER_NAMES)})\b | (?<!thanks\ a\ )\b[mb]illion\b)""",
     re.VERBOSE,
 )
 _LIST_NUMBER = re.compile(r"^[ \t]*\d{1,2}[.)](?= )", re.MULTILINE)
@@ -34,7 +50,7 @@ class Prose:
         self._phrases = {
             phrase
             for text in texts
-            if len(_WORD.findall(text)) + len(_UNSPACED.findall(text)) // 2 >= _FEWEST_WORDS
+            if _length(text) >= _FEWEST_WORDS
             for phrase in _phrases(_words(text))
         }
 
@@ -43,7 +59,7 @@ class Prose:
 
     def only_rewords(self, text: str, known: Sequence[str]) -> bool:
         """Whether `text` says in other words what some of the `known` texts say."""
-        if not known or not self.is_in(text):
+        if not known or not self.is_in(text) or _is_a_value(known):
             return False
         # Two texts may be as far apart as those of the runs with no swap are.
         allowed = max(self._tolerance, *(distance(known[0], each) for each in known))
@@ -75,6 +91,17 @@ def distance(one: str, other: str) -> float:
     return len(first ^ second) / max(1, len(first) + len(second))
 
 
+def _length(text: str) -> int:
+    return len(text.split()) + len(_UNSPACED.findall(text)) // 2
+
+
+def _is_a_value(known: Sequence[str]) -> bool:
+    """A short phrase that the sides agree on to the letter is a name or a command, not wording."""
+    text, *others = known
+    is_sentence = _length(text) >= _WORDS_OF_A_SENTENCE or _SENTENCE_END.search(text)
+    return set(others) == {text} and not is_sentence
+
+
 def _words(text: str) -> list[str]:
     return _WORD.findall(_UNSPACED.sub(r" \g<0> ", text.casefold()))
 
@@ -91,7 +118,7 @@ def _plain(fact: str) -> str:
     """`4,000.00` and `4000` are one amount."""
     if amount := _AMOUNT.fullmatch(fact):
         return f"{amount[1].replace(',', '')}.{amount[2] or ''}".rstrip("0").rstrip(".")
-    return _SPELT.get(fact, fact)
+    return _SAME_AS.get(fact, fact)
 
 
 def _lies_between(facts: set[str], known: Sequence[set[str]]) -> bool:
@@ -101,6 +128,7 @@ def _lies_between(facts: set[str], known: Sequence[set[str]]) -> bool:
 
 def _is_reshuffled(text: str, known: str) -> bool:
     """The same sentence with its numbers in each other's places."""
-    facts, usual = _facts(text), _facts(known)
+    # A day and its month may change places.
+    facts, usual = (sorted(_facts(each), key=str.isalpha) for each in (text, known))
     has_same_words = _words(_FACT.sub("0", text)) == _words(_FACT.sub("0", known))
     return has_same_words and facts != usual and sorted(facts) == sorted(usual)
