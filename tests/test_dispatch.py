@@ -4,7 +4,8 @@ import contextlib
 import pytest
 
 from drillkit.engine.dispatch import Dispatcher
-from drillkit.engine.lab import open_lab
+from drillkit.engine.lab_setup import open_lab
+from drillkit.engine.options import Options
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Trial
 from drillkit.runtimes.container import DockerRuntime
@@ -30,7 +31,8 @@ def test_a_lab_makes_do_with_the_networks_that_it_can_get(engine, monkeypatch, t
         return room(runtime, folder)
 
     async def main():
-        async with open_lab(project_for_command(["true"], tmp_path), "docker", 3, b"", ()) as lab:
+        options = Options(out=tmp_path / "out", runtime="docker", jobs=3)
+        async with open_lab(project_for_command(["true"], tmp_path), options, b"") as lab:
             history = await lab.run(Trial(name="run", hash_seeds=[1]), 60, cold=True)
             return lab.reason, history.last.exit_status
 

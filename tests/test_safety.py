@@ -10,7 +10,7 @@ import pytest
 import tenacity
 from drilling import ENV, one_node, write_project
 
-from drillkit.runtimes.container import LABEL
+from drillkit.records.labels import DRILL_LABEL
 
 eventually = tenacity.retry(
     stop=tenacity.stop_after_delay(60), wait=tenacity.wait_fixed(0.05), reraise=True
@@ -143,7 +143,7 @@ def test_containers_are_sealed_and_an_interrupted_drill_leaves_nothing(engine, p
 
     @eventually
     def its_container():
-        running = engine.containers.list(filters={"label": LABEL}, ignore_removed=True)
+        running = engine.containers.list(filters={"label": DRILL_LABEL}, ignore_removed=True)
         (own,) = [each for each in running if marker in each.attrs["Config"]["Env"]]
         return own
 
@@ -158,5 +158,5 @@ def test_containers_are_sealed_and_an_interrupted_drill_leaves_nothing(engine, p
         finally:
             process.send_signal(signal.SIGTERM)
     assert process.returncode == 3
-    own = {"label": f"{LABEL}={container.labels[LABEL]}"}
+    own = {"label": f"{DRILL_LABEL}={container.labels[DRILL_LABEL]}"}
     assert engine.containers.list(all=True, filters=own) == engine.networks.list(filters=own) == []

@@ -69,7 +69,7 @@ class Baselines:
         Forks may also agree with each other by chance, so in doubt more are added to `forked`.
         """
         for is_last_round in (False, False, True):
-            if any(map(health.baseline_failure, forked)):
+            if any(health.baseline_failure(each, self._scenario) for each in forked):
                 break
             varying = Expectation([*self.histories, *forked], self._scenario).varying
             if not varying or varying <= Expectation(forked, self._scenario).varying:
@@ -80,7 +80,7 @@ class Baselines:
         return False
 
     def _are_healthy(self, histories: list[History]) -> bool:
-        failures = [doubt for each in histories if (doubt := health.baseline_failure(each))]
+        failures = [x for each in histories if (x := health.baseline_failure(each, self._scenario))]
         self.doubts += [x for each in histories for x in health.life_doubts(each, self._scenario)]
         self.doubts += failures[:1]
         return not failures

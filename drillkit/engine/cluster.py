@@ -15,10 +15,11 @@ from typing import Any, TypeVar, cast
 
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
-from drillkit.engine.lab import Lab, open_lab
+from drillkit.engine.lab import Lab
+from drillkit.engine.lab_setup import open_lab
 from drillkit.engine.options import Options
 from drillkit.engine.runner import Spending
-from drillkit.engine.workspace import take_template
+from drillkit.engine.template import Selection, take_template
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
@@ -52,7 +53,9 @@ class Cluster:
 async def open_cluster(
     project: Project, options: Options, redaction_key: bytes
 ) -> AsyncIterator[Cluster]:
-    plugin = _Labs(project, _pack(project.folder, options.out.resolve()), options, redaction_key)
+    plugin = _Labs(
+        project, _pack(Selection.of(project), options.out.resolve()), options, redaction_key
+    )
     async with contextlib.AsyncExitStack() as stack:
         try:
             connecting = Client(
@@ -100,10 +103,10 @@ async def _result(client: Any, work: Any) -> Any:
         waiting.cancel()
 
 
-def _pack(folder: Path, skip: Path) -> bytes:
+def _pack(selection: Selection, skip: Path) -> bytes:
     buffer = io.BytesIO()
     with tempfile.TemporaryDirectory(prefix="drillkit-") as root:
-        take_template(folder, Path(root, "project"), [Path(root).resolve(), skip])
+        take_template(selection, Path(root, "project"), [Path(root).resolve(), skip])
         with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
             archive.add(Path(root, "project"), ".")
     return buffer.getvalue()

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import secrets
-import shlex
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager
@@ -11,7 +10,7 @@ from datetime import UTC, datetime
 
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.kills import KillReferee, run_kills
-from drillkit.engine.lab import open_lab
+from drillkit.engine.lab_setup import open_lab
 from drillkit.engine.options import Options, replay_command
 from drillkit.engine.runner import Runner
 from drillkit.engine.scrub import Scrubber, secrets_of
@@ -20,9 +19,9 @@ from drillkit.engine.swap_referee import SwapReferee
 from drillkit.engine.swaps import Swaps
 from drillkit.engine.trials import Trials
 from drillkit.judge import summary
+from drillkit.judge.blind_spots import blind_spots
 from drillkit.judge.evidence import evidence
 from drillkit.judge.findings import describe, group_by_cause
-from drillkit.judge.health import blind_spots
 from drillkit.judge.swap.chart import contract
 from drillkit.plan.points import Candidate, find_points
 from drillkit.records.errors import SetupError
@@ -36,7 +35,7 @@ def run_drill(project: Project, options: Options, listen: Listener = lambda _: N
     """Drill a project, and store its histories and results.json in `options.out`."""
     started, key = datetime.now(UTC), secrets.token_bytes(32)
     deadline = time.monotonic() + (options.budget or math.inf)
-    scrub = Scrubber(key, secrets_of(project.scenario), {}).text
+    scrub = Scrubber(key, secrets_of(project), {}).text
     folder = ResultFolder(options.out)
     folder.forget_earlier_drill()
     _check(project.scenario, options)
@@ -79,7 +78,7 @@ class _Drill:
     def __init__(self, session: Session, scrub: Callable[[str], str]) -> None:
         self._session, self._scrub = session, scrub
         self._scenario, self._options = session.project.scenario, session.options
-        self._command = scrub(shlex.join(self._scenario.target.command))
+        self._command = scrub(self._scenario.target.title)
         self._old = Baselines(session)
         self._new = Baselines(session, "Baselines on the new side", "-new", swap="alone")
         self._points: list[Candidate] = []
@@ -122,6 +121,7 @@ class _Drill:
         verdict, reason = summary.verdict(findings, doubts, trials)
         baselines, spending = self._old.histories, session.runner.spending
         notes = [*summary.notes(baselines[0], trials, left_out, cold_because)]
+        notes += summary.coverage_notes(self._scenario, baselines, trials)
         notes += summary.cassette_notes(spending.recorded, self._options.out)
         masks = self._referee.expectation.masks if self._referee else []
         return Results(

@@ -5,14 +5,26 @@ import json
 import os
 import posixpath
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
 from pydantic import JsonValue
 
-from drillkit.records.history import Ending, GraphRun, Life, TaskRun
+from drillkit.records.history import (
+    CALL,
+    COMMIT,
+    OPEN,
+    TOOL,
+    Attempt,
+    Disposition,
+    Ending,
+    GraphRun,
+    Life,
+    TaskRun,
+    ToolRun,
+)
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.world.content import parse_json
 from drillkit.world.ledger import Origin
@@ -21,6 +33,7 @@ JOURNAL, BELL, STDOUT, STDERR = "journal", "bell", "stdout", "stderr"
 
 MAX_RESULT_BYTES = 16_000_000
 _KEPT_CHARACTERS = 4000
+_LISTS = ("points", "checkpointed", "refused", "probe_problems", "databases")
 
 
 class Journal:
@@ -40,9 +53,10 @@ class Journal:
         self._senders: dict[int, str] = {}
         self._runs: list[GraphRun] = []
         self._states: dict[str, JsonValue] = {}
-        self._lists: dict[str, dict[str, None]] = {
-            name: {} for name in ("points", "checkpointed", "refused", "probe_problems")
-        }
+        self._runs_ended = 0
+        self._tools: dict[str, dict[str, Any]] = {}
+        self._attempts: list[Attempt] = []
+        self._lists: dict[str, dict[str, None]] = {name: {} for name in _LISTS}
 
     def __enter__(self) -> Self:
         (self._folder / JOURNAL).touch()
@@ -76,6 +90,28 @@ class Journal:
         self._catch_up()
         return any(name in self._tasks for name in tasks)
 
+    def graphs_ended(self) -> int | None:
+        """None while a graph runs."""
+        self._catch_up()
+        return self._runs_ended if self._runs_ended == len(self._runs) else None
+
+    def attempts(self, marks: Mapping[str, str]) -> list[Attempt]:
+        """What no stand-in sees: the use of SQLite files, and tools that are marked as effects."""
+        calls = (ToolRun(**each) for each in self._tools.values())
+        return self._attempts + [
+            Attempt(
+                service=TOOL,
+                method=CALL,
+                path=f"/{call.name}",
+                content=call.arguments,
+                counts_once=marks[call.name] == "idempotent",
+                task=call.task,
+                at=call.ended,
+            )
+            for call in calls
+            if call.ended and marks.get(call.name, "read-only") != "read-only"
+        ]
+
     def task_behind(self, origin: Origin) -> str:
         # The probe wrote its line before the request left, so it is there by now.
         self._catch_up()
@@ -102,6 +138,8 @@ class Journal:
             probe_answered=self._answered,
             runs=tuple(self._runs),
             tasks=tuple(TaskRun(**task) for task in self._all_tasks),
+            tools=tuple(ToolRun(**call) for call in self._tools.values()),
+            databases=tuple(self._lists["databases"]),
             states=self._states,
             points=tuple(self._lists["points"]),
             checkpointed=tuple(self._lists["checkpointed"]),
@@ -143,7 +181,23 @@ class Journal:
             case "writing":
                 self.file_writers[facts["path"]] = facts["task"] or OUTSIDE
             case "run":
-                self._runs.append(GraphRun(**facts))
+                known = {*self._states, *(run.thread for run in self._runs)}
+                inherited = facts["found_checkpoint"] and facts["thread"] not in known
+                self._runs.append(GraphRun(**facts, inherited=inherited))
+            case "run-ended":
+                self._runs_ended += 1
+            case "tool":
+                call = facts.pop("call")
+                self._tools[call] = facts | {"started": at}
+            case "tool-ended":
+                self._tools[facts["call"]]["ended"] = at
+            case "database":
+                if facts["service"] and facts["path"] not in self._lists["databases"]:
+                    self._note(facts["service"], OPEN, "", Disposition.READ, OUTSIDE, at)
+                self._lists["databases"][facts["path"]] = None
+            case "commit":
+                table, task = f"/{facts['table']}", facts["task"]
+                self._note(facts["service"], COMMIT, table, Disposition.COMMITTED, task, at)
             case "state":
                 self._states[facts["thread"]] = facts["values"]
             case "refused":
@@ -154,6 +208,13 @@ class Journal:
                 self.unlike_cold = facts["reason"]
             case "hello":
                 self._answered = True
+
+    def _note(
+        self, service: str, method: str, path: str, what: Disposition, task: str, at: float
+    ) -> None:
+        self._attempts.append(
+            Attempt(service=service, method=method, path=path, disposition=what, task=task, at=at)
+        )
 
 
 def _tail(file: Path) -> str:

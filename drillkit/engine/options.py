@@ -61,6 +61,6 @@ def replay_command(project: Project, runtime: str, drill: Options, trial: Trial)
     options += ["--offline"] * drill.offline
     if project.file:
         return shlex.join(["drillkit", "replay", str(project.file), *options])
-    command = [expand(word, str) for word in project.scenario.target.command]
+    command = [expand(word, str) for word in project.scenario.target.command or ()]
     folder = ["--folder", str(project.folder)]
     return shlex.join(["drillkit", "replay", *options, *folder, "--", *command])

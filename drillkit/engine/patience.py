@@ -35,6 +35,10 @@ async def wait_for_first(
         remaining -= min(time.monotonic() - before, 2 * _SAMPLE_SECONDS) * _share_of_a_core()
 
 
+async def pause(seconds: float) -> None:
+    await wait_for_first([asyncio.get_running_loop().create_future()], seconds)
+
+
 def _share_of_a_core() -> float:
     if not _LOAD.exists():
         return 1

@@ -9,8 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pydantic import JsonValue
 
 from drillkit.records.calls import ModelCall, ToolCall
-from drillkit.records.history import Attempt, Life
-from drillkit.scenario.schema import Scenario
+from drillkit.records.history import Attempt, History, Life
+from drillkit.scenario.env_files import read_env_file
+from drillkit.scenario.langgraph_json import read_langgraph_json
+from drillkit.scenario.schema import Project
 
 _SURELY = (
     r"password|passwd|passphrase|secret|credentials?|cvc|cvv|card[-_]?number"
@@ -36,17 +38,34 @@ _SECRET_TEXT = re.compile(
 _SHORTEST_SECRET = 6  # Anything shorter would be found all over ordinary text.
 
 
-def secrets_of(scenario: Scenario) -> list[str]:
+def secrets_of(project: Project) -> list[str]:
+    scenario, folder = project.scenario, project.folder
     served = (*scenario.models.values(), *scenario.embeddings.values())
     variables = (*scenario.target.pass_env, *(each.key_env for each in served if each.key_env))
     passed = [os.environ.get(name, "") for name in variables]
-    named = [
-        value
-        for new in (False, True)
-        for name, value in scenario.target_for(new).env.items()
-        if _SECRET_NAME.search(name) or name.upper().endswith("_KEY")
-    ]
+    sources = [scenario.target_for(new).env for new in (False, True)]
+    of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
+    sources += [read_env_file(folder / x) if isinstance(x, str) else x for x in (".env", of_graph)]
+    named = [value for env in sources for name, value in env.items() if is_secret_variable(name)]
     return [value for value in (*passed, *named) if not os.path.exists(value)]
+
+
+def is_secret_variable(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) or name.upper().endswith("_KEY")
+
+
+def scrubbed(
+    raw: History, key: bytes, secrets: Iterable[str], aliases: Mapping[str, str]
+) -> History:
+    # Only from what is compared, or a trial and its baseline would be scrubbed differently.
+    compared = [raw.last.result, raw.states, *(effect.content for effect in raw.effects)]
+    scrubber = Scrubber(key, [*secrets, *secrets_in(compared)], aliases)
+    parts = {
+        "lives": tuple(map(scrubber.life, raw.lives)),
+        "attempts": tuple(map(scrubber.attempt, raw.attempts)),
+        "calls": tuple(map(scrubber.call, raw.calls)),
+    }
+    return raw.model_copy(update=parts)
 
 
 class Scrubber:
@@ -87,6 +106,12 @@ class Scrubber:
                 "states": self.value(life.states),
                 "stdout": own.text(life.stdout),
                 "stderr": own.text(life.stderr),
+                "failure": own.text(life.failure),
+                "tools": tuple(
+                    call.model_copy(update={"arguments": own.value(call.arguments)})
+                    for call in life.tools
+                ),
+                "databases": tuple(map(self.text, life.databases)),
                 "refused": tuple(map(self.text, life.refused)),
                 "probe_problems": tuple(map(self.text, life.probe_problems)),
                 "checkpointed": tuple(map(self.text, life.checkpointed)),

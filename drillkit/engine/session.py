@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, TypeVar
 
+from drillkit.engine.checks import Checks
 from drillkit.engine.options import Options
 from drillkit.engine.runner import Runner
 from drillkit.plan import trials as plan
@@ -26,6 +27,7 @@ class Session:
         self.folder = ResultFolder(options.out)
         self.seeds = plan.hash_seeds(options.seed)
         self.cold_because: str | None = None
+        self._checks = Checks(project)
         self._numbers = itertools.count(1)
         self._slowest_seconds: float | None = None
 
@@ -49,7 +51,7 @@ class Session:
 
     async def run(self, trial: Trial, cold: bool = False) -> History:
         cold = cold or self.options.cold or bool(self.cold_because)
-        history = await self.runner.run(trial, self.limit_seconds, cold)
+        history = self._checks.applied_to(await self.runner.run(trial, self.limit_seconds, cold))
         self.folder.save_history(history)
         return history
 

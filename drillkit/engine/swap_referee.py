@@ -101,4 +101,5 @@ class SwapReferee:
 
     def _read_sides(self) -> Sides:
         old, new = (Expectation(side.histories, self._scenario) for side in (self._old, self._new))
-        return Sides(old, new, [each for each in self.draws if not health.baseline_failure(each)])
+        healthy = [x for x in self.draws if not health.baseline_failure(x, self._scenario)]
+        return Sides(old, new, healthy)

@@ -1,32 +1,36 @@
-"""How to start the user's pipeline: its program, its Python and its environment."""
+"""How to start the user's pipeline: its program, and the Python or image that it runs on."""
 
 import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
-from drillkit.engine.workspace import HOME, TMP, WORK, is_left_out
+from drillkit.engine.graph import DRIVER, Graph
+from drillkit.engine.template import Selection
+from drillkit.engine.workspace import WORK
 from drillkit.records.errors import SetupError
+from drillkit.runtimes.base import Image
 from drillkit.runtimes.interpreter import (
     Interpreter,
     find_interpreter,
     is_python,
     require_supported,
 )
-from drillkit.scenario import schema
+from drillkit.scenario import target
 from drillkit.scenario.schema import Project
 from drillkit.scenario.templates import escape, expand
-from drillkit.world.models.environment import client_env
 
 _ALWAYS_PASSED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
-_DEFAULTS = {
-    # Or an editable install would get __pycache__ in the user's folder.
-    "PYTHONDONTWRITEBYTECODE": "1",
-    "LANGSMITH_TRACING": "false",
-    "LANGCHAIN_TRACING_V2": "false",
-}
-_PROXY_NAMES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+
+
+class Surroundings(NamedTuple):
+    """A bench, as its lives see it."""
+
+    trial: PurePath
+    probe_folder: PurePath
+    offers: Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,9 @@ class Target:
     """One build of the pipeline. A swap may bring a second."""
 
     project: Project
-    spec: schema.Target
-    interpreter: Interpreter | None
-    """None in an image, which brings its own."""
+    spec: target.Target
+    platform: Interpreter | Image
+    graph: Graph | None
     command: tuple[str, ...]
     resume: tuple[str, ...]
     passed_env: Mapping[str, str]
@@ -46,69 +50,80 @@ class Target:
         spec, folder = project.scenario.target_for(new), project.folder
         if unset := [name for name in spec.pass_env if name not in os.environ]:
             raise SetupError(f"target.pass_env names {', '.join(unset)}, which is not set")
-        names = spec.pass_env if spec.image else (*_ALWAYS_PASSED, *spec.pass_env)
+        names = spec.pass_env if spec.has_image else (*_ALWAYS_PASSED, *spec.pass_env)
         passed = {name: os.environ[name] for name in names if name in os.environ}
-        commands = spec.command, spec.resume or spec.command
-        if spec.image:
-            return cls(project, spec, None, *commands, passed)
-        interpreter = find_interpreter(spec.python or _python_of(spec.command[0], folder), folder)
-        require_supported(interpreter)
+        graph = Graph.resolve(spec, folder) if spec.graph else None
+        platform = _platform(spec, folder)
         command, resume = (
-            (escape(_find_program(words[0], folder, interpreter)), *words[1:]) for words in commands
+            _in_image(words, spec, platform)
+            if isinstance(platform, Image)
+            else _on_this_machine(words or ("python",), folder, platform)
+            for words in (spec.command, spec.resume or spec.command)
         )
-        return cls(project, spec, interpreter, command, resume, passed)
+        return cls(project, spec, platform, graph, command, resume, passed)
+
+    @property
+    def image(self) -> Image | None:
+        return self.platform if isinstance(self.platform, Image) else None
 
     @property
     def host_paths(self) -> list[Path]:
         """What the target runs from, apart from its workspace."""
-        python = self.interpreter
-        if python is None:
+        if isinstance(python := self.platform, Image):
             return []
         programs = [Path(words[0]) for words in (self.command, self.resume)]
         passed = self.passed_env.get("PYTHONPATH", "").split(os.pathsep)
         paths = [python.executable, *python.prefixes, *python.import_path, *programs]
         return [path for path in (*paths, *map(Path, passed)) if path.is_absolute()]
 
-    def argv(self, life: int, trial: PurePath, offers: Mapping[str, str]) -> list[str]:
+    @property
+    def own_packages(self) -> set[str]:
+        """Those that may be installed, and yet are not libraries."""
+        local = () if isinstance(self.platform, Image) else self.platform.local_packages
+        return {*local, self.graph.package} if self.graph else {*local}
+
+    def argv(self, life: int, around: Surroundings) -> list[str]:
         words = self.resume if life else self.command
-        return [self._in_copy(expand(word, offers.__getitem__), trial) for word in words]
+        argv = [self.in_copy(expand(x, around.offers.__getitem__), around.trial) for x in words]
+        return [*argv, str(around.probe_folder / DRIVER)] if self.graph else argv
 
-    def env(
-        self, trial: PurePath, offers: Mapping[str, str], proxy: str, probe_folder: PurePath
-    ) -> dict[str, str]:
-        declared, python = self.spec.env, self.interpreter
-        env = {
-            "HOME": str(trial / HOME),
-            "TMPDIR": str(trial / TMP),
-            **_DEFAULTS,
-            **dict.fromkeys(_PROXY_NAMES, proxy),
-            **client_env(offers[f"{schema.GATEWAY}.url"], {*declared, *self.passed_env}),
-            **self.passed_env,
-            **{name: expand(value, offers.__getitem__) for name, value in declared.items()},
-        }
-        if python:
-            env = {"PATH": _search_path(python), "PYTHONUSERBASE": str(python.user_base)} | env
-        # Code that is installed from the user's folder must run from the copy too.
-        originals = [*env.get("PYTHONPATH", "").split(os.pathsep), *self._installed_sources()]
-        import_path = [self._in_copy(entry, trial) for entry in originals if entry]
-        env["PYTHONPATH"] = os.pathsep.join([str(probe_folder), *dict.fromkeys(import_path)])
-        return env
-
-    def _installed_sources(self) -> list[str]:
-        paths = self.interpreter.import_path if self.interpreter else ()
-        return [str(path) for path in paths if _is_copied(path, self.project.folder)]
-
-    def _in_copy(self, word: str, trial: PurePath) -> str:
-        folder = self.project.folder
-        if self.interpreter and _is_copied(Path(word), folder):
-            return str(trial / WORK / Path(word).relative_to(folder))
-        return word
+    def in_copy(self, word: str, trial: PurePath) -> str:
+        """A path into the folder that the workspace is a copy of leads into the copy."""
+        if isinstance(self.platform, Image):
+            below = self.platform.below_workdir(word)
+        else:
+            is_copied = Selection.of(self.project).has(Path(word))
+            below = Path(word).relative_to(self.project.folder) if is_copied else None
+        return word if below is None else str(trial / WORK / below)
 
 
-def _is_copied(path: Path, folder: Path) -> bool:
-    if not path.is_relative_to(folder):
-        return False
-    return not any(is_left_out(each) for each in path.parents if folder in each.parents)
+def search_path(interpreter: Interpreter) -> str:
+    return os.pathsep.join([str(interpreter.executable.parent), *os.get_exec_path()])
+
+
+def _platform(spec: target.Target, folder: Path) -> Interpreter | Image:
+    if spec.has_image:
+        from drillkit.runtimes.images import prepare_image  # slow to import
+
+        return prepare_image(spec, folder)
+    named = spec.python or (_python_of(spec.command[0], folder) if spec.command else None)
+    interpreter = find_interpreter(named, folder)
+    require_supported(interpreter)
+    return interpreter
+
+
+def _in_image(words: tuple[str, ...] | None, spec: target.Target, image: Image) -> tuple[str, ...]:
+    """As `docker run` has it, a command takes the place of CMD and follows the entrypoint."""
+    if spec.graph:
+        return (escape(spec.python or "python"),)
+    entrypoint = map(escape, image.entrypoint if spec.entrypoint else ())
+    if not (argv := (*entrypoint, *(words or map(escape, image.command)))):
+        raise SetupError(f"{spec.title} has no command of its own; give it target.command")
+    return argv
+
+
+def _on_this_machine(words: tuple[str, ...], folder: Path, python: Interpreter) -> tuple[str, ...]:
+    return escape(_find_program(words[0], folder, python)), *words[1:]
 
 
 def _python_of(program: str, folder: Path) -> str | None:
@@ -119,15 +134,11 @@ def _python_of(program: str, folder: Path) -> str | None:
     return str(beside) if beside and beside.exists() else None
 
 
-def _search_path(interpreter: Interpreter) -> str:
-    return os.pathsep.join([str(interpreter.executable.parent), *os.get_exec_path()])
-
-
 def _find_program(program: str, folder: Path, interpreter: Interpreter) -> str:
     if is_python(program):
         return str(interpreter.executable)
     if "/" not in program:
-        if found := shutil.which(program, path=_search_path(interpreter)):
+        if found := shutil.which(program, path=search_path(interpreter)):
             return found
         raise SetupError(f"command not found: {program}{_hint(program, folder)}")
     path = Path(os.path.normpath(folder / program))

@@ -13,6 +13,7 @@ class Cause(StrEnum):
     KEY_IGNORED = "key-ignored"
     KEY_CONFLICT = "key-conflict"
     MAIL_IN_FLIGHT = "mail-in-flight"
+    TOOL_IN_FLIGHT = "tool-in-flight"
     BEFORE_INTERRUPT = "before-interrupt"
     OUTSIDE_GRAPH = "outside-graph"
     UNSAVED_WORK = "unsaved-work"
@@ -22,9 +23,13 @@ class Cause(StrEnum):
     STORE_LOST = "store-lost"
     NO_CHECKPOINTER = "no-checkpointer"
     EMPTY_THREAD = "empty-thread"
+    JOB_LOST = "job-lost"
     STOPPED_EARLY = "stopped-early"
     SKIPPED = "skipped"
     FILE_REWRITTEN = "file-rewritten"
+    ROW_REWRITTEN = "row-rewritten"
+    STORE_REWRITTEN = "store-rewritten"
+    OWN_CHECK = "own-check"
     NOT_REPEATABLE = "not-repeatable"
     ERROR = "error"
     STUCK = "stuck"
@@ -44,6 +49,7 @@ OF_THE_WHOLE_RUN = frozenset(
         Cause.STORE_LOST,
         Cause.NO_CHECKPOINTER,
         Cause.EMPTY_THREAD,
+        Cause.JOB_LOST,
         Cause.STOPPED_EARLY,
         Cause.UNSAVED_WORK,
     }
@@ -56,6 +62,8 @@ SEEN_AS_DIFFERENCES = frozenset(
         Cause.ONLY_AFTER_KILL,
         Cause.SKIPPED,
         Cause.FILE_REWRITTEN,
+        Cause.ROW_REWRITTEN,
+        Cause.STORE_REWRITTEN,
         Cause.MIXED_STATE,
     }
 )
@@ -96,6 +104,12 @@ ADVICE = {
         "Send through an API that takes an idempotency key. Or choose the lesser harm: record "
         "the intent before sending and declare `delivery: at-most-once`, or accept repeats and "
         "declare `delivery: at-least-once`.",
+    ),
+    Cause.TOOL_IN_FLIGHT: Advice(
+        "The tool had done its work, but the process died before the result of {node} was stored. "
+        "The resume ran {node} again, and with it the tool.",
+        "Let the tool tell a repeat, by a key such as the id of its tool call, and mark it "
+        "`idempotent` under `tools`. If it changes nothing, mark it `read-only`.",
     ),
     Cause.BEFORE_INTERRUPT: Advice(
         "{node} does this before it calls interrupt(), and a node runs from its first line each "
@@ -144,6 +158,12 @@ ADVICE = {
         "a thread that does not exist.",
         f"Start afresh when there is no checkpoint: {_RESUME}.",
     ),
+    Cause.JOB_LOST: Advice(
+        "The server came back, but it never called the graph again. Either it had accepted the job "
+        "while that was only in its memory, or nothing takes up a thread that is half done.",
+        "Store a job before answering that it is accepted, and resume stored jobs at start-up or "
+        f"on request: {_RESUME}. Name such a request under `server.recover`.",
+    ),
     Cause.STOPPED_EARLY: Advice(
         "The resume ran no node although the run was not complete, or did not report the result "
         "of a run that was. An empty `get_state().next` does not mean finished: it is also "
@@ -161,6 +181,22 @@ ADVICE = {
         "added to the first instead of replacing it.",
         "Write the whole file from the state, under a fixed name, and rename it into place. If "
         "repeated lines are acceptable, declare `delivery: at-least-once`.",
+    ),
+    Cause.ROW_REWRITTEN: Advice(
+        "The transaction was committed, but the process died before the result of {node} was "
+        "stored. The resume ran {node} again, and wrote on top of what was there.",
+        f"Insert a row under a unique key {_STABLE_KEY}, with ON CONFLICT DO NOTHING. Make any "
+        "other change in the same transaction, and only if that row was new.",
+    ),
+    Cause.STORE_REWRITTEN: Advice(
+        "A put to the Store takes effect at once, and the process died before the result of "
+        "{node} was stored. The resume ran {node} again, on top of that put.",
+        f"Put under a key {_STABLE_KEY}. To update an item from its old value, work out the new "
+        "value in one node and put it in the next.",
+    ),
+    Cause.OWN_CHECK: Advice(
+        "This check of the scenario's holds for every run with no kill.",
+        "The replay's report shows the effects and the outcome that the check was given.",
     ),
     Cause.NOT_REPEATABLE: Advice(
         "The resumed run worked from other values than the uninterrupted one. Either a node "

@@ -8,16 +8,18 @@ from drillkit.judge import diagnosis
 from drillkit.judge.causes import Cause
 from drillkit.judge.compare import Pair
 from drillkit.judge.differences import ABSENT, Difference
-from drillkit.judge.endings import bad_ending
+from drillkit.judge.endings import bad_ending, failed_checks
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.health import blind_read_doubt, is_unanswered, life_doubts, unkilled_doubt
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.order import out_of_order
 from drillkit.judge.view import OUTPUT, STATE, Subject
-from drillkit.records.history import FILE, MAIL, Attempt, Ending, History
+from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 from drillkit.records.wording import brief, times
+
+_VERBS = {FILE: "is there", ROW: "was written", MAIL: "was sent", CALL: "ran"}
 
 
 def judge(history: History, expectation: Expectation) -> Judgement:
@@ -39,6 +41,10 @@ class _Examiner:
         if history.last.ending is Ending.KILL_MISSED or not history.kills_landed:
             self.doubts += filter(None, [unkilled_doubt(history)])
             return []
+        return [*self._compare(), *failed_checks(history)]
+
+    def _compare(self) -> list[Damage]:
+        history = self._history
         comparison = self._expectation.compare(history)
         unequal = comparison.unequal
         doubts_before = len(self.doubts)
@@ -67,11 +73,14 @@ class _Examiner:
         for operation, extra in extras.items():
             alike = [each for each in now[operation] if each.shape == extra.shape]
             first, repeat = across_lives(alike) or across_lives(now[operation]) or (None, None)
-            verb = {FILE: "is there", MAIL: "was sent"}.get(extra.method, "was applied")
+            verb = _VERBS.get(extra.method, "was applied")
             what = f"{operation} {verb} {times(len(now[operation]))}"
             what += f"; with no kill, {times(len(before[operation]))}."
             if extra.method == FILE:
                 cause, node = self._restart or Cause.FILE_REWRITTEN, extra.node
+            elif extra.method == ROW:
+                cause, node = self._rewritten(extra) or (Cause.ONLY_AFTER_KILL, extra.node)
+                cause = self._restart or cause
             elif first is None or repeat is None:
                 cause, node = self._restart or Cause.ONLY_AFTER_KILL, extra.node
             elif read := diagnosis.blind_read_before(repeat, self._history):
@@ -96,10 +105,13 @@ class _Examiner:
         old, new = difference.expected, difference.actual
         grew = isinstance(old, list) and isinstance(new, list) and len(new) > len(old)
         cause = Cause.FILE_REWRITTEN if grew and subject.method == FILE else Cause.NOT_REPEATABLE
+        cause, node = self._rewritten(subject) or (cause, subject.node)
         what = f"{subject.operation} has other content after the resume: {_describe(difference)}"
-        return Damage(
-            Kind.CHANGED_EFFECT, self._cause(cause), subject.node, subject.operation, what
-        )
+        return Damage(Kind.CHANGED_EFFECT, self._cause(cause), node, subject.operation, what)
+
+    def _rewritten(self, subject: Subject) -> tuple[Cause, str | None] | None:
+        baseline = self._expectation.baseline
+        return diagnosis.rewritten_row(subject.attempts[0], self._history, baseline)
 
     def _disorder(self, late: Subject, early: Subject) -> Damage:
         what = f"{late.operation} was applied after {early.operation}; with no kill, before it."

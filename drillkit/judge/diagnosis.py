@@ -1,12 +1,15 @@
 """Works out why a trial was damaged, from how its lives ran."""
 
 import itertools
+from collections import Counter
 from collections.abc import Iterable
 
 from drillkit.judge.causes import Cause
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.history import (
+    CALL,
     FILE,
+    GRAPH_STORE,
     MAIL,
     Attempt,
     Disposition,
@@ -51,12 +54,29 @@ def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: Hist
         return Cause.BEFORE_INTERRUPT
     if _went_on_unsaved(first, trial) or (first.key and lost_earlier_work(first.life, trial)):
         return Cause.UNSAVED_WORK
-    if first.method == MAIL:
-        return Cause.MAIL_IN_FLIGHT
+    if first.method in (MAIL, CALL):
+        return Cause.MAIL_IN_FLIGHT if first.method == MAIL else Cause.TOOL_IN_FLIGHT
     if not first.key:
         return Cause.NO_KEY
     asked = [(call.life, call.task, call.at < repeat.at) for call in trial.answers]
     return Cause.ASKED_AGAIN if (repeat.life, repeat.task, True) in asked else Cause.KEY_CHANGED
+
+
+def rewritten_row(
+    row: Attempt, trial: History, baseline: History
+) -> tuple[Cause, str | None] | None:
+    """The cause and the node, if one committed to this row's table more often than usual."""
+    table = "/" + row.path.lstrip("/").rpartition(".")[2].lower()
+
+    def writers(history: History) -> Counter[str | None]:
+        commits = (x for x in history.commits if (x.service, x.path) == (row.service, table))
+        return Counter(node_of(commit.task) for commit in commits)
+
+    if not (again := writers(trial) - writers(baseline)):
+        return None
+    if (node := next(iter(again))) is None and trial.last.runs:
+        return Cause.OUTSIDE_GRAPH, None
+    return Cause.STORE_REWRITTEN if row.service == GRAPH_STORE else Cause.ROW_REWRITTEN, node
 
 
 def blind_read_before(repeat: Attempt, trial: History) -> Attempt | None:

@@ -5,43 +5,63 @@ import re
 from drillkit.judge import diagnosis
 from drillkit.judge.causes import Cause
 from drillkit.judge.judgement import Damage
-from drillkit.records.history import Ending, History
+from drillkit.records.history import Ending, History, Life
 from drillkit.records.results import Kind
-from drillkit.records.wording import last_lines, status
+from drillkit.records.wording import last_lines
+
+# A server's log has lines such as `INFO: …`.
+_ERROR = re.compile(r"^((?:\w+\.)*[A-Z]\w*[a-z]\w*)(: .*|)$", re.MULTILINE)
 
 
 def bad_ending(history: History, restart: Cause | None) -> Damage | None:
     """`restart` is why the run began again, if it did."""
     if history.last.ending is Ending.TIMED_OUT:
         return _hang(history)
-    return _crash(history, restart) if history.last.exit_status != 0 else None
+    return _crash(history, restart) if history.last.has_failed else None
+
+
+def failed_checks(history: History) -> list[Damage]:
+    return [
+        Damage(Kind.CHECK_FAILED, Cause.OWN_CHECK, None, x.name, f"{x.name} failed: {x.message}")
+        for x in history.failed_checks
+    ]
 
 
 def _hang(history: History) -> Damage:
     life = history.last
     node = diagnosis.innermost(task for task in life.tasks if task.ended is None)
     what = f"{_who(history)} was still running after {life.seconds:.0f} s"
-    what += f", in {node}." if node else "."
-    return Damage(Kind.RESUME_HUNG, Cause.STUCK, node, "", what)
+    what += f", in {node}" * bool(node) + f": {life.failure}" * bool(life.failure) + "."
+    return Damage(
+        Kind.RESUME_HUNG, Cause.JOB_LOST if _dropped_its_job(life) else Cause.STUCK, node, "", what
+    )
 
 
 def _crash(history: History, restart: Cause | None) -> Damage:
     life = history.last
     node = diagnosis.innermost(task for task in life.tasks if task.ending == "raised")
-    errors = re.findall(r"^((?:\w+\.)*[A-Z]\w*)(: .*|)$", life.stderr, re.MULTILINE)
-    error, detail = errors[-1] if errors else ("", last_lines(life.stderr, 1))
+    errors = _ERROR.findall(life.stderr)
+    error, detail = (
+        errors[-1] if errors else ("", "" if life.failure else last_lines(life.stderr, 1))
+    )
     cause = restart or Cause.ERROR
     if refusal := diagnosis.provider_refusal(len(history.lives) - 1, history):
         cause, detail = restart or Cause.PROVIDER_REFUSED, f": {refusal.problem}"
     elif conflict := diagnosis.key_conflict(history):
         lost_work = diagnosis.lost_earlier_work(conflict.life - 1, history)
         cause = restart or (Cause.UNSAVED_WORK if lost_work else Cause.KEY_CONFLICT)
+    elif _dropped_its_job(life) and life.exit_status == 0:
+        cause = Cause.JOB_LOST
     elif error.endswith("EmptyInputError"):
         had_stored = any(each.checkpointed for each in history.lives)
         cause = Cause.STORE_LOST if had_stored else Cause.EMPTY_THREAD
-    what = f"{_who(history)} {status(life.exit_status)}" + (f" in {node}" if node else "")
+    what = f"{_who(history)} {life.exit}" + (f" in {node}" if node else "")
     what += f": {(error + detail)[:200]}" if error or detail else "."
     return Damage(Kind.RESUME_CRASHED, cause, node, error, what)
+
+
+def _dropped_its_job(server: Life) -> bool:
+    return bool(server.failure) and not server.runs and "Traceback" not in server.stderr
 
 
 def _who(history: History) -> str:

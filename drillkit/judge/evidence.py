@@ -11,7 +11,7 @@ from drillkit.judge.view import STATE, Subject
 from drillkit.records.history import Ending, History, Life, Trial
 from drillkit.records.points import Point, node_of
 from drillkit.records.results import Cell, Evidence, LifeStory, Row
-from drillkit.records.wording import last_lines, status
+from drillkit.records.wording import last_lines
 
 _MOST_ROWS = 60
 _MOST_NODES = 40
@@ -26,7 +26,7 @@ def evidence(history: History, expectation: Expectation) -> Evidence:
     outcome = [row for pair in in_order if not pair.is_effect for row in _outcome_rows(pair)]
     baseline, last = expectation.baseline.last, history.last
     exits = Cell(title="exit", body=_ending(baseline)), Cell(title="exit", body=_ending(last))
-    same_exit = (last.ending, last.exit_status) == (baseline.ending, baseline.exit_status)
+    same_exit = (last.ending, last.exit) == (baseline.ending, baseline.exit)
     outcome.insert(
         0, Row(baseline=exits[0], trial=exits[1], mark="same" if same_exit else "changed")
     )
@@ -107,7 +107,7 @@ def _outcome_rows(pair: Pair) -> list[Row]:
 def _ending(life: Life, point: Point | None = None) -> str:
     if life.ending is Ending.KILLED and point:
         return f"killed {point.window()}"
-    return "ran out of time" if life.ending is Ending.TIMED_OUT else status(life.exit_status)
+    return "ran out of time" if life.ending is Ending.TIMED_OUT else life.exit
 
 
 def _side(trial: Trial, life: int) -> str:

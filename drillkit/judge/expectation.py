@@ -16,6 +16,7 @@ from drillkit.records.history import History
 from drillkit.records.results import Doubt, Mask
 from drillkit.records.wording import brief
 from drillkit.scenario.schema import Scenario
+from drillkit.scenario.values import Margin
 
 _ROUNDS = 8  # A rule can uncover the next difference, as when a list must first be unordered.
 _UNORDERED = Allowance(Rule.UNORDERED)
@@ -28,6 +29,8 @@ class Expectation:
             [(list(texts_of(each)), clock_of(each)) for each in baselines]
         )
         self.rules = Rules.of(scenario)
+        if self.rules.margins:
+            self.rules = self.rules.anchored(self._view(self.baseline).shaper.measures)
         self._doubts: dict[str, Doubt] = {}
         self._varying: dict[str, Allowance] = {}
         views = [self._view(each) for each in baselines]
@@ -68,6 +71,10 @@ class Expectation:
                 for rule, places in declared(self.scenario).items()
                 for place in places
             ),
+            *(
+                Mask(where=place, what=f"a difference of up to {margin}", declared=True)
+                for place, margin in self.scenario.compare.tolerance.items()
+            ),
             *(Mask(where=place.removesuffix(":"), what=what) for place, what in sorted(found)),
         ]
 
@@ -93,6 +100,8 @@ class Expectation:
             if self._varying == before:
                 break
             self.rules = self.rules.adding(self._varying)
+            if self.rules.margins:  # The items of a list that is now unordered have other places.
+                self.rules = self.rules.anchored(self._view(self.baseline).shaper.measures)
         self.view = self._view(self.baseline)
         self.is_reconciled = not unequal
         for pair in unequal:
@@ -123,7 +132,9 @@ class Expectation:
             yield pair.subject.shaped.place.exact, Allowance(Rule.IGNORED)
         for difference in pair.differences:
             place, allowed = narrowest(difference, self._varying)
-            if pair.is_effect:
+            if margin := self.rules.margin_at(difference.place):
+                self._doubt_margin(difference, margin)
+            elif pair.is_effect:
                 self._doubt_value(pair, difference, place, allowed.rule)
             yield place, allowed
 
@@ -136,6 +147,15 @@ class Expectation:
             f"then {brief(difference.actual)}. Damage to this part of {pair.subject.operation} "
             f"could not be told from chance. If it may vary, declare it{as_id}:",
             detail=f"compare:\n  {key}: [{canonical(place)}]",
+        )
+
+    def _doubt_margin(self, difference: Difference, margin: Margin) -> None:
+        place = difference.place
+        self._doubts[place.general] = Doubt(
+            code="beyond-tolerance",
+            message=f"{place.exact} differs between runs with no kill by more than its tolerance "
+            f"of {margin}: {brief(difference.expected)}, then {brief(difference.actual)}. Widen "
+            "the tolerance, or list the place under compare.ignore.",
         )
 
     def _doubt_count(self, pair: Pair) -> None:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from drillkit.judge import diagnosis
 from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
+from drillkit.judge.tools import repeated_unobserved
 from drillkit.records.history import Ending, History
 from drillkit.records.results import Doubt, Kind, TrialResult
 from drillkit.records.swaps import Departure
@@ -69,6 +70,7 @@ def conclude(
         repeated_nodes=0 if trial.swap else repeats,
         repeated_seconds=0 if trial.swap else round(seconds, 3),
         repeated_tokens=0 if trial.swap else diagnosis.repeated_tokens(history, baseline),
+        repeated_tools=() if trial.swap else repeated_unobserved(history, baseline),
         draw=trial.draw,
     )
     return Judgement(result, distinct, list(doubts))

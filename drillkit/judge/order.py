@@ -3,7 +3,6 @@
 from collections import defaultdict
 
 from drillkit.judge.view import Subject, View
-from drillkit.records.history import FILE
 
 Position = tuple[tuple[int, int], ...]
 
@@ -13,7 +12,7 @@ def positions(baseline: View) -> dict[str, Position]:
     of_task = {task.name: task.position for task in baseline.history.last.tasks}
     alike: defaultdict[str, list[Position]] = defaultdict(list)
     for subject in baseline.effects:
-        if subject.method != FILE:
+        if not subject.attempts[0].is_final_content:
             alike[subject.shape].append(of_task.get(subject.attempts[0].task, ()))
     return {
         shape: first

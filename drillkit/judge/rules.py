@@ -10,6 +10,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from drillkit.scenario.schema import Scenario
+from drillkit.scenario.values import Margin
 
 
 class Rule(StrEnum):
@@ -62,6 +63,9 @@ class Rules:
     learned: Mapping[str, Allowance] = field(default_factory=dict)
     delivery: Mapping[str, str] = field(default_factory=dict)
     """Each service's promise."""
+    margins: tuple[tuple[re.Pattern[str], Margin], ...] = ()
+    anchors: Mapping[str, frozenset[float]] = field(default_factory=dict)
+    """At each place with a margin, the numbers of the first baseline."""
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Rules":
@@ -70,10 +74,26 @@ class Rules:
                 (wildcard(places), rule) for rule, places in declared(scenario).items() if places
             ),
             delivery={name: spec.delivery for name, spec in scenario.services.items()},
+            margins=tuple((wildcard([at]), x) for at, x in scenario.compare.tolerance.items()),
         )
 
     def adding(self, learned: Mapping[str, Allowance]) -> "Rules":
         return replace(self, learned={**self.learned, **learned})
+
+    def anchored(self, anchors: Mapping[str, Iterable[float]]) -> "Rules":
+        more = {at: self.anchors.get(at, frozenset()).union(x) for at, x in anchors.items()}
+        return replace(self, anchors={**self.anchors, **more})
+
+    def margin_at(self, place: Place) -> Margin | None:
+        name = place.exact.removesuffix(":")
+        return next((margin for pattern, margin in self.margins if pattern.fullmatch(name)), None)
+
+    def snapped(self, number: float, place: Place, margin: Margin) -> float:
+        """The baseline's nearest number, if this one is within its margin."""
+        anchors = self.anchors.get(place.exact, ())
+        nearest = min(anchors, key=lambda each: (abs(each - number), each), default=number)
+        slack = margin.around(nearest) * (1 + 1e-9)  # In floats, 1.01 - 1 is above 0.01.
+        return nearest if abs(nearest - number) <= slack else number
 
     def at(self, place: Place) -> Allowance | None:
         learned = filter(None, map(self.learned.get, place))

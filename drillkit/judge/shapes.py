@@ -16,6 +16,7 @@ from drillkit.records.history import SET
 
 MASKED = "<masked>"
 NUMBER = re.compile(r"<number>|\d+(?:\.\d+)?(?:e-?\d+)?")
+_DECIMAL = re.compile(r"-?\d{1,15}(\.\d+)?(e[-+]?\d\d?)?")
 
 Sorting = tuple[int, bool]
 """Which of each item's ids a list is sorted by, and whether downwards."""
@@ -62,6 +63,8 @@ class Shaper:
         self.set_places: set[str] = set()
         self.sortings: dict[str, set[Sorting]] = {}
         """For each list of ids, the ways in which it is in order."""
+        self.measures: dict[str, set[float]] = {}
+        """The numbers at each place that has a tolerance."""
 
     def shape(self, value: JsonValue, place: Place) -> Shaped:
         shaped = Shaped(f"value {next(self._names)}", place)
@@ -90,6 +93,11 @@ class Shaper:
             )
         if value is None or isinstance(value, bool):
             return value
+        if (margin := self._rules.margin_at(place)) and _DECIMAL.fullmatch(str(value)):
+            self.measures.setdefault(place.exact, set()).add(float(value))
+            number = self._rules.snapped(float(value), place, margin)
+            number = int(number) if number.is_integer() else number
+            return str(number) if isinstance(value, str) else number
         return self._scalar(value, place, whole, allowed)
 
     def _scalar(

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History, Trial
+from drillkit.records.points import node_of
 from drillkit.records.results import Doubt, Finding, TrialResult, Verdict
 from drillkit.records.swaps import Grade, Rate, SwapMap, boundary_in_words
 from drillkit.records.wording import count, listing
+from drillkit.scenario.schema import Scenario
 
 NO_POINT = Doubt(
     code="no-point",
@@ -99,6 +101,35 @@ def notes(
         yield "The target ran no LangGraph graph, so it was killed only at its requests."
     if skipped := [each.title for each in trials if each.verdict == "skipped"]:
         yield f"Not every run comes to these points, and they were skipped: {listing(skipped)}."
+
+
+def coverage_notes(
+    scenario: Scenario, baselines: Sequence[History], trials: Sequence[TrialResult]
+) -> Iterator[str]:
+    """What the verdict does not cover."""
+    if not trials:
+        return
+    if scenario.target.graph:
+        yield (
+            "drillkit supplied the checkpointer, the Store and the resume. This verdict covers the "
+            "graph, and not your own code for resuming it."
+        )
+    if tools := sorted({x for each in trials for x in each.repeated_tools} - scenario.tools.keys()):
+        yield (
+            f"After a kill, {listing(tools)} ran again with no effect that the drill could see. "
+            "Mark each under `tools:` as an effect or as read-only."
+        )
+    if trusted := [name for name, mark in scenario.tools.items() if mark == "idempotent"]:
+        yield f"The scenario's word is taken that {listing(trusted)} can safely run twice."
+    lives = [each.last for each in baselines]
+    ran = {node_of(task.name) for life in lives for task in life.tasks}
+    if idle := sorted({x for life in lives for run in life.runs for x in run.nodes} - ran):
+        yield f"This input does not lead to {listing(idle)}, which went untested."
+    behind = {spec.forward_to for spec in scenario.services.values() if spec.kind == "http"}
+    if names := [
+        x for x, y in scenario.services.items() if y.kind == "container" and x not in behind
+    ]:
+        yield f"What was written to {listing(names)} was not compared."
 
 
 def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:

@@ -11,12 +11,17 @@ from drillkit.judge.matching import Fact
 from drillkit.judge.rules import Place, Rules
 from drillkit.judge.shapes import MASKED, Shaped, Shaper, canonical
 from drillkit.records.clocks import Clock
-from drillkit.records.history import FILE, MAIL, Attempt, History
+from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, History
 from drillkit.records.points import node_of
 
 OUTPUT, STATE = "output", "state"
 THREAD = "(thread)"
-_NOUNS = {FILE: "The file {where}", MAIL: "A message through {where}"}
+_NOUNS = {
+    FILE: "The file {where}",
+    ROW: "A row of {where}",
+    MAIL: "A message through {where}",
+    CALL: "The tool {tool}",
+}
 
 
 @dataclass(eq=False)
@@ -41,7 +46,9 @@ class Subject:
     def operation(self) -> str:
         """What effects are paired by."""
         noun = _NOUNS.get(self.method, "{method} {where}")
-        return noun.format(method=self.method, where=self.where).strip()
+        return noun.format(
+            method=self.method, where=self.where, tool=self.where.partition("/")[2]
+        ).strip()
 
     @property
     def node(self) -> str | None:
@@ -172,7 +179,8 @@ def _resource(attempt: Attempt) -> Hashable:
     """What a request writes to. Two paths are two things, even where only a time differs."""
     fields = attempt.content if isinstance(attempt.content, dict) else {}
     query = {name: value for name, value in fields.items() if name.startswith("?")}
-    return attempt.service, attempt.path, canonical(query)
+    named_by = attempt.content if attempt.method == CALL else query
+    return attempt.service, attempt.path, canonical(named_by)
 
 
 def _without_repeated_lines(content: JsonValue) -> JsonValue:

@@ -12,6 +12,7 @@ _NEXT_TO_AN_EFFECT = {
     PointKind.RETURNED: 8,
     PointKind.WRITTEN: 8,
     PointKind.RECEIVED: 4,
+    PointKind.STEP: 4,
     PointKind.BEFORE: 4,
 }
 
@@ -28,8 +29,10 @@ def find_points(baselines: Sequence[History]) -> list[Candidate]:
     seen = Counter(place for each in baselines for place in set(each.last.points))
     tasks = [task for each in baselines for task in each.last.tasks]
     ahead_of_saves = {task.name for task in tasks if task.ahead_of_saves}
-    with_effects = {effect.task for each in baselines for effect in each.effects}
-    with_files = {x.task for each in baselines for x in each.effects if x.method == FILE}
+    writes = [write for each in baselines for write in (*each.effects, *each.commits)]
+    with_effects = {write.task for write in writes}
+    at_the_wire = {x.task for x in map(Point.parse, seen) if x.kind is PointKind.APPLIED}
+    with_files = {x.task for x in writes if x.method == FILE} | (with_effects - at_the_wire)
     steps = {task.name: tuple(step for _, step in task.position) for task in tasks}
 
     def in_running_order(point: Point) -> tuple[object, ...]:
@@ -51,7 +54,7 @@ def find_points(baselines: Sequence[History]) -> list[Candidate]:
 
 
 def _variants(point: Point, ahead_of_saves: bool, with_files: set[str]) -> Iterator[Point]:
-    # A file has no point at the wire, so the first point after its writer stands in.
+    # A file or SQLite row has no point at the wire, so the first point after its writer stands in.
     follows_effect = (
         point.kind is PointKind.APPLIED
         or (point.kind is PointKind.RETURNED and point.task in with_files)

@@ -13,29 +13,47 @@ from .writes import is_below, paths_written
 
 
 def install(probe: Probe, settings: dict[str, Any]) -> None:
-    when_imported("socket", functools.partial(_watch_sockets, probe))
+    when_imported("socket", functools.partial(_watch_sockets, probe, "socket"))
+    when_imported("ssl", functools.partial(_watch_sockets, probe, "SSLSocket"))
+    when_imported("psycopg", functools.partial(_watch_psycopg, probe))
     when_imported("subprocess", functools.partial(_tag_children, settings["proxy"]))
     if settings["watched"]:
         _watch_files(probe, settings["watched"])
 
 
-def _watch_sockets(probe: Probe, socket: ModuleType) -> None:
+def _watch_sockets(probe: Probe, class_name: str, module: ModuleType) -> None:
+    socket, socket_class = sys.modules["socket"], getattr(module, class_name)
     senders: weakref.WeakKeyDictionary[Any, Task] = weakref.WeakKeyDictionary()
 
     def announcing(send: Any) -> Any:
         @functools.wraps(send)
-        def announce_and_send(sock: Any, *args: Any) -> Any:
+        def announce_and_send(sock: Any, *args: Any, **options: Any) -> Any:
             task = current_task.get()
             if task and senders.get(sock) is not task and sock.family == socket.AF_INET:
                 senders[sock] = task
                 if sock.fileno() >= 0:
                     probe.tell("sending", port=sock.getsockname()[1], task=task.name)
-            return send(sock, *args)
+            return send(sock, *args, **options)
 
         return announce_and_send
 
     for name in ("send", "sendall", "sendmsg"):
-        setattr(socket.socket, name, announcing(getattr(socket.socket, name)))
+        setattr(socket_class, name, announcing(getattr(socket_class, name)))
+
+
+def _watch_psycopg(probe: Probe, psycopg: ModuleType) -> None:
+    def announcing(wait: Any) -> Any:
+        @functools.wraps(wait)
+        def announce_and_wait(connection: Any, *args: Any, **options: Any) -> Any:
+            if (task := current_task.get()) and not connection.closed:
+                with sys.modules["socket"].socket(fileno=os.dup(connection.fileno())) as sock:
+                    probe.tell("sending", port=sock.getsockname()[1], task=task.name)
+            return wait(connection, *args, **options)
+
+        return announce_and_wait
+
+    for connection_class in (psycopg.Connection, psycopg.AsyncConnection):
+        connection_class.wait = announcing(connection_class.wait)
 
 
 def _tag_children(proxy: str, subprocess: ModuleType) -> None:
@@ -49,7 +67,7 @@ def _tag_children(proxy: str, subprocess: ModuleType) -> None:
         passes_env_by_position = len(args) > 10
         if task and env.get("http_proxy") == proxy and not passes_env_by_position:
             tagged = proxy.replace("//", f"//{task.name.encode().hex()}:task@")
-            options["env"] = {**env, "http_proxy": tagged}
+            options["env"] = {**env, "http_proxy": tagged, "https_proxy": tagged}
         popen(process, *args, **options)
 
     subprocess.Popen.__init__ = tag_and_start

@@ -37,6 +37,8 @@ class Probe:
         self.graphs_running = 0
         self.at_exit: list[Callable[[], None]] = []
         self.at_graph_start: list[Callable[[], None]] = []
+        self.at_graph_end: list[Callable[[], None]] = []
+        self._running: dict[str, None] = {}
         self._journal: int | None = None
         self._bell: str = settings["bell"]
         self._place: str | None = None
@@ -90,10 +92,27 @@ class Probe:
     def task_started(self, task: Task, ahead_of_saves: bool) -> None:
         if task.name == self._aimed_task:
             self.tell_states()  # A kill at the wire comes with no warning.
+        self._running[task.name] = None
         self.tell("task", name=task.name, position=task.position, ahead_of_saves=ahead_of_saves)
 
     def task_ended(self, task: Task, ending: str, wrote: Iterable[str]) -> None:
+        self._running.pop(task.name, None)
         self.tell("task-ended", name=task.name, ending=ending, wrote=sorted(set(wrote)))
+
+    def acting_task(self) -> str:
+        """A thread of a library's own has no task, so it gets the one that holds all that run."""
+        task, running = current_task.get(), list(self._running)
+        if task:
+            return task.name
+        enclosing = {name.rpartition("/")[0] for name in running}
+        leaves = [name for name in running if name not in enclosing]
+        shared = os.path.commonpath(leaves) if leaves else "-"
+        return shared if shared in running else "-"
+
+    def graph_ended(self) -> None:
+        for action in self.at_graph_end:
+            action()
+        self.tell("run-ended")
 
     def state_stored(self, thread: str, describe: Callable[[], object]) -> None:
         """Describing a state is costly, so it waits until the life is about to end."""

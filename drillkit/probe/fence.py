@@ -12,11 +12,11 @@ from .core import Probe
 from .imports import when_imported
 from .writes import WRITING_EVENTS, is_below, paths_written
 
-_THIS_HOST = {"localhost", "127.0.0.1", "::1", "0.0.0.0", "::", ""}
+THIS_HOST = {"localhost", "127.0.0.1", "::1", "0.0.0.0", "::", ""}
 
 
-def install(probe: Probe, settings: dict[str, Any]) -> None:
-    fence = _Fence(probe, settings)
+def install(probe: Probe, settings: dict[str, Any]) -> "Fence":
+    fence = Fence(probe, settings)
     checks: dict[str, Callable[..., None]] = {
         "socket.connect": fence.check_peer,
         "socket.sendto": fence.check_peer,
@@ -35,14 +35,27 @@ def install(probe: Probe, settings: dict[str, Any]) -> None:
 
     sys.addaudithook(audit)
     when_imported("socket", fence.allow_own_listeners)
+    when_imported("uvloop", _use_pythons_loop)
+    when_imported("aiohttp.resolver", _use_pythons_resolver)
+    return fence
 
 
-class _Fence:
+def _use_pythons_loop(uvloop: Any) -> None:
+    """uvloop connects in native code, where neither the fence nor a stand-in's host is known."""
+    uvloop.Loop = sys.modules["asyncio"].SelectorEventLoop
+
+
+def _use_pythons_resolver(resolver: Any) -> None:
+    """Likewise for the names that aiodns looks up."""
+    resolver.DefaultResolver = resolver.ThreadedResolver
+
+
+class Fence:
     def __init__(self, probe: Probe, settings: dict[str, Any]) -> None:
         self._probe = probe
         self._allowed: set[object] = {_endpoint(each) for each in settings["allowed"]}
         self._own_folders: list[str] = settings["own_folders"]
-        self._users_folder: str = settings["users_folder"]
+        self._users_folders: list[str] = settings["users_folders"]
 
     def allow_own_listeners(self, socket: ModuleType) -> None:
         listen = socket.socket.listen
@@ -60,19 +73,22 @@ class _Fence:
             _socket.AF_UNIX,
         ):
             return
+        self.check_address(address)
+
+    def check_address(self, address: Any) -> None:
         endpoint = _endpoint(address)
         if endpoint not in self._allowed and not is_below(endpoint, self._own_folders):
             raise ConnectionRefusedError(errno.ECONNREFUSED, self._refuse(endpoint))
 
     def check_name(self, host: str | bytes | None, port: object = None, *_: object) -> None:
         name = os.fsdecode(host or "")
-        if name not in _THIS_HOST and name != _socket.gethostname() and not _is_address(name):
+        if name not in THIS_HOST and name != _socket.gethostname() and not _is_address(name):
             raise _socket.gaierror(
                 _socket.EAI_NONAME, self._refuse(f"{name}:{port}" if port else name)
             )
 
     def check_write(self, path: str) -> None:
-        if is_below(path, [self._users_folder]) and not is_below(path, self._own_folders):
+        if is_below(path, self._users_folders) and not is_below(path, self._own_folders):
             reason = "drillkit runs the target in a copy, and keeps the original folder unchanged"
             raise PermissionError(errno.EACCES, reason, path)
 
@@ -84,7 +100,7 @@ class _Fence:
 def _endpoint(address: Any) -> str:
     if isinstance(address, tuple | list):
         host = os.fsdecode(address[0])
-        return f"{'127.0.0.1' if host in _THIS_HOST else host}:{address[1]}"
+        return f"{'127.0.0.1' if host in THIS_HOST else host}:{address[1]}"
     path = os.fsdecode(address)
     return "@" + path[1:] if path.startswith("\0") else os.path.abspath(path)
 

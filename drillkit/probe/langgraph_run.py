@@ -80,6 +80,7 @@ class Run:
                 durability=self._durability,
                 saver=type(loop.checkpointer).__name__ if loop.checkpointer else None,
                 shape=_shape(loop),
+                nodes=[name for name in loop.nodes if not name.startswith("__")],
             )
 
     def exited(self, error: BaseException | None) -> None:
@@ -95,6 +96,7 @@ class Run:
             nodes = self._interrupted or [task.name for task in self._loop.tasks.values()]
             node = label(min(nodes, default="run"))
             self._probe.reach("waiting", self._probe.number("wait", self._prefix + node))
+        self._probe.graph_ended()
 
     def begin(self, task: Any) -> Task:
         loop = self._loop

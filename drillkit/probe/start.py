@@ -7,7 +7,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from . import attribution, fence, langgraph_adapter, steps, tokenizer
+from . import attribution, fence, hosts, langgraph_adapter, libpq, sqlite, steps, tokenizer, tools
 from .core import Probe
 from .imports import when_imported
 
@@ -18,26 +18,28 @@ ADAPTERS: dict[str, Callable[[Probe, ModuleType], None]] = {
 
 
 def start() -> None:
-    settings = _read_settings()
+    settings = read_settings()
     probe = Probe(settings)
-    fence.install(probe, settings)
-    attribution.install(probe, settings)
-    if settings["migrates_in"]:
-        steps.install(probe, settings["migrates_in"])
+    libpq.install(hosts.install(fence.install(probe, settings), settings))
+    for part in (attribution, sqlite, steps, tools):
+        part.install(probe, settings)
     for module, attach in ADAPTERS.items():
         when_imported(module, functools.partial(attach, probe))
     if orders := os.environ.pop("DRILLKIT_PARENT", None):
         from .parent import serve
 
         serve(probe, orders)
-        settings = _read_settings()
+        settings = read_settings()
     elif settings["survey"]:
         from .survey import Survey
 
-        probe.at_graph_start.append(Survey(settings["survey"]).note_callers)
+        survey = Survey(settings["survey"])
+        probe.at_graph_start.append(survey.note_callers)
+        if settings["server"]:  # It is killed once its work is done.
+            probe.at_graph_end.append(survey.write)
     probe.begin_life(settings)
 
 
-def _read_settings() -> Any:
+def read_settings() -> Any:
     with open(os.environ["DRILLKIT_PROBE"], encoding="utf-8") as file:
         return json.load(file)

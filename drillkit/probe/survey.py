@@ -9,7 +9,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 # These call graphs on behalf of the target, and are not its own code.
-_FRAMEWORKS = ("langgraph", "langchain")
+_FRAMEWORKS = ("langgraph", "langchain", "uvicorn", "starlette", "fastapi", "anyio", "click")
 
 
 class Survey:
@@ -21,7 +21,7 @@ class Survey:
         self._callers: set[str] = set()
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._audit)
-        atexit.register(self._write)
+        atexit.register(self.write)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         self._steps.append(["import", name])
@@ -38,7 +38,7 @@ class Survey:
         if event in ("os.putenv", "os.unsetenv"):
             self._steps.append(["set", *environment_change(args)])
 
-    def _write(self) -> None:
+    def write(self) -> None:
         if os.getpid() != self._pid:
             return
         steps = self._steps.copy()

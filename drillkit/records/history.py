@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from drillkit.records.base import Record
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.points import OUTSIDE, Point
+from drillkit.records.wording import status
 
 
 class Trial(Record):
@@ -55,6 +56,22 @@ class GraphRun(Record):
     """The checkpointer's class."""
     shape: str = ""
     """A digest of the graph's nodes, edges and state fields."""
+    nodes: tuple[str, ...] = ()
+    inherited: bool = False
+    """It found a checkpoint that this life had not stored."""
+
+
+class ToolRun(Record):
+    """One call of a LangChain tool."""
+
+    name: str
+    arguments: JsonValue
+    task: str
+    started: float
+    ended: float | None = None
+    """None unless it succeeded."""
+    within: str | None = None
+    """The tool that called it."""
 
 
 class TaskRun(Record):
@@ -86,13 +103,18 @@ class Life(Record):
     ending: Ending
     exit_status: int | None = None
     result: JsonValue = None
-    """The last line of output, where that is JSON."""
+    """The last line of output, where that is JSON. For a server, the outcome that it reported."""
+    failure: str = ""
+    """How a server let its client down, in words that follow its name."""
     stdout: str = ""
     stderr: str = ""
     probe_answered: bool = False
     probe_problems: tuple[str, ...] = ()
     runs: tuple[GraphRun, ...] = ()
     tasks: tuple[TaskRun, ...] = ()
+    tools: tuple[ToolRun, ...] = ()
+    databases: tuple[str, ...] = ()
+    """The SQLite files that it opened."""
     points: tuple[str, ...] = ()
     """The points that it passed, in order."""
     states: dict[str, JsonValue] = {}  # noqa: RUF012 (pydantic copies defaults)
@@ -106,6 +128,15 @@ class Life(Record):
     def seconds(self) -> float:
         return self.ended - self.started
 
+    @property
+    def has_failed(self) -> bool:
+        return self.exit_status != 0 or bool(self.failure)
+
+    @property
+    def exit(self) -> str:
+        """How it ended by itself, in words that follow its name."""
+        return self.failure or status(self.exit_status)
+
 
 class Disposition(StrEnum):
     APPLIED = "applied"
@@ -118,10 +149,12 @@ class Disposition(StrEnum):
     READ = "read"
     BLIND_READ = "blind-read"
     """A read whose answer does not reflect earlier writes."""
+    COMMITTED = "committed"
+    """A transaction that wrote to a table. It tells who wrote; the effects are the final rows."""
 
 
 class Attempt(Record):
-    """One request as a stand-in saw it, or the final content of one watched file."""
+    """One request as a stand-in saw it, a tool's call, or a file or row as a trial left it."""
 
     service: str
     method: str
@@ -137,12 +170,25 @@ class Attempt(Record):
     task: str = OUTSIDE
     at: float = 0.0
 
+    @property
+    def is_final_content(self) -> bool:
+        """It was read off at the end, so when it was made is not known."""
+        return self.method in (FILE, ROW)
 
-FILE, MAIL = "FILE", "MAIL"
+
+FILE, ROW, MAIL, CALL, COMMIT, OPEN = "FILE", "ROW", "MAIL", "CALL", "COMMIT", "OPEN"
 """The methods of attempts that are not HTTP requests."""
+
+TOOL, GRAPH_STORE = "tool", "graph-store"
+"""The services that a scenario does not declare."""
 
 SET = "$set"
 """In a state, the one key of an object that holds a set's members."""
+
+
+class FailedCheck(Record):
+    name: str
+    message: str
 
 
 class History(Record):
@@ -153,6 +199,7 @@ class History(Record):
     lives: tuple[Life, ...]
     attempts: tuple[Attempt, ...] = ()
     calls: tuple[ModelCall, ...] = ()
+    failed_checks: tuple[FailedCheck, ...] = ()
 
     @property
     def last(self) -> Life:
@@ -170,6 +217,10 @@ class History(Record):
     @property
     def effects(self) -> list[Attempt]:
         return [each for each in self.attempts if each.disposition is Disposition.APPLIED]
+
+    @property
+    def commits(self) -> list[Attempt]:
+        return [each for each in self.attempts if each.disposition is Disposition.COMMITTED]
 
     @property
     def answers(self) -> list[ModelCall]:

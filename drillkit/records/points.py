@@ -57,6 +57,8 @@ _WINDOWS = {
     PointKind.EXIT: "just before the program exited",
 }
 
+_OF_A_NAME = {"CALL": "the call of ", "COMMIT": "the commit to "}
+
 _NAME = re.compile(
     r"(?P<kind>[a-z]+):(?P<task>[^:+\s]+)(?::(?P<request>[^+\s]+))?"
     r"(?P<unsaved>\+unsaved)?(?P<late>\+late)?"
@@ -111,6 +113,7 @@ class Point:
         parts = _OCCURRENCE.sub("", self.request).split(":")
         request = unquote(" ".join(parts[1:] or parts))
         request = "the mail" if request == "MAIL" else request
+        request = re.sub("^(CALL|COMMIT) /", lambda found: _OF_A_NAME[found[1]], request)
         words = _WINDOWS[self.kind].format(node=self.node or "the program", request=request)
         if self.unsaved:
             words += ", with background saves still unfinished"

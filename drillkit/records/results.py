@@ -34,6 +34,7 @@ class Kind(StrEnum):
     RESUME_CRASHED = "resume-crashed"
     RESUME_HUNG = "resume-hung"
     OUTCOME_DIVERGED = "outcome-diverged"
+    CHECK_FAILED = "check-failed"
 
 
 class Doubt(Record):
@@ -119,6 +120,8 @@ class TrialResult(Record):
     repeated_nodes: int = 0
     repeated_seconds: float = 0.0
     repeated_tokens: int = 0
+    repeated_tools: tuple[str, ...] = ()
+    """Those that ran again with no effect that the drill could see."""
     swap: Literal["hot", "resume"] | None = None
     boundary: str | None = None
     grade: Grade | None = None

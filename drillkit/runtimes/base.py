@@ -6,6 +6,28 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Protocol
 
+INSTALLED = frozenset({".git", ".venv", "venv", "node_modules", "site-packages"})
+"""Folders of an image that stay in it, and get a link in the workspace."""
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    entrypoint: tuple[str, ...]
+    command: tuple[str, ...]
+    workdir: PurePath | None
+    """None where it has none, or an empty one."""
+    import_path: tuple[str, ...]
+    user_base: PurePath
+    """Where `pip install --user` put its packages."""
+
+    def below_workdir(self, word: str) -> PurePath | None:
+        """For a path that is copied into the workspace, where."""
+        if not (self.workdir and PurePath(word).is_relative_to(self.workdir)):
+            return None
+        below = PurePath(word).relative_to(self.workdir)
+        return below if INSTALLED.isdisjoint(below.parts) else None
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -20,6 +42,10 @@ class Launch:
 
 
 class RunningLife(Protocol):
+    @property
+    def host(self) -> str:
+        """The address at which drillkit reaches it."""
+
     async def wait(self) -> int:
         """The exit status, or minus the signal's number."""
 
@@ -39,6 +65,14 @@ class Room(Protocol):
     probe_folder: PurePath
     scratch: tuple[str, ...]
     """Folders that each new life of this room finds empty."""
+    volumes: tuple[Path, ...]
+    """The folders behind an image's volumes."""
+
+    def address_for_server(self, port: int) -> tuple[str, int]:
+        """Where its lives can listen, in place of this port."""
+
+    async def reclaim(self) -> None:
+        """Make the room's files drillkit's to read and remove, whichever user wrote them."""
 
     def start(self, launch: Launch) -> AbstractAsyncContextManager[RunningLife]:
         """Nothing of the life is left when the context ends."""

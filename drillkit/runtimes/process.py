@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import signal
+import socket
 import subprocess
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
@@ -20,16 +21,29 @@ class ProcessRuntime:
 
     @contextlib.asynccontextmanager
     async def room(self, folder: Path) -> AsyncIterator[Room]:
-        yield _ProcessRoom(folder, self._probe_folder)
+        with socket.socket() as reservation:
+            yield _ProcessRoom(folder, self._probe_folder, reservation)
 
 
 class _ProcessRoom:
     host = "127.0.0.1"
     network = "127.0.0.0/8"
     scratch: tuple[str, ...] = ()
+    volumes: tuple[Path, ...] = ()
 
-    def __init__(self, folder: PurePath, probe_folder: PurePath) -> None:
-        self.folder, self.probe_folder = folder, probe_folder
+    def __init__(
+        self, folder: PurePath, probe_folder: PurePath, reservation: socket.socket
+    ) -> None:
+        self.folder, self.probe_folder, self._reservation = folder, probe_folder, reservation
+
+    def address_for_server(self, port: int) -> tuple[str, int]:
+        # Bound but not listening, it keeps the port from others and lets the server have it.
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._reservation.bind(("", 0))
+        return self.host, self._reservation.getsockname()[1]
+
+    async def reclaim(self) -> None:
+        """Lives run as drillkit's own user."""
 
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
@@ -55,6 +69,8 @@ class _ProcessRoom:
 
 
 class _ProcessLife:
+    host = _ProcessRoom.host
+
     def __init__(self, process: asyncio.subprocess.Process) -> None:
         self._process = process
 

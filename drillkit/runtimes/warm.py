@@ -99,6 +99,7 @@ class _Parent:
         self._closers.append(transport.close)
 
     def watch(self, process: RunningLife) -> None:
+        self.process = process
         exited = asyncio.ensure_future(process.wait())
         exited.add_done_callback(self._note_exit)
         self._closers.append(exited.cancel)
@@ -134,6 +135,10 @@ class _Fork:
     def __init__(self, parent: _Parent) -> None:
         self._parent = parent
         self._ending = asyncio.ensure_future(parent.reply())
+
+    @property
+    def host(self) -> str:
+        return self._parent.process.host
 
     async def wait(self) -> int:
         status: int = (await asyncio.shield(self._ending))["status"]

@@ -72,6 +72,13 @@ def _syntax_message(file: Path, text: str, error: MarkedYAMLError) -> str:
 
 def _holds_json(at: Location) -> bool:
     """Elsewhere a scalar stays as typed, so that `1.10` and `007` reach the target."""
+    match at:
+        case ("target", "input" | "context" | "config", *_):
+            return True
+        case ("target", "approvals", *below):
+            return "answer" in below
+        case ("target", "server", *below):
+            return bool({"json", "until", "when"}.intersection(below))
     below_a_name = at[2:] if at[:1] in (("services",), ("models",), ("embeddings",)) else ()
     return bool(_JSON_KEYS.intersection(below_a_name)) or "say" in below_a_name[:-1]
 

@@ -7,8 +7,10 @@ from pydantic import ValidationError
 
 from drillkit.records.errors import SetupError
 from drillkit.scenario.document import Document, read_document
-from drillkit.scenario.mistakes import Mistake, reference_mistakes, schema_mistakes
-from drillkit.scenario.schema import Project, Scenario, Target
+from drillkit.scenario.mistakes import Mistake, schema_mistakes
+from drillkit.scenario.references import reference_mistakes
+from drillkit.scenario.schema import Project, Scenario
+from drillkit.scenario.target import Target
 from drillkit.scenario.templates import escape
 
 
@@ -18,7 +20,9 @@ def load_project(file: Path) -> Project:
         file /= "scenario.yaml"
     document = read_document(file)
     if not isinstance(document.data, dict):
-        raise SetupError(f"{file}:1: a scenario needs at least `target:` with a `command:`")
+        raise SetupError(
+            f"{file}:1: a scenario needs at least `target:` with a `command:` or `graph:`"
+        )
     file = file.parent.resolve() / file.name
     name = file.parent.name if file.stem == "scenario" else file.stem
     # Keys that start with x- are room for anchors.

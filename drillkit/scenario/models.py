@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import MAY_BE_ONE, EnvName, HttpUrl, Regex, RelativePath
+from drillkit.scenario.values import EnvName, HttpUrl, Many, Regex, RelativePath, Text
 
 Api = Literal["chat", "responses", "messages"]
 Provider = Literal["openai", "anthropic", "mistral", "kimi", "lenient"]
@@ -19,7 +19,7 @@ class Call(Section):
 class Reply(Section):
     say: JsonValue = None
     """Text, or else what to say as JSON."""
-    call: Annotated[tuple[Call, ...], MAY_BE_ONE] = ()
+    call: Many[Call] = ()
 
     @model_validator(mode="after")
     def _answers(self) -> Self:
@@ -29,8 +29,8 @@ class Reply(Section):
 
 
 class Rule(Reply):
-    when: str = ""
-    others: Annotated[tuple[Reply, ...], MAY_BE_ONE] = Field(default=(), alias="or")
+    when: Text = ""
+    others: Many[Reply] = Field(default=(), alias="or")
     """What a sampling model may answer instead."""
 
 
@@ -75,7 +75,7 @@ class Model(Served):
     script: tuple[Rule, ...] | None = None
     api: Api | None = None
     sampling: bool = False
-    profile: Annotated[Profile, BeforeValidator(_profile_by_name)] = Profile()
+    profile: Annotated[Profile, BeforeValidator(_profile_by_name, Profile | Provider)] = Profile()
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -1,118 +1,64 @@
 """The keys of a scenario. docs/scenarios.md describes each."""
 
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, JsonValue, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from drillkit.records.calls import BUILT_IN
 from drillkit.scenario.models import Embedder, Model
 from drillkit.scenario.section import Section
-from drillkit.scenario.swap import Change, Swap
-from drillkit.scenario.values import (
-    MAY_BE_ONE,
-    Command,
-    Duration,
-    EnvName,
-    EnvValue,
-    Method,
-    RelativePath,
-    ServiceName,
-    UrlPath,
-)
+from drillkit.scenario.services import FilesService, Service, SqliteService
+from drillkit.scenario.swap import BUILD_KEYS, Change, Swap
+from drillkit.scenario.target import Target
+from drillkit.scenario.values import Function, Host, Many, ServiceName, Text, Tolerance
 
 GATEWAY = "gateway"
 """What a scenario calls the stand-in for models, as in `${gateway.url}`."""
 GATEWAY_OFFERS = ("url", "host", "port")
 
-Delivery = Literal["exactly-once", "at-least-once", "at-most-once"]
-Patterns = Annotated[tuple[str, ...], MAY_BE_ONE]
-
-
-class Target(Section):
-    command: Command
-    resume: Command | None = None
-    timeout: Duration | None = None
-    python: str | None = None
-    image: str | None = None
-    env: dict[EnvName, EnvValue] = Field(default_factory=dict)
-    pass_env: Annotated[tuple[EnvName, ...], MAY_BE_ONE] = ()
-    survives: Annotated[tuple[RelativePath, ...], MAY_BE_ONE] | None = None
-
-
-class Route(Section):
-    path: UrlPath
-    method: Method | None = None
-    status: int = Field(200, ge=200, le=599)
-    reply: JsonValue = None
-    remember: bool = False
-    envelope: str | None = None
-
-    @model_validator(mode="after")
-    def _remembers_or_replies(self) -> Self:
-        if self.remember and self.model_fields_set & {"method", "status", "reply"}:
-            raise ValueError("a route that remembers takes no method, status or reply")
-        if self.envelope and not self.remember:
-            raise ValueError("envelope needs remember: true")
-        return self
-
-
-class BaseService(Section):
-    offers: ClassVar[tuple[str, ...]]
-    """What `${name.…}` can ask of it."""
-
-    delivery: Delivery = "exactly-once"
-
-
-class HttpService(BaseService):
-    offers = ("url", "host", "port")
-
-    kind: Literal["http"]
-    idempotency: Literal["stripe", "ietf", "none"] = "none"
-    idempotency_header: str = "Idempotency-Key"
-    idempotent_methods: Annotated[tuple[Method, ...], MAY_BE_ONE] = ("PUT", "DELETE")
-    routes: tuple[Route, ...] = ()
-
-
-class SmtpService(BaseService):
-    offers = ("host", "port")
-
-    kind: Literal["smtp"]
-
-
-class FilesService(BaseService):
-    offers = ("path",)
-
-    kind: Literal["files"]
-    path: RelativePath
-    ignore: Patterns = ()
-
-
-Service = Annotated[HttpService | SmtpService | FilesService, Field(discriminator="kind")]
+ToolMark = Literal["effect", "idempotent", "read-only"]
 
 
 class Compare(Section):
-    ignore: Patterns = ()
-    unordered: Patterns = ()
-    ids: Patterns = ()
+    ignore: Many[str] = ()
+    unordered: Many[str] = ()
+    ids: Many[str] = ()
+    tolerance: dict[str, Tolerance] = Field(default_factory=dict)
 
 
 def _blank_is_built_in(value: object) -> object:
     return {} if value is None else value
 
 
-_MAY_BE_BLANK = BeforeValidator(_blank_is_built_in)
+_ModelOrBlank = Annotated[Model, BeforeValidator(_blank_is_built_in, Model | None)]
+_EmbedderOrBlank = Annotated[Embedder, BeforeValidator(_blank_is_built_in, Embedder | None)]
 
 
 class Scenario(Section):
-    name: str = Field(min_length=1)
+    name: Text = Field(min_length=1)
     target: Target
     services: dict[ServiceName, Service] = Field(default_factory=dict)
-    models: dict[ServiceName, Annotated[Model, _MAY_BE_BLANK]] = Field(default_factory=dict)
-    embeddings: dict[ServiceName, Annotated[Embedder, _MAY_BE_BLANK]] = Field(default_factory=dict)
+    models: dict[ServiceName, _ModelOrBlank] = Field(default_factory=dict)
+    embeddings: dict[ServiceName, _EmbedderOrBlank] = Field(default_factory=dict)
+    model_hosts: Many[Host] = ()
     swap: Swap | None = None
+    tools: dict[str, ToolMark] = Field(default_factory=dict)
     compare: Compare = Compare()
-    expect_refused: Patterns = ()
+    checks: Many[Function] = ()
+    expect_refused: Many[str] = ()
+
+    @property
+    def watched_paths(self) -> dict[str, str]:
+        """The services that lie in the workspace."""
+        services = self.services.items()
+        return {
+            x: spec.path for x, spec in services if isinstance(spec, FilesService | SqliteService)
+        }
+
+    @property
+    def effect_tools(self) -> list[str]:
+        return [name for name, mark in self.tools.items() if mark != "read-only"]
 
     def model_for(self, new: bool) -> tuple[str, Model]:
         """The chat model that serves on the old side of the swap, or on the new."""
@@ -128,15 +74,12 @@ class Scenario(Section):
         swap, old = self.swap, self.target
         if not (new and swap):
             return old
-        changes = {
-            "command": swap.command or old.command,
-            # The old way to resume would start the old program.
-            "resume": swap.resume or (None if swap.command else old.resume),
-            "python": swap.python or old.python,
-            "image": swap.image or old.image,
-            "env": old.env | swap.env,
-        }
-        return old.model_copy(update=changes)
+        changes = {key: value for key in BUILD_KEYS if (value := getattr(swap, key))}
+        if swap.command:
+            changes.setdefault("resume", None)  # The old way to resume would start the old program.
+        if swap.image or swap.dockerfile:
+            changes = {"image": None, "dockerfile": None} | changes
+        return old.model_copy(update=changes | {"env": old.env | swap.env})
 
 
 def _serving(change: Change, new: bool) -> str | None:

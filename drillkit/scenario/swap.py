@@ -1,18 +1,21 @@
 """The keys under `swap:`. docs/swaps.md describes each."""
 
-from typing import Annotated, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import MAY_BE_ONE, Command, EnvName, EnvValue
+from drillkit.scenario.values import Command, EnvName, EnvValue, Many, RelativePath, Text
+
+BUILD_KEYS = ("image", "dockerfile", "python", "graph", "command", "resume")
+"""The keys that take the place of the target's own."""
 
 
 class Change(Section):
     """From one model or build to another."""
 
-    old: str | None = Field(default=None, alias="from")
-    new: str | None = Field(default=None, alias="to")
+    old: Text | None = Field(default=None, alias="from")
+    new: Text | None = Field(default=None, alias="to")
 
     @model_validator(mode="after")
     def _has_two_sides(self) -> Self:
@@ -43,13 +46,15 @@ class Swap(Change):
     embeddings: Change = Change()
     command: Command | None = None
     resume: Command | None = None
+    graph: str | None = None
     python: str | None = None
     image: str | None = None
+    dockerfile: RelativePath | None = None
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)
     builds: Change = Change()
     hot: bool = True
-    exact: Annotated[tuple[str, ...], MAY_BE_ONE] = ()
-    unsafe: Annotated[tuple[str, ...], MAY_BE_ONE] = ()
+    exact: Many[str] = ()
+    unsafe: Many[str] = ()
     refusal: Refusal | None = None
     strict: bool = False
     tolerance: float = Field(default=0.9, ge=0, le=1)
@@ -57,13 +62,13 @@ class Swap(Change):
 
     @property
     def changes_build(self) -> bool:
-        return any((self.command, self.resume, self.python, self.image, self.env))
+        return bool(self.env) or any(getattr(self, key) for key in BUILD_KEYS)
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
         if not (self.changes_model or self.embeddings.changes_model or self.changes_build):
             raise ValueError(
                 "this swap changes nothing; give it two models (from, to), or embeddings, env, "
-                "command, python or image"
+                "command, graph, python or image"
             )
         return self

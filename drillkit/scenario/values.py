@@ -3,9 +3,11 @@
 import re
 import shlex
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple, TypeVar
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
+
+T = TypeVar("T")
 
 _SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
 _AMOUNT = r"(\d+(?:\.\d+)?) *(ms|s|min|m|h) *"
@@ -52,7 +54,7 @@ def _not_blank(value: object) -> object:
 
 
 def _one_or_many(value: object) -> object:
-    return [value] if isinstance(value, str | dict) else value
+    return [value] if isinstance(value, str | dict | int) else value
 
 
 def _matching(pattern: str, rule: str) -> AfterValidator:
@@ -82,16 +84,62 @@ def _is_base_url(value: str) -> str:
     return value.rstrip("/")
 
 
-MAY_BE_ONE = BeforeValidator(_one_or_many)
+def _host(value: str) -> str:
+    """People paste a URL where a host is asked for."""
+    host = re.sub(r"^\w+://|/.*", "", value.strip().lower())
+    if not re.fullmatch(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*(:\d{1,5})?", host):
+        raise ValueError("expected a host, such as api.shop.test, *.shop.test or shop.test:8443")
+    return host
 
-Duration = Annotated[float, BeforeValidator(parse_duration)]
-Word = Annotated[str, _matching(r"[^\0]*", "must not hold a NUL character")]
-Command = Annotated[tuple[Word, ...], BeforeValidator(_split_command)]
+
+class Margin(NamedTuple):
+    amount: float
+    is_relative: bool
+
+    def around(self, value: float) -> float:
+        return abs(value) * self.amount / 100 if self.is_relative else self.amount
+
+    def __str__(self) -> str:
+        return f"{self.amount:g}" + "%" * self.is_relative
+
+
+def _margin(value: object) -> Margin:
+    if isinstance(value, Margin):
+        return value
+    if found := re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?) ?(%?)", str(value).strip()):
+        return Margin(float(found[1]), bool(found[2]))
+    raise ValueError(f"{value!r} is not a tolerance; write it as 0.01 or 5%")
+
+
+class _OneOrMany:
+    """Tells editors that a list may be written as its only item."""
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> Any:
+        many = handler(core)
+        return {"anyOf": [many, many["items"]]}
+
+
+_SCALAR = {"type": ["string", "number", "boolean"]}
+
+Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many), _OneOrMany()]
+Text = Annotated[str, WithJsonSchema(_SCALAR)]
+"""A number or a boolean is taken as it was typed."""
+
+Duration = Annotated[float, BeforeValidator(parse_duration, str | float)]
+Word = Annotated[Text, _matching(r"[^\0]*", "must not hold a NUL character")]
+Command = Annotated[tuple[Word, ...], BeforeValidator(_split_command, str | list[Text])]
 EnvName = Annotated[str, _matching(r"[^=\s\0]+", "is not the name of a variable")]
-EnvValue = Annotated[Word, BeforeValidator(_not_blank)]
+EnvValue = Annotated[Word, BeforeValidator(_not_blank, Text | None)]
+Function = Annotated[
+    str, _matching(r".+\.py:\w+", "must be a file and a name, as in checks.py:paid")
+]
+Host = Annotated[str, AfterValidator(_host)]
 HttpUrl = Annotated[str, AfterValidator(_is_base_url)]
 Method = Annotated[str, StringConstraints(to_upper=True), _matching("[A-Z]+", "is not a method")]
+Port = Annotated[int, Field(gt=0, lt=65536)]
 Regex = Annotated[str, AfterValidator(_compiles)]
 RelativePath = Annotated[str, AfterValidator(_inside_workspace)]
 ServiceName = Annotated[str, _matching(r"[\w-]+", "may hold only letters, digits, - and _")]
+Tolerance = Annotated[Margin, BeforeValidator(_margin, str | float)]
+AbsolutePath = Annotated[str, _matching(r"(/(?!\.\.?(/|$))[^/\0]+)+/?", "must be an absolute path")]
 UrlPath = Annotated[str, _matching(r"/[^?\s]*", "must start with / and have no query")]

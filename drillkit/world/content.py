@@ -1,11 +1,21 @@
 """Bytes as something that can be compared."""
 
+import contextlib
+import email
+import email.policy
+import gzip
 import hashlib
+import io
 import json
+import zipfile
+import zlib
+from urllib.parse import parse_qsl
 
 from pydantic import JsonValue
 
 MAX_DEPTH = 100
+MAX_UNPACKED_BYTES = 64_000_000
+_NOT_AN_ARCHIVE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
 
 
 def parse_json(text: str) -> JsonValue:
@@ -23,7 +33,54 @@ def parse_json(text: str) -> JsonValue:
     raise ValueError("nested too deeply")
 
 
+def body_of(data: bytes, content_type: str) -> JsonValue:
+    kind = content_type.partition(";")[0].strip().lower()
+    if kind.startswith("multipart/") and (parts := _parts(data, content_type)):
+        return _by_name(parts)
+    # JSON comes first, because `curl -d` and urllib call everything a form.
+    body = content_of(data) if data else None
+    if isinstance(body, str) and "=" in body and kind == "application/x-www-form-urlencoded":
+        return fields_of(body)
+    return body
+
+
+def fields_of(encoded: str) -> dict[str, JsonValue]:
+    return _by_name([*parse_qsl(encoded, keep_blank_values=True)])
+
+
+def _by_name(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
+    fields: dict[str, list[JsonValue]] = {}
+    for name, value in pairs:
+        fields.setdefault(name, []).append(value)
+    return {name: each[0] if len(each) == 1 else each for name, each in fields.items()}
+
+
+def _parts(data: bytes, content_type: str) -> list[tuple[str, JsonValue]]:
+    """The boundary is left out, since it is new in each request."""
+    head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
+    parts: list[tuple[str, JsonValue]] = []
+    for part in email.message_from_bytes(head + data, policy=email.policy.HTTP).walk():
+        if not part.is_multipart() and isinstance(payload := part.get_payload(decode=True), bytes):
+            name, file = part.get_param("name", "part", "Content-Disposition"), part.get_filename()
+            content = content_of(payload)
+            parts.append((str(name), {"file": file, "content": content} if file else content))
+    return parts
+
+
 def content_of(data: bytes) -> JsonValue:
+    """An archive's own bytes hold the time at which it was packed, so it is unpacked, once."""
+    with contextlib.suppress(*_NOT_AN_ARCHIVE):
+        if data.startswith(b"\x1f\x8b"):
+            unpacked = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_UNPACKED_BYTES + 1)
+            return _plain_content(data if len(unpacked) > MAX_UNPACKED_BYTES else unpacked)
+        if data.startswith(b"PK\x03\x04"):
+            archive = zipfile.ZipFile(io.BytesIO(data))
+            if sum(each.file_size for each in archive.filelist) <= MAX_UNPACKED_BYTES:
+                return {x.filename: _plain_content(archive.read(x)) for x in archive.filelist}
+    return _plain_content(data)
+
+
+def _plain_content(data: bytes) -> JsonValue:
     """JSON where it parses, else text, else a digest."""
     try:
         text = data.decode()

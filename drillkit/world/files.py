@@ -6,8 +6,9 @@ from pathlib import Path, PurePath
 from pydantic import JsonValue
 
 from drillkit.records.history import FILE, Attempt
-from drillkit.scenario.schema import FilesService
+from drillkit.scenario.services import FilesService
 from drillkit.world.content import content_of
+from drillkit.world.ledger import Ledger
 from drillkit.world.site import Site, StandIn
 
 
@@ -18,7 +19,7 @@ class FilesStandIn(StandIn):
     async def start(self, workspace: PurePath) -> dict[str, str]:
         return {"path": str(workspace / self._spec.path)}
 
-    def final_effects(self, template: Path, workspace: Path) -> list[Attempt]:
+    async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         before, after = self._files(template), self._files(workspace)
         effects = []
         for name in sorted(before.keys() | after.keys()):

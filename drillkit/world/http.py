@@ -3,14 +3,13 @@
 import functools
 from collections.abc import Awaitable, Callable
 from pathlib import PurePath
-from urllib.parse import parse_qs
 
 from aiohttp import BasicAuth, web
-from pydantic import JsonValue
 
 from drillkit.records.history import Attempt, Disposition
-from drillkit.scenario.schema import HttpService
-from drillkit.world.content import content_of
+from drillkit.scenario.services import HttpService
+from drillkit.world.content import body_of, fields_of
+from drillkit.world.forwarding import Forwarder
 from drillkit.world.http_service import Reply, Request, Service
 from drillkit.world.ledger import Origin
 from drillkit.world.site import Site, StandIn
@@ -20,12 +19,12 @@ _READS = {"GET", "HEAD", "OPTIONS"}
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
-async def listen_for_http(site: Site, handler: Handler) -> int:
+def http_server(site: Site, handler: Handler) -> web.Server:
     async def serve(request: web.BaseRequest) -> web.StreamResponse:
         response: web.StreamResponse = await site.serve(functools.partial(handler, request))
         return response
 
-    return await site.listen(web.Server(serve, access_log=None))
+    return web.Server(serve, access_log=None)
 
 
 class WebStandIn(StandIn):
@@ -36,7 +35,7 @@ class WebStandIn(StandIn):
         self.port = 0
 
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        host, self.port = self._site.host, await listen_for_http(self._site, self.answer)
+        host, self.port = self._site.host, self._site.listen(http_server(self._site, self.answer))
         return {"url": f"http://{host}:{self.port}", "host": host, "port": str(self.port)}
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
@@ -49,40 +48,51 @@ class HttpStandIn(WebStandIn):
         self._name, self._spec = name, spec
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        ledger, origin = self._site.ledger, origin_of(incoming)
+        ledger, origin, spec = self._site.ledger, origin_of(incoming), self._spec
+        try:
+            data = await read_body(incoming)
+        except web.RequestPayloadError:
+            return web.Response(status=400, text="the body does not match its Content-Encoding")
         request = Request(
             method=incoming.method,
             path=incoming.path,
-            query=_fields(incoming.rel_url.raw_query_string),
-            body=_body(await read_body(incoming), incoming.content_type),
-            key=incoming.headers.get(self._spec.idempotency_header) or None,
+            query=fields_of(incoming.rel_url.raw_query_string),
+            body=body_of(data, incoming.headers.get("Content-Type", "")),
+            key=incoming.headers.get(spec.idempotency_header) or None,
         )
-        service = ledger.memory(self._name, lambda: Service(self._spec))
+        service = ledger.memory(self._name, lambda: Service(spec))
+        route = service.route_for(request)
+        is_read = request.method in _READS or bool(route and route.read)
         attempt = Attempt(
             service=self._name,
             method=request.method,
             path=request.path,
             content=request.content,
             key=request.key,
-            counts_once=request.method in self._spec.idempotent_methods,
+            counts_once=request.method in spec.idempotent_methods,
         )
+        applied = ledger.read(attempt, origin) if is_read else ledger.write(attempt, origin)
+        if (spec.forward or spec.forward_to) and not (route and route.answers):
+            forwarder = ledger.memory(
+                f"{self._name}/forward", lambda: Forwarder(self._name, spec, ledger)
+            )
+            passing = forwarder.pass_on(incoming, data, request, is_read, applied)
+            # The server behind applies it even if the sender is killed meanwhile.
+            response: web.StreamResponse = await self._site.attend(passing)
+            return response
+        reply = service.read(request) if is_read else service.write(request)
+        applied(reply.disposition, reply.created)
+        return _response(reply)
 
-        def apply(attempt: Attempt) -> tuple[Attempt, Reply]:
-            reply = service.write(request)
-            outcome = {"disposition": reply.disposition, "created": reply.created}
-            return attempt.model_copy(update=outcome), reply
 
-        if request.method in _READS:
-            reply = service.read(request)
-            ledger.read(attempt.model_copy(update={"disposition": reply.disposition}), origin)
-        else:
-            reply = ledger.write(attempt, origin, apply)
-        replayed = reply.disposition is Disposition.REPLAYED
-        headers = {"Idempotent-Replayed": "true"} if replayed else None
-        return web.json_response(reply.body, status=reply.status, headers=headers)
+def _response(reply: Reply) -> web.Response:
+    replayed = reply.disposition is Disposition.REPLAYED
+    headers = {"Idempotent-Replayed": "true"} if replayed else None
+    return web.json_response(reply.body, status=reply.status, headers=headers)
 
 
 async def read_body(request: web.BaseRequest) -> bytes:
+    """Without its Content-Encoding."""
     if request.headers.get("Expect", "").lower() == "100-continue":
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
     return await request.content.read()
@@ -95,16 +105,3 @@ def origin_of(request: web.BaseRequest) -> Origin:
         return Origin(port, bytes.fromhex(login).decode())
     except ValueError:
         return Origin(port)
-
-
-def _fields(encoded: str) -> dict[str, JsonValue]:
-    fields = parse_qs(encoded, keep_blank_values=True)
-    return {name: each[0] if len(each) == 1 else [*each] for name, each in fields.items()}
-
-
-def _body(data: bytes, content_type: str) -> JsonValue:
-    # JSON comes first, because `curl -d` and urllib call everything a form.
-    body = content_of(data) if data else None
-    if isinstance(body, str) and content_type == "application/x-www-form-urlencoded":
-        return _fields(body) if "=" in body else body
-    return body

@@ -9,8 +9,8 @@ from fnmatch import fnmatchcase
 from pydantic import JsonValue
 
 from drillkit.records.history import Disposition
-from drillkit.scenario.schema import HttpService, Route
-from drillkit.scenario.templates import expand, references
+from drillkit.scenario.services import HttpService, Route
+from drillkit.scenario.templates import as_text, field_of, fill
 
 _STRIPE_KEY_LENGTH = 255
 _NAMES_ITS_RESOURCE = {"PUT", "DELETE"}
@@ -55,6 +55,15 @@ def _error(status: int, kind: str, message: str, disposition: Disposition) -> Re
     return Reply(status, {"error": {"type": kind, "message": message}}, disposition)
 
 
+def key_scope(spec: HttpService, request: Request) -> tuple[str, ...]:
+    """What makes two keys the same. Empty where a key protects nothing."""
+    if spec.idempotency == "none" or request.key is None:
+        return ()
+    # Stripe's keys are one space for the whole account; the IETF draft's belong to a resource.
+    resource = () if spec.idempotency == "stripe" else (request.method, request.path)
+    return request.key, *resource
+
+
 class Service:
     def __init__(self, spec: HttpService) -> None:
         self._spec = spec
@@ -62,6 +71,9 @@ class Service:
         self._collections: defaultdict[str, dict[str, Item]] = defaultdict(dict)
         self._resource_ids: defaultdict[str, str] = defaultdict(_fresh_id)
         self._deleted: set[str] = set()
+
+    def route_for(self, request: Request) -> Route | None:
+        return self._route(request)[0]
 
     def read(self, request: Request) -> Reply:
         route, collection, name = self._route(request)
@@ -81,14 +93,12 @@ class Service:
         return _error(404, "not_found", f"nothing at {request.path}", Disposition.READ)
 
     def write(self, request: Request) -> Reply:
-        style = self._spec.idempotency
-        if style == "none" or request.key is None:
+        style, scope = self._spec.idempotency, key_scope(self._spec, request)
+        if not scope:
             return self._apply(request)
-        if style == "stripe" and len(request.key) > _STRIPE_KEY_LENGTH:
+        if style == "stripe" and len(scope[0]) > _STRIPE_KEY_LENGTH:
             message = f"an idempotency key may have at most {_STRIPE_KEY_LENGTH} characters"
             return _error(400, "invalid_request_error", message, Disposition.REJECTED)
-        # Stripe's keys are one space for the whole account; the IETF draft's belong to a resource.
-        scope = (request.key,) if style == "stripe" else (request.key, request.method, request.path)
         if scope not in self._by_key:
             reply = self._apply(request)
             if not 400 <= reply.status < 500:
@@ -136,7 +146,10 @@ class Service:
         path = request.path.rstrip("/")
         parent, _, name = path.rpartition("/")
         for route in self._spec.routes:
-            if route.method in (None, request.method) and _matches(route.path, path):
+            fits = route.method in (None, request.method) and _matches(route.path, path)
+            if fits and (
+                not route.when or route.when in json.dumps(request.body, ensure_ascii=False)
+            ):
                 return route, path, None
             if route.remember and _matches(route.path, parent):
                 return route, parent, name
@@ -148,29 +161,10 @@ def _matches(pattern: str, path: str) -> bool:
     return len(wanted) == len(given) and all(map(fnmatchcase, given, wanted))
 
 
-def _text(value: JsonValue) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
-
-
 def _fits(item: Item, query: Item) -> bool:
     """A parameter that names no field of the item, such as `limit`, filters nothing."""
-    return all(_text(item[name]) == wanted for name, wanted in query.items() if name in item)
+    return all(as_text(item[name]) == wanted for name, wanted in query.items() if name in item)
 
 
 def _fill(template: JsonValue, request: Request, created: str) -> JsonValue:
-    def lookup(name: str) -> JsonValue:
-        value: JsonValue = {"id": created, "body": request.body}
-        for part in name.split("."):
-            value = value.get(part) if isinstance(value, dict) else None
-        return value
-
-    if isinstance(template, dict):
-        return {key: _fill(value, request, created) for key, value in template.items()}
-    if isinstance(template, list):
-        return [_fill(value, request, created) for value in template]
-    if not isinstance(template, str):
-        return template
-    names = references(template)
-    if names and template == f"${{{names[0]}}}":
-        return lookup(names[0])  # Alone, a reference keeps its type.
-    return expand(template, lambda name: _text(lookup(name)))
+    return fill(template, lambda name: field_of({"id": created, "body": request.body}, name))

@@ -1,18 +1,21 @@
 """One trial's record of what reached the stand-ins, and the kill points at the wire."""
 
 import contextlib
+import functools
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
 from drillkit.records.calls import CallKind, ModelCall
-from drillkit.records.history import Attempt, Disposition, Trial
+from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
 from drillkit.records.points import Point, PointKind
 
 T = TypeVar("T")
+Applied = Callable[[Disposition, str | None], None]
+"""Takes what became of a request, and the id that it created."""
 
 # A point's name must be the same in every run, so anything that may be an id is left out of it.
 _MAY_BE_ID = re.compile(r"(?!v\d+$).*\d.*|.*[a-z][A-Z].*[a-z][A-Z].*|.{32,}")
@@ -52,10 +55,16 @@ class Ledger:
         self.calls: list[ModelCall] = []
         self.waits_upstream = 0
         """While above zero, the life's time limit does not run."""
+        self.holdings: dict[str, Any] = {}
+        """By service, what the trial has to itself: a database's name, a container's address."""
         self._memories: dict[str, Any] = {}
         self._life = -1
         self._witness: Witness | None = None
         self._occurrences: Counter[tuple[str, str]] = Counter()
+
+    @property
+    def commits(self) -> list[Attempt]:
+        return [each for each in self.attempts if each.disposition is Disposition.COMMITTED]
 
     def begin_life(self, witness: Witness) -> None:
         self._life += 1
@@ -76,25 +85,45 @@ class Ledger:
         if self._witness:
             self._witness.refuse(address)
 
-    def read(self, attempt: Attempt, origin: Origin) -> None:
-        self.attempts.append(self._stamp(attempt, origin)[1])
+    def read(self, attempt: Attempt, origin: Origin) -> Applied:
+        """Returns the call that records how the read was answered."""
+        return functools.partial(self._record, self._stamp(attempt, origin)[1])
 
-    def write(
-        self, attempt: Attempt, origin: Origin, apply: Callable[[Attempt], tuple[Attempt, T]]
-    ) -> T:
-        """Apply a request between its two kill points, and return the reply to send."""
+    def write(self, attempt: Attempt, origin: Origin) -> Applied:
+        """Passes the point before a request is applied, and returns the call for the one after."""
         witness, attempt = self._stamp(attempt, origin)
         request = self._name(attempt)
         witness.reach(Point(PointKind.RECEIVED, attempt.task, request))
         if witness.at_aim:
-            self.attempts.append(attempt.model_copy(update={"disposition": Disposition.DROPPED}))
+            self._record(attempt, Disposition.DROPPED, None)
             raise NoAnswer
-        attempt, reply = apply(attempt)
-        self.attempts.append(attempt)
-        witness.reach(Point(PointKind.APPLIED, attempt.task, request))
-        if witness.at_aim:
-            raise NoAnswer
-        return reply
+
+        def applied(disposition: Disposition, created: str | None) -> None:
+            self._record(attempt, disposition, created)
+            self.living(attempt.life).reach(Point(PointKind.APPLIED, attempt.task, request))
+            self.living(attempt.life)
+
+        return applied
+
+    def commit(self, service: str, tables: Sequence[str], origin: Origin) -> None:
+        """A database has committed. This passes the point at which its client does not know."""
+        attempts = [Attempt(service=service, method=COMMIT, path=f"/{name}") for name in tables]
+        for each in attempts:
+            witness, stamped = self._stamp(each, origin)
+            self._record(stamped, Disposition.COMMITTED, None)
+        request = self._name(attempts[0].model_copy(update={"task": stamped.task}))
+        witness.reach(Point(PointKind.APPLIED, stamped.task, request))
+        self.living()
+
+    def opened(self, service: str, origin: Origin) -> None:
+        """A connection to a service whose requests are not recorded."""
+        self.read(Attempt(service=service, method=OPEN, path=""), origin)(Disposition.READ, None)
+
+    def add(self, attempts: Sequence[Attempt]) -> None:
+        """What the probe saw of the life that has just ended."""
+        if attempts:
+            self.attempts += [each.model_copy(update={"life": self._life}) for each in attempts]
+            self.attempts.sort(key=lambda attempt: (attempt.life, attempt.at))
 
     def ask(self, kind: CallKind, origin: Origin) -> "Exchange":
         """A request has come for a model. This passes the point at which its reply is in flight."""
@@ -110,6 +139,11 @@ class Ledger:
         if self._witness is None or self._witness.at_aim or life not in (None, self._life):
             raise NoAnswer
         return self._witness
+
+    def _record(self, attempt: Attempt, disposition: Disposition, created: str | None) -> None:
+        self.attempts.append(
+            attempt.model_copy(update={"disposition": disposition, "created": created})
+        )
 
     def _stamp(self, attempt: Attempt, origin: Origin) -> tuple[Witness, Attempt]:
         witness = self.living()

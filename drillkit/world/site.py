@@ -1,43 +1,115 @@
 """Where stand-ins listen, and what each kind of stand-in has to provide."""
 
 import asyncio
+import contextlib
 import ipaddress
 import socket
-from collections.abc import Awaitable, Callable
+import ssl
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
 from drillkit.records.history import Attempt
+from drillkit.world.authority import Authority
 from drillkit.world.ledger import Ledger, NoAnswer, Witness
+
+_SETTLE_SECONDS = 35  # longer than any handler waits for a server
+
+Talk = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
 
 
 class Site:
     """The listening sockets of one bench. They outlast trials; their ledger does not."""
 
-    def __init__(self, host: str, network: str) -> None:
-        self.host = host
+    def __init__(
+        self,
+        host: str,
+        network: str,
+        authority: Authority | None = None,
+        backends: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`backends` are what stands behind some services, and serves every bench."""
+        self.host, self.authority, self.backends = host, authority or Authority(), backends or {}
         self.ports: list[int] = []
         self.ledger = Ledger()
         self._network = ipaddress.ip_network(network)
-        self._servers: list[asyncio.Server] = []
+        self._closing = contextlib.ExitStack()
         self._connections: set[asyncio.BaseTransport] = set()
+        self._unfinished: set[asyncio.Task[Any]] = set()
         self._life_over = asyncio.Event()
         self.failure: Exception | None = None
 
-    async def listen(self, protocol: Callable[[], asyncio.Protocol]) -> int:
-        server = await asyncio.get_running_loop().create_server(
-            lambda: _Doorman(self._admit, protocol), self.host, 0, family=socket.AF_INET
-        )
-        self._servers.append(server)
-        self.ports.append(server.sockets[0].getsockname()[1])
+    def accept(self, greet: Callable[[socket.socket], Coroutine[Any, Any, None]]) -> int:
+        """`greet` gets each socket from this bench's network. Returns the port."""
+        loop = asyncio.get_running_loop()
+        listener = self._closing.enter_context(socket.create_server((self.host, 0), backlog=512))
+        listener.setblocking(False)
+
+        async def greet_or_close(sock: socket.socket) -> None:
+            try:
+                await greet(sock)
+            except OSError:
+                sock.close()
+
+        def admit() -> None:
+            with contextlib.suppress(BlockingIOError, ConnectionError):
+                sock, (peer, _) = listener.accept()
+                sock.setblocking(False)
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                if ipaddress.ip_address(peer) in self._network:
+                    self.attend(greet_or_close(sock))
+                else:
+                    sock.close()
+
+        loop.add_reader(listener, admit)
+        self._closing.callback(loop.remove_reader, listener)
+        self.ports.append(listener.getsockname()[1])
         return self.ports[-1]
+
+    async def adopt(
+        self,
+        sock: socket.socket,
+        protocol: Callable[[], asyncio.Protocol],
+        tls: ssl.SSLContext | None,
+    ) -> None:
+        life_over = self._life_over
+        loop = asyncio.get_running_loop()
+        transport, _ = await loop.connect_accepted_socket(protocol, sock, ssl=tls)
+        self._connections.add(transport)
+        if life_over.is_set():
+            transport.abort()
+
+    def listen(
+        self, protocol: Callable[[], asyncio.Protocol], tls: ssl.SSLContext | None = None
+    ) -> int:
+        return self.accept(lambda sock: self.adopt(sock, protocol, tls))
+
+    def listen_for_streams(self, talk: Talk) -> int:
+        async def talk_and_close(
+            reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        ) -> None:
+            with contextlib.closing(writer):
+                await self.serve(lambda: talk(reader, writer))
+
+        def begin(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            self.attend(talk_and_close(reader, writer))
+
+        return self.listen(lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader(), begin))
+
+    def attend(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Work that must have ended before the next life begins."""
+        self._unfinished.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._unfinished.discard)
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task
 
     async def serve(self, answer: Callable[[], Awaitable[Any]]) -> Any:
         """Run a stand-in's handler. Its own failure must not look like the target's."""
+        life_over = self._life_over
         try:
             return await answer()
         except (NoAnswer, ConnectionError):
-            await self._life_over.wait()
+            await life_over.wait()
             raise asyncio.CancelledError from None
         except Exception as error:
             self.failure = error
@@ -51,6 +123,12 @@ class Site:
         self._connections.clear()
         self._life_over.set()
 
+    async def settle(self) -> None:
+        """After `hang_up`: let real servers finish what the dead life had asked of them."""
+        if self._unfinished:
+            for task in (await asyncio.wait(self._unfinished, timeout=_SETTLE_SECONDS))[1]:
+                task.cancel()
+
     def open_up(self, ledger: Ledger, witness: Witness) -> None:
         self.ledger = ledger
         ledger.begin_life(witness)
@@ -58,34 +136,9 @@ class Site:
 
     def close(self) -> None:
         self.hang_up()
-        for server in self._servers:
-            server.close()
-
-    def _admit(self, transport: asyncio.BaseTransport) -> bool:
-        peer = transport.get_extra_info("peername")
-        if not peer or ipaddress.ip_address(peer[0]) not in self._network:
-            return False
-        self._connections.add(transport)
-        return True
-
-
-class _Doorman(asyncio.Protocol):
-    """Hands a connection to the real protocol, unless it comes from another bench's network."""
-
-    def __init__(
-        self,
-        admit: Callable[[asyncio.BaseTransport], bool],
-        protocol: Callable[[], asyncio.Protocol],
-    ) -> None:
-        self._admit, self._protocol = admit, protocol
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        if self._admit(transport):
-            protocol = self._protocol()
-            transport.set_protocol(protocol)
-            protocol.connection_made(transport)
-        else:
-            transport.close()
+        self._closing.close()
+        for task in self._unfinished:
+            task.cancel()
 
 
 class StandIn:
@@ -93,6 +146,16 @@ class StandIn:
         """Returns what `${name.…}` offers. `workspace` is the path that the target sees."""
         raise NotImplementedError
 
-    def final_effects(self, template: Path, workspace: Path) -> list[Attempt]:
+    def port_for(self, claimed: int) -> int | None:
+        """Where a connection to one of its hosts goes. None for the proxy."""
+        return None
+
+    def trial(
+        self, ledger: Ledger, workspace: Path
+    ) -> contextlib.AbstractAsyncContextManager[None]:
+        """Holds what a trial needs to itself, such as a database."""
+        return contextlib.nullcontext()
+
+    async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         """Effects that are read off at the end of a trial and not seen at the wire."""
         return []

@@ -2,21 +2,24 @@
 
 import email
 import email.policy
+import functools
 import logging
+import ssl
 from pathlib import PurePath
 from typing import Any
 
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session
 from pydantic import JsonValue
 
-from drillkit.records.history import MAIL, Attempt
-from drillkit.scenario.schema import SmtpService
+from drillkit.records.history import MAIL, Attempt, Disposition
+from drillkit.scenario.services import SmtpService
 from drillkit.world.content import content_of
 from drillkit.world.ledger import Origin
 from drillkit.world.site import Site, StandIn
 
 # Date, Message-ID and MIME boundaries are new each time that a mail is built.
 _COMPARED_HEADERS = ("subject", "cc", "reply-to")
+_STARTS_WITH_TLS = 465
 
 # aiosmtpd logs each connection that a kill cuts.
 logging.getLogger("mail.log").addHandler(logging.NullHandler())
@@ -24,16 +27,24 @@ logging.getLogger("mail.log").addHandler(logging.NullHandler())
 
 class SmtpStandIn(StandIn):
     def __init__(self, name: str, spec: SmtpService, site: Site) -> None:
-        self._name, self._site = name, site
+        self._name, self._spec, self._site = name, spec, site
 
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        return {"host": self._site.host, "port": str(await self._site.listen(self._session))}
+        site = self._site
+        tls = site.authority.server_for([site.host, *self._spec.hosts])
+        self._port = site.listen(functools.partial(self._session, tls))
+        self._tls_port = site.listen(functools.partial(self._session, None), tls)
+        return {"host": site.host, "port": str(self._port), "tls_port": str(self._tls_port)}
 
-    def _session(self) -> SMTP:
+    def port_for(self, claimed: int) -> int:
+        return self._tls_port if claimed == _STARTS_WITH_TLS else self._port
+
+    def _session(self, starttls: ssl.SSLContext | None) -> SMTP:
         return SMTP(
             self,
             hostname="drillkit.test",
             enable_SMTPUTF8=True,
+            tls_context=starttls,
             auth_require_tls=False,
             authenticator=lambda *_: AuthResult(success=True),
         )
@@ -42,7 +53,8 @@ class SmtpStandIn(StandIn):
         async def deliver() -> str:
             attempt = Attempt(service=self._name, method=MAIL, path="", content=_mail(envelope))
             origin = Origin(int(session.peer[1]) if session.peer else 0)
-            return self._site.ledger.write(attempt, origin, lambda each: (each, "250 OK"))
+            self._site.ledger.write(attempt, origin)(Disposition.APPLIED, None)
+            return "250 OK"
 
         return await self._site.serve(deliver)
 

@@ -1,16 +1,23 @@
 """All the stand-ins of one bench."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import AsyncIterator, Callable
 from pathlib import Path, PurePath
 from typing import Any
 
-from drillkit.records.history import Attempt
+from drillkit.records.history import GRAPH_STORE, Attempt
+from drillkit.scenario.hosts import claims
 from drillkit.scenario.schema import GATEWAY, Scenario
+from drillkit.scenario.services import SqliteService
+from drillkit.world.container_service import ContainerStandIn
+from drillkit.world.databases.postgres import PostgresStandIn
+from drillkit.world.databases.sqlite import SqliteStandIn
 from drillkit.world.files import FilesStandIn
 from drillkit.world.http import HttpStandIn, WebStandIn
+from drillkit.world.ledger import Ledger
 from drillkit.world.models.gateway import Gateway
 from drillkit.world.models.sources import Sources
-from drillkit.world.proxy import start_proxy
+from drillkit.world.proxy import Proxy
 from drillkit.world.site import Site, StandIn
 from drillkit.world.smtp import SmtpStandIn
 
@@ -18,17 +25,32 @@ STAND_INS: dict[str, Callable[[str, Any, Site], StandIn]] = {
     "http": HttpStandIn,
     "smtp": SmtpStandIn,
     "files": FilesStandIn,
+    "sqlite": SqliteStandIn,
+    "postgres": PostgresStandIn,
+    "container": ContainerStandIn,
 }
+
+STORE_FILE = "../kept/store.db"
+"""Where a `graph:` target's Store is, from the workspace."""
 
 
 class World:
     def __init__(self, scenario: Scenario, sources: Sources, site: Site) -> None:
-        self.site = site
+        self.site, self._scenario = site, scenario
         self.proxy = ""
         self.offers: dict[str, str] = {}
         """The value of each `${service.offer}`."""
+        self.redirects: list[tuple[str, int, tuple[str, int]]] = []
+        """For each hard-coded host and port, where a connection to it is to go."""
+        services = dict(scenario.services)
+        if scenario.target.graph:
+            store = SqliteService(kind="sqlite", path="store", random_ids=False)
+            services[GRAPH_STORE] = store.model_copy(update={"path": STORE_FILE})
+        self.databases = {
+            spec.path: name for name, spec in services.items() if spec.kind == "sqlite"
+        }
         self._stand_ins = {
-            name: STAND_INS[spec.kind](name, spec, site) for name, spec in scenario.services.items()
+            name: STAND_INS[spec.kind](name, spec, site) for name, spec in services.items()
         }
         self._stand_ins[GATEWAY] = Gateway(scenario, sources, site)
 
@@ -36,8 +58,26 @@ class World:
         for name, stand_in in self._stand_ins.items():
             for offer, value in (await stand_in.start(workspace)).items():
                 self.offers[f"{name}.{offer}"] = value
-        http = [each for each in self._stand_ins.values() if isinstance(each, WebStandIn)]
-        self.proxy = await start_proxy(self.site, http)
+        site, stand_ins, claimed = self.site, self._stand_ins, list(claims(self._scenario))
+        at = {(site.host, x.port): x for x in stand_ins.values() if isinstance(x, WebStandIn)}
+        at |= {
+            (host, port): x
+            for host, port, name in claimed
+            if isinstance(x := stand_ins[name], WebStandIn)
+        }
+        proxy = Proxy(site, at)
+        self.proxy = f"http://{site.host}:{proxy.port}"
+        self.redirects = [
+            (host, port, (site.host, stand_ins[name].port_for(port) or proxy.port))
+            for host, port, name in claimed
+        ]
+
+    @property
+    def past_the_proxy(self) -> list[str]:
+        """Addresses of containers, which may speak HTTP but are no stand-ins of the proxy's."""
+        names = [name for name, spec in self._scenario.services.items() if spec.kind == "container"]
+        own = [f"{self.site.host}:{self.offers[f'{name}.port']}" for name in names]
+        return own + [f"{x.host}:{x.port}" for x in claims(self._scenario) if x.service in names]
 
     @property
     def aliases(self) -> dict[str, str]:
@@ -48,9 +88,16 @@ class World:
             for name, port in ports.items()
         }
 
-    def final_effects(self, template: Path, workspace: Path) -> list[Attempt]:
+    @contextlib.asynccontextmanager
+    async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
+        async with contextlib.AsyncExitStack() as stack:
+            for stand_in in self._stand_ins.values():
+                await stack.enter_async_context(stand_in.trial(ledger, workspace))
+            yield
+
+    async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         return [
             effect
             for stand_in in self._stand_ins.values()
-            for effect in stand_in.final_effects(template, workspace)
+            for effect in await stand_in.final_effects(ledger, template, workspace)
         ]

@@ -10,7 +10,7 @@ from drillkit.records.results import Results, TrialResult, Verdict
 from drillkit.records.swaps import Boundary, Contract, Grade, SwapMap, Term, Versions
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Scenario
-from drillkit.scenario.swap import Change
+from drillkit.scenario.swap import BUILD_KEYS, Change
 
 _ASKING = (PointKind.ASKED, PointKind.STREAMING)
 
@@ -71,8 +71,7 @@ def _changes(scenario: Scenario) -> Iterator[str]:
     for what, change in (("model", swap), ("embeddings", swap.embeddings)):
         if change.changes_model:
             yield f"{what} {change.old} to {change.new}"
-    keys = ("image", "python", "command", "resume")
-    if parts := [*(key for key in keys if getattr(swap, key)), *swap.env]:
+    if parts := [*(key for key in BUILD_KEYS if getattr(swap, key)), *swap.env]:
         yield f"a new {listing(parts)}"
 
 

@@ -9,7 +9,7 @@ from drillkit.judge import diagnosis
 from drillkit.judge.causes import Cause
 from drillkit.judge.compare import compare
 from drillkit.judge.damage import across_lives
-from drillkit.judge.endings import bad_ending
+from drillkit.judge.endings import bad_ending, failed_checks
 from drillkit.judge.health import blind_read_doubt, is_unanswered, life_doubts, unkilled_doubt
 from drillkit.judge.judgement import Damage
 from drillkit.judge.order import out_of_order
@@ -21,7 +21,7 @@ from drillkit.judge.swap.prose import Prose
 from drillkit.judge.swap.sides import Sides
 from drillkit.judge.view import Subject
 from drillkit.records.calls import ModelCall
-from drillkit.records.history import FILE, Ending, History, Life
+from drillkit.records.history import Ending, History, Life
 from drillkit.records.points import node_of
 from drillkit.records.results import Doubt, Kind
 from drillkit.records.swaps import Departure, Grade
@@ -92,6 +92,7 @@ class _Examiner:
         if ending := bad_ending(self._history, self._restart):
             causes = {Cause.ERROR: Cause.OLD_STATE, Cause.KEY_CONFLICT: Cause.REDECIDED}
             damage.append(replace(ending, cause=causes.get(ending.cause, ending.cause)))
+        damage += failed_checks(self._history)
         late = [
             out_of_order(x.positions, self.run.view) for x in (self._sides.old, self._sides.new)
         ]
@@ -139,7 +140,7 @@ class _Examiner:
         for surplus in counts.surplus(self.run, self._sides.alone, self._scales):
             last = surplus.effects[-1]
             cause, node = self._restart or Cause.MIXED_STATE, last.node
-            if last.method != FILE and (pair := across_lives(surplus.effects)):
+            if not last.attempts[0].is_final_content and (pair := across_lives(surplus.effects)):
                 first, repeat = pair
                 if read := diagnosis.blind_read_before(repeat, history):
                     self.doubts.append(blind_read_doubt(read, last))
@@ -169,7 +170,7 @@ class _Examiner:
 
 def _says(refusal: Refusal, life: Life) -> bool:
     """After a crash only its error counts, not an earlier warning or the quoted source."""
-    said = life.stdout + life.stderr
+    said = life.stdout + life.stderr + life.failure
     if "Traceback" in life.stderr and life.exit_status == 1:
         said = re.split(r"(?m)^  .*\n", life.stderr)[-1]
     return not refusal.output or refusal.output in said

@@ -59,7 +59,7 @@ class Sides:
         self.old, self.new, self.scenario = old, new, old.scenario
         self._vocabulary = old.vocabulary | new.vocabulary
         learned = {at: widened(old.rules.learned.get(at), x) for at, x in new.rules.learned.items()}
-        self._rules = old.rules.adding(learned)
+        self._rules = old.rules.adding(learned).anchored(new.rules.anchors)
         self._unsteady = sorted(self._unsteady_tools(old) | self._unsteady_tools(new))
         self._rules = self._rules.adding(dict.fromkeys(self._unsteady, Allowance(Rule.IGNORED)))
         self._runs = [self.read(each) for each in (old.baseline, new.baseline, *draws)]

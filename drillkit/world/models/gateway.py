@@ -1,6 +1,7 @@
 """The stand-in for model providers: its endpoints."""
 
 import functools
+import re
 
 from aiohttp import web
 
@@ -14,6 +15,7 @@ from drillkit.world.models.talk import Refused, Unanswered
 from drillkit.world.models.visit import Visit, reading
 from drillkit.world.site import Site
 
+_UP_TO_V1 = re.compile(r"^(/\w+)?/v1")  # Some providers put a name of their own before it.
 _API_AT = {wire.PATH: api for api, wire in APIS.items()}
 _COUNT_TOKENS = f"{messages.PATH}/count_tokens"
 
@@ -26,7 +28,7 @@ class Gateway(WebStandIn):
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         ledger, origin = self._site.ledger, origin_of(incoming)
         begin = functools.partial(Visit, self._scenario, self._sources, ledger, origin)
-        method, path = incoming.method, incoming.path.removeprefix("/v1").rstrip("/")
+        method, path = incoming.method, _UP_TO_V1.sub("", incoming.path).rstrip("/")
         try:
             data = await read_body(incoming)
         except web.RequestPayloadError:

@@ -10,7 +10,15 @@ from drillkit.world.models import wording
 from drillkit.world.models.dice import Dice
 from drillkit.world.models.patterns import text_for
 from drillkit.world.models.talk import Json
-from drillkit.world.models.wording import APPROVING, FINISHING, GOING_ON, GRADING, sounds
+from drillkit.world.models.wording import (
+    APPROVING,
+    DECLINING,
+    FINISHING,
+    GOING_ON,
+    GRADING,
+    HANDING_IN,
+    sounds,
+)
 
 Fits = Callable[[JsonValue], bool]
 
@@ -27,6 +35,11 @@ def choices(options: Sequence[JsonValue], name: str, dice: Dice, is_late: bool) 
         leaning = [each for each in options if str(each).lower() in ("no", "false")]
     else:
         leaning = [each for each in options if sounds(each, APPROVING)]
+        # A run that declines its job has little to drill.
+        if not leaning and any(sounds(each, DECLINING) for each in options):
+            leaning = [each for each in options if sounds(each, HANDING_IN)] or [
+                each for each in options if not sounds(each, DECLINING)
+            ]
     if sounds(name, GOING_ON | FINISHING):
         finishing = finishing or leaning
     work = [each for each in options if each not in finishing]

@@ -19,6 +19,7 @@ GOING_ON = _set(
     "need needs require requires more continue retry again revise revision rewrite clarify "
     "clarification missing error errors failed incomplete insufficient invalid unsafe"
 )
+DECLINING = _set("ignore ignored skip reject rejected deny denied discard spam none cancel")
 GRADING = _set("score rating grade confidence quality relevance")
 _NEGATING = _set("no not non")
 

@@ -1,0 +1,6 @@
+# drillkit itself. Inside a container it uses the process runtime; docs/images.md has the command.
+FROM drillkit-python
+COPY wheels /wheels
+RUN pip install --quiet --no-index /wheels/*.whl
+WORKDIR /project
+ENTRYPOINT ["drillkit"]

@@ -1,0 +1,85 @@
+"""What a life of one bench is started with: its command, its variables, its probe's settings."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from drillkit.engine.environment import environment
+from drillkit.engine.journal import BELL, JOURNAL, STDERR, STDOUT
+from drillkit.engine.kit import Kit
+from drillkit.engine.probe_folder import AUTHORITY
+from drillkit.engine.target import Surroundings
+from drillkit.engine.workspace import HOME, LIFE, WORK
+from drillkit.records.points import Point
+from drillkit.runtimes.base import Launch
+from drillkit.scenario.hosts import needs_tls
+from drillkit.world.world import World
+
+SURVEY = "survey.json"
+_SETTINGS = "settings.json"
+
+
+class Listener(NamedTuple):
+    """Where a server is to listen, in place of the port that it asks for."""
+
+    asked: int
+    host: str
+    port: int
+
+
+class Briefing:
+    def __init__(
+        self,
+        kit: Kit,
+        world: World,
+        around: Surroundings,
+        life_folder: Path,
+        listener: Listener | None,
+    ) -> None:
+        """`life_folder` is as drillkit sees it."""
+        self._kit, self._world, self._around = kit, world, around
+        self._life_folder, self._listener = life_folder, listener
+        self._envs = [environment(build, around, world) for build in kit.builds]
+
+    def launch(self, build: int, life: int, hash_seed: int) -> Launch:
+        target, trial = self._kit.builds[build], self._around.trial
+        return Launch(
+            argv=target.argv(life, self._around),
+            # A target that pins its hash seed in production may do so here too.
+            env={"DRILLKIT_PROBE": str(trial / LIFE / _SETTINGS), "PYTHONHASHSEED": str(hash_seed)}
+            | self._envs[build],
+            cwd=trial / WORK,
+            stdout=self._life_folder / STDOUT,
+            stderr=self._life_folder / STDERR,
+            image=target.image.id if target.image else None,
+        )
+
+    def write_settings(self, build: int, life: int, aim: Point | None, survey: bool) -> None:
+        world, trial, project = self._world, self._around.trial, self._kit.project
+        scenario, target = project.scenario, self._kit.builds[build]
+        folders = [spec.path for spec in scenario.services.values() if spec.kind == "files"]
+        settings = {
+            "journal": trial / LIFE / JOURNAL,
+            "bell": trial / LIFE / BELL,
+            "survey": trial / LIFE / SURVEY if survey else None,
+            "aim": aim and {"place": aim.place, "task": aim.task, "unsaved": aim.unsaved},
+            "allowed": [(world.site.host, port) for port in world.site.ports],
+            "proxy": world.proxy,
+            "claims": world.redirects,
+            "authority": self._around.probe_folder / AUTHORITY if needs_tls(scenario) else None,
+            "server": self._listener and self._listener._asdict(),
+            "graph": target.graph and target.graph.orders(trial, self._around.offers),
+            "watched": [trial / WORK / path for path in folders],
+            "databases": {
+                os.path.normpath(trial / WORK / path): name
+                for path, name in world.databases.items()
+            },
+            "effect_tools": scenario.effect_tools,
+            "migrates_in": [trial / WORK, trial / HOME] if scenario.swap else [],
+            "marks_steps": bool(life and scenario.swap),
+            "own_folders": [trial],
+            # An image may have a folder of the same name, such as /app.
+            "users_folders": [] if target.image else [project.folder],
+        }
+        (self._life_folder / _SETTINGS).write_text(json.dumps(settings, default=str))

@@ -1,0 +1,26 @@
+"""What every bench of a drill is given."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from drillkit.engine.target import Target
+from drillkit.records.history import Trial
+from drillkit.scenario.schema import Project
+from drillkit.world.models.sources import Sources
+
+
+@dataclass(frozen=True)
+class Kit:
+    builds: tuple[Target, ...]
+    """The target; and after it the new build, if the swap brings one."""
+    template: Path
+    redaction_key: bytes
+    secrets: list[str]
+    sources: Sources
+
+    @property
+    def project(self) -> Project:
+        return self.builds[0].project
+
+    def build_of(self, trial: Trial, life: int) -> int:
+        return len(self.builds) - 1 if trial.starts_new(life) else 0

@@ -1,0 +1,81 @@
+"""What the scenario declares and the baselines never showed, so that no trial can test it."""
+
+from collections.abc import Iterator, Sequence
+
+from drillkit.judge.leftovers import leaking_store
+from drillkit.records.calls import BUILT_IN
+from drillkit.records.history import History
+from drillkit.records.results import Doubt
+from drillkit.records.wording import listing
+from drillkit.scenario.schema import Scenario
+from drillkit.scenario.services import HttpService, NetworkService
+
+
+def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+    first = baselines[0]
+    if first.last.points and not (first.effects or first.states or first.last.result is not None):
+        yield Doubt(
+            code="nothing-to-compare",
+            message="The target had no side effect, stored no state and printed no JSON, so a "
+            "damaged run would look like a good one. Give the graph a checkpointer, or declare "
+            "the services that it writes to.",
+        )
+    yield from _unused_services(baselines, scenario)
+    yield from _unused_models(baselines, scenario)
+    yield from _unused_tools(baselines, scenario)
+    yield from _unused_approvals(first, scenario)
+    yield from leaking_store(baselines)
+
+
+def _unused_tools(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+    called = sorted({call.name for each in baselines for call in each.last.tools if call.ended})
+    for name in scenario.effect_tools:
+        if name not in called:
+            yield Doubt(
+                code="tool-unused",
+                message=f"The tool {name} is marked as an effect, but no run with no kill called "
+                f"it with success. The tools that ran: {', '.join(called) or 'none'}. Give an "
+                "input or a model that leads to it, or remove the mark.",
+            )
+
+
+def _unused_approvals(baseline: History, scenario: Scenario) -> Iterator[Doubt]:
+    target = scenario.target
+    has_asked = any(task.ending == "interrupted" for task in baseline.last.tasks)
+    if target.approvals and not has_asked:
+        yield Doubt(
+            code="approval-unused",
+            message="The scenario has approvals, but the graph never asked for one. Give an input "
+            "or a model that leads to its interrupt, or remove them.",
+        )
+
+
+def _unused_models(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+    used = {(call.kind, call.model) for each in baselines for call in each.calls}
+    for new in {each.trial.starts_new(0) for each in baselines}:
+        serving = {"chat": scenario.model_for(new)[0], "embedding": scenario.embedder_for(new)[0]}
+        for kind, name in serving.items():
+            if name != BUILT_IN and (kind, name) not in used:
+                yield Doubt(
+                    code="model-unused",
+                    message=f"The target never asked the {kind} model {name}. Check that its "
+                    "client takes its address from the environment, pass ${gateway.url} to it "
+                    "in target.env, or remove the model.",
+                )
+
+
+def _unused_services(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+    used = {attempt.service for each in baselines for attempt in each.attempts}
+    for name, spec in scenario.services.items():
+        if isinstance(spec, HttpService) and spec.forward_to and name in used:
+            used.add(spec.forward_to)
+    for name, spec in scenario.services.items():
+        if name not in used:
+            if name in scenario.watched_paths:
+                hint = f"Check that it writes to {scenario.watched_paths[name]}."
+            elif isinstance(spec, NetworkService) and spec.hosts:
+                hint = f"Check that it calls {listing(spec.hosts)}, or remove the service."
+            else:
+                hint = f"Pass ${{{name}.{spec.offers[0]}}} to it in target.env, or remove it."
+            message = f"The target never used the service {name}, so its effects go unseen. {hint}"
+            yield Doubt(code="service-unused", message=message)

@@ -1,0 +1,80 @@
+"""Points before SQLite transactions: in a watched database, and in a migration."""
+
+import functools
+import os
+import re
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from .core import Probe, label
+from .imports import when_imported
+from .sql import tables_written
+from .steps import store_name
+from .writes import is_below, paths_written
+
+_WRITES = {"INSERT", "UPDATE", "DELETE", "REPLACE", "CREATE", "ALTER", "DROP"}
+_VERB = re.compile(r"\s*(\w*)")
+
+
+def install(probe: Probe, settings: dict[str, Any]) -> None:
+    when_imported("sqlite3", functools.partial(_watch, probe, settings))
+
+
+def _watch(probe: Probe, settings: dict[str, Any], sqlite3: ModuleType) -> None:
+    connect = sqlite3.connect
+
+    @functools.wraps(connect)
+    def connect_and_trace(database: Any, *args: Any, **options: Any) -> Any:
+        connection = connect(database, *args, **options)
+        for path in filter(os.path.isfile, paths_written("sqlite3.connect", (database,))):
+            service = settings["databases"].get(path)
+            probe.tell("database", path=path, service=service)
+            if service:
+                connection.set_trace_callback(_Watched(probe, service))
+            elif probe.marks_steps and is_below(path, settings["migrates_in"]):
+                step = functools.partial(probe.step, store_name(path))
+                connection.set_trace_callback(_Transactions(step))
+        return connection
+
+    sqlite3.connect = sqlite3.dbapi2.connect = connect_and_trace  # type: ignore[attr-defined]
+
+
+class _Transactions:
+    """Goes by the statements alone: holding the connection would keep it from closing."""
+
+    def __init__(self, before_each: Callable[[], None]) -> None:
+        self._before_each = before_each
+        self._is_open = self._has_written = False
+
+    def __call__(self, statement: str) -> None:
+        verb = _VERB.findall(statement[:200])[0].upper()
+        if verb in ("BEGIN", "COMMIT", "END", "ROLLBACK"):
+            self._is_open, self._has_written = verb == "BEGIN", False
+        elif self._writes(verb, statement) and not self._has_written:
+            self._has_written = self._is_open
+            self._before_each()
+
+    def _writes(self, verb: str, statement: str) -> bool:
+        return verb in _WRITES
+
+
+class _Watched(_Transactions):
+    def __init__(self, probe: Probe, service: str) -> None:
+        super().__init__(self._reach)
+        self._probe, self._service = probe, service
+        self._told: set[str] = set()
+
+    def _writes(self, verb: str, statement: str) -> bool:
+        tables = tables_written(statement)
+        self._told = self._told if self._has_written else set()
+        for table in set(tables) - self._told:
+            self._probe.tell(
+                "commit", service=self._service, table=table, task=self._probe.acting_task()
+            )
+        self._told.update(tables)
+        return bool(tables)
+
+    def _reach(self) -> None:
+        place = f"{self._probe.acting_task()}:{label(self._service)}"
+        self._probe.reach("step", self._probe.number("step", place))

@@ -1,0 +1,72 @@
+"""Calls to the Docker engine, with its failures as messages for the user."""
+
+import asyncio
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+import docker
+import docker.errors
+import tenacity
+
+from drillkit.records.errors import SetupError
+
+T = TypeVar("T")
+
+_ENGINE_ERRORS = (docker.errors.DockerException, OSError)
+_CONNECTIONS = 128  # Each running life keeps one waiting.
+
+
+def connect() -> docker.DockerClient:
+    if sys.platform != "linux":
+        raise SetupError("the docker runtime needs a Linux host")
+    try:
+        client = docker.from_env(max_pool_size=_CONNECTIONS)
+    except _ENGINE_ERRORS as error:
+        raise SetupError(f"no Docker engine answers ({_root_cause(error)})") from None
+    if not client.api.base_url.startswith("http+docker://localhost"):
+        raise SetupError("the Docker engine is not on this machine (see DOCKER_HOST)")
+    return client
+
+
+def _root_cause(error: BaseException) -> str:
+    while error.__context__:
+        error = error.__context__
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _is_transient(error: BaseException) -> bool:
+    return isinstance(error, docker.errors.APIError) and error.is_server_error()
+
+
+_retrying = tenacity.retry(
+    retry=tenacity.retry_if_exception(_is_transient),
+    wait=tenacity.wait_exponential(0.1),
+    stop=tenacity.stop_after_attempt(4),
+    reraise=True,
+)
+
+
+@contextlib.contextmanager
+def engine_errors() -> Iterator[None]:
+    try:
+        yield
+    except _ENGINE_ERRORS as error:
+        reason = getattr(error, "explanation", None) or error
+        raise SetupError(f"the Docker engine failed: {reason}") from error
+
+
+async def ask_engine(call: Callable[..., T], *args: Any, **options: Any) -> T:
+    with engine_errors():
+        return await asyncio.to_thread(_retrying(call), *args, **options)
+
+
+async def make(call: Callable[..., T], undo: Callable[[T], None], **options: Any) -> T:
+    """Create something in the engine. A cancelled drill must not leave it behind."""
+    making = asyncio.ensure_future(ask_engine(call, **options))
+    try:
+        return await asyncio.shield(making)
+    except asyncio.CancelledError:
+        await ask_engine(undo, await making)
+        raise

@@ -1,0 +1,89 @@
+"""The keys under `target:`. docs/scenarios.md and docs/targets.md describe each."""
+
+import shlex
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from drillkit.scenario.section import Section
+from drillkit.scenario.server import Server
+from drillkit.scenario.values import (
+    AbsolutePath,
+    Command,
+    Duration,
+    EnvName,
+    EnvValue,
+    Many,
+    RelativePath,
+    Text,
+)
+
+OWN_PORT = "target.port"
+"""The reference for the port that a server is to listen on."""
+
+_OF_A_GRAPH = ("input", "context", "config", "durability", "approvals")
+_OF_AN_IMAGE = ("volumes", "entrypoint")
+
+
+class Approval(Section):
+    when: Text = ""
+    node: str | None = None
+    answer: JsonValue = None
+
+
+class Target(Section):
+    command: Command | None = None
+    resume: Command | None = None
+    server: Server | None = None
+
+    graph: str | None = Field(default=None, min_length=1)
+    input: JsonValue = None
+    context: dict[str, JsonValue] | None = None
+    config: dict[str, JsonValue] = Field(default_factory=dict)
+    durability: Literal["sync", "async", "exit"] | None = None
+    approvals: Many[Approval] = ()
+
+    python: str | None = None
+    image: str | None = None
+    dockerfile: RelativePath | None = None
+    build_args: dict[EnvName, EnvValue] = Field(default_factory=dict)
+    entrypoint: bool = True
+    volumes: Many[AbsolutePath] = ()
+
+    timeout: Duration | None = None
+    env: dict[EnvName, EnvValue] = Field(default_factory=dict)
+    pass_env: Many[EnvName] = ()
+    survives: Many[RelativePath] | None = None
+    exclude: Many[str] = ()
+    include: Many[str] = ()
+    starts_from_checkpoint: bool = False
+
+    @property
+    def has_image(self) -> bool:
+        return bool(self.image or self.dockerfile)
+
+    @property
+    def title(self) -> str:
+        if self.command:
+            return shlex.join(self.command)
+        return f"the graph {self.graph}" if self.graph else f"{self.image or self.dockerfile}"
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        given = self.model_fields_set
+        if not (self.command or self.graph or self.has_image):
+            raise ValueError("a target needs a command, a graph or an image")
+        if self.graph and (others := sorted(given & {"command", "resume", "server"})):
+            raise ValueError(f"drillkit runs a graph itself, so it takes no {others[0]}")
+        if self.image and self.dockerfile:
+            raise ValueError("give either an image or a dockerfile")
+        needs = [
+            (_OF_A_GRAPH, self.graph, "a graph"),
+            (_OF_AN_IMAGE, self.has_image, "an image or a dockerfile"),
+            (("build_args",), self.dockerfile, "a dockerfile"),
+        ]
+        for keys, is_there, what in needs:
+            if not is_there and (key := next((key for key in keys if key in given), None)):
+                hint = "; a server's go under server" * (key == "approvals")
+                raise ValueError(f"{key} needs {what}{hint}")
+        return self

@@ -1,0 +1,153 @@
+"""Starts the containers of services, through testcontainers."""
+
+import asyncio
+import contextlib
+import socket
+import threading
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import docker.errors
+import tenacity
+from testcontainers.core.config import testcontainers_config
+from testcontainers.core.container import DockerContainer
+from testcontainers.core.docker_client import DockerClient
+
+from drillkit.records.errors import SetupError, missing_image
+from drillkit.records.labels import DRILL_LABEL
+from drillkit.records.wording import last_lines
+
+T = TypeVar("T")
+
+START_SECONDS = 120
+_SILENCE_SECONDS = 0.1
+
+
+class Running(NamedTuple):
+    container: Any
+    address: tuple[str, int]
+
+
+class Engine:
+    """Its containers are reached on loopback only, and have no way out."""
+
+    def __init__(self) -> None:
+        # Ryuk would have to be pulled, and would remove by a label that is not drillkit's.
+        testcontainers_config.ryuk_disabled = True
+        self._labels = {DRILL_LABEL: uuid.uuid4().hex}
+        self._network: Any = None
+        self._containers: list[DockerContainer] = []
+        self._lock = threading.Lock()
+        self._is_closed = False
+
+    async def start(
+        self,
+        image: str,
+        port: int,
+        command: Sequence[str] | None,
+        env: Mapping[str, str],
+        ready: Sequence[str] | None = None,
+    ) -> Running:
+        running = await _in_thread(self._start, image, port, command, env)
+        try:
+            await _until_true(_in_thread)(_is_ready, image, running, ready)
+        except tenacity.RetryError:
+            raise SetupError(
+                f"the container of {image} was not ready on port {port} within {START_SECONDS} s"
+            ) from None
+        return running
+
+    async def run_in(self, running: Running, command: Sequence[str]) -> None:
+        status, output = await _in_thread(running.container.exec, list(command))
+        if status:
+            said = last_lines(output.decode(errors="replace"))
+            raise SetupError(f"{command[0]} exited with status {status} in its container:\n{said}")
+
+    async def stop(self, running: Running) -> None:
+        await _in_thread(self._stop, running.container)
+
+    async def aclose(self) -> None:
+        await _in_thread(self._close)
+
+    def _start(
+        self, image: str, port: int, command: Sequence[str] | None, env: Mapping[str, str]
+    ) -> Running:
+        with self._lock:  # so that a cancelled drill does not clear up before this is made
+            if self._is_closed:
+                raise SetupError("the drill has ended")
+            container = DockerContainer(image, env=dict(env))
+            client = container.get_docker_client().client
+            try:
+                client.images.get(container.image)
+            except docker.errors.ImageNotFound:
+                raise missing_image(container.image) from None
+            self._network = self._network or DockerClient().client.networks.create(
+                f"drillkit-{uuid.uuid4().hex[:12]}",
+                labels=self._labels,
+                # An internal network could publish no port.
+                options={"com.docker.network.bridge.enable_ip_masquerade": "false"},
+            )
+            container.with_kwargs(
+                labels=self._labels, network=self._network.name, dns=["127.0.0.1"]
+            )
+            container.with_command(list(command or ()))
+            container.ports[str(port)] = ("127.0.0.1", None)  # type: ignore[assignment]
+            self._containers.append(container)
+            container.start()
+        _require_running(image, container)
+        published: Any = container.get_wrapped_container().ports[f"{port}/tcp"]
+        return Running(container, ("127.0.0.1", int(published[0]["HostPort"])))
+
+    def _stop(self, container: DockerContainer) -> None:
+        with contextlib.suppress(docker.errors.NotFound):
+            container.stop()
+        with contextlib.suppress(ValueError):
+            self._containers.remove(container)
+
+    def _close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            for container in self._containers.copy():
+                self._stop(container)
+            if self._network:
+                self._network.remove()
+
+
+async def _in_thread(call: Callable[..., T], *args: Any) -> T:
+    try:
+        return await asyncio.to_thread(call, *args)
+    except (docker.errors.DockerException, OSError) as error:
+        reason = getattr(error, "explanation", None) or error
+        raise SetupError(
+            f"a service's container needs a Docker engine, which failed: {reason}"
+        ) from None
+
+
+_until_true = tenacity.retry(
+    retry=tenacity.retry_if_result(lambda is_ready: not is_ready),
+    wait=tenacity.wait_fixed(0.05),
+    stop=tenacity.stop_after_delay(START_SECONDS),
+)
+
+
+def _require_running(image: str, container: DockerContainer) -> None:
+    (wrapped := container.get_wrapped_container()).reload()
+    if wrapped.status != "running":
+        said = last_lines(wrapped.logs().decode(errors="replace"))
+        raise SetupError(f"the container of {image} has exited. Its last output:\n{said}")
+
+
+def _is_ready(image: str, running: Running, ready: Sequence[str] | None) -> bool:
+    _require_running(image, running.container)
+    try:
+        # Docker accepts on a server's behalf, and hangs up at once if there is none yet.
+        with (
+            socket.create_connection(running.address, _SILENCE_SECONDS) as sock,
+            contextlib.suppress(TimeoutError),
+        ):
+            if not sock.recv(1):
+                return False
+    except OSError:
+        return False
+    return not ready or not running.container.exec(list(ready)).exit_code

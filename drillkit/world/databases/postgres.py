@@ -1,0 +1,75 @@
+"""What the target takes for its Postgres server: a relay to its trial's own database.
+
+The relay keeps the address the same in every trial, keeps the real login from the target, and
+gives a kill point at each commit.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
+
+from drillkit.probe.sql import tables_written
+from drillkit.records.history import Attempt
+from drillkit.scenario.services import PostgresService
+from drillkit.world.databases import rows
+from drillkit.world.ledger import Ledger, Origin
+from drillkit.world.relay import relay
+from drillkit.world.site import Site, StandIn
+
+if TYPE_CHECKING:
+    from drillkit.world.databases.postgres_server import PostgresServer
+
+_ANY_NAME = "drillkit"
+
+
+class PostgresStandIn(StandIn):
+    def __init__(self, name: str, spec: PostgresService, site: Site) -> None:
+        self._name, self._site = name, site
+        self._server: PostgresServer = site.backends[name]
+
+    async def start(self, workspace: PurePath) -> dict[str, str]:
+        host, self._port = self._site.host, self._site.listen_for_streams(self._talk)
+        url = f"postgresql://{_ANY_NAME}@{host}:{self._port}/{_ANY_NAME}"
+        login = dict.fromkeys(("user", "password", "database"), _ANY_NAME)
+        return {"url": url, "host": host, "port": str(self._port), **login}
+
+    def port_for(self, claimed: int) -> int:
+        return self._port
+
+    @contextlib.asynccontextmanager
+    async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
+        async with self._server.database() as ledger.holdings[self._name]:
+            yield
+
+    async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
+        after = await self._server.read(ledger.holdings[self._name])
+        return list(rows.changed_rows(self._name, self._server.before, after, ledger.commits))
+
+    async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        from drillkit.world.databases.postgres_wire import Commits, let_in, messages
+
+        ledger, origin = self._site.ledger, Origin(writer.get_extra_info("peername")[1])
+        ledger.opened(self._name, origin)
+        try:
+            server = await let_in((reader, writer), self._server.login, ledger.holdings[self._name])
+        except EOFError:  # as from a check that the port is open
+            return
+        if server is None:
+            return
+        commits = Commits(tables_written)
+
+        async def requests() -> AsyncIterator[bytes]:
+            async for batch in messages(reader):
+                for message in batch:
+                    commits.sent(message)
+                yield b"".join(map(bytes, batch))
+
+        async def replies() -> AsyncIterator[bytes]:
+            async for batch in messages(server[0]):
+                for tables in filter(None, map(commits.committed, batch)):
+                    ledger.commit(self._name, tables, origin)
+                yield b"".join(map(bytes, batch))
+
+        await relay(requests(), server, replies(), writer)

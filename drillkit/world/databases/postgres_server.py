@@ -1,0 +1,195 @@
+"""The Postgres server of a drill: a template with the user's schema, and a copy for each trial."""
+
+import contextlib
+import itertools
+import os
+import re
+import secrets
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import tenacity
+from psycopg.conninfo import make_conninfo
+from psycopg.sql import SQL, Identifier
+
+from drillkit.records.errors import SetupError
+from drillkit.scenario.services import PostgresService
+from drillkit.world.containers import START_SECONDS, Engine
+from drillkit.world.databases import rows
+from drillkit.world.databases.postgres_wire import Login
+
+_Connection = psycopg.AsyncConnection[tuple[Any, ...]]
+
+_QUICK = ("postgres", "-c", "fsync=off", "-c", "max_connections=500")
+_COPY = re.compile(
+    r"^(COPY [^\n]* FROM stdin);\n(.*?)^\\\.$", re.MULTILINE | re.DOTALL | re.IGNORECASE
+)
+_OF_PG_DUMP = re.compile(r"^\\(un)?restrict .*", re.MULTILINE)
+_TABLES = """
+SELECT nspname, relname,
+    ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid),
+    ARRAY(SELECT attname::text FROM pg_attribute JOIN pg_index ON indrelid = attrelid
+        WHERE attrelid = c.oid AND indisprimary AND attnum = ANY(indkey))
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+WHERE relkind = 'r' AND nspname !~ '^(pg_|information_schema$)'
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')
+"""
+# As rows.first_id does, for each sequence that has room.
+_MOVE_SEQUENCES = """
+setval(seqrelid, coalesce(pg_sequence_last_value(seqrelid), seqstart)
+    + 100000000 + (random() * 8e8)::int)
+FROM pg_sequence WHERE seqincrement > 0
+    AND seqmax - 2000000000 > coalesce(pg_sequence_last_value(seqrelid), seqstart)
+"""
+_MOVE_LATER_SEQUENCES = f"""
+CREATE SCHEMA drillkit;
+CREATE FUNCTION drillkit.move_sequences() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+    PERFORM {_MOVE_SEQUENCES} AND seqrelid IN (
+        SELECT objid FROM pg_event_trigger_ddl_commands() WHERE command_tag = 'CREATE SEQUENCE');
+END $$;
+CREATE EVENT TRIGGER drillkit ON ddl_command_end EXECUTE FUNCTION drillkit.move_sequences();
+"""
+
+
+class PostgresServer:
+    def __init__(self, name: str, spec: PostgresService, conninfo: str, admin: _Connection) -> None:
+        self._name, self._spec, self._conninfo, self._admin = name, spec, conninfo, admin
+        self._template = f"drillkit_{secrets.token_hex(6)}"
+        self._numbers = itertools.count(1)
+        self._made: list[str] = []
+        self.before: rows.Tables = {}
+        info, given = admin.info, admin.info.get_parameters()
+        self.login = Login(
+            host=info.host,
+            port=info.port,
+            user=info.user,
+            password=info.password,
+            tls=given.get("sslmode", "prefer") if admin.pgconn.ssl_in_use else None,
+            roots=given.get("sslrootcert"),
+        )
+
+    async def make_template(self, folder: Path) -> None:
+        await self._create(self._template, "template0")
+        for file in (folder / name for name in self._spec.schema_files):
+            async with await self._connect(self._template) as database:
+                await _load_schema(database, file)
+        if self._spec.random_ids and self._admin.info.parameter_status("is_superuser") == "on":
+            async with await self._connect(self._template) as database:
+                await database.execute(_MOVE_LATER_SEQUENCES)
+        self.before = await self.read(self._template)
+
+    @contextlib.asynccontextmanager
+    async def database(self) -> AsyncIterator[str]:
+        name = f"{self._template}_{next(self._numbers)}"
+        await self._create(name, self._template)
+        if self._spec.random_ids:
+            async with await self._connect(name) as database:
+                await database.execute("SELECT" + _MOVE_SEQUENCES)
+        yield name
+        await self._drop(name)
+
+    async def read(self, database_name: str) -> rows.Tables:
+        tables = {}
+        async with await self._connect(database_name) as database:
+            await database.execute("SET TIME ZONE UTC")
+            for schema, table, columns, key in await (await database.execute(_TABLES)).fetchall():
+                name = table if schema == "public" else f"{schema}.{table}"
+                if rows.is_compared(name, columns, self._spec.ignore):
+                    query = SQL("SELECT to_jsonb(whole.*)::text FROM ONLY {} whole LIMIT {}")
+                    found = await database.execute(
+                        query.format(Identifier(schema, table), rows.MAX_ROWS + 1)
+                    )
+                    tables[name] = rows.table_of(
+                        self._name, name, key, [text for (text,) in await found.fetchall()]
+                    )
+        return tables
+
+    async def drop_all(self) -> None:
+        for name in self._made[::-1]:
+            await self._drop(name)
+
+    async def _connect(self, database: str) -> _Connection:
+        return await _connect(make_conninfo(self._conninfo, dbname=database))
+
+    async def _create(self, name: str, template: str) -> None:
+        self._made.append(name)
+        await self._admin.execute(
+            SQL("CREATE DATABASE {} TEMPLATE {}").format(Identifier(name), Identifier(template))
+        )
+
+    async def _drop(self, name: str) -> None:
+        await self._admin.execute(
+            SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(Identifier(name))
+        )
+        self._made.remove(name)
+
+
+@contextlib.asynccontextmanager
+async def open_postgres(
+    name: str, spec: PostgresService, folder: Path, engine: Engine
+) -> AsyncIterator[PostgresServer]:
+    try:
+        async with contextlib.AsyncExitStack() as stack:
+            if spec.server_env:
+                conninfo = _named_server(spec.server_env)
+                admin = await _connect(conninfo)
+            else:
+                env = {"POSTGRES_PASSWORD": secrets.token_hex(16)}
+                running = await engine.start(spec.image, 5432, _QUICK, env)
+                host, port = running.address
+                conninfo = make_conninfo(
+                    host=host,
+                    port=port,
+                    user="postgres",
+                    password=env["POSTGRES_PASSWORD"],
+                    sslmode="disable",
+                )
+                admin = await _until_ready(_connect)(conninfo)
+            server = PostgresServer(name, spec, conninfo, await stack.enter_async_context(admin))
+            stack.push_async_callback(server.drop_all)
+            await server.make_template(folder)
+            yield server
+    except psycopg.Error as error:
+        raise SetupError(f"the Postgres server of {name} failed: {error}".strip()) from None
+
+
+def _named_server(variable: str) -> str:
+    if not (url := os.environ.get(variable, "").strip()):
+        raise SetupError(f"server_env names {variable}, which is not set")
+    try:
+        # SQLAlchemy names its driver in the scheme.
+        return make_conninfo(re.sub(r"^(\w+)\+\w+://", r"\1://", url))
+    except psycopg.Error:  # Its message would quote the password.
+        raise SetupError(
+            f"{variable} is not a URL such as postgresql://USER:PASSWORD@HOST/DATABASE"
+        ) from None
+
+
+async def _connect(conninfo: str) -> _Connection:
+    return await psycopg.AsyncConnection.connect(conninfo, autocommit=True, connect_timeout=10)
+
+
+_until_ready = tenacity.retry(
+    retry=tenacity.retry_if_exception_type(psycopg.OperationalError),
+    wait=tenacity.wait_fixed(0.1),
+    stop=tenacity.stop_after_delay(START_SECONDS),
+    reraise=True,
+)
+
+
+async def _load_schema(database: _Connection, file: Path) -> None:
+    """Plain SQL, also as pg_dump writes it."""
+    *blocks, rest = _COPY.split(_OF_PG_DUMP.sub("", rows.read_schema(file)))
+    try:
+        for statements, copy, data in zip(*[iter(blocks)] * 3, strict=True):
+            await database.execute(statements.encode())
+            async with database.cursor().copy(copy.encode()) as stream:
+                await stream.write(data)
+        await database.execute(rest.encode())
+    except psycopg.Error as error:
+        hint = " Dump with --no-owner --no-privileges." * bool(
+            re.match(r'role ".*" does not', str(error))
+        )
+        raise SetupError(f"{file}: {error}.{hint}") from None
