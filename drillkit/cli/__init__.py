@@ -3,6 +3,7 @@
 import click
 
 from drillkit.cli.demo import demo
+from drillkit.cli.onboarding import doctor, init, schema
 from drillkit.cli.run import replay, run
 
 
@@ -15,5 +16,5 @@ def main() -> None:
     """
 
 
-for command in (run, replay, demo):
+for command in (init, run, replay, doctor, schema, demo):
     main.add_command(command)

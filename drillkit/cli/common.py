@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from drillkit.records.results import Results
     from drillkit.scenario.schema import Project
 
-_SETUP_ERROR, _INCONCLUSIVE = 2, 3
+SETUP_ERROR, INCONCLUSIVE = 2, 3
 
 runtime_option = click.option(
     "--runtime",
@@ -99,11 +99,11 @@ def errors_as_exit_status() -> Iterator[None]:
         raise
     except (SetupError, OSError) as error:
         click.echo(printable(f"Error: {error}"), err=True)
-        sys.exit(_SETUP_ERROR)
+        sys.exit(SETUP_ERROR)
     except KeyboardInterrupt:
         click.echo("Interrupted: the drill has no verdict.", err=True)
-        sys.exit(_INCONCLUSIVE)
+        sys.exit(INCONCLUSIVE)
     except Exception:
         traceback.print_exc()
         click.echo("Error: this is a fault in drillkit, not in the pipeline.", err=True)
-        sys.exit(_SETUP_ERROR)
+        sys.exit(SETUP_ERROR)

@@ -74,9 +74,10 @@ def _refusal(address: str) -> Doubt:
     message = f"The target was refused {address}, which the scenario does not declare."
     lines = f"expect_refused: [{brief(address)}]"
     if suggestion := suggestion_for(address):
-        name, kind, host = suggestion
-        claim = f"services:\n  {name}: {{kind: {kind}, hosts: [{brief(host)}]}}"
-        claim = f"model_hosts: [{brief(host)}]" if kind == GATEWAY else claim
+        name, host, keys = suggestion
+        given = "".join(f"{key}: {value}, " for key, value in keys.items())
+        claim = f"services:\n  {name}: {{{given}hosts: [{brief(host)}]}}"
+        claim = f"model_hosts: [{brief(host)}]" if name == GATEWAY else claim
         lines = f"{claim}\n# or, if it can do without:\n# {lines}"
         return Doubt(code="refused", message=f"{message} To have a stand-in answer:", detail=lines)
     return Doubt(code="refused", message=f"{message} If it can do without, say so:", detail=lines)

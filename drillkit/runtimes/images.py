@@ -19,6 +19,7 @@ from drillkit.runtimes.engine import connect, engine_errors
 from drillkit.runtimes.image_files import archive_of, has_entries, unstarted
 from drillkit.scenario.target import Target
 
+_COLOUR = re.compile(r"\x1b\[\d*m")
 _OUR_BASE = re.compile(rb"(?im)^\s*FROM\s+(drillkit-[a-z]+)\b")
 
 
@@ -26,7 +27,7 @@ def prepare_image(spec: Target, folder: Path) -> Image:
     client = connect()
     with engine_errors():
         name = spec.image or _build(client, folder, spec.dockerfile or "", spec.build_args)
-        image = _find(client, name)
+        image = find_image(client, name)
         config = image.attrs["Config"]
         env = dict(each.partition("=")[::2] for each in config.get("Env") or ())
         workdir = PurePosixPath(config.get("WorkingDir") or "/")
@@ -43,21 +44,25 @@ def prepare_image(spec: Target, folder: Path) -> Image:
     )
 
 
-def _find(client: docker.DockerClient, name: str) -> DockerImage:
+def find_image(client: docker.DockerClient, name: str) -> DockerImage:
     try:
         return client.images.get(name)
     except docker.errors.ImageNotFound:
         raise missing_image(name) from None
 
 
-def _build(client: docker.DockerClient, folder: Path, name: str, args: Mapping[str, str]) -> str:
-    """With the docker command, since the SDK lacks BuildKit."""
-    if not (file := folder / name).is_file():
+def require_buildable(client: docker.DockerClient, file: Path) -> None:
+    if not file.is_file():
         raise SetupError(f"there is no Dockerfile at {file}")
     if not shutil.which("docker"):
         raise SetupError(f"building {file} needs the docker command; or name a built image")
     for base in _OUR_BASE.findall(file.read_bytes()):
-        _find(client, base.decode())
+        find_image(client, base.decode())
+
+
+def _build(client: docker.DockerClient, folder: Path, name: str, args: Mapping[str, str]) -> str:
+    """With the docker command, since the SDK lacks BuildKit."""
+    require_buildable(client, file := folder / name)
     tag = "drillkit-built:" + hashlib.sha256(repr((file, args)).encode()).hexdigest()[:12]
     options = [f"--build-arg={key}={value}" for key, value in args.items()]
     built = subprocess.run(
@@ -68,7 +73,7 @@ def _build(client: docker.DockerClient, folder: Path, name: str, args: Mapping[s
         errors="replace",
     )
     if built.returncode:
-        raise SetupError(f"{file} does not build:\n{last_lines(built.stdout)}")
+        raise SetupError(f"{file} does not build:\n{last_lines(_COLOUR.sub('', built.stdout))}")
     return tag
 
 

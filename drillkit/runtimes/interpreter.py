@@ -17,9 +17,11 @@ _ANSWER_SECONDS = 60
 _QUESTION = """
 import sys
 del sys.path[0]
-import glob, importlib.util, json, os, re, site, urllib.parse
-editable, local = [], set()
+import glob, json, os, re, site, urllib.parse
+editable, local, versions = [], set(), []
 for entry in sys.path:
+    for name in glob.glob(os.path.join(glob.escape(entry), "langgraph-*.dist-info")):
+        versions.append(name.split("-")[-2].replace(".dist", ""))
     for name in glob.glob(os.path.join(glob.escape(entry), "*.dist-info", "direct_url.json")):
         with open(name) as file:
             origin = json.load(file)
@@ -34,7 +36,7 @@ print(json.dumps({
     "import_path": sys.path + editable,
     "local_packages": sorted(local),
     "user_base": site.getuserbase(),
-    "has_langgraph": importlib.util.find_spec("langgraph") is not None,
+    "langgraph": versions[0] if versions else None,
 }))
 """
 
@@ -48,7 +50,8 @@ class Interpreter(Record):
     local_packages: frozenset[str]
     """Installed from a folder or a repository, and so likely the target's own."""
     user_base: Path
-    has_langgraph: bool
+    langgraph: str | None
+    """Its version."""
 
 
 def is_python(program: str) -> bool:
@@ -64,7 +67,7 @@ def find_interpreter(named: str | None, folder: Path) -> Interpreter:
         return _ask(str(program), folder)
     on_path = shutil.which(named or "python") or shutil.which("python3") or sys.executable
     callers = _ask(on_path, folder)
-    if not callers.has_langgraph and (own := _ask(sys.executable, folder)).has_langgraph:
+    if not callers.langgraph and (own := _ask(sys.executable, folder)).langgraph:
         return own
     return callers
 

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from pydantic import JsonValue
+
+from drillkit.records.history import TOOL
 from drillkit.scenario.schema import GATEWAY, Scenario
 from drillkit.scenario.services import HttpService, NetworkService, PostgresService, SmtpService
 
@@ -11,12 +14,28 @@ _OF_MODELS = re.compile(
     r"api\.(openai|anthropic|groq|deepseek)\.com|api\.(mistral|fireworks|x)\.ai|openrouter\.ai"
     r"|api\.together\.(xyz|ai)"
 )
-_KINDS: dict[str, type[NetworkService]] = {
-    "smtp": SmtpService,
-    "postgres": PostgresService,
-    "http": HttpService,
+REDIS: dict[str, JsonValue] = {
+    "kind": "container",
+    "image": "redis:7",
+    "port": 6379,
+    "reset": "redis-cli flushall",
 }
-_SAYS_NOTHING = {"api", "www", "smtp", "com", "org", "net", "io", "co", "ai", "test", "localhost"}
+_SAYS_NOTHING = {
+    "api",
+    "www",
+    "smtp",
+    "com",
+    "org",
+    "net",
+    "io",
+    "co",
+    "ai",
+    "test",
+    "localhost",
+    GATEWAY,
+    TOOL,
+    "target",
+}
 
 
 class Claim(NamedTuple):
@@ -46,9 +65,10 @@ def needs_tls(scenario: Scenario) -> bool:
 
 class Suggestion(NamedTuple):
     name: str
-    kind: str
-    """A kind of service, or GATEWAY."""
+    """Of a service, or GATEWAY."""
     host: str
+    keys: dict[str, JsonValue]
+    """The service's other keys."""
 
 
 def suggestion_for(address: str) -> Suggestion | None:
@@ -56,10 +76,15 @@ def suggestion_for(address: str) -> Suggestion | None:
     host, _, port = address.lower().partition(":")
     if not re.fullmatch(r"[a-z0-9_.-]+", host) or not re.fullmatch(r"\d*", port):
         return None
-    kind = next((x for x, spec in _KINDS.items() if int(port or 443) in spec.usual_ports), None)
+    if _OF_MODELS.fullmatch(host):
+        return Suggestion(GATEWAY, host, {})
+    number = int(port or 443)
+    if number in SmtpService.usual_ports:
+        return Suggestion("mail", host, {"kind": "smtp"})
+    if number in PostgresService.usual_ports:
+        return Suggestion("db", host, {"kind": "postgres"})
+    if number == REDIS["port"]:
+        return Suggestion("redis", host, dict(REDIS))
     labels = [each for each in host.split(".") if each not in _SAYS_NOTHING and not each.isdigit()]
-    return Suggestion(
-        name={"smtp": "mail", "postgres": "db"}.get(kind or "", labels[-1] if labels else "api"),
-        kind=GATEWAY if _OF_MODELS.fullmatch(host) else kind or "http",
-        host=host if kind else f"{host}:{port}",
-    )
+    host = host if number in HttpService.usual_ports else f"{host}:{port}"
+    return Suggestion(labels[-1] if labels else "api", host, {"kind": "http"})

@@ -7,6 +7,7 @@ import inspect
 import json
 import os
 import sys
+import typing
 from typing import Any
 
 from ..plain import plain
@@ -81,9 +82,28 @@ def _id_of(interrupt: Any) -> str:
 
 
 def _describe(graph: Any) -> dict[str, Any]:
-    """For `drillkit init`."""
-    facts = {"fields": [name for name in graph.channels if not name.startswith(("__", "branch:"))]}
-    for name in ("input", "context"):
+    """For `drillkit init`: a JSON Schema for each field of the state and of the context."""
+    builder = getattr(graph, "builder", None)
+    state, given = getattr(builder, "state_schema", None), getattr(builder, "input_schema", None)
+    fields = _schemas({name: channel.ValueType for name, channel in graph.channels.items()})
+    return {
+        "fields": fields,
+        "inputs": [] if given is state else [x for x in _hints(given) if x in fields],
+        "context": _schemas(_hints(getattr(graph, "context_schema", None))),
+    }
+
+
+def _hints(schema: Any) -> dict[str, Any]:
+    with contextlib.suppress(Exception):
+        return typing.get_type_hints(schema)
+    return {}
+
+
+def _schemas(types: dict[str, Any]) -> dict[str, Any]:
+    schemas: dict[str, Any] = {x: {} for x in types if not x.startswith(("__", "branch:", "join:"))}
+    for name in schemas.keys() - {"messages"}:
         with contextlib.suppress(Exception):  # Not every type has a JSON Schema.
-            facts[name] = getattr(graph, f"get_{name}_jsonschema")()
-    return facts
+            schemas[name] = (
+                importlib.import_module("pydantic").TypeAdapter(types[name]).json_schema()
+            )
+    return schemas

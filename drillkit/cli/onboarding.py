@@ -1,0 +1,71 @@
+"""`drillkit init`, `drillkit doctor` and `drillkit schema`."""
+
+import json
+import shlex
+import sys
+import textwrap
+from pathlib import Path
+
+import click
+
+from drillkit.cli import common
+from drillkit.records.errors import SetupError
+
+
+class _InitCommand(common.TargetCommand):
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return ["[OPTIONS]", "[FOLDER]", "[-- COMMAND...]"]
+
+
+@click.command(cls=_InitCommand)
+@click.argument(
+    "folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default="."
+)
+@click.option("--graph", metavar="NAME", help="A name in langgraph.json, or FILE.py:NAME.")
+@common.runtime_option
+@click.option("--force", is_flag=True, help="Replace a scenario.yaml that is there.")
+def init(folder: Path, graph: str | None, runtime: str, force: bool) -> None:
+    """Look at a project, try it in a sealed dry run, and write its scenario.yaml."""
+    command = click.get_current_context().meta.get("command", ())
+    if graph and command:
+        raise click.UsageError("Give either --graph, or a command after --.")
+    with common.errors_as_exit_status():
+        from drillkit.onboarding.init import first_scenario
+        from drillkit.report.terminal import printable
+
+        def say(text: str) -> None:
+            click.echo(printable(text))
+
+        if (file := folder / "scenario.yaml").exists() and not force:
+            raise SetupError(f"{file} is there already; --force replaces it")
+        text, doubts = first_scenario(folder.resolve(), graph, command, runtime, say)
+        file.write_text(text, "utf-8")
+        say(f"\n{textwrap.indent(text, '    ')}")
+    if doubts:
+        say(f"Wrote {file}, but its dry run did not get through. Its first lines say why.")
+        sys.exit(common.INCONCLUSIVE)
+    say(f"Wrote {file}. Check its guesses, then: drillkit run {shlex.quote(str(file))}")
+
+
+@click.command()
+@common.scenario_argument
+def doctor(scenario: Path | None) -> None:
+    """Say what this machine lacks, for any drill or for one scenario."""
+    with common.errors_as_exit_status():
+        from drillkit.onboarding.doctor import examine
+        from drillkit.report.terminal import printable
+        from drillkit.scenario.load import load_project
+
+        items = list(examine(load_project(scenario) if scenario else None))
+        for item in items:
+            click.echo(printable(f"{item.state:<9} {item.subject:<11} {item.words}"))
+    if any(item.state == "missing" for item in items):
+        sys.exit(common.SETUP_ERROR)
+
+
+@click.command()
+def schema() -> None:
+    """Print the JSON Schema of a scenario, for editors."""
+    from drillkit.scenario.json_schema import json_schema
+
+    click.echo(json.dumps(json_schema(), indent=1))

@@ -1,0 +1,131 @@
+"""What a drill needs of this machine, and whether it is there."""
+
+import asyncio
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from drillkit.engine.checks import Checks
+from drillkit.engine.target import Target
+from drillkit.records.errors import SetupError
+from drillkit.runtimes.container import DockerRuntime
+from drillkit.runtimes.engine import connect, engine_errors
+from drillkit.runtimes.images import find_image, require_buildable
+from drillkit.runtimes.interpreter import Interpreter, find_interpreter, require_supported
+from drillkit.scenario.schema import Project
+from drillkit.scenario.services import ContainerService, PostgresService
+
+_OLDEST_LANGGRAPH = (0, 4)
+
+
+class Item(NamedTuple):
+    state: Literal["ok", "missing", "optional"]
+    subject: str
+    words: str
+
+
+def examine(project: Project | None) -> Iterator[Item]:
+    images = list(_images(project)) if project else []
+    builds = [project.scenario.target_for(new) for new in (False, True)] if project else []
+    needs_docker = bool(images) or any(build.dockerfile for build in builds)
+    docker = _item("Docker", _docker, "" if needs_docker else "Drills use the process runtime.")
+    yield docker
+    for image in images if docker.state == "ok" else ():
+        yield _item("Image", partial(_image, image))
+    if project is None:
+        yield _item("Python", lambda: _python(find_interpreter(None, Path.cwd())))
+    else:
+        yield from _of_scenario(project)
+    has_dask = find_spec("distributed") is not None
+    advice = "installed" if has_dask else "only --scheduler needs it: pip install 'drillkit[dask]'"
+    yield Item("ok" if has_dask else "optional", "Dask", advice)
+
+
+def _item(subject: str, look: Callable[[], str], without: str = "") -> Item:
+    """`without` is what happens in its absence, where a drill can do without it."""
+    try:
+        return Item("ok", subject, look())
+    except SetupError as error:
+        return Item(
+            "optional" if without else "missing", subject, f"{error}. {without}".rstrip(". ")
+        )
+
+
+def _of_scenario(project: Project) -> Iterator[Item]:
+    scenario = project.scenario
+    for new in (False, True) if scenario.swap and scenario.swap.changes_build else (False,):
+        if (spec := scenario.target_for(new)).dockerfile:
+            yield _item("Dockerfile", partial(_dockerfile, project.folder / spec.dockerfile))
+        elif not spec.image:
+            yield _item("Target", partial(_target, project, new))
+    servers = (x.server_env for x in scenario.services.values() if isinstance(x, PostgresService))
+    for name in filter(None, (*scenario.target.pass_env, *servers)):
+        yield _item("Variable", partial(_variable, name))
+    for model in (*scenario.models.values(), *scenario.embeddings.values()):
+        if model.key_env:
+            yield _item("Variable", partial(_variable, model.key_env), "A cassette needs no key.")
+    if scenario.checks:
+        yield _item("Checks", partial(_checks, project))
+
+
+def _images(project: Project) -> Iterator[str]:
+    scenario = project.scenario
+    yield from filter(None, {scenario.target_for(new).image for new in (False, True)})
+    for spec in scenario.services.values():
+        if isinstance(spec, ContainerService) or (spec.kind == "postgres" and not spec.server_env):
+            yield spec.image
+
+
+def _docker() -> str:
+    async def open_a_room(folder: Path) -> str:
+        runtime = DockerRuntime(folder)
+        async with runtime.room(folder):
+            with engine_errors():
+                return f"engine {runtime.client.version()['Version']}, with internal networks"
+
+    with tempfile.TemporaryDirectory(prefix="drillkit-") as folder:
+        return asyncio.run(open_a_room(Path(folder)))
+
+
+def _image(name: str) -> str:
+    with engine_errors():
+        find_image(connect(), name)
+    return name
+
+
+def _dockerfile(file: Path) -> str:
+    with engine_errors():
+        require_buildable(connect(), file)
+    return str(file)
+
+
+def _checks(project: Project) -> str:
+    Checks(project)
+    return "they load"
+
+
+def _variable(name: str) -> str:
+    if name not in os.environ:
+        raise SetupError(f"{name} is not set")
+    return f"{name} is set"
+
+
+def _target(project: Project, new: bool) -> str:
+    target = Target.resolve(project.with_target(pass_env=()), new)
+    assert isinstance(target.platform, Interpreter)
+    return f"{target.spec.title}, on {_python(target.platform)}"
+
+
+def _python(python: Interpreter) -> str:
+    require_supported(python)
+    name = "{} (Python {}.{})".format(python.executable, *python.version)
+    if not python.langgraph:
+        raise SetupError(f"{name} has no LangGraph; activate the pipeline's environment")
+    if tuple(map(int, re.findall(r"\d+", python.langgraph)[:2])) < _OLDEST_LANGGRAPH:
+        raise SetupError(f"{name} has LangGraph {python.langgraph}; the probe needs 0.4 or newer")
+    return f"{name} with LangGraph {python.langgraph}"
