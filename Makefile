@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
+OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo test test-cases test-models bench bench-memory lint lock
+.PHONY: install demo images test test-cases test-models bench bench-memory lint lock
 
 install: .venv/installed
 
@@ -15,8 +16,16 @@ install: .venv/installed
 demo: install
 	$(BIN)/drillkit demo
 
-test: install
+images: install
+	containers/build
+
+test: install $(OLDER_LANGGRAPHS)
 	$(BIN)/pytest -n 2 --dist worksteal
+
+.venv/langgraph-%/installed: tests/older/langgraph-%.txt | .venv/installed
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet --no-deps -r $<
+	touch $@
 
 # Every case with a known answer, in both runtimes and on three seeds.
 test-cases: install
@@ -58,3 +67,8 @@ lint: install
 lock:
 	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \
 		--no-annotate pyproject.toml -o requirements.lock
+	for series in 0.4 1.0; do \
+		printf '%s\n' "langgraph==$$series.*" langgraph-checkpoint-sqlite | \
+		uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
+			-o tests/older/langgraph-$$series.txt; \
+	done

@@ -1,9 +1,8 @@
 import functools
-import os
 
 import docker
 import pytest
-from drilling import drillkit
+from drilling import drillkit, lacking
 from hypothesis import settings
 
 settings.register_profile(
@@ -31,8 +30,16 @@ def _why_no_docker():
 @pytest.fixture
 def engine():
     if reason := _why_no_docker():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+        lacking(reason)
     return docker.from_env()
+
+
+@pytest.fixture
+def images(engine):
+    for name in ("langgraph", "postgres", "redis", "cli"):
+        if not engine.images.list(f"drillkit-{name}"):
+            lacking(f"no image drillkit-{name}; run: make images")
+    return engine
 
 
 @pytest.fixture(params=["process", "docker"])

@@ -8,6 +8,9 @@ import textwrap
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "scenarios"
 CASES = Path(__file__).parent / "cases"
 ENV = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -31,10 +34,22 @@ class Drill:
     def codes(self):
         return {doubt["code"] for doubt in self.results["doubts"]}
 
+    def found(self):
+        return [(finding["kind"], finding["cause"]) for finding in self.results["findings"]]
 
-def drillkit(command, *args, out, cwd=None, env=None):
+    def baseline_effects(self):
+        attempts = self.history("baseline-1")["attempts"]
+        return [each for each in attempts if each["disposition"] == "applied"]
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def drillkit(command, *args, out=None, cwd=None, env=None):
+    options = ["--out", out] if out else []
     done = subprocess.run(
-        [sys.executable, "-m", "drillkit", command, "--out", out, *map(str, args)],
+        [sys.executable, "-m", "drillkit", command, *options, *map(str, args)],
         cwd=cwd,
         env=ENV | (env or {}),
         stdout=subprocess.PIPE,
@@ -105,3 +120,17 @@ def one_node(
     target["env"] = {"API": "${api.url}"} | target.get("env", {})
     scenario = {"target": target, "services": {"api": {"kind": "http", "idempotency": "stripe"}}}
     return write_project(folder, pipeline_py=program, scenario_yaml=json.dumps(scenario | keys))
+
+
+def graph_project(folder, program, target=None, **keys):
+    """A project whose pipeline.py has a `graph`, and can call `post` if `api` is declared."""
+    header = _PROGRAM[: _PROGRAM.index("def work")].format(preamble="")
+    header = header.replace("from langgraph.checkpoint.sqlite import SqliteSaver", "")
+    target = {"graph": "pipeline.py:graph", "input": {"step": 0}} | (target or {})
+    if "post(" in program:
+        target["env"] = {"API": "${api.url}"}
+        keys["services"] = {"api": {"kind": "http", "idempotency": "stripe"}}
+    scenario = json.dumps({"target": target} | keys)
+    return write_project(
+        folder, pipeline_py=header + textwrap.dedent(program), scenario_yaml=scenario
+    )

@@ -4,7 +4,6 @@ import json
 
 import pytest
 from chains import causes, chain, grades, program
-from images import two_builds
 
 OLD = {
     "price": 'return {"amount": 40}',
@@ -32,12 +31,15 @@ def test_a_new_command_that_drops_a_node_of_the_old_runs(project, drill):
     assert (contract["old"]["build"], contract["new"]["build"]) == ("1", "2")
 
 
-def test_a_new_image_that_reads_the_old_unit_as_its_own(engine, project, drill, tmp_path):
-    with two_builds(engine, tmp_path, program(OLD), program(NEW)) as (old, new):
-        target = {"image": old, "command": "python /app/pipeline.py"}
-        chain(project, OLD, target=target, swap={"image": new})
-        (project / "pipeline.py").unlink()
-        done = drill("--runtime", "docker")
+def test_a_new_image_that_reads_the_old_unit_as_its_own(images, project, drill):
+    chain(project, OLD, target={"dockerfile": "old.docker"}, swap={"dockerfile": "new.docker"})
+    (project / "pipeline.py").unlink()
+    for side, nodes in (("old", OLD), ("new", NEW)):
+        (project / f"{side}.py").write_text(program(nodes))
+        (project / f"{side}.docker").write_text(
+            f"FROM drillkit-langgraph\nWORKDIR /app\nCOPY {side}.py pipeline.py"
+        )
+    done = drill("--runtime", "docker")
 
     assert ("swap-drift", "mixed-state", "swap") in causes(done)
     assert grades(done) == {"price": "review", "invoice": "restart", "__end__": "safe"}

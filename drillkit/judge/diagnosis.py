@@ -48,9 +48,7 @@ def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: Hist
         return Cause.OUTSIDE_GRAPH
     if first.key and first.key == repeat.key:
         return Cause.KEY_IGNORED
-    node = node_of(first.task)
-    asking = {node_of(task.name) for task in baseline.last.tasks if task.ending == "interrupted"}
-    if node in asking and not first.key:
+    if not first.key and _precedes_an_interrupt(first, baseline):
         return Cause.BEFORE_INTERRUPT
     if _went_on_unsaved(first, trial) or (first.key and lost_earlier_work(first.life, trial)):
         return Cause.UNSAVED_WORK
@@ -137,6 +135,15 @@ def _runs(lives: Iterable[Life]) -> list[GraphRun]:
 
 def _inputs(runs: Iterable[GraphRun]) -> int:
     return sum(run.new_input for run in runs)
+
+
+def _precedes_an_interrupt(effect: Attempt, baseline: History) -> bool:
+    """What a node does after its question, it does only in the round that gets the answer."""
+    asking = {task.name for task in baseline.last.tasks if task.ending == "interrupted"}
+    kind = effect.service, effect.method, node_of(effect.task)
+    alike = [x for x in baseline.effects if (x.service, x.method, node_of(x.task)) == kind]
+    same_path = [each for each in alike if each.path == effect.path]
+    return any(each.task in asking for each in same_path or alike)
 
 
 def _went_on_unsaved(effect: Attempt, trial: History) -> bool:

@@ -61,7 +61,7 @@ def _crash(history: History, restart: Cause | None) -> Damage:
 
 
 def _dropped_its_job(server: Life) -> bool:
-    return bool(server.failure) and not server.runs and "Traceback" not in server.stderr
+    return bool(server.failure) and not server.runs and not _ERROR.search(server.stderr)
 
 
 def _who(history: History) -> str:

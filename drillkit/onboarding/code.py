@@ -51,8 +51,10 @@ class Code:
             servers += [Candidate("server", f"{dotted}:{name}") for name in _apps(module)]
             scripts += [Candidate("script", str(path))] * _is_script(module)
             graphs += [Candidate("graph", f"{path}:{name}") for name in _graphs(module)]
+        if found:
+            return found + servers + scripts
         # A program with no checkpointer has no resume of its own to drill.
-        return found + (servers + scripts + graphs if has_saver else graphs + servers + scripts)
+        return servers + scripts + graphs if has_saver else graphs + servers + scripts
 
     def variables_needed(self) -> list[str]:
         """The environment variables that it reads with no default."""

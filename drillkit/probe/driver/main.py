@@ -85,7 +85,8 @@ def _describe(graph: Any) -> dict[str, Any]:
     """For `drillkit init`: a JSON Schema for each field of the state and of the context."""
     builder = getattr(graph, "builder", None)
     state, given = getattr(builder, "state_schema", None), getattr(builder, "input_schema", None)
-    fields = _schemas({name: channel.ValueType for name, channel in graph.channels.items()})
+    channels = graph.channels.items()  # A managed value, such as is_last_step, has no type.
+    fields = _schemas({name: x.ValueType for name, x in channels if hasattr(x, "ValueType")})
     return {
         "fields": fields,
         "inputs": [] if given is state else [x for x in _hints(given) if x in fields],

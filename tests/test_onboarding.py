@@ -1,0 +1,174 @@
+"""`drillkit init`, `doctor` and `schema`."""
+
+import json
+import shutil
+from pathlib import Path
+
+import jsonschema
+import pytest
+from drilling import CASES, EXAMPLES, drillkit, one_node, write_project
+from ruamel.yaml import YAML
+
+from drillkit.onboarding.draft import Draft
+
+
+def init(project, *options):
+    done = drillkit("init", project, "--runtime", "process", *options)
+    print(done.output)
+    file = project / "scenario.yaml"
+    return done, YAML(typ="safe").load(file) if file.exists() else None
+
+
+def copy_of(example, project, *files):
+    project.mkdir()
+    for name in files:
+        shutil.copy(EXAMPLES / example / name, project)
+    return project
+
+
+def test_a_graph_with_a_context_from_langgraph_json(project, drill):
+    done, scenario = init(copy_of("graph", project, "langgraph.json", "loyalty.py"))
+
+    assert done.status == 0
+    assert "Also here: the graph repaired" in done.output
+    assert (set(scenario["target"]["input"]), set(scenario["target"]["context"])) == (
+        {"euros"},
+        {"customer"},
+    )
+    assert drill("--fail-fast").found() == [("changed-effect", "store-rewritten")]
+
+
+def test_a_graph_that_wants_its_approval_in_a_list(project, drill):
+    copy_of("approvals", project, "expenses.py")
+    done, scenario = init(project, "--graph", "expenses.py:faulty")
+
+    assert done.status == 0
+    assert scenario["target"]["approvals"][0]["answer"] == [{"type": "accept"}]
+    assert "add `idempotency: stripe`" in (project / "scenario.yaml").read_text()
+    assert ("duplicate-effect", "before-interrupt") in drill().found()
+
+
+def test_an_agent_gets_marks_for_its_tools(project):
+    _, scenario = init(copy_of("tools", project, "support.py"), "--graph", "support.py:faulty")
+    assert scenario["tools"] == {"find_order": "read-only", "add_credit": "effect"}
+
+
+def test_a_script_with_a_host_a_key_and_files(project, drill):
+    node = """
+        import requests
+        requests.post("https://api.couriers.test/parcels", json={})
+        os.makedirs("out", exist_ok=True)
+        open("out/label.txt", "w").write(os.environ["DEPOT"])
+        return {}
+    """
+    one_node(project, node, preamble='os.environ["COURIER_KEY"]; os.getenv("UNUSED_URL")')
+    (project / "scenario.yaml").unlink()
+    (project / ".env").write_text("COURIER_KEY=the-real-key\n")
+    done, scenario = init(project)
+
+    assert done.status == 0
+    assert scenario["target"]["command"] == "python pipeline.py"
+    assert scenario["services"]["couriers"]["hosts"] == ["api.couriers.test"]
+    assert scenario["services"]["out"] == {"kind": "files", "path": "out"}
+    assert "the-real-key" not in done.output
+    assert sorted(each.name for each in project.iterdir()) == [
+        ".env",
+        "pipeline.py",
+        "scenario.yaml",
+    ]
+    done = drill("--fail-fast")
+    assert (done.found(), done.codes()) == ([("duplicate-effect", "no-key")], set())
+
+
+def test_a_fastapi_application(project, drill):
+    source = """
+        import sqlite3
+        from fastapi import FastAPI
+        from langgraph.checkpoint.sqlite import SqliteSaver
+        from langgraph.graph import START, StateGraph
+        from pydantic import BaseModel
+        class Job(BaseModel):
+            job_id: str
+            cents: int
+        saver = SqliteSaver(sqlite3.connect("jobs.db", check_same_thread=False))
+        builder = StateGraph(dict).add_node("work", lambda state: state).add_edge(START, "work")
+        graph = builder.compile(saver)
+        app = FastAPI()
+        @app.post("/jobs")
+        def start(job: Job):
+            return graph.invoke(dict(job), {"configurable": {"thread_id": job.job_id}})
+        @app.post("/jobs/{job_id}/resume")
+        def resume(job_id: str):
+            return graph.invoke(None, {"configurable": {"thread_id": job_id}})
+    """
+    done, scenario = init(write_project(project, service_py=source))
+
+    assert done.status == 0
+    server = scenario["target"]["server"]
+    assert server["recover"]["path"] == f"/jobs/{server['start']['json']['job_id']}/resume"
+    assert drill("--kill", "start:run", command="replay").found() == [
+        ("resume-crashed", "empty-thread")
+    ]
+
+
+def test_a_dry_run_that_cannot_get_through_leaves_the_reason_in_the_file(project):
+    done, scenario = init(copy_of("hosts", project, "billing.py"))
+    assert done.status == 3
+    assert scenario["services"]["payments"]["routes"] == [
+        {"path": "/v1/customers/search", "read": True}
+    ]
+    assert "# KeyError: 'data'" in (project / "scenario.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        ({"notes_py": "print(1)"}, "found no langgraph.json"),
+        ({"scenario_yaml": "name: mine"}, "--force replaces it"),
+        ({"app_py": "import absent\ngraph = StateGraph(dict)"}, "has no module absent"),
+        ({"langgraph_json": '{"graphs": []}'}, "langgraph.json: graphs"),
+    ],
+)
+def test_init_writes_nothing_when_it_cannot_start(files, said, project):
+    done, scenario = init(write_project(project, **files))
+    assert (done.status, said in done.output) == (2, True)
+    assert scenario in (None, {"name": "mine"})
+
+
+def test_the_targets_words_stay_inside_comments():
+    draft, hostile = Draft("x"), "a\rchecks: [x.py:y]\u2028b\x85c: d\n\x00e: f"
+    draft.heading.append(hostile)
+    draft.set("target", "command", to="run", why=hostile)
+    assert YAML(typ="safe").load(draft.text()) == {"name": "x", "target": {"command": "run"}}
+
+
+def test_doctor_names_all_that_a_scenario_lacks(engine, project):
+    cache = {"kind": "container", "image": "cache-absent:1", "port": 1}
+    target = {"command": "absent-program", "pass_env": ["ABSENT_KEY"], "env": {"API": ""}}
+    done = drillkit("doctor", one_node(project, target=target, services={"cache": cache}))
+
+    assert done.status == 2
+    missing = [line for line in done.output.splitlines() if line.startswith("missing")]
+    assert len(missing) == 3
+    for said in (
+        "docker pull cache-absent:1",
+        "not found: absent-program",
+        "ABSENT_KEY is not set",
+    ):
+        assert said in "".join(missing)
+
+
+def test_doctor_can_do_without_docker(tmp_path):
+    done = drillkit("doctor", env={"DOCKER_HOST": f"unix://{tmp_path}/absent.sock"})
+    assert done.status == 0
+    assert "optional  Docker" in done.output
+    assert "with LangGraph 1." in done.output
+
+
+def test_the_published_schema_is_current_and_accepts_every_example():
+    published = (Path(__file__).parent.parent / "docs" / "scenario.schema.json").read_text()
+    assert published == drillkit("schema").output, "run: drillkit schema >docs/scenario.schema.json"
+    validator = jsonschema.Draft202012Validator(json.loads(published))
+    for file in (*EXAMPLES.rglob("*.yaml"), *CASES.rglob("scenario.yaml")):
+        validator.validate(YAML(typ="safe").load(file))
+    assert not validator.is_valid({"target": {"comand": "python pipeline.py"}})
