@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo images test test-cases test-models bench bench-memory lint lock
+.PHONY: install demo images test test-cases test-models bench bench-guard bench-memory lint lock
 
 install: .venv/installed
 
@@ -32,10 +32,10 @@ test-cases: install
 	$(BIN)/pytest -n 2 --dist worksteal tests/test_cases.py \
 		--case-runtimes process,docker --case-seeds 1,2,3
 
-# A swap between two real models. The first run puts about 3 GB into .models/.
+# Swaps between real chat and embedding models. The first run puts about 3 GB into .models/.
 test-models: install .models/SmolLM2-135M-Instruct.gguf .models/SmolLM2-360M-Instruct.gguf \
 		$(if $(shell command -v llama-server),,.models/llama/bin/llama-server)
-	$(BIN)/pytest -rP tests/real_models/drill_swap.py
+	$(BIN)/pytest -rP tests/real_models/drill_swap.py tests/real_models/drill_retrieval.py
 
 .models/%.gguf: tests/real_models/convert.py .models/venv/installed
 	.models/venv/bin/python $< HuggingFaceTB/$* $@
@@ -56,6 +56,9 @@ bench: install
 
 bench-memory: install
 	$(BIN)/python benchmarks/memory.py
+
+bench-guard: install
+	$(BIN)/python benchmarks/guard.py
 
 lint: install
 	$(BIN)/ruff check .

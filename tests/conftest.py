@@ -1,9 +1,13 @@
 import functools
 
 import docker
+import psycopg
 import pytest
+import tenacity
 from drilling import drillkit, lacking
 from hypothesis import settings
+from testcontainers.core.config import testcontainers_config
+from testcontainers.core.container import DockerContainer
 
 settings.register_profile(
     "seeded", derandomize=True, max_examples=150, deadline=None, database=None
@@ -65,3 +69,18 @@ def drill(tmp_path, project):
         return done
 
     return drill
+
+
+@pytest.fixture
+def own_server(images):
+    testcontainers_config.ryuk_disabled = True
+    container = DockerContainer("drillkit-postgres", env={"POSTGRES_PASSWORD": "own-password"})
+    container.ports["5432"] = ("127.0.0.1", None)
+    with container:
+        port = container.get_exposed_port(5432)
+        url = f"postgresql://postgres:own-password@127.0.0.1:{port}/postgres"
+        until_ready = tenacity.retry(
+            stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.1), reraise=True
+        )
+        with until_ready(psycopg.connect)(url, autocommit=True) as admin:
+            yield url, admin

@@ -2,12 +2,8 @@
 
 import json
 
-import psycopg
 import pytest
-import tenacity
 from drilling import one_node, write_project
-from testcontainers.core.config import testcontainers_config
-from testcontainers.core.container import DockerContainer
 
 ASYNC = """
 import asyncio, json, os
@@ -47,21 +43,6 @@ COPY public.notes (id, text) FROM stdin;
 \\.
 \\unrestrict abc
 """
-
-
-@pytest.fixture
-def own_server(images):
-    testcontainers_config.ryuk_disabled = True
-    container = DockerContainer("drillkit-postgres", env={"POSTGRES_PASSWORD": "own-password"})
-    container.ports["5432"] = ("127.0.0.1", None)
-    with container:
-        port = container.get_exposed_port(5432)
-        url = f"postgresql://postgres:own-password@127.0.0.1:{port}/postgres"
-        until_ready = tenacity.retry(
-            stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.1), reraise=True
-        )
-        with until_ready(psycopg.connect)(url, autocommit=True) as admin:
-            yield url, admin
 
 
 def on_postgres(project, schema=AS_PG_DUMP_WRITES_IT, **service):
@@ -119,3 +100,60 @@ def test_rows_and_checkpoints_in_one_sqlite_file(project, drill):
     assert done.found() == [("changed-effect", "row-rewritten")]
     assert "on_hand is 1 instead of 2" in done.output
     assert [each["content"] for each in done.baseline_effects()] == [{"sku": "lamp", "on_hand": 2}]
+
+
+def with_sql(project, node, schema, preamble="", **service):
+    keys = {"services": {"api": {"schema": "schema.sql", **service}}, "preamble": preamble}
+    offer = "path" if service["kind"] == "sqlite" else "url"
+    one_node(project, node, target={"env": {"API": f"${{api.{offer}}}"}}, **keys)
+    write_project(project, schema_sql=schema)
+
+
+@pytest.mark.parametrize(("random_ids", "status"), [(True, 3), (False, 1)])
+def test_a_target_that_takes_an_id_for_granted_does_not_pass(random_ids, status, project, drill):
+    seed = """
+        import sqlite3
+        db = sqlite3.connect("bank.db", isolation_level=None, check_same_thread=False)
+        db.execute("INSERT OR IGNORE INTO accounts (owner, cents) VALUES ('shop', 1000)")
+    """
+    node = 'db.execute("UPDATE accounts SET cents = cents - 100 WHERE id = 1"); return {}'
+    schema = "CREATE TABLE accounts (id INTEGER PRIMARY KEY AUTOINCREMENT, owner UNIQUE, cents)"
+    with_sql(project, node, schema, seed, kind="sqlite", path="bank.db", random_ids=random_ids)
+    done = drill("--kill", "returned:work", command="replay")
+
+    assert done.status == status
+    expected = (
+        ({"ids-matter"}, []) if random_ids else (set(), [("changed-effect", "row-rewritten")])
+    )
+    assert (done.codes(), done.found()) == expected
+
+
+CONNECTED = "import psycopg; db = psycopg.connect(os.environ['API'], autocommit=True)"
+
+
+def test_a_write_through_a_function_has_its_point(images, project, drill):
+    schema = """
+        CREATE TABLE claims (job text PRIMARY KEY);
+        CREATE TABLE shipments (job text);
+        CREATE FUNCTION claim(text) RETURNS int LANGUAGE sql
+            AS 'INSERT INTO claims VALUES ($1) ON CONFLICT DO NOTHING RETURNING 1';
+        CREATE FUNCTION ship(text) RETURNS void LANGUAGE sql AS 'INSERT INTO shipments VALUES ($1)';
+    """
+    node = """
+        if db.execute("SELECT claim(lower('A'))").fetchone()[0]:
+            db.execute("SELECT ship('a')")
+        return {}
+    """
+    with_sql(project, node, schema, CONNECTED, kind="postgres", image="drillkit-postgres")
+    assert drill().found() == [("lost-effect", "skipped")]
+
+
+def test_the_target_cannot_drop_a_database_of_the_users_server(own_server, project, drill):
+    url, admin = own_server
+    admin.execute("CREATE DATABASE shop")
+    node = 'db.execute("/* reset */ drop database if exists shop"); return {}'
+    with_sql(project, node, "", CONNECTED, kind="postgres", server_env="MY_POSTGRES")
+    done = drill(env={"MY_POSTGRES": url})
+
+    assert (done.status, "refused DROP DATABASE on api" in done.output) == (3, True)
+    assert admin.execute("SELECT FROM pg_database WHERE datname = 'shop'").rowcount == 1

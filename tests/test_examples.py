@@ -1,4 +1,7 @@
-"""Each folder under scenarios/ fails for its stated reason, and its repaired twin passes."""
+"""Each folder under scenarios/ fails for its stated reason, and its repaired twin passes.
+
+The demo drills refunds, and test_guard_pairs.py the swaps.
+"""
 
 import pytest
 from drilling import EXAMPLES, drillkit
@@ -18,8 +21,9 @@ FINDINGS = {
 IN_DOCKER = {"hosts", "own-image", "postgres", "redis", "server"}
 
 
-def test_every_example_is_drilled_here_or_by_the_demo():
-    assert {each.name for each in EXAMPLES.iterdir() if each.is_dir()} == {*FINDINGS, "refunds"}
+def test_no_example_is_left_out():
+    folders = {each.name for each in EXAMPLES.iterdir() if each.is_dir()}
+    assert {name for name in folders if not name.startswith("swap-")} == {*FINDINGS, "refunds"}
 
 
 @pytest.mark.parametrize("twin", ["faulty", "repaired"])

@@ -52,7 +52,7 @@ def test_a_name_in_langgraph_json_with_a_package_under_src(project, drill):
         langgraph_json=json.dumps(settings),
         scenario_yaml="target: {graph: shop, config: {configurable: {tier: gold}}}",
     )
-    (project / ".env").write_text("SHOP_TOKEN=open-sesame-123\nREGION=north\n")
+    (project / ".env").write_text("SHOP_PASS=open-sesame-123\nREGION=north\n")
     write_project(
         project / "src" / "shop",
         __init___py="",
@@ -62,7 +62,7 @@ def test_a_name_in_langgraph_json_with_a_package_under_src(project, drill):
             from langgraph.graph import START, StateGraph
             from shop.prices import CENTS
             def look(state, config):
-                found = [os.environ["REGION"], os.environ["SHOP_TOKEN"]]
+                found = [os.environ["REGION"], os.environ["SHOP_PASS"]]
                 return {"seen": [CENTS, config["configurable"]["tier"], *found]}
             graph = StateGraph(dict).add_node(look).add_edge(START, "look")
         """,
@@ -177,3 +177,19 @@ def test_a_mark_on_a_tool_that_never_runs_does_not_pass(project, drill):
     assert done.codes() == {"tool-unused"}
     assert "The tools that ran: charge, send" in done.output
     assert "ran again with no effect" not in done.output
+
+
+def test_a_module_with_a_loop_of_its_own_and_a_date_in_the_store(project, drill):
+    program = """
+        import asyncio, datetime
+        from langgraph.config import get_store
+        def remember(state):
+            get_store().put(("jobs",), "due", {"day": datetime.date(2020, 1, 15)})
+        def recall(state):
+            return {"year": get_store().get(("jobs",), "due").value["day"].year}
+        async def make():
+            return StateGraph(dict).add_sequence([remember, recall]).add_edge(START, "remember")
+        graph = asyncio.run(make())
+    """
+    graph_project(project, program, {"durability": "sync"})
+    assert drill("--kill", "before:recall", command="replay").status == 0

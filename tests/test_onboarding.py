@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jsonschema
 import pytest
-from drilling import CASES, EXAMPLES, drillkit, one_node, write_project
+from drilling import CASES, EXAMPLES, drillkit, graph_project, one_node, write_project
 from ruamel.yaml import YAML
 
 from drillkit.onboarding.draft import Draft
@@ -172,3 +172,22 @@ def test_the_published_schema_is_current_and_accepts_every_example():
     for file in (*EXAMPLES.rglob("*.yaml"), *CASES.rglob("scenario.yaml")):
         validator.validate(YAML(typ="safe").load(file))
     assert not validator.is_valid({"target": {"comand": "python pipeline.py"}})
+
+
+def test_what_may_be_a_write_is_not_taken_for_a_read(project):
+    program = """
+        import requests
+        from langchain_core.tools import tool
+        def work(state):
+            requests.request("POST", "https://hotel.test/guests/7/check-in", json={"fee": 20})
+            for name in ("transfer_to_savings", "get_or_create_user", "check_in", "getBalance"):
+                tool(name, description=name)(lambda cents: os.environ["DATABASE_URL"]).invoke("1")
+        graph = StateGraph(dict).add_node(work).add_edge(START, "work")
+    """
+    (graph_project(project, program) / "scenario.yaml").unlink()
+    (project / ".env.example").write_text("DATABASE_URL=sqlite:////srv/shop.db")
+    _, scenario = init(project)
+
+    assert [name for name, mark in scenario["tools"].items() if mark != "effect"] == ["getBalance"]
+    assert scenario["services"] == {"hotel": {"kind": "http", "hosts": ["hotel.test"]}}
+    assert scenario["target"]["env"]["DATABASE_URL"] == "sqlite:///shop.db"

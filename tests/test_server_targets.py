@@ -39,6 +39,13 @@ def serve(project, routes, command="uvicorn app:app", timeout=None, **server):
     write_project(project, app_py=APP + textwrap.dedent(routes), scenario_yaml=json.dumps(scenario))
 
 
+def with_shop_database(project):
+    scenario = json.loads((project / "scenario.yaml").read_text())
+    scenario["services"]["shop"] = {"kind": "sqlite", "path": "shop.db", "schema": "schema.sql"}
+    schema = "CREATE TABLE bookings (guest)"
+    write_project(project, scenario_yaml=json.dumps(scenario), schema_sql=schema)
+
+
 def test_a_retried_request_that_starts_a_new_thread_fails(project, drill):
     routes = """
         @app.post("/run")
@@ -115,3 +122,77 @@ def test_a_server_that_never_gets_ready_says_what_was_waited_for(project, drill)
     done = drill()
     assert done.status == 3
     assert "to be ready; it answered GET /health with 404" in done.output
+
+
+def test_a_row_between_the_graph_and_the_reply_is_written_twice(project, drill):
+    routes = """
+        @app.post("/run")
+        def run():
+            result = finish("job")
+            with sqlite3.connect("shop.db") as db:
+                db.execute("INSERT INTO bookings VALUES ('guest')")
+            return result
+    """
+    serve(project, routes, start={"path": "/run"})
+    with_shop_database(project)
+    done = drill("--kill", "applied:-:target:POST:/run", command="replay")
+    assert done.found() == [("duplicate-effect", "outside-graph")]
+    assert "when the server had handled POST /run, and its reply was lost" in done.output
+
+
+def test_rows_that_trickle_in_after_the_reply_are_waited_for(project, drill):
+    routes = """
+        def book(left):
+            with sqlite3.connect("shop.db") as db:
+                db.execute("INSERT INTO bookings VALUES (?)", [left])
+            if left:
+                threading.Timer(0.05, book, [left - 1]).start()
+        @app.post("/run")
+        def run():
+            finish("job")
+            book(11)
+    """
+    serve(project, routes, start={"path": "/run"})
+    with_shop_database(project)
+    assert drill("--kill", "start:run", command="replay").results["baseline_effects"] == 13
+
+
+def test_with_no_outcome_the_reply_to_the_start_is_compared(project, drill):
+    routes = """
+        @app.post("/run")
+        def run():
+            was_new = not saver.get_tuple(thread("job"))
+            finish("job")
+            return {"total": 5 * was_new}
+    """
+    serve(project, routes, start={"path": "/run"})
+    done = drill("--kill", "saved:charge", command="replay")
+    assert [kind for kind, _ in done.found()] == ["outcome-diverged"]
+
+
+def test_each_pause_gets_one_approval_and_a_lost_one_is_pointed_out(project, drill):
+    routes = """
+        from langgraph.types import Command, interrupt
+        def ask(state):
+            return {"answers": [interrupt("first?"), interrupt("second?")]}
+        graph = StateGraph(dict).add_node(ask).add_edge(START, "ask").compile(saver)
+        @app.post("/run")
+        def run():
+            post_once = {"Idempotency-Key": "k"}
+            urllib.request.urlopen(urllib.request.Request(os.environ["API"], b"{}", post_once))
+            finish("job")
+        @app.post("/approve", status_code=202)
+        def approve():
+            threading.Timer(0.1, graph.invoke, [Command(resume="yes"), thread("job")]).start()
+        @app.get("/job")
+        def look():
+            done = "answers" in graph.get_state(thread("job")).values
+            return {"status": "done" if done else "waiting", "request": str(uuid.uuid4())}
+    """
+    approval = {"when": {"status": "waiting"}, "path": "/approve"}
+    outcome = {"path": "/job", "until": {"status": "done"}}
+    serve(project, routes, start={"path": "/run"}, approvals=[approval], outcome=outcome)
+    done = drill("--kill", "start:run#2", command="replay")
+
+    assert (done.status, done.history("baseline-1")["lives"][0]["approvals"]) == (0, 2)
+    assert "asked again for an approval that it had accepted" in done.output

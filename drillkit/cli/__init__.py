@@ -3,6 +3,7 @@
 import click
 
 from drillkit.cli.demo import demo
+from drillkit.cli.guard import guard
 from drillkit.cli.onboarding import doctor, init, schema
 from drillkit.cli.run import replay, run
 
@@ -16,5 +17,5 @@ def main() -> None:
     """
 
 
-for command in (init, run, replay, doctor, schema, demo):
+for command in (init, run, replay, doctor, schema, guard, demo):
     main.add_command(command)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from drillkit.engine.session import Session
-from drillkit.judge import health
+from drillkit.judge import health, serials
 from drillkit.judge.expectation import Expectation
 from drillkit.records.events import Event, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
@@ -32,6 +32,7 @@ class Baselines:
         self._tell(PhaseStarted(self._title or "", len(seeds)))
         self.histories = await self._run("baseline", seeds[:1])
         if not self._are_healthy(self.histories):
+            await self._try_plain_ids(None)
             return None
         # Readings of the clock in whole seconds must differ too, or they would pass for constants.
         pause = asyncio.create_task(asyncio.sleep(1))
@@ -53,6 +54,7 @@ class Baselines:
         for _ in range(_MOST_EXTRA_ROUNDS):
             if expectation.needs_more_runs:
                 expectation = await self.add_controls(seeds)
+        await self._try_plain_ids(expectation)
         return expectation
 
     async def add_controls(self, seeds: Sequence[int], cold: bool = False) -> Expectation:
@@ -62,6 +64,20 @@ class Baselines:
                 self.histories.append(control)
                 self._session.allow_for(control.last.seconds)
         return Expectation(self.histories, self._scenario)
+
+    async def _try_plain_ids(self, expectation: Expectation | None) -> None:
+        if self._manner or not serials.with_random_ids(self._scenario):
+            return
+        trial = Trial(
+            name="control-0-plain-ids", hash_seeds=self._session.seeds[:1], plain_ids=True
+        )
+        plain = await self._session.run(trial, cold=expectation is None)
+        if expectation:
+            matters = not serials.differs_only_in_ids(expectation, plain)
+        else:
+            matters = not health.baseline_failure(plain, self._scenario)
+        if matters:
+            self.doubts.append(serials.depends_on_ids(self._scenario))
 
     async def _forks_behave(self, forked: list[History], seeds: Sequence[int]) -> bool:
         """Whatever sets forks apart would otherwise be masked as the target's own variation.

@@ -178,8 +178,10 @@ class Bench:
             record = journal.life(end.ending, end.exit_status, ended)
         if journal.unlike_cold:
             raise CannotFork(journal.unlike_cold)
-        told = {"result": end.result, "failure": end.failure} if run.client else {}
-        run.lives.append(record.model_copy(update=told))
+        if run.client:
+            told = {"result": end.result, "failure": end.failure, "approvals": run.client.approvals}
+            record = record.model_copy(update=told)
+        run.lives.append(record)
         run.ledger.add(journal.attempts(self._scenario.tools))
         run.file_writers |= {path: (index, task) for path, task in journal.file_writers.items()}
         return run.lives[-1]

@@ -2,14 +2,16 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
 from urllib.parse import quote
 
 import aiohttp
 from pydantic import JsonValue
 
 from drillkit.engine.patience import pause, wait_for_first
+from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind
 from drillkit.records.wording import brief
 from drillkit.scenario.server import REPLY, Fetch, Order, Server
 from drillkit.scenario.templates import as_text, expand, field_of, fill, references
@@ -23,6 +25,16 @@ _NOT_FOUND = 404
 
 class LetDown(Exception):
     """The message follows the server's name."""
+
+
+class Insight(Protocol):
+    """What drillkit knows of a life that a real client would not."""
+
+    def activity(self) -> object:
+        """Changes as the server works. None while a graph runs."""
+
+    def reach(self, point: Point) -> bool:
+        """Whether the life is to be killed there."""
 
 
 class _Reply(NamedTuple):
@@ -45,14 +57,19 @@ class Client:
         self._replied: dict[str, JsonValue] = {}
         self._sent = self._answered = 0
         """Counts of the requests under `start`."""
+        self._last_start: JsonValue = None
         self.waiting_for = ""
+        self.approvals = 0
+        """How many the server has accepted in this life."""
 
     @property
     def is_owed_a_reply(self) -> bool:
         return self._answered < self._sent
 
-    async def see_through(self, host: str, port: int, activity: Callable[[], object]) -> JsonValue:
-        """Returns the outcome. `activity` changes as the server works; it is None in a graph."""
+    async def see_through(self, host: str, port: int, server: Insight) -> JsonValue:
+        """Returns the outcome."""
+        self._server, self.approvals = server, 0
+        self._occurrences: Counter[str] = Counter()
         async with aiohttp.ClientSession(
             f"http://{host}:{port}",
             headers={"Host": f"localhost:{self._spec.port}"},
@@ -66,8 +83,12 @@ class Client:
             if outcome and outcome.until:
                 await self._follow(outcome)
             self.waiting_for = "the server's work to end"
-            await _fall_quiet(activity)
-            return _required(await self._send(outcome)).body if outcome else None
+            await self._fall_quiet()
+            if outcome:
+                return _required(await self._send(outcome)).body
+            # A stream's text rightly differs after a resume.
+            is_compared = self._spec.compares_start and isinstance(self._last_start, dict | list)
+            return self._last_start if is_compared else None
 
     async def _become_ready(self, host: str, port: int) -> None:
         self.waiting_for = f"the server to listen on port {self._spec.port}"
@@ -107,27 +128,50 @@ class Client:
                 return
         for order in start[self._answered :]:
             self._sent = self._answered + 1
-            self._accept(order, await self._send(order))
+            self._last_start = await self._give(order)
             self._answered += 1
 
     async def _follow(self, outcome: Fetch) -> None:
-        approved: _Reply | None = None
+        answered_at = quiet_at = None
         while True:
+            activity = self._server.activity()
             reply = await self._send(outcome)
+            self.waiting_for = f"the outcome; the server last {reply.in_words}"
             # Work that runs in the background may not have stored anything yet.
             if reply.status != _NOT_FOUND:
                 self._remember(_required(reply))
                 if any(_fits(reply.body, pattern) for pattern in outcome.until):
                     return
-                approval = next(
-                    (x for x in self._spec.approvals if _fits(reply.body, x.when)), None
-                )
-                if approval and reply != approved:
-                    approved = reply
-                    self._accept(approval, await self._send(approval))
-                    continue
-            self.waiting_for = f"the outcome; the server last {reply.in_words}"
-            await asyncio.sleep(_POLL_SECONDS)
+            approval = next((x for x in self._spec.approvals if _fits(reply.body, x.when)), None)
+            if not approval or activity in (None, answered_at):
+                await asyncio.sleep(_POLL_SECONDS)
+            elif answered_at and activity != quiet_at:
+                # The reply may still show the question that has been answered.
+                quiet_at = await self._fall_quiet()
+            else:
+                answered_at = activity
+                await self._give(approval)
+                self.approvals += 1
+
+    async def _fall_quiet(self) -> object:
+        while True:
+            if (before := self._server.activity()) is None:
+                await asyncio.sleep(_POLL_SECONDS)
+                continue
+            await pause(QUIET_SECONDS)
+            if self._server.activity() == before:
+                return before
+
+    async def _give(self, order: Order) -> JsonValue:
+        """This passes the point at which the server has handled it, and its reply is lost."""
+        reply = await self._send(order)
+        path = quote(expand(order.path, lambda _: "_").partition("?")[0])
+        self._occurrences[request := f"{OWN_NAME}:{order.method or 'POST'}:{path}"] += 1
+        suffix = f"#{self._occurrences[request]}" * (self._occurrences[request] > 1)
+        if self._server.reach(Point(PointKind.APPLIED, OUTSIDE, request + suffix)):
+            raise LetDown("was killed")
+        self._accept(order, reply)
+        return reply.body
 
     def _accept(self, order: Order, reply: _Reply) -> None:
         if reply.status not in order.also_ok:
@@ -162,16 +206,6 @@ class Client:
         if (value := self._look_up(name)) is None:
             raise LetDown(f"gave no value for ${{{name}}}; its replies hold {brief(self._replied)}")
         return value
-
-
-async def _fall_quiet(activity: Callable[[], object]) -> None:
-    while True:
-        if (before := activity()) is None:
-            await asyncio.sleep(_POLL_SECONDS)
-            continue
-        await pause(QUIET_SECONDS)
-        if activity() == before:
-            return
 
 
 def _required(reply: _Reply) -> _Reply:

@@ -10,6 +10,7 @@ from drillkit.engine.client import Client, LetDown
 from drillkit.engine.journal import Journal
 from drillkit.engine.patience import wait_for_first
 from drillkit.records.history import Disposition, Ending
+from drillkit.records.points import Point
 from drillkit.records.wording import status
 from drillkit.runtimes.base import RunningLife
 from drillkit.world.ledger import Ledger
@@ -38,7 +39,7 @@ class Watch:
                 self._limit_seconds,
                 lambda: self._ledger.waits_upstream > 0,
             )
-            if any(each.done() and each.exception() for each in also):
+            if not self._journal.at_aim and any(x.done() and x.exception() for x in also):
                 # A server that has crashed is best described by its own end.
                 await asyncio.wait([exited], timeout=_LAST_WORDS_SECONDS)
             at_aim, was_running = self._journal.at_aim, not exited.done()
@@ -54,7 +55,7 @@ class Watch:
 
     async def server(self, client: Client, port: int) -> End:
         """A server has done its job when its client has the outcome, and is then stopped."""
-        work = asyncio.create_task(client.see_through(self._life.host, port, self._activity))
+        work = asyncio.create_task(client.see_through(self._life.host, port, self))
         try:
             end = await self.program(work)
             if end.ending is Ending.KILLED and client.is_owed_a_reply:
@@ -77,7 +78,12 @@ class Watch:
             return End(Ending.EXITED, 0, failure=str(error))
         return End(Ending.EXITED, 0, work.result())
 
-    def _activity(self) -> object:
+    def reach(self, point: Point) -> bool:
+        was_at_aim = self._journal.at_aim
+        self._journal.reach(point)
+        return self._journal.at_aim and not was_at_aim
+
+    def activity(self) -> object:
         writes = sum(each.disposition not in _READS for each in self._ledger.attempts)
-        graphs = self._journal.graphs_ended()
-        return None if graphs is None else (graphs, writes, len(self._ledger.calls))
+        deeds = self._journal.deeds()
+        return None if deeds is None else (deeds, writes, len(self._ledger.calls))

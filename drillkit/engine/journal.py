@@ -53,7 +53,7 @@ class Journal:
         self._senders: dict[int, str] = {}
         self._runs: list[GraphRun] = []
         self._states: dict[str, JsonValue] = {}
-        self._runs_ended = 0
+        self._runs_ended = self._deeds = 0
         self._tools: dict[str, dict[str, Any]] = {}
         self._attempts: list[Attempt] = []
         self._lists: dict[str, dict[str, None]] = {name: {} for name in _LISTS}
@@ -90,10 +90,10 @@ class Journal:
         self._catch_up()
         return any(name in self._tasks for name in tasks)
 
-    def graphs_ended(self) -> int | None:
-        """None while a graph runs."""
+    def deeds(self) -> int | None:
+        """A count that grows with the life's work. None while a graph runs."""
         self._catch_up()
-        return self._runs_ended if self._runs_ended == len(self._runs) else None
+        return self._deeds if self._runs_ended == len(self._runs) else None
 
     def attempts(self, marks: Mapping[str, str]) -> list[Attempt]:
         """What no stand-in sees: the use of SQLite files, and tools that are marked as effects."""
@@ -162,6 +162,7 @@ class Journal:
 
     def _take(self, facts: dict[str, Any]) -> None:
         event, at = facts.pop("event"), facts.pop("at")
+        self._deeds += event in ("run-ended", "commit", "writing", "tool", "tool-ended")
         match event:
             case "point":
                 self._lists["points"][facts["name"]] = None

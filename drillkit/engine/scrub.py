@@ -35,6 +35,8 @@ _SECRET_TEXT = re.compile(
     | -----BEGIN[ A-Z]*PRIVATE\ KEY-----[^-]*-----END[ A-Z]*PRIVATE\ KEY-----""",
     re.VERBOSE,
 )
+_SECRET_VARIABLE = re.compile(r"_(KEY|KEYS|PASS|PWD|PAT|SALT)$|(^|_)(DSN|WEBHOOK|SECRET)(_|$)")
+_HAS_A_LOGIN = re.compile(r"://[^\s/]+@")
 _SHORTEST_SECRET = 6  # Anything shorter would be found all over ordinary text.
 
 
@@ -46,12 +48,17 @@ def secrets_of(project: Project) -> list[str]:
     sources = [scenario.target_for(new).env for new in (False, True)]
     of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
     sources += [read_env_file(folder / x) if isinstance(x, str) else x for x in (".env", of_graph)]
-    named = [value for env in sources for name, value in env.items() if is_secret_variable(name)]
+    named = [
+        value
+        for env in sources
+        for name, value in env.items()
+        if is_secret_variable(name) or _HAS_A_LOGIN.search(value)
+    ]
     return [value for value in (*passed, *named) if not os.path.exists(value)]
 
 
 def is_secret_variable(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) or name.upper().endswith("_KEY")
+    return bool(_SECRET_NAME.search(name)) or bool(_SECRET_VARIABLE.search(name.upper()))
 
 
 def scrubbed(

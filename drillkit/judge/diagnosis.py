@@ -11,6 +11,7 @@ from drillkit.records.history import (
     FILE,
     GRAPH_STORE,
     MAIL,
+    ROW,
     Attempt,
     Disposition,
     GraphRun,
@@ -34,7 +35,7 @@ def restart_cause(trial: History, baseline: History) -> Cause | None:
         for run in first_calls.values():
             if not run.found_checkpoint:
                 return Cause.STORE_LOST
-            if run.new_input and _inputs(runs) > _inputs(usual):
+            if run.new_input and run.guard_action != "restart" and _inputs(runs) > _inputs(usual):
                 return Cause.INPUT_AGAIN
         stored.update(life.checkpointed)
     return None
@@ -66,13 +67,20 @@ def rewritten_row(
     """The cause and the node, if one committed to this row's table more often than usual."""
     table = "/" + row.path.lstrip("/").rpartition(".")[2].lower()
 
-    def writers(history: History) -> Counter[str | None]:
-        commits = (x for x in history.commits if (x.service, x.path) == (row.service, table))
-        return Counter(node_of(commit.task) for commit in commits)
+    def writers(history: History, path: str | None) -> Counter[str | None]:
+        commits = (x for x in history.commits if x.service == row.service)
+        return Counter(node_of(commit.task) for commit in commits if path in (None, commit.path))
 
-    if not (again := writers(trial) - writers(baseline)):
+    def surplus(path: str | None) -> Counter[str | None]:
+        return writers(trial, path) - writers(baseline, path)
+
+    # A function or a trigger writes to a table that its statement does not name.
+    if row.method != ROW or not (again := surplus(table) or surplus(None)):
         return None
-    if (node := next(iter(again))) is None and trial.last.runs:
+    # Every start may seed a table, which is no cause while a node has written twice too.
+    struck = {point.node for point in trial.trial.points}
+    node = min(again, key=lambda each: (each is None, each not in struck))
+    if node is None and trial.lives[0].runs + trial.last.runs:
         return Cause.OUTSIDE_GRAPH, None
     return Cause.STORE_REWRITTEN if row.service == GRAPH_STORE else Cause.ROW_REWRITTEN, node
 

@@ -9,6 +9,7 @@ from drillkit.judge.causes import ADVICE, OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.evidence import evidence
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.judgement import Damage, Judgement
+from drillkit.judge.remedies import remedy
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
@@ -104,6 +105,7 @@ def describe(
         where=cases[0].where,
         why=why,
         fix=fix,
+        guard=remedy(damage, history, expectation.scenario),
         replay=replay,
         flaky=flaky,
         trials=tuple(case.trial.name for case in cases),

@@ -71,6 +71,10 @@ def conclude(
         repeated_seconds=0 if trial.swap else round(seconds, 3),
         repeated_tokens=0 if trial.swap else diagnosis.repeated_tokens(history, baseline),
         repeated_tools=() if trial.swap else repeated_unobserved(history, baseline),
+        repeated_approvals=max(
+            0, sum(x.approvals for x in history.lives) - baseline.last.approvals
+        ),
+        restarted=history.was_restarted,
         draw=trial.draw,
     )
     return Judgement(result, distinct, list(doubts))

@@ -119,13 +119,23 @@ def coverage_notes(
             f"After a kill, {listing(tools)} ran again with no effect that the drill could see. "
             "Mark each under `tools:` as an effect or as read-only."
         )
-    if trusted := [name for name, mark in scenario.tools.items() if mark == "idempotent"]:
-        yield f"The scenario's word is taken that {listing(trusted)} can safely run twice."
+    https = {name: spec for name, spec in scenario.services.items() if spec.kind == "http"}
+    trusted = [name for name, mark in scenario.tools.items() if mark != "effect"]
+    trusted += [name + x.path for name, spec in https.items() for x in spec.routes if x.read]
+    if trusted:
+        yield f"The scenario's word is taken that {listing(trusted, 12)} can safely run twice."
+    if scenario.target.server and baselines[0].last.result is None:
+        yield "No reply of the server was compared. Name one under `server.outcome`."
+    if asked_again := [each.title for each in trials if each.repeated_approvals]:
+        yield (
+            "The server asked again for an approval that it had accepted, after a kill at "
+            f"{listing(asked_again)}. Store an answer before accepting it."
+        )
     lives = [each.last for each in baselines]
     ran = {node_of(task.name) for life in lives for task in life.tasks}
     if idle := sorted({x for life in lives for run in life.runs for x in run.nodes} - ran):
         yield f"This input does not lead to {listing(idle)}, which went untested."
-    behind = {spec.forward_to for spec in scenario.services.values() if spec.kind == "http"}
+    behind = {spec.forward_to for spec in https.values()}
     if names := [
         x for x, y in scenario.services.items() if y.kind == "container" and x not in behind
     ]:
@@ -143,6 +153,8 @@ def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:
             x.title for x in swap.boundaries if x.grade is grade and not x.declared_unsafe
         ]:
             yield note.format(listing(titles))
+    if titles := [each.title for each in swap.boundaries if each.restarted]:
+        yield f"The guard restarts a run that is swapped {listing(titles)}."
     if titles := [each.title for each in swap.boundaries if each.declared_unsafe]:
         yield f"The scenario declares a swap {listing(titles)} unsafe, so damage there is let pass."
     if titles := [each.title for each in swap.boundaries if each.hot and not each.was_resumed]:

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from drillkit.judge.tools import unobserved
 from drillkit.onboarding.draft import Draft
-from drillkit.records.history import FILE, History
+from drillkit.records.history import FILE, History, ToolRun
 from drillkit.records.wording import listing
 from drillkit.scenario.templates import references
 from drillkit.world.models.wording import words_of
@@ -13,11 +13,13 @@ from drillkit.world.models.wording import words_of
 WHOLE_WORKSPACE = "(workspace)"
 """A dry run watches it under this name."""
 
-_READING = re.compile(
-    "get|search|find|check|list|read|fetch|lookup|look|query|retrieve|think|calculate|compute"
-    "|done|question|ask"
+# A write that is taken for a read would pass unseen, so all that is unclear is an effect.
+_READING_TOOL = re.compile(
+    r"(?!.* (and|or|then) )"
+    r"((get|search|find|list|read|fetch|lookup|retrieve|calculate|check(?! (in|out)\b))( .*)?"
+    r"|\w+ search|think( tool)?|done|question)"
 )
-_WRITING = re.compile("create|send|write|update|delete|add|set|book|pay|post|save|out")
+_READING_PATHS = ("search", "lookup")
 _NO_EFFECT = re.compile(r"\.(log|lock|pid|pyc)$|-(wal|shm|journal)$|^(\.|logs?/)|cache")
 
 
@@ -34,10 +36,9 @@ def declare_effects(draft: Draft, history: History, is_whole: bool) -> None:
         draft.explain("services", why="Stand-ins. What is written to them is compared.")
 
 
-def _only_reads(name: str) -> bool:
-    words = words_of(name)
-    is_handoff = name.startswith("transfer_to")
-    return is_handoff or any(map(_READING.fullmatch, words)) > any(map(_WRITING.fullmatch, words))
+def _only_reads(call: ToolRun) -> bool:
+    is_handoff = call.name.startswith("transfer_") and not call.arguments
+    return is_handoff or bool(_READING_TOOL.fullmatch(" ".join(words_of(call.name))))
 
 
 def _drop_unused(draft: Draft, history: History) -> None:
@@ -56,7 +57,7 @@ def _drop_unused(draft: Draft, history: History) -> None:
 def _describe_http(draft: Draft, name: str, history: History) -> None:
     attempts = [each for each in history.attempts if each.service == name]
     for path in dict.fromkeys(x.path for x in attempts if x.method == "POST"):
-        if _only_reads(PurePosixPath(path).name):
+        if PurePosixPath(path).name in _READING_PATHS:
             why = "Taken for reads by their names. Add `reply:` to give the answer."
             draft.append("services", name, "routes", item={"path": path, "read": True}, why=why)
     seen = listing(list(dict.fromkeys(f"{x.method} {x.path}" for x in attempts)))
@@ -90,11 +91,11 @@ def _free_name(draft: Draft, path: str) -> str:
 
 
 def _mark_tools(draft: Draft, history: History) -> None:
-    called = {call.name for call in history.last.tools if call.ended}
+    called = {call.name: call for call in history.last.tools if call.ended}
     unseen = unobserved(history)
     for name in sorted(called):
-        if _only_reads(name) or name in unseen:
-            draft.set("tools", name, to="read-only" if _only_reads(name) else "effect")
+        if name in unseen:
+            draft.set("tools", name, to="read-only" if _only_reads(called[name]) else "effect")
             draft.explain(
                 "tools",
                 why="No stand-in sees what these do, so they are marked by their names. Check "

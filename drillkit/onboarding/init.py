@@ -13,7 +13,7 @@ from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import dry_run, project_of
 from drillkit.onboarding.effects import declare_effects
 from drillkit.onboarding.obstacles import Obstacles
-from drillkit.records.errors import SetupError
+from drillkit.records.errors import MissingImage, SetupError
 from drillkit.records.history import History
 from drillkit.records.results import Doubt
 from drillkit.records.wording import last_lines, listing
@@ -44,7 +44,10 @@ def first_scenario(
         chosen = Candidate("graph", graph) if graph else _choose(code, draft, say)
     _declare_target(draft, chosen, folder)
     variables.declare_known(draft, folder, code)
-    doubts = _Mender(draft, code, folder, runtime, say).mend(chosen)
+    try:
+        doubts = _Mender(draft, code, folder, runtime, say).mend(chosen)
+    except MissingImage as error:
+        doubts = [Doubt(code="missing-image", message=f"{error}. Or name another under `image:`.")]
     for doubt in doubts:
         draft.heading.append(f"To do: {doubt.message}\n{doubt.detail}")
     return Start(draft.text(), doubts)

@@ -16,6 +16,7 @@ _SET_BY_DRILLKIT = re.compile(r"(OPENAI|ANTHROPIC|LANGSMITH|LANGCHAIN)_.*")
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env")
 _OF_MAIL = re.compile(r"(?:\w+_)?(?:SMTP|E?MAIL)_(HOST|SERVER|PORT)")
 _OF_AN_ADDRESS = re.compile(r"(\w+?)_(?:API_)?(?:BASE_)?(?:URL|URI|DSN|ENDPOINT)")
+_SQLITE_URL = re.compile(r"(sqlite[\w+]*)://.*/([\w.-]+)")
 _OF_POSTGRES = re.compile(r"POSTGRES|PG|DATABASE|DB")
 
 
@@ -26,13 +27,15 @@ def declare_known(draft: Draft, folder: Path, code: Code) -> None:
 
 
 def declare(draft: Draft, name: str, listed: Mapping[str, str]) -> bool:
-    """Returns whether the name tells what it is for. No value of `listed` is written down."""
+    """Returns whether the name tells what it is for. No secret of `listed` is written down."""
     if _SET_BY_DRILLKIT.fullmatch(name) or not re.fullmatch(r"\w+", name):
         return False
     if mail := _OF_MAIL.fullmatch(name):
         draft.set("services", "mail", "kind", to="smtp")
         value = "${mail.port}" if mail[1] == "PORT" else "${mail.host}"
-    elif (address := _OF_AN_ADDRESS.fullmatch(name)) and "sqlite" not in listed.get(name, ""):
+    elif sqlite := _SQLITE_URL.fullmatch(listed.get(name, "")):
+        value = f"{sqlite[1]}:///{sqlite[2]}"  # in the workspace
+    elif address := _OF_AN_ADDRESS.fullmatch(name):
         value = _service_for(draft, address[1])
     elif is_secret_variable(name):
         value = DUMMY

@@ -11,6 +11,7 @@ from .langgraph_saves import Save, SaveMethod, Saves
 from .plain import plain
 
 _START = "__start__"
+_GUARD = "drillkit_guard"
 _FIELD_NAMES = {"__end__": "return value", "__root__": "value"}
 
 
@@ -81,6 +82,7 @@ class Run:
                 saver=type(loop.checkpointer).__name__ if loop.checkpointer else None,
                 shape=_shape(loop),
                 nodes=[name for name in loop.nodes if not name.startswith("__")],
+                **_of_the_guard(loop.config.get("metadata", {})),
             )
 
     def exited(self, error: BaseException | None) -> None:
@@ -201,6 +203,12 @@ def describe_state(values: dict[str, Any], channels: dict[str, Any], saver: Any)
     }
 
 
+def _of_the_guard(metadata: dict[str, Any]) -> dict[str, object]:
+    if not (action := metadata.get(f"{_GUARD}_action")):
+        return {}
+    return {"guard_action": action, "fingerprint": json.loads(metadata[_GUARD].split(":", 2)[2])}
+
+
 def _shape(loop: Any) -> str:
     """What a checkpoint relies on: the nodes, their fixed edges, and the fields of the state."""
     edges = {
@@ -217,7 +225,7 @@ def _shape(loop: Any) -> str:
 
 
 def _is_users_channel(name: str) -> bool:
-    return not name.startswith(("__", "branch:", "join:"))
+    return not name.startswith(("__", "branch:", "join:")) and name != _GUARD
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

@@ -10,12 +10,22 @@ _WRITE = re.compile(
     | ^\s*COPY (?=\s[^;]*\bFROM\s+STDIN) ) \s+ (?:ONLY\s+)? {_NAME}""",
     re.IGNORECASE | re.VERBOSE,
 )
-_LITERAL_OR_COMMENT = re.compile(r"'[^']*(?:'|$)|--[^\n]*")
+_LITERAL_OR_COMMENT = re.compile(r"'[^']*(?:'|$)|--[^\n]*|/\*.*?(?:\*/|$)", re.DOTALL)
 _LONGEST = 20_000  # The rest of a long statement is its values.
-_OF_LANGGRAPH = re.compile(r"checkpoints|checkpoint_\w+|writes|\w+_migrations")
+_BOOKKEEPING = re.compile(r"(checkpoint|store|vector)_migrations|drillkit_guard")
+_OF_A_CHECKPOINTER = re.compile(r"checkpoints|checkpoint_\w+|writes")
+
+
+def without_literals(statement: str) -> str:
+    return _LITERAL_OR_COMMENT.sub(" ", statement)
 
 
 def tables_written(statement: str) -> list[str]:
-    """Without a checkpointer's own."""
-    names = _WRITE.findall(_LITERAL_OR_COMMENT.sub(" ", statement[:_LONGEST]))
-    return [name for name in map(str.lower, names) if not _OF_LANGGRAPH.fullmatch(name)]
+    """Without a checkpointer's own, and the guard's."""
+    text = without_literals(statement[:_LONGEST])
+    return [
+        name
+        for name in map(str.lower, _WRITE.findall(text))
+        if not _BOOKKEEPING.fullmatch(name)
+        and not (_OF_A_CHECKPOINTER.fullmatch(name) and "thread_id" in text)
+    ]

@@ -1,5 +1,6 @@
 """Points before SQLite transactions: in a watched database, and in a migration."""
 
+import contextvars
 import functools
 import os
 import re
@@ -19,6 +20,16 @@ _VERB = re.compile(r"\s*(\w*)")
 
 def install(probe: Probe, settings: dict[str, Any]) -> None:
     when_imported("sqlite3", functools.partial(_watch, probe, settings))
+    when_imported("aiosqlite.core", _carry_tasks_to_its_thread)
+
+
+def _carry_tasks_to_its_thread(aiosqlite: Any) -> None:
+    execute = aiosqlite.Connection._execute
+
+    def execute_in_context(connection: Any, *args: Any, **options: Any) -> Any:
+        return execute(connection, contextvars.copy_context().run, *args, **options)
+
+    aiosqlite.Connection._execute = execute_in_context
 
 
 def _watch(probe: Probe, settings: dict[str, Any], sqlite3: ModuleType) -> None:

@@ -7,12 +7,24 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from . import attribution, fence, hosts, langgraph_adapter, libpq, sqlite, steps, tokenizer, tools
+from . import (
+    attribution,
+    fence,
+    guard,
+    hosts,
+    langgraph_adapter,
+    libpq,
+    sqlite,
+    steps,
+    tokenizer,
+    tools,
+)
 from .core import Probe
 from .imports import when_imported
 
 ADAPTERS: dict[str, Callable[[Probe, ModuleType], None]] = {
     "langgraph.pregel": langgraph_adapter.attach,
+    "drillkit.guard.store": guard.attach,
     "tiktoken.load": tokenizer.attach,
 }
 

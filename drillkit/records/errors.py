@@ -2,7 +2,11 @@ class SetupError(Exception):
     """The drill cannot run as asked. The message is for the user, and the exit status is 2."""
 
 
-def missing_image(name: str) -> SetupError:
+class MissingImage(SetupError):
+    pass
+
+
+def missing_image(name: str) -> MissingImage:
     is_ours = name.startswith("drillkit-") and ":" not in name
     how = "run `make images` in drillkit's repository" if is_ours else f"run: docker pull {name}"
-    return SetupError(f"the image {name} is not on this machine; build it, or {how}")
+    return MissingImage(f"the image {name} is not on this machine; build it, or {how}")

@@ -26,6 +26,8 @@ class Trial(Record):
     """Runs with the same draw get the same first answers from a sampling model."""
     variants: dict[str, tuple[int, ...]] = {}  # noqa: RUF012 (pydantic copies defaults)
     """Answers to give a question in turn, in place of those that the draw would."""
+    plain_ids: bool = False
+    """Leave the databases' counters where they are."""
 
     @property
     def points(self) -> list[Point]:
@@ -59,6 +61,9 @@ class GraphRun(Record):
     nodes: tuple[str, ...] = ()
     inherited: bool = False
     """It found a checkpoint that this life had not stored."""
+    guard_action: str | None = None
+    fingerprint: dict[str, str] | None = None
+    """These two where the call came from drillkit's guard."""
 
 
 class ToolRun(Record):
@@ -106,6 +111,8 @@ class Life(Record):
     """The last line of output, where that is JSON. For a server, the outcome that it reported."""
     failure: str = ""
     """How a server let its client down, in words that follow its name."""
+    approvals: int = 0
+    """How many a server accepted."""
     stdout: str = ""
     stderr: str = ""
     probe_answered: bool = False
@@ -213,6 +220,11 @@ class History(Record):
     def missed_a_point(self) -> bool:
         """A life ran to its end without meeting the point it was to be killed at."""
         return self.kills_landed < len(self.trial.kills) and self.last.ending is Ending.EXITED
+
+    @property
+    def was_restarted(self) -> bool:
+        """By its guard."""
+        return any(run.guard_action == "restart" for life in self.lives for run in life.runs)
 
     @property
     def effects(self) -> list[Attempt]:

@@ -13,6 +13,9 @@ from urllib.parse import unquote
 OUTSIDE = "-"
 """Stands for the task of a request that no node made."""
 
+OWN_NAME = "target"
+"""Stands for the service of a request that was made to the target itself."""
+
 
 class PointKind(StrEnum):
     START = "start"
@@ -115,6 +118,8 @@ class Point:
         request = "the mail" if request == "MAIL" else request
         request = re.sub("^(CALL|COMMIT) /", lambda found: _OF_A_NAME[found[1]], request)
         words = _WINDOWS[self.kind].format(node=self.node or "the program", request=request)
+        if parts[0] == OWN_NAME and parts[1:]:
+            words = f"when the server had handled {request}, and its reply was lost"
         if self.unsaved:
             words += ", with background saves still unfinished"
         return words + ", and resumed over a second later" * self.late

@@ -100,6 +100,8 @@ class Finding(Record):
     where: str
     why: str
     fix: str
+    guard: str = ""
+    """The calls of drillkit's guard that do what `fix` says."""
     replay: str
     trials: tuple[str, ...]
     flaky: bool = False
@@ -122,6 +124,9 @@ class TrialResult(Record):
     repeated_tokens: int = 0
     repeated_tools: tuple[str, ...] = ()
     """Those that ran again with no effect that the drill could see."""
+    repeated_approvals: int = 0
+    restarted: bool = False
+    """Its guard began it again."""
     swap: Literal["hot", "resume"] | None = None
     boundary: str | None = None
     grade: Grade | None = None

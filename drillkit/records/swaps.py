@@ -56,6 +56,8 @@ class Boundary(Record):
     nodes: tuple[str, ...]
     grade: Grade
     reason: str
+    restarted: bool = False
+    """The guard began swapped runs again, so the grade says nothing of a resume."""
     declared_unsafe: bool = False
     control: Literal["pass", "fail", "inconclusive"] | None = None
     """Of the kills with no swap. This and the next three are None where nothing was tried."""
@@ -91,6 +93,8 @@ class Versions(Record):
     image: str
     build: str
     """The scenario's name for it."""
+    guard: dict[str, str] | None = None
+    """The fingerprint that the pipeline's guard gave itself."""
 
 
 class SwapMap(Record):

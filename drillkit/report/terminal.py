@@ -132,7 +132,7 @@ class Terminal:
             "Where": finding.where,
             "Why": finding.why,
             "Fix": finding.fix,
-        }
+        } | ({"Guard": finding.guard} if finding.guard else {})
         self._table(parts, indent=3)
         self._line(f"   {'Replay':<10}{_runnable(finding.replay)}")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from drillkit.records.history import GRAPH_STORE, TOOL
+from drillkit.records.points import OWN_NAME
 from drillkit.scenario.document import Location
 from drillkit.scenario.hosts import claims
 from drillkit.scenario.mistakes import Mistake, unknown
@@ -18,7 +19,7 @@ _RESERVED = {
     GATEWAY: "the models' stand-in",
     TOOL: "tool calls",
     GRAPH_STORE: "a graph's Store",
-    OWN_PORT.partition(".")[0]: "the target",
+    OWN_NAME: "the target",
 }
 
 

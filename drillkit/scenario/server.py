@@ -53,6 +53,11 @@ class Server(Section):
     def requests(self) -> list[_Request]:
         return [*self.start, *self.recover, *self.approvals, *filter(None, [self.outcome])]
 
+    @property
+    def compares_start(self) -> bool:
+        """With no `outcome`, its last reply stands in, if a resume has to give that one too."""
+        return not (self.outcome or self.recover or self.start[-1].also_ok)
+
     @model_validator(mode="after")
     def _can_see_a_question(self) -> Self:
         if self.approvals and not (self.outcome and self.outcome.until):

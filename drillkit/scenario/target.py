@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from drillkit.records.points import OWN_NAME
 from drillkit.scenario.section import Section
 from drillkit.scenario.server import Server
 from drillkit.scenario.values import (
@@ -18,7 +19,7 @@ from drillkit.scenario.values import (
     Text,
 )
 
-OWN_PORT = "target.port"
+OWN_PORT = f"{OWN_NAME}.port"
 """The reference for the port that a server is to listen on."""
 
 _OF_A_GRAPH = ("input", "context", "config", "durability", "approvals")

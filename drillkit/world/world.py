@@ -44,7 +44,7 @@ class World:
         """For each hard-coded host and port, where a connection to it is to go."""
         services = dict(scenario.services)
         if scenario.target.graph:
-            store = SqliteService(kind="sqlite", path="store", random_ids=False)
+            store = SqliteService(kind="sqlite", path="store", ignore=("puts",), random_ids=False)
             services[GRAPH_STORE] = store.model_copy(update={"path": STORE_FILE})
         self.databases = {
             spec.path: name for name, spec in services.items() if spec.kind == "sqlite"

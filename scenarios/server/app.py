@@ -52,9 +52,9 @@ def build(accept):
             raise HTTPException(404)
         work(None, order)
 
-    @app.post("/orders/{order}/approve", status_code=202)
-    def approve(order: str, background: BackgroundTasks):
-        background.add_task(work, Command(resume=True), order)
+    @app.post("/orders/{order}/approve")
+    def approve(order: str):
+        work(Command(resume=True), order)
 
     @app.get("/orders/{order}")
     def status(order: str):

@@ -36,6 +36,7 @@ def boundary(
         nodes=nodes,
         grade=grade or Grade.UNKNOWN,
         reason=worst.reason if worst else "No swap was tried here.",
+        restarted=any(each.result.restarted for each in swaps),
         declared_unsafe=declared_unsafe,
         control=Verdict.worst(verdicts).value if verdicts else None,
         hot=grade_of("hot"),
@@ -88,6 +89,7 @@ def _versions(scenario: Scenario, alone: History) -> Versions:
         graph=_digest(run.shape for run in alone.last.runs),
         image=target.image or "",
         build=(builds.new if new else builds.old) or "",
+        guard=next((run.fingerprint for run in alone.last.runs if run.fingerprint), None),
     )
 
 
@@ -103,7 +105,7 @@ def contract(results: Results) -> Contract:
 
     def term(each: Boundary) -> Term:
         grade = each.grade
-        if each.declared_unsafe or each.control == "fail":
+        if each.declared_unsafe or each.restarted or each.control == "fail":
             grade = Grade.RESTART
         elif (results.doubts or not each.was_resumed) and grade in (Grade.SAFE, Grade.REVIEW):
             grade = Grade.UNKNOWN

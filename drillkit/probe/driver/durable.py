@@ -11,6 +11,8 @@ import threading
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..plain import plain
+
 _InMemorySaver: Any = importlib.import_module("langgraph.checkpoint.memory").MemorySaver
 _InMemoryStore: Any = importlib.import_module("langgraph.store.memory").InMemoryStore
 _PutOp: Any = importlib.import_module("langgraph.store.base").PutOp
@@ -76,19 +78,23 @@ def durable_store(own: Any, file: str) -> Any:
     if type(store) is not _InMemoryStore:
         return store
     lock = threading.Lock()
+    # The drill compares the items as JSON; the next life needs them with their types.
     database = _open(file, "items (namespace, key, value, PRIMARY KEY (namespace, key))")
-    rows = database.execute("SELECT * FROM items ORDER BY rowid")
-    store.batch([_PutOp(tuple(json.loads(x)), key, json.loads(value)) for x, key, value in rows])
+    database.execute("CREATE TABLE IF NOT EXISTS puts (put)")
+    rows = database.execute("SELECT put FROM puts ORDER BY rowid").fetchall()
+    for (put,) in rows:
+        store.batch([pickle.loads(put)])
 
     def keep(operations: Sequence[Any]) -> None:
         puts = [each for each in operations if isinstance(each, _PutOp)]
-        rows = [(json.dumps(x.namespace), x.key, json.dumps(x.value, default=str)) for x in puts]
+        rows = [(json.dumps(x.namespace), x.key, json.dumps(plain(x.value))) for x in puts]
         with lock, database:
             database.executemany(
                 "INSERT INTO items VALUES (?, ?, ?) "
                 "ON CONFLICT (namespace, key) DO UPDATE SET value = excluded.value",
                 rows,
             )
+            database.executemany("INSERT INTO puts VALUES (?)", [[pickle.dumps(x)] for x in puts])
 
     class DurableStore(_InMemoryStore):  # type: ignore[misc]
         __slots__ = ()

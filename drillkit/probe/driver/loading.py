@@ -8,17 +8,21 @@ from pathlib import Path
 from typing import Any
 
 
-async def load(source: str, config: dict[str, Any], stack: contextlib.AsyncExitStack) -> Any:
+def find(source: str) -> Any:
+    """Outside any event loop, since a module may run one of its own."""
     where, _, name = source.rpartition(":")
     module = _import_file(Path(where)) if where.endswith(".py") else importlib.import_module(where)
     if not hasattr(module, name):
         graphs = ", ".join(key for key, value in vars(module).items() if _is_graph(value))
         sys.exit(f"{where} has no {name}. Its graphs: {graphs or 'none'}.")
-    found = getattr(module, name)
+    return getattr(module, name)
+
+
+async def as_graph(found: Any, config: dict[str, Any], stack: contextlib.AsyncExitStack) -> Any:
     if callable(found) and not _is_graph(found):
         found = await _call_factory(found, config, stack)
     if not _is_graph(found):
-        sys.exit(f"{source} is a {type(found).__name__}, not a graph or a function that makes one.")
+        sys.exit(f"target.graph is a {type(found).__name__}, not a graph or a maker of one.")
     return found if hasattr(found, "checkpointer") else found.compile()
 
 

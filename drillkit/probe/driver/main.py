@@ -13,7 +13,7 @@ from typing import Any
 from ..plain import plain
 from ..start import read_settings
 from .durable import DurableSaver, durable_store
-from .loading import load
+from .loading import as_graph, find
 
 _MOST_PAUSES = 100
 
@@ -21,13 +21,13 @@ _MOST_PAUSES = 100
 def main() -> None:
     orders = read_settings()["graph"]
     sys.path[1:1] = [os.path.abspath(each) for each in orders["import_path"]]
-    asyncio.run(_drive(orders))
+    asyncio.run(_drive(find(orders["source"]), orders))
 
 
-async def _drive(orders: dict[str, Any]) -> None:
+async def _drive(found: Any, orders: dict[str, Any]) -> None:
     config = orders["config"]
     async with contextlib.AsyncExitStack() as stack:
-        graph = await load(orders["source"], config, stack)
+        graph = await as_graph(found, config, stack)
         if "DRILLKIT_DESCRIBE" in os.environ:
             print(json.dumps(_describe(graph)))
             return

@@ -10,10 +10,10 @@ from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from drillkit.probe.sql import tables_written
 from drillkit.records.history import Attempt
 from drillkit.scenario.services import PostgresService
 from drillkit.world.databases import rows
+from drillkit.world.databases.postgres_sql import beyond_its_database, written_by
 from drillkit.world.ledger import Ledger, Origin
 from drillkit.world.relay import relay
 from drillkit.world.site import Site, StandIn
@@ -40,7 +40,7 @@ class PostgresStandIn(StandIn):
 
     @contextlib.asynccontextmanager
     async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
-        async with self._server.database() as ledger.holdings[self._name]:
+        async with self._server.database(ledger.trial.plain_ids) as ledger.holdings[self._name]:
             yield
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
@@ -58,7 +58,14 @@ class PostgresStandIn(StandIn):
             return
         if server is None:
             return
-        commits = Commits(tables_written)
+
+        def screen(statement: str) -> list[str]:
+            if words := beyond_its_database(statement):
+                ledger.refuse(f"{words} on {self._name}")
+                raise ConnectionResetError
+            return written_by(statement, self._server.built_in)
+
+        commits = Commits(screen)
 
         async def requests() -> AsyncIterator[bytes]:
             async for batch in messages(reader):

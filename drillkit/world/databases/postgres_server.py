@@ -18,6 +18,7 @@ from drillkit.records.errors import SetupError
 from drillkit.scenario.services import PostgresService
 from drillkit.world.containers import START_SECONDS, Engine
 from drillkit.world.databases import rows
+from drillkit.world.databases.postgres_sql import beyond_its_database
 from drillkit.world.databases.postgres_wire import Login
 
 _Connection = psycopg.AsyncConnection[tuple[Any, ...]]
@@ -51,6 +52,11 @@ CREATE FUNCTION drillkit.move_sequences() RETURNS event_trigger LANGUAGE plpgsql
 END $$;
 CREATE EVENT TRIGGER drillkit ON ddl_command_end EXECUTE FUNCTION drillkit.move_sequences();
 """
+_LEAVE_SEQUENCES = "DROP EVENT TRIGGER IF EXISTS drillkit"
+_BUILT_IN = """
+SELECT proname::text FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace
+UNION SELECT word FROM pg_get_keywords()
+"""
 
 
 class PostgresServer:
@@ -60,6 +66,8 @@ class PostgresServer:
         self._numbers = itertools.count(1)
         self._made: list[str] = []
         self.before: rows.Tables = {}
+        self.built_in: frozenset[str] = frozenset()
+        """The words that are no function of the user's."""
         info, given = admin.info, admin.info.get_parameters()
         self.login = Login(
             host=info.host,
@@ -74,19 +82,23 @@ class PostgresServer:
         await self._create(self._template, "template0")
         for file in (folder / name for name in self._spec.schema_files):
             async with await self._connect(self._template) as database:
-                await _load_schema(database, file)
+                await _load_schema(database, file, is_users_server=bool(self._spec.server_env))
         if self._spec.random_ids and self._admin.info.parameter_status("is_superuser") == "on":
             async with await self._connect(self._template) as database:
                 await database.execute(_MOVE_LATER_SEQUENCES)
         self.before = await self.read(self._template)
+        words = await (await self._admin.execute(_BUILT_IN)).fetchall()
+        self.built_in = frozenset(word for (word,) in words)
 
     @contextlib.asynccontextmanager
-    async def database(self) -> AsyncIterator[str]:
+    async def database(self, plain_ids: bool) -> AsyncIterator[str]:
         name = f"{self._template}_{next(self._numbers)}"
         await self._create(name, self._template)
         if self._spec.random_ids:
             async with await self._connect(name) as database:
-                await database.execute("SELECT" + _MOVE_SEQUENCES)
+                await database.execute(
+                    _LEAVE_SEQUENCES if plain_ids else "SELECT" + _MOVE_SEQUENCES
+                )
         yield name
         await self._drop(name)
 
@@ -179,9 +191,12 @@ _until_ready = tenacity.retry(
 )
 
 
-async def _load_schema(database: _Connection, file: Path) -> None:
+async def _load_schema(database: _Connection, file: Path, is_users_server: bool) -> None:
     """Plain SQL, also as pg_dump writes it."""
     *blocks, rest = _COPY.split(_OF_PG_DUMP.sub("", rows.read_schema(file)))
+    for statements in (*blocks[::3], rest) if is_users_server else ():
+        if words := beyond_its_database(statements):
+            raise SetupError(f"{file}: {words} would change your server; leave it out")
     try:
         for statements, copy, data in zip(*[iter(blocks)] * 3, strict=True):
             await database.execute(statements.encode())

@@ -15,6 +15,7 @@ from drillkit.world.content import parse_json
 
 MAX_ROWS = 100_000
 _OF_LANGGRAPH = ("checkpoint_migrations", "store_migrations", "vector_migrations", "store_vectors")
+_OF_THE_GUARD = "drillkit_guard"
 _OF_A_CHECKPOINTER = {"thread_id", "checkpoint_ns"}
 
 
@@ -28,7 +29,9 @@ Tables = Mapping[str, Table]
 
 
 def is_compared(name: str, columns: Collection[str], ignore: Sequence[str]) -> bool:
-    is_ignored = any(fnmatchcase(name, pattern) for pattern in (*ignore, *_OF_LANGGRAPH))
+    is_ignored = any(
+        fnmatchcase(name, pattern) for pattern in (*ignore, *_OF_LANGGRAPH, _OF_THE_GUARD)
+    )
     return not (is_ignored or _OF_A_CHECKPOINTER.issubset(columns))
 
 

@@ -51,7 +51,8 @@ class SqliteStandIn(StandIn):
 
     @contextlib.asynccontextmanager
     async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
-        if self._spec.random_ids and (file := workspace / self._spec.path).is_file():
+        is_random = self._spec.random_ids and not ledger.trial.plain_ids
+        if is_random and (file := workspace / self._spec.path).is_file():
             # A file that is no database is reported when it is read.
             with contextlib.suppress(sqlite3.DatabaseError):
                 _move_counters(file)

@@ -1,0 +1,66 @@
+"""Adds what a node has recorded to what it returns, so that LangGraph stores both or neither."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any, TypeVar, cast
+
+from langgraph.config import get_config
+from langgraph.types import Command
+
+from drillkit.guard.record import Entries, Record, merge
+from drillkit.guard.sealing import GuardError
+from drillkit.guard.threads import FIELD
+
+Node = TypeVar("Node", bound=Callable[..., Any])
+
+_record: ContextVar[Record] = ContextVar("drillkit_record")
+
+
+def current_record() -> Record:
+    try:
+        return _record.get()
+    except LookupError:
+        raise GuardError("guard.record works only within a function marked @guard.node") from None
+
+
+def recording(node: Node) -> Node:
+    @functools.wraps(node)
+    def sync_node(*args: Any, **options: Any) -> Any:
+        token = _record.set(record := _stored_record())
+        try:
+            return _with_changes(node(*args, **options), record.changes)
+        finally:
+            _record.reset(token)
+
+    @functools.wraps(node)
+    async def async_node(*args: Any, **options: Any) -> Any:
+        token = _record.set(record := _stored_record())
+        try:
+            return _with_changes(await node(*args, **options), record.changes)
+        finally:
+            _record.reset(token)
+
+    return cast(Node, async_node if inspect.iscoroutinefunction(node) else sync_node)
+
+
+def _stored_record() -> Record:
+    """From the graph's channel, since the argument of a Send is not the state."""
+    try:
+        return Record(get_config()["configurable"]["__pregel_read"]([FIELD], False)[FIELD])
+    except KeyError:
+        raise GuardError(f"the graph's state needs the field `{FIELD}: GuardRecord`") from None
+
+
+def _with_changes(result: Any, changes: Entries) -> Any:
+    if not changes:
+        return result
+    if result is None or isinstance(result, dict):
+        return {**(result or {}), FIELD: merge((result or {}).get(FIELD), changes)}
+    if isinstance(result, Command) and (result.update is None or isinstance(result.update, dict)):
+        return dataclasses.replace(result, update=_with_changes(result.update, changes))
+    own = result if isinstance(result, list) else [result]
+    commands = [x if isinstance(x, Command) else Command(update=x) for x in own]
+    return [*commands, Command(update={FIELD: changes})]

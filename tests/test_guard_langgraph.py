@@ -1,0 +1,305 @@
+"""The guard on real graphs and checkpointers, sync and async."""
+
+import asyncio
+import json
+import operator
+import sqlite3
+from typing import Annotated, TypedDict
+
+import pydantic
+import pytest
+from drilling import drillkit
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.func import entrypoint, task
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, Send, interrupt
+
+from drillkit.guard import GuardError, Held, Model, Record, Setup
+from drillkit.guard.langgraph import Guard, GuardRecord
+
+CONFIG = {"configurable": {"thread_id": "7"}}
+JOB = {"log": ["input"]}
+
+
+class State(TypedDict, total=False):
+    log: Annotated[list, operator.add]
+    drillkit_guard: GuardRecord
+
+
+class Crash(Exception):
+    pass
+
+
+class Shop:
+    """`charge`, then a subgraph with `pack` and `ship`. Each node logs its model's name."""
+
+    def __init__(self, folder, saver=None):
+        self.store, self.folder, self.charges = folder / "guard.db", folder, []
+        self.db = sqlite3.connect(folder / "checkpoints.db", check_same_thread=False)
+        self.saver = saver or SqliteSaver(self.db)
+
+    def build(self, model, crash_in=None, last="deliver", **options):
+        guard = Guard("shop", Setup(Model(model)), store=self.store, **options)
+
+        def node(name):
+            @guard.node
+            def run(state):
+                guard.record.decided(name, model)
+                if name == "charge":
+                    guard.effect("charge", model, lambda body, key: self.charges.append(body))
+                if name == crash_in:
+                    raise Crash
+                return {"log": [f"{name}:{model}"]}
+
+            return name, run
+
+        inner = StateGraph(Inner).add_sequence([node("pack"), node("ship")]).add_edge(START, "pack")
+        builder = StateGraph(State).add_sequence([node("charge"), (last, inner.compile())])
+        return guard, builder.add_edge(START, "charge").compile(self.saver)
+
+    def crash(self, node, model="old"):
+        with pytest.raises(Crash):
+            self.run(model, crash_in=node)
+        return self
+
+    def run(self, model, **options):
+        guard, graph = self.build(model, **options)
+        return guard.run(graph, JOB, CONFIG)
+
+    def decide(self, model, **options):
+        guard, graph = self.build(model, **options)
+        decision = guard.decide(graph, CONFIG)
+        return decision.action, "; ".join(decision.reasons)
+
+    def decisions(self):
+        stored = self.build("any")[1].get_state(CONFIG).values["drillkit_guard"]
+        return {name: each["value"] for name, each in Record(stored).all("decision").items()}
+
+    def contract(self, owner="billing", **grades):
+        sides = [self.build(model) for model in ("old", "new")]
+        old, new = ({"guard": guard.fingerprint(graph)} for guard, graph in sides)
+        paths = {"charge": "charge", "pack": "deliver/pack", "ship": "deliver/ship"}
+        terms = [{"name": paths[x], "nodes": [x], "grade": grade} for x, grade in grades.items()]
+        contract = {"format": 1, "owner": owner, "old": old, "new": new, "boundaries": terms}
+        (file := self.folder / "contract.json").write_text(json.dumps(contract))
+        return file
+
+    def cli(self, *words):
+        return drillkit("guard", *words, "--store", self.store)
+
+
+class Inner(TypedDict):
+    drillkit_guard: GuardRecord
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(tmp_path)
+
+
+def test_a_failed_nodes_record_is_lost_with_its_writes(shop):
+    assert shop.decide("old") == ("start", "there is no checkpoint")
+    assert shop.crash("pack").decisions() == {"charge": "old"}
+    assert shop.decide("new") == ("resume", "changed: model")
+    assert shop.run("new") == {"log": ["input", "charge:old"]}
+    assert shop.decisions() == {"charge": "old", "pack": "new", "ship": "new"}
+    assert shop.decide("newer", contract="absent.json") == ("resume", "the run has finished")
+
+
+@pytest.mark.parametrize("on_postgres", [False, True])
+def test_a_restart_begins_clean_and_repeats_no_effect(on_postgres, tmp_path, request):
+    saver = PostgresSaver(request.getfixturevalue("own_server")[1]) if on_postgres else None
+    if saver:
+        saver.setup()
+    shop = Shop(tmp_path, saver).crash("ship")
+    contract = shop.contract(pack="safe", ship="restart")
+    assert shop.decide("new", contract=contract) == (
+        "restart",
+        "billing's contract says restart before deliver/ship",
+    )
+    with pytest.raises(Crash):
+        shop.run("new", contract=contract, crash_in="ship")
+    assert shop.decide("new", contract=contract) == ("resume", "changed: nothing")
+    assert shop.run("new", contract=contract) == {"log": ["input", "charge:new"]}
+    assert (set(shop.decisions().values()), shop.charges) == ({"new"}, ["old"])
+
+
+@pytest.mark.parametrize(
+    ("terms", "model", "options", "action", "said"),
+    [
+        ({"pack": "safe"}, "new", {}, "resume", "says safe before deliver/pack"),
+        ({"pack": "review"}, "new", {}, "resume", "says review"),
+        ({"pack": "review"}, "new", {"on_review": "hold"}, "hold", "says review"),
+        ({"pack": "refused"}, "new", {}, "hold", "says refused"),
+        ({"ship": "safe"}, "new", {}, "hold", "says unknown"),
+        ({"pack": "safe"}, "other", {}, "hold", "no contract covers this change of model"),
+        ({"pack": "safe", "owner": None}, "new", {}, "hold", "no owner"),
+        ({"pack": "fine"}, "new", {}, "hold", "is damaged"),
+    ],
+)
+def test_a_contract_is_followed_only_where_it_speaks(terms, model, options, action, said, shop):
+    decided, reasons = shop.crash("pack").decide(model, contract=shop.contract(**terms), **options)
+    assert (decided, said in reasons) == (action, True)
+
+
+def test_a_node_that_is_gone_does_not_pass_for_a_finished_run(shop):
+    assert shop.crash("pack").decide("old", last="send") == (
+        "hold",
+        "the graph no longer has deliver",
+    )
+    assert "cannot resume" in shop.cli("approve", "shop/7").output
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        (b'"value":"old"', b'"value":"odd"', "the record decision/charge is damaged"),
+        (b"00000001 1:", b"00000001 2:", "has format 2, which needs a newer drillkit"),
+    ],
+)
+def test_a_damaged_or_newer_record_is_held_and_can_only_restart(old, new, said, shop):
+    shop.crash("pack")
+    for row, blob in shop.db.execute("SELECT rowid, checkpoint FROM checkpoints").fetchall():
+        change = "UPDATE checkpoints SET checkpoint = ? WHERE rowid = ?"
+        shop.db.execute(change, [blob.replace(old, new), row])
+    with pytest.raises(Held, match=said):
+        shop.run("old")
+    assert shop.cli("approve", "shop/7").status == 2
+    assert shop.cli("approve", "shop/7", "--restart").status == 0
+    assert (shop.run("old"), shop.charges) == ({"log": ["input", "charge:old"]}, ["old"])
+
+
+def test_a_thread_from_before_the_guard_is_held_but_an_edit_changes_nothing(shop):
+    graph = shop.build("old", crash_in="pack")[1]
+    with pytest.raises(Crash):
+        graph.invoke(JOB, CONFIG)
+    assert shop.decide("old")[0] == "hold"
+
+    shop.saver.delete_thread("7")
+    shop.crash("pack")
+    graph.update_state(CONFIG, {"log": ["edited"]}, "charge")
+    assert shop.decide("old") == ("resume", "changed: nothing")
+
+
+def test_held_runs_are_listed_approved_and_rejected_from_the_command_line(shop):
+    shop.crash("pack")
+    assert shop.cli("invalidate", "model=old", "--reason", "bad prices", "--by", "ops").status == 0
+    with pytest.raises(Held, match="ops has invalidated the checkpoint: bad prices"):
+        shop.run("new")
+    listed = shop.cli("held").output
+    assert listed.startswith("shop/7 ")
+    assert "can resume or restart or reject\n    ops has invalidated" in listed
+
+    shop.cli("reject", "shop/7", "--by", "lead", "--note", "refunded by hand")
+    assert shop.decide("other") == ("reject", "lead chose to reject: refunded by hand")
+    shop.cli("approve", "shop/7", "--by", "lead")
+    assert shop.cli("held").output == "No run is held.\n"
+    assert shop.decide("other")[0] == "hold"  # The approval was for one setup.
+    assert shop.run("new") == {"log": ["input", "charge:old"]}
+
+
+def test_the_registry_restarts_but_not_into_what_it_invalidates(shop):
+    shop.crash("pack")
+    entry = shop.cli("invalidate", "model=old", "--restart", "--reason", "x").output[6:14]
+    assert (shop.decide("new")[0], shop.decide("old")[0]) == ("restart", "hold")
+    assert shop.cli("registry", "--remove", entry).output == "Nothing is invalidated.\n"
+    assert shop.decide("old")[0] == "resume"
+    assert shop.cli("held").output == "No run is held.\n"
+    assert "one or more of: model" in shop.cli("invalidate", "modle=x", "--reason", "x").output
+
+
+def test_the_command_line_makes_no_store(shop):
+    assert (shop.cli("held").status, shop.store.exists()) == (2, False)
+
+
+def test_an_async_graph_with_sends_commands_and_a_pydantic_state(tmp_path):
+    class Typed(pydantic.BaseModel):
+        total: int = 0
+        drillkit_guard: GuardRecord = {}
+
+    sent = []
+
+    async def send(*call):
+        sent.append(call[:1])
+
+    async def life(model, summary, answer=()):
+        async def summarise(state):
+            return summary
+
+        guard = Guard("shop", Setup(Model(model)), store=tmp_path / "g.db", summarise=summarise)
+
+        @guard.node
+        async def plan(state):
+            guard.record.summary("Pay 2 vendors.")
+            return Command(goto=[Send("pay", n) for n in (1, 2)])
+
+        @guard.node
+        async def pay(number):
+            await guard.aeffect(("pay", number), number, send)
+            guard.record.progress(f"pay {number}")
+
+        @guard.node
+        async def close(state):
+            answers = [interrupt("sure?"), interrupt("really?")]
+            await guard.aonce("mail", send)
+            guard.record.decided("answers", answers)
+            return Typed(total=len(guard.record.all("goal")))
+
+        builder = (
+            StateGraph(Typed).add_node(plan).add_sequence([pay, close]).add_edge(START, "plan")
+        )
+        async with AsyncSqliteSaver.from_conn_string(tmp_path / "checkpoints.db") as saver:
+            return await guard.arun(builder.compile(saver), {"total": 0}, CONFIG, *answer)
+
+    assert asyncio.run(life("old", ""))["__interrupt__"][0].value == "sure?"
+    assert asyncio.run(life("old", "", [None]))["__interrupt__"][0].value == "really?"
+    with pytest.raises(Held, match="has 3"):
+        asyncio.run(life("new", "Pay 3 vendors.", [True]))
+    assert asyncio.run(life("new", "2 vendors to pay.", [{}])) == {"total": 2}
+    assert sorted(sent) == [(), (1,), (2,)]
+
+
+def test_the_functional_api_starts_and_resumes(shop):
+    guard, keys = Guard("shop", store=shop.store), []
+
+    @task
+    def charge():
+        keys.append(guard.key("charge"))
+        if len(keys) == 1:
+            raise Crash
+
+    @entrypoint(shop.saver)
+    def job(order):
+        charge().result()
+        return order
+
+    with pytest.raises(Crash):
+        guard.run(job, "A-1", CONFIG)
+    assert (guard.run(job, "ignored", CONFIG), keys[0]) == ("A-1", keys[1])
+
+
+def test_a_breakpoint_is_passed_only_with_an_answer(shop):
+    guard = Guard("shop", store=shop.store)
+    builder = StateGraph(State).add_node("pay", lambda _: {"log": ["paid"]}).add_edge(START, "pay")
+    graph = builder.compile(shop.saver, interrupt_before=["pay"])
+    guard.run(graph, JOB, CONFIG)
+    with pytest.raises(GuardError, match="breakpoint before pay"):
+        guard.run(graph, JOB, CONFIG)
+    assert guard.run(graph, JOB, CONFIG, answer=True) == {"log": ["input", "paid"]}
+
+
+@pytest.mark.parametrize(
+    ("state", "make_node", "said"),
+    [
+        (State, lambda guard: lambda _: guard.once("mail", list) and None, "two steps of this run"),
+        (State, lambda guard: lambda _: guard.record, "marked @guard.node"),
+        (dict, lambda guard: guard.node(lambda _: None), "needs the field"),
+    ],
+)
+def test_a_misuse_that_would_lose_something_is_an_error(state, make_node, said, shop):
+    guard = Guard("shop", store=shop.store)
+    builder = StateGraph(state).add_sequence([(name, make_node(guard)) for name in "ab"])
+    with pytest.raises(GuardError, match=said):
+        guard.run(builder.add_edge(START, "a").compile(shop.saver), JOB, CONFIG)

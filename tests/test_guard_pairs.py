@@ -1,0 +1,94 @@
+"""The five swaps under scenarios/: each faulty, repaired with the guard, and that repair undone."""
+
+import json
+import shutil
+
+import pytest
+from drilling import EXAMPLES, drillkit
+
+FAULTS = {
+    "layers": ({("resume-crashed", "provider-refused")}, "context_tokens"),
+    "manifest": ({("lost-effect", "mixed-state")}, "guard.record.manifest()"),
+    "coherence": ({("duplicate-effect", "mixed-state")}, "Guard(summarise=...)"),
+    "retrieval": (
+        {("swap-drift", "mixed-state"), ("swap-drift", "half-migrated")},
+        "inspect_index",
+    ),
+    "contract": ({("swap-drift", "mixed-state")}, "Guard(contract=...)"),
+}
+STOPS = {
+    "layers": {"choose_hotel": "restarted", "book_trip": "restarted"},
+    "manifest": {},
+    "coherence": {"set_credit": "refused", "audit": "refused"},
+    "retrieval": {},
+    "contract": {"invoice": "restarted"},
+}
+UNDOINGS = [
+    ("layers", 'int(os.environ["CONTEXT_TOKENS"])', "None", ["before:choose_hotel"]),
+    ("manifest", "guard.record.manifest()", '""', ["before:supervise"]),
+    ("coherence", ", summarise=summarise", "", ["before:audit"]),
+    ("retrieval", "guard.record.recall(", "(lambda search, _: search())(", ["before:price"]),
+    (
+        "retrieval",
+        "inspect_index(rows,",
+        "inspect_index([x for x in rows if x[0].startswith('A parcel')],",
+        ["before:assess", "step:-:index.db#4"],
+    ),
+]
+
+
+def drill(scenario, out, *options, command="run"):
+    jobs = ["--jobs", 1] * (command == "run")
+    options = ["--runtime", "process", "--seed", 1, "--offline", *jobs, *options]
+    done = drillkit(command, scenario, *options, out=out)
+    print(done.output)
+    return done
+
+
+@pytest.mark.parametrize("pair", FAULTS)
+def test_the_faulty_one_survives_every_kill_and_fails_its_swap(pair, tmp_path):
+    done = drill(EXAMPLES / f"swap-{pair}" / "faulty.yaml", tmp_path)
+    found, call = FAULTS[pair]
+
+    assert (done.status, set(done.found()), done.codes()) == (1, found, set())
+    assert {x["verdict"] for x in done.results["trials"] if not x["swap"]} == {"pass"}
+    assert all(x["blame"] == "swap" and call in x["guard"] for x in done.results["findings"])
+    assert call in done.output
+
+
+@pytest.mark.parametrize("pair", FAULTS)
+def test_its_twin_passes_everywhere_and_resumes_where_it_can(pair, tmp_path):
+    done = drill(EXAMPLES / f"swap-{pair}" / "repaired.yaml", tmp_path, "--all")
+    trials, boundaries = done.results["trials"], done.results["swap"]["boundaries"]
+
+    assert done.status == 0
+    stops = {x["name"]: "restarted" if x["restarted"] else x["grade"] for x in boundaries}
+    resumed = [name for name, grade in stops.items() if grade in ("safe", "review")]
+    assert {name: stops[name] for name in stops.keys() - resumed} == STOPS[pair]
+    assert len(resumed) >= 3
+    assert any(len(x["kills"]) == x["kills_landed"] == 2 for x in trials)
+    if STOPS[pair]:  # The others write nothing to the guard's store.
+        assert any(":guard" in x["kills"][-1] and x["verdict"] == "pass" for x in trials)
+    terms = json.loads((tmp_path / "contract.json").read_text())["boundaries"]
+    assert all(x["grade"] in ("restart", "refused") for x in terms if x["name"] in STOPS[pair])
+
+
+@pytest.mark.parametrize(("pair", "remedy", "without", "kills"), UNDOINGS)
+def test_without_its_remedy_a_twin_fails_again(pair, remedy, without, kills, project, tmp_path):
+    source = shutil.copytree(EXAMPLES / f"swap-{pair}", project) / "repaired.py"
+    assert source.read_text().count(remedy) == 1
+    source.write_text(source.read_text().replace(remedy, without))
+    options = ["--swap", *(word for kill in kills for word in ("--kill", kill))]
+    done = drill(project / "repaired.yaml", tmp_path / "out", *options, command="replay")
+
+    assert done.status == 1
+    assert {kind for kind, _ in done.found()} == {kind for kind, _ in FAULTS[pair][0]}
+
+
+def test_without_its_contract_the_last_twin_fails_and_so_writes_that_contract(tmp_path):
+    folder = EXAMPLES / "swap-contract"
+    done = drill(folder / "map.yaml", tmp_path)
+
+    assert set(done.found()) == FAULTS["contract"][0]
+    made, kept = (json.loads((x / "contract.json").read_text()) for x in (tmp_path, folder))
+    assert made | {"drilled": ""} == kept | {"drilled": ""}
