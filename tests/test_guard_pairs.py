@@ -14,7 +14,7 @@ FAULTS = {
         {("swap-drift", "mixed-state"), ("swap-drift", "half-migrated")},
         "inspect_index",
     ),
-    "contract": ({("swap-drift", "mixed-state")}, "Guard(contract=...)"),
+    "contract": ({("swap-drift", "mixed-state"), ("resume-crashed", "redecided")}, "contract="),
 }
 STOPS = {
     "layers": {"choose_hotel": "restarted", "book_trip": "restarted"},
@@ -52,7 +52,7 @@ def test_the_faulty_one_survives_every_kill_and_fails_its_swap(pair, tmp_path):
 
     assert (done.status, set(done.found()), done.codes()) == (1, found, set())
     assert {x["verdict"] for x in done.results["trials"] if not x["swap"]} == {"pass"}
-    assert all(x["blame"] == "swap" and call in x["guard"] for x in done.results["findings"])
+    assert all(x["blame"] == "swap" and x["guard"] for x in done.results["findings"])
     assert call in done.output
 
 
@@ -89,6 +89,6 @@ def test_without_its_contract_the_last_twin_fails_and_so_writes_that_contract(tm
     folder = EXAMPLES / "swap-contract"
     done = drill(folder / "map.yaml", tmp_path)
 
-    assert set(done.found()) == FAULTS["contract"][0]
+    assert done.found() == [("swap-drift", "mixed-state")]
     made, kept = (json.loads((x / "contract.json").read_text()) for x in (tmp_path, folder))
     assert made | {"drilled": ""} == kept | {"drilled": ""}

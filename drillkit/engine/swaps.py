@@ -119,7 +119,8 @@ class Swaps:
                 yield self._resumed((point,))
 
     def _plan_second_kills(self, history: History, judgement: Judgement) -> None:
-        if judgement.result.grade not in (Grade.SAFE, Grade.REVIEW) or not history.trial.kills:
+        went_well = judgement.result.grade in (Grade.SAFE, Grade.REVIEW, Grade.REFUSED)
+        if not (went_well and history.trial.kills):
             return
         (first,), step = history.trial.points, self._referee.step_of(history.trial)
         for second in plan.after_first_reply(history):
