@@ -10,11 +10,14 @@ import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from functools import reduce
+from typing import Annotated
 
+import pydantic
 import pytest
 from drilling import drillkit
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.tools import tool
 
 from drillkit.guard import (
     Delivery,
@@ -44,7 +47,7 @@ def test_it_imports_only_the_standard_library():
 
 
 def test_format_1_stays_readable(tmp_path):
-    entry = '00000001 1:bca2abb8:["decision/cents","00000001",{"value":2500}]'
+    entry = '1798000000000000 1:f1240aa1:["decision/cents","1798000000000000",{"value":2500}]'
     assert Record.verified({"decision/cents": entry}).manifest() == "Decisions made:\n- cents: 2500"
     with sqlite3.connect(tmp_path / "guard.db") as db:
         db.execute(
@@ -265,3 +268,33 @@ def test_keys_differ_by_job_and_by_name():
     names = ["a", ("a", 1), ("a", "1"), "a1", ("a1",) * 2]
     keys = {Effects(Store(), job).key(name) for job in ("1", "2") for name in names}
     assert len(keys) == 10
+
+
+def test_a_request_that_was_refused_at_its_first_try_is_dropped(tmp_path):
+    effects = Effects(Store(tmp_path / "guard.db"), "job")
+
+    def fail(name, request, error):
+        def send(*_):
+            raise error
+
+        with pytest.raises(error):
+            effects.effect(name, request, send)
+
+    fail("refused", -5, NotSent)
+    fail("in doubt", 1, TimeoutError)
+    fail("in doubt", 2, NotSent)
+    sent = [effects.effect(name, 5, lambda *_: None).request for name in ("refused", "in doubt")]
+    assert sent == [5, 1]
+
+
+def test_the_fingerprint_of_tools_changes_with_their_schemas_alone():
+    def of(kind):
+        line = pydantic.create_model("Line", cents=kind)
+
+        def pay(line: line, user: Annotated[str, object()] = "me"):
+            """Pays."""
+
+        return [Setup(Model("m"), tools=[x]).fingerprint()["tools"] for x in (pay, tool(pay))]
+
+    assert of(int) == of(int)
+    assert of(int)[1] != of(str)[1]

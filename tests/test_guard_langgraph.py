@@ -14,7 +14,7 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
-from langgraph.types import Command, Send, interrupt
+from langgraph.types import Command, RetryPolicy, Send, interrupt
 
 from drillkit.guard import GuardError, Held, Model, Record, Setup
 from drillkit.guard.langgraph import Guard, GuardRecord
@@ -156,7 +156,7 @@ def test_a_node_that_is_gone_does_not_pass_for_a_finished_run(shop):
     ("old", "new", "said"),
     [
         (b'"value":"old"', b'"value":"odd"', "the record decision/charge is damaged"),
-        (b"00000001 1:", b"00000001 2:", "has format 2, which needs a newer drillkit"),
+        (b" 1:", b" 2:", "has format 2, which needs a newer drillkit"),
     ],
 )
 def test_a_damaged_or_newer_record_is_held_and_can_only_restart(old, new, said, shop):
@@ -196,7 +196,10 @@ def test_held_runs_are_listed_approved_and_rejected_from_the_command_line(shop):
     assert shop.decide("other") == ("reject", "lead chose to reject: refunded by hand")
     shop.cli("approve", "shop/7", "--by", "lead")
     assert shop.cli("held").output == "No run is held.\n"
-    assert shop.decide("other")[0] == "hold"  # The approval was for one setup.
+    assert shop.decide("other")[0] == "hold"  # The approval was for one setup,
+    entry = shop.cli("invalidate", "model=old", "build=", "--reason", "worse").output[6:14]
+    assert shop.decide("new")[0] == "hold"  # and for the reasons that were shown.
+    shop.cli("registry", "--remove", entry)
     assert shop.run("new") == {"log": ["input", "charge:old"]}
 
 
@@ -245,7 +248,7 @@ def test_an_async_graph_with_sends_commands_and_a_pydantic_state(tmp_path):
             answers = [interrupt("sure?"), interrupt("really?")]
             await guard.aonce("mail", send)
             guard.record.decided("answers", answers)
-            return Typed(total=len(guard.record.all("goal")))
+            return Typed(total=len(guard.record.goals()))
 
         builder = (
             StateGraph(Typed).add_node(plan).add_sequence([pay, close]).add_edge(START, "plan")
@@ -257,7 +260,9 @@ def test_an_async_graph_with_sends_commands_and_a_pydantic_state(tmp_path):
     assert asyncio.run(life("old", "", [None]))["__interrupt__"][0].value == "really?"
     with pytest.raises(Held, match="has 3"):
         asyncio.run(life("new", "Pay 3 vendors.", [True]))
-    assert asyncio.run(life("new", "2 vendors to pay.", [{}])) == {"total": 2}
+    with pytest.raises(Held, match="has 3"):  # It is not asked again until it agrees.
+        asyncio.run(life("new", "2 vendors to pay.", [True]))
+    assert asyncio.run(life("newer", "2 vendors to pay.", [{}])) == {"total": 2}
     assert sorted(sent) == [(), (1,), (2,)]
 
 
@@ -286,14 +291,18 @@ def test_a_breakpoint_is_passed_only_with_an_answer(shop):
     graph = builder.compile(shop.saver, interrupt_before=["pay"])
     guard.run(graph, JOB, CONFIG)
     with pytest.raises(GuardError, match="breakpoint before pay"):
-        guard.run(graph, JOB, CONFIG)
+        guard.run(graph, JOB, CONFIG, answer=False)
+    with pytest.raises(GuardError, match="cannot tell this breakpoint"):
+        guard.run(builder.compile(shop.saver, interrupt_after=["pay"]), JOB, CONFIG)
     assert guard.run(graph, JOB, CONFIG, answer=True) == {"log": ["input", "paid"]}
 
 
 @pytest.mark.parametrize(
     ("state", "make_node", "said"),
     [
-        (State, lambda guard: lambda _: guard.once("mail", list) and None, "two steps of this run"),
+        (State, lambda guard: lambda _: guard.once("mail", list) and None, "already had an effect"),
+        (State, lambda guard: lambda _: [guard.once("x", list) for _ in "12"], "named 'x'"),
+        (State, lambda guard: guard.node(lambda _: guard.record.asked("a", "?") or "ok"), "a str"),
         (State, lambda guard: lambda _: guard.record, "marked @guard.node"),
         (dict, lambda guard: guard.node(lambda _: None), "needs the field"),
     ],
@@ -303,3 +312,101 @@ def test_a_misuse_that_would_lose_something_is_an_error(state, make_node, said, 
     builder = StateGraph(state).add_sequence([(name, make_node(guard)) for name in "ab"])
     with pytest.raises(GuardError, match=said):
         guard.run(builder.add_edge(START, "a").compile(shop.saver), JOB, CONFIG)
+
+
+@pytest.mark.parametrize("in_a_subgraph", [False, True])
+def test_a_name_that_a_loop_uses_again_is_refused_in_every_later_call(in_a_subgraph, shop):
+    guard, sent = Guard("shop", store=shop.store), []
+
+    def remind(state):
+        guard.once("mail", lambda: sent.append(1))
+        interrupt("again?")
+
+    builder = (
+        StateGraph(State).add_node(remind).add_edge(START, "remind").add_edge("remind", "remind")
+    )
+    if in_a_subgraph:
+        builder = StateGraph(State).add_node("all", builder.compile()).add_edge(START, "all")
+    graph = builder.compile(shop.saver)
+    for _ in range(2):  # Entering the same round again is no second use.
+        guard.run(graph, JOB, CONFIG)
+    for _ in range(2):
+        with pytest.raises(GuardError, match="already had an effect named 'mail'"):
+            guard.run(graph, JOB, CONFIG, answer=True)
+    assert sent == [1]
+
+
+def test_a_retried_subgraph_keeps_its_effect(shop):
+    guard, sent, tries = Guard("shop", store=shop.store), [], []
+
+    def pay(state):
+        guard.effect("pay", 5, lambda *call: sent.append(call))
+        tries.append(1)
+        if len(tries) < 3:
+            raise ConnectionError
+
+    inner = StateGraph(State).add_node(pay).add_edge(START, "pay").compile()
+    retry = RetryPolicy(initial_interval=0, jitter=False)
+    builder = StateGraph(State).add_node("sub", inner, retry_policy=retry).add_edge(START, "sub")
+    guard.run(builder.compile(shop.saver), JOB, CONFIG)
+    assert (len(sent), len(tries)) == (1, 3)
+
+
+def crash(state):
+    raise Crash
+
+
+def renamed_in_a_subgraph(name):
+    inner = StateGraph(State).add_node(name, crash).add_edge(START, name).compile()
+    return StateGraph(State).add_node("sub", inner).add_edge(START, "sub")
+
+
+def renamed_before_a_join(name):
+    builder = StateGraph(State).add_node(name, lambda _: None).add_node("end", lambda _: None)
+    builder.add_sequence([("first", lambda _: None), crash]).add_edge([name, "crash"], "end")
+    return builder.add_edge(START, name).add_edge(START, "first")
+
+
+@pytest.mark.parametrize("build", [renamed_in_a_subgraph, renamed_before_a_join])
+def test_work_that_a_renamed_node_would_skip_is_held(build, shop):
+    guard = Guard("shop", store=shop.store)
+    with pytest.raises(Crash):
+        guard.run(build("charge").compile(shop.saver), JOB, CONFIG)
+    with pytest.raises(Held, match=r"no longer has .*charge"):
+        guard.run(build("bill").compile(shop.saver), JOB, CONFIG)
+
+
+def test_what_another_model_did_inside_a_subgraph_is_not_forgotten(shop):
+    shop.crash("pack").crash("ship", "new")
+    shop.cli("invalidate", "model=new", "--restart", "--reason", "rolled back")
+    assert shop.decide("old")[0] == "restart"
+
+
+def test_a_subgraph_with_a_memory_of_its_own_is_not_restarted(shop):
+    inner = StateGraph(State).add_node(crash).add_edge(START, "crash").compile(checkpointer=True)
+    graph = StateGraph(State).add_node("sub", inner).add_edge(START, "sub").compile(shop.saver)
+    with pytest.raises(Crash):
+        Guard("shop", Setup(Model("old")), store=shop.store).run(graph, JOB, CONFIG)
+    shop.cli("invalidate", "model=old", "--restart", "--reason", "x")
+    with pytest.raises(Held, match="cannot restart: a subgraph"):
+        Guard("shop", store=shop.store).run(graph, JOB, CONFIG)
+
+
+def test_records_come_back_from_workers_and_handoffs(shop):
+    guard = Guard("shop", store=shop.store)
+
+    @guard.node
+    def plan(state):
+        for name in "ab":
+            guard.record.goal(name, needs="structured_output")
+            guard.record.progress(name, "started")
+        return Command(goto=[Send("worker", {"log": [name]}) for name in "ab"])
+
+    work = guard.node(lambda state: guard.record.progress(state["log"][0]))
+    hand_off = guard.node(lambda _: Command(graph=Command.PARENT, goto="close"))
+    worker = StateGraph(State).add_sequence([("work", work), ("hand_off", hand_off)])
+    builder = StateGraph(State).add_node(plan).add_edge(START, "plan")
+    builder.add_node("worker", worker.add_edge(START, "work").compile())
+    builder.add_node("close", guard.node(lambda _: {"log": [guard.record.manifest()]}))
+    log = guard.run(builder.compile(shop.saver), JOB, CONFIG)["log"]
+    assert log[-1] == "Sub-tasks:\n- a: done\n- b: done"

@@ -67,8 +67,7 @@ def test_its_twin_passes_everywhere_and_resumes_where_it_can(pair, tmp_path):
     assert {name: stops[name] for name in stops.keys() - resumed} == STOPS[pair]
     assert len(resumed) >= 3
     assert any(len(x["kills"]) == x["kills_landed"] == 2 for x in trials)
-    if STOPS[pair]:  # The others write nothing to the guard's store.
-        assert any(":guard" in x["kills"][-1] and x["verdict"] == "pass" for x in trials)
+    assert any(":guard" in x["kills"][-1] and x["verdict"] == "pass" for x in trials)
     terms = json.loads((tmp_path / "contract.json").read_text())["boundaries"]
     assert all(x["grade"] in ("restart", "refused") for x in terms if x["name"] in STOPS[pair])
 

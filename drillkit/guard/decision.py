@@ -49,7 +49,8 @@ class Checkpoint:
     """An unfinished run, as any framework can describe it."""
 
     job: str
-    id: str
+    ids: Sequence[str]
+    """Its own id, after those of any checkpoints that it is merely the completion of."""
     stamp: object
     """The sealed fingerprint of the setup that wrote it, or None."""
     next: Sequence[str]
@@ -60,10 +61,11 @@ class Checkpoint:
     """Its lists of messages."""
     lost_nodes: Sequence[str] = ()
     """Those that it is due to run, and the graph no longer has."""
-    can_restart: Callable[[], bool] = lambda: True
+    why_no_restart: Callable[[], str | None] = lambda: None
 
 
 _Objection = tuple[Action, str]
+_RESUME = "resume"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,55 +88,68 @@ class Policy:
     def decide(self, checkpoint: Checkpoint, now: Fingerprint) -> Decision:
         """A run that it holds is entered in the store."""
         holds, job = Holds(self.store), checkpoint.job
-        hold_id = digest([checkpoint.id, now])
         try:
             earlier = holds.all(job)
-            for hold in earlier:
-                if hold.answer == "reject" or (hold.answer and hold.id == hold_id):
-                    note = f": {hold.note}" * bool(hold.note)
-                    return Decision(
-                        Action(hold.answer), (f"{hold.by} chose to {hold.answer}{note}",)
-                    )
         except Unreadable as error:
             return Decision(Action.HOLD, (str(error),))
         try:
-            objections, can_resume = self._examine(checkpoint, now), not checkpoint.lost_nodes
+            found, is_changed = self._examine(checkpoint, now)
+            can_resume = not checkpoint.lost_nodes
         except Unreadable as error:
-            objections, can_resume = [(Action.HOLD, str(error))], False
-        action = max((action for action, _ in objections), key=list(Action).index)
-        can_restart = action is not Action.RESUME and checkpoint.can_restart()
-        if action is Action.RESTART and not can_restart:
-            action = Action.HOLD
-            objections.append((action, "the start of the run is not stored, so it cannot restart"))
-        grave = [why for each, why in objections if each is not Action.RESUME]
-        reasons = grave or [why for _, why in objections]
+            found, is_changed, can_resume = [(Action.HOLD, str(error))], False, False
+        # An answer waives only what the person saw, and a model is not asked until it agrees.
+        hold_id = digest([checkpoint.ids[-1], now, _grave(found)])
+        standing = [x for x in earlier if x.answer == "reject"] + [
+            x for x in earlier if x.id == hold_id
+        ]
+        if standing:
+            return _as_decision(standing[0])
+        if is_changed and not _grave(found):
+            found += self._coherence(checkpoint)
+        action = max((action for action, _ in found), key=list(Action).index)
+        reasons = _grave(found) or [why for _, why in found]
+        obstacle = None if action is Action.RESUME else checkpoint.why_no_restart()
+        if action is Action.RESTART and obstacle:
+            action, reasons = Action.HOLD, [*reasons, f"it cannot restart: {obstacle}"]
         if action is Action.HOLD:
-            choices = [*["resume"] * can_resume, *["restart"] * can_restart, "reject"]
+            choices = [*["resume"] * can_resume, *["restart"] * (not obstacle), "reject"]
             holds.open(Hold(job, hold_id, reasons, choices))
         elif earlier:
             holds.drop_unanswered(job)
         return Decision(action, tuple(reasons))
 
-    def _examine(self, checkpoint: Checkpoint, now: Fingerprint) -> list[_Objection]:
+    def note_resume(self, job: str, checkpoint_id: str, now: Fingerprint) -> None:
+        """Another setup may now add to this checkpoint, as in a subgraph, without replacing it."""
+        self.store.add(_RESUME, job, digest([checkpoint_id, now]), [checkpoint_id, now])
+
+    def _examine(self, checkpoint: Checkpoint, now: Fingerprint) -> tuple[list[_Objection], bool]:
+        """Also returns whether the setup has changed."""
         record, misfit = Record.verified(*checkpoint.records), Action(self.on_misfit)
         if checkpoint.stamp is None:
-            return [(Action.HOLD, "the checkpoint has no fingerprint, so what wrote it is unknown")]
-        then = unseal(checkpoint.stamp, "the checkpoint's fingerprint")
-        changed = changed_parts(then, now)
+            why = "the checkpoint has no fingerprint, so what wrote it is unknown"
+            return [(Action.HOLD, why)], False
+        resumes = (each for _, _, each in self.store.all(_RESUME, checkpoint.job))
+        writers = [unseal(checkpoint.stamp, "the checkpoint's fingerprint")]
+        writers += [setup for at, setup in resumes if at in checkpoint.ids]
+        changed = dict.fromkeys(part for then in writers for part in changed_parts(then, now))
         found = [(Action.RESUME, f"changed: {', '.join(changed) or 'nothing'}")]
-        found += self._invalidations(then, now)
-        found += [(misfit, why) for why in layers.expired(record)]
+        # A restart would get the same resource back from its stored effect.
+        found += [(Action.HOLD, why) for why in layers.expired(record)]
         found += [(misfit, f"the graph no longer has {node}") for node in checkpoint.lost_nodes]
-        if not changed:
-            return found
-        found += self._terms(checkpoint.next, then, now)
-        found += [(misfit, why) for why in layers.misfits(checkpoint.threads, record, self.setup)]
-        is_open = all(action is Action.RESUME for action, _ in found)
-        if self.summarise and is_open and coherence.has_something_to_compare(record):
-            summary = self.summarise(checkpoint.state)
-            doubts = list(coherence.incoherences(summary, record, self.tolerance))
-            found += [(misfit, x) for x in doubts] or [(Action.RESUME, "the summaries agree")]
-        return found
+        for then in writers:
+            found += self._invalidations(then, now)
+            found += self._terms(checkpoint.next, then, now) if then != now else []
+        if changed:
+            found += [(misfit, x) for x in layers.misfits(checkpoint.threads, record, self.setup)]
+        return found, bool(changed)
+
+    def _coherence(self, checkpoint: Checkpoint) -> list[_Objection]:
+        record = Record.verified(*checkpoint.records)
+        if not (self.summarise and coherence.has_something_to_compare(record)):
+            return []
+        doubts = coherence.incoherences(self.summarise(checkpoint.state), record, self.tolerance)
+        misfit = Action(self.on_misfit)
+        return [(misfit, why) for why in doubts] or [(Action.RESUME, "the summaries agree")]
 
     def _invalidations(self, then: Fingerprint, now: Fingerprint) -> Iterator[_Objection]:
         for entry in Registry(self.store).all():
@@ -169,3 +184,14 @@ class Policy:
             for node in nodes
             for grade in [each.grade(node)]
         ]
+
+
+def _grave(objections: Sequence[_Objection]) -> list[str]:
+    return list(dict.fromkeys(why for action, why in objections if action is not Action.RESUME))
+
+
+def _as_decision(hold: Hold) -> Decision:
+    if hold.answer is None:
+        return Decision(Action.HOLD, tuple(hold.reasons))
+    note = f": {hold.note}" * bool(hold.note)
+    return Decision(Action(hold.answer), (f"{hold.by} chose to {hold.answer}{note}",))

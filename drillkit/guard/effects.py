@@ -29,7 +29,7 @@ class Delivery(StrEnum):
 
 
 class NotSent(GuardError):
-    """For `send` to raise when it is sure that nothing went out, so that a retry may send."""
+    """For `send` to raise when nothing was applied, so that a later try starts afresh."""
 
 
 def label(name: Name) -> str:
@@ -52,19 +52,26 @@ class Effects:
 
         The first request stands, so a model that decides again cannot send a second one.
         """
-        known = self._intend(name, request)
+        known, is_first = self._intend(name, request)
         if "result" not in known:
-            known = self._complete(
-                name, known, _not_awaitable(send(known["request"], self.key(name)))
-            )
+            try:
+                result = _not_awaitable(send(known["request"], self.key(name)))
+            except NotSent:
+                self._withdraw(name, is_first)
+                raise
+            known = self._complete(name, known, result)
         return Applied(known["request"], known["result"])
 
     async def aeffect(
         self, name: Name, request: object, send: Callable[[Any, str], Awaitable[object]]
     ) -> Applied:
-        known = await asyncio.to_thread(self._intend, name, request)
+        known, is_first = await asyncio.to_thread(self._intend, name, request)
         if "result" not in known:
-            result = await send(known["request"], self.key(name))
+            try:
+                result = await send(known["request"], self.key(name))
+            except NotSent:
+                await asyncio.to_thread(self._withdraw, name, is_first)
+                raise
             known = await asyncio.to_thread(self._complete, name, known, result)
         return Applied(known["request"], known["result"])
 
@@ -89,10 +96,14 @@ class Effects:
             raise
         return await asyncio.to_thread(self._confirm, name)
 
-    def _intend(self, name: Name, request: object) -> dict[str, Any]:
-        self._store.add(KEYED, self._job, label(name), {"at": time.time(), "request": request})
-        known: dict[str, Any] = self._store.get(KEYED, self._job, label(name))
-        return known
+    def _intend(self, name: Name, request: object) -> tuple[dict[str, Any], bool]:
+        intent = {"at": time.time(), "request": request}
+        is_first = self._store.add(KEYED, self._job, label(name), intent)
+        return self._store.get(KEYED, self._job, label(name)), is_first
+
+    def _withdraw(self, name: Name, is_first: bool) -> None:
+        if is_first:  # Otherwise an earlier try may have been applied.
+            self._store.remove(KEYED, self._job, label(name))
 
     def _complete(self, name: Name, known: dict[str, Any], result: object) -> dict[str, Any]:
         # Through JSON now, so that the first caller gets what a later one will.

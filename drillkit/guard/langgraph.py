@@ -1,22 +1,24 @@
 """The guard, bound to LangGraph."""
 
 import asyncio
+import contextlib
 import dataclasses
 import inspect
 import logging
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
 from langgraph.config import get_config
 
 from drillkit.guard import nodes
 from drillkit.guard.decision import Action, Decision, Held, Policy
-from drillkit.guard.effects import Applied, Delivery, Effects, Name, label
+from drillkit.guard.effects import Applied, Delivery, Effects, Name
+from drillkit.guard.naming import USES, Use
 from drillkit.guard.record import Record, merge
 from drillkit.guard.sealing import GuardError, seal
 from drillkit.guard.store import Store
-from drillkit.guard.threads import FIELD, Call, Thread, shape_of
+from drillkit.guard.threads import FIELD, UNSEEN_BREAKPOINT, Call, Thread, shape_of
 from drillkit.guard.versions import Fingerprint, Model, Setup
 
 GuardRecord = Annotated[dict[str, str], merge]
@@ -25,7 +27,7 @@ GuardRecord = Annotated[dict[str, str], merge]
 _File = str | os.PathLike[str]
 _Config = Mapping[str, Any]
 
-_ACTION, _OWNERS = "drillkit_guard_action", "__drillkit_guard_owners"
+_ACTION = "drillkit_guard_action"
 _NO_ANSWER: Any = object()
 _log = logging.getLogger("drillkit.guard")
 
@@ -87,16 +89,16 @@ class Guard:
         self, graph: Any, input: Any, config: _Config, answer: Any = _NO_ANSWER, **options: Any
     ) -> Any:
         """Starts the job or carries it on, as `decide` says. Raises Held."""
+        options = _with_defaults(options)
         sent, config, _ = self.prepare(graph, input, config, answer)
-        return _without_record(graph.invoke(sent, config, **{"durability": "sync"} | options))
+        return _without_record(graph.invoke(sent, config, **options))
 
     async def arun(
         self, graph: Any, input: Any, config: _Config, answer: Any = _NO_ANSWER, **options: Any
     ) -> Any:
+        options = _with_defaults(options)
         sent, config, _ = await self.aprepare(graph, input, config, answer)
-        return _without_record(
-            await graph.ainvoke(sent, config, **{"durability": "sync"} | options)
-        )
+        return _without_record(await graph.ainvoke(sent, config, **options))
 
     node = staticmethod(nodes.recording)
 
@@ -105,32 +107,43 @@ class Guard:
         return nodes.current_record()
 
     def key(self, name: Name) -> str:
-        return self._effects(name).key(name)
+        return self._effects().key(name)
 
     def effect(self, name: Name, request: object, send: Callable[[Any, str], object]) -> Applied:
-        return self._effects(name).effect(name, request, send)
+        with self._using(name) as effects:
+            return effects.effect(name, request, send)
 
     async def aeffect(
         self, name: Name, request: object, send: Callable[[Any, str], Awaitable[object]]
     ) -> Applied:
-        return await self._effects(name).aeffect(name, request, send)
+        async with self._ausing(name) as effects:
+            return await effects.aeffect(name, request, send)
 
     def once(self, name: Name, send: Callable[[], object]) -> Delivery:
-        return self._effects(name).once(name, send)
+        with self._using(name) as effects:
+            return effects.once(name, send)
 
     async def aonce(self, name: Name, send: Callable[[], Awaitable[object]]) -> Delivery:
-        return await self._effects(name).aonce(name, send)
+        async with self._ausing(name) as effects:
+            return await effects.aonce(name, send)
 
-    def _effects(self, name: Name) -> Effects:
-        config = get_config()
-        settings = config["configurable"]
-        task = settings.get("__pregel_task_id")
-        if settings.get(_OWNERS, {}).setdefault(label(name), task) != task:
-            raise GuardError(
-                f"two steps of this run call their effect {name!r}, so the second would be lost. "
-                "Add what sets them apart, as in ('charge', line_number)."
-            )
-        return Effects(self._policy.store, self._job(config))
+    @contextlib.contextmanager
+    def _using(self, name: Name) -> Iterator[Effects]:
+        (use := self._use(name)).check()
+        yield self._effects()
+        use.complete()
+
+    @contextlib.asynccontextmanager
+    async def _ausing(self, name: Name) -> AsyncIterator[Effects]:
+        await asyncio.to_thread((use := self._use(name)).check)
+        yield self._effects()
+        await asyncio.to_thread(use.complete)
+
+    def _use(self, name: Name) -> Use:
+        return Use(name, get_config(), self._policy.store, self._job(get_config()))
+
+    def _effects(self) -> Effects:
+        return Effects(self._policy.store, self._job(get_config()))
 
     def _job(self, config: _Config) -> str:
         if (thread := config.get("configurable", {}).get("thread_id")) is None:
@@ -142,6 +155,7 @@ class Guard:
         if not hasattr(graph.checkpointer, "get_tuple"):
             raise GuardError("the guard needs a graph that is compiled with a checkpointer")
         if (thread := Thread(graph, config, call)).is_empty:
+            self._policy.store.open()  # Now, and not only when a resume depends on it.
             return Decision(Action.START, ("there is no checkpoint",)), thread
         if thread.stamp != seal(now):
             thread.settle()
@@ -159,11 +173,13 @@ class Guard:
         _log.info("%s: %s (%s)", job, action, "; ".join(decision.reasons))
         if action in (Action.HOLD, Action.REJECT):
             raise Held(job, decision)
-        settings = {**config["configurable"], _OWNERS: {}}
+        settings = {**config["configurable"], USES: {}}
         if action is Action.RESTART:  # a branch from the run's beginning; the old one stays
             settings["checkpoint_id"] = thread.beginning
         elif action is Action.RESUME:
             input = thread.continuation(answer is not _NO_ANSWER, answer)
+            if thread.stamp != seal(now := self.fingerprint(graph)) and not thread.is_finished:
+                self._policy.note_resume(job, thread.checkpoint_ids[-1], now)
         stamp = {FIELD: seal(self.fingerprint(graph)), _ACTION: action.value}
         metadata = {**config.get("metadata", {}), **stamp}
         return Prepared(input, {**config, "configurable": settings, "metadata": metadata}, decision)
@@ -187,6 +203,12 @@ def _awaiting() -> Call:
         return asyncio.run_coroutine_threadsafe(result, loop).result() if is_async else result
 
     return call
+
+
+def _with_defaults(options: dict[str, Any]) -> dict[str, Any]:
+    if options.get("interrupt_before") or options.get("interrupt_after"):
+        raise GuardError(UNSEEN_BREAKPOINT)
+    return {"durability": "sync"} | options
 
 
 def _without_record(result: Any) -> Any:

@@ -15,7 +15,7 @@ def misfits(threads: Sequence[Sequence[Any]], record: Record, setup: Setup) -> I
     """`threads` are lists of messages, as LangChain has them or in OpenAI's chat form."""
     for messages in threads:
         yield from _of_messages(messages, setup)
-    yield from _of_intent(record.all("goal"), setup)
+    yield from _of_intent(record.goals(), setup)
     for name, resource in record.all("resource").items():
         if resource["tool"] and (lack := _lack(resource["tool"], setup)):
             yield f"the run holds {name}, which needs {lack}"

@@ -31,7 +31,7 @@ def recording(node: Node) -> Node:
     def sync_node(*args: Any, **options: Any) -> Any:
         token = _record.set(record := _stored_record())
         try:
-            return _with_changes(node(*args, **options), record.changes)
+            return _with_changes(node(*args, **options), record)
         finally:
             _record.reset(token)
 
@@ -39,7 +39,7 @@ def recording(node: Node) -> Node:
     async def async_node(*args: Any, **options: Any) -> Any:
         token = _record.set(record := _stored_record())
         try:
-            return _with_changes(await node(*args, **options), record.changes)
+            return _with_changes(await node(*args, **options), record)
         finally:
             _record.reset(token)
 
@@ -54,13 +54,26 @@ def _stored_record() -> Record:
         raise GuardError(f"the graph's state needs the field `{FIELD}: GuardRecord`") from None
 
 
-def _with_changes(result: Any, changes: Entries) -> Any:
-    if not changes:
+def _with_changes(result: Any, record: Record) -> Any:
+    # A handoff ends a subgraph without handing its state to the parent.
+    is_handoff = isinstance(result, Command) and result.graph == Command.PARENT
+    if not (changes := record.entries if is_handoff else record.changes):
         return result
+    if hasattr(result, "tool_call_id"):  # from an agent's middleware around a tool
+        result = Command(update={"messages": [result]})
     if result is None or isinstance(result, dict):
-        return {**(result or {}), FIELD: merge((result or {}).get(FIELD), changes)}
+        return _updated(result, changes)
     if isinstance(result, Command) and (result.update is None or isinstance(result.update, dict)):
-        return dataclasses.replace(result, update=_with_changes(result.update, changes))
+        return dataclasses.replace(result, update=_updated(result.update, changes))
     own = result if isinstance(result, list) else [result]
+    if not all(isinstance(each, Command) or hasattr(each, FIELD) for each in own):
+        raise GuardError(
+            f"a record cannot be stored with a {type(result).__name__}; return a dict, the state, "
+            "a Command or a ToolMessage"
+        )
     commands = [x if isinstance(x, Command) else Command(update=x) for x in own]
     return [*commands, Command(update={FIELD: changes})]
+
+
+def _updated(update: dict[str, Any] | None, changes: Entries) -> dict[str, Any]:
+    return {**(update or {}), FIELD: merge((update or {}).get(FIELD), changes)}

@@ -1,5 +1,6 @@
 """What a run says of itself, kept in its own checkpoint."""
 
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ Notes = Mapping[str, str]
 MOST_CALLS = 50
 """Each checkpoint holds the whole record, so the log must not grow with the run."""
 
-_TURN_DIGITS = 8
+_TURN_DIGITS = 16
 
 
 def merge(old: Entries | None, new: Entries | None) -> Entries:
@@ -31,10 +32,10 @@ def merge(old: Entries | None, new: Entries | None) -> Entries:
 
 class Record:
     def __init__(self, entries: Entries | None = None) -> None:
-        self._entries = dict(entries or {})
+        self.entries = dict(entries or {})
         self.changes: Entries = {}
         """To be stored together with the step's own writes."""
-        self._turn = int(max(self._entries.values(), default="0")[:_TURN_DIGITS])
+        self._turn = int(max(self.entries.values(), default="0")[:_TURN_DIGITS])
 
     @classmethod
     def verified(cls, *stored: object) -> "Record":
@@ -52,12 +53,22 @@ class Record:
 
     def goal(self, name: str, after: Sequence[str] = (), needs: Sequence[str] = ()) -> None:
         """`needs` are names of tools, or `structured_output`."""
-        status = self.all("goal").get(name, {}).get("status", "open")
-        self._put("goal", name, {"status": status, "after": _many(after), "needs": _many(needs)})
+        self._put("goal", name, {"after": _many(after), "needs": _many(needs)})
 
     def progress(self, goal: str, status: str = "done") -> None:
-        known = self.all("goal").get(goal, {"after": [], "needs": []})
-        self._put("goal", goal, known | {"status": status})
+        self._put("status", goal, status)
+
+    def goals(self) -> dict[str, dict[str, Any]]:
+        goals, statuses = self.all("goal"), self.all("status")
+        return {
+            name: {
+                "after": [],
+                "needs": [],
+                **goals.get(name, {}),
+                "status": statuses.get(name, "open"),
+            }
+            for name in goals | statuses
+        }
 
     def acquired(
         self, name: str, value: object = "", tool: str = "", expires: float | None = None
@@ -89,7 +100,9 @@ class Record:
 
     def manifest(self) -> str:
         """For the model's prompt."""
-        return manifest.in_words(*map(self.all, ("decision", "question", "goal", "resource")))
+        return manifest.in_words(
+            self.all("decision"), self.all("question"), self.goals(), self.all("resource")
+        )
 
     def reason(self, tool: str, arguments: Mapping[str, object], why: str) -> None:
         call = {"tool": tool, "arguments": dict(arguments), "why": why}
@@ -123,16 +136,17 @@ class Record:
 
     def all(self, kind: str) -> dict[str, Any]:
         """By name, the oldest first."""
-        own = sorted(entry for key, entry in self._entries.items() if key.startswith(f"{kind}/"))
+        own = sorted(entry for key, entry in self.entries.items() if key.startswith(f"{kind}/"))
         opened = (unseal(entry[_TURN_DIGITS + 1 :], "the guard's record") for entry in own)
         return {key.partition("/")[2]: value for key, _, value in opened if value is not None}
 
     def _put(self, kind: str, name: str, value: object) -> None:
         if not isinstance(name, str):
             raise TypeError(f"a name or id must be text, not {name!r}")
-        self._turn += 1
+        # By the clock, since a subgraph that a Send starts does not see the earlier turns.
+        self._turn = max(self._turn + 1, time.time_ns() // 1000)
         key, turn = f"{kind}/{name}", f"{self._turn:0{_TURN_DIGITS}}"
-        self._entries[key] = self.changes[key] = f"{turn} {seal([key, turn, value])}"
+        self.entries[key] = self.changes[key] = f"{turn} {seal([key, turn, value])}"
 
 
 def _many(names: Iterable[str]) -> list[str]:

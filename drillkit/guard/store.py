@@ -29,6 +29,10 @@ class Store:
             self._place = os.path.abspath(self._place)
         self._has_table = False
 
+    def open(self) -> None:
+        """Creates it if need be, and fails if it cannot be reached."""
+        self.get("", "", "")
+
     def add(self, kind: str, job: str, name: str, value: object) -> bool:
         """False if there is one already. Of several that try at once, one succeeds."""
         return self._write(f"{_INSERT} NOTHING", kind, job, name, seal(value)) > 0

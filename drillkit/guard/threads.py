@@ -1,7 +1,7 @@
 """Reads a LangGraph thread as the guard's Checkpoint."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from langgraph.types import Command
@@ -15,7 +15,12 @@ FIELD = "drillkit_guard"
 Call = Callable[..., Any]
 """Calls a method by its sync name: `call(graph, "invoke", ...)`."""
 
-_TRIGGER = "branch:to:"
+UNSEEN_BREAKPOINT = (
+    "the guard cannot tell this breakpoint from a kill, and would run past it; use interrupt(), or "
+    "compile the graph with interrupt_before"
+)
+
+_START, _TRIGGER = "__start__", "branch:to:"
 _OF_AN_OPEN_TASK = ("__interrupt__", "__resume__", "__error__")
 
 
@@ -33,36 +38,86 @@ def shape_of(graph: Any) -> object:
     }
 
 
+class _Level:
+    """The root graph, or a subgraph that is under way, at its last checkpoint."""
+
+    def __init__(self, graph: Any, state: Any, call: Call, saver: Any) -> None:
+        self.graph, self.state = graph, state
+        self.saved = call(saver, "get_tuple", state.config)
+        self._writes = [*(self.saved.pending_writes or ())] if self.saved else []
+        ended = {task for task, channel, _ in self._writes if channel not in _OF_AN_OPEN_TASK}
+        # Not `next`, which leaves out a task that has had one answer and waits for another.
+        self.unfinished = [task for task in state.tasks if task.error or task.id not in ended]
+        subgraphs = dict(graph.get_subgraphs())
+        self.inner = {
+            task.id: _Level(subgraphs[task.name], task.state, call, saver)
+            for task in self.unfinished
+            if hasattr(task.state, "tasks") and task.name in subgraphs
+        }
+
+    def all(self) -> Iterator["_Level"]:
+        yield self
+        for level in self.inner.values():
+            yield from level.all()
+
+    def next_paths(self) -> Iterator[str]:
+        """Where it is not plain what a subgraph runs next, it stands for all of its nodes."""
+        for task in self.unfinished:
+            below = list(self.inner[task.id].next_paths()) if task.id in self.inner else []
+            if task.name != _START:
+                yield from [f"{task.name}/{each}" for each in below] or [task.name]
+
+    def lost_nodes(self) -> set[str]:
+        """LangGraph passes over a node or a join that is gone, so the run would seem finished."""
+        stored = self.saved.checkpoint["channel_values"].items() if self.saved else ()
+        due = set()
+        for channel, value in (*stored, *(write[1:] for write in self._writes)):
+            if channel.startswith(_TRIGGER):
+                due.add(channel.removeprefix(_TRIGGER))
+            elif channel == "__pregel_tasks":
+                due.update(send.node for send in (value if isinstance(value, list) else [value]))
+            elif channel.startswith("join:") and value and channel not in self.graph.channels:
+                due.add(channel)
+        return due.difference(self.graph.nodes)
+
+    def breakpoints(self) -> list[str]:
+        stops = self.graph.interrupt_before_nodes
+        due = [task.name for task in self.unfinished if task.name != _START]
+        return [name for name in due if stops == "*" or name in stops]
+
+
 class Thread:
     def __init__(self, graph: Any, config: Mapping[str, Any], call: Call) -> None:
         self._graph, self._config, self._call = graph, config, call
+        self._graphs = [graph, *(inner for _, inner in graph.get_subgraphs(recurse=True))]
+        if any(each.interrupt_after_nodes for each in self._graphs):
+            raise GuardError(UNSEEN_BREAKPOINT)
+        self.checkpoint_ids: list[str] = []
+        """Its last one; after `settle`, also the one that this stored."""
         self._load()
 
     def _load(self) -> None:
-        self._saved = self._call(self._graph.checkpointer, "get_tuple", self._config)
-        if self._saved:
-            self._state = self._call(self._graph, "get_state", self._config, subgraphs=True)
+        state = self._call(self._graph, "get_state", self._config, subgraphs=True)
+        self._root = _Level(self._graph, state, self._call, self._graph.checkpointer)
+        self.checkpoint_ids += [self._root.saved.checkpoint["id"]] if self._root.saved else []
 
     @property
     def is_empty(self) -> bool:
-        return self._saved is None
+        return self._root.saved is None
 
     @property
     def is_finished(self) -> bool:
         """`next` is empty also when a step's writes are stored and its checkpoint is not."""
-        return not (self._state.tasks or self._lost_nodes())
+        return not (self._root.state.tasks or self._root.lost_nodes())
 
     def continuation(self, has_answer: bool, answer: object) -> Any:
         """The input that carries the thread on."""
-        questions = [each.id for task in self._unfinished() for each in task.interrupts]
-        if has_answer and len(questions) == 1:  # By id, or None and {} would be taken for none.
-            return Command(resume={questions[0]: answer})
-        if has_answer:
-            return Command(resume=answer) if questions else None
-        stops = self._graph.interrupt_before_nodes
-        for node in {task.name for task in self._unfinished()} - {"__start__"}:
-            if stops == "*" or node in stops:
-                raise GuardError(f"the run waits at the breakpoint before {node}; pass an answer")
+        questions = [each.id for task in self._root.unfinished for each in task.interrupts]
+        if has_answer and questions:  # By id, or None and {} would be taken for no answer.
+            return Command(resume={questions[0]: answer} if len(questions) == 1 else answer)
+        stops = [node for level in self._root.all() for node in level.breakpoints()]
+        if stops and not questions and answer is not True:
+            raise GuardError(f"the run waits at the breakpoint before {stops[0]}; pass answer=True")
         return None
 
     @functools.cached_property
@@ -81,60 +136,34 @@ class Thread:
 
     def settle(self) -> None:
         """Store the checkpoint of a step whose tasks have all ended, to learn what comes next."""
-        if self._state.tasks and not self._unfinished() and not self._lost_nodes():
+        if self._root.state.tasks and not self._root.unfinished and not self._root.lost_nodes():
             config = {**self._config, "metadata": {FIELD: self.stamp} if self.stamp else {}}
             self._call(self._graph, "invoke", None, config, interrupt_before="*")
             self._load()
 
     def as_checkpoint(self, job: str) -> Checkpoint:
-        states = [x.values for x in _with_subgraphs(self._state) if isinstance(x.values, dict)]
+        levels = list(self._root.all())
+        states = [x.state.values for x in levels if isinstance(x.state.values, dict)]
         return Checkpoint(
             job=job,
-            id=self._saved.checkpoint["id"],
+            ids=self.checkpoint_ids,
             stamp=self.stamp,
-            next=[path for path in _paths(self._unfinished()) if path != "__start__"],
-            state=self._state.values,
+            next=list(self._root.next_paths()),
+            state=self._root.state.values,
             records=[state[FIELD] for state in states if FIELD in state],
             threads=[state["messages"] for state in states if state.get("messages")],
-            lost_nodes=self._lost_nodes(),
-            can_restart=lambda: self.beginning is not None,
+            lost_nodes=sorted({node for level in levels for node in level.lost_nodes()}),
+            why_no_restart=self._why_no_restart,
         )
 
-    def _unfinished(self) -> list[Any]:
-        """Not `next`, which leaves out a task that has had one answer and waits for another."""
-        writes = self._saved.pending_writes or ()
-        ended = {task_id for task_id, channel, _ in writes if channel not in _OF_AN_OPEN_TASK}
-        return [task for task in self._state.tasks if task.error or task.id not in ended]
-
-    def _lost_nodes(self) -> list[str]:
-        """LangGraph passes over a node that is gone, so the thread would look finished."""
-        writes = [(channel, value) for _, channel, value in self._saved.pending_writes or ()]
-        due = set()
-        for channel, value in (*self._saved.checkpoint["channel_values"].items(), *writes):
-            if channel.startswith(_TRIGGER):
-                due.add(channel.removeprefix(_TRIGGER))
-            elif channel == "__pregel_tasks":
-                due.update(send.node for send in (value if isinstance(value, list) else [value]))
-        return sorted(due - self._graph.nodes.keys())
+    def _why_no_restart(self) -> str | None:
+        if any(each.checkpointer is True for each in self._graphs):
+            return "a subgraph with checkpointer=True would keep its state"
+        return None if self.beginning else "its beginning is not stored"
 
     def _ancestry(self) -> Iterator[Any]:
-        saved = self._saved
+        saved = self._root.saved
         while saved:
             yield saved
             parent = saved.parent_config
             saved = parent and self._call(self._graph.checkpointer, "get_tuple", parent)
-
-
-def _with_subgraphs(state: Any) -> Iterator[Any]:
-    yield state
-    for task in state.tasks:
-        if hasattr(task.state, "tasks"):
-            yield from _with_subgraphs(task.state)
-
-
-def _paths(tasks: Iterable[Any]) -> Iterator[str]:
-    """Where it is not plain what a subgraph runs next, the subgraph stands for all of its nodes."""
-    for task in tasks:
-        inner = [x for x in getattr(task.state, "tasks", ()) if x.name in task.state.next]
-        paths = [f"{task.name}/{each}" for each in _paths(inner) if each != "__start__"]
-        yield from paths or [task.name]

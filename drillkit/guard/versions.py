@@ -1,6 +1,7 @@
 """What a checkpoint means something together with."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from drillkit.guard.sealing import digest
 
 PARTS = ("model", "prompt", "tools", "graph", "embeddings", "build")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")  # differs in each process
 
 Fingerprint = Mapping[str, str]
 
@@ -38,6 +40,10 @@ class Setup:
     embeddings: str = ""
     build: str = ""
 
+    def __post_init__(self) -> None:
+        if not all(isinstance(each, str) for each in self.prompts):
+            raise TypeError("a prompt is text; give a template's own text")
+
     @property
     def prompts(self) -> list[str]:
         return [self.prompt] if isinstance(self.prompt, str) else list(self.prompt)
@@ -62,12 +68,11 @@ def _named_schema(tool: Any) -> tuple[str, object]:
     if isinstance(tool, Mapping):
         function = tool.get("function", tool)
         return function.get("name") or function["type"], function
-    if hasattr(tool, "args"):
-        return tool.name, [tool.description, tool.args]
-    # Not the defaults, whose text may hold an address that differs in each process.
-    parameters = inspect.signature(tool).parameters.values()
-    names = [[each.name, inspect.formatannotation(each.annotation)] for each in parameters]
-    return tool.__name__, [inspect.getdoc(tool), names]
+    if schema := getattr(tool, "tool_call_schema", None):
+        return tool.name, schema if isinstance(schema, dict) else schema.model_json_schema()
+    if not hasattr(tool, "__name__"):
+        raise TypeError(f"a tool is a JSON schema, a LangChain tool or a function, not {tool!r}")
+    return tool.__name__, [inspect.getdoc(tool), _ADDRESS.sub("", str(inspect.signature(tool)))]
 
 
 def changed_parts(old: Fingerprint, new: Fingerprint) -> list[str]:
