@@ -14,7 +14,7 @@ from pathlib import Path
 
 from by_hand import LONG_CHAIN, Api, seconds_per_trial
 
-from drillkit.engine.lab import open_lab
+from drillkit.engine.lab_setup import open_lab
 from drillkit.engine.options import Options
 from drillkit.judge.damage import judge
 from drillkit.judge.expectation import Expectation

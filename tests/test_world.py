@@ -1,5 +1,6 @@
 """The stand-ins, over real sockets."""
 
+import asyncio
 import smtplib
 import socket
 from email.message import EmailMessage
@@ -7,6 +8,8 @@ from email.message import EmailMessage
 import httpx
 import pytest
 from gateway_fixtures import serving
+
+from drillkit.world.ledger import Ledger
 
 
 @pytest.fixture
@@ -165,7 +168,7 @@ def test_a_watched_folder_reports_what_changed(start, tmp_path):
         for name, text in contents.items():
             (tmp_path / side / "out" / name).write_text(text)
     world = start(kind="files", path="out", ignore="*.tmp")
-    effects = world.final_effects(tmp_path / "before", tmp_path / "after")
+    effects = asyncio.run(world.final_effects(Ledger(), tmp_path / "before", tmp_path / "after"))
     assert {each.path: each.content for each in effects} == {
         "/data.json": [1],
         "/gone.txt": {"deleted": True},

@@ -94,7 +94,7 @@ def _mark_tools(draft: Draft, history: History) -> None:
     called = {call.name: call for call in history.last.tools if call.ended}
     unseen = unobserved(history)
     for name in sorted(called):
-        if name in unseen:
+        if name in unseen or _only_reads(called[name]):
             draft.set("tools", name, to="read-only" if _only_reads(called[name]) else "effect")
             draft.explain(
                 "tools",
