@@ -128,7 +128,7 @@ class Bench:
             launch = self._briefing.launch(build, life, seed)
             if not self._forks.is_ready_for(launch):
                 await asyncio.to_thread(self._workspace.create)
-                self._briefing.write_settings(build, life, None, survey=False)
+                self._briefing.write_settings(build, life)
                 await self._forks.prepare(launch, preloads[build], run.limit_seconds)
 
     async def _live_through_kills(self, run: _Run) -> None:
@@ -156,7 +156,7 @@ class Bench:
         site, index = self._world.site, len(run.lives)
         build = self._kit.build_of(run.trial, index)
         launch = self._briefing.launch(build, index, run.trial.hash_seeds[index])
-        self._briefing.write_settings(build, index, aim, survey)
+        self._briefing.write_settings(build, index, aim, survey, run.trial.study)
         with Journal(self._life_folder, aim) as journal:
             site.open_up(run.ledger, journal)
             try:

@@ -12,6 +12,7 @@ from drillkit.engine.probe_folder import AUTHORITY
 from drillkit.engine.target import Surroundings
 from drillkit.engine.workspace import HOME, LIFE, WORK
 from drillkit.records.points import Point
+from drillkit.records.study import Orders
 from drillkit.runtimes.base import Launch
 from drillkit.scenario.hosts import needs_tls
 from drillkit.world.world import World
@@ -55,7 +56,7 @@ class Briefing:
             image=target.image.id if target.image else None,
         )
 
-    def write_settings(self, build: int, life: int, aim: Point | None, survey: bool) -> None:
+    def write_settings(self, build: int, life: int, aim: Point | None = None, survey: bool = False, study: Orders | None = None) -> None:
         world, trial, project = self._world, self._around.trial, self._kit.project
         scenario, target = project.scenario, self._kit.builds[build]
         folders = [spec.path for spec in scenario.services.values() if spec.kind == "files"]
@@ -63,6 +64,7 @@ class Briefing:
             "journal": trial / LIFE / JOURNAL,
             "bell": trial / LIFE / BELL,
             "survey": trial / LIFE / SURVEY if survey else None,
+            "study": study and study.model_dump(),
             "aim": aim and {"place": aim.place, "task": aim.task, "unsaved": aim.unsaved},
             "allowed": [(world.site.host, port) for port in world.site.ports],
             "proxy": world.proxy,

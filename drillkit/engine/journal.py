@@ -26,6 +26,7 @@ from drillkit.records.history import (
     ToolRun,
 )
 from drillkit.records.points import OUTSIDE, Point
+from drillkit.records.study import Study
 from drillkit.world.content import parse_json
 from drillkit.world.ledger import Origin
 
@@ -56,6 +57,7 @@ class Journal:
         self._runs_ended = self._deeds = 0
         self._tools: dict[str, dict[str, Any]] = {}
         self._attempts: list[Attempt] = []
+        self._study: dict[str, list[dict[str, Any]]] = {}
         self._lists: dict[str, dict[str, None]] = {name: {} for name in _LISTS}
 
     def __enter__(self) -> Self:
@@ -145,6 +147,7 @@ class Journal:
             checkpointed=tuple(self._lists["checkpointed"]),
             refused=tuple(self._lists["refused"]),
             probe_problems=tuple(self._lists["probe_problems"]),
+            study=Study.model_validate(self._study) if self._study else None,
         )
 
     def _arrive(self) -> None:
@@ -201,6 +204,8 @@ class Journal:
                 self._note(facts["service"], COMMIT, table, Disposition.COMMITTED, task, at)
             case "state":
                 self._states[facts["thread"]] = facts["values"]
+            case "study":
+                self._study.setdefault(facts.pop("part"), []).append(facts)
             case "refused":
                 self.refuse(facts["address"])
             case "problem":

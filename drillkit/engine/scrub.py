@@ -5,11 +5,13 @@ import hmac
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from pydantic import JsonValue
 
 from drillkit.records.calls import ModelCall, ToolCall
 from drillkit.records.history import Attempt, History, Life
+from drillkit.records.study import Study
 from drillkit.scenario.env_files import read_env_file
 from drillkit.scenario.langgraph_json import read_langgraph_json
 from drillkit.scenario.schema import Project
@@ -37,6 +39,7 @@ _SECRET_TEXT = re.compile(
 )
 _SECRET_VARIABLE = re.compile(r"_(KEY|KEYS|PASS|PWD|PAT|SALT)$|(^|_)(DSN|WEBHOOK|SECRET)(_|$)")
 _HAS_A_LOGIN = re.compile(r"://[^\s/]+@")
+_QUOTING_THE_TARGET = {"shown", "path", "doc", "detail"}
 _SHORTEST_SECRET = 6  # Anything shorter would be found all over ordinary text.
 
 
@@ -118,6 +121,7 @@ class Scrubber:
                     call.model_copy(update={"arguments": own.value(call.arguments)})
                     for call in life.tools
                 ),
+                "study": life.study and own.study(life.study),
                 "databases": tuple(map(self.text, life.databases)),
                 "refused": tuple(map(self.text, life.refused)),
                 "probe_problems": tuple(map(self.text, life.probe_problems)),
@@ -127,6 +131,15 @@ class Scrubber:
                 ),
             }
         )
+
+    def study(self, study: Study) -> Study:
+        facts = study.model_dump(mode="json")
+        quoting = list(_records_in(facts))
+        # A secret may have been in the state for only a while.
+        own = Scrubber(self._key, secrets_in([x.get("shown") for x in quoting]), self._known)
+        for record in quoting:
+            record.update({x: own.value(record[x]) for x in record.keys() & _QUOTING_THE_TARGET})
+        return Study.model_validate(facts)
 
     def attempt(self, attempt: Attempt) -> Attempt:
         fields = ("path", "content", "key", "created")
@@ -143,6 +156,13 @@ class Scrubber:
     def _digest(self, secret: str) -> str:
         digest = hmac.new(self._key, secret.encode(errors="replace"), hashlib.sha256).hexdigest()
         return f"[redacted a1{digest[:12]}]"  # With a letter and a digit, it reads as an id.
+
+
+def _records_in(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    yield record
+    for items in record.values():
+        for item in items if isinstance(items, list) else ():
+            yield from _records_in(item) if isinstance(item, dict) else ()
 
 
 def secrets_in(value: JsonValue, name: str = "") -> Iterator[str]:

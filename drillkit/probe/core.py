@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
+from .observer import Observer
+
 Position = tuple[tuple[int, int], ...]
 
 
@@ -38,6 +40,7 @@ class Probe:
         self.at_exit: list[Callable[[], None]] = []
         self.at_graph_start: list[Callable[[], None]] = []
         self.at_graph_end: list[Callable[[], None]] = []
+        self.observers: list[Observer] = []
         self._running: dict[str, None] = {}
         self._journal: int | None = None
         self._bell: str = settings["bell"]
@@ -64,6 +67,10 @@ class Probe:
         if self._journal is not None:
             line = json.dumps({"event": event, "at": time.time(), **facts})
             os.write(self._journal, line.encode() + b"\n")
+
+    def note(self, part: str, **facts: object) -> None:
+        """Add to a part of the life's study."""
+        self.tell("study", part=part, **facts)
 
     def number(self, series: str, name: str) -> str:
         """`name`, then `name#2`, and so on."""

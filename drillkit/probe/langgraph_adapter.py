@@ -58,6 +58,7 @@ def _hook_sync_loop(registry: Registry, loop_class: Any) -> None:
         return entered
 
     def __exit__(loop: Any, *failure: Any) -> Any:
+        loop._drillkit_run.leaving()
         suppress = leave(loop, *failure)
         loop._drillkit_run.saves.finish()
         loop._drillkit_run.exited(failure[1])
@@ -77,6 +78,7 @@ def _hook_async_loop(registry: Registry, loop_class: Any) -> None:
         return entered
 
     async def __aexit__(loop: Any, *failure: Any) -> Any:
+        loop._drillkit_run.leaving()
         suppress = await leave(loop, *failure)
         await loop._drillkit_run.saves.finish()
         loop._drillkit_run.exited(failure[1])

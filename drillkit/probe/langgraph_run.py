@@ -11,7 +11,7 @@ from .langgraph_saves import Save, SaveMethod, Saves
 from .plain import plain
 
 _START = "__start__"
-_GUARD = "drillkit_guard"
+GUARD = "drillkit_guard"
 _FIELD_NAMES = {"__end__": "return value", "__root__": "value"}
 
 
@@ -30,22 +30,22 @@ class Registry:
 
 class Run:
     outer: "Run | None"
-    _parent: Task | None
+    parent: Task | None
 
     def __init__(self, registry: Registry, loop: Any, saves: Saves) -> None:
-        self._registry, self._probe, self._loop = registry, registry.probe, loop
+        self._registry, self._probe, self.loop = registry, registry.probe, loop
         self.saves = saves
         settings = loop.config.get("configurable", {})
         thread = settings.get("thread_id")
-        self._thread = None if thread is None else str(thread)
-        self.outer, self._parent = registry.tasks.get(
+        self.thread = None if thread is None else str(thread)
+        self.outer, self.parent = registry.tasks.get(
             settings.get("__pregel_task_id"), (None, None)
         )
         self._prefix = (
-            self._parent.name + "/" if self._parent else self._probe.graph_starting(self._thread)
+            self.parent.name + "/" if self.parent else self._probe.graph_starting(self.thread)
         )
-        graph = self._thread, settings.get("checkpoint_ns", "")
-        self._graph = registry.graphs.setdefault(graph, len(registry.graphs))
+        graph = self.thread, settings.get("checkpoint_ns", "")
+        self.number = registry.graphs.setdefault(graph, len(registry.graphs))
         self._name = "" if loop.is_nested else self._probe.number("run", self._prefix + "run")
         self._step: int | None = None
         self._step_tasks: list[str] = []
@@ -60,32 +60,45 @@ class Run:
             )
 
     def has(self, task: Any) -> bool:
-        return getattr(self._loop, "tasks", {}).get(task.id) is task
+        return getattr(self.loop, "tasks", {}).get(task.id) is task
+
+    def name_of(self, task: Any) -> str:
+        """The caller's own writes, as with `Command(update=...)`, count as input."""
+        _, begun = self._registry.tasks.get(getattr(task, "id", ""), (None, None))
+        return begun.name if begun else self._prefix + label(task.name if task.triggers else _START)
 
     def entering(self) -> None:
         if self._name:
             self._probe.reach("start", self._name)
         self._probe.graphs_running += 1
+        for observer in self._probe.observers:
+            observer.run_entering(self)
 
     def entered(self) -> None:
-        loop = self._loop
+        loop = self.loop
         self._registry.open_runs.append(self)
         if self._name:
             new_input = loop.input is not None and type(loop.input).__name__ != "Command"
             self._probe.tell(
                 "run",
-                thread=self._thread,
+                thread=self.thread,
                 new_input=new_input,
                 # An empty thread starts at step -1, and taking input is a step.
                 found_checkpoint=loop.step >= new_input,
-                durability=self._durability,
+                durability=self.durability,
                 saver=type(loop.checkpointer).__name__ if loop.checkpointer else None,
-                shape=_shape(loop),
+                shape=shape_of(loop),
                 nodes=[name for name in loop.nodes if not name.startswith("__")],
                 **_of_the_guard(loop.config.get("metadata", {})),
             )
 
+    def leaving(self) -> None:
+        for observer in self._probe.observers:
+            observer.run_leaving(self)
+
     def exited(self, error: BaseException | None) -> None:
+        for observer in self._probe.observers:
+            observer.run_exited(self, error)
         self._registry.open_runs.remove(self)
         self._probe.graphs_running -= 1
         if not self._name:
@@ -95,13 +108,13 @@ class Run:
         if error is None:
             self._probe.reach("finished", self._name)
         elif _is_interrupt(error):
-            nodes = self._interrupted or [task.name for task in self._loop.tasks.values()]
+            nodes = self._interrupted or [task.name for task in self.loop.tasks.values()]
             node = label(min(nodes, default="run"))
             self._probe.reach("waiting", self._probe.number("wait", self._prefix + node))
         self._probe.graph_ended()
 
     def begin(self, task: Any) -> Task:
-        loop = self._loop
+        loop = self.loop
         if self._step != loop.step:
             self._step, self._step_tasks = loop.step, []
         is_pushed = task.path[0] == "__pregel_push"
@@ -113,11 +126,13 @@ class Run:
         else:
             index = f"[{task.path[1]}]" if is_pushed else ""
             name = self._probe.number("task", self._prefix + label(task.name) + index)
-            outer = self._parent.position if self._parent else ()
-            begun = Task(name, (*outer, (self._graph, loop.step)))
+            outer = self.parent.position if self.parent else ()
+            begun = Task(name, (*outer, (self.number, loop.step)))
             self._step_tasks.append(name)
         self._registry.tasks[task.id] = self, begun
         self._probe.task_started(begun, task.name != _START and self._is_ahead_of_saves())
+        for observer in self._probe.observers:
+            observer.task_beginning(self, task, begun)
         return begun
 
     def end(self, task: Any, begun: Task, error: BaseException | None) -> bool:
@@ -125,20 +140,22 @@ class Run:
         ending = "interrupted" if _is_interrupt(error) else "raised" if error else "returned"
         if ending == "interrupted":
             self._interrupted.append(task.name)
-        fields = [name for name, _ in task.writes if _is_users_channel(name)]
+        fields = [name for name, _ in task.writes if is_users_channel(name)]
+        for observer in self._probe.observers:
+            observer.task_ended(self, task, begun)
         self._probe.task_ended(begun, ending, fields)
         return task.name != _START and (error is None or isinstance(error, Exception))
 
     @property
-    def _durability(self) -> str:
+    def durability(self) -> str:
         # Before LangGraph 0.6 there was only a flag.
-        during = getattr(self._loop, "checkpoint_during", True)
-        return getattr(self._loop, "durability", "async" if during else "exit")
+        during = getattr(self.loop, "checkpoint_during", True)
+        return getattr(self.loop, "durability", "async" if during else "exit")
 
     def _is_ahead_of_saves(self) -> bool:
         # Siblings count whether or not one has finished yet, so that every run gives one answer.
-        has_siblings = len(self._loop.tasks) > 1 and self._durability != "exit"
-        here = bool(self._loop.checkpointer) and (self._has_unawaited_saves or has_siblings)
+        has_siblings = len(self.loop.tasks) > 1 and self.durability != "exit"
+        here = bool(self.loop.checkpointer) and (self._has_unawaited_saves or has_siblings)
         return here or bool(self.outer and self.outer._is_ahead_of_saves())
 
     def _describe_writes(self, store: Callable[[], Any], args: tuple[Any, ...]) -> Save:
@@ -149,7 +166,7 @@ class Run:
         def after() -> None:
             if task:
                 self._probe.tell("task-stored", name=task.name)
-                if self._durability != "exit":
+                if self.durability != "exit":
                     self._probe.reach("written", task.name)
 
         starts_error_handler = any(name == "__error_source_node__" for name, _ in writes)
@@ -158,18 +175,18 @@ class Run:
     def _describe_checkpoint(self, store: Callable[[], Any], args: tuple[Any, ...]) -> Save:
         ends_a_step = args[-2].get("source") == "loop"
         tasks, self._step_tasks = self._step_tasks, []
-        awaited = ends_a_step and self._durability == "sync"
+        awaited = ends_a_step and self.durability == "sync"
         self._has_unawaited_saves = not awaited
         keep_state = self._state_keeper() if self._name and self._probe.aimed else lambda: None
 
         def before() -> None:
-            if len(tasks) > 1 and self._durability != "exit":
+            if len(tasks) > 1 and self.durability != "exit":
                 self._probe.reach("joined", min(tasks))
 
         def after() -> None:
             keep_state()
             if self._name:
-                self._probe.tell("checkpoint-stored", thread=self._thread)
+                self._probe.tell("checkpoint-stored", thread=self.thread)
             if tasks:
                 self._probe.reach("saved", min(tasks))
 
@@ -177,15 +194,15 @@ class Run:
 
     def _state_keeper(self) -> Callable[[], None]:
         """Reads the state now, and returns the call that records it as stored."""
-        loop = self._loop
-        if not loop.checkpointer or self._thread is None:
+        loop = self.loop
+        if not loop.checkpointer or self.thread is None:
             return lambda: None
         keys = [loop.stream_keys] if isinstance(loop.stream_keys, str) else loop.stream_keys
         values = {
             key: loop.channels[key].get() for key in keys if loop.channels[key].is_available()
         }
         describe = functools.partial(describe_state, values, loop.specs, loop.checkpointer)
-        return functools.partial(self._probe.state_stored, self._thread, describe)
+        return functools.partial(self._probe.state_stored, self.thread, describe)
 
 
 def describe_state(values: dict[str, Any], channels: dict[str, Any], saver: Any) -> object:
@@ -198,18 +215,18 @@ def describe_state(values: dict[str, Any], channels: dict[str, Any], saver: Any)
     return {
         _FIELD_NAMES.get(name, name): plain(value, reload)
         for name, value in values.items()
-        if (name in _FIELD_NAMES or _is_users_channel(name))
+        if (name in _FIELD_NAMES or is_users_channel(name))
         and type(channels.get(name)).__name__ != "UntrackedValue"
     }
 
 
 def _of_the_guard(metadata: dict[str, Any]) -> dict[str, object]:
-    if not (action := metadata.get(f"{_GUARD}_action")):
+    if not (action := metadata.get(f"{GUARD}_action")):
         return {}
-    return {"guard_action": action, "fingerprint": json.loads(metadata[_GUARD].split(":", 2)[2])}
+    return {"guard_action": action, "fingerprint": json.loads(metadata[GUARD].split(":", 2)[2])}
 
 
-def _shape(loop: Any) -> str:
+def shape_of(loop: Any) -> str:
     """What a checkpoint relies on: the nodes, their fixed edges, and the fields of the state."""
     edges = {
         name: sorted(
@@ -220,12 +237,12 @@ def _shape(loop: Any) -> str:
         )
         for name, node in loop.nodes.items()
     }
-    shape = [edges, sorted(filter(_is_users_channel, loop.specs))]
+    shape = [edges, sorted(filter(is_users_channel, loop.specs))]
     return hashlib.sha256(json.dumps(shape, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _is_users_channel(name: str) -> bool:
-    return not name.startswith(("__", "branch:", "join:")) and name != _GUARD
+def is_users_channel(name: str) -> bool:
+    return not name.startswith(("__", "branch:", "join:")) and name != GUARD
 
 
 def _is_interrupt(error: BaseException | None) -> bool:

@@ -50,6 +50,10 @@ def start() -> None:
         if settings["server"]:  # It is killed once its work is done.
             probe.at_graph_end.append(survey.write)
     probe.begin_life(settings)
+    if settings["study"]:
+        from .study.begin import begin
+
+        begin(probe, settings["study"])
 
 
 def read_settings() -> Any:

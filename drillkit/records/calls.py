@@ -54,6 +54,8 @@ class ModelCall(Record):
     """A digest of the tool and output schemas. Empty if there are none."""
     tokens: int = 0
     """Of request and answer together; an estimate, unless an upstream counted them."""
+    alongside: int = 0
+    """In a study, how many other calls of the same task were waiting when it came."""
     life: int = 0
     task: str = OUTSIDE
     at: float = 0.0

@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from drillkit.records.base import Record
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.points import OUTSIDE, Point
+from drillkit.records.study import Orders, Study
 from drillkit.records.wording import status
 
 
@@ -28,6 +29,8 @@ class Trial(Record):
     """Answers to give a question in turn, in place of those that the draw would."""
     plain_ids: bool = False
     """Leave the databases' counters where they are."""
+    study: Orders | None = None
+    """What to watch or try for an audit. A trial with kills has none."""
 
     @property
     def points(self) -> list[Point]:
@@ -130,6 +133,7 @@ class Life(Record):
     """The root threads that it stored a checkpoint for."""
     refused: tuple[str, ...] = ()
     """Addresses that it tried and was not let through to."""
+    study: Study | None = None
 
     @property
     def seconds(self) -> float:

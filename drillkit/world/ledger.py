@@ -166,17 +166,17 @@ class Exchange:
     """One request to a model. Each method raises NoAnswer once its sender is dead or doomed."""
 
     def __init__(self, ledger: Ledger, life: int, task: str, request: str, is_new: bool) -> None:
-        self._ledger, self._life, self._task, self._request = ledger, life, task, request
+        self._ledger, self._life, self.task, self._request = ledger, life, task, request
         self.is_new = is_new
         """The new side of the swap is to answer."""
 
     def reach(self, kind: PointKind) -> None:
-        self._ledger.living(self._life).reach(Point(kind, self._task, self._request))
+        self._ledger.living(self._life).reach(Point(kind, self.task, self._request))
         self._ledger.living(self._life)
 
     def record(self, call: ModelCall) -> None:
         self._ledger.living(self._life)
-        stamp = {"life": self._life, "task": self._task, "at": time.time()}
+        stamp = {"life": self._life, "task": self.task, "at": time.time()}
         self._ledger.calls.append(call.model_copy(update=stamp))
 
     @contextlib.contextmanager

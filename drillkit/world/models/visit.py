@@ -15,6 +15,7 @@ from drillkit.world.ledger import Ledger, Origin
 from drillkit.world.models import entries
 from drillkit.world.models.apis import APIS, chat, embeddings, streams
 from drillkit.world.models.apis.wire import get, parse_object
+from drillkit.world.models.company import Company
 from drillkit.world.models.digest import text_digest
 from drillkit.world.models.sizes import counted, embedding_tokens
 from drillkit.world.models.sources import Sources
@@ -47,6 +48,9 @@ class Visit:
             is_streamed = get(request, "stream", False)
             options = get(request, "stream_options", Json())
         self._entry |= entries.asked(question, self._clock)
+        if ledger.trial.study and ledger.trial.study.mode in ("reads", "state"):
+            company = ledger.memory(f"{GATEWAY} company", Company)
+            self._entry["alongside"] = await company.wait(self._exchange.task)
         speaker = Speaker(name, model, api, ledger.trial, ledger.memory(GATEWAY, Memory))
         question = speaker.admit(question)
         with self._exchange.waiting_upstream():

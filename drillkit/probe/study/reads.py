@@ -1,0 +1,223 @@
+"""Records which fields nodes, routing functions and callers read, and how much of a large one."""
+
+import contextlib
+import dataclasses
+import functools
+import sys
+from collections import defaultdict
+from contextvars import ContextVar
+from types import FrameType, SimpleNamespace
+from typing import Any
+
+from ..core import Probe, Task, current_task
+from ..imports import when_imported
+from ..langgraph_run import Run
+from ..observer import Observer
+from .gauge import as_text
+from .graphs import WHOLE, Graphs
+from .watched import Path, WatchedState, is_plumbing, pruned, watch_part
+
+_MOST_PARTS = 300
+_CALLER = "-"
+# A copy of a dataclass or model is of the same class, and so it is watched in its turn.
+_COPIERS = ("copy", "copyreg", "dataclasses")
+_OF_PYDANTIC = ("setattr", "copy", "<lambda>", "__init__", "__getattr__")
+
+_routing: ContextVar[bool] = ContextVar("drillkit_routing", default=False)
+
+
+@dataclasses.dataclass
+class _Reader:
+    """One task, one routing function, or the code that has called a graph."""
+
+    reads: "Reads"
+    task: str
+    fields: dict[str, Any]
+    how: str = "node"
+    has_swept: bool = False
+
+    def fetched(self, field: Any, value: Any) -> Any:
+        if field not in self.fields:
+            return value
+        self.reads.note(self.task, field, self.how)
+        return self.reads.part(field, value, self.how == "caller")
+
+    def swept(self) -> None:
+        self.has_swept = True
+        # A node's sweep is noted at its end. To print a root graph's result is to use no field.
+        if self.how != "node" and self.task != _CALLER:
+            self.reads.note_sweep(self.task, self.fields)
+
+
+class Reads(Observer):
+    def __init__(
+        self, probe: Probe, pregel_class: Any, graphs: Graphs, large: set[str], keep: dict[str, Any]
+    ) -> None:
+        """Of each field in `keep`, readers get only the parts that it lists."""
+        self._probe, self._graphs, self._large, self._keep = probe, graphs, large, keep
+        self._readers: dict[str, _Reader] = {}
+        self._told: set[tuple[str, str, str]] = set()
+        self._parts: defaultdict[str, set[tuple[Path, bool]]] = defaultdict(set)
+        self._latest: dict[str, tuple[Any, Any]] = {}
+        self._classes: set[type] = set()
+        self._watch_results(pregel_class)
+        when_imported("langgraph.graph.state", self._watch_routes)
+
+    def run_entering(self, run: Run) -> None:
+        graph = self._graphs.of(run)
+        for schema in graph.schemas:
+            is_object = dataclasses.is_dataclass(schema) or hasattr(schema, "model_fields")
+            if is_object and schema not in self._classes:
+                self._classes.add(schema)
+                self._watch_class(schema)
+
+    def task_beginning(self, run: Run, task: Any, begun: Task) -> None:
+        channels, names = run.loop.channels, self._graphs.of(run).fields
+        fields = {x: channels[x].get() if channels[x].is_available() else None for x in names}
+        reader = self._readers[begun.name] = _Reader(self, begun.name, fields)
+        if task.name != "__start__" and WHOLE not in names:
+            object.__setattr__(task, "input", self._watched(task.input, reader))
+
+    def task_ended(self, run: Run, task: Any, begun: Task) -> None:
+        reader = self._readers.pop(begun.name)
+        if reader.has_swept:
+            # `return {**state, ...}` hands the other fields on, which is not to read them.
+            passed = {x for x, value in task.writes if x in reader.fields and value is reader.fields[x]}
+            written = {field for field, _ in task.writes}
+            is_copy = type(task.input) is WatchedState and passed and task.input.keys() <= written
+            self.note_sweep(begun.name, () if is_copy else reader.fields)
+
+    def note(self, task: str, field: str, how: str) -> None:
+        if (task, field, how) not in self._told:
+            self._told.add((task, field, how))
+            self._probe.note("reads", task=task, field=field, how=how)
+
+    def note_sweep(self, task: str, fields: Any) -> None:
+        for field in fields:
+            self.note(task, field, "sweep")
+
+    def part(self, field: str, value: Any, is_whole: bool = False) -> Any:
+        if field not in self._large or ((), True) in self._parts[field]:
+            return value
+        if is_whole:
+            self._take(field, (), value, True)
+            return value
+        if self._latest.get(field, (self,))[0] is not value:
+            self._latest[field] = value, watch_part(value, (), functools.partial(self._take, field))
+        return self._latest[field][1]
+
+    def _take(self, field: str, path: Path, value: Any, is_read: bool) -> None:
+        parts = self._parts[field]
+        path, is_read = (path, is_read) if len(parts) < _MOST_PARTS else ((), True)
+        if (path, is_read) not in parts:
+            parts.add((path, is_read))
+            size = len(as_text(value)) if path else 0
+            self._probe.note("parts", field=field, path=path, is_read=is_read, characters=size)
+
+    def _watched(self, state: Any, reader: _Reader) -> Any:
+        if type(state) not in (dict, WatchedState):
+            return state
+        kept = {
+            field: pruned(value, self._keep[field]) if field in self._keep else value
+            for field, value in dict.items(state)
+            if self._keep.get(field, True)
+        }
+        return WatchedState(kept, reader)
+
+    def _watch_class(self, schema: Any) -> None:
+        """The class is changed and not replaced, since pipelines test for it."""
+        get = schema.__getattribute__
+        fields = dict.fromkeys(getattr(schema, "model_fields", None) or schema.__dataclass_fields__)
+
+        def watched_get(state: Any, name: str) -> Any:
+            value, is_sweep = get(state, name), name in ("__dict__", "__reduce_ex__")
+            if not (is_sweep or name in fields) or _only_handles(sys._getframe(1)):
+                return value
+            task = self._probe.acting_task()
+            if is_sweep:
+                self.note_sweep(task, fields if self._probe.graphs_running else ())
+                return value
+            how = "route" if _routing.get() else "node" if self._probe.graphs_running else "caller"
+            self.note(task, name, how)
+            kept = self._keep.get(name) if how != "caller" else None
+            return pruned(value, kept) if kept else self.part(name, value, how == "caller")
+
+        schema.__getattribute__ = watched_get
+
+    def _watch_routes(self, module: Any) -> None:
+        branch = getattr(module, "BranchSpec", None) or module.Branch
+        route, aroute = branch._route, branch._aroute
+
+        def watching(spec: Any) -> Any:
+            def call(method: str, state: Any, config: Any) -> Any:
+                task = current_task.get()
+                if task and (node := self._readers.get(task.name)):
+                    state = self._watched(state, _Reader(self, task.name, node.fields, "route"))
+                return getattr(spec.path, method)(state, config)
+
+            calls = {name: functools.partial(call, name) for name in ("invoke", "ainvoke")}
+            return spec._replace(path=SimpleNamespace(**calls))
+
+        # LangGraph reads these signatures to see what to pass.
+        @functools.wraps(route)
+        def watched_route(spec: Any, *args: Any, **options: Any) -> Any:
+            with _as_routing():
+                return route(watching(spec), *args, **options)
+
+        @functools.wraps(aroute)
+        async def watched_aroute(spec: Any, *args: Any, **options: Any) -> Any:
+            with _as_routing():
+                return await aroute(watching(spec), *args, **options)
+
+        branch._route, branch._aroute = watched_route, watched_aroute
+
+    def _watch_results(self, pregel: Any) -> None:
+        def handed_out(result: Any) -> Any:
+            if hasattr(result, "_replace") and hasattr(result, "next"):  # a StateSnapshot
+                return result._replace(values=handed_out(result.values))
+            if type(result) is not dict and type(result).__name__ != "AddableValuesDict":
+                return result
+            task = self._probe.acting_task()
+            return WatchedState(result, _Reader(self, task, dict.fromkeys(result), "caller"))
+
+        def watching(method: Any) -> Any:
+            return functools.wraps(method)(lambda *args, **kw: handed_out(method(*args, **kw)))
+
+        def awatching(method: Any) -> Any:
+            @functools.wraps(method)
+            async def call(*args: Any, **options: Any) -> Any:
+                return handed_out(await method(*args, **options))
+
+            return call
+
+        def noting_stream(method: Any) -> Any:
+            @functools.wraps(method)
+            def stream(graph: Any, *args: Any, **options: Any) -> Any:
+                # What a node takes from the stream of a subgraph cannot be seen.
+                if (task := current_task.get()) and not is_plumbing(sys._getframe(1)):
+                    self.note_sweep(task.name, graph.stream_channels_list)
+                return method(graph, *args, **options)
+
+            return stream
+
+        for name in ("invoke", "get_state"):
+            setattr(pregel, name, watching(getattr(pregel, name)))
+            setattr(pregel, f"a{name}", awatching(getattr(pregel, f"a{name}")))
+        for name in ("stream", "astream"):
+            setattr(pregel, name, noting_stream(getattr(pregel, name)))
+
+
+@contextlib.contextmanager
+def _as_routing() -> Any:
+    token = _routing.set(True)
+    try:
+        yield
+    finally:
+        _routing.reset(token)
+
+
+def _only_handles(frame: FrameType) -> bool:
+    module, function = frame.f_globals.get("__name__") or "", frame.f_code.co_name
+    if module.startswith("pydantic."):
+        return any(word in function for word in _OF_PYDANTIC)
+    return is_plumbing(frame) or (module in _COPIERS and "asdict" not in function and "astuple" not in function)
