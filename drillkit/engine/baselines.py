@@ -10,7 +10,7 @@ from drillkit.judge import health, serials
 from drillkit.judge.expectation import Expectation
 from drillkit.records.events import Event, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
-from drillkit.records.results import Doubt
+from drillkit.records.verdicts import Doubt
 
 _MOST_EXTRA_ROUNDS = 4
 

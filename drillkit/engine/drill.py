@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 
+from drillkit.engine.audit import audit_with
+from drillkit.engine.opening import in_session
+from drillkit.records.audit import Audit
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.kills import KillReferee, run_kills
 from drillkit.engine.lab_setup import open_lab
@@ -26,29 +29,21 @@ from drillkit.judge.swap.chart import contract
 from drillkit.plan.points import Candidate, find_points
 from drillkit.records.errors import SetupError
 from drillkit.records.events import DrillStarted, Listener
-from drillkit.records.results import Doubt, Evidence, Finding, Results
+from drillkit.records.verdicts import Doubt
+from drillkit.records.results import Evidence, Finding, Results
 from drillkit.scenario.schema import Project, Scenario
 from drillkit.store.folder import ResultFolder
 
 
 def run_drill(project: Project, options: Options, listen: Listener = lambda _: None) -> Results:
     """Drill a project, and store its histories and results.json in `options.out`."""
-    started, key = datetime.now(UTC), secrets.token_bytes(32)
-    deadline = time.monotonic() + (options.budget or math.inf)
-    scrub = Scrubber(key, secrets_of(project), {}).text
     folder = ResultFolder(options.out)
     folder.forget_earlier_drill()
     _check(project.scenario, options)
-
-    async def main() -> Results:
-        async with _open_runner(project, options, key) as runner:
-            folder.create()
-            drill = _Drill(Session(project, options, runner, listen), scrub)
-            await drill.run(deadline)
-            return drill.results(started)
-
-    results = asyncio.run(main())
+    results = in_session(project, options, listen, lambda session: _Drill(session).run())
     folder.save_results(results)
+    if results.audit:
+        folder.save_audit(results.audit)
     if results.swap and not options.is_replay:
         folder.save_contract(contract(results))
     return results
@@ -62,23 +57,10 @@ def _check(scenario: Scenario, options: Options) -> None:
         raise SetupError("a new build cannot take over a running process; use --kill with --swap")
 
 
-def _open_runner(
-    project: Project, options: Options, key: bytes
-) -> AbstractAsyncContextManager[Runner]:
-    if not options.scheduler:
-        return open_lab(project, options, key)
-    try:
-        from drillkit.engine.cluster import open_cluster
-    except ModuleNotFoundError:
-        raise SetupError("--scheduler needs Dask: pip install 'drillkit[dask]'") from None
-    return open_cluster(project, options, key)
-
-
 class _Drill:
-    def __init__(self, session: Session, scrub: Callable[[str], str]) -> None:
-        self._session, self._scrub = session, scrub
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._scenario, self._options = session.project.scenario, session.options
-        self._command = scrub(self._scenario.target.title)
         self._old = Baselines(session)
         self._new = Baselines(session, "Baselines on the new side", "-new", swap="alone")
         self._points: list[Candidate] = []
@@ -86,10 +68,12 @@ class _Drill:
         self._swaps: Swaps | None = None
         self._phases: list[Trials] = []
 
-    async def run(self, deadline: float) -> None:
-        session, options, runner = self._session, self._options, self._session.runner
-        runtime = f"{runner.runtime} ({runner.reason})"
-        session.listen(DrillStarted(self._scenario.name, self._command, options.seed, runtime))
+    async def run(self) -> Results:
+        await self._strike()
+        return self._results(await self._audit())
+
+    async def _strike(self) -> None:
+        session, options, deadline = self._session, self._options, self._session.deadline
         expectation = await self._old.take()
         if not expectation:
             return
@@ -111,14 +95,24 @@ class _Drill:
             if referee.sides.new.is_reconciled:
                 await self._swaps.run(kills.judgements)
 
-    def results(self, started: datetime) -> Results:
-        session, swaps = self._session, self._swaps
+    async def _audit(self) -> Audit | None:
+        """A drill that is to stop early leaves it out, unless the verdict depends on it."""
+        session, options = self._session, self._options
+        has_failed = options.fail_fast and any(phase.has_failed for phase in self._phases)
+        is_late = time.monotonic() > session.deadline and not self._scenario.audit.gates
+        if options.is_replay or has_failed or is_late or not self._referee:
+            return None
+        swap = self._swaps.chart if self._swaps else None
+        return await audit_with(session, self._referee.expectation, swap, travels=False)
+
+    def _results(self, audit: Audit | None) -> Results:
+        session, swaps, started = self._session, self._swaps, self._session.started
         trials = tuple(each.result for phase in self._phases for each in phase.judgements)
         findings = tuple(finding for phase in self._phases for finding in self._findings(phase))
-        doubts = summary.distinct(*self._doubts())
+        doubts = summary.distinct(*self._doubts(), *(audit.doubts if audit else ()))
         left_out = tuple(title for phase in self._phases for title in phase.left_out)
         cold_because = session.cold_because or session.runner.cold_because
-        verdict, reason = summary.verdict(findings, doubts, trials)
+        verdict, reason = summary.verdict(findings, doubts, trials, audit)
         baselines, spending = self._old.histories, session.runner.spending
         notes = [*summary.notes(baselines[0], trials, left_out, cold_because)]
         notes += summary.coverage_notes(self._scenario, baselines, trials)
@@ -131,7 +125,7 @@ class _Drill:
             seed=self._options.seed,
             runtime=session.runner.runtime,
             warm=not (self._options.cold or cold_because),
-            command=self._command,
+            command=session.command,
             started=started,
             seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
             baselines=tuple(each.trial.name for each in (*baselines, *self._new.histories)),
@@ -145,6 +139,7 @@ class _Drill:
             masks=tuple(swaps.masks if swaps else masks),
             trials=trials,
             swap=swaps.chart if swaps else None,
+            audit=audit,
             upstream_calls=spending.upstream_calls,
             sample=None if findings or not self._phases else self._sample(self._phases[0]),
         )
@@ -170,7 +165,7 @@ class _Drill:
                 session.project, session.runner.runtime, self._options, history.trial
             )
             expectation = phase.referee.expectation_for(history)
-            yield describe(cases, history, expectation, self._scrub(replay), flaky)
+            yield describe(cases, history, expectation, session.scrub(replay), flaky)
 
     def _sample(self, kills: Trials) -> Evidence | None:
         passed = [each.result for each in kills.judgements if each.result.verdict == "pass"]

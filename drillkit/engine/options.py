@@ -37,6 +37,8 @@ class Options:
     """How often to run the controls and swaps of each boundary."""
     offline: bool = False
     """Call no upstream model, whatever a cassette lacks."""
+    time_travel: bool | None = None
+    """Whether the audit replays and forks the thread. None leaves it to the scenario."""
     only: tuple[Point, ...] = ()
     """For a replay: the kills of its one trial."""
     swap: bool = False

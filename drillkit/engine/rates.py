@@ -12,7 +12,7 @@ from drillkit.judge.swap.examine import examine
 from drillkit.plan.swaps import Step
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
-from drillkit.records.results import Doubt
+from drillkit.records.verdicts import Doubt
 from drillkit.records.swaps import Boundary, Grade, Rate
 
 _Draws = defaultdict[Step, dict[int, bool]]

@@ -2,6 +2,9 @@
 
 import asyncio
 import itertools
+import math
+import time
+from datetime import UTC, datetime
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any, TypeVar
 
@@ -21,9 +24,13 @@ BASELINE_LIMIT_SECONDS = 600
 
 class Session:
     def __init__(
-        self, project: Project, options: Options, runner: Runner, listen: Listener
+        self, project: Project, options: Options, runner: Runner, listen: Listener, scrub: Callable[[str], str], started: datetime
     ) -> None:
         self.project, self.options, self.runner, self.listen = project, options, runner, listen
+        self.scrub, self.started = scrub, started
+        self.command = scrub(project.scenario.target.title)
+        spent = (datetime.now(UTC) - started).total_seconds()
+        self.deadline = time.monotonic() - spent + (options.budget or math.inf)
         self.folder = ResultFolder(options.out)
         self.seeds = plan.hash_seeds(options.seed)
         self.cold_because: str | None = None
@@ -49,9 +56,11 @@ class Session:
             **swap,
         )
 
-    async def run(self, trial: Trial, cold: bool = False) -> History:
+    async def run(self, trial: Trial, cold: bool = False, patience: int = 1) -> History:
+        """`patience` multiplies the time limit."""
         cold = cold or self.options.cold or bool(self.cold_because)
-        history = self._checks.applied_to(await self.runner.run(trial, self.limit_seconds, cold))
+        limit_seconds = patience * self.limit_seconds
+        history = self._checks.applied_to(await self.runner.run(trial, limit_seconds, cold))
         self.folder.save_history(history)
         return history
 

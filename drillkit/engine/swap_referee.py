@@ -13,7 +13,7 @@ from drillkit.judge.swap.sides import Sides
 from drillkit.plan.swaps import Boundaries, Step
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
-from drillkit.records.results import Doubt
+from drillkit.records.verdicts import Doubt
 
 
 class SwapReferee:

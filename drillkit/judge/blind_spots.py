@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from drillkit.judge.leftovers import leaking_store
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History
-from drillkit.records.results import Doubt
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.services import HttpService, NetworkService

@@ -8,7 +8,7 @@ from drillkit.judge.view import Subject
 from drillkit.records.calls import CallEnding
 from drillkit.records.history import Attempt, Ending, History, Life
 from drillkit.records.points import node_of
-from drillkit.records.results import Doubt
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import brief, last_lines
 from drillkit.scenario.hosts import suggestion_for
 from drillkit.scenario.schema import GATEWAY, Scenario

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from drillkit.records.history import History, Life
-from drillkit.records.results import Doubt
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import brief, listing
 from drillkit.scenario.schema import Scenario
 

@@ -5,7 +5,7 @@ import re
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.ids import ID
 from drillkit.records.history import History
-from drillkit.records.results import Doubt
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.services import Database

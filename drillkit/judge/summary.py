@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from drillkit.records.audit import Audit
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History, Trial
 from drillkit.records.points import node_of
-from drillkit.records.results import Doubt, Finding, TrialResult, Verdict
+from drillkit.records.verdicts import Doubt, Verdict
+from drillkit.records.results import Finding, TrialResult
 from drillkit.records.swaps import Grade, Rate, SwapMap, boundary_in_words
 from drillkit.records.wording import count, listing
 from drillkit.scenario.schema import Scenario
@@ -48,7 +50,7 @@ def distinct(*doubts: Doubt) -> tuple[Doubt, ...]:
 
 
 def verdict(
-    findings: Sequence[Finding], doubts: Sequence[Doubt], trials: Sequence[TrialResult]
+    findings: Sequence[Finding], doubts: Sequence[Doubt], trials: Sequence[TrialResult], audit: Audit | None = None
 ) -> tuple[Verdict, str]:
     if findings:
         failed = sum(trial.verdict == "fail" for trial in trials)
@@ -57,6 +59,8 @@ def verdict(
             of_swap = sum(finding.blame == "swap" for finding in findings)
             causes += f", {len(findings) - of_swap} from the kill and {of_swap} from the swap"
         return Verdict.FAIL, f"{failed} of {count(len(trials), 'trial')} showed damage: {causes}."
+    if forbidden := [each.title for each in audit.remarks if each.fails_gate] if audit else []:
+        return Verdict.FAIL, f"The audit found what the scenario forbids: {listing(forbidden)}."
     if doubts:
         codes = listing(list(dict.fromkeys(doubt.code for doubt in doubts)))
         return Verdict.INCONCLUSIVE, f"The drill cannot vouch for this pipeline: {codes}."

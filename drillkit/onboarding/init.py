@@ -15,7 +15,7 @@ from drillkit.onboarding.effects import declare_effects
 from drillkit.onboarding.obstacles import Obstacles
 from drillkit.records.errors import MissingImage, SetupError
 from drillkit.records.history import History
-from drillkit.records.results import Doubt
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import last_lines, listing
 from drillkit.scenario.templates import escape
 

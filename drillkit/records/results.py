@@ -5,22 +5,10 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from drillkit.records.audit import Audit
+from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.base import Record
 from drillkit.records.swaps import Departure, Grade, SwapMap
-
-
-class Verdict(StrEnum):
-    PASS = "pass"
-    INCONCLUSIVE = "inconclusive"
-    FAIL = "fail"
-
-    @property
-    def exit_status(self) -> int:
-        return {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}[self]
-
-    @staticmethod
-    def worst(verdicts: Iterable["Verdict"]) -> "Verdict":
-        return max(verdicts, key=list(Verdict).index, default=Verdict.PASS)
 
 
 class Kind(StrEnum):
@@ -35,15 +23,6 @@ class Kind(StrEnum):
     RESUME_HUNG = "resume-hung"
     OUTCOME_DIVERGED = "outcome-diverged"
     CHECK_FAILED = "check-failed"
-
-
-class Doubt(Record):
-    """A reason why the drill cannot say "pass"."""
-
-    code: str
-    message: str
-    detail: str = ""
-    """Verbatim text, such as the target's last lines of error output."""
 
 
 class Mask(Record):
@@ -157,6 +136,7 @@ class Results(Record):
     masks: tuple[Mask, ...] = ()
     trials: tuple[TrialResult, ...] = ()
     swap: SwapMap | None = None
+    audit: Audit | None = None
     upstream_calls: int = 0
     sample: Evidence | None = None
     """A trial that passed, to show what was compared."""

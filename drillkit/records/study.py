@@ -30,6 +30,8 @@ class Field(Record):
     doc: str = ""
     """The reducer's docstring."""
     is_output: bool = False
+    named_by: tuple[str, ...] = ()
+    """The nodes whose code has its name."""
 
 
 class Graph(Record):

@@ -33,3 +33,10 @@ def status(exit_status: int | None) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}" + "s" * (number != 1)
+
+
+def size(number: int) -> str:
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if number >= 0.9995 * scale:
+            return f"{number / scale:.3g} {unit}"
+    return count(number, "byte")

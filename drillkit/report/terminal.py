@@ -15,7 +15,8 @@ from rich.table import Table
 from rich.text import Text
 
 from drillkit.records.events import DrillStarted, Event, PhaseStarted, RunFinished
-from drillkit.records.results import Doubt, Finding, Results, Verdict
+from drillkit.records.verdicts import Doubt, Verdict
+from drillkit.records.results import Finding, Results
 from drillkit.records.swaps import Grade, SwapMap
 from drillkit.records.wording import count, listing
 from drillkit.report import swap_map

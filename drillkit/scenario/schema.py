@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from drillkit.records.calls import BUILT_IN
+from drillkit.scenario.audit import AuditKeys
 from drillkit.scenario.models import Embedder, Model
 from drillkit.scenario.section import Section
 from drillkit.scenario.services import FilesService, Service, SqliteService
@@ -47,6 +48,7 @@ class Scenario(Section):
     compare: Compare = Compare()
     checks: Many[Function] = ()
     expect_refused: Many[str] = ()
+    audit: AuditKeys = AuditKeys()
 
     @property
     def watched_paths(self) -> dict[str, str]:

@@ -4,14 +4,16 @@ import re
 from datetime import datetime
 from pathlib import Path
 
+from drillkit.records.audit import Audit
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History
 from drillkit.records.results import Results
 from drillkit.records.swaps import Contract
 
 RESULTS, REPORT, CONTRACT = "results.json", "report.html", "contract.json"
+AUDIT, REDUCERS = "audit.json", "reducers.html"
 HISTORIES, CASSETTES = "histories", "cassettes"
-_OWN_HISTORY = re.compile(r"(baseline|control|trial)-\d+.*\.json")
+_OWN_HISTORY = re.compile(r"(baseline|control|trial|study)-\d+.*\.json")
 
 
 def new_folder_for(scenario: str) -> Path:
@@ -31,7 +33,8 @@ class ResultFolder:
         """Or its verdict could pass for that of a drill which then fails to run."""
         histories = (self.path / HISTORIES).glob("*.json")
         earlier = [file for file in histories if _OWN_HISTORY.fullmatch(file.name)]
-        for file in (self.path / RESULTS, self.path / REPORT, self.path / CONTRACT, *earlier):
+        own = [self.path / name for name in (RESULTS, REPORT, CONTRACT, AUDIT, REDUCERS)]
+        for file in (*own, *earlier):
             file.unlink(missing_ok=True)
 
     def create(self) -> None:
@@ -51,6 +54,12 @@ class ResultFolder:
 
     def load_results(self) -> Results:
         return Results.model_validate_json((self.path / RESULTS).read_bytes())
+
+    def save_audit(self, audit: Audit) -> None:
+        self._replace(AUDIT, audit.model_dump_json(indent=1))
+
+    def save_reducers(self, html: str) -> None:
+        self._replace(REDUCERS, html)
 
     def save_contract(self, contract: Contract) -> None:
         self._replace(CONTRACT, contract.model_dump_json(indent=1))

@@ -23,7 +23,8 @@ from drillkit.judge.view import Subject
 from drillkit.records.calls import ModelCall
 from drillkit.records.history import Ending, History, Life
 from drillkit.records.points import node_of
-from drillkit.records.results import Doubt, Kind
+from drillkit.records.verdicts import Doubt
+from drillkit.records.results import Kind
 from drillkit.records.swaps import Departure, Grade
 from drillkit.records.wording import times
 from drillkit.scenario.swap import Refusal

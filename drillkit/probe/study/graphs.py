@@ -70,18 +70,23 @@ class Graphs:
         if any(each.name == name for each in self._by_shape.values()):
             name = f"{name or 'graph'} ({len(self._by_shape) + 1})"
         outputs = loop.output_keys if getattr(builder, "_drillkit_has_outputs", False) else ()
-        fields = [_field(x, channel, x in outputs) for x, channel in channels.items()]
+        words = {node: _words(each.bound) for node, each in loop.nodes.items()}
+        fields = [
+            _field(x, channel)
+            | {"is_output": x in outputs, "named_by": [y for y in words if x in words[y]]}
+            for x, channel in channels.items()
+        ]
         self._probe.note("graphs", name=name, fields=fields, has_fields=WHOLE not in channels)
         return Graph(name, list(channels), list(getattr(builder, "schemas", ())))
 
 
-def reducer_of(channel: Any) -> Any:
+def _reducer_of(channel: Any) -> Any:
     reducer = getattr(channel, "operator", None) or getattr(channel, "reducer", None)
     return getattr(reducer, "func", reducer)  # that of a partial
 
 
-def _field(name: str, channel: Any, is_output: bool) -> dict[str, object]:
-    reducer, kind = reducer_of(channel), type(channel).__name__
+def _field(name: str, channel: Any) -> dict[str, object]:
+    reducer, kind = _reducer_of(channel), type(channel).__name__
     module = (getattr(reducer, "__module__", "") or "").strip("_")
     title = getattr(reducer, "__name__", type(reducer).__name__)
     if reducer is None:
@@ -94,8 +99,20 @@ def _field(name: str, channel: Any, is_output: bool) -> dict[str, object]:
         "name": shown(name),
         "reducer": title,
         "doc": (inspect.getdoc(reducer) or "")[:4000] if reducer else "",
-        "is_output": is_output,
     }
+
+
+def _words(runnable: Any) -> set[str]:
+    """The names and strings in a node's own function, or the fields of a subgraph."""
+    given: Any = getattr(runnable, "func", None) or getattr(runnable, "afunc", None)
+    function = inspect.unwrap(given)
+    code = getattr(getattr(function, "func", function), "__code__", None)
+    words, pending = set(getattr(runnable, "channels", ())), [code] if code else []
+    while pending:
+        code = pending.pop()
+        words.update(code.co_names, (each for each in code.co_consts if isinstance(each, str)))
+        pending += filter(inspect.iscode, code.co_consts)
+    return words
 
 
 def _mark_explicit_outputs(module: Any) -> None:

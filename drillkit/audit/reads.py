@@ -1,0 +1,100 @@
+"""Fields that nothing reads, and large ones of which little is read.
+
+Compiled code can read a value unseen, so these are only suspects until a run without them has
+ended the same.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from drillkit.audit.remarks import actors, remark, writers
+from drillkit.records.audit import Remark, RemarkKind
+from drillkit.records.history import Life
+from drillkit.records.points import node_of
+from drillkit.records.study import Part, Path, Study
+from drillkit.records.wording import listing, size
+from drillkit.scenario.audit import AuditKeys
+
+_DUMP_CHARACTERS = 10_000
+_LITTLE = 0.1
+
+
+class Suspect(NamedTuple):
+    keep: tuple[Path, ...]
+    """All that was seen to be read of the field."""
+    remark: Remark
+
+
+def suspects(life: Life, study: Study, keys: AuditKeys) -> dict[str, Suspect]:
+    fields = [field for graph in study.graphs if graph.has_fields for field in graph.fields]
+    outputs = {*keys.outputs, *(field.name for field in fields if field.is_output)}
+    idle = awaiting_other_input(life, study)
+    open_fields = {field.name for field in fields} - outputs - idle.keys()
+    found = {**dict(_unread(study)), **dict(_dumps(study))}
+    return {field: suspect for field, suspect in found.items() if field in open_fields}
+
+
+def awaiting_other_input(life: Life, study: Study) -> Mapping[str, list[str]]:
+    """Unread fields, with the nodes that did not run and whose code names them."""
+    ran, read = {node_of(task.name) for task in life.tasks}, {each.field for each in study.reads}
+    return {
+        field.name: nodes
+        for graph in study.graphs
+        for field in graph.fields
+        if field.name not in read and (nodes := [x for x in field.named_by if x not in ran])
+    }
+
+
+def _unread(study: Study) -> Iterator[tuple[str, Suspect]]:
+    read = {each.field for each in study.reads}
+    peaks: defaultdict[str, int] = defaultdict(int)
+    for each in (each for step in study.steps for each in step.sizes):
+        peaks[each.field] = max(peaks[each.field], each.stored)
+    for field, nodes in writers(study).items():
+        if field not in read:
+            evidence = (
+                f"It is written by {listing(nodes)} and takes up to {size(peaks[field])}. No node "
+                "or routing function read it, and a run that hid it from them ended the same."
+            )
+            remedy = (
+                "If it is a result, put it in the graph's output schema or under audit.outputs. "
+                "Otherwise drop it, or log it instead."
+            )
+            found = remark(RemarkKind.UNREAD_FIELD, "no-reader", field, nodes, evidence, remedy)
+            yield field, Suspect((), found)
+
+
+def _dumps(study: Study) -> Iterator[tuple[str, Suspect]]:
+    writes = sorted((x for step in study.steps for x in step.writes), key=lambda x: x.characters)
+    taken_whole = {each.field for each in study.reads if each.how == "sweep"}
+    for field, write in {each.field: each for each in writes}.items():
+        if write.characters < _DUMP_CHARACTERS or field in taken_whole:
+            continue
+        parts = _read_parts([each for each in study.parts if each.field == field])
+        used = sum(parts.values())
+        if parts and () not in parts and used < _LITTLE * write.characters:
+            (writer,) = actors([write.task])
+            readers = actors(each.task for each in study.reads if each.field == field)
+            places = listing([field + "".join(f"[{x}]" for x in path) for path in parts])
+            evidence = (
+                f"{writer} wrote {size(write.stored)} at once, of which {listing(readers)} read "
+                f"{_share(used / write.characters)}: {places}. A run with the rest blanked ended "
+                "the same."
+            )
+            remedy = (
+                "Keep only what later nodes use. Store the rest outside the state, and keep its id."
+            )
+            found = remark(RemarkKind.GROWING_FIELD, "dump", field, [writer], evidence, remedy)
+            yield field, Suspect(tuple(parts), found)
+
+
+def _read_parts(parts: list[Part]) -> dict[Path, int]:
+    """A part that was handed out, and of which nothing further was seen, counts as read."""
+    outer = {part.path[:depth] for part in parts for depth in range(len(part.path))}
+    read = {x.path: x.characters for x in parts if x.is_read or x.path not in outer}
+    return {x: y for x, y in read.items() if not any(x[:n] in read for n in range(len(x)))}
+
+
+def _share(fraction: float) -> str:
+    return f"{fraction:.0%}" if fraction >= 0.01 else "under 1%"

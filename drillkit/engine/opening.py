@@ -1,0 +1,50 @@
+"""Opens a session on this machine or on a cluster, and clears it away after the work."""
+
+import asyncio
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractAsyncContextManager
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from drillkit.engine.lab_setup import open_lab
+from drillkit.engine.options import Options
+from drillkit.engine.runner import Runner
+from drillkit.engine.scrub import Scrubber, secrets_of
+from drillkit.engine.session import Session
+from drillkit.records.errors import SetupError
+from drillkit.records.events import DrillStarted, Listener
+from drillkit.scenario.schema import Project
+
+T = TypeVar("T")
+
+
+def in_session(
+    project: Project, options: Options, listen: Listener, work: Callable[[Session], Awaitable[T]]
+) -> T:
+    started, key = datetime.now(UTC), secrets.token_bytes(32)
+    scrub = Scrubber(key, secrets_of(project), {}).text
+
+    async def main() -> T:
+        async with _open_runner(project, options, key) as runner:
+            session = Session(project, options, runner, listen, scrub, started)
+            session.folder.create()
+            runtime = f"{runner.runtime} ({runner.reason})"
+            listen(DrillStarted(project.scenario.name, session.command, options.seed, runtime))
+            return await work(session)
+
+    return asyncio.run(main())
+
+
+def _open_runner(
+    project: Project, options: Options, key: bytes
+) -> AbstractAsyncContextManager[Runner]:
+    if not options.scheduler:
+        return open_lab(project, options, key)
+    try:
+        from drillkit.engine.cluster import open_cluster
+    except ModuleNotFoundError:
+        raise SetupError("--scheduler needs Dask: pip install 'drillkit[dask]'") from None
+    return open_cluster(project, options, key)
+
+
