@@ -2,6 +2,7 @@
 
 import click
 
+from drillkit.cli.audit import audit
 from drillkit.cli.demo import demo
 from drillkit.cli.guard import guard
 from drillkit.cli.onboarding import doctor, init, schema
@@ -17,5 +18,5 @@ def main() -> None:
     """
 
 
-for command in (init, run, replay, doctor, schema, guard, demo):
+for command in (init, run, replay, audit, doctor, schema, guard, demo):
     main.add_command(command)

@@ -14,6 +14,7 @@ import click
 from drillkit.records.errors import SetupError
 
 if TYPE_CHECKING:
+    from drillkit.engine.options import Options
     from drillkit.records.results import Results
     from drillkit.scenario.schema import Project
 
@@ -41,6 +42,8 @@ repeat_option = click.option(
 offline_option = click.option(
     "--offline", is_flag=True, help="Answer from cassettes alone, and call no upstream model."
 )
+jobs_option = click.option("--jobs", type=click.IntRange(1), help="Trials at a time. Default: the usable cores.")
+cold_option = click.option("--cold", is_flag=True, help="Start every life afresh instead of forking it.")
 scenario_argument = click.argument("scenario", type=click.Path(path_type=Path), required=False)
 
 
@@ -66,19 +69,28 @@ def chosen_project(scenario: Path | None, folder: Path) -> "Project":
     return load_project(scenario) if scenario else project_for_command(command or (), folder)
 
 
-def drill_and_report(project: "Project", out: Path | None, **choices: Any) -> "Results":
+def options_for(project: "Project", out: Path | None, choices: dict[str, Any]) -> "Options":
     """`choices` are fields of `Options`; one that is None keeps its default."""
-    from drillkit.engine.drill import run_drill
     from drillkit.engine.options import Options
-    from drillkit.report.html import render
-    from drillkit.report.terminal import Terminal
-    from drillkit.store.folder import ResultFolder, new_folder_for
+    from drillkit.store.folder import new_folder_for
 
     given = {name: value for name, value in choices.items() if value is not None}
-    options = Options(out=out or new_folder_for(project.scenario.name), **given)
+    return Options(out=out or new_folder_for(project.scenario.name), **given)
+
+
+def drill_and_report(project: "Project", out: Path | None, **choices: Any) -> "Results":
+    from drillkit.engine.drill import run_drill
+    from drillkit.report.html import render, render_reducers
+    from drillkit.report.terminal import Terminal
+    from drillkit.store.folder import ResultFolder
+
+    options = options_for(project, out, choices)
     with Terminal() as terminal:
         results = run_drill(project, options, terminal.listen)
-    report = ResultFolder(options.out).save_report(render(results))
+    folder = ResultFolder(options.out)
+    if results.audit and results.audit.is_audited:
+        folder.save_reducers(render_reducers(results.audit))
+    report = folder.save_report(render(results))
     terminal.close_with(results, report.resolve())
     return results
 

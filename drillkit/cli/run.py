@@ -20,12 +20,12 @@ def _duration(text: str) -> float:
 @common.scenario_argument
 @common.runtime_option
 @common.out_option
-@click.option("--jobs", type=click.IntRange(1), help="Trials at a time. Default: the usable cores.")
+@common.jobs_option
 @click.option("--all", "every_point", is_flag=True, help="Try every point, however many.")
 @click.option("--kills", type=click.IntRange(1), help="Try this many random points. Default: 300.")
 @common.seed_option
 @click.option("--depth", type=click.IntRange(1, 2), help="2 also kills during recovery.")
-@click.option("--cold", is_flag=True, help="Start every life afresh instead of forking it.")
+@common.cold_option
 @click.option("--fail-fast", is_flag=True, help="Stop at the first confirmed finding.")
 @click.option(
     "--budget",
@@ -35,6 +35,11 @@ def _duration(text: str) -> float:
 )
 @common.repeat_option
 @common.offline_option
+@click.option(
+    "--time-travel/--no-time-travel",
+    default=None,
+    help="Also replay and fork the finished thread from its checkpoints. Default: no.",
+)
 @click.option("--scheduler", metavar="ADDRESS", help="Run trials on this Dask cluster.")
 def run(scenario: Path | None, every_point: bool, kills: int | None, **choices: Any) -> None:
     """Drill a pipeline: kill it at each point, resume it, and compare."""

@@ -3,7 +3,7 @@
 import statistics
 
 from drillkit.records.results import Results
-from drillkit.records.wording import count
+from drillkit.records.wording import count, listing
 
 
 def figures(results: Results) -> dict[str, str]:
@@ -34,4 +34,7 @@ def figures(results: Results) -> dict[str, str]:
         lines["Tokens"] = f"at most {tokens:,} were spent again after a kill"
     if results.upstream_calls:
         lines["Upstream"] = f"{count(results.upstream_calls, 'call')} to real models"
+    if audit := results.audit:
+        titles = listing([remark.title for remark in audit.remarks])
+        lines["Audit"] = audit.reason + f" See the report for {titles}." * bool(titles)
     return lines

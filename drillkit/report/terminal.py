@@ -19,7 +19,8 @@ from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.results import Finding, Results
 from drillkit.records.swaps import Grade, SwapMap
 from drillkit.records.wording import count, listing
-from drillkit.report import swap_map
+from drillkit.records.audit import Audit, Remark
+from drillkit.report import audit_words, swap_map
 from drillkit.report.figures import figures
 from drillkit.store.folder import CONTRACT
 
@@ -96,12 +97,37 @@ class Terminal:
             self._doubt(doubt)
         if more := results.doubts[_MOST_DOUBTS:]:
             self._line(f"\nThe report has {count(len(more), 'more doubt')}.")
+        remarks = results.audit.remarks if results.audit else ()
+        for remark in (each for each in remarks if each.fails_gate):
+            self._remark(remark)
         run = f"{results.runtime} runtime, seed {results.seed}, {results.seconds:.1f} s"
         self._line("")
         self._table(figures(results) | {"Run": run}, indent=0)
         if results.swap and (contract := report.with_name(CONTRACT)).exists():
             self._line(f"{'Contract':<10}{contract}")
         self._line(f"{'Report':<10}{report}")
+
+    def close_with_audit(self, audit: Audit, report: Path) -> None:
+        title = f"{audit_words.headline(audit).upper()}  {audit.scenario}"
+        self._line(f"\n{title}: {audit.reason}", f"bold {_COLOURS[audit.verdict]}")
+        for line in audit_words.caveats(audit) if audit.is_audited else ():
+            self._console.print(_text(line))
+        for remark in audit.remarks:
+            self._remark(remark)
+        for doubt in audit.doubts[:_MOST_DOUBTS]:
+            self._doubt(doubt)
+        if audit.readiness:
+            self._line("\nReadiness for a swap", "bold")
+            table = Table.grid(padding=(0, 2))
+            for each in audit.readiness:
+                table.add_row(each.question, each.answer, _text(each.evidence))
+            self._console.print(Padding(table, (0, 0, 0, 3), expand=False))
+        self._line(f"\n{'Report':<10}{report}")
+
+    def _remark(self, remark: Remark) -> None:
+        self._line(f"\n{remark.title} ({audit_words.standing(remark)}id {remark.id})", "bold")
+        nodes = {"Node": listing(remark.nodes)} if remark.nodes else {}
+        self._table(nodes | {"Evidence": remark.evidence, "Remedy": remark.remedy}, indent=3)
 
     def _swap_map(self, swap: SwapMap) -> None:
         self._line(f"\nSwap map: {swap.change}", "bold")

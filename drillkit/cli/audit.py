@@ -1,0 +1,41 @@
+"""`drillkit audit`."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from drillkit.cli import common
+
+
+@click.command(cls=common.TargetCommand)
+@common.scenario_argument
+@common.runtime_option
+@common.out_option
+@common.jobs_option
+@common.seed_option
+@click.option(
+    "--time-travel/--no-time-travel",
+    default=None,
+    help="Replay and fork the finished thread from its checkpoints. Default: yes.",
+)
+@common.cold_option
+@common.offline_option
+def audit(scenario: Path | None, out: Path | None, **choices: Any) -> None:
+    """Find faults in the design of a pipeline's state, with no kill."""
+    with common.errors_as_exit_status():
+        from drillkit.engine.audit import run_audit
+        from drillkit.report.html import render_audit, render_reducers
+        from drillkit.report.terminal import Terminal
+        from drillkit.store.folder import ResultFolder
+
+        project = common.chosen_project(scenario, Path.cwd())
+        options = common.options_for(project, out, choices)
+        with Terminal() as terminal:
+            found = run_audit(project, options, terminal.listen)
+        folder = ResultFolder(options.out)
+        if found.is_audited:
+            folder.save_reducers(render_reducers(found))
+        terminal.close_with_audit(found, folder.save_report(render_audit(found)).resolve())
+    sys.exit(found.verdict.exit_status)
