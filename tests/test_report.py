@@ -11,8 +11,8 @@ from rich.console import Console
 
 from drillkit.judge.damage import judge
 from drillkit.judge.findings import describe, group_by_cause
-from drillkit.records.verdicts import Doubt
 from drillkit.records.results import Results
+from drillkit.records.verdicts import Doubt
 from drillkit.report.html import render
 from drillkit.report.terminal import Terminal
 from drillkit.store.folder import ResultFolder

@@ -43,6 +43,7 @@ def conclude(seen: Observations, scenario: Scenario, swap: SwapMap | None, **hea
     if not (history and (study := history.last.study)):
         everything = Gap(kinds=tuple(RemarkKind), reason=seen.obstacle)
         return Audit(
+            scenario=scenario.name,
             verdict=Verdict.INCONCLUSIVE,
             reason=f"The state was not audited: {seen.obstacle}.",
             gaps=(everything,),
@@ -66,6 +67,7 @@ def conclude(seen: Observations, scenario: Scenario, swap: SwapMap | None, **hea
     verdict, reason = _verdict(remarks, gaps, doubts)
     has_reads = bool(history.trial.study and history.trial.study.mode == "reads")
     return Audit(
+        scenario=scenario.name,
         verdict=verdict,
         reason=reason,
         is_audited=True,
@@ -99,7 +101,9 @@ def _gaps(study: Study, trips: Sequence[travel.Trip]) -> Iterator[Gap]:
         yield Gap(kinds=(RemarkKind.UNREAD_FIELD,), reason=reason)
     if any(not graph.fields for graph in study.graphs):
         reason = "an entrypoint of the functional API keeps its state in variables"
-        yield Gap(kinds=tuple(x for x in RemarkKind if x is not RemarkKind.REFIRED_EFFECT), reason=reason)
+        yield Gap(
+            kinds=tuple(x for x in RemarkKind if x is not RemarkKind.REFIRED_EFFECT), reason=reason
+        )
     for reason in travel.unsettled(trips):
         yield Gap(kinds=(RemarkKind.REFIRED_EFFECT,), reason=reason)
 
@@ -107,7 +111,9 @@ def _gaps(study: Study, trips: Sequence[travel.Trip]) -> Iterator[Gap]:
 def _gate_doubts(scenario: Scenario, gaps: Sequence[Gap]) -> Iterator[Doubt]:
     for gap in gaps:
         if kinds := [each for each in gap.kinds if each in scenario.audit.gates]:
-            message = f"The scenario fails on {listing(kinds)}, which was not audited: {gap.reason}."
+            message = (
+                f"The scenario fails on {listing(kinds)}, which was not audited: {gap.reason}."
+            )
             yield Doubt(code="not-audited", message=message)
 
 

@@ -37,7 +37,9 @@ def hidden_merges(history: History, study: Study, keys: AuditKeys) -> Iterator[R
                 "is meant to combine them, name the field's owner under audit.merges."
             )
             if field not in owned:
-                yield remark(RemarkKind.HIDDEN_MERGE, "in-node", field, [node], evidence, remedy, node)
+                yield remark(
+                    RemarkKind.HIDDEN_MERGE, "in-node", field, [node], evidence, remedy, node
+                )
 
 
 def _is_a_number(write: Write) -> bool:

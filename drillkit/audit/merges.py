@@ -123,10 +123,12 @@ def _problem(field: Field, merges: list[Merge], stated: Statement) -> tuple[str,
     matters = [each for each in tried if "order-free" not in each.fits]
     if stated.is_complete or not matters:
         return None
-    lacks = listing([x for x, y in (("a policy", stated.policy), ("an owner", stated.owner)) if not y])
+    lacks = listing(
+        [x for x, y in (("a stated policy", stated.policy), ("an owner", stated.owner)) if not y]
+    )
     return (
         "no-owner",
-        f"{does}{_example(matters)} Nobody has stated {lacks} for that.",
+        f"{does}{_example(matters)} That lacks {lacks}.",
         "If it is meant, state it under audit.merges, or with the lines `Policy:` and `Owner:` in "
         "the reducer's docstring. If not, give each writer a key of its own, or sort as you merge.",
     )

@@ -38,8 +38,11 @@ def readiness(
 
 
 def _line(question: str, evidence: object, advice: str) -> Readiness:
-    answer = "seen" if evidence else "not seen"
-    return Readiness(question=question, answer=answer, evidence=str(evidence or advice))
+    return Readiness(
+        question=question,
+        answer="seen" if evidence else "not seen",
+        evidence=str(evidence or advice),
+    )
 
 
 def _parts(question: str, parts: dict[str, bool], advice: str) -> Readiness:
@@ -66,8 +69,9 @@ def _index(history: History, check: GuardUse | None) -> Readiness:
     question = "Index and embedding model agree"
     if check and check.count:
         evidence = f"inspect_index last found it {check.detail}, in {count(check.count, 'row')}."
-        answer = "seen" if check.detail == "current" else "contradicted"
-        return Readiness(question=question, answer=answer, evidence=evidence)
+        if check.detail != "current":
+            return Readiness(question=question, answer="contradicted", evidence=evidence)
+        return _line(question, evidence, "")
     embeds = any(call.kind == "embedding" for call in history.calls)
     advice = "The run asked for embeddings. Check its index with the guard's inspect_index."
     return _line(question, None, advice if embeds else "The run asked for no embeddings.")

@@ -60,7 +60,9 @@ def field_uses(study: Study, has_reads: bool) -> Iterator[FieldUse]:
     for read in study.reads:
         # The routing function that picks the first node runs as part of taking the input.
         is_entry = actors([read.task]) == [INPUT]
-        reading[read.field].append(read.task.replace("__start__", "START") if is_entry else read.task)
+        reading[read.field].append(
+            read.task.replace("__start__", "START") if is_entry else read.task
+        )
     for graph in study.graphs:
         for field in graph.fields:
             readers = [*actors(reading[field.name]), *["the output schema"] * field.is_output]

@@ -21,7 +21,9 @@ _WORD = re.compile(r"[\w-]+")
 def losses(study: Study) -> Iterator[Remark]:
     for loss in study.losses:
         nodes = actors(loss.tasks) or [INPUT]
-        evidence = f"As written by {listing(nodes)}, {_change(loss)}, and a resume goes on with that."
+        evidence = (
+            f"As written by {listing(nodes)}, {_change(loss)}, and a resume goes on with that."
+        )
         remedy = (
             "Store a plain value such as a list, a string or a dict, and convert it where it is "
             "read. Or give the checkpointer a serialiser that keeps this type."
@@ -35,12 +37,9 @@ def _change(loss: Loss) -> str:
     match list(loss.shown.values()):
         case [[was, became]]:
             old, new = (f" {brief(x)}" if x is not None else "" for x in (was, became))
-    return (
-        f"{place} is the {loss.old_type}{old}. The serialiser gives it back as "
-        + {"NoneType": "None", loss.old_type: f"another {loss.old_type}{new}"}.get(
-            loss.new_type, f"the {loss.new_type}{new}"
-        )
-    )
+    article = "another" if loss.new_type == loss.old_type else "the"
+    back = "None" if loss.new_type == "NoneType" else f"{article} {loss.new_type}{new}"
+    return f"{place} is the {loss.old_type}{old}. The serialiser gives it back as {back}"
 
 
 def outside_references(history: History, study: Study, scenario: Scenario) -> Iterator[Remark]:
@@ -48,8 +47,8 @@ def outside_references(history: History, study: Study, scenario: Scenario) -> It
     for phrase in study.phrases:
         if (nodes := actors(phrase.tasks)) not in ([], [INPUT]):
             evidence = (
-                f"{listing(nodes)} wrote the words {brief(phrase.words)}. A model that resumes from "
-                "the state alone may not know what they stand for."
+                f"{listing(nodes)} wrote the words {brief(phrase.words)}. A model that resumes "
+                "from the state alone may not know what they stand for."
             )
             remedy = "Write down the thing itself: the result, or what is done and what is left."
             yield remark(kind, "text", phrase.field, nodes, evidence, remedy)

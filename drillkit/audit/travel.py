@@ -69,7 +69,9 @@ def _refired(history: History, expectation: Expectation) -> Iterator[Refired]:
             yield Refired(each.operation, each.node, is_blind)
     for pair in comparison.unequal:
         if pair.subject.method == FILE and any(
-            isinstance(x.expected, list) and isinstance(x.actual, list) and len(x.actual) > len(x.expected)
+            isinstance(x.expected, list)
+            and isinstance(x.actual, list)
+            and len(x.actual) > len(x.expected)
             for x in pair.differences
         ):
             yield Refired(pair.subject.operation, pair.subject.node, False)
@@ -79,7 +81,8 @@ def _lasting(effects: Sequence[Subject]) -> list[Subject]:
     """A PUT to a path that has had one replaces it, and adds nothing."""
     return list(
         {
-            (x.operation, x.attempts[0].path) if x.attempts[0].counts_once else x: x for x in effects
+            (x.operation, x.attempts[0].path) if x.attempts[0].counts_once else x: x
+            for x in effects
         }.values()
     )
 
@@ -96,26 +99,28 @@ def table(trips: Sequence[Trip]) -> Iterator[Refiring]:
 
 
 def remarks(trips: Sequence[Trip]) -> Iterator[Remark]:
-    showing: defaultdict[Refired, list[Trip]] = defaultdict(list)
+    showing: defaultdict[str, list[Trip]] = defaultdict(list)
     for each in trips:
-        for refired in dict.fromkeys(each.refired):
-            showing[refired].append(each)
-    for (operation, node, may_be_checked), found in showing.items():
-        if may_be_checked:
-            continue
+        for operation in {x.operation for x in each.refired if not x.may_be_checked}:
+            showing[operation].append(each)
+    for operation, found in showing.items():
         modes = " or ".join(dict.fromkeys(f"a {each.mode}" for each in found))
         origins = list(dict.fromkeys(each.before for each in found))
         evidence = (
             f"{operation} fires again on {modes} from {count(len(origins), 'checkpoint')}. The "
-            f"latest is the one before {origins[-1].replace('__start__', 'the input')}."
+            f"latest is the one before {origins[-1]}."
         )
         remedy = (
             "Give it an idempotency key made from the job's own ids, or send it through the "
             "guard's `effect` or `once`. A key that a node draws is drawn anew by a replay from "
             "before that node."
         )
-        nodes, subject = [node] if node else [], f"{node} {operation}"
-        yield remark(RemarkKind.REFIRED_EFFECT, "time-travel", None, nodes, evidence, remedy, subject)
+        nodes = sorted(
+            {x.node for y in found for x in y.refired if x.node and x.operation == operation}
+        )
+        yield remark(
+            RemarkKind.REFIRED_EFFECT, "time-travel", None, nodes, evidence, remedy, operation
+        )
 
 
 def unsettled(trips: Sequence[Trip]) -> Iterator[str]:

@@ -42,8 +42,12 @@ repeat_option = click.option(
 offline_option = click.option(
     "--offline", is_flag=True, help="Answer from cassettes alone, and call no upstream model."
 )
-jobs_option = click.option("--jobs", type=click.IntRange(1), help="Trials at a time. Default: the usable cores.")
-cold_option = click.option("--cold", is_flag=True, help="Start every life afresh instead of forking it.")
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1), help="Trials at a time. Default: the usable cores."
+)
+cold_option = click.option(
+    "--cold", is_flag=True, help="Start every life afresh instead of forking it."
+)
 scenario_argument = click.argument("scenario", type=click.Path(path_type=Path), required=False)
 
 

@@ -53,7 +53,6 @@ async def _observe(session: Session, expectation: Expectation, travels: bool) ->
 
 def _heading(session: Session) -> dict[str, Any]:
     return {
-        "scenario": session.project.scenario.name,
         "seed": session.options.seed,
         "runtime": session.runner.runtime,
         "command": session.command,

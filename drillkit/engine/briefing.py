@@ -56,7 +56,14 @@ class Briefing:
             image=target.image.id if target.image else None,
         )
 
-    def write_settings(self, build: int, life: int, aim: Point | None = None, survey: bool = False, study: Orders | None = None) -> None:
+    def write_settings(
+        self,
+        build: int,
+        life: int,
+        aim: Point | None = None,
+        survey: bool = False,
+        study: Orders | None = None,
+    ) -> None:
         world, trial, project = self._world, self._around.trial, self._kit.project
         scenario, target = project.scenario, self._kit.builds[build]
         folders = [spec.path for spec in scenario.services.values() if spec.kind == "files"]

@@ -1,22 +1,14 @@
 """One drill: baselines, trials, and a verdict."""
 
-import asyncio
-import math
-import secrets
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractAsyncContextManager
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from drillkit.engine.audit import audit_with
-from drillkit.engine.opening import in_session
-from drillkit.records.audit import Audit
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.kills import KillReferee, run_kills
-from drillkit.engine.lab_setup import open_lab
+from drillkit.engine.opening import in_session
 from drillkit.engine.options import Options, replay_command
-from drillkit.engine.runner import Runner
-from drillkit.engine.scrub import Scrubber, secrets_of
 from drillkit.engine.session import Session
 from drillkit.engine.swap_referee import SwapReferee
 from drillkit.engine.swaps import Swaps
@@ -27,10 +19,11 @@ from drillkit.judge.evidence import evidence
 from drillkit.judge.findings import describe, group_by_cause
 from drillkit.judge.swap.chart import contract
 from drillkit.plan.points import Candidate, find_points
+from drillkit.records.audit import Audit
 from drillkit.records.errors import SetupError
-from drillkit.records.events import DrillStarted, Listener
-from drillkit.records.verdicts import Doubt
+from drillkit.records.events import Listener
 from drillkit.records.results import Evidence, Finding, Results
+from drillkit.records.verdicts import Doubt
 from drillkit.scenario.schema import Project, Scenario
 from drillkit.store.folder import ResultFolder
 

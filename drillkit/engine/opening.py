@@ -46,5 +46,3 @@ def _open_runner(
     except ModuleNotFoundError:
         raise SetupError("--scheduler needs Dask: pip install 'drillkit[dask]'") from None
     return open_cluster(project, options, key)
-
-

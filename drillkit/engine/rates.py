@@ -12,8 +12,8 @@ from drillkit.judge.swap.examine import examine
 from drillkit.plan.swaps import Step
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
-from drillkit.records.verdicts import Doubt
 from drillkit.records.swaps import Boundary, Grade, Rate
+from drillkit.records.verdicts import Doubt
 
 _Draws = defaultdict[Step, dict[int, bool]]
 """For each boundary and draw, whether any of its runs diverged."""

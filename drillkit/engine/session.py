@@ -4,8 +4,8 @@ import asyncio
 import itertools
 import math
 import time
-from datetime import UTC, datetime
 from collections.abc import Awaitable, Callable, Iterator
+from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from drillkit.engine.checks import Checks
@@ -24,7 +24,13 @@ BASELINE_LIMIT_SECONDS = 600
 
 class Session:
     def __init__(
-        self, project: Project, options: Options, runner: Runner, listen: Listener, scrub: Callable[[str], str], started: datetime
+        self,
+        project: Project,
+        options: Options,
+        runner: Runner,
+        listen: Listener,
+        scrub: Callable[[str], str],
+        started: datetime,
     ) -> None:
         self.project, self.options, self.runner, self.listen = project, options, runner, listen
         self.scrub, self.started = scrub, started

@@ -3,7 +3,6 @@
 import itertools
 import time
 from collections import Counter
-from collections.abc import Callable
 
 from drillkit.audit import reads, travel
 from drillkit.audit.conclusion import Observations, has_fields

@@ -18,9 +18,9 @@ from drillkit.plan.trials import DEFAULT_KILLS, Kills
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind
-from drillkit.records.verdicts import Doubt
 from drillkit.records.results import Mask
 from drillkit.records.swaps import Boundary, Grade, SwapMap
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import listing
 
 

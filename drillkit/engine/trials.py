@@ -14,9 +14,9 @@ from drillkit.judge.findings import Case, group_by_cause
 from drillkit.judge.judgement import Judgement
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
-from drillkit.records.verdicts import Doubt
 from drillkit.records.results import Kind
 from drillkit.records.swaps import Grade
+from drillkit.records.verdicts import Doubt
 
 _TRIES = {True: 6, False: 3}  # for a point that every baseline reached, and one that only some did
 _CONFIRMATIONS = 3

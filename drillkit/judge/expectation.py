@@ -13,8 +13,8 @@ from drillkit.judge.shapes import canonical
 from drillkit.judge.variation import narrowest, widened
 from drillkit.judge.view import View, clock_of, texts_of
 from drillkit.records.history import History
-from drillkit.records.verdicts import Doubt
 from drillkit.records.results import Mask
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import brief
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.values import Margin

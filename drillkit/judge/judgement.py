@@ -8,9 +8,9 @@ from drillkit.judge import diagnosis
 from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
 from drillkit.judge.tools import repeated_unobserved
 from drillkit.records.history import Ending, History
-from drillkit.records.verdicts import Doubt
 from drillkit.records.results import Kind, TrialResult
 from drillkit.records.swaps import Departure
+from drillkit.records.verdicts import Doubt
 
 
 @dataclass(frozen=True)

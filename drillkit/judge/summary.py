@@ -7,9 +7,9 @@ from drillkit.records.audit import Audit
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History, Trial
 from drillkit.records.points import node_of
-from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.results import Finding, TrialResult
 from drillkit.records.swaps import Grade, Rate, SwapMap, boundary_in_words
+from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.wording import count, listing
 from drillkit.scenario.schema import Scenario
 
@@ -50,7 +50,10 @@ def distinct(*doubts: Doubt) -> tuple[Doubt, ...]:
 
 
 def verdict(
-    findings: Sequence[Finding], doubts: Sequence[Doubt], trials: Sequence[TrialResult], audit: Audit | None = None
+    findings: Sequence[Finding],
+    doubts: Sequence[Doubt],
+    trials: Sequence[TrialResult],
+    audit: Audit | None = None,
 ) -> tuple[Verdict, str]:
     if findings:
         failed = sum(trial.verdict == "fail" for trial in trials)

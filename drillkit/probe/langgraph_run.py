@@ -38,9 +38,7 @@ class Run:
         settings = loop.config.get("configurable", {})
         thread = settings.get("thread_id")
         self.thread = None if thread is None else str(thread)
-        self.outer, self.parent = registry.tasks.get(
-            settings.get("__pregel_task_id"), (None, None)
-        )
+        self.outer, self.parent = registry.tasks.get(settings.get("__pregel_task_id"), (None, None))
         self._prefix = (
             self.parent.name + "/" if self.parent else self._probe.graph_starting(self.thread)
         )

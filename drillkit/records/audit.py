@@ -6,6 +6,7 @@ from typing import Literal
 
 from drillkit.records.base import Record
 from drillkit.records.verdicts import Doubt, Verdict
+from drillkit.records.wording import listing
 
 
 class RemarkKind(StrEnum):
@@ -36,7 +37,7 @@ class Remark(Record):
 
     @property
     def title(self) -> str:
-        return f"{self.kind}: {self.field or ', '.join(self.nodes)}"
+        return f"{self.kind} in {self.field or listing(self.nodes) or 'the program'}"
 
 
 class Gap(Record):

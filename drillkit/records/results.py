@@ -1,14 +1,13 @@
 """What a drill concluded. `Results` is the content of results.json."""
 
-from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
 from drillkit.records.audit import Audit
-from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.base import Record
 from drillkit.records.swaps import Departure, Grade, SwapMap
+from drillkit.records.verdicts import Doubt, Verdict
 
 
 class Kind(StrEnum):

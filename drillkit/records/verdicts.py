@@ -27,5 +27,3 @@ class Doubt(Record):
     message: str
     detail: str = ""
     """Verbatim text, such as the target's last lines of error output."""
-
-

@@ -14,12 +14,12 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from drillkit.records.audit import Audit, Remark
 from drillkit.records.events import DrillStarted, Event, PhaseStarted, RunFinished
-from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.results import Finding, Results
 from drillkit.records.swaps import Grade, SwapMap
+from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.wording import count, listing
-from drillkit.records.audit import Audit, Remark
 from drillkit.report import audit_words, swap_map
 from drillkit.report.figures import figures
 from drillkit.store.folder import CONTRACT

@@ -53,9 +53,9 @@ class AuditKeys(Section):
     outputs: Many[Text] = ()
     merges: dict[str, MergeTerms] = Field(default_factory=dict)
     context_tokens: int | None = Field(default=None, gt=0)
-    max_size: Annotated[
-        dict[str, _Size], BeforeValidator(_by_field, dict[str, _Size] | _Size)
-    ] = Field(default_factory=dict)
+    max_size: Annotated[dict[str, _Size], BeforeValidator(_by_field, dict[str, _Size] | _Size)] = (
+        Field(default_factory=dict)
+    )
     fail_on: Many[_Gateable] = ()
     time_travel: bool | None = None
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from drillkit.judge.judgement import Judgement
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind
-from drillkit.records.verdicts import Verdict
 from drillkit.records.results import Results, TrialResult
 from drillkit.records.swaps import Boundary, Contract, Grade, SwapMap, Term, Versions
+from drillkit.records.verdicts import Verdict
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.swap import BUILD_KEYS, Change

@@ -23,9 +23,9 @@ from drillkit.judge.view import Subject
 from drillkit.records.calls import ModelCall
 from drillkit.records.history import Ending, History, Life
 from drillkit.records.points import node_of
-from drillkit.records.verdicts import Doubt
 from drillkit.records.results import Kind
 from drillkit.records.swaps import Departure, Grade
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import times
 from drillkit.scenario.swap import Refusal
 

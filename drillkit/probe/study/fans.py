@@ -35,7 +35,10 @@ class Fans(Observer):
             self._arrival.notify_all()
             if self._open[caller] > 1:
                 self._probe.note("fans", task=caller, subgraphs=self._open[caller])
-            elif self._threads[caller][1] != threading.get_ident() and bare(caller) not in self._waited:
+            elif (
+                self._threads[caller][1] != threading.get_ident()
+                and bare(caller) not in self._waited
+            ):
                 # A quick subgraph could be over before the pool has started the next.
                 self._waited.add(bare(caller))
                 self._arrival.wait_for(lambda: self._open[caller] > 1, _PATIENCE_SECONDS)

@@ -77,7 +77,7 @@ def _fields(value: Any) -> dict[str, Any] | None:
         return {each.name: getattr(value, each.name, None) for each in dataclasses.fields(value)}
     if hasattr(type(value), "model_fields"):
         return {**dict(value), **(value.__pydantic_private__ or {})}
-    has_no_equality = type(value).__eq__ is object.__eq__
+    has_no_equality = not any("__eq__" in vars(each) for each in type(value).__mro__[:-1])
     return getattr(value, "__dict__", None) if has_no_equality and not callable(value) else None
 
 

@@ -4,7 +4,6 @@ import contextlib
 import copy
 import itertools
 import json
-import os
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -92,7 +91,11 @@ def _orders(count: int) -> list[tuple[int, ...]]:
         return list(itertools.permutations(range(count)))
     recorded, dice = tuple(range(count)), random.Random(count)
     shuffles = min(_MOST_ORDERS - 2, 2000 // count)
-    return [recorded, recorded[::-1], *(tuple(dice.sample(recorded, count)) for _ in range(shuffles))]
+    return [
+        recorded,
+        recorded[::-1],
+        *(tuple(dice.sample(recorded, count)) for _ in range(shuffles)),
+    ]
 
 
 def _holds(result: Any, before: Any, alone: Any) -> bool:
@@ -106,8 +109,8 @@ def _holds(result: Any, before: Any, alone: Any) -> bool:
     if isinstance(result, list) and isinstance(alone, list):
         return not _counted(alone) - _counted(result)
     if isinstance(result, str) and isinstance(alone, str):
-        kept = os.path.commonprefix([before if isinstance(before, str) else "", alone])
-        return alone[len(kept) :] in result
+        old_text = before if isinstance(before, str) else ""
+        return alone.removeprefix(old_text).removesuffix(old_text) in result
     return False
 
 

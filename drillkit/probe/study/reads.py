@@ -82,7 +82,9 @@ class Reads(Observer):
         reader = self._readers.pop(begun.name)
         if reader.has_swept:
             # `return {**state, ...}` hands the other fields on, which is not to read them.
-            passed = {x for x, value in task.writes if x in reader.fields and value is reader.fields[x]}
+            passed = {
+                x for x, value in task.writes if x in reader.fields and value is reader.fields[x]
+            }
             written = {field for field, _ in task.writes}
             is_copy = type(task.input) is WatchedState and passed and task.input.keys() <= written
             self.note_sweep(begun.name, () if is_copy else reader.fields)
@@ -220,4 +222,6 @@ def _only_handles(frame: FrameType) -> bool:
     module, function = frame.f_globals.get("__name__") or "", frame.f_code.co_name
     if module.startswith("pydantic."):
         return any(word in function for word in _OF_PYDANTIC)
-    return is_plumbing(frame) or (module in _COPIERS and "asdict" not in function and "astuple" not in function)
+    return is_plumbing(frame) or (
+        module in _COPIERS and "asdict" not in function and "astuple" not in function
+    )

@@ -46,7 +46,9 @@ class Steps(Observer):
         self._untried: list[tuple[dict[str, Any], Merge]] = []
         self._allowance: defaultdict[str, int] = defaultdict(lambda: _FREE_CHARACTERS)
         self._told: set[tuple[object, ...]] = set()
-        module: Any = sys.modules.get("langgraph.pregel._loop") or sys.modules["langgraph.pregel.loop"]
+        module: Any = (
+            sys.modules.get("langgraph.pregel._loop") or sys.modules["langgraph.pregel.loop"]
+        )
         module.apply_writes = self._recording(module.apply_writes)
 
     def run_entering(self, run: Run) -> None:
@@ -69,7 +71,9 @@ class Steps(Observer):
     def _recording(self, apply: Any) -> Any:
         @functools.wraps(apply)
         def apply_and_record(checkpoint: Any, channels: Any, tasks: Any, *args: Any) -> Any:
-            run = next((x for x in [*self._open] if getattr(x.loop, "channels", 0) is channels), None)
+            run = next(
+                (x for x in [*self._open] if getattr(x.loop, "channels", 0) is channels), None
+            )
             tasks = list(tasks)
             step = functools.partial(apply, checkpoint, channels, tasks, *args)
             return self._step(run, tasks, step) if run else step()
@@ -84,7 +88,8 @@ class Steps(Observer):
             field
             for field, value in held.items()
             if names and len(writes.get(field, ())) != 1
-            if (gauge := self._gauges.get((run.number, field))) and gauge.was_changed_in_place(value)
+            if (gauge := self._gauges.get((run.number, field)))
+            and gauge.was_changed_in_place(value)
         ]
         merges = {
             x: self._prepare(run, x, by_task) for x, by_task in writes.items() if len(by_task) > 1
@@ -102,7 +107,10 @@ class Steps(Observer):
             field
             for field in graph.fields
             if channels[field].is_available()
-            if field in writes or field in in_place or not names or (run.number, field) not in self._gauges
+            if field in writes
+            or field in in_place
+            or not names
+            or (run.number, field) not in self._gauges
         ]
         sizes = [self._measure(run, field, [*writes.get(field, ())]) for field in measured]
         self._examine_sends(run, tasks)
@@ -138,7 +146,9 @@ class Steps(Observer):
 
     def _measure(self, run: Run, field: str, writers: list[str]) -> dict[str, object] | None:
         gauge, channel = self._gauge(run, field), run.loop.channels[field]
-        is_model = any(field in getattr(x, "model_fields", ()) for x in self._graphs.of(run).schemas)
+        is_model = any(
+            field in getattr(x, "model_fields", ()) for x in self._graphs.of(run).schemas
+        )
 
         def examine(part: Any, text: str) -> None:
             if type(channel).__name__ != "UntrackedValue":
@@ -194,7 +204,9 @@ class Steps(Observer):
 
 def _writes(run: Run, tasks: list[Any], fields: list[str]) -> tuple[list[str], _Writes]:
     """In the order in which LangGraph applies them."""
-    algorithm: Any = sys.modules.get("langgraph.pregel._algo") or sys.modules["langgraph.pregel.algo"]
+    algorithm: Any = (
+        sys.modules.get("langgraph.pregel._algo") or sys.modules["langgraph.pregel.algo"]
+    )
     rank = getattr(algorithm, "writes_sort_key", str)
     names, writes = [], defaultdict[str, dict[str, list[Any]]](dict)
     for task in sorted(tasks, key=lambda each: rank(algorithm.task_path_str(each.path))):

@@ -61,7 +61,9 @@ class Travel(Observer):
                     result = getattr(graph, method)(*args, **more)
 
         @functools.wraps(astream)
-        async def astream_and_travel(graph: Any, input: Any, config: Any = None, **options: Any) -> Any:
+        async def astream_and_travel(
+            graph: Any, input: Any, config: Any = None, **options: Any
+        ) -> Any:
             async with contextlib.aclosing(astream(graph, input, config, **options)) as chunks:
                 async for chunk in chunks:
                     yield chunk

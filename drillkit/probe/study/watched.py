@@ -139,18 +139,25 @@ class _Mapping(_Part, dict[Any, Any]):
         return self[key] if key in self._original else default
 
 
-class _List(_Part, list[Any]):  # type: ignore[misc]
+class _List(_Part, list[Any]):
     def __radd__(self, other: Any) -> Any:
         self._take_all(sys._getframe(1))
         return NotImplemented
 
 
-class _Text(_Part, str):  # type: ignore[misc]
+class _Text(_Part, str):
     pass
 
 
 _KINDS: dict[type, Any] = {dict: _Mapping, list: _List, str: _Text}
-_READING_NOTHING = {"__len__", "__hash__", "__getitem__", "__class_getitem__", "fromkeys", "maketrans"}
+_READING_NOTHING = {
+    "__len__",
+    "__hash__",
+    "__getitem__",
+    "__class_getitem__",
+    "fromkeys",
+    "maketrans",
+}
 _OF_THE_OBJECT = set(vars(object)) - {"__repr__", "__str__", "__format__", "__eq__", "__ne__"}
 
 
@@ -186,7 +193,9 @@ def _complete() -> None:
     for name in ("items", "values", "popitem", "__repr__", "__eq__", "__ne__", "__ror__"):
         setattr(WatchedState, name, _sweeping(name))
     for base, kind in _KINDS.items():
-        own = {*vars(kind), *_READING_NOTHING, *_OF_THE_OBJECT} | ({"__contains__"} if base is dict else set())
+        own = {*vars(kind), *_READING_NOTHING, *_OF_THE_OBJECT} | (
+            {"__contains__"} if base is dict else set()
+        )
         for name in vars(base).keys() - own:
             setattr(kind, name, _taking_all(base, name))
 
@@ -199,8 +208,8 @@ def pruned(value: Any, paths: Sequence[Sequence[str]]) -> Any:
     if not all(paths) or type(value) not in _KINDS:
         return value
     inner: dict[str, list[Sequence[str]]] = {}
-    for first, *rest in paths:
-        inner.setdefault(first, []).append(rest)
+    for path in paths:
+        inner.setdefault(path[0], []).append(path[1:])
     if isinstance(value, dict):
         return {x: pruned(y, inner[str(x)]) if str(x) in inner else None for x, y in value.items()}
     items: list[Any] = [" " if isinstance(value, str) else None] * len(value)

@@ -1,0 +1,192 @@
+"""Fields with no reader, dumps and growth. Each planted field has a clean twin beside it."""
+
+import pytest
+from auditing import audit_of, causes, not_audited, planted, remarks
+from drilling import one_node
+
+FIELDS = "step: int = 0; scratch: str = ''; note: str = ''; way: str = ''; total: int = 0"
+KINDS_OF_STATE = {
+    "TypedDict": (f"class State(TypedDict, total=False): {FIELDS}", "state.get({!r})"),
+    "dataclass": (f"import dataclasses\n@dataclasses.dataclass\nclass State: {FIELDS}", "state.{}"),
+    "slots": (
+        f"import dataclasses\n@dataclasses.dataclass(slots=True)\nclass State: {FIELDS}",
+        "state.{}",
+    ),
+    "pydantic": (f"import pydantic\nclass State(pydantic.BaseModel): {FIELDS}", "state.{}"),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS_OF_STATE)
+def test_a_field_that_neither_a_node_nor_a_route_reads(drill, project, kind):
+    definition, read = KINDS_OF_STATE[kind]
+    program = f"""{definition}
+def draft(state): return {{"scratch": "x", "note": str({read.format("step")}), "way": "file"}}
+async def file(state): return {{"total": len({read.format("note")})}}
+graph = StateGraph(State).add_node(draft).add_node(file).add_edge(START, "draft")
+graph.add_conditional_edges("draft", lambda state: {read.format("way")})
+"""
+    planted(project, program, audit={"outputs": "total"})
+    done = drill(command="audit")
+    assert done.status == 0
+    (remark,) = audit_of(done)["remarks"]
+    assert (remark["kind"], remark["field"], remark["nodes"]) == (
+        "unread-field",
+        "scratch",
+        ["draft"],
+    )
+    _, draft, file = (step["deeds"][0] for step in audit_of(done)["story"][-3:])
+    assert (draft["read"], draft["routed_on"], file["read"]) == (["step"], ["way"], ["note"])
+
+
+@pytest.mark.parametrize(
+    ("body", "unread"),
+    [
+        ('return {**state, "total": state["step"]}', {"scratch"}),
+        ('state["total"] = state["step"]; return state', {"scratch"}),
+        ('return {"total": len(json.dumps(state))}', set()),
+        ('return {"total": len("{scratch}".format(**state))}', set()),
+        (
+            'copy = {**state}; copy["total"] = len(copy["scratch"]) + state["step"]; return copy',
+            set(),
+        ),
+        ('return {"total": len(orjson.dumps(state))}', set()),
+    ],
+)
+def test_handing_the_state_on_is_no_read_but_using_all_of_it_is(drill, project, body, unread):
+    program = f"""
+        import orjson
+        class Result(TypedDict): total: int
+        class State(Result): step: int; scratch: str
+        def draft(state): return {{"scratch": "x"}}
+        def file(state): {body}
+        graph = chain(State, draft, file, output_schema=Result)
+    """
+    planted(project, program)
+    assert set(remarks(drill(command="audit"), "unread-field")) == unread
+
+
+def test_a_copied_model_is_watched_and_a_dumped_one_is_read(drill, project):
+    program = """
+        import pydantic
+        class Inner(pydantic.BaseModel): step: int = 0; dumped: str = ""
+        class State(pydantic.BaseModel): step: int = 0; scratch: str = ""; dumped: str = ""
+        def draft(state):
+            state.scratch = "x"
+            return state.model_copy(update={"dumped": "y"})
+        def send(state: Inner): print(state.model_dump_json())
+        graph = chain(State, draft, send)
+    """
+    planted(project, program)
+    assert set(remarks(drill(command="audit"), "unread-field")) == {"scratch"}
+
+
+def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, project):
+    program = """
+        class State(TypedDict):
+            step: int; shared: str; sent: str; rare: str; scratch: str
+        class Inner(TypedDict): asked: int; answer: int; spare: int
+        def think(state): return {"answer": state["asked"], "spare": 1}
+        helper = chain(Inner, think).compile()
+        def draft(state):
+            answer = helper.invoke({"asked": state["step"]})["answer"]
+            return dict.fromkeys(("shared", "sent", "rare", "scratch"), str(answer))
+        def look(state): state["shared"]
+        def worker(state): state["sent"]
+        def escalate(state): state["rare"]
+        graph = chain(State, draft).add_node(worker).add_node(escalate)
+        graph.add_node("inner", chain(State, look).compile()).add_edge("draft", "inner")
+        graph.add_conditional_edges("inner", lambda state: [Send("worker", state)])
+    """
+    planted(project, program)
+    done = drill(command="audit")
+    assert set(remarks(done, "unread-field")) == {"scratch", "spare"}
+    assert "Nothing read rare, but escalate may" in done.output
+
+
+def test_reads_are_not_audited_where_watching_them_changes_the_run(drill, project):
+    program = """
+        class State(TypedDict): step: int; exact: bool; pair: tuple
+        def work(state): return {"exact": type(state) is dict, "pair": (1, 2)}
+        graph = chain(State, work)
+    """
+    planted(project, program, audit={"fail_on": "unread-field"})
+    done = drill(command="audit")
+    assert done.status == 3
+    assert "unread-field" in not_audited(done)
+    assert [each["kind"] for each in audit_of(done)["remarks"]] == ["lossy-field"]
+
+
+def test_a_state_with_no_fields_is_not_called_free_of_unread_ones(drill, project):
+    one_node(project)
+    done = drill("--no-time-travel", command="audit")
+    assert not_audited(done) == {"unread-field"}
+    assert "No remark on what was audited" in done.output
+
+
+def test_a_large_write_of_which_little_is_read(drill, project):
+    program = """
+        import re
+        class State(TypedDict):
+            step: int; reply: dict; page: str; rows: list; body: str; mixed: dict; total: int
+        def fetch(state):
+            rows = [f"row {n} " * 20 for n in range(200)]
+            reply = {"data": {"id": 7, "rows": rows}}
+            text = " ".join(rows)
+            return {"reply": reply, "page": text, "rows": rows, "body": text, "mixed": reply}
+        def use(state):
+            little = state["reply"]["data"]["id"] + len(state["page"][:100].split())
+            much = sum(map(len, state["rows"])) + len(re.findall("row", state["body"]))
+            unseen = state["mixed"]["data"]["id"] + len(orjson.dumps(state["mixed"]))
+            return {"total": little + much + unseen}
+        import orjson
+        graph = chain(State, fetch, use)
+    """
+    planted(project, program)
+    done = drill(command="audit")
+    assert causes(done, "growing-field") == {"reply": "dump", "page": "dump"}
+    assert "reply[data][id]" in remarks(done, "growing-field")["reply"]["evidence"]
+
+
+LOOP = """
+    def window(old, new): return (old + new)[-9:]
+    class State(TypedDict):
+        step: int
+        log: Annotated[list, operator.add]
+        prose: str
+        recent: Annotated[list, window]
+        emptied: list
+    def work(state):
+        step, line = state["step"] + 1, f"{state['step']} " + "word " * 80
+        emptied = [] if step == 2 + 9 else [*state.get("emptied", []), line]
+        prose = state.get("prose", "") + line
+        return {"step": step, "log": [line], "prose": prose, "recent": [line], "emptied": emptied}
+    graph = chain(State, work)
+    graph.add_conditional_edges("work", lambda state: "work" if state["step"] < 20 else END)
+"""
+
+
+def test_fields_that_grow_and_are_never_pruned(drill, project):
+    planted(project, LOOP, audit={"context_tokens": 4000})
+    done = drill(command="audit")
+    assert causes(done, "growing-field") == {"log": "accumulates", "prose": "accumulates"}
+    evidence = remarks(done, "growing-field")["prose"]["evidence"]
+    assert "the context of 4,000 tokens in 20 more steps" in evidence
+    sizes = {field["name"]: field["sizes"] for field in audit_of(done)["fields"]}
+    assert len(sizes["log"]) == 21
+    assert 8000 < sizes["log"][-1][1] < 8400
+    assert "<svg" in (done.out / "report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("budget", "status", "over"),
+    [
+        ({"log": "5 kB", "recent": "5 kB"}, 1, {"log"}),
+        ("10kb", 1, {"log"}),
+        ("1 MB", 0, set()),
+        ({"logs": 10}, 3, set()),
+    ],
+)
+def test_a_size_budget(drill, project, budget, status, over):
+    planted(project, LOOP, audit={"max_size": budget})
+    done = drill(command="audit")
+    assert (done.status, set(remarks(done, "over-budget"))) == (status, over)
