@@ -15,7 +15,8 @@ def test_values_that_the_serialiser_changes(drill, project):
             step: int; pair: Any; deep: Any; counts: Any; queue: Any; kept: Any; text: Any
         def work(state):
             day = datetime.datetime(2026, 1, 2, tzinfo=datetime.timezone.utc)
-            kept = [{1, 2}, {1: b"x"}, day, decimal.Decimal("1.10"), uuid.UUID(int=1), AIMessage("a")]
+            kept = [{1, 2}, {1: b"x"}, day, decimal.Decimal("1.10"), uuid.UUID(int=1)]
+            kept.append(AIMessage("a"))
             return {
                 "pair": (1, 2),
                 "deep": [{"box": {"size": (3, 4)}}],

@@ -90,7 +90,8 @@ def test_each_reducer_is_tried_in_other_orders_and_held_to_its_policy(drill, pro
 def test_many_sends_to_one_node(drill, project):
     program = """
         class State(TypedDict):
-            step: int; parts: Annotated[list, operator.add]; most: Annotated[int, lambda a, b: max(a, b)]
+            step: int; parts: Annotated[list, operator.add]
+            most: Annotated[int, lambda a, b: max(a, b)]
         graph = StateGraph(State).add_node("work", lambda n: {"parts": [n], "most": n})
         graph.add_conditional_edges(START, lambda state: [Send("work", n) for n in range(40)])
     """

@@ -64,6 +64,7 @@ class Bench:
         self._turn = asyncio.Lock()
 
     async def start(self) -> None:
+        self._work.mkdir(parents=True)  # for a parent that starts before the first trial
         await self._world.start(self._inside / WORK)
         self._offers, listener = dict(self._world.offers), None
         if server := self._scenario.target.server:
@@ -103,6 +104,11 @@ class Bench:
                 await self._live(run, None, survey=True)
                 history = await self._history(run, warm=False)
             return history, self._read_survey(self._kit.build_of(trial, 0))
+
+    async def hold_parents(self, first_seed: int, other_seed: int) -> None:
+        """Start the parents for a baseline on `other_seed`, and for resumes on it."""
+        for life, seed in ((0, other_seed), (0, first_seed), (1, other_seed)):
+            await self._forks.hold(self._briefing.launch(0, life, seed))
 
     def _client(self) -> Client | None:
         server = self._scenario.target.server

@@ -1,7 +1,9 @@
 """The benches of a drill on this machine, among which it shares its trials out."""
 
 import asyncio
+import itertools
 import sys
+from collections.abc import Sequence
 
 from drillkit.engine.bench import Bench, Preload
 from drillkit.engine.dispatch import Dispatcher
@@ -12,11 +14,14 @@ from drillkit.runtimes.warm import CannotFork
 
 
 class Lab:
-    def __init__(self, runtime: str, reason: str, kit: Kit, benches: list[Bench]) -> None:
+    def __init__(
+        self, runtime: str, reason: str, kit: Kit, benches: list[Bench], seeds: Sequence[int]
+    ) -> None:
         self.runtime, self.reason, self._kit = runtime, reason, kit
         # With a second trial waiting at each bench, none stands idle while the first is judged.
         self.capacity = 2 * len(benches)
         self.cold_because = None if sys.platform == "linux" else "forking is safe only on Linux"
+        self._benches, self._seeds = benches, seeds
         self._dispatcher = Dispatcher(benches)
         self._preloads: dict[int, Preload] = {}
         self._surveying = asyncio.Lock()
@@ -46,7 +51,11 @@ class Lab:
     async def _survey(self, trial: Trial, build: int, limit_seconds: float) -> History:
         baseline = trial.model_copy(update={"kills": (), "swap": "alone" if build else None})
         with self._dispatcher.bench_for(None) as bench:
-            history, found = await bench.survey(baseline, limit_seconds)
+            holding = asyncio.create_task(self._hold_parents())
+            try:
+                history, found = await bench.survey(baseline, limit_seconds)
+            finally:
+                await holding
         # A parent takes about as long as a cold life does to come to its graph.
         life = history.last
         ready = life.tasks[0].started if life.tasks else life.ended
@@ -56,3 +65,10 @@ class Lab:
         else:
             self._preloads[build] = found
         return history
+
+    async def _hold_parents(self) -> None:
+        """The survey leaves the other cores idle, so the first parents' containers start then."""
+        if not self._preloads and self._kit.builds[0].surely_loads_the_probe:
+            first, *others = self._seeds
+            for bench, seed in zip(itertools.cycle(self._benches), others):
+                await bench.hold_parents(first, seed)

@@ -16,6 +16,7 @@ from drillkit.engine.probe_folder import unpack_probe
 from drillkit.engine.scrub import Scrubber, secrets_of
 from drillkit.engine.target import Target
 from drillkit.engine.template import Selection, take_template
+from drillkit.plan.trials import hash_seeds
 from drillkit.records.errors import SetupError
 from drillkit.runtimes.base import Runtime
 from drillkit.runtimes.process import ProcessRuntime
@@ -96,7 +97,7 @@ class _Fitter:
 
     async def in_the_best_runtime(self, options: Options) -> Lab:
         kit, wanted, jobs, reason = self._kit, options.runtime, options.jobs, "as asked"
-        has_image = any(build.image for build in kit.builds)
+        has_image, seeds = any(build.image for build in kit.builds), hash_seeds(options.seed)
         if wanted != "process":
             try:
                 from drillkit.runtimes.container import DockerRuntime  # slow to import
@@ -118,9 +119,9 @@ class _Fitter:
                 reason = "an engine answered" if wanted == "auto" else reason
                 if len(benches) < jobs:
                     reason += f", with networks for only {len(benches)} of {jobs} jobs"
-                return Lab(docker.name, reason, kit, benches)
+                return Lab(docker.name, reason, kit, benches, seeds)
         process = ProcessRuntime(self._probe_folder)
-        return Lab(process.name, reason, kit, await self._open_benches(process, jobs))
+        return Lab(process.name, reason, kit, await self._open_benches(process, jobs), seeds)
 
     async def _open_benches(self, runtime: Runtime, jobs: int) -> list[Bench]:
         stacks = [contextlib.AsyncExitStack() for _ in range(jobs)]

@@ -82,6 +82,14 @@ class Target:
         local = () if isinstance(self.platform, Image) else self.platform.local_packages
         return {*local, self.graph.package} if self.graph else {*local}
 
+    @property
+    def surely_loads_the_probe(self) -> bool:
+        """An option such as -I, or a shell in between, would let the pipeline run before it."""
+        return isinstance(self.platform, Interpreter) and all(
+            is_python(program) and not any(x.startswith("-") and x != "-m" for x in rest[:1])
+            for program, *rest in (self.command, self.resume)
+        )
+
     def argv(self, life: int, around: Surroundings) -> list[str]:
         words = self.resume if life else self.command
         argv = [self.in_copy(expand(x, around.offers.__getitem__), around.trial) for x in words]

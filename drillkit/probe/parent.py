@@ -19,40 +19,39 @@ from .preload import Preloaded
 _PR_SET_CHILD_SUBREAPER = 36
 
 
-def serve(probe: Probe, orders_file: str) -> None:
-    """Returns only in a fork."""
-    with open(orders_file, encoding="utf-8") as file:
-        orders = json.load(file)
-    requests, replies = (
-        os.open(orders["requests"], os.O_RDONLY | os.O_NONBLOCK),
-        os.open(orders["replies"], os.O_WRONLY | os.O_NONBLOCK),
-    )
-    os.set_blocking(requests, True)
-    preloaded = Preloaded(orders["steps"])
-    parent = _Parent(requests, replies, orders["scratch"])
-    parent.reply(hazard=preloaded.hazard(probe.own_folders))
-    os.chdir("/")
-    gc.freeze()  # Or the collector in each fork would touch, and so copy, the parent's pages.
-    request = parent.fork_on_request()
-    os.setsid()
-    os.chdir(request["cwd"])
-    for number, path in ((1, request["stdout"]), (2, request["stderr"])):
-        output = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
-        os.dup2(output, number)
-        os.close(output)
-    preloaded.refresh(probe)
+class Parent:
+    def __init__(self, folder: str) -> None:
+        """Waits for its orders, since it may be started before anyone knows what to import."""
+        self._requests = os.open(f"{folder}/requests", os.O_RDONLY | os.O_NONBLOCK)
+        self._replies = os.open(f"{folder}/replies", os.O_WRONLY | os.O_NONBLOCK)
+        os.set_blocking(self._requests, True)
+        orders = self._next_request() or os._exit(0)
+        os.chdir(orders["cwd"])
+        self._scratch: list[str] = orders["scratch"]
+        with open(f"{folder}/steps.json", encoding="utf-8") as file:
+            self._steps = json.load(file)
 
-
-class _Parent:
-    def __init__(self, requests: int, replies: int, scratch: list[str]) -> None:
-        self._requests, self._replies, self._scratch = requests, replies, scratch
+    def serve(self, probe: Probe) -> None:
+        """Returns only in a fork."""
+        preloaded = Preloaded(self._steps)
         # Orphans of a life then become children of this process, where they can be found.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        self._reply(hazard=preloaded.hazard(probe.own_folders))
+        os.chdir("/")
+        gc.freeze()  # Or the collector in each fork would touch, and so copy, the parent's pages.
+        request = self._fork_on_request()
+        os.setsid()
+        os.chdir(request["cwd"])
+        for number, path in ((1, request["stdout"]), (2, request["stderr"])):
+            output = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+            os.dup2(output, number)
+            os.close(output)
+        preloaded.refresh(probe)
 
-    def reply(self, **facts: object) -> None:
+    def _reply(self, **facts: object) -> None:
         os.write(self._replies, json.dumps(facts).encode() + b"\n")
 
-    def fork_on_request(self) -> dict[str, Any]:
+    def _fork_on_request(self) -> dict[str, Any]:
         wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         handler = signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(waker)
@@ -71,7 +70,7 @@ class _Parent:
             for folder in self._scratch:
                 _empty(folder)
             with contextlib.suppress(BrokenPipeError):
-                self.reply(status=status)
+                self._reply(status=status)
         os._exit(0)
 
     def _next_request(self) -> dict[str, Any] | None:

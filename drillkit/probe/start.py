@@ -30,6 +30,11 @@ ADAPTERS: dict[str, Callable[[Probe, ModuleType], None]] = {
 
 
 def start() -> None:
+    parent = None
+    if folder := os.environ.pop("DRILLKIT_PARENT", None):
+        from .parent import Parent
+
+        parent = Parent(folder)
     settings = read_settings()
     probe = Probe(settings)
     libpq.install(hosts.install(fence.install(probe, settings), settings))
@@ -37,10 +42,8 @@ def start() -> None:
         part.install(probe, settings)
     for module, attach in ADAPTERS.items():
         when_imported(module, functools.partial(attach, probe))
-    if orders := os.environ.pop("DRILLKIT_PARENT", None):
-        from .parent import serve
-
-        serve(probe, orders)
+    if parent:
+        parent.serve(probe)
         settings = read_settings()
     elif settings["survey"]:
         from .survey import Survey

@@ -30,28 +30,31 @@ class Forks:
         """`folder` is the room's, as drillkit sees it."""
         self._room, self._folder = room, folder
         self._parents: dict[tuple[str, ...], _Parent] = {}
+        self._held: dict[tuple[str, ...], _Parent] = {}
         self._stacks: list[contextlib.AsyncExitStack] = []
 
     def is_ready_for(self, launch: Launch) -> bool:
         return _kind(launch) in self._parents
 
-    async def prepare(self, launch: Launch, steps: list[JsonValue], limit_seconds: float) -> None:
+    async def hold(self, launch: Launch) -> None:
+        """Start a parent's interpreter, which touches nothing until it is prepared."""
+        if _kind(launch) in self._held:
+            return
         name = f"parent-{uuid.uuid4().hex}"
-        here, there = self._folder / name, self._room.folder / name
+        here = self._folder / name
         here.mkdir()
-        orders = {
-            "requests": str(there / "requests"),
-            "replies": str(there / "replies"),
-            "scratch": self._room.scratch,
-            "steps": steps,
-        }
-        (here / "orders.json").write_text(json.dumps(orders))
         self._stacks.append(stack := contextlib.AsyncExitStack())
-        parent = stack.enter_context(contextlib.closing(_Parent(here)))
+        parent = self._held[_kind(launch)] = stack.enter_context(contextlib.closing(_Parent(here)))
         await parent.listen()
-        env = {**launch.env, "DRILLKIT_PARENT": str(there / "orders.json")}
+        env = {**launch.env, "DRILLKIT_PARENT": str(self._room.folder / name)}
         own = replace(launch, env=env, stdout=here / "stdout", stderr=here / "stderr")
         parent.watch(await stack.enter_async_context(self._room.start(own)))
+
+    async def prepare(self, launch: Launch, steps: list[JsonValue], limit_seconds: float) -> None:
+        await self.hold(launch)
+        parent = self._held.pop(_kind(launch))
+        (parent.folder / "steps.json").write_text(json.dumps(steps))
+        parent.request(cwd=str(launch.cwd), scratch=self._room.scratch)
         try:
             hazard = (await asyncio.wait_for(parent.reply(), limit_seconds))["hazard"]
         except (TimeoutError, SetupError):
@@ -87,6 +90,7 @@ def _kind(launch: Launch) -> tuple[str, ...]:
 
 class _Parent:
     def __init__(self, folder: Path) -> None:
+        self.folder = folder
         self._requests, self._replies = (_pipe(folder / name) for name in ("requests", "replies"))
         self._lines = asyncio.StreamReader()
         self._closers: list[Any] = [lambda: os.close(self._requests)]
