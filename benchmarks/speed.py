@@ -22,7 +22,7 @@ from drillkit.records.history import Attempt, History, Life, Trial
 from drillkit.scenario.load import load_project
 
 DRILLKIT = Path(sys.executable).with_name("drillkit")
-SLOW_TRIALS = 30
+SLOW_TRIALS, ROUNDS = 20, 3
 
 
 def timed(action, *args, **options):
@@ -40,19 +40,22 @@ def drill(*options):
 
 
 def trials():
-    by_hand = seconds_per_trial(SLOW_TRIALS)
-    rows = {
-        "by hand": by_hand,
-        "docker, --cold": drill("--runtime", "docker", "--cold", "--kills", str(SLOW_TRIALS)),
-        **{
-            f"{runtime}, default": statistics.median(
-                drill("--runtime", runtime, "--all") for _ in range(3)
-            )
-            for runtime in ("docker", "process")
-        },
+    """The ways take turns, since a shared machine's speed drifts from minute to minute."""
+    ways = {
+        "by hand": lambda: seconds_per_trial(SLOW_TRIALS),
+        "docker, default": lambda: drill("--runtime", "docker", "--all"),
+        "process, default": lambda: drill("--runtime", "process", "--all"),
     }
-    for name, seconds in rows.items():
-        print(f"{name:<18}{seconds:6.3f} s a trial {by_hand / seconds:6.1f} x")
+    rounds = [{name: measure() for name, measure in ways.items()} for _ in range(ROUNDS)]
+    rows = {name: [each[name] for each in rounds] for name in ways}
+    rows["docker, --cold"] = [drill("--runtime", "docker", "--cold", "--kills", str(SLOW_TRIALS))]
+    by_hand = statistics.median(rows["by hand"])
+    for name, times in rows.items():
+        seconds = statistics.median(times)
+        print(
+            f"{name:<18}{seconds:6.3f} s a trial {by_hand / seconds:6.1f} x"
+            f"   ({min(times):.3f} to {max(times):.3f})"
+        )
 
 
 def bare_run():

@@ -112,7 +112,7 @@ def test_a_replay_gets_the_approvals_of_the_first_run(drill, project):
     done = drill(command="audit")
     fired = {row["before"]: (row["replay"], row["fork"]) for row in audit_of(done)["refirings"]}
     again = (["POST api/payouts"],) * 2
-    assert fired == {"__start__": again, "draw": again, "pay": ([], []), "close": ([], [])}
+    assert fired == {"__start__": again, "draw": again, "pay#2": ([], []), "close": ([], [])}
     assert remarks(done, "refired-effect")[None]["nodes"] == ["pay"]
 
 

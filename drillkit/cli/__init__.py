@@ -1,5 +1,7 @@
 """The command line. Commands import the engine only when they run, so that --help is quick."""
 
+import gc
+
 import click
 
 from drillkit.cli.audit import audit
@@ -16,6 +18,7 @@ def main() -> None:
 
     Exit status: 0 pass, 1 fail, 2 bad usage, scenario or set-up, 3 inconclusive.
     """
+    gc.set_threshold(50_000)  # At Python's 700, collecting takes a fifth of the start-up.
 
 
 for command in (init, run, replay, audit, doctor, schema, guard, demo):

@@ -12,19 +12,28 @@ from drillkit.engine.runner import Spending
 from drillkit.records.history import History, Trial
 from drillkit.runtimes.warm import CannotFork
 
+_QUICK_SECONDS = 0.5
+
 
 class Lab:
     def __init__(
         self, runtime: str, reason: str, kit: Kit, benches: list[Bench], seeds: Sequence[int]
     ) -> None:
         self.runtime, self.reason, self._kit = runtime, reason, kit
-        # With a second trial waiting at each bench, none stands idle while the first is judged.
-        self.capacity = 2 * len(benches)
         self.cold_because = None if sys.platform == "linux" else "forking is safe only on Linux"
         self._benches, self._seeds = benches, seeds
         self._dispatcher = Dispatcher(benches)
         self._preloads: dict[int, Preload] = {}
         self._surveying = asyncio.Lock()
+
+    @property
+    def capacity(self) -> int:
+        """Trials queue at each bench, so that none stands idle while one is judged.
+
+        Quick ones need a longer queue to fill the second that a late resume waits.
+        """
+        are_quick = 0 < self._dispatcher.trial_seconds < _QUICK_SECONDS
+        return (4 if are_quick else 2) * len(self._benches)
 
     @property
     def spending(self) -> Spending:

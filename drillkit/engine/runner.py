@@ -17,10 +17,12 @@ class Runner(Protocol):
     runtime: str
     reason: str
     """Why this runtime."""
-    capacity: int
-    """How many trials to hand it at a time."""
     cold_because: str | None
     """Set once it has found that lives cannot be forked."""
+
+    @property
+    def capacity(self) -> int:
+        """How many trials to hand it at a time."""
 
     @property
     def spending(self) -> Spending: ...

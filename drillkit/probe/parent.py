@@ -28,12 +28,12 @@ class Parent:
         orders = self._next_request() or os._exit(0)
         os.chdir(orders["cwd"])
         self._scratch: list[str] = orders["scratch"]
-        with open(f"{folder}/steps.json", encoding="utf-8") as file:
-            self._steps = json.load(file)
+        self._steps_file = f"{folder}/steps.json"
 
     def serve(self, probe: Probe) -> None:
         """Returns only in a fork."""
-        preloaded = Preloaded(self._steps)
+        with open(self._steps_file, encoding="utf-8") as file:
+            preloaded = Preloaded(json.load(file))
         # Orphans of a life then become children of this process, where they can be found.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
         self._reply(hazard=preloaded.hazard(probe.own_folders))

@@ -29,7 +29,7 @@ class Preloaded:
         with self._watching():
             _follow(steps)
         self._modules = {name: sys.modules[name] for name in sys.modules.keys() - before}
-        self._quick_exit = QuickExit(self._modules)
+        self._quick_exit = QuickExit(_imported_since_start())
 
     def hazard(self, own_folders: list[str]) -> str | None:
         """Why forks of this process would not be like new ones, if so."""
@@ -96,6 +96,12 @@ class Preloaded:
         finally:
             gc.enable()
             environ.__getitem__, random.Random.seed = read, seed  # type: ignore[method-assign]
+
+
+def _imported_since_start() -> dict[str, Any]:
+    """What came before the probe may have exit handlers that run after its own."""
+    names = list(sys.modules)
+    return {name: sys.modules[name] for name in names[names.index("sitecustomize") + 1 :]}
 
 
 def _follow(steps: list[list[Any]]) -> None:

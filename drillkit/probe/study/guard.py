@@ -9,6 +9,7 @@ from ..imports import when_imported
 
 def install(probe: Probe) -> None:
     when_imported("drillkit.guard", functools.partial(_attach, probe))
+    when_imported("drillkit.guard.langgraph", functools.partial(_attach_to_binding, probe))
 
 
 def _attach(probe: Probe, guard: Any) -> None:
@@ -32,3 +33,16 @@ def _attach(probe: Probe, guard: Any) -> None:
             probe.note("guard", what="contract", detail=contract.owner, count=len(contract.grades))
 
     guard.IndexReport.__new__, guard.Policy.__init__ = report_and_note, make_and_note
+
+
+def _attach_to_binding(probe: Probe, binding: Any) -> None:
+    """Its policy gets `summarise` only when there is a thread to decide on."""
+    make = binding.Guard.__init__
+
+    @functools.wraps(make)
+    def make_and_note(guard: Any, *args: Any, **options: Any) -> None:
+        make(guard, *args, **options)
+        if options.get("summarise"):
+            probe.note("guard", what="summarise")
+
+    binding.Guard.__init__ = make_and_note

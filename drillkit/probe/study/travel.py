@@ -5,7 +5,7 @@ import dataclasses
 import functools
 from collections import defaultdict, deque
 from collections.abc import Generator
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core import Probe, Task
 from ..langgraph_run import Run
@@ -17,6 +17,12 @@ _Journey = Generator[tuple[str, tuple[Any, ...], dict[str, Any]], Any, None]
 _KEPT_OPTIONS = ("context", "durability", "checkpoint_during")
 
 
+class _Pause(NamedTuple):
+    place: tuple[str | None, ...]
+    """The thread, and the nodes that wait."""
+    interrupts: Any
+
+
 class Travel(Observer):
     def __init__(self, probe: Probe, pregel_class: Any, before: str, forks: bool) -> None:
         """It starts from the checkpoint before the task `before`."""
@@ -24,8 +30,8 @@ class Travel(Observer):
         self._origin: Run | None = None
         self._checkpoint: str | None = None
         self._is_due = self._has_left = False
-        self._paused_at: tuple[str, ...] | None = None
-        self._interrupts: Any = ()
+        self._pauses: dict[str | None, _Pause] = {}
+        """By thread."""
         self._answers: defaultdict[Any, deque[Any]] = defaultdict(deque)
         self._hook(pregel_class)
 
@@ -34,19 +40,18 @@ class Travel(Observer):
             self._origin, self._checkpoint = run, run.loop.checkpoint["id"]
 
     def run_entering(self, run: Run) -> None:
-        if self._is_of_the_thread(run) and self._paused_at is not None and not self._has_left:
-            self._answers[self._paused_at].append((run.loop.input, self._interrupts))
+        if not (run.parent or self._has_left) and (pause := self._pauses.get(run.thread)):
+            self._answers[pause.place].append((run.loop.input, pause.interrupts))
 
     def run_exited(self, run: Run, error: BaseException | None) -> None:
-        if self._is_of_the_thread(run):
-            is_pause = any(each.__name__ == "GraphInterrupt" for each in type(error).__mro__)
-            waiting = tuple(sorted(task.name for task in run.loop.tasks.values()))
-            self._paused_at = waiting if is_pause else None
-            self._interrupts = error.args[0] if is_pause and error and error.args else ()
+        if run.parent:
+            return
+        self._pauses.pop(run.thread, None)
+        if error and any(each.__name__ == "GraphInterrupt" for each in type(error).__mro__):
+            waiting = sorted(task.name for task in run.loop.tasks.values())
+            self._pauses[run.thread] = _Pause((run.thread, *waiting), (*error.args, ())[0])
+        if self._origin and run.thread == self._origin.thread:
             self._is_due = error is None and not self._has_left
-
-    def _is_of_the_thread(self, run: Run) -> bool:
-        return bool(self._origin and not run.parent and run.thread == self._origin.thread)
 
     def _hook(self, pregel: Any) -> None:
         stream, astream = pregel.stream, pregel.astream
@@ -103,18 +108,19 @@ class Travel(Observer):
             at = {**config, "configurable": settings | start}
             start = (yield "update_state", (at, None), {"as_node": "__copy__"})["configurable"]
         yield "invoke", (None, {**config, "configurable": settings | start}), options
-        while self._paused_at is not None and self._answers[self._paused_at]:
-            yield "invoke", (self._answer(*self._answers[self._paused_at].popleft()), head), options
-        is_stuck = self._paused_at is not None
-        self._probe.note("journeys", problem="it paused where the first run had not" * is_stuck)
+        while (pause := self._pauses.get(self._origin.thread)) and self._answers[pause.place]:
+            sent, asked = self._answers[pause.place].popleft()
+            yield "invoke", (_answer(sent, asked, pause.interrupts), head), options
+        self._probe.note("journeys", problem="it paused where the first run had not" * bool(pause))
 
-    def _answer(self, sent: Any, asked: Any) -> Any:
-        """The same answer, to questions that now have other ids."""
-        answers = getattr(sent, "resume", None)
-        ids = {_id(old): _id(new) for old, new in zip(asked, self._interrupts, strict=False)}
-        if isinstance(answers, dict) and answers and answers.keys() <= ids.keys():
-            return dataclasses.replace(sent, resume={ids[x]: y for x, y in answers.items()})
-        return sent
+
+def _answer(sent: Any, asked: Any, asked_again: Any) -> Any:
+    """The same answer, to questions that now have other ids."""
+    answers = getattr(sent, "resume", None)
+    ids = {_id(old): _id(new) for old, new in zip(asked, asked_again, strict=False)}
+    if isinstance(answers, dict) and answers and answers.keys() <= ids.keys():
+        return dataclasses.replace(sent, resume={ids[x]: y for x, y in answers.items()})
+    return sent
 
 
 def _id(interrupt: Any) -> str:
