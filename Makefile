@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo images test test-cases test-models bench bench-guard bench-memory lint lock
+.PHONY: install demo images test test-cases test-models bench bench-audit bench-guard bench-memory lint lock
 
 install: .venv/installed
 
@@ -56,6 +56,9 @@ bench: install
 
 bench-memory: install
 	$(BIN)/python benchmarks/memory.py
+
+bench-audit: install
+	$(BIN)/python benchmarks/audit.py
 
 bench-guard: install
 	$(BIN)/python benchmarks/guard.py

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from auditing import audit_of
 from drilling import graph_project, lacking, write_project
 
 GRAPH = """
@@ -66,4 +67,17 @@ def test_the_one_fault_is_found_and_every_kind_of_point_is_reached(python, run_b
     assert landed >= {
         *("start:run", "waiting:ask", "before:pay[1]", "joined:pay[0]", "returned:ship/label"),
         *("written:ship/label", "saved:ship", "applied:pay[0]:api:POST:/payouts+unsaved+late"),
+    }
+
+
+def test_the_audit_sees_reads_merges_and_replays(python, project, drill):
+    program = GRAPH.replace('[item["n"]]}', '[(item["n"],)]}')
+    target = {"python": python, "input": {"paid": []}, "approvals": [{"answer": True}]}
+    graph_project(project, program, target)
+    audit = audit_of(drill(command="audit"))
+
+    assert (audit["verdict"], audit["gaps"]) == ("pass", [])
+    assert {(x["kind"], x["field"] or x["nodes"][0]) for x in audit["remarks"]} == {
+        *((kind, "paid") for kind in ("lossy-field", "unowned-merge", "unread-field")),
+        ("refired-effect", "label"),
     }

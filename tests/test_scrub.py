@@ -21,6 +21,13 @@ def scrubbed(value):
         "Authorization: Basic dXNlcj4242424242",
         "postgres://app:4242424242@db.test/app",
         "sk_live_4242424242",
+        "sk-42424242424242424242",
+        "ghp_42424242424242424242",
+        "xoxb-4242424242",
+        "AKIA4242424242424242",
+        "Bearer 4242424242",
+        "token=4242424242",
+        "-----BEGIN PRIVATE KEY-----4242-----END PRIVATE KEY-----",
     ],
 )
 def test_secrets_are_replaced(value):

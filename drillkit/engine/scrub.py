@@ -37,6 +37,8 @@ _SECRET_TEXT = re.compile(
     | -----BEGIN[ A-Z]*PRIVATE\ KEY-----[^-]*-----END[ A-Z]*PRIVATE\ KEY-----""",
     re.VERBOSE,
 )
+# Either pattern needs one of these, and looking for them is ten times as quick.
+_HINT = re.compile(r"""=|['"]\s?:|://|k[-_]|gh[pousr]_|xox|AKIA|Bearer |Basic |-----BEGIN""")
 _SECRET_VARIABLE = re.compile(r"_(KEY|KEYS|PASS|PWD|PAT|SALT)$|(^|_)(DSN|WEBHOOK|SECRET)(_|$)")
 _HAS_A_LOGIN = re.compile(r"://[^\s/]+@")
 _QUOTING_THE_TARGET = {"shown", "path", "doc", "detail"}
@@ -90,10 +92,11 @@ class Scrubber:
 
     def text(self, text: str) -> str:
         text = self._pattern.sub(lambda found: self._known[found[0]], text)
-        text = _SECRET_TEXT.sub(lambda found: self._digest(found[0]), text)
-        text = _NAMED_IN_TEXT.sub(
-            lambda found: found[0].removesuffix(found[1]) + self._digest(found[1]), text
-        )
+        if _HINT.search(text):
+            text = _SECRET_TEXT.sub(lambda found: self._digest(found[0]), text)
+            text = _NAMED_IN_TEXT.sub(
+                lambda found: found[0].removesuffix(found[1]) + self._digest(found[1]), text
+            )
         return text.encode(errors="backslashreplace").decode()  # JSON can carry lone surrogates.
 
     def value(self, value: JsonValue, name: str = "") -> JsonValue:
@@ -175,7 +178,7 @@ def secrets_in(value: JsonValue, name: str = "") -> Iterator[str]:
             yield from secrets_in(item, name)
     elif _is_secret(value, name):
         yield str(value)
-    elif isinstance(value, str):
+    elif isinstance(value, str) and _HINT.search(value):
         yield from (*_SECRET_TEXT.findall(value), *_NAMED_IN_TEXT.findall(value))
 
 

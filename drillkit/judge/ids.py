@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from drillkit.records.clocks import Clock, agreed_stamps
+from drillkit.records.clocks import STAMP, Clock, agreed_stamps
 from drillkit.records.tokens import (
     CHANGE_OF_CLASS,
     DIGITS_OF_AN_ID,
@@ -39,10 +39,16 @@ class Vocabulary:
     """Times that every baseline has, and what stands for each."""
     shapes: frozenset[Shape]
     """Alphabets and lengths of the baselines' ids. By chance, a short id may not look like one."""
+    plain: frozenset[str] = frozenset()
+    """Whole texts that every baseline has, with no time in them. Most of a large state is."""
 
     @classmethod
     def learn(cls, baselines: Sequence[tuple[Sequence[str], Clock]]) -> "Vocabulary":
-        constants = frozenset.intersection(
+        shared = frozenset.intersection(*(frozenset(texts) for texts, _ in baselines))
+        plain = frozenset(text for text in shared if not STAMP.search(text))
+        baselines = [([x for x in texts if x not in plain], clock) for texts, clock in baselines]
+        constants = frozenset(token for text in plain for token in _tokens(text))
+        constants |= frozenset.intersection(
             *(
                 frozenset(token for text in texts for token in _tokens(text))
                 for texts, _ in baselines
@@ -57,13 +63,14 @@ class Vocabulary:
                     shapes.add((_URL_SAFE, len(word)))
                 else:
                     shapes.update(_shape(piece) for piece in fresh if looks_random(piece))
-        return cls(constants, stamps, frozenset(shapes))
+        return cls(constants, stamps, frozenset(shapes), plain)
 
     def __or__(self, other: "Vocabulary") -> "Vocabulary":
         return Vocabulary(
             self.constants | other.constants,
             {**other.stamps, **self.stamps},
             self.shapes | other.shapes,
+            self.plain | other.plain,
         )
 
 
@@ -73,10 +80,11 @@ class Reader:
     def __init__(self, vocabulary: Vocabulary, clock: Clock, texts: Iterable[str]) -> None:
         self._constants, self._shapes = vocabulary.constants, vocabulary.shapes
         self._clock, self._stamps = clock, vocabulary.stamps
+        self._plain = vocabulary.plain
         self._cache: dict[str, tuple[str, tuple[str, ...]]] = {}
         self._url_safe: set[str] = set()
         if any(alphabet == _URL_SAFE for alphabet, _ in self._shapes):
-            words = {word for text in texts for word in _words(self._masked(text))}
+            words = {x for text in {*texts} - self._plain for x in _words(self._masked(text))}
             self._url_safe = {
                 word
                 for word in words - self._constants
@@ -85,6 +93,8 @@ class Reader:
             }
 
     def split(self, text: str) -> tuple[str, tuple[str, ...]]:
+        if text in self._plain:
+            return text, ()
         if text not in self._cache:
             parts = list(self._parts(self._masked(text)))
             template = "".join(ID if is_id else part for part, is_id in parts)

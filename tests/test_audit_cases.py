@@ -1,0 +1,37 @@
+"""The correct cases raise only the remarks that their code bears out (model-labelled)."""
+
+import pytest
+from auditing import audit_of
+from drilling import CASES, drillkit
+
+# Each has a last result that no output schema names. Those that draw a UUID and build their keys
+# from it draw another when they are replayed from before that node.
+BORNE_OUT = {
+    "customer-onboarding": (
+        {"finished_at", "welcome"},
+        {"create_customer", "create_workspace", "send_welcome"},
+    ),
+    "instalment-plan": ({"receipt"}, {"collect_instalment", "close_plan"}),
+    "monthly-statement": ({"listed"}, {"file_statement"}),
+    "purchase-signoff": ({"order"}, {"await_signoff", "place_order"}),
+    "ticket-escalation": ({"assignment"}, set()),
+    "trip-reservation": ({"itinerary"}, {"hold_car", "hold_flight", "hold_hotel", "confirm_trip"}),
+}
+
+
+@pytest.mark.parametrize("case", BORNE_OUT)
+def test_a_correct_case(case, tmp_path):
+    done = drillkit("audit", CASES / case, "--runtime", "process", "--jobs", 1, out=tmp_path)
+    audit = audit_of(done)
+    found = {
+        (remark["kind"], subject)
+        for remark in audit["remarks"]
+        for subject in ([remark["field"]] if remark["field"] else remark["nodes"])
+    }
+    unread, refiring = BORNE_OUT[case]
+    assert (done.status, audit["gaps"]) == (0, [])
+    assert found == {
+        *(("unread-field", field) for field in unread),
+        *(("refired-effect", node) for node in refiring),
+        *[("unowned-merge", "holds")] * (case == "trip-reservation"),
+    }
