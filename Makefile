@@ -3,7 +3,8 @@ BIN := .venv/bin
 OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo images test test-cases test-models bench bench-audit bench-guard bench-memory lint lock
+.PHONY: install demo images test test-cases test-models bench bench-audit bench-guard bench-memory bench-report \
+	sample lint lock
 
 install: .venv/installed
 
@@ -62,6 +63,18 @@ bench-audit: install
 
 bench-guard: install
 	$(BIN)/python benchmarks/guard.py
+
+bench-report: install
+	$(BIN)/python benchmarks/report.py
+
+# The report that the README shows. Needs Chromium.
+sample: install
+	out=$$(mktemp -d) && mkdir -p reports/sample && \
+	{ $(BIN)/drillkit run scenarios/refunds/faulty.yaml --seed 7 --out "$$out"; [ $$? = 1 ]; } && \
+	sed 's|$(CURDIR)/||' "$$out/report.html" >reports/sample/report.html && rm -r "$$out"
+	chromium --headless --no-sandbox --hide-scrollbars --window-size=1104,1040 \
+		--host-resolver-rules='MAP * ~NOTFOUND' --screenshot=reports/sample/report.png \
+		reports/sample/report.html
 
 lint: install
 	$(BIN)/ruff check .

@@ -6,9 +6,12 @@ import click
 
 from drillkit.cli.audit import audit
 from drillkit.cli.demo import demo
+from drillkit.cli.gate import gate
 from drillkit.cli.guard import guard
+from drillkit.cli.history import history, report
 from drillkit.cli.onboarding import doctor, init, schema
 from drillkit.cli.run import replay, run
+from drillkit.cli.schedule import schedule, scheduled
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
@@ -21,5 +24,6 @@ def main() -> None:
     gc.set_threshold(50_000)  # At Python's 700, collecting takes a fifth of the start-up.
 
 
-for command in (init, run, replay, audit, doctor, schema, guard, demo):
+_DRILLS = (run, replay, audit, gate, scheduled, demo)
+for command in (*_DRILLS, init, doctor, schema, schedule, history, report, guard):
     main.add_command(command)

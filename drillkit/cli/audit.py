@@ -26,16 +26,12 @@ def audit(scenario: Path | None, out: Path | None, **choices: Any) -> None:
     """Find faults in the design of a pipeline's state, with no kill."""
     with common.errors_as_exit_status():
         from drillkit.engine.audit import run_audit
-        from drillkit.report.html import render_audit, render_reducers
+        from drillkit.report.files import write_reports
         from drillkit.report.terminal import Terminal
-        from drillkit.store.folder import ResultFolder
 
         project = common.chosen_project(scenario, Path.cwd())
-        options = common.options_for(project, out, choices)
+        options = common.options_for(project.scenario.name, out, choices)
         with Terminal() as terminal:
             found = run_audit(project, options, terminal.listen)
-        folder = ResultFolder(options.out)
-        if found.is_audited:
-            folder.save_reducers(render_reducers(found))
-        terminal.close_with_audit(found, folder.save_report(render_audit(found)).resolve())
+        terminal.close_with_audit(found, write_reports(options.out, found))
     sys.exit(found.verdict.exit_status)

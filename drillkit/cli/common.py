@@ -1,13 +1,14 @@
 """What the commands share: options, the two ways to name a target, and errors as exit statuses."""
 
 import contextlib
+import functools
 import io
 import signal
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from drillkit.engine.options import Options
     from drillkit.records.results import Results
     from drillkit.scenario.schema import Project
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 SETUP_ERROR, INCONCLUSIVE = 2, 3
 
@@ -48,7 +51,52 @@ jobs_option = click.option(
 cold_option = click.option(
     "--cold", is_flag=True, help="Start every life afresh instead of forking it."
 )
+history_option = click.option(
+    "--history",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="The history database to add to. Default: reports/drillkit.db, and none with --out.",
+)
 scenario_argument = click.argument("scenario", type=click.Path(path_type=Path), required=False)
+
+
+def duration(text: str) -> float:
+    from drillkit.scenario.values import parse_duration
+
+    return parse_duration(text)
+
+
+def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    return lambda command: functools.reduce(lambda x, add: add(x), reversed(decorators), command)
+
+
+drill_options = options(
+    runtime_option,
+    jobs_option,
+    click.option("--all", "every_point", is_flag=True, help="Try every point, however many."),
+    click.option(
+        "--kills", type=click.IntRange(1), help="Try this many random points. Default: 300."
+    ),
+    click.option("--depth", type=click.IntRange(1, 2), help="2 also kills during recovery."),
+    cold_option,
+    click.option(
+        "--budget",
+        type=duration,
+        metavar="TIME",
+        help="Start no trial after this long, such as 5m. The most telling points go first.",
+    ),
+    repeat_option,
+    offline_option,
+    click.option("--scheduler", metavar="ADDRESS", help="Run trials on this Dask cluster."),
+)
+
+
+def with_history(choices: dict[str, Any]) -> dict[str, Any]:
+    """With --out, a drill writes nowhere else unless it is asked to."""
+    from drillkit.store.folder import DATABASE, REPORTS
+
+    return choices | {
+        "history": choices["history"] or (None if choices["out"] else REPORTS / DATABASE)
+    }
 
 
 class TargetCommand(click.Command):
@@ -73,36 +121,35 @@ def chosen_project(scenario: Path | None, folder: Path) -> "Project":
     return load_project(scenario) if scenario else project_for_command(command or (), folder)
 
 
-def options_for(project: "Project", out: Path | None, choices: dict[str, Any]) -> "Options":
+def options_for(name: str, out: Path | None, choices: dict[str, Any]) -> "Options":
     """`choices` are fields of `Options`; one that is None keeps its default."""
     from drillkit.engine.options import Options
     from drillkit.store.folder import new_folder_for
 
-    given = {name: value for name, value in choices.items() if value is not None}
-    return Options(out=out or new_folder_for(project.scenario.name), **given)
+    given = {key: value for key, value in choices.items() if value is not None}
+    if given.pop("every_point", False):
+        if "kills" in given:
+            raise click.UsageError("Give either --all or --kills.")
+        given["kills"] = sys.maxsize
+    return Options(out=out or new_folder_for(name), **given)
 
 
 def drill_and_report(project: "Project", out: Path | None, **choices: Any) -> "Results":
     from drillkit.engine.drill import run_drill
-    from drillkit.report.html import render, render_reducers
+    from drillkit.report.files import write_reports
     from drillkit.report.terminal import Terminal
-    from drillkit.store.folder import ResultFolder
 
-    options = options_for(project, out, choices)
+    options = options_for(project.scenario.name, out, choices)
     with Terminal() as terminal:
         results = run_drill(project, options, terminal.listen)
-    folder = ResultFolder(options.out)
-    if results.audit and results.audit.is_audited:
-        folder.save_reducers(render_reducers(results.audit))
-    report = folder.save_report(render(results))
-    terminal.close_with(results, report.resolve())
+    terminal.close_with(results, write_reports(options.out, results))
     return results
 
 
 @contextlib.contextmanager
 def errors_as_exit_status() -> Iterator[None]:
     """Python exits with 1 on any error, which here would mean that the pipeline failed."""
-    from drillkit.report.terminal import printable
+    from drillkit.report.text import printable
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may be ASCII, as under cron.

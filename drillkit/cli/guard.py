@@ -43,7 +43,7 @@ def _opened(place: str) -> Iterator["Store"]:
 
 
 def _say(*lines: str) -> None:
-    from drillkit.report.terminal import printable
+    from drillkit.report.text import printable
 
     for line in lines:
         click.echo(printable(line).replace("\n", r"\n"))

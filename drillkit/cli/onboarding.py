@@ -31,7 +31,7 @@ def init(folder: Path, graph: str | None, runtime: str, force: bool) -> None:
         raise click.UsageError("Give either --graph, or a command after --.")
     with common.errors_as_exit_status():
         from drillkit.onboarding.init import first_scenario
-        from drillkit.report.terminal import printable
+        from drillkit.report.text import printable
 
         def say(text: str) -> None:
             click.echo(printable(text))
@@ -53,7 +53,7 @@ def doctor(scenario: Path | None) -> None:
     """Say what this machine lacks, for any drill or for one scenario."""
     with common.errors_as_exit_status():
         from drillkit.onboarding.doctor import examine
-        from drillkit.report.terminal import printable
+        from drillkit.report.text import printable
         from drillkit.scenario.load import load_project
 
         items = list(examine(load_project(scenario) if scenario else None))

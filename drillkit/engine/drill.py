@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from drillkit.engine.audit import audit_with
 from drillkit.engine.baselines import Baselines
+from drillkit.engine.commit import commit_of
 from drillkit.engine.kills import KillReferee, run_kills
 from drillkit.engine.opening import in_session
 from drillkit.engine.options import Options, replay_command
@@ -25,7 +26,9 @@ from drillkit.records.events import Listener
 from drillkit.records.results import Evidence, Finding, Results
 from drillkit.records.verdicts import Doubt
 from drillkit.scenario.schema import Project, Scenario
+from drillkit.store.database import Database
 from drillkit.store.folder import ResultFolder
+from drillkit.store.logbook import Logbook
 
 
 def run_drill(project: Project, options: Options, listen: Listener = lambda _: None) -> Results:
@@ -33,8 +36,12 @@ def run_drill(project: Project, options: Options, listen: Listener = lambda _: N
     folder = ResultFolder(options.out)
     folder.forget_earlier_drill()
     _check(project.scenario, options)
+    logbook = Logbook(Database(options.history)) if options.history else None
     results = in_session(project, options, listen, lambda session: _Drill(session).run())
     folder.save_results(results)
+    if logbook:
+        results = results.model_copy(update={"past": logbook.add(results, options.out)})
+        folder.save_results(results)
     if results.audit:
         folder.save_audit(results.audit)
     if results.swap and not options.is_replay:
@@ -54,6 +61,7 @@ class _Drill:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._scenario, self._options = session.project.scenario, session.options
+        self._commit = commit_of(session.project.folder)
         self._old = Baselines(session)
         self._new = Baselines(session, "Baselines on the new side", "-new", swap="alone")
         self._points: list[Candidate] = []
@@ -119,11 +127,13 @@ class _Drill:
             runtime=session.runner.runtime,
             warm=not (self._options.cold or cold_because),
             command=session.command,
+            commit=self._commit,
             started=started,
             seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
             baselines=tuple(each.trial.name for each in (*baselines, *self._new.histories)),
             baseline_effects=len(baselines[0].effects),
             points=len(self._points),
+            point_names=tuple(each.point.name for each in self._points),
             left_out=left_out,
             resume_limit_seconds=round(session.limit_seconds, 1) if trials else None,
             findings=findings,

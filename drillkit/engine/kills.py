@@ -34,9 +34,10 @@ async def run_kills(session: Session, trials: Trials, points: Sequence[Candidate
             twice.extend(filter(None, [again]))
             pairs.extend(filter(None, [pair]))
 
-    chosen = plan.choose(points, options.kills, options.seed)
+    chosen = plan.choose(points, options.kills, options.seed, options.last_tried)
     first = [Planned(session.new_trial((each.point,)), each.in_every_baseline) for each in chosen]
     in_order = [first[index] for index in plan.telling_first(chosen, session.seeds)]
+    in_order.sort(key=lambda each: options.last_tried.get(each.trial.kills[0], 0))
     await trials.run("Kills", in_order, plan_second_kills)
     second = sorted(twice, key=lambda kills: kills[0].name) + plan.choose_pairs(pairs, options.seed)
     await trials.run("Kills during recovery", [Planned(session.new_trial(x)) for x in second])

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -39,6 +40,10 @@ class Options:
     """Call no upstream model, whatever a cassette lacks."""
     time_travel: bool | None = None
     """Whether the audit replays and forks the thread. None leaves it to the scenario."""
+    history: Path | None = None
+    """The history database to add the drill to."""
+    last_tried: Mapping[str, float] = field(default_factory=dict)
+    """When each point last had a kill. Those that have gone longest without one go first."""
     only: tuple[Point, ...] = ()
     """For a replay: the kills of its one trial."""
     swap: bool = False

@@ -47,9 +47,7 @@ _SHORTEST_SECRET = 6  # Anything shorter would be found all over ordinary text.
 
 def secrets_of(project: Project) -> list[str]:
     scenario, folder = project.scenario, project.folder
-    served = (*scenario.models.values(), *scenario.embeddings.values())
-    variables = (*scenario.target.pass_env, *(each.key_env for each in served if each.key_env))
-    passed = [os.environ.get(name, "") for name in variables]
+    passed = [os.environ.get(name, "") for name in scenario.callers_variables]
     sources = [scenario.target_for(new).env for new in (False, True)]
     of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
     sources += [read_env_file(folder / x) if isinstance(x, str) else x for x in (".env", of_graph)]
@@ -60,6 +58,11 @@ def secrets_of(project: Project) -> list[str]:
         if is_secret_variable(name) or _HAS_A_LOGIN.search(value)
     ]
     return [value for value in (*passed, *named) if not os.path.exists(value)]
+
+
+def without_secrets(message: str, project: Project | None = None) -> str:
+    """For an error, which may quote a scenario or an engine."""
+    return Scrubber(os.urandom(32), secrets_of(project) if project else (), {}).text(message)
 
 
 def is_secret_variable(name: str) -> bool:

@@ -14,7 +14,7 @@ from drillkit.records.errors import SetupError
 from drillkit.records.limits import MAX_BYTES, MAX_FILES
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Project
-from drillkit.store.folder import is_result_folder
+from drillkit.store.folder import DATABASE, is_result_folder
 
 _BY_NAME = {
     *(".git", ".hg", ".svn", ".jj", ".idea", ".terraform"),
@@ -52,6 +52,8 @@ class Selection:
     ) -> Iterator[Path]:
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
             path = Path(entry)
+            if entry.name.startswith(DATABASE):
+                continue  # Another drill may be writing to it.
             if entry.is_file() and not self._is_among(path, self.exclude):
                 yield path
             elif entry.is_dir() and not self._leaves_out(path):

@@ -1,20 +1,23 @@
 """One trial beside the baseline, ready to be shown."""
 
 import json
+from collections.abc import Sequence
 
 from pydantic import JsonValue
 
 from drillkit.judge.compare import Mark, Pair
-from drillkit.judge.differences import ABSENT
+from drillkit.judge.differences import ABSENT, Difference
 from drillkit.judge.expectation import Expectation
+from drillkit.judge.timing import Timing
 from drillkit.judge.view import STATE, Subject
 from drillkit.records.history import Ending, History, Life, Trial
 from drillkit.records.points import Point, node_of
-from drillkit.records.results import Cell, Evidence, LifeStory, Row
-from drillkit.records.wording import last_lines
+from drillkit.records.results import Cell, Evidence, LifeStory, Row, Span
+from drillkit.records.wording import brief, last_lines
 
 _MOST_ROWS = 60
 _MOST_NODES = 40
+_MOST_DIFFERENCES = 5
 _MOST_CHARACTERS = 1500
 
 
@@ -22,7 +25,8 @@ def evidence(history: History, expectation: Expectation) -> Evidence:
     comparison = expectation.compare(history)
     arrival = {subject: index for index, subject in enumerate(comparison.actual.subjects)}
     in_order = sorted(comparison.pairs, key=lambda p: arrival.get(p.subject, len(arrival)))
-    effects = [row for pair in in_order if pair.is_effect for row in _effect_rows(pair)]
+    clocks = Timing(expectation.baseline), Timing(history)
+    effects = [row for pair in in_order if pair.is_effect for row in _effect_rows(pair, clocks)]
     outcome = [row for pair in in_order if not pair.is_effect for row in _outcome_rows(pair)]
     baseline, last = expectation.baseline.last, history.last
     exits = Cell(title="exit", body=_ending(baseline)), Cell(title="exit", body=_ending(last))
@@ -34,9 +38,9 @@ def evidence(history: History, expectation: Expectation) -> Evidence:
     return Evidence(
         trial=history.trial.name,
         kills=history.trial.kills,
-        baseline=_story(baseline, None),
+        baseline=_story(baseline, None, clocks[0].spans(0)),
         lives=tuple(
-            _story(life, point).model_copy(update={"side": _side(history.trial, number)})
+            _story(life, point, clocks[1].spans(number), _side(history.trial, number))
             for number, (life, point) in enumerate(zip(history.lives, points, strict=False))
         ),
         effects=_most_telling(effects),
@@ -55,7 +59,19 @@ def _text(value: JsonValue) -> str:
     return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
 
 
-def _effect_rows(pair: Pair) -> list[Row]:
+def _differences(differences: Sequence[Difference]) -> tuple[str, ...]:
+    return tuple(
+        f"{each.place.exact.partition(':')[2] or 'it'} "
+        + (
+            "names another id"
+            if each.is_link
+            else f"is {brief(each.actual)}, not {brief(each.expected)}"
+        )
+        for each in differences[:_MOST_DIFFERENCES]
+    )
+
+
+def _effect_rows(pair: Pair, clocks: tuple[Timing, Timing]) -> list[Row]:
     def cells(subject: Subject | None, in_trial: bool) -> list[Cell]:
         return [
             Cell(
@@ -69,6 +85,7 @@ def _effect_rows(pair: Pair) -> list[Row]:
                 ),
                 node=node_of(each.task),
                 life=each.life + 1 if in_trial else None,
+                at=clocks[in_trial].moment(each),
             )
             for each in (subject.attempts if subject else ())
         ]
@@ -77,7 +94,10 @@ def _effect_rows(pair: Pair) -> list[Row]:
     both = min(len(old), len(new))
     shared: Mark = "changed" if pair.mark == "changed" else "same"
     return [
-        *(Row(baseline=old[index], trial=new[index], mark=shared) for index in range(both)),
+        *(
+            Row(baseline=x, trial=y, mark=shared, differences=_differences(pair.differences))
+            for x, y in zip(old, new, strict=False)
+        ),
         *(Row(baseline=cell, mark=pair.mark) for cell in old[both:]),
         *(Row(trial=cell, mark=pair.mark) for cell in new[both:]),
     ]
@@ -92,16 +112,23 @@ def _outcome_rows(pair: Pair) -> list[Row]:
             None if value is ABSENT else Cell(title=where, body=_text(value))
             for value in (old, new)
         )
-        return [Row(baseline=next(cells), trial=next(cells), mark=pair.mark)]
-    places = [difference.place.exact + "." for difference in pair.differences]
-    return [
-        Row(
-            baseline=Cell(title=f"{where}:{key}", body=_text(old[key])) if key in old else None,
-            trial=Cell(title=f"{where}:{key}", body=_text(new[key])) if key in new else None,
-            mark="changed" if any(x.startswith(f"{where}:{key}.") for x in places) else "same",
+        differences = _differences(pair.differences)
+        return [
+            Row(baseline=next(cells), trial=next(cells), mark=pair.mark, differences=differences)
+        ]
+    rows = []
+    for key in old | new:
+        title = f"{where}:{key}"
+        own = [x for x in pair.differences if f"{x.place.exact}.".startswith(f"{title}.")]
+        rows.append(
+            Row(
+                baseline=Cell(title=title, body=_text(old[key])) if key in old else None,
+                trial=Cell(title=title, body=_text(new[key])) if key in new else None,
+                mark="changed" if own else "same",
+                differences=_differences(own),
+            )
         )
-        for key in old | new
-    ]
+    return rows
 
 
 def _ending(life: Life, point: Point | None = None) -> str:
@@ -116,7 +143,7 @@ def _side(trial: Trial, life: int) -> str:
     return ("new side" if trial.starts_new(life) else "old side") if trial.swap else ""
 
 
-def _story(life: Life, point: Point | None) -> LifeStory:
+def _story(life: Life, point: Point | None, spans: tuple[Span, ...], side: str = "") -> LifeStory:
     nodes = [node for task in life.tasks if (node := node_of(task.name)) and node != "__start__"]
     if len(nodes) > _MOST_NODES:
         half = _MOST_NODES // 2
@@ -126,4 +153,7 @@ def _story(life: Life, point: Point | None) -> LifeStory:
         ending=_ending(life, point),
         seconds=round(life.seconds, 2),
         output=last_lines(life.stderr) or last_lines(life.stdout),
+        side=side,
+        spans=spans,
+        was_killed=life.ending is Ending.KILLED,
     )

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from drillkit.plan.points import Candidate
@@ -34,10 +34,17 @@ def seeds_for(kills: Kills, seeds: Sequence[int]) -> tuple[int, ...]:
     return (first, *(others[life % len(others)] for life in range(len(kills))))
 
 
-def choose(candidates: Sequence[Candidate], limit: int, seed: int) -> list[Candidate]:
-    """A weighted sample without replacement, in the order given."""
+def choose(
+    candidates: Sequence[Candidate],
+    limit: int,
+    seed: int,
+    last_tried: Mapping[str, float] | None = None,
+) -> list[Candidate]:
+    """The longest untried, and among equals a weighted sample; in the order given."""
     draws = random.Random(f"kills {seed}")
     ranked = sorted(candidates, key=lambda each: -(draws.random() ** (1 / each.weight)))
+    if last_tried:
+        ranked.sort(key=lambda each: last_tried.get(each.point.name, 0))
     chosen = set(ranked[:limit])
     return [each for each in candidates if each in chosen]
 

@@ -33,6 +33,11 @@ class PointKind(StrEnum):
     FINISHED = "finished"
     EXIT = "exit"
 
+    @property
+    def in_words(self) -> str:
+        request = {PointKind.ASKED: "chat or embedding", PointKind.STEP: "a store"}
+        return _WINDOWS[self].format(node="the node", request=request.get(self, "a request"))
+
 
 _WITH_A_REQUEST = (
     PointKind.ASKED,

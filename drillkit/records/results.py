@@ -6,8 +6,10 @@ from typing import Literal
 
 from drillkit.records.audit import Audit
 from drillkit.records.base import Record
+from drillkit.records.past import Past
 from drillkit.records.swaps import Departure, Grade, SwapMap
 from drillkit.records.verdicts import Doubt, Verdict
+from drillkit.records.wording import listing
 
 
 class Kind(StrEnum):
@@ -37,12 +39,23 @@ class Cell(Record):
     body: str = ""
     node: str | None = None
     life: int | None = None
+    at: float | None = None
+    """For an effect: when, on the clock of its life's spans."""
 
 
 class Row(Record):
     baseline: Cell | None = None
     trial: Cell | None = None
     mark: Literal["same", "extra", "missing", "changed", "tolerated"] = "same"
+    differences: tuple[str, ...] = ()
+
+
+class Span(Record):
+    """One run of a node, in seconds since its life began to work."""
+
+    node: str
+    start: float
+    end: float
 
 
 class LifeStory(Record):
@@ -52,6 +65,8 @@ class LifeStory(Record):
     output: str = ""
     side: str = ""
     """In a swap, which side it ran on."""
+    spans: tuple[Span, ...] = ()
+    was_killed: bool = False
 
 
 class Evidence(Record):
@@ -64,6 +79,26 @@ class Evidence(Record):
     effects: tuple[Row, ...]
     outcome: tuple[Row, ...]
     rows_left_out: int = 0
+
+    def title_of(self, life: int) -> str:
+        """Lives count from 1."""
+        if self.lives[life - 1].was_killed:
+            return "Killed life" if life == 1 else "Resumed, and killed again"
+        return "Resumed life" if life > 1 else "The one life"
+
+    @property
+    def first_wrong(self) -> Cell | None:
+        """The trial's first effect that should not be, or else the first that it lost."""
+        wrong = [row for row in self.effects if row.mark in ("extra", "changed", "missing")]
+        cells = [cell for row in wrong if (cell := self._repeat(row) or row.trial or row.baseline)]
+        return min(cells, key=lambda x: (not x.life, x.life or 0, x.at or 0), default=None)
+
+    def _repeat(self, row: Row) -> Cell | None:
+        """Of two, the extra one is that whose id went unused, but the second did the harm."""
+        if row.mark != "extra" or not (first := row.trial) or first.life != 1:
+            return None
+        later = (x.trial for x in self.effects if x.trial and x.trial.life != 1)
+        return next((x for x in later if (x.title, x.node) == (first.title, first.node)), None)
 
 
 class Finding(Record):
@@ -86,6 +121,10 @@ class Finding(Record):
     """A cold run of the same trial did not show it again."""
     evidence: Evidence
     departure: Departure | None = None
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} in {listing(self.nodes)}" if self.nodes else self.kind
 
 
 class TrialResult(Record):
@@ -110,6 +149,10 @@ class TrialResult(Record):
     grade: Grade | None = None
     draw: int = 0
 
+    @property
+    def is_settled(self) -> bool:
+        return self.verdict in ("pass", "fail")
+
 
 class Results(Record):
     format: Literal[1] = 1
@@ -120,12 +163,16 @@ class Results(Record):
     runtime: str
     warm: bool = False
     command: str
+    commit: str = ""
+    """Of the scenario's repository, with `+changes` if its files differed from that."""
     started: datetime
     seconds: float
     baselines: tuple[str, ...] = ()
     baseline_effects: int = 0
     points: int = 0
     """How many points the baselines showed, tried or not."""
+    point_names: tuple[str, ...] = ()
+    """Those points, in running order."""
     left_out: tuple[str, ...] = ()
     """Planned trials that a budget or a first failure left unrun."""
     resume_limit_seconds: float | None = None
@@ -139,6 +186,27 @@ class Results(Record):
     upstream_calls: int = 0
     sample: Evidence | None = None
     """A trial that passed, to show what was compared."""
+    past: Past | None = None
+    """What the history database said once it had this drill."""
 
     def count(self, verdict: str) -> int:
         return sum(trial.verdict == verdict for trial in self.trials)
+
+    @property
+    def tried_points(self) -> set[str]:
+        return {x.kills[0] for x in self.trials if x.kills_landed and not x.swap}
+
+    @property
+    def coverage(self) -> float:
+        """The share of points with a kill. Those that no run came to again do not count."""
+        tried = self.tried_points
+        skipped = {x.kills[0] for x in self.trials if x.kills and x.verdict == "skipped"} - tried
+        return len(tried) / (self.points - len(skipped)) if tried else 0
+
+    @property
+    def recovery_times(self) -> list[float]:
+        return [x.recovery_seconds for x in self.trials if x.recovery_seconds is not None]
+
+    @property
+    def most_repeated_tokens(self) -> int:
+        return max((trial.repeated_tokens for trial in self.trials), default=0)

@@ -40,3 +40,8 @@ def size(number: int) -> str:
         if number >= 0.9995 * scale:
             return f"{number / scale:.3g} {unit}"
     return count(number, "byte")
+
+
+def share(fraction: float) -> str:
+    """Rounded down, so that only all of something is 100%."""
+    return f"{int(fraction * 100 + 1e-9)}%"

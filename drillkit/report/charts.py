@@ -2,15 +2,18 @@
 
 import contextlib
 import io
+import math
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from markupsafe import Markup
 
 from drillkit.records.audit import Audit
+from drillkit.records.past import PastDrill
 from drillkit.records.wording import size
+from drillkit.report.text import printable
 
 # Matplotlib takes no CSS variables, so these colours stand in for them.
 _COLOURS = {
@@ -19,10 +22,14 @@ _COLOURS = {
     "#000003": "var(--series-1)",
     "#000004": "var(--series-2)",
     "#000005": "var(--series-3)",
+    "#000006": "var(--fail)",
+    "#000007": "var(--page)",
 }
-_INK, _LINE, *_SERIES = _COLOURS
+INK, _LINE, BLUE, _ORANGE, GREY, RED, PAGE = _COLOURS
+_SERIES = (BLUE, _ORANGE, GREY)
 _DASHES = ("-", "--", ":", "-.")
 _MOST_LINES = 6
+_VERDICT_MARKS = {"pass": ("o", BLUE), "fail": ("X", RED), "inconclusive": ("^", _ORANGE)}
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "drillkit",
@@ -34,16 +41,16 @@ _STYLE: dict[Any, Any] = {
     "axes.grid.axis": "y",
     "grid.color": _LINE,
     "legend.frameon": False,
-    **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), _INK),
-    **dict.fromkeys(("xtick.color", "ytick.color"), _INK),
+    **dict.fromkeys(("text.color", "axes.labelcolor", "axes.edgecolor"), INK),
+    **dict.fromkeys(("xtick.color", "ytick.color"), INK),
 }
 
 
 def field_sizes(audit: Audit) -> Markup:
     largest = sorted(audit.fields, key=lambda field: -field.peak)[:_MOST_LINES]
     fields = [field for field in largest if field.sizes]
-    with _figure(6.4, 3.2) as figure:
-        axes, lines = figure.subplots(), []
+    with figure(5.4, 3) as drawing:
+        axes, lines = drawing.subplots(), []
         for index, field in enumerate(fields):
             steps, sizes = zip(*field.sizes, (audit.steps, field.sizes[-1][1]), strict=True)
             style = {"color": _SERIES[index % 3], "linestyle": _DASHES[index % 4]}
@@ -52,29 +59,53 @@ def field_sizes(audit: Audit) -> Markup:
         axes.set(xlabel="step", ylim=(0, None))
         axes.xaxis.get_major_locator().set_params(integer=True)
         axes.yaxis.set_major_formatter(lambda value, _: size(round(value)))
-        titles = [_short(field.title) for field in fields]
-        figure.legend(lines, titles, loc="outside upper left", ncols=3)
-        return _svg(figure, "The size of the largest fields after each step")
+        titles = [short(field.title) for field in fields]
+        drawing.legend(lines, titles, loc="outside upper left", ncols=2)
+        return svg(drawing, "The size of the largest fields after each step")
 
 
-def _short(title: str) -> str:
-    return title if len(title) <= 24 else "…" + title[-23:]
+def trends(drills: Sequence[PastDrill]) -> Markup:
+    numbers = range(len(drills))
+    with figure(5.4, 3.6) as drawing:
+        coverage, recovery = drawing.subplots(2, sharex=True)
+        shares = [100 * each.coverage for each in drills]
+        coverage.plot(numbers, shares, color=GREY)
+        for verdict, (marker, colour) in _VERDICT_MARKS.items():
+            if own := [x for x in numbers if drills[x].verdict == verdict]:
+                coverage.plot(own, [shares[x] for x in own], marker, color=colour, label=verdict)
+        coverage.set(ylabel="points tried, %", ylim=(-5, 110))
+        slowest = [each.slowest_recovery_seconds for each in drills]
+        median = [each.median_recovery_seconds for each in drills]
+        recovery.plot(numbers, slowest, ".--", color=_ORANGE, label="slowest")
+        recovery.plot(numbers, median, ".-", color=BLUE, label="median")
+        recovery.set(ylabel="recovery, s", ylim=(0, 1.2 * max(filter(None, slowest), default=1)))
+        ticks = numbers[:: -math.ceil(len(drills) / 4)]
+        recovery.set_xticks(ticks, [f"{drills[x].started:%b %d\n%H:%M}" for x in ticks])
+        for axes in (coverage, recovery):
+            axes.legend(loc="lower left", bbox_to_anchor=(0, 0.92), ncols=3, fontsize=9)
+        return svg(drawing, "Coverage and recovery time in the latest drills")
+
+
+def short(title: str, most: int = 24) -> str:
+    return printable(title if len(title) <= most else title[: most - 1] + "…")
 
 
 @contextlib.contextmanager
-def _figure(width: float, height: float) -> Iterator[Any]:
+def figure(width: float, height: float, layout: Any = "constrained") -> Iterator[Any]:
     import matplotlib.style  # slow to import
     from matplotlib.figure import Figure
 
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The browser's fonts draw the text.
-        yield Figure((width, height), layout="constrained")
+        yield Figure((width, height), layout=layout)
 
 
-def _svg(figure: Any, label: str) -> Markup:
+def svg(chart: Any, label: str) -> Markup:
     output = io.StringIO()
     nothing = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-    figure.savefig(output, format="svg", transparent=True, metadata=nothing)
+    chart.savefig(output, format="svg", transparent=True, metadata=nothing)
     drawing = output.getvalue().partition("<svg")[2]
-    drawing = re.sub(r"(?<=: )#00000[1-5]\b", lambda found: _COLOURS[found[0]], drawing)
+    drawing = re.sub(r"(?<=: )#00000[1-7]\b", lambda found: _COLOURS[found[0]], drawing)
+    # A page has several charts, whose own style sheets and numbered groups would clash.
+    drawing = re.sub(r'<style.*?</style>|(?<=<g) id="[^"]*"', "", drawing, flags=re.DOTALL)
     return Markup('<svg class="chart" role="img" aria-label="{}"').format(label) + Markup(drawing)

@@ -14,14 +14,14 @@ def figures(results: Results) -> dict[str, str]:
     counts = [f"{results.count(verdict)} {word}" for word, verdict in verdicts.items()]
     counts += [f"{skipped} skipped"] if (skipped := results.count("skipped")) else []
     landed, planned = sum(x.kills_landed for x in trials), sum(len(x.kills) for x in trials)
-    tried = len({trial.kills[0] for trial in trials if trial.kills_landed and not trial.swap})
+    tried = len(results.tried_points)
     lines = {
         "Trials": ", ".join(counts),
         "Kills": f"{landed} of {planned} landed, at {tried} of {count(results.points, 'point')}",
         "Compared": f"{count(results.baseline_effects, 'effect')} and the outcome, against "
         f"{count(len(results.baselines), 'run')} with no kill",
     }
-    if times := [x.recovery_seconds for x in trials if x.recovery_seconds is not None]:
+    if times := results.recovery_times:
         lines["Recovery"] = (
             f"median {statistics.median(times):.2f} s, slowest {max(times):.2f} s, "
             f"limit {results.resume_limit_seconds:g} s"
@@ -30,7 +30,7 @@ def figures(results: Results) -> dict[str, str]:
     if worst.repeated_nodes:
         nodes = count(worst.repeated_nodes, "node")
         lines["Cost"] = f"at most {nodes} ran again after a kill ({worst.repeated_seconds:.2f} s)"
-    if tokens := max(trial.repeated_tokens for trial in trials):
+    if tokens := results.most_repeated_tokens:
         lines["Tokens"] = f"at most {tokens:,} were spent again after a kill"
     if results.upstream_calls:
         lines["Upstream"] = f"{count(results.upstream_calls, 'call')} to real models"

@@ -1,30 +1,39 @@
 """The HTML reports: each is one file that needs no network and no script."""
 
 import functools
+import re
+from collections.abc import Mapping, Sequence
 
 import jinja2
+from markupsafe import Markup, escape
 
 from drillkit.records.audit import Audit
+from drillkit.records.gate import Gate
+from drillkit.records.points import Point
 from drillkit.records.results import Results
-from drillkit.records.wording import count, listing, size
+from drillkit.records.wording import count, listing, share, size
 from drillkit.report import charts
 from drillkit.report.audit_words import caveats, headline, standing
+from drillkit.report.drill_page import DrillPage
 from drillkit.report.figures import figures
+from drillkit.report.gate_words import remarks_on, waiver_warnings
+from drillkit.report.index import IndexRow
 from drillkit.report.swap_map import answers, table
-
-_BYTES_WORTH_A_CHART = 2000  # Drawing takes longer than many trials do.
+from drillkit.report.text import printable
 
 
 def render(results: Results) -> str:
-    finding_of = {name: each.id for each in reversed(results.findings) for name in each.trials}
-    audit = results.audit
-    is_large = audit and any(field.peak >= _BYTES_WORTH_A_CHART for field in audit.fields)
-    return _page("report.html").render(
-        results=results,
-        figures=figures(results),
-        finding_of=finding_of,
-        chart=charts.field_sizes(audit) if audit and is_large else "",
-    )
+    return _page("report.html").render(page=DrillPage(results), results=results)
+
+
+def render_gate(gate: Gate, drills: Mapping[str, Results]) -> str:
+    """`drills` are by the folders of the gate's entries."""
+    pages = {x.folder: DrillPage(drills[x.folder], x) for x in gate.entries if x.folder}
+    return _page("gate.html").render(gate=gate, pages=pages)
+
+
+def render_index(rows: Sequence[IndexRow]) -> str:
+    return _page("index.html").render(rows=rows)
 
 
 def render_audit(audit: Audit) -> str:
@@ -49,8 +58,21 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=_shown,
     )
-    environment.filters.update(counted=count, listing=listing, size=size)
-    environment.filters.update(table=table, answers=answers)
+    environment.filters.update(counted=count, listing=listing, size=size, share=share)
+    environment.filters.update(table=table, answers=answers, figures=figures)
+    environment.filters.update(remarks_on=remarks_on, waiver_warnings=waiver_warnings)
+    environment.filters["window"] = lambda name: Point.parse(name).window()
     environment.filters.update(headline=headline, standing=standing, caveats=caveats)
+    environment.filters.update(with_code=_with_code)
     return environment
+
+
+def _shown(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _with_code(text: str) -> Markup:
+    """Advice has `code` in it."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(printable(text)))))

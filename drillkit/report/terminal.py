@@ -1,9 +1,9 @@
 """Progress while a drill runs, and a closing screen that stands alone, with or without colour."""
 
-import re
 import shlex
 import shutil
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -16,24 +16,22 @@ from rich.text import Text
 
 from drillkit.records.audit import Audit, Remark
 from drillkit.records.events import DrillStarted, Event, PhaseStarted, RunFinished
+from drillkit.records.gate import Gate
 from drillkit.records.results import Finding, Results
 from drillkit.records.swaps import Grade, SwapMap
-from drillkit.records.verdicts import Doubt, Verdict
+from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import count, listing
 from drillkit.report import audit_words, swap_map
 from drillkit.report.figures import figures
+from drillkit.report.gate_words import remarks_on, run_line, waiver_warnings
+from drillkit.report.text import printable
 from drillkit.store.folder import CONTRACT
 
-_COLOURS = {Verdict.PASS: "green", Verdict.FAIL: "red", Verdict.INCONCLUSIVE: "yellow"}
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COLOURS = {"pass": "green", "fail": "red", "error": "red", "inconclusive": "yellow"}
 _GRADE_COLOURS = dict.fromkeys(Grade, "yellow") | {Grade.SAFE: "green", Grade.RESTART: "red"}
+_NEVER_WRAPPED = ("Id", "Standing", "State")
 _MOST_DOUBTS = 8
 _MOST_BOUNDARIES = 20
-
-
-def printable(text: str) -> str:
-    """The target's text must not steer the terminal."""
-    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def _text(text: str, style: str = "") -> Text:
@@ -124,6 +122,33 @@ class Terminal:
             self._console.print(Padding(table, (0, 0, 0, 3), expand=False))
         self._line(f"\n{'Report':<10}{report}")
 
+    def close_with_gate(self, gate: Gate, report: Path) -> None:
+        for entry in reversed(gate.entries):  # The worst is then nearest to the prompt.
+            title = f"{entry.status.upper()}  {entry.scenario}"
+            self._line(f"\n{title}: {entry.reason}", _COLOURS[entry.status])
+            for each in entry.concerns:
+                self._line(f"   {each.title} ({remarks_on(each)})", "bold")
+                if not each.excuse:
+                    self._table({"What": each.what, "Fix": each.fix}, indent=3)
+                if each.replay and not each.excuse:
+                    self._line(f"   {'Replay':<10}{_runnable(each.replay)}")
+            for doubt in entry.doubts[:_MOST_DOUBTS]:
+                self._table({"Doubt": doubt}, indent=3)
+        self._line(f"\n{gate.status.upper()}  gate: {gate.reason}", f"bold {_COLOURS[gate.status]}")
+        for line in (*waiver_warnings(gate), *gate.notes):
+            self._console.print(_text(f"Note: {line}"))
+        self._line(f"{'Run':<10}{run_line(gate)}\n{'Report':<10}{report}")
+
+    def section(self, title: str, rows: Sequence[Mapping[str, str]]) -> None:
+        """A table whose headings are the keys of its rows."""
+        table = Table(box=None, pad_edge=False)
+        for heading in rows[0] if rows else ():
+            table.add_column(heading, overflow="fold", no_wrap=heading in _NEVER_WRAPPED)
+        for row in rows:
+            table.add_row(*map(_text, row.values()))
+        self._line(title, "bold")
+        self._console.print(Padding(table if rows else "none", (0, 0, 1, 3), expand=False))
+
     def _remark(self, remark: Remark) -> None:
         self._line(f"\n{remark.title} ({audit_words.standing(remark)}id {remark.id})", "bold")
         nodes = {"Node": listing(remark.nodes)} if remark.nodes else {}
@@ -149,11 +174,10 @@ class Terminal:
             self._table(swap_map.answers(departure), indent=3)
 
     def _finding(self, number: int, finding: Finding, has_swap: bool) -> None:
-        nodes = f" in {listing(finding.nodes)}" if finding.nodes else ""
-        nodes += f", from the {finding.blame}" * has_swap
+        title = finding.title + f", from the {finding.blame}" * has_swap
         trials = count(len(finding.trials), "trial")
         trials += ", flaky: it did not come back cold" * finding.flaky
-        self._line(f"\n{number}. {finding.kind}{nodes} ({trials}, id {finding.id})", "bold")
+        self._line(f"\n{number}. {title} ({trials}, id {finding.id})", "bold")
         parts = {
             "What": finding.what,
             "Where": finding.where,

@@ -33,7 +33,7 @@ def _by_field(value: object) -> object:
 
 
 _Size = Annotated[ByteSize, Field(gt=0), WithJsonSchema({"type": ["string", "integer"]})]
-_Gateable = Literal[
+Gateable = Literal[
     "unread-field",
     "growing-field",
     "unowned-merge",
@@ -56,7 +56,7 @@ class AuditKeys(Section):
     max_size: Annotated[dict[str, _Size], BeforeValidator(_by_field, dict[str, _Size] | _Size)] = (
         Field(default_factory=dict)
     )
-    fail_on: Many[_Gateable] = ()
+    fail_on: Many[Gateable] = ()
     time_travel: bool | None = None
 
     @property

@@ -31,14 +31,14 @@ class Document:
         return self.lines.get(location, 1)
 
 
-def read_document(file: Path) -> Document:
+def read_document(file: Path, noun: str = "scenario") -> Document:
     try:
         with file.open("rb") as stream:
             content = stream.read(MAX_BYTES + 1)
     except OSError as error:
-        raise SetupError(f"{file}: cannot read the scenario: {error.strerror}") from None
+        raise SetupError(f"{file}: cannot read the {noun}: {error.strerror}") from None
     if len(content) > MAX_BYTES:
-        raise SetupError(f"{file}: a scenario may hold at most {MAX_BYTES:,} bytes")
+        raise SetupError(f"{file}: a {noun} may hold at most {MAX_BYTES:,} bytes")
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:

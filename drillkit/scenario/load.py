@@ -30,9 +30,9 @@ def load_project(file: Path) -> Project:
     try:
         scenario = Scenario.model_validate(data | {"name": data.get("name") or name})
     except ValidationError as error:
-        raise _refusal(document, schema_mistakes(error)) from None
+        raise refusal(document, schema_mistakes(error)) from None
     if mistakes := list(reference_mistakes(scenario)):
-        raise _refusal(document, mistakes)
+        raise refusal(document, mistakes)
     return Project(scenario=scenario, folder=file.parent, file=file)
 
 
@@ -42,9 +42,9 @@ def project_for_command(command: Sequence[str], folder: Path) -> Project:
     return Project(scenario=Scenario(name=folder.name or "command", target=target), folder=folder)
 
 
-def _refusal(document: Document, mistakes: Iterable[Mistake]) -> SetupError:
+def refusal(document: Document, mistakes: Iterable[Mistake]) -> SetupError:
     def describe(mistake: Mistake) -> str:
-        place = ".".join(map(str, mistake.at)) or "scenario"
+        place = ".".join(map(str, mistake.at)) or "the file"
         return f"{document.file}:{document.line_of(mistake.at)}: {place}: {mistake.message}"
 
     in_order = sorted(mistakes, key=lambda mistake: document.line_of(mistake.at))

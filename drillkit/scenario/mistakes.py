@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from drillkit.scenario.document import Location
 from drillkit.scenario.schema import Scenario
@@ -26,10 +26,12 @@ class Mistake(NamedTuple):
     message: str
 
 
-def schema_mistakes(error: ValidationError) -> Iterator[Mistake]:
+def schema_mistakes(
+    error: ValidationError, schema: type[BaseModel] = Scenario
+) -> Iterator[Mistake]:
     problems = error.errors()
     misspelt = {
-        (*each["loc"][:-1], *_nearest(str(each["loc"][-1]), _keys_at(each["loc"][:-1])))
+        (*each["loc"][:-1], *_nearest(str(each["loc"][-1]), _keys_at(schema, each["loc"][:-1])))
         for each in problems
         if each["type"] == "extra_forbidden"
     }
@@ -39,7 +41,7 @@ def schema_mistakes(error: ValidationError) -> Iterator[Mistake]:
         at = location[:2] + location[3:] if location[:1] == ("services",) else location
         at = tuple(part for part in at if part != "[key]")
         if kind == "extra_forbidden":
-            yield Mistake(at, unknown("key", str(at[-1]), _keys_at(location[:-1])))
+            yield Mistake(at, unknown("key", str(at[-1]), _keys_at(schema, location[:-1])))
         elif kind == "missing":
             if location not in misspelt:
                 yield Mistake(at[:-1], f"the key {at[-1]!r} is missing")
@@ -76,9 +78,9 @@ def _service_kinds() -> list[str]:
     return list(services["additionalProperties"]["discriminator"]["mapping"])
 
 
-def _keys_at(location: Location) -> list[str]:
+def _keys_at(schema: type[BaseModel], location: Location) -> list[str]:
     """The keys that the schema allows at a place that pydantic names."""
-    root = Scenario.model_json_schema()
+    root = schema.model_json_schema()
 
     def resolved(node: dict[str, Any]) -> Any:
         return root["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node

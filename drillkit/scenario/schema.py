@@ -59,6 +59,13 @@ class Scenario(Section):
         }
 
     @property
+    def callers_variables(self) -> list[str]:
+        """What a drill takes from the environment of whoever runs it. All are secrets."""
+        served = (*self.models.values(), *self.embeddings.values())
+        servers = (each.server_env for each in self.services.values() if each.kind == "postgres")
+        return list(filter(None, (*self.target.pass_env, *(x.key_env for x in served), *servers)))
+
+    @property
     def effect_tools(self) -> list[str]:
         return [name for name, mark in self.tools.items() if mark != "read-only"]
 

@@ -1,28 +1,62 @@
 """The folder that a drill leaves: results.json, report.html and a history for each run."""
 
+import contextlib
+import os
 import re
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
 
 from drillkit.records.audit import Audit
+from drillkit.records.base import Record
 from drillkit.records.errors import SetupError
+from drillkit.records.gate import Gate
 from drillkit.records.history import History
 from drillkit.records.results import Results
 from drillkit.records.swaps import Contract
 
 RESULTS, REPORT, CONTRACT = "results.json", "report.html", "contract.json"
 AUDIT, REDUCERS = "audit.json", "reducers.html"
+GATE, JUNIT, SUMMARY, INDEX = "gate.json", "junit.xml", "summary.md", "index.html"
+REPORTS, DATABASE = Path("reports"), "drillkit.db"
 HISTORIES, CASSETTES = "histories", "cassettes"
 _OWN_HISTORY = re.compile(r"(baseline|control|trial|study)-\d+.*\.json")
 
+R = TypeVar("R", bound=Record)
 
-def new_folder_for(scenario: str) -> Path:
-    name = re.sub(r"[^\w.-]+", "-", scenario).strip("-.")[:80] or "drill"
-    return Path("reports", f"{name}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3])
+
+def folder_name(scenario: str) -> str:
+    return re.sub(r"[^\w.-]+", "-", scenario).strip("-.")[:60] or "drill"
+
+
+def new_folder_for(scenario: str, below: Path = REPORTS) -> Path:
+    return below / f"{folder_name(scenario)}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
 
 
 def is_result_folder(path: Path) -> bool:
-    return (path / HISTORIES / "baseline-1.json").exists()
+    is_a_gate = all((path / name).exists() for name in (GATE, JUNIT, SUMMARY))
+    return is_a_gate or (path / HISTORIES / "baseline-1.json").exists()
+
+
+def replace_file(file: Path, text: str) -> Path:
+    """A reader sees the old text or the new, also where several drills write at once."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}.part")
+    draft.write_text(text, "utf-8")
+    return draft.replace(file)
+
+
+def _load(kind: type[R], file: Path) -> R:
+    try:
+        return kind.model_validate_json(file.read_bytes())
+    except ValidationError as error:
+        for each in error.errors():
+            if each["loc"] == ("format",):
+                raise SetupError(
+                    f"{file} has format {each['input']}, which needs a newer drillkit"
+                ) from None
+        raise SetupError(f"{file} is damaged, or was not written by drillkit") from None
 
 
 class ResultFolder:
@@ -34,6 +68,8 @@ class ResultFolder:
         histories = (self.path / HISTORIES).glob("*.json")
         earlier = [file for file in histories if _OWN_HISTORY.fullmatch(file.name)]
         own = [self.path / name for name in (RESULTS, REPORT, CONTRACT, AUDIT, REDUCERS)]
+        if (self.path / GATE).exists():
+            own += [self.path / name for name in (GATE, JUNIT, SUMMARY)]
         for file in (*own, *earlier):
             file.unlink(missing_ok=True)
 
@@ -47,13 +83,30 @@ class ResultFolder:
         self._history_file(history.trial.name).write_text(history.model_dump_json(), "utf-8")
 
     def load_history(self, name: str) -> History:
-        return History.model_validate_json(self._history_file(name).read_bytes())
+        return _load(History, self._history_file(name))
 
     def save_results(self, results: Results) -> None:
         self._replace(RESULTS, results.model_dump_json(indent=1))
 
     def load_results(self) -> Results:
-        return Results.model_validate_json((self.path / RESULTS).read_bytes())
+        return _load(Results, self.path / RESULTS)
+
+    def save_gate(self, gate: Gate) -> None:
+        self._replace(GATE, gate.model_dump_json(indent=1))
+
+    @staticmethod
+    def load_from(path: Path) -> Gate | Results | Audit | None:
+        """Whatever was concluded in a folder, or in one file, which may have been renamed."""
+        if path.is_file():
+            with contextlib.suppress(SetupError):
+                return _load(Gate, path)
+            return _load(Results, path)
+        kinds: dict[str, type[Gate | Results | Audit]] = {
+            GATE: Gate,
+            RESULTS: Results,
+            AUDIT: Audit,
+        }
+        return next((_load(y, path / x) for x, y in kinds.items() if (path / x).exists()), None)
 
     def save_audit(self, audit: Audit) -> None:
         self._replace(AUDIT, audit.model_dump_json(indent=1))
@@ -71,6 +124,4 @@ class ResultFolder:
         return self.path / HISTORIES / f"{name}.json"
 
     def _replace(self, name: str, text: str) -> Path:
-        draft = self.path / f".{name}.part"
-        draft.write_text(text, "utf-8")
-        return draft.replace(self.path / name)
+        return replace_file(self.path / name, text)

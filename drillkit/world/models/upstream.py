@@ -132,7 +132,7 @@ class Upstream:
         cause = f"answered {status}: {message}" if message else f"answered {status}"
         if status < 500 and status not in _TRANSIENT:
             return Unanswered(f"{self._title} {cause}")
-        seconds = _seconds_in(retry_after)
+        seconds = seconds_in(retry_after)
         if seconds is not None and seconds > _LONGEST_WAIT_SECONDS:
             return Unanswered(f"{self._title} asks for a wait of {seconds:.0f} s; it {cause}")
         return _Transient(cause, seconds)
@@ -157,7 +157,7 @@ def _wait(state: tenacity.RetryCallState) -> float:
     return _BACKOFF(state) if asked is None else asked
 
 
-def _seconds_in(retry_after: str) -> float | None:
+def seconds_in(retry_after: str) -> float | None:
     with contextlib.suppress(ValueError):
         return max(0.0, float(retry_after))
     with contextlib.suppress(ValueError, OverflowError):

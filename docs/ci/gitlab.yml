@@ -1,0 +1,13 @@
+# Add to .gitlab-ci.yml. It expects scenarios under drills/, and drillkit in requirements.txt.
+# A job's container cannot join a Docker engine's networks, so lives run as processes inside it.
+drill:
+  image: python:3.12
+  timeout: 30m
+  script:
+    - pip install -r requirements.txt
+    - drillkit gate drills --runtime process --out drill-results
+  artifacts:
+    when: always
+    paths: [drill-results/]
+    reports:
+      junit: drill-results/junit.xml

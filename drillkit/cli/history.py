@@ -1,0 +1,118 @@
+"""`drillkit history` and `drillkit report`."""
+
+import sys
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from drillkit.cli import common
+from drillkit.records.errors import SetupError
+
+if TYPE_CHECKING:
+    from drillkit.records.past import PastFinding
+    from drillkit.store.timetable import Booking
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("scenario", metavar="[NAME]", required=False)
+@click.option(
+    "--history",
+    "file",
+    type=click.Path(path_type=Path),
+    default="reports/drillkit.db",
+    help="The database, or its folder. Default: reports/drillkit.db.",
+)
+@click.option("--csv", "drills_csv", type=_FILE, help="Write a row for each drill to this file.")
+@click.option("--findings-csv", type=_FILE, help="Write a row for each finding to this file.")
+@click.option(
+    "--overdue-after",
+    type=common.duration,
+    metavar="TIME",
+    help="Also exit 3 if no drill has begun for this long, such as 26h.",
+)
+@click.option("--forget", metavar="SCHEDULE", help="No longer expect drills of this schedule.")
+def history(
+    scenario: str | None,
+    file: Path,
+    drills_csv: Path | None,
+    findings_csv: Path | None,
+    overdue_after: float | None,
+    forget: str | None,
+) -> None:
+    """Show findings and trends over past drills. Exits 3 if a scheduled drill is overdue."""
+    with common.errors_as_exit_status():
+        from drillkit.records.past import PastDrill, PastFinding
+        from drillkit.report.history import trends, write_csv
+        from drillkit.report.terminal import Terminal
+        from drillkit.scenario.mistakes import unknown
+        from drillkit.store.database import Database
+        from drillkit.store.folder import DATABASE
+        from drillkit.store.logbook import Logbook
+        from drillkit.store.timetable import Timetable
+
+        if not (file := file / DATABASE if file.is_dir() else file).exists():
+            raise SetupError(f"there is no history in {file}: no drill has been recorded there")
+        logbook, timetable = Logbook(database := Database(file)), Timetable(database)
+        if forget and not timetable.forget(forget):
+            raise SetupError(unknown("schedule", forget, [x.name for x in timetable.bookings()]))
+        drills, findings = logbook.drills(scenario), logbook.findings(scenario)
+        if scenario and not drills:
+            names = sorted({each.scenario for each in logbook.drills()})
+            raise SetupError(unknown("scenario", scenario, names))
+        if drills_csv:
+            write_csv(PastDrill, drills, drills_csv)
+        if findings_csv:
+            write_csv(PastFinding, findings, findings_csv)
+        now, bookings, terminal = datetime.now(UTC), timetable.bookings(), Terminal()
+        terminal.section("Scenarios", trends(drills) if drills else [])
+        terminal.section("Findings", [_finding_row(each) for each in findings])
+        terminal.section("Schedules", [_schedule_row(each, now) for each in bookings])
+        late = [f"the schedule {each.name}" for each in bookings if each.is_overdue(now)]
+        if overdue_after and not any(now - x.started < timedelta(0, overdue_after) for x in drills):
+            late.append(f"no drill has begun for {timedelta(0, overdue_after)}")
+        for each in late:
+            click.echo(f"Overdue: {each}.")
+    sys.exit(common.INCONCLUSIVE if late else 0)
+
+
+def _finding_row(finding: "PastFinding") -> dict[str, str]:
+    return {
+        "Standing": finding.standing,
+        "Scenario": finding.scenario,
+        "Finding": finding.title,
+        "Id": finding.id,
+        "Seen": f"{finding.times_seen} of {finding.times_tested}, last {finding.last_seen:%F}",
+    }
+
+
+def _schedule_row(booking: "Booking", now: datetime) -> dict[str, str]:
+    return {
+        "State": "OVERDUE" if booking.is_overdue(now) else "on time",
+        "Schedule": booking.name,
+        "Cron": booking.cron,
+        "Due": f"{booking.due:%Y-%m-%d %H:%M} UTC",
+    }
+
+
+@click.command()
+@click.argument("path", type=click.Path(exists=True, path_type=Path), default="reports")
+def report(path: Path) -> None:
+    """Rebuild the reports of a result folder; or of all below PATH, with an index of them."""
+    with common.errors_as_exit_status():
+        from drillkit.report.files import write_index, write_reports
+        from drillkit.report.text import printable
+        from drillkit.store.folder import AUDIT, ResultFolder
+
+        folder = path if path.is_dir() else path.parent
+        if concluded := ResultFolder.load_from(folder if path.name == AUDIT else path):
+            click.echo(printable(f"Report    {write_reports(folder, concluded)}"))
+            return
+        index, rows = write_index(path, rebuilds=True)
+        unread = [row.reason for row in rows if not row.started]
+        click.echo(printable(f"Reports   {len(rows) - len(unread)} rebuilt\nIndex     {index}"))
+        if unread:
+            raise SetupError("\n".join(unread))

@@ -1,0 +1,1 @@
+"""Many scenarios under one verdict: as a release gate, and on a schedule."""

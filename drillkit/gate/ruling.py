@@ -1,0 +1,131 @@
+"""Holds a drill's results to the policy. Pure."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+from drillkit.records.gate import Concern, Entry, Status, WaiverUse
+from drillkit.records.results import Results
+from drillkit.records.wording import count, listing, share
+from drillkit.scenario.policy import Limits, Policy, Waiver
+
+Known = Collection[tuple[str, str]]
+"""The ids that an earlier result had, each after its scenario's name."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    policy: Policy
+    today: date
+    known: Known = ()
+
+    def entry(self, results: Results, file: str, folder: str) -> Entry:
+        concerns = [
+            *(
+                each.model_copy(update={"excuse": self._excuse(results.scenario, each.id)})
+                for each in damage(results)
+            ),
+            *_breaches(results, self.policy.limits_for(results.scenario)),
+        ]
+        status, reason = _verdict(results, concerns)
+        return Entry(
+            scenario=results.scenario,
+            file=file,
+            status=status,
+            reason=reason,
+            folder=folder,
+            seconds=results.seconds,
+            trials=len(results.trials),
+            coverage=results.coverage,
+            concerns=tuple(sorted(concerns, key=lambda each: bool(each.excuse))),
+            doubts=tuple(each.message for each in results.doubts),
+            notes=results.notes,
+        )
+
+    def waiver_uses(self, entries: Sequence[Entry]) -> Iterator[WaiverUse]:
+        met = [(entry.scenario, each.id) for entry in entries for each in entry.concerns]
+        for waiver in self.policy.waivers:
+            is_used = any(_covers(waiver, *each) for each in met)
+            yield WaiverUse(
+                **waiver.model_dump(exclude={"scenario"}),
+                state="expired" if waiver.expires < self.today else "used" if is_used else "unused",
+            )
+
+    def _excuse(self, scenario: str, id: str) -> Literal["waived", "known"] | None:
+        """A waiver that has run out is a promise not kept, however old the finding is."""
+        if own := [each for each in self.policy.waivers if _covers(each, scenario, id)]:
+            return "waived" if any(each.expires >= self.today for each in own) else None
+        return "known" if (scenario, id) in self.known else None
+
+
+def damage(results: Results) -> Iterator[Concern]:
+    standings = {x.id: x.standing for x in results.past.findings} if results.past else {}
+    for finding in results.findings:
+        yield Concern(
+            source="finding",
+            title=finding.title,
+            standing=standings.get(finding.id),
+            **finding.model_dump(include={"id", "what", "fix", "replay"}),
+        )
+    for each in results.audit.remarks if results.audit else ():
+        if each.fails_gate:
+            yield Concern(
+                id=each.id, source="remark", title=each.title, what=each.evidence, fix=each.remedy
+            )
+
+
+def _covers(waiver: Waiver, scenario: str, id: str) -> bool:
+    return waiver.id == id and waiver.scenario in (None, scenario)
+
+
+def _breaches(results: Results, limits: Limits) -> Iterator[Concern]:
+    def breach(key: str, title: str, what: str, fix: str) -> Concern:
+        return Concern(id=key, source="policy", title=title, what=what, fix=fix)
+
+    if not results.trials:
+        return
+    if results.coverage < limits.min_coverage:
+        yield breach(
+            "min_coverage",
+            "too little coverage",
+            f"Kills landed at {share(results.coverage)} of the points, and the policy asks for "
+            f"{limits.min_coverage * 100:g}%.",
+            "Raise --kills or --budget, or pass --all.",
+        )
+    slowest = max(results.trials, key=lambda trial: trial.recovery_seconds or 0)
+    if limits.max_recovery and (seconds := slowest.recovery_seconds or 0) > limits.max_recovery:
+        yield breach(
+            "max_recovery",
+            "slow recovery",
+            f"The resume after {slowest.title} took {seconds:g} s, and the policy allows "
+            f"{limits.max_recovery:g} s.",
+            "Split slow nodes, and keep slow set-up out of the way of a resume.",
+        )
+    dearest, most = max(results.trials, key=lambda x: x.repeated_tokens), limits.max_repeated_tokens
+    if most is not None and dearest.repeated_tokens > most:
+        yield breach(
+            "max_repeated_tokens",
+            "repeated model cost",
+            f"After {dearest.title}, {dearest.repeated_tokens:,} tokens were spent again, and the "
+            f"policy allows {most:,}.",
+            'Give each model call a node of its own, and run with durability="sync".',
+        )
+
+
+def _verdict(results: Results, concerns: Sequence[Concern]) -> tuple[Status, str]:
+    if failing := [each.title for each in concerns if not each.excuse]:
+        return "fail", f"It has {listing(list(dict.fromkeys(failing)))}."
+    if not concerns:
+        return results.verdict.value, results.reason
+    # A failing drill has doubts of its own, which an excuse must not hide.
+    if codes := list(dict.fromkeys(each.code for each in results.doubts)):
+        return "inconclusive", f"The drill cannot vouch for the rest: {listing(codes)}."
+    if not any(trial.is_settled for trial in results.trials):
+        return "inconclusive", "No kill landed, so nothing was tested."
+    excuses = listing(sorted({each.excuse or "" for each in concerns})).replace(" and ", " or ")
+    trials = count(len(results.trials), "trial")
+    return (
+        "pass",
+        f"{trials} showed only what is {excuses}: {listing([x.title for x in concerns])}.",
+    )

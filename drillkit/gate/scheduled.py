@@ -1,0 +1,119 @@
+"""One scheduled drill: a gate with a lock, a memory, and someone to tell."""
+
+import contextlib
+import dataclasses
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import filelock
+
+from drillkit.engine.options import Options
+from drillkit.engine.scrub import without_secrets
+from drillkit.gate.cron import Cron
+from drillkit.gate.gate import Terms, run_gate
+from drillkit.gate.notices import Event, Notice, Webhook, changes
+from drillkit.records.errors import SetupError
+from drillkit.records.events import Listener
+from drillkit.records.gate import Gate
+from drillkit.records.past import Standing
+from drillkit.report.files import write_index, write_reports
+from drillkit.store.database import Database
+from drillkit.store.folder import DATABASE, new_folder_for
+from drillkit.store.logbook import Logbook
+from drillkit.store.timetable import Timetable
+
+_RUN = re.compile(r"run-\d{8}-\d{6}-\d{3}")
+
+
+class Overlap(SetupError):
+    pass
+
+
+@dataclass(frozen=True)
+class Schedule:
+    name: str
+    cron: Cron
+    reports: Path
+    keep: int
+    webhook: Webhook | None = None
+
+    @property
+    def folder(self) -> Path:
+        return self.reports / self.name
+
+    def next_folder(self) -> Path:
+        return new_folder_for("run", self.folder)
+
+
+def run_scheduled(schedule: Schedule, terms: Terms, options: Options, listen: Listener) -> Gate:
+    """`options.out` is the schedule's next folder."""
+    with contextlib.ExitStack() as stack:
+        with _telling_failure(schedule):
+            stack.enter_context(_alone(schedule))
+            database = Database(schedule.reports / DATABASE)
+            timetable = Timetable(database)
+            timetable.begin(schedule.name, schedule.cron.text, datetime.now(UTC))
+            terms = dataclasses.replace(terms, untried_first=True)
+            gate = run_gate(terms, dataclasses.replace(options, history=database.file), listen)
+            report = write_reports(options.out, gate)
+            if gate.entries and all(entry.status != "error" for entry in gate.entries):
+                due = schedule.cron.next_after(datetime.now(UTC))
+                timetable.finish(schedule.name, due, gate.seconds)
+            findings = Logbook(database).findings()
+            still_open = [Path(x.folder).parent for x in findings if x.standing != Standing.FIXED]
+            prune(schedule.folder, schedule.keep, spare=[options.out.resolve(), *still_open])
+            write_index(schedule.reports)
+        fixed = {each.id for each in findings if each.standing is Standing.FIXED}
+        events, known = changes(gate, timetable.announced(schedule.name), fixed)
+        if schedule.webhook and events:
+            facts = gate.model_dump(include={"status", "reason", "commit"})
+            schedule.webhook.post(
+                Notice(schedule=schedule.name, report=str(report), events=tuple(events), **facts)
+            )
+            # Only now, so that news which did not get through is sent again next time.
+            timetable.announce(schedule.name, known)
+    return gate
+
+
+def prune(folder: Path, keep: int, spare: Collection[Path]) -> None:
+    runs = sorted(x for x in folder.iterdir() if _RUN.fullmatch(x.name) and not x.is_symlink())
+    for run in runs[:-keep]:
+        if run.resolve() not in spare:
+            shutil.rmtree(run)
+
+
+@contextlib.contextmanager
+def _alone(schedule: Schedule) -> Iterator[None]:
+    """The system frees the lock of a drill that was killed."""
+    lock = filelock.FileLock(schedule.folder / ".lock", blocking=False)
+    try:
+        held = lock.acquire()
+    except filelock.Timeout:
+        raise Overlap(f"the last drill of {schedule.name} is still running") from None
+    with held:
+        yield
+
+
+@contextlib.contextmanager
+def _telling_failure(schedule: Schedule) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        if schedule.webhook:
+            is_plain = isinstance(error, SetupError | OSError)
+            text = (
+                without_secrets(str(error)) if is_plain else f"it ended in {type(error).__name__}"
+            )
+            events = (Event(kind="cannot-run", text=text),)
+            reason = "The drill could not run."
+            try:
+                schedule.webhook.post(
+                    Notice(schedule=schedule.name, status="error", reason=reason, events=events)
+                )
+            except SetupError as unheard:
+                raise SetupError(f"{text}; and {unheard}") from None
+        raise

@@ -1,0 +1,47 @@
+"""When a trial's nodes ran and its effects were made, for a timeline."""
+
+from drillkit.records.history import Attempt, History
+from drillkit.records.points import node_of
+from drillkit.records.results import Span
+
+_MOST_SPANS = 200
+
+
+class Timing:
+    """Each life's clock starts with its first work, since start-up would dwarf the rest."""
+
+    def __init__(self, history: History) -> None:
+        self._lives = history.lives
+        self._moments = [
+            [
+                *(x for task in life.tasks for x in (task.started, task.ended) if x),
+                *(x.at for x in history.attempts if x.life == number and x.at),
+            ]
+            or [life.started]
+            for number, life in enumerate(history.lives)
+        ]
+        self._origins = [min(each) for each in self._moments]
+        self._ends = [{task.name: task.ended for task in life.tasks} for life in history.lives]
+        self._lasts = [max(each) for each in self._moments]
+
+    def spans(self, life: int) -> tuple[Span, ...]:
+        """Of a long life, the first and the last."""
+        spans = [
+            Span(
+                node=node,
+                start=self._since_origin(life, task.started),
+                end=self._since_origin(life, task.ended),
+            )
+            for task in self._lives[life].tasks
+            if (node := node_of(task.name)) and node != "__start__"
+        ]
+        del spans[_MOST_SPANS // 2 : -_MOST_SPANS // 2]
+        return tuple(spans)
+
+    def moment(self, effect: Attempt) -> float:
+        """A file or a row has no time of its own, and gets the end of its writer."""
+        at = self._ends[effect.life].get(effect.task) if effect.is_final_content else effect.at
+        return self._since_origin(effect.life, at)
+
+    def _since_origin(self, life: int, at: float | None) -> float:
+        return round((at or self._lasts[life]) - self._origins[life], 5)

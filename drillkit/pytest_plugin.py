@@ -1,0 +1,62 @@
+"""With `pytest --drillkit`, each scenario is a test. Without it, nothing else is imported."""
+
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    collect, options = "collect scenarios as tests", "options for `drillkit gate`"
+    group = parser.getgroup("drillkit")
+    group.addoption("--drillkit", action="store_true", help=collect)
+    group.addoption("--drillkit-options", metavar="OPTIONS", help=options)
+    parser.addini("drillkit", collect, type="bool", default=False)
+    parser.addini("drillkit_options", options, type="args")
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    if config.getoption("drillkit") or config.getini("drillkit"):
+        config.addinivalue_line("markers", "drillkit: a scenario, drilled as a test")
+        config.pluginmanager.register(_Collection(), "drillkit-collection")
+
+
+class _Collection:
+    def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
+        from drillkit.gate.discovery import SUFFIXES, is_scenario
+
+        if file_path.suffix.lower() not in SUFFIXES:
+            return None
+        is_wanted = parent.session.isinitpath(file_path) or is_scenario(file_path)
+        return ScenarioFile.from_parent(parent, path=file_path) if is_wanted else None
+
+
+class ScenarioFile(pytest.File):
+    def collect(self) -> Iterator[pytest.Item]:
+        item = Drill.from_parent(self, name="drill")
+        item.add_marker("drillkit")
+        yield item
+
+
+class Drill(pytest.Item):
+    def runtest(self) -> None:
+        """In a process of its own, which other plugins' event loops and patches do not reach."""
+        given = shlex.split(self.config.getoption("drillkit_options") or "")
+        options = [*self.config.getini("drillkit_options"), *given]
+        done = subprocess.run(
+            [sys.executable, "-m", "drillkit", "gate", *options, str(self.path)],
+            cwd=self.config.rootpath,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        if done.returncode:
+            pytest.fail(done.stdout, pytrace=False)
+        self.add_report_section("call", "drillkit", done.stdout)
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, f"drill of {self.path.name}"

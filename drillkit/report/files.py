@@ -1,0 +1,78 @@
+"""Writes a result folder's reports from what it stores, and an index over many folders."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from drillkit.records.audit import Audit
+from drillkit.records.errors import SetupError
+from drillkit.records.gate import Gate
+from drillkit.records.results import Results
+from drillkit.report import html
+from drillkit.report.index import IndexRow, row_for
+from drillkit.report.junit import junit
+from drillkit.report.markdown import summary
+from drillkit.store.folder import (
+    AUDIT,
+    GATE,
+    INDEX,
+    JUNIT,
+    RESULTS,
+    SUMMARY,
+    ResultFolder,
+    replace_file,
+)
+
+
+def write_reports(path: Path, concluded: Gate | Results | Audit) -> Path:
+    """Returns the place of report.html."""
+    folder = ResultFolder(path)
+    if isinstance(concluded, Gate):
+        replace_file(path / JUNIT, junit(concluded))
+        replace_file(path / SUMMARY, summary(concluded))
+        drills = {
+            entry.folder: ResultFolder(path / entry.folder).load_results()
+            for entry in concluded.entries
+            if entry.folder
+        }
+        for name, results in drills.items():
+            _write_reducers(ResultFolder(path / name), results.audit)
+        page = html.render_gate(concluded, drills)
+    elif isinstance(concluded, Results):
+        _write_reducers(folder, concluded.audit)
+        page = html.render(concluded)
+    else:
+        _write_reducers(folder, concluded)
+        page = html.render_audit(concluded)
+    return folder.save_report(page).resolve()
+
+
+def result_folders(root: Path) -> Iterator[Path]:
+    """A gate's own drills are part of it, and not listed."""
+    for folder, below, files in os.walk(root):
+        if {GATE, RESULTS, AUDIT}.intersection(files) and Path(folder) != root:
+            below.clear()
+            yield Path(folder)
+        below[:] = sorted(name for name in below if not name.startswith("."))
+
+
+def write_index(root: Path, rebuilds: bool = False) -> tuple[Path, list[IndexRow]]:
+    """One folder that cannot be read is listed as such, and does not keep the others out."""
+    rows = []
+    for folder in result_folders(root):
+        try:
+            concluded = ResultFolder.load_from(folder)
+            if concluded and rebuilds:
+                write_reports(folder, concluded)
+            rows += [row_for(folder.relative_to(root), concluded)] if concluded else []
+        except (SetupError, OSError) as error:
+            rows.append(IndexRow(folder.relative_to(root), folder.name, "error", str(error)))
+    if not rows:
+        raise SetupError(f"there are no results in {root}")
+    rows.sort(key=lambda row: row.started.timestamp() if row.started else 0, reverse=True)
+    return replace_file(root / INDEX, html.render_index(rows)).resolve(), rows
+
+
+def _write_reducers(folder: ResultFolder, audit: Audit | None) -> None:
+    if audit and audit.is_audited:
+        folder.save_reducers(html.render_reducers(audit))

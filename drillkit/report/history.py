@@ -1,0 +1,59 @@
+"""The history as tables: trends by scenario, and CSV."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from drillkit.records.base import Record
+from drillkit.records.past import PastDrill
+from drillkit.records.wording import share
+from drillkit.report.text import in_a_spreadsheet
+
+_EARLIER = 10
+_BARS = "▁▂▃▄▅▆▇█"
+
+
+def write_csv(kind: type[Record], rows: Sequence[Record], file: Path) -> None:
+    """With a byte-order mark, without which Excel garbles accents."""
+    frame = pd.DataFrame([x.model_dump(mode="json") for x in rows], columns=[*kind.model_fields])
+    frame.map(in_a_spreadsheet).to_csv(file, index=False, encoding="utf-8-sig")
+
+
+def trends(drills: Sequence[PastDrill]) -> list[dict[str, str]]:
+    """For each scenario, its last drill against the median of the ten before it."""
+    frame = pd.DataFrame([each.model_dump() for each in drills])
+    frame["recovery"] = frame["median_recovery_seconds"].astype(float)
+    rows = []
+    for scenario, own in frame.groupby("scenario"):
+        recent, last = own.tail(_EARLIER + 1), own.iloc[-1]
+        usual = recent.iloc[:-1][["coverage", "recovery"]].median()
+        coverage = share(last.coverage) + _against(usual.coverage, share)
+        recovery = "none" if pd.isna(last.recovery) else _seconds(last.recovery)
+        rows.append(
+            {
+                "Scenario": str(scenario),
+                "Drills": str(len(own)),
+                "Last": f"{last.started:%Y-%m-%d %H:%M} {last.verdict}",
+                "Coverage": coverage + _sparkline(recent["coverage"]),
+                "Recovery": recovery
+                + _against(usual.recovery, _seconds)
+                + _sparkline(recent["recovery"]),
+            }
+        )
+    return rows
+
+
+def _seconds(value: float) -> str:
+    return f"{value:.2f} s"
+
+
+def _against(usual: float, shown: Callable[[float], str]) -> str:
+    return "" if pd.isna(usual) else f", was {shown(usual)}"
+
+
+def _sparkline(values: "pd.Series[float]") -> str:
+    if len(values) < 2:
+        return ""
+    levels = (values / values.max() * (len(_BARS) - 1)).round()
+    return "\n" + "".join(" " if pd.isna(each) else _BARS[int(each)] for each in levels)

@@ -1,0 +1,54 @@
+"""A gate as JUnit XML: one test case for each scenario."""
+
+from collections.abc import Iterable
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+from drillkit.records.gate import Concern, Entry, Gate
+from drillkit.report.gate_words import remarks_on, waiver_warnings
+from drillkit.report.text import printable
+
+
+def junit(gate: Gate) -> str:
+    # With no case at all, a CI page would show green.
+    nothing = Entry(scenario="scenarios found", file="", status=gate.status, reason=gate.reason)
+    entries = gate.entries or [nothing]
+    counts = {
+        "name": "drillkit",
+        "tests": str(len(entries)),
+        "failures": str(sum(each.status == "fail" for each in entries)),
+        "errors": str(sum(each.status in ("error", "inconclusive") for each in entries)),
+        "time": str(gate.seconds),
+    }
+    root = Element("testsuites", counts)
+    started = gate.started.strftime("%Y-%m-%dT%H:%M:%S")
+    suite = SubElement(root, "testsuite", counts, skipped="0", timestamp=started)
+    properties = SubElement(suite, "properties")
+    for name, value in (("seed", str(gate.seed)), ("commit", gate.commit)):
+        SubElement(properties, "property", name=name, value=value)
+    suite.extend(map(_case, entries))
+    _say(SubElement(suite, "system-out"), [*waiver_warnings(gate), *gate.notes])
+    ElementTree.indent(root)
+    return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
+
+
+def _case(entry: Entry) -> Element:
+    file = printable(entry.file)
+    names = {"classname": file or "drillkit", "name": printable(entry.scenario), "file": file}
+    case = Element("testcase", names, time=str(entry.seconds))
+    if entry.status != "pass":
+        tag, message = "failure" if entry.status == "fail" else "error", printable(entry.reason)
+        details = [*map(_told, entry.failing), *entry.doubts] or [entry.reason]
+        _say(SubElement(case, tag, message=message, type=entry.status), details)
+    excused = [_told(each) for each in entry.concerns if each.excuse]
+    _say(SubElement(case, "system-out"), [entry.reason, *excused, *entry.notes])
+    return case
+
+
+def _told(concern: Concern) -> str:
+    lines = [f"{concern.title} ({remarks_on(concern)})", concern.what, f"Fix: {concern.fix}"]
+    return "\n".join(lines + [f"Replay: {concern.replay}"] * bool(concern.replay))
+
+
+def _say(element: Element, paragraphs: Iterable[str]) -> None:
+    element.text = printable("\n\n".join(paragraphs))

@@ -1,0 +1,46 @@
+"""Whether a finding is new, recurring, flaky or fixed."""
+
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from drillkit.records.past import CHANGES, Standing
+from drillkit.records.results import Results
+
+_STEADY = 3  # After so many drills in a row that agree, a finding is no longer flaky.
+
+
+class Sighting(NamedTuple):
+    is_seen: bool
+    is_flaky: bool = False
+    commit: str = ""
+
+
+def would_have_shown(results: Results, witness: str, point: str | None) -> bool:
+    """A drill that left the finding's trial out says nothing of it."""
+    if any(each.title == witness and each.is_settled for each in results.trials):
+        return True
+    is_gone = point is not None and point not in results.point_names
+    return is_gone and results.coverage == 1 and not results.doubts
+
+
+def standing(sightings: Sequence[Sighting]) -> Standing:
+    """`sightings` are oldest first."""
+    last = sightings[-1]
+    streak = list(itertools.takewhile(lambda x: x.is_seen == last.is_seen, reversed(sightings)))
+    is_unexplained = len(streak) < _STEADY and _wavers(sightings[-2 * _STEADY :])
+    if is_unexplained or last.is_flaky:
+        return Standing.FLAKY
+    if not last.is_seen:
+        return Standing.FIXED
+    return Standing.NEW if sum(x.is_seen for x in sightings) == 1 else Standing.RECURRING
+
+
+def _wavers(sightings: Sequence[Sighting]) -> bool:
+    """Only a change of code explains a change of result. With no commit, one repair is believed."""
+    turns = [(x, y) for x, y in itertools.pairwise(sightings) if x.is_seen != y.is_seen]
+    for old, new in turns:
+        are_known = all(x.commit and not x.commit.endswith(CHANGES) for x in (old, new))
+        if old.is_flaky or (old.commit == new.commit if are_known else new.is_seen):
+            return True
+    return False

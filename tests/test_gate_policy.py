@@ -1,0 +1,161 @@
+"""The gate's rules and its files, on results made from judged histories."""
+
+from datetime import date
+
+import junitparser
+import pytest
+from drilled import DAY, HOSTILE, POINTS, drilled
+from drilling import write_project
+from markdown_it import MarkdownIt
+
+from drillkit.gate.discovery import find_scenarios
+from drillkit.gate.ruling import Rules
+from drillkit.records.errors import SetupError
+from drillkit.records.gate import Gate
+from drillkit.records.verdicts import Doubt
+from drillkit.report.junit import junit
+from drillkit.report.markdown import summary
+from drillkit.scenario.policy import Policy, load_policy
+
+TODAY = date(2027, 1, 31)
+ID = drilled().findings[0].id
+DOUBT = Doubt(code="refused", message="It tried pay.test.")
+
+
+def waiver(id=ID, expires="2027-01-31", **keys):
+    return {"id": id, "owner": "billing", "reason": "due in spring", "expires": expires} | keys
+
+
+def ruled(results, known=(), **keys):
+    return Rules(Policy(**keys), TODAY, known).entry(results, "a.yaml", "a")
+
+
+@pytest.mark.parametrize(
+    ("keys", "status"),
+    [
+        ({}, "fail"),
+        ({"waivers": [waiver()]}, "pass"),
+        ({"waivers": [waiver(expires="2027-01-30")]}, "fail"),
+        ({"waivers": [waiver(expires="2027-01-30"), waiver()]}, "pass"),
+        ({"waivers": [waiver("0" * 12)]}, "fail"),
+        ({"waivers": [waiver(scenario="another")]}, "fail"),
+        ({"known": {("test", ID)}}, "pass"),
+        ({"known": {("another", ID)}}, "fail"),
+        ({"known": {("test", ID)}, "waivers": [waiver(expires="2027-01-30")]}, "fail"),
+    ],
+)
+def test_what_excuses_a_finding(keys, status):
+    assert ruled(drilled(), **keys).status == status
+
+
+def test_an_excuse_does_not_hide_a_doubt():
+    assert ruled(drilled(doubts=[DOUBT]), waivers=[waiver()]).status == "inconclusive"
+    assert ruled(drilled(False, doubts=[DOUBT])).status == "inconclusive"
+    assert ruled(drilled(False, tried=())).status == "inconclusive"
+
+
+def test_expired_and_unused_waivers_are_told_apart():
+    waivers = [waiver(), waiver("0" * 12), waiver("1" * 12, "2026-12-31")]
+    rules = Rules(Policy(waivers=waivers), TODAY)
+    uses = rules.waiver_uses([rules.entry(drilled(), "a.yaml", "a")])
+    assert [each.state for each in uses] == ["used", "unused", "expired"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "breached"),
+    [
+        ({"min_coverage": "66%", "max_recovery": "2s", "max_repeated_tokens": 90}, []),
+        ({"min_coverage": "67%"}, ["min_coverage"]),
+        ({"max_recovery": "1500ms"}, ["max_recovery"]),
+        ({"max_repeated_tokens": 0}, ["max_repeated_tokens"]),
+        ({"max_recovery": 1, "scenarios": {"test": {"max_recovery": 5}}}, []),
+        ({"max_recovery": 1, "scenarios": {"test": {"min_coverage": "1%"}}}, ["max_recovery"]),
+    ],
+)
+def test_limits(keys, breached):
+    results = drilled(False, POINTS[:2])
+    trials = [each.model_copy(update={"repeated_tokens": 90}) for each in results.trials]
+    entry = ruled(results.model_copy(update={"trials": trials}), **keys)
+    assert [each.id for each in entry.failing] == breached
+    assert entry.status == ("fail" if breached else "pass")
+
+
+def test_a_policy_keeps_an_id_as_it_was_typed(tmp_path):
+    text = "\ufeffwaivers:\r\n- {id: 001234567e89, owner: a, reason: b, expires: 2027-01-31}\r\n"
+    (tmp_path / "policy.yaml").write_text(text)
+    (found,) = load_policy(tmp_path / "policy.yaml").waivers
+    assert (found.id, found.expires) == ("001234567e89", TODAY)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("min_coverage: 1", ":1: min_coverage: '1' is not a share; write it as 90%"),
+        ("\nmax_recovry: 1s", ":2: max_recovry: unknown key 'max_recovry'; did you mean"),
+        ("fail_on: [lossy-feld]", "did you mean 'lossy-field'"),
+        (f"waivers:\n- {{id: {ID}, owner: a, reason: b}}", ":2: waivers.0: the key 'expires' is"),
+        (f"waivers: {{id: {ID}, owner: ' ', reason: b, expires: 2027-01-01}}", "waivers.0.owner"),
+        (f"waivers: {{id: {ID}, owner: a, reason: b, expires: 1/2/27}}", "is not a day"),
+        ("waivers: {id: a9f6, owner: a, reason: b, expires: 2027-01-01}", "12-character id"),
+        ("- 1", "expected keys and values"),
+    ],
+)
+def test_a_mistake_in_a_policy(tmp_path, text, message):
+    (tmp_path / "policy.yaml").write_text(text)
+    with pytest.raises(SetupError, match=message):
+        load_policy(tmp_path / "policy.yaml")
+
+
+def test_a_scenario_with_a_mistake_is_not_passed_over(tmp_path):
+    scenarios = {
+        "good_yml": "target: {command: x}",
+        "flow_yaml": '{"target": {"command": "x"}}',
+        "tabbed_yaml": "name: a\ntarget:\n\tcommand: x",
+        "misspelt_yaml": "Taget: {command: x}",
+        "blank_yaml": "target:",
+        "scenario_yaml": "",
+    }
+    others = {"compose_yaml": "services: {a: {target: dev}}", "dbt_yml": "target: dev"}
+    write_project(tmp_path, **scenarios, **others, chart_yaml="{{ a }}: b\n- c")
+    write_project(tmp_path / "node_modules", scenario_yaml="")
+    (tmp_path / "wide.yaml").write_text("target: {command: x}", "utf-16")
+    found = find_scenarios([tmp_path, tmp_path / "good.yml"])
+    assert sorted(x.stem for x in found.scenarios) == sorted(
+        ["wide", *(name.partition("_")[0] for name in scenarios)]
+    )
+    assert [each.stem for each in found.passed_over] == ["chart", "compose", "dbt"]
+
+
+def hostile_gate(scenarios=1):
+    doubt = Doubt(code="refused", message=HOSTILE + "\n# www.a.test https://a.test")
+    entry = ruled(drilled(scenario=HOSTILE, doubts=[doubt]))
+    concern = entry.concerns[0].model_copy(update=dict.fromkeys(("what", "replay"), HOSTILE))
+    entries = [entry.model_copy(update={"concerns": (concern,)})] * scenarios
+    return Gate(status="fail", reason="It failed.", seed=1, started=DAY, seconds=1, entries=entries)
+
+
+def test_junit_is_well_formed_whatever_the_target_says():
+    ((case,),) = junitparser.JUnitXml.fromstring(junit(hostile_gate()).encode())
+    (failure,) = case.result
+    assert isinstance(failure, junitparser.Failure)
+    assert "<script>window.hit=1</script>" in failure.text
+    assert "\\x1b[2J\\uffff" in case.name
+
+
+def test_markdown_keeps_the_targets_text_as_text():
+    text = summary(hostile_gate())
+    page = MarkdownIt("commonmark").enable("table").render(text)
+    assert page.count("<td") == 5
+    assert page.count("&lt;script&gt;window.hit=1&lt;/script&gt;") == 5
+    for active in ("<script", "<img", "<a ", "<h1"):
+        assert active not in page
+    for linked in ("@all", "www.", "https://a"):
+        assert linked not in text.replace(HOSTILE[HOSTILE.index("|") :] + "\n````", "").replace(
+            "\\:", " "
+        )
+
+
+def test_the_summary_of_a_large_gate_fits_in_a_comment():
+    text = summary(hostile_gate(500))
+    assert len(text) < 65_536
+    assert text.endswith("The rest is in report.html.\n")
