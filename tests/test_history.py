@@ -103,7 +103,7 @@ def test_the_command_shows_trends_and_exports_text_as_text(file, tmp_path):
     record(file, "-XXo", scenario=HOSTILE)
     done = drillkit("history", "--csv", "d.csv", "--findings-csv", "f.csv", cwd=tmp_path)
     assert done.status == 0
-    for words in ("fixed", "2 of 3", "100%, was 100%", "▆███", "2.00 s", "[red]\\x1b"):
+    for words in ("fixed", "2 of 3", "was 100%", "▆███", "2.00 s", "[red]\\x1b"):
         assert words in done.output
     drills, findings = (
         list(csv.DictReader((tmp_path / name).read_text("utf-8-sig").splitlines()))

@@ -85,7 +85,7 @@ def _finding_row(finding: "PastFinding") -> dict[str, str]:
         "Scenario": finding.scenario,
         "Finding": finding.title,
         "Id": finding.id,
-        "Seen": f"{finding.times_seen} of {finding.times_tested}, last {finding.last_seen:%F}",
+        "Seen": f"{finding.times_seen} of {finding.times_tested}\n{finding.last_seen:%F}",
     }
 
 

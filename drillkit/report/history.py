@@ -34,7 +34,7 @@ def trends(drills: Sequence[PastDrill]) -> list[dict[str, str]]:
             {
                 "Scenario": str(scenario),
                 "Drills": str(len(own)),
-                "Last": f"{last.started:%Y-%m-%d %H:%M} {last.verdict}",
+                "Last": f"{last.verdict}\n{last.started:%Y-%m-%d}",
                 "Coverage": coverage + _sparkline(recent["coverage"]),
                 "Recovery": recovery
                 + _against(usual.recovery, _seconds)
@@ -49,7 +49,7 @@ def _seconds(value: float) -> str:
 
 
 def _against(usual: float, shown: Callable[[float], str]) -> str:
-    return "" if pd.isna(usual) else f", was {shown(usual)}"
+    return "" if pd.isna(usual) else f"\nwas {shown(usual)}"
 
 
 def _sparkline(values: "pd.Series[float]") -> str:

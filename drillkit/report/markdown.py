@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from drillkit.records.gate import Entry, Gate
 from drillkit.records.wording import share
 from drillkit.report.gate_words import remarks_on, run_line, waiver_warnings
-from drillkit.report.text import fenced, in_markdown
+from drillkit.report.text import advice_in_markdown, fenced, in_markdown
 
 _MOST_CHARACTERS = 60_000  # A comment on GitHub holds 65,536.
 _MOST_ROWS, _LONGEST_CELL = 100, 200
@@ -50,6 +50,6 @@ def _details(entry: Entry) -> Iterator[str]:
     for each in entry.concerns:
         yield f"**{in_markdown(each.title)}** ({remarks_on(each)}): {in_markdown(each.what)}"
         if not each.excuse:
-            yield f"Fix: {in_markdown(each.fix)}"
+            yield f"Fix: {advice_in_markdown(each.fix)}"
             yield from [fenced(each.replay)] * bool(each.replay)
     yield from (f"Not settled: {in_markdown(each)}" for each in entry.doubts)

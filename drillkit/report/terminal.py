@@ -147,7 +147,8 @@ class Terminal:
         for row in rows:
             table.add_row(*map(_text, row.values()))
         self._line(title, "bold")
-        self._console.print(Padding(table if rows else "none", (0, 0, 1, 3), expand=False))
+        self._console.print(Padding(table if rows else "none", (0, 0, 0, 3), expand=False))
+        self._line("")
 
     def _remark(self, remark: Remark) -> None:
         self._line(f"\n{remark.title} ({audit_words.standing(remark)}id {remark.id})", "bold")

@@ -14,9 +14,19 @@ def printable(text: str) -> str:
 
 
 def in_markdown(text: str) -> str:
-    """For the middle of a line. The unseen space keeps a host from notifying @someone."""
-    escaped = _MARKUP.sub(r"\\\g<0>", printable(" ".join(text.split())))
-    return re.sub(r"@|#(?=\d)", "\\g<0>\u200b", escaped)
+    """For the middle of a line."""
+    return _escaped(printable(" ".join(text.split())))
+
+
+def advice_in_markdown(text: str) -> str:
+    """Its `code` stays code."""
+    parts = re.split("`([^`]+)`", printable(" ".join(text.split())))
+    return "".join(f"`{x}`" if n % 2 else _escaped(x) for n, x in enumerate(parts))
+
+
+def _escaped(text: str) -> str:
+    """The unseen space keeps a host from notifying @someone, or linking to #1."""
+    return re.sub(r"@|#(?=\d)", "\\g<0>\u200b", _MARKUP.sub(r"\\\g<0>", text))
 
 
 def fenced(text: str) -> str:
