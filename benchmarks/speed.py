@@ -80,15 +80,14 @@ async def overhead():
     async with open_lab(
         project, Options(out=Path("reports"), runtime="process", jobs=1), b"key"
     ) as lab:
-        for _ in range(9):
+        for _ in range(15):
             bare.append(bare_run())
             life = (await lab.run(Trial(name="paced", hash_seeds=(1,)), 60, cold=True)).last
             probed.append((float(life.stderr), life.seconds))
     for column, name in enumerate(("the graph", "the process")):
-        before, after = (statistics.median(run[column] for run in runs) for runs in (bare, probed))
-        print(
-            f"{name:<18}{before:6.3f} s bare, {after:.3f} s in a drill: {after / before - 1:+.1%}"
-        )
+        before = statistics.median(run[column] for run in bare)
+        ratio = statistics.median(y[column] / x[column] for x, y in zip(bare, probed, strict=True))
+        print(f"{name:<18}{before:6.3f} s bare, {ratio - 1:+.1%} in a drill")
 
 
 def help_time():
