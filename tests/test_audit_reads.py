@@ -103,6 +103,29 @@ def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, projec
     assert "Nothing read rare, but escalate may" in done.output
 
 
+def test_a_caller_reads_from_streams_and_snapshots(drill, project):
+    program = """
+        import asyncio
+        from langgraph.checkpoint.memory import InMemorySaver
+        FIELDS = ["data", "updated", "paired", "awaited", "typed", "past", "scratch"]
+        def work(state): return dict.fromkeys(FIELDS, "x")
+        State = TypedDict("State", dict.fromkeys(FIELDS, str))
+        graph, job = chain(State, work).compile(InMemorySaver()), {"configurable": {"thread_id": 1}}
+        [*graph.stream({}, job, stream_mode="updates")][-1]["work"]["updated"]
+        [*graph.stream({}, job, stream_mode=["values"], subgraphs=True)][-1][2]["paired"]
+        async def main():
+            async for part in graph.astream({}, job, stream_mode="values", version="v2"):
+                part["data"].get("awaited")
+        asyncio.run(main())
+        graph.invoke({}, job, version="v2").value["typed"]
+        next(graph.get_state_history(job)).values["past"]
+    """
+    planted(
+        project, program, target={"command": "python pipeline.py", "graph": None, "input": None}
+    )
+    assert set(remarks(drill(command="audit"), "unread-field")) == {"data", "scratch"}
+
+
 def test_reads_are_not_audited_where_watching_them_changes_the_run(drill, project):
     program = """
         class State(TypedDict): step: int; exact: bool; pair: tuple

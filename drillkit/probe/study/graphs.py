@@ -32,6 +32,8 @@ def bare(task: str) -> str:
 class Graphs:
     def __init__(self, probe: Probe, pregel_class: Any) -> None:
         self._probe = probe
+        self.fields: set[str] = set()
+        """Of every graph that has run."""
         self._builders: dict[int, Any] = {}
         self._by_shape: dict[str, Graph] = {}
         self._by_run: dict[Run, Graph] = {}
@@ -66,6 +68,7 @@ class Graphs:
             for name, channel in loop.specs.items()
             if (name == WHOLE or is_users_channel(name)) and hasattr(channel, "update")
         }
+        self.fields.update(channels)
         name = bare(run.parent.name) if run.parent else ""
         if any(each.name == name for each in self._by_shape.values()):
             name = f"{name or 'graph'} ({len(self._by_shape) + 1})"

@@ -13,6 +13,7 @@ from ..core import Probe, Task, current_task
 from ..imports import when_imported
 from ..langgraph_run import Run
 from ..observer import Observer
+from .callers import Callers
 from .gauge import as_text
 from .graphs import WHOLE, Graphs
 from .watched import Path, WatchedState, is_plumbing, pruned, watch_part
@@ -60,7 +61,7 @@ class Reads(Observer):
         self._parts: defaultdict[str, set[tuple[Path, bool]]] = defaultdict(set)
         self._latest: dict[str, tuple[Any, Any]] = {}
         self._classes: set[type] = set()
-        self._watch_results(pregel_class)
+        Callers(pregel_class, graphs.fields, self._handed_out, self._streaming)
         when_imported("langgraph.graph.state", self._watch_routes)
 
     def run_entering(self, run: Run) -> None:
@@ -173,40 +174,14 @@ class Reads(Observer):
 
         branch._route, branch._aroute = watched_route, watched_aroute
 
-    def _watch_results(self, pregel: Any) -> None:
-        def handed_out(result: Any) -> Any:
-            if hasattr(result, "_replace") and hasattr(result, "next"):  # a StateSnapshot
-                return result._replace(values=handed_out(result.values))
-            if type(result) is not dict and type(result).__name__ != "AddableValuesDict":
-                return result
-            task = self._probe.acting_task()
-            return WatchedState(result, _Reader(self, task, dict.fromkeys(result), "caller"))
+    def _handed_out(self, state: dict[str, Any]) -> WatchedState:
+        task = self._probe.acting_task()
+        return WatchedState(state, _Reader(self, task, dict.fromkeys(state), "caller"))
 
-        def watching(method: Any) -> Any:
-            return functools.wraps(method)(lambda *args, **kw: handed_out(method(*args, **kw)))
-
-        def awatching(method: Any) -> Any:
-            @functools.wraps(method)
-            async def call(*args: Any, **options: Any) -> Any:
-                return handed_out(await method(*args, **options))
-
-            return call
-
-        def noting_stream(method: Any) -> Any:
-            @functools.wraps(method)
-            def stream(graph: Any, *args: Any, **options: Any) -> Any:
-                # What a node takes from the stream of a subgraph cannot be seen.
-                if (task := current_task.get()) and not is_plumbing(sys._getframe(1)):
-                    self.note_sweep(task.name, graph.stream_channels_list)
-                return method(graph, *args, **options)
-
-            return stream
-
-        for name in ("invoke", "get_state"):
-            setattr(pregel, name, watching(getattr(pregel, name)))
-            setattr(pregel, f"a{name}", awatching(getattr(pregel, f"a{name}")))
-        for name in ("stream", "astream"):
-            setattr(pregel, name, noting_stream(getattr(pregel, name)))
+    def _streaming(self, graph: Any) -> None:
+        """A node may take a subgraph's state from its events, where no read can be seen."""
+        if task := current_task.get():
+            self.note_sweep(task.name, graph.stream_channels_list)
 
 
 @contextlib.contextmanager
