@@ -74,7 +74,9 @@ def test_a_copied_model_is_watched_and_a_dumped_one_is_read(drill, project):
             state.scratch = "x"
             return state.model_copy(update={"dumped": "y"})
         def send(state: Inner): print(state.model_dump_json())
-        graph = chain(State, draft, send)
+        def look(state): state.step
+        graph = chain(State, draft, send).add_node("inner", chain(State, look).compile())
+        graph.add_edge("send", "inner")
     """
     planted(project, program)
     assert set(remarks(drill(command="audit"), "unread-field")) == {"scratch"}

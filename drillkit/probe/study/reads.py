@@ -196,7 +196,14 @@ def _as_routing() -> Any:
 def _only_handles(frame: FrameType) -> bool:
     module, function = frame.f_globals.get("__name__") or "", frame.f_code.co_name
     if module.startswith("pydantic."):
-        return any(word in function for word in _OF_PYDANTIC)
+        # A checkpointer dumps a model that is sent to a node or a subgraph.
+        return any(word in function for word in _OF_PYDANTIC) or _is_for_plumbing(frame)
     return is_plumbing(frame) or (
         module in _COPIERS and "asdict" not in function and "astuple" not in function
     )
+
+
+def _is_for_plumbing(frame: FrameType) -> bool:
+    while frame.f_back and (frame.f_globals.get("__name__") or "").startswith("pydantic."):
+        frame = frame.f_back
+    return is_plumbing(frame)
