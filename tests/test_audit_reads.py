@@ -105,6 +105,26 @@ def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, projec
     assert "Nothing read rare, but escalate may" in done.output
 
 
+def test_the_fields_of_an_agent_that_its_tools_do_not_read(drill, project):
+    program = """
+        from langchain.agents import AgentState, create_agent
+        from langchain.messages import ToolMessage
+        from langchain.tools import ToolRuntime, tool
+        from langgraph.prebuilt import InjectedState
+        class State(AgentState): tier: str; limit: int; scratch: str
+        @tool(description="Look up.")
+        def look(runtime: ToolRuntime):
+            answer = ToolMessage("Found.", tool_call_id=runtime.tool_call_id)
+            return Command(update={"tier": "a", "limit": 5, "scratch": "x", "messages": [answer]})
+        @tool(description="Pay.")
+        def pay(runtime: ToolRuntime, limit: Annotated[int, InjectedState("limit")]):
+            runtime.state.get("tier")
+        graph = create_agent("openai:small", [look, pay], state_schema=State)
+    """
+    planted(project, program, {"messages": [{"role": "user", "content": "Refund it."}]})
+    assert set(remarks(drill(command="audit"), "unread-field")) == {"scratch"}
+
+
 def test_a_caller_reads_from_streams_and_snapshots(drill, project):
     program = """
         import asyncio

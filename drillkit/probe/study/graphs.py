@@ -3,6 +3,7 @@
 import functools
 import inspect
 import re
+import sys
 from typing import Any, NamedTuple
 
 from ..core import Probe
@@ -11,6 +12,8 @@ from ..langgraph_run import Run, is_users_channel, shape_of
 
 WHOLE = "__root__"
 """The one channel of a state that has no fields."""
+
+_OUTPUTS_OF_AN_AGENT = ("messages", "structured_response")
 
 
 class Graph(NamedTuple):
@@ -72,7 +75,7 @@ class Graphs:
         name = bare(run.parent.name) if run.parent else ""
         if any(each.name == name for each in self._by_shape.values()):
             name = f"{name or 'graph'} ({len(self._by_shape) + 1})"
-        outputs = loop.output_keys if getattr(builder, "_drillkit_has_outputs", False) else ()
+        outputs = _outputs(builder, loop)
         words = {node: _words(each.bound) for node, each in loop.nodes.items()}
         fields = [
             _field(x, channel)
@@ -118,6 +121,14 @@ def _words(runnable: Any) -> set[str]:
     return words
 
 
+def _outputs(builder: Any, loop: Any) -> Any:
+    """`create_agent` makes an output schema of all fields, which is no choice of the pipeline's."""
+    author = getattr(builder, "_drillkit_outputs_by", None)
+    if author is None:
+        return ()
+    return _OUTPUTS_OF_AN_AGENT if author.startswith("langchain.agents") else loop.output_keys
+
+
 def _mark_explicit_outputs(module: Any) -> None:
     """Afterwards, an output schema that was given cannot be told from the default."""
     build = module.StateGraph.__init__
@@ -125,6 +136,7 @@ def _mark_explicit_outputs(module: Any) -> None:
     @functools.wraps(build)
     def build_and_mark(builder: Any, *args: Any, **options: Any) -> None:
         build(builder, *args, **options)
-        builder._drillkit_has_outputs = bool(options.get("output_schema") or options.get("output"))
+        if options.get("output_schema") or options.get("output"):
+            builder._drillkit_outputs_by = sys._getframe(1).f_globals.get("__name__") or ""
 
     module.StateGraph.__init__ = build_and_mark

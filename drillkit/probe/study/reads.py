@@ -63,6 +63,7 @@ class Reads(Observer):
         self._classes: set[type] = set()
         Callers(pregel_class, graphs.fields, self._handed_out, self._streaming)
         when_imported("langgraph.graph.state", self._watch_routes)
+        when_imported("langgraph.prebuilt.tool_node", self._watch_tools)
 
     def run_entering(self, run: Run) -> None:
         graph = self._graphs.of(run)
@@ -173,6 +174,19 @@ class Reads(Observer):
                 return await aroute(watching(spec), *args, **options)
 
         branch._route, branch._aroute = watched_route, watched_aroute
+
+    def _watch_tools(self, module: Any) -> None:
+        """A call of a tool that comes by Send has no state with it, and fetches its own."""
+        if not (extract := getattr(module.ToolNode, "_extract_state", None)):
+            return
+
+        @functools.wraps(extract)
+        def extract_and_watch(*args: Any, **options: Any) -> Any:
+            state, task = extract(*args, **options), current_task.get()
+            reader = task and self._readers.get(task.name)
+            return self._watched(state, reader) if reader and type(state) is dict else state
+
+        module.ToolNode._extract_state = extract_and_watch
 
     def _handed_out(self, state: dict[str, Any]) -> WatchedState:
         task = self._probe.acting_task()
