@@ -50,11 +50,13 @@ graph.add_conditional_edges("draft", lambda state: {read.format("way")})
             set(),
         ),
         ('return {"total": len(orjson.dumps(state))}', set()),
+        ('return {"total": len(Prompt.from_template("{step}").invoke(state).text)}', {"scratch"}),
     ],
 )
 def test_handing_the_state_on_is_no_read_but_using_all_of_it_is(drill, project, body, unread):
     program = f"""
         import orjson
+        from langchain_core.prompts import PromptTemplate as Prompt
         class Result(TypedDict): total: int
         class State(Result): step: int; scratch: str
         def draft(state): return {{"scratch": "x"}}
@@ -79,7 +81,9 @@ def test_a_copied_model_is_watched_and_a_dumped_one_is_read(drill, project):
         graph.add_edge("send", "inner")
     """
     planted(project, program)
-    assert set(remarks(drill(command="audit"), "unread-field")) == {"scratch"}
+    done = drill(command="audit")
+    assert set(remarks(done, "unread-field")) == {"scratch"}
+    assert "Nothing read dumped by name. send took all of the state" in done.output
 
 
 def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, project):

@@ -135,6 +135,12 @@ def _notes(history: History, study: Study, scenario: Scenario, has_reads: bool) 
             yield f"audit.{key} names {listing(unknown)}, but no graph that ran has such a field."
     for name, nodes in reads.awaiting_other_input(history.last, study).items() if has_reads else ():
         yield f"Nothing read {name}, but {listing(nodes)} may: this input does not lead there."
+    names, nodes = reads.only_swept(study, keys)
+    if names:
+        yield (
+            f"Nothing read {listing(names, 12)} by name. {listing(nodes)} took all of the state at "
+            "once, which would hide a field that has no use."
+        )
 
 
 def _verdict(

@@ -28,9 +28,8 @@ class Suspect(NamedTuple):
 
 def suspects(life: Life, study: Study, keys: AuditKeys) -> dict[str, Suspect]:
     fields = [field for graph in study.graphs if graph.has_fields for field in graph.fields]
-    outputs = {*keys.outputs, *(field.name for field in fields if field.is_output)}
     idle = awaiting_other_input(life, study)
-    open_fields = {field.name for field in fields} - outputs - idle.keys()
+    open_fields = {field.name for field in fields} - _outputs(study, keys) - idle.keys()
     found = {**dict(_unread(study)), **dict(_dumps(study))}
     return {field: suspect for field, suspect in found.items() if field in open_fields}
 
@@ -44,6 +43,18 @@ def awaiting_other_input(life: Life, study: Study) -> Mapping[str, list[str]]:
         for field in graph.fields
         if field.name not in read and (nodes := [x for x in field.named_by if x not in ran])
     }
+
+
+def only_swept(study: Study, keys: AuditKeys) -> tuple[list[str], list[str]]:
+    """Fields that were read only as part of the whole state, and the nodes that took it."""
+    named = {each.field for each in study.reads if each.how != "sweep"}
+    doubtful = writers(study).keys() - named - _outputs(study, keys)
+    sweeps = [each for each in study.reads if each.field in doubtful]
+    return sorted({each.field for each in sweeps}), actors(each.task for each in sweeps)
+
+
+def _outputs(study: Study, keys: AuditKeys) -> set[str]:
+    return {*keys.outputs, *(x.name for graph in study.graphs for x in graph.fields if x.is_output)}
 
 
 def _unread(study: Study) -> Iterator[tuple[str, Suspect]]:

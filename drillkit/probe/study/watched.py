@@ -84,8 +84,20 @@ class WatchedState(Watched, dict[Any, Any]):
             return value
         if _place(frame) != self._listed_at:
             return self._listener.fetched(key, value)
+        if (variables := _variables_of_prompt(frame)) is not None:
+            return self._listener.fetched(key, value) if key in variables else value
         self._listener.swept()
         return value
+
+
+def _variables_of_prompt(frame: FrameType) -> list[str] | None:
+    """A prompt template unpacks all that it is given, and uses only what it names."""
+    if not (frame.f_globals.get("__name__") or "").startswith("langchain_core.prompts"):
+        return None
+    template: Any = frame.f_locals.get("self")
+    if not hasattr(template, "input_variables"):
+        return None
+    return [*template.input_variables, *template.optional_variables, *template.partial_variables]
 
 
 def _place(frame: FrameType) -> tuple[int, int]:
