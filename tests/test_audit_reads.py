@@ -177,22 +177,28 @@ def test_a_large_write_of_which_little_is_read(drill, project):
         import re
         class State(TypedDict):
             step: int; reply: dict; page: str; rows: list; body: str; mixed: dict; total: int
+            hits: list; papers: list; later: dict
         def fetch(state):
             rows = [f"row {n} " * 20 for n in range(200)]
             reply = {"data": {"id": 7, "rows": rows}}
             text = " ".join(rows)
-            return {"reply": reply, "page": text, "rows": rows, "body": text, "mixed": reply}
+            hits = [{"id": n, "text": row} for n, row in enumerate(rows)]
+            found = {"hits": hits, "papers": hits, "later": {"text": "a", "rest": text[:12000]}}
+            return dict(found, reply=reply, page=text, rows=rows, body=text, mixed=reply)
+        def refetch(state): return {"later": {"text": state["later"]["text"] * 30000}}
         def use(state):
             little = state["reply"]["data"]["id"] + len(state["page"][:100].split())
             much = sum(map(len, state["rows"])) + len(re.findall("row", state["body"]))
             unseen = state["mixed"]["data"]["id"] + len(orjson.dumps(state["mixed"]))
+            little += sum(hit["id"] for hit in state["hits"])
+            much += sum(x["text"].count("row") for x in [*state["papers"], state["later"]])
             return {"total": little + much + unseen}
         import orjson
-        graph = chain(State, fetch, use)
+        graph = chain(State, fetch, refetch, use)
     """
     planted(project, program)
     done = drill(command="audit")
-    assert causes(done, "growing-field") == {"reply": "dump", "page": "dump"}
+    assert causes(done, "growing-field") == dict.fromkeys(("reply", "page", "hits"), "dump")
     assert "reply[data][id]" in remarks(done, "growing-field")["reply"]["evidence"]
 
 

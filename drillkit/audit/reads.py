@@ -103,7 +103,8 @@ def _dumps(study: Study) -> Iterator[tuple[str, Suspect]]:
 def _read_parts(parts: list[Part]) -> dict[Path, int]:
     """A part that was handed out, and of which nothing further was seen, counts as read."""
     outer = {part.path[:depth] for part in parts for depth in range(len(part.path))}
-    read = {x.path: x.characters for x in parts if x.is_read or x.path not in outer}
+    largest_last = sorted(parts, key=lambda each: each.characters)
+    read = {x.path: x.characters for x in largest_last if x.is_read or x.path not in outer}
     return {x: y for x, y in read.items() if not any(x[:n] in read for n in range(len(x)))}
 
 

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from drillkit.records.base import Record
 
 Path = tuple[str, ...]
-"""Keys, indexes and `start:stop` ranges, from a field inwards."""
+"""Keys, indexes, `start:stop` ranges and `*` for each item, from a field inwards."""
 
 Shown = dict[str, JsonValue]
 """Short values under their name, by which a secret is known. A long one is None."""

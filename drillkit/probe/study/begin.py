@@ -25,7 +25,7 @@ def _attach(probe: Probe, orders: dict[str, Any], pregel: ModuleType) -> None:
     if mode in ("replay", "fork"):
         probe.observers.append(Travel(probe, pregel.Pregel, orders["before"], mode == "fork"))
         return
-    graphs, large = Graphs(probe, pregel.Pregel), set[str]()
+    graphs, large = Graphs(probe, pregel.Pregel), dict[str, int]()
     if mode != "pruned":
         probe.observers += [Steps(probe, graphs, large), Fans(probe)]
     if mode != "state":

@@ -16,9 +16,10 @@ from ..observer import Observer
 from .callers import Callers
 from .gauge import as_text
 from .graphs import WHOLE, Graphs
-from .watched import Path, WatchedState, is_plumbing, pruned, watch_part
+from .watched import EACH, Path, WatchedState, is_plumbing, pruned, reached, watch_part
 
 _MOST_PARTS = 300
+_REMEASURED = 1.1
 _CALLER = "-"
 # A copy of a dataclass or model is of the same class, and so it is watched in its turn.
 _COPIERS = ("copy", "copyreg", "dataclasses")
@@ -52,13 +53,18 @@ class _Reader:
 
 class Reads(Observer):
     def __init__(
-        self, probe: Probe, pregel_class: Any, graphs: Graphs, large: set[str], keep: dict[str, Any]
+        self,
+        probe: Probe,
+        pregel_class: Any,
+        graphs: Graphs,
+        large: dict[str, int],
+        keep: dict[str, Any],
     ) -> None:
         """Of each field in `keep`, readers get only the parts that it lists."""
         self._probe, self._graphs, self._large, self._keep = probe, graphs, large, keep
         self._readers: dict[str, _Reader] = {}
         self._told: set[tuple[str, str, str]] = set()
-        self._parts: defaultdict[str, set[tuple[Path, bool]]] = defaultdict(set)
+        self._parts: defaultdict[str, dict[tuple[Path, bool], int]] = defaultdict(dict)
         self._latest: dict[str, tuple[Any, Any]] = {}
         self._classes: set[type] = set()
         Callers(pregel_class, graphs.fields, self._handed_out, self._streaming)
@@ -103,19 +109,24 @@ class Reads(Observer):
     def part(self, field: str, value: Any, is_whole: bool = False) -> Any:
         if field not in self._large or ((), True) in self._parts[field]:
             return value
+        take = functools.partial(self._take, field, value)
         if is_whole:
-            self._take(field, (), value, True)
+            take((), value, True)
             return value
         if self._latest.get(field, (self,))[0] is not value:
-            self._latest[field] = value, watch_part(value, (), functools.partial(self._take, field))
+            self._latest[field] = value, watch_part(value, (), take)
         return self._latest[field][1]
 
-    def _take(self, field: str, path: Path, value: Any, is_read: bool) -> None:
+    def _take(self, field: str, whole: Any, path: Path, value: Any, is_read: bool) -> None:
         parts = self._parts[field]
+        if is_read and path == (EACH,):
+            path = ()
         path, is_read = (path, is_read) if len(parts) < _MOST_PARTS else ((), True)
-        if (path, is_read) not in parts:
-            parts.add((path, is_read))
-            size = len(as_text(value)) if path else 0
+        # A part is set against the largest write, so it is measured anew after a larger one.
+        if parts.get((path, is_read), -1) * _REMEASURED < self._large[field]:
+            parts[path, is_read] = self._large[field]
+            taken = reached(whole, path) if EACH in path else [value] if path else []
+            size = sum(len(as_text(each)) for each in taken)
             self._probe.note("parts", field=field, path=path, is_read=is_read, characters=size)
 
     def _watched(self, state: Any, reader: _Reader) -> Any:

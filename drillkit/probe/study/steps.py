@@ -38,8 +38,8 @@ _Writes = dict[str, dict[str, list[Any]]]
 
 
 class Steps(Observer):
-    def __init__(self, probe: Probe, graphs: Graphs, large: set[str]) -> None:
-        """`large` is kept filled with the fields that have been large."""
+    def __init__(self, probe: Probe, graphs: Graphs, large: dict[str, int]) -> None:
+        """`large` is kept filled with the fields that have been large, and their largest writes."""
         self._probe, self._graphs, self._large = probe, graphs, large
         self._open: dict[Run, None] = {}
         self._gauges: dict[tuple[int, str], Gauge] = {}
@@ -157,7 +157,7 @@ class Steps(Observer):
 
         has_changed = gauge.take(channel.get(), examine)
         if gauge.size.characters >= LARGE_CHARACTERS:
-            self._large.add(field)
+            self._large.setdefault(field, 0)
         return {"field": shown(field), **gauge.size._asdict()} if has_changed else None
 
     def _described(self, run: Run, writes: _Writes) -> list[dict[str, object]]:
@@ -167,6 +167,8 @@ class Steps(Observer):
                 for value in values:
                     size = self._gauge(run, field).size_of(value)
                     self._allowance[field] += _CHARACTERS_PER_WRITTEN * size.characters
+                    if field in self._large:
+                        self._large[field] = max(self._large[field], size.characters)
                     short = {shown(field): preview(value, size.characters)}
                     facts = {"task": task, "field": shown(field), "shown": short, **size._asdict()}
                     described.append(facts | {"answers_tools": _answers_tools(value)})

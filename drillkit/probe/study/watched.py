@@ -9,6 +9,9 @@ from typing import Any, Protocol
 Path = tuple[str, ...]
 """Keys, indexes and `start:stop` ranges, from a field inwards."""
 
+EACH = "*"
+"""In a path, every item of a list."""
+
 _PROBE = __name__.partition(".")[0]
 _LONG_TEXT = 1000
 
@@ -152,6 +155,13 @@ class _Mapping(_Part, dict[Any, Any]):
 
 
 class _List(_Part, list[Any]):
+    def __iter__(self) -> Any:
+        frame, items = sys._getframe(1), self._original
+        if items and type(items[0]) is dict and not is_plumbing(frame):
+            return (watch_part(each, (*self._path, EACH), self._taken) for each in items)
+        self._take_all(frame)
+        return iter(items)
+
     def __radd__(self, other: Any) -> Any:
         self._take_all(sys._getframe(1))
         return NotImplemented
@@ -225,6 +235,8 @@ def pruned(value: Any, paths: Sequence[Sequence[str]]) -> Any:
     if isinstance(value, dict):
         return {x: pruned(y, inner[str(x)]) if str(x) in inner else None for x, y in value.items()}
     items: list[Any] = [" " if isinstance(value, str) else None] * len(value)
+    if (of_each := inner.pop(EACH, None)) and isinstance(value, list):
+        items = [pruned(x, of_each + inner.pop(str(at), [])) for at, x in enumerate(value)]
     for place, rest in inner.items():
         start, is_range, stop = place.partition(":")
         if is_range and start.isdecimal() and stop.isdecimal():
@@ -232,3 +244,20 @@ def pruned(value: Any, paths: Sequence[Sequence[str]]) -> Any:
         elif place.isdecimal() and int(place) < len(value) and items[int(place)] is None:
             items[int(place)] = pruned(value[int(place)], rest)
     return "".join(items) if isinstance(value, str) else items
+
+
+def reached(value: Any, path: Path) -> list[Any]:
+    """All the parts of a value that a path leads to."""
+    if not path:
+        return [value]
+    start, _, stop = path[0].partition(":")
+    items = []
+    if isinstance(value, dict):
+        items = [item for key, item in value.items() if str(key) == path[0]]
+    elif isinstance(value, list) and start == EACH:
+        items = value
+    elif isinstance(value, list | str) and start.isdecimal() and stop.isdecimal():
+        items = [value[int(start) : int(stop)]]
+    elif isinstance(value, list) and start.isdecimal():
+        items = value[int(start) : int(start) + 1]
+    return [part for item in items for part in reached(item, path[1:])]
