@@ -210,12 +210,16 @@ LOOP = """
         prose: str
         recent: Annotated[list, window]
         emptied: list
+        plan: list
     def work(state):
         step, line = state["step"] + 1, f"{state['step']} " + "word " * 80
         emptied = [] if step == 2 + 9 else [*state.get("emptied", []), line]
         prose = state.get("prose", "") + line
         return {"step": step, "log": [line], "prose": prose, "recent": [line], "emptied": emptied}
-    graph = chain(State, work)
+    def planning(state):
+        plan = [[text, "done"] for text, _ in state.get("plan", [])]
+        return work(state) | {"plan": plan + [["task " * 20, "pending"]] * (state["step"] % 2 == 0)}
+    graph = StateGraph(State).add_node("work", planning).add_edge(START, "work")
     graph.add_conditional_edges("work", lambda state: "work" if state["step"] < 20 else END)
 """
 
@@ -223,7 +227,7 @@ LOOP = """
 def test_fields_that_grow_and_are_never_pruned(drill, project):
     planted(project, LOOP, audit={"context_tokens": 4000})
     done = drill(command="audit")
-    assert causes(done, "growing-field") == {"log": "accumulates", "prose": "accumulates"}
+    assert causes(done, "growing-field") == dict.fromkeys(("log", "prose", "plan"), "accumulates")
     evidence = remarks(done, "growing-field")["prose"]["evidence"]
     assert "the context of 4,000 tokens in 20 more steps" in evidence
     sizes = {field["name"]: field["sizes"] for field in audit_of(done)["fields"]}

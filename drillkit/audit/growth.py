@@ -93,16 +93,24 @@ def _peak(readings: list[Reading]) -> int:
 
 def _only_grows(readings: list[Reading]) -> bool:
     sizes = [each.stored for each in readings]
-    changes = list(itertools.pairwise(sizes))
-    gains = [new - old for old, new in changes if new > old]
-    is_trend = len(gains) >= (_FEW_GAINS if sizes[-1] - sizes[0] >= _LARGE_BYTES else _MANY_GAINS)
-    if not is_trend or len(gains) < 0.75 * len(changes):
+    pairs = list(itertools.pairwise(sizes))
+    changes = [new - old for old, new in pairs]
+    gains = [each for each in changes if each > 0]
+    if len(gains) < (_FEW_GAINS if sizes[-1] - sizes[0] >= _LARGE_BYTES else _MANY_GAINS):
         return False
-    was_pruned = any(new < _PRUNED * old for old, new in changes)
-    # A window grows too, until it is full. A short last word alone does not show that.
-    recent = [new - old for old, new in changes[-2:]]
-    has_levelled = recent[-1] <= 0 or max(recent) < _LEVELLED * statistics.median(gains)
-    return not (was_pruned or has_levelled)
+    # A smaller change is an edit, such as that of an item's status.
+    least = _LEVELLED * statistics.median(gains)
+    is_trend = len(gains) >= 3 * sum(each <= -least for each in changes)
+    was_pruned = any(new < _PRUNED * old for old, new in pairs)
+    return is_trend and not (was_pruned or _has_levelled(changes, least))
+
+
+def _has_levelled(changes: list[int], least: float) -> bool:
+    """A window grows too, until it is full. Then it rests for longer than it has before."""
+    runs = itertools.groupby(changes, lambda each: each < least)
+    *earlier, last = (len(list(run)) * is_rest for is_rest, run in runs)
+    is_a_short_last_word = last == 1 and changes[-1] > 0
+    return last > max(earlier, default=0) and not is_a_short_last_word
 
 
 def _projection(first: Reading, last: Reading, scenario: Scenario) -> str:
