@@ -11,6 +11,7 @@ REDUCERS = '''
     import itertools, time
     from langgraph.channels import Topic
     from langgraph.graph import add_messages
+    from langgraph.types import Overwrite
     def last(old, new): return new
     def in_place(old, new): old.extend(new); return old
     def ordered(old, new): return sorted(old + new)
@@ -43,11 +44,13 @@ REDUCERS = '''
         misdocumented: Annotated[list, misdocumented]
         counted: Annotated[list, counting]
         alone: Annotated[list, operator.add]
+        reset: Annotated[list, operator.add]
     def branch(name, amount):
         lists = "found extended sorted stated misstated documented misdocumented counted".split()
         return lambda state: {
             "winner": name, "messages": [("ai", name)], "topic": name, "total": amount,
             "clashing": {"best": name, name: 1}, "apart": {name: 1},
+            "reset": Overwrite([]) if name == "b" else [name],
             **{field: [name] for field in lists + ["alone"] * (name == "a")},
         }
     graph = side_by_side(State, a=branch("a", 0.1), b=branch("b", 0.2), c=branch("c", 0.3))
@@ -63,7 +66,7 @@ def test_each_reducer_is_tried_in_other_orders_and_held_to_its_policy(drill, pro
     done = drill(command="audit")
     assert causes(done, "unowned-merge") == {
         **dict.fromkeys(
-            ("winner", "found", "extended", "messages", "topic", "clashing"), "no-owner"
+            ("winner", "found", "extended", "messages", "topic", "clashing", "reset"), "no-owner"
         ),
         "misstated": "policy-broken",
         "misdocumented": "policy-broken",
@@ -99,6 +102,33 @@ def test_many_sends_to_one_node(drill, project):
     done = drill(command="audit")
     assert causes(done, "unowned-merge") == {"parts": "no-owner"}
     assert "concatenates" in remarks(done, "unowned-merge")["parts"]["evidence"]
+
+
+def test_tools_that_one_node_runs_at_once_and_graphs_that_differ_only_in_a_reducer(drill, project):
+    program = """
+        from langchain.messages import AIMessage, ToolMessage
+        from langchain.tools import ToolRuntime, tool
+        from langgraph.graph import MessagesState
+        from langgraph.prebuilt import ToolNode
+        class State(MessagesState):
+            step: int; city: Annotated[str, lambda a, b: b]; visits: Annotated[int, operator.add]
+        @tool(description="Go there.")
+        def go(city: str, runtime: ToolRuntime):
+            answer = ToolMessage(city, tool_call_id=runtime.tool_call_id)
+            return Command(update={"city": city, "visits": 1, "messages": [answer]})
+        def plan(state):
+            for reducer in (lambda a, b: sorted(a + b), operator.add):
+                Part = TypedDict("Part", {"hits": Annotated[list, reducer]})
+                part = side_by_side(Part, a=lambda _: {"hits": [1]}, b=lambda _: {"hits": [2]})
+                part.compile().invoke({})
+            calls = [{"name": "go", "args": {"city": x}, "id": x} for x in ("Oslo", "Rome")]
+            return {"messages": [AIMessage("", tool_calls=calls)]}
+        graph = chain(State, plan).add_node("tools", ToolNode([go])).add_edge("plan", "tools")
+    """
+    planted(project, program)
+    found = remarks(drill(command="audit"), "unowned-merge")
+    assert set(found) == {"city", "hits"}
+    assert "operator.add, concatenates" in found["hits"]["evidence"]
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,8 @@ def behaviour(merges: Sequence[Merge]) -> str:
         return "was not tried in other orders"
     if not all(each.is_rebuilt for each in tried):
         return "gives another result when it is given the same writes again"
+    if any(each.is_overwritten for each in tried):
+        return "is passed over by an Overwrite, which drops the other writes"
     fitting = (words for x, words in _IN_WORDS.items() if all(x in each.fits for each in tried))
     return next(fitting, "gives a result that depends on the order")
 

@@ -96,6 +96,8 @@ class Merge(Record):
     orders: int = 0
     """How many were tried."""
     is_rebuilt: bool = True
+    is_overwritten: bool = False
+    """One of the writes is an `Overwrite`."""
     fits: tuple[Policy, ...] = ()
     shown: Shown = {}  # noqa: RUF012 (pydantic copies defaults)
     """The result in the recorded order, and in another."""

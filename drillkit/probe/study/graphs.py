@@ -38,7 +38,7 @@ class Graphs:
         self.fields: set[str] = set()
         """Of every graph that has run."""
         self._builders: dict[int, Any] = {}
-        self._by_shape: dict[str, Graph] = {}
+        self._by_shape: dict[tuple[object, ...], Graph] = {}
         self._by_run: dict[Run, Graph] = {}
         for name in ("stream", "astream"):
             setattr(pregel_class, name, self._noting_builder(getattr(pregel_class, name)))
@@ -46,7 +46,9 @@ class Graphs:
 
     def of(self, run: Run) -> Graph:
         if run not in self._by_run:
-            if (shape := shape_of(run.loop)) not in self._by_shape:
+            reducers = map(_reducer_of, run.loop.specs.values())
+            shape = shape_of(run.loop), *(getattr(x, "__code__", type(x)) for x in reducers)
+            if shape not in self._by_shape:
                 self._by_shape[shape] = self._describe(run)
             self._by_run[run] = self._by_shape[shape]
         return self._by_run[run]

@@ -32,10 +32,12 @@ class Merge:
         results = [self._apply(order) for order in orders]
         is_rebuilt = results[0] == self._merged and self._apply(orders[0]) == self._merged
         other = next((each for each in results if each != results[0]), results[0])
+        is_overwritten = any(_overwrites(each) for values in self._writes for each in values)
         return {
             "orders": len(orders),
             "is_rebuilt": is_rebuilt,
-            "fits": self._policies(orders, results) if is_rebuilt else [],
+            "fits": self._policies(orders, results) if is_rebuilt and not is_overwritten else [],
+            "is_overwritten": is_overwritten,
             "shown": {field: [preview(each, 0) for each in (results[0], other)]},
         }
 
@@ -67,6 +69,10 @@ class Merge:
         except Exception as error:
             return f"(raises {type(error).__name__})"
         return _value(channel)
+
+
+def _overwrites(write: Any) -> bool:
+    return type(write).__name__ == "Overwrite" or (type(write) is dict and "__overwrite__" in write)
 
 
 def _twin(channel: Any) -> Any:

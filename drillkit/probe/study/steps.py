@@ -91,12 +91,12 @@ class Steps(Observer):
             if (gauge := self._gauges.get((run.number, field)))
             and gauge.was_changed_in_place(value)
         ]
-        merges = {
-            x: self._prepare(run, x, by_task) for x, by_task in writes.items() if len(by_task) > 1
-        }
+        rivals = _rivals(writes)
+        merges = {x: self._prepare(run, x, [values for _, values in rivals[x]]) for x in rivals}
         updated = apply()
         for field, merge in merges.items():
-            facts = {"graph": graph.name, "field": shown(field), "tasks": list(writes[field])}
+            writers = [task for task, _ in rivals[field]]
+            facts = {"graph": graph.name, "field": shown(field), "tasks": writers}
             if merge:
                 merge.made(channels[field])
                 self._untried.append((facts, merge))
@@ -136,12 +136,12 @@ class Steps(Observer):
             self._gauges[run.number, field] = Gauge(getattr(run.loop.checkpointer, "serde", None))
         return self._gauges[run.number, field]
 
-    def _prepare(self, run: Run, field: str, by_task: dict[str, list[Any]]) -> Merge | None:
+    def _prepare(self, run: Run, field: str, writes: list[list[Any]]) -> Merge | None:
         cost = self._gauge(run, field).size.characters
         if cost <= self._allowance[field]:
             self._allowance[field] -= cost
             with contextlib.suppress(Exception):  # Not everything can be copied.
-                return Merge(run.loop.channels[field], list(by_task.values()))
+                return Merge(run.loop.channels[field], writes)
         return None
 
     def _measure(self, run: Run, field: str, writers: list[str]) -> dict[str, object] | None:
@@ -219,6 +219,23 @@ def _writes(run: Run, tasks: list[Any], fields: list[str]) -> tuple[list[str], _
             if field in fields:
                 writes[field].setdefault(name, []).append(value)
     return names, dict(writes)
+
+
+def _rivals(writes: _Writes) -> dict[str, list[tuple[str, list[Any]]]]:
+    """What was written side by side: by tasks, or by the tools that one task ran at once."""
+    answering = {
+        (field, task)
+        for field, by_task in writes.items()
+        for task, values in by_task.items()
+        if len(values) > 1 and all(map(_answers_tools, values))
+    }
+    with_tools = {task for _, task in answering}
+    rivals: defaultdict[str, list[tuple[str, list[Any]]]] = defaultdict(list)
+    for field, by_task in writes.items():
+        for task, values in by_task.items():
+            are_apart = task in with_tools and (field, task) not in answering
+            rivals[field] += [(task, [x]) for x in values] if are_apart else [(task, values)]
+    return {field: each for field, each in rivals.items() if len(each) > 1}
 
 
 def _answers_tools(value: Any) -> bool:
