@@ -160,7 +160,7 @@ def test_a_node_that_merges_subgraphs_out_of_sight(drill, project):
         def pool(state):
             with ThreadPoolExecutor() as threads:
                 return {"pooled": joined(threads.map(part.invoke, ASKS))}
-        def batch(state): return {"batched": joined(part.batch(ASKS))}
+        def batch(state): return {**state, "batched": joined(part.batch(ASKS))}
         def in_turn(state): return {"serial": joined(map(part.invoke, ASKS))}
         async def apart(state):
             left, right = await asyncio.gather(*map(part.ainvoke, ASKS))
@@ -181,12 +181,12 @@ def test_a_node_that_merges_model_calls_out_of_sight(drill, project):
         import asyncio
         from langchain_openai import ChatOpenAI
         model = ChatOpenAI(model="small")
-        class State(TypedDict): step: int; vote: str; serial: str; owned: str
+        class State(TypedDict): step: int; vote: str; serial: str; owned: str; status: str
         async def ask_twice():
             return "".join(x.content for x in await asyncio.gather(*map(model.ainvoke, "ab")))
         async def in_turn(state):
             return {"serial": "".join([(await model.ainvoke(x)).content for x in "ab"])}
-        async def vote(state): return {"vote": await ask_twice()}
+        async def vote(state): return {"vote": await ask_twice(), "status": "voted"}
         async def owned(state): return {"owned": await ask_twice()}
         graph = chain(State, in_turn, vote, owned)
     """

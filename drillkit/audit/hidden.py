@@ -1,5 +1,7 @@
 """What happens to the state inside a node, where neither a reducer nor the history sees it."""
 
+import functools
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -21,10 +23,12 @@ def hidden_merges(history: History, study: Study, keys: AuditKeys) -> Iterator[R
         writes[write.task].append(write)
     fields = [field for graph in study.graphs for field in graph.fields]
     owned = {field.name for field in fields if statement(field, keys).is_complete}
+    joins = _Joins(history)
     for task, (width, noun) in widest.items():
         own = writes[task]
         # A count or a flag beside the result is not a second result.
-        results = [each for each in own if not _is_a_number(each)] or own
+        new = [each for each in own if not each.is_handed_on]
+        results = joins.first(new) or [x for x in new if not _is_a_number(x)] or new
         if 0 < len(results) < width and not any(each.answers_tools for each in own):
             field = max(results, key=lambda each: each.characters).field
             (node,) = actors([task])
@@ -40,6 +44,26 @@ def hidden_merges(history: History, study: Study, keys: AuditKeys) -> Iterator[R
                 yield remark(
                     RemarkKind.HIDDEN_MERGE, "in-node", field, [node], evidence, remedy, node
                 )
+
+
+class _Joins:
+    """Knows the fields that end up with several of one task's answers."""
+
+    def __init__(self, history: History) -> None:
+        self._answers: defaultdict[str, set[str]] = defaultdict(set)
+        for call in history.answers:
+            self._answers[call.task].add(json.dumps(call.text)[1:-1])
+        states = [each for each in history.states.values() if isinstance(each, dict)]
+        self._text = functools.cache(lambda field: json.dumps([x.get(field) for x in states]))
+
+    def first(self, writes: list[Write]) -> list[Write]:
+        return next(([each] for each in writes if self._joins(each)), [])
+
+    def _joins(self, write: Write) -> bool:
+        answers = self._answers[write.task]
+        found = [each for each in answers if each in self._text(write.field)]
+        # "No" is in the text wherever "No doubt" is.
+        return any(each not in max(found, key=len) for each in found)
 
 
 def _is_a_number(write: Write) -> bool:

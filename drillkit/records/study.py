@@ -54,6 +54,8 @@ class Write(Size):
     shown: Shown = {}  # noqa: RUF012 (pydantic copies defaults)
     answers_tools: bool = False
     """It is a message for each call of a tool."""
+    is_handed_on: bool = False
+    """It is the very value that the field held, as with `return {**state}`."""
 
 
 class Step(Record):

@@ -125,7 +125,7 @@ class Steps(Observer):
                 is_stored=bool(run.loop.checkpointer) and run.durability != "exit",
                 has_saver=bool(run.loop.checkpointer),
                 tasks=names,
-                writes=self._described(run, writes),
+                writes=self._described(run, writes, held),
                 sizes=[each for each in sizes if each],
                 changed_in_place=[shown(field) for field in in_place],
             )
@@ -160,7 +160,9 @@ class Steps(Observer):
             self._large.setdefault(field, 0)
         return {"field": shown(field), **gauge.size._asdict()} if has_changed else None
 
-    def _described(self, run: Run, writes: _Writes) -> list[dict[str, object]]:
+    def _described(
+        self, run: Run, writes: _Writes, held: dict[str, Any]
+    ) -> list[dict[str, object]]:
         described: list[dict[str, object]] = []
         for field, by_task in writes.items():
             for task, values in by_task.items():
@@ -171,6 +173,7 @@ class Steps(Observer):
                         self._large[field] = max(self._large[field], size.characters)
                     short = {shown(field): preview(value, size.characters)}
                     facts = {"task": task, "field": shown(field), "shown": short, **size._asdict()}
+                    facts["is_handed_on"] = field in held and value is held[field]
                     described.append(facts | {"answers_tools": _answers_tools(value)})
         return described
 
