@@ -76,9 +76,11 @@ def test_secrets_in_the_state_are_stored_nowhere(drill, project):
             return lambda state: {"password": f"hunter2-{name}"}
         def forget(state):
             return {"password": "", "login": {"secret": ("hunter2-c",)}, "note": state["password"]}
+        def load(state): return {"login": {"api_key": "hunter2-d", "terms": "long " * 99}}
+        def copy(state): return {"note": state["login"]["api_key"]}
         def clear(state): return {"login": None, "note": ""}
-        graph = side_by_side(State, a=sign_in("a"), b=sign_in("b")).add_sequence([forget, clear])
-        graph.add_edge(["a", "b"], "forget")
+        graph = side_by_side(State, a=sign_in("a"), b=sign_in("b"))
+        graph.add_sequence([forget, load, copy, clear]).add_edge(["a", "b"], "forget")
     """
     planted(project, program)
     done = drill(command="audit")

@@ -120,6 +120,12 @@ class Phrase(Record):
     words: str
 
 
+class Named(Record):
+    """What may be a secret, so that its copies under other names are redacted too."""
+
+    shown: Shown
+
+
 class Fan(Record):
     task: str
     subgraphs: int
@@ -146,6 +152,7 @@ class Study(Record):
     merges: tuple[Merge, ...] = ()
     losses: tuple[Loss, ...] = ()
     phrases: tuple[Phrase, ...] = ()
+    named: tuple[Named, ...] = ()
     fans: tuple[Fan, ...] = ()
     guard: tuple[GuardUse, ...] = ()
     journeys: tuple[Journey, ...] = ()

@@ -16,6 +16,7 @@ from .gauge import Gauge, preview
 from .graphs import Graphs, shown
 from .losses import loss_in
 from .merges import Merge
+from .named import named_in
 
 LARGE_CHARACTERS = 10_000
 
@@ -154,6 +155,7 @@ class Steps(Observer):
             if type(channel).__name__ != "UntrackedValue":
                 self._note_loss(run, shown(field), writers, part, is_model and channel.ValueType)
             self._note_phrase(shown(field), writers, text)
+            self._note_named(field, text)
 
         has_changed = gauge.take(channel.get(), examine)
         if gauge.size.characters >= LARGE_CHARACTERS:
@@ -198,6 +200,12 @@ class Steps(Observer):
         if any(hint in lower for hint in _HINTS) and (found := _POINTS_OUTSIDE.search(text)):
             self._told.add((field,))
             self._probe.note("phrases", field=field, tasks=tasks, words=found[0])
+
+    def _note_named(self, field: str, text: str) -> None:
+        for name, value in named_in(field, text):
+            if ("named", name, value) not in self._told:
+                self._told.add(("named", name, value))
+                self._probe.note("named", shown={name: value})
 
     def _note_record(self, tasks: list[Any]) -> None:
         for name, entries in (write for task in tasks for write in task.writes):
