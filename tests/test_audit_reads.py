@@ -106,6 +106,7 @@ def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, projec
     planted(project, program)
     done = drill(command="audit")
     assert set(remarks(done, "unread-field")) == {"scratch", "spare"}
+    assert not_audited(done) == {"refired-effect"}
     assert "Nothing read rare, but escalate may" in done.output
 
 

@@ -89,7 +89,7 @@ class Studies:
         if not starts:
             self._gap(_OF_TRAVEL, "the graph stores no checkpoint between its steps")
             return
-        if not history.attempts:
+        if not (history.effects or history.commits):
             self._gap(_OF_TRAVEL, "no effect was seen that could fire again")
             return
         plan = [Orders(mode=mode, before=x) for x in starts for mode in ("replay", "fork")]
