@@ -70,20 +70,26 @@ def test_handing_the_state_on_is_no_read_but_using_all_of_it_is(drill, project, 
 def test_a_copied_model_is_watched_and_a_dumped_one_is_read(drill, project):
     program = """
         import pydantic
+        import dataclasses
+        @dataclasses.dataclass
+        class Logged: shown: str = ""
+        def log(state: Logged): print(state, dataclasses.asdict(state))
         class Inner(pydantic.BaseModel): step: int = 0; dumped: str = ""
-        class State(pydantic.BaseModel): step: int = 0; scratch: str = ""; dumped: str = ""
+        class State(Inner): scratch: str = ""; shown: str = ""
         def draft(state):
             state.scratch = "x"
-            return state.model_copy(update={"dumped": "y"})
+            return state.model_copy(update={"dumped": "y", "shown": "z"})
         def send(state: Inner): print(state.model_dump_json())
         def look(state): state.step
-        graph = chain(State, draft, send).add_node("inner", chain(State, look).compile())
-        graph.add_edge("send", "inner")
+        graph = chain(State, draft, log, send)
+        graph.add_node("inner", chain(State, look).compile()).add_edge("send", "inner")
     """
     planted(project, program)
     done = drill(command="audit")
     assert set(remarks(done, "unread-field")) == {"scratch"}
-    assert "Nothing read dumped by name. send took all of the state" in done.output
+    assert (
+        "Nothing read dumped and shown by name. log and send took all of the state" in done.output
+    )
 
 
 def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, project):

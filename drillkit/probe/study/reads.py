@@ -146,11 +146,14 @@ class Reads(Observer):
 
         def watched_get(state: Any, name: str) -> Any:
             value, is_sweep = get(state, name), name in ("__dict__", "__reduce_ex__")
-            if not (is_sweep or name in fields) or _only_handles(sys._getframe(1)):
+            if not (is_sweep or name in fields) or _only_handles(frame := sys._getframe(1)):
                 return value
             task = self._probe.acting_task()
             if is_sweep:
                 self.note_sweep(task, fields if self._probe.graphs_running else ())
+                return value
+            if _takes_every_field(frame):
+                self.note_sweep(task, [name] if self._probe.graphs_running else ())
                 return value
             how = "route" if _routing.get() else "node" if self._probe.graphs_running else "caller"
             self.note(task, name, how)
@@ -226,6 +229,12 @@ def _only_handles(frame: FrameType) -> bool:
     return is_plumbing(frame) or (
         module in _COPIERS and "asdict" not in function and "astuple" not in function
     )
+
+
+def _takes_every_field(frame: FrameType) -> bool:
+    """A dataclass's own methods ask for its fields one by one."""
+    is_generated = frame.f_code.co_filename == "<string>" and frame.f_code.co_name == "__repr__"
+    return is_generated or frame.f_globals.get("__name__") == "dataclasses"
 
 
 def _is_for_plumbing(frame: FrameType) -> bool:
