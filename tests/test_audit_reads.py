@@ -112,6 +112,9 @@ def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, projec
     planted(project, program)
     done = drill(command="audit")
     assert set(remarks(done, "unread-field")) == {"scratch", "spare"}
+    assert (
+        "It is written by draft and takes" in remarks(done, "unread-field")["scratch"]["evidence"]
+    )
     assert not_audited(done) == {"refired-effect"}
     assert "Nothing read rare, but escalate may" in done.output
 

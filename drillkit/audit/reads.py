@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from drillkit.audit.remarks import actors, remark, writers
+from drillkit.audit.remarks import actors, authored, remark, writers
 from drillkit.records.audit import Remark, RemarkKind
 from drillkit.records.history import Life
 from drillkit.records.points import node_of
@@ -77,7 +77,7 @@ def _unread(study: Study) -> Iterator[tuple[str, Suspect]]:
 
 
 def _dumps(study: Study) -> Iterator[tuple[str, Suspect]]:
-    writes = sorted((x for step in study.steps for x in step.writes), key=lambda x: x.characters)
+    writes = sorted(authored(study), key=lambda x: x.characters)
     taken_whole = {each.field for each in study.reads if each.how == "sweep"}
     for field, write in {each.field: each for each in writes}.items():
         if write.characters < _DUMP_CHARACTERS or field in taken_whole:

@@ -2,11 +2,11 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from drillkit.records.audit import Remark, RemarkKind
 from drillkit.records.points import node_of
-from drillkit.records.study import Study
+from drillkit.records.study import Study, Write
 
 INPUT, CALLER = "the input", "the caller"
 
@@ -39,10 +39,20 @@ def actors(tasks: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(INPUT if node == "__start__" else node for node in nodes))
 
 
+def authored(study: Study) -> Iterator[Write]:
+    """The writes, less those that only hand a field on, or into a subgraph."""
+    known = set()
+    for step in study.steps:
+        for write in step.writes:
+            is_passed_in = not step.is_root and actors([write.task]) == [INPUT]
+            if not (write.field in known and (write.is_handed_on or is_passed_in)):
+                known.add(write.field)
+                yield write
+
+
 def writers(study: Study) -> defaultdict[str, list[str]]:
     """By field, in whichever graph."""
     tasks = defaultdict(list)
-    for step in study.steps:
-        for write in step.writes:
-            tasks[write.field].append(write.task)
+    for write in authored(study):
+        tasks[write.field].append(write.task)
     return defaultdict(list, {field: actors(each) for field, each in tasks.items()})
