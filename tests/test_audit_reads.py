@@ -4,6 +4,8 @@ import pytest
 from auditing import audit_of, causes, not_audited, planted, remarks
 from drilling import one_node
 
+from drillkit.scenario.audit import AuditKeys
+
 FIELDS = "step: int = 0; scratch: str = ''; note: str = ''; way: str = ''; total: int = 0"
 KINDS_OF_STATE = {
     "TypedDict": (f"class State(TypedDict, total=False): {FIELDS}", "state.get({!r})"),
@@ -259,3 +261,9 @@ def test_a_size_budget(drill, project, budget, status, over):
     planted(project, LOOP, audit={"max_size": budget})
     done = drill(command="audit")
     assert (done.status, set(remarks(done, "over-budget"))) == (status, over)
+
+
+@pytest.mark.parametrize("budget", ["1,5 MB", "200,000", {"log": "2 MB each"}])
+def test_a_size_is_read_whole_or_refused(budget):
+    with pytest.raises(ValueError, match="is not a size"):
+        AuditKeys(max_size=budget)

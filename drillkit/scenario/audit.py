@@ -32,7 +32,19 @@ def _by_field(value: object) -> object:
     return value if isinstance(value, dict) else {WHOLE_STATE: value}
 
 
-_Size = Annotated[ByteSize, Field(gt=0), WithJsonSchema({"type": ["string", "integer"]})]
+def _whole_size(value: object) -> object:
+    """ByteSize reads only the start of a text, so that `1,5 MB` would be one byte."""
+    if isinstance(value, str) and not re.fullmatch(r"\s*\d*\.?\d+\s*[A-Za-z]*\s*", value):
+        raise ValueError(f"{value!r} is not a size; write one such as 1.5 MB, with no comma")
+    return value
+
+
+_Size = Annotated[
+    ByteSize,
+    Field(gt=0),
+    BeforeValidator(_whole_size),
+    WithJsonSchema({"type": ["string", "integer"]}),
+]
 Gateable = Literal[
     "unread-field",
     "growing-field",
