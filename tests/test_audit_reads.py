@@ -109,7 +109,8 @@ def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, projec
         def escalate(state): state["rare"]
         graph = chain(State, draft).add_node(worker).add_node(escalate)
         graph.add_node("inner", chain(State, look).compile()).add_edge("draft", "inner")
-        graph.add_conditional_edges("inner", lambda state: [Send("worker", state)])
+        graph.add_node("mail", lambda sent: print(json.dumps(sent)))
+        graph.add_conditional_edges("inner", lambda x: [Send("worker", x), Send("mail", {"n": 1})])
     """
     planted(project, program)
     done = drill(command="audit")

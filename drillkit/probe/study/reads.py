@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from contextvars import ContextVar
 from types import FrameType, SimpleNamespace
 from typing import Any
@@ -36,7 +37,8 @@ class _Reader:
     task: str
     fields: dict[str, Any]
     how: str = "node"
-    has_swept: bool = False
+    taken: dict[str, None] = dataclasses.field(default_factory=dict)
+    """The fields in its sweeps."""
 
     def fetched(self, field: Any, value: Any) -> Any:
         if field not in self.fields:
@@ -44,11 +46,11 @@ class _Reader:
         self.reads.note(self.task, field, self.how)
         return self.reads.part(field, value, self.how == "caller")
 
-    def swept(self) -> None:
-        self.has_swept = True
+    def swept(self, keys: Iterable[Any]) -> None:
+        self.taken.update((key, None) for key in keys if key in self.fields)
         # A node's sweep is noted at its end. To print a root graph's result is to use no field.
         if self.how != "node" and self.task != _CALLER:
-            self.reads.note_sweep(self.task, self.fields)
+            self.reads.note_sweep(self.task, self.taken)
 
 
 class Reads(Observer):
@@ -88,14 +90,14 @@ class Reads(Observer):
 
     def task_ended(self, run: Run, task: Any, begun: Task) -> None:
         reader = self._readers.pop(begun.name)
-        if reader.has_swept:
+        if reader.taken:
             # `return {**state, ...}` hands the other fields on, which is not to read them.
             passed = {
                 x for x, value in task.writes if x in reader.fields and value is reader.fields[x]
             }
             written = {field for field, _ in task.writes}
             is_copy = type(task.input) is WatchedState and passed and task.input.keys() <= written
-            self.note_sweep(begun.name, () if is_copy else reader.fields)
+            self.note_sweep(begun.name, () if is_copy else reader.taken)
 
     def note(self, task: str, field: str, how: str) -> None:
         if (task, field, how) not in self._told:

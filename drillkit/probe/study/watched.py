@@ -2,7 +2,7 @@
 
 import copy
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from types import FrameType
 from typing import Any, Protocol
 
@@ -31,8 +31,8 @@ class Listener(Protocol):
     def fetched(self, field: Any, value: Any) -> Any:
         """Returns what to hand out."""
 
-    def swept(self) -> None:
-        """All of the state was taken at once."""
+    def swept(self, keys: Iterable[Any]) -> None:
+        """All of the state was taken at once. A Send or an input schema has only some fields."""
 
 
 class WatchedState(Watched, dict[Any, Any]):
@@ -79,7 +79,7 @@ class WatchedState(Watched, dict[Any, Any]):
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         if not is_plumbing(sys._getframe(1)):
-            self._listener.swept()
+            self._listener.swept(dict.keys(self))
         return dict, (list(dict.items(self)),)
 
     def _fetch(self, key: Any, value: Any) -> Any:
@@ -89,7 +89,7 @@ class WatchedState(Watched, dict[Any, Any]):
             return self._listener.fetched(key, value)
         if (variables := _variables_of_prompt(frame)) is not None:
             return self._listener.fetched(key, value) if key in variables else value
-        self._listener.swept()
+        self._listener.swept([key])
         return value
 
 
@@ -205,7 +205,7 @@ _CHANGES = {
 def _sweeping(name: str) -> Any:
     def method(state: Any, *args: Any) -> Any:
         if not is_plumbing(sys._getframe(1)):
-            state._listener.swept()
+            state._listener.swept(dict.keys(state))
         return getattr(dict, name)(state, *args)
 
     return method
