@@ -66,7 +66,9 @@ def test_handing_the_state_on_is_no_read_but_using_all_of_it_is(drill, project, 
         graph = chain(State, draft, file, output_schema=Result)
     """
     planted(project, program)
-    assert set(remarks(drill(command="audit"), "unread-field")) == unread
+    done = drill(command="audit")
+    assert set(remarks(done, "unread-field")) == unread
+    assert ("No read of scratch was seen" in done.output) == ("orjson" in body or "copy" in body)
 
 
 def test_a_copied_model_is_watched_and_a_dumped_one_is_read(drill, project):
@@ -97,7 +99,8 @@ def test_a_copied_model_is_watched_and_a_dumped_one_is_read(drill, project):
 def test_readers_in_subgraphs_behind_sends_and_on_a_path_not_taken(drill, project):
     program = """
         class State(TypedDict):
-            step: int; shared: str; sent: str; rare: str; scratch: str
+            step: int; shared: str; sent: str; rare: str
+            scratch: Annotated[str, operator.add]
         class Inner(TypedDict): asked: int; answer: int; spare: int
         def think(state): return {"answer": state["asked"], "spare": 1}
         helper = chain(Inner, think).compile()

@@ -83,6 +83,10 @@ class Studies:
         elif middle := len(suspects) // 2:
             for half in ([*suspects][:middle], [*suspects][middle:]):
                 await self._confirm({field: suspects[field] for field in half}, watched)
+        elif not any(keep.values()):
+            self._seen.notes.append(
+                f"No read of {listing([*keep])} was seen, but a run that hid it ended differently."
+            )
 
     async def _travel(self, history: History, study: Study) -> None:
         stored, starts = travel.checkpoints(study), travel.starts(history, study)

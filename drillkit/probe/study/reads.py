@@ -85,7 +85,7 @@ class Reads(Observer):
         channels, names = run.loop.channels, self._graphs.of(run).fields
         fields = {x: channels[x].get() if channels[x].is_available() else None for x in names}
         reader = self._readers[begun.name] = _Reader(self, begun.name, fields)
-        if task.name != "__start__" and WHOLE not in names:
+        if task.name != "__start__" and WHOLE not in names and not _is_a_graph(run, task):
             object.__setattr__(task, "input", self._watched(task.input, reader))
 
     def task_ended(self, run: Run, task: Any, begun: Task) -> None:
@@ -212,6 +212,12 @@ class Reads(Observer):
         """A node may take a subgraph's state from its events, where no read can be seen."""
         if task := current_task.get():
             self.note_sweep(task.name, graph.stream_channels_list)
+
+
+def _is_a_graph(run: Run, task: Any) -> bool:
+    """Its own nodes are watched. To hide a field from it would change what it hands back."""
+    node = getattr(run.loop.nodes.get(task.name), "bound", None)
+    return hasattr(node, "builder") and WHOLE not in getattr(node, "channels", (WHOLE,))
 
 
 @contextlib.contextmanager
