@@ -113,9 +113,13 @@ def test_a_scenario_with_a_mistake_is_not_passed_over(tmp_path):
         "tabbed_yaml": "name: a\ntarget:\n\tcommand: x",
         "misspelt_yaml": "Taget: {command: x}",
         "blank_yaml": "target:",
+        "bare_yaml": "target: python pipeline.py",
+        "headless_yaml": "command: ./run\nservices: {api: {kind: http}}",
+        "shifted_yaml": "name: a\n    target:\n      command: x",
         "scenario_yaml": "",
     }
     others = {"compose_yaml": "services: {a: {target: dev}}", "dbt_yml": "target: dev"}
+    others["scaler_yaml"] = "kind: Service\n---\nspec:\n  target:\n    name: shop"
     write_project(tmp_path, **scenarios, **others, chart_yaml="{{ a }}: b\n- c")
     write_project(tmp_path / "node_modules", scenario_yaml="")
     (tmp_path / "wide.yaml").write_text("target: {command: x}", "utf-16")
@@ -123,7 +127,17 @@ def test_a_scenario_with_a_mistake_is_not_passed_over(tmp_path):
     assert sorted(x.stem for x in found.scenarios) == sorted(
         ["wide", *(name.partition("_")[0] for name in scenarios)]
     )
-    assert [each.stem for each in found.passed_over] == ["chart", "compose", "dbt"]
+    assert [each.stem for each in found.passed_over] == ["chart", "compose", "dbt", "scaler"]
+
+
+def test_neither_results_beside_a_scenario_nor_a_broken_link_hide_it(tmp_path):
+    write_project(tmp_path / "a/deep", scenario_yaml="")
+    write_project(tmp_path / "a/histories", **{"baseline-1_json": "{}"})
+    for name in ("b.scenario.yaml", "other.yaml"):
+        (tmp_path / name).symlink_to("gone")
+    found = find_scenarios([tmp_path])
+    assert found.scenarios == [tmp_path / "a/deep/scenario.yaml", tmp_path / "b.scenario.yaml"]
+    assert found.passed_over == [tmp_path / "other.yaml"]
 
 
 def hostile_gate(scenarios=1):

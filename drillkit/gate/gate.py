@@ -151,6 +151,8 @@ def _notes(
     if strangers := [name for name in policy.scenarios if name not in names]:
         yield f"The policy has limits for {listing(strangers)}, which this gate did not drill."
     if others := [
-        str(x) for x in found.passed_over if not (policy_file and x.samefile(policy_file))
+        str(x)
+        for x in found.passed_over
+        if not (policy_file and x.resolve() == policy_file.resolve())
     ]:
-        yield f"These have no `target:`, and were not taken for scenarios: {listing(others, 6)}."
+        yield f"These have no `target:` section, and were not taken for scenarios: {listing(others, 6)}."
