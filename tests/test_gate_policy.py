@@ -8,7 +8,9 @@ from drilled import DAY, HOSTILE, POINTS, drilled
 from drilling import write_project
 from markdown_it import MarkdownIt
 
+from drillkit.engine.options import Options
 from drillkit.gate.discovery import find_scenarios
+from drillkit.gate.gate import Terms, run_gate
 from drillkit.gate.ruling import Rules
 from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
@@ -16,6 +18,7 @@ from drillkit.records.verdicts import Doubt
 from drillkit.report.junit import junit
 from drillkit.report.markdown import summary
 from drillkit.scenario.policy import Policy, load_policy
+from drillkit.store.folder import ResultFolder
 
 TODAY = date(2027, 1, 31)
 ID = drilled().findings[0].id
@@ -173,3 +176,45 @@ def test_the_summary_of_a_large_gate_fits_in_a_comment():
     text = summary(hostile_gate(500))
     assert len(text) < 65_536
     assert text.endswith("The rest is in report.html.\n")
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    """A gate over the current folder, whose drills fail if their command is `bad`."""
+
+    def run_drill(project, options, listen):
+        scenario, folder = project.scenario, ResultFolder(options.out)
+        results = drilled("bad" in scenario.target.command, scenario=scenario.name)
+        folder.forget_earlier_drill()
+        folder.create()
+        folder.save_results(results)
+        return results
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("drillkit.gate.gate.run_drill", run_drill)
+    return lambda out="out", **terms: run_gate(
+        Terms([tmp_path], **terms), Options(out=tmp_path / out)
+    )
+
+
+def test_a_gate_among_the_users_files_leaves_them_alone(gate, tmp_path):
+    mine = {"contract_json": "mine", "results_json": "mine", "audit_json": "mine"}
+    write_project(tmp_path, **mine)
+    write_project(tmp_path / "pay", scenario_yaml="target: {command: good}", **mine)
+    for _ in range(2):
+        assert [each.folder for each in gate(".").entries] == ["pay-2"]
+    assert sum(each.read_text() == "mine" for each in tmp_path.rglob("*.json")) == 6
+
+
+def test_a_drill_removes_no_contract_that_it_did_not_write(tmp_path):
+    write_project(tmp_path, contract_json="mine", results_json=drilled().model_dump_json())
+    write_project(tmp_path / "histories", **{"baseline-1_json": "{}"})
+    ResultFolder(tmp_path).forget_earlier_drill()
+    assert [each.name for each in tmp_path.rglob("*.json")] == ["contract.json"]
+
+
+def test_an_earlier_pass_does_not_outlive_its_gate(gate, tmp_path):
+    write_project(tmp_path, pay_yaml="target: {command: good}")
+    assert (gate().status, (tmp_path / "out/pay/results.json").exists()) == ("pass", True)
+    write_project(tmp_path, pay_yaml="target: {comand: good}")
+    assert (gate().status, (tmp_path / "out/pay/results.json").exists()) == ("error", False)

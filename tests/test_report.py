@@ -11,7 +11,9 @@ from histories import expect, history, post
 from rich.console import Console
 
 from drillkit.judge.evidence import evidence
+from drillkit.records.errors import SetupError
 from drillkit.records.verdicts import Doubt
+from drillkit.report.files import write_index
 from drillkit.report.html import render
 from drillkit.report.kill_map import kill_map
 from drillkit.report.terminal import Terminal
@@ -107,3 +109,14 @@ def test_reports_are_rebuilt_and_indexed_and_what_cannot_be_read_is_named(result
     (report := tmp_path / "deep/passed/report.html").unlink()
     assert drillkit("report", report.parent).status == 0
     assert report.read_text() == render(ResultFolder(report.parent).load_results())
+
+
+def test_an_index_replaces_only_its_own_kind(results, tmp_path):
+    (folder := ResultFolder(tmp_path / "a")).create()
+    folder.save_results(results)
+    index, _ = write_index(tmp_path)
+    write_index(tmp_path)
+    index.write_text("<title>My site</title>")
+    with pytest.raises(SetupError, match="left alone"):
+        write_index(tmp_path)
+    assert index.read_text() == "<title>My site</title>"

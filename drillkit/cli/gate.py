@@ -47,13 +47,13 @@ def gate(
         from drillkit.report.terminal import Terminal
         from drillkit.store.folder import JUNIT, SUMMARY
 
-        choices = common.with_history(choices)
-        options = common.options_for("gate", choices.pop("out"), choices)
         copies = {name: file for name, file in ((JUNIT, junit), (SUMMARY, summary)) if file}
         for file in copies.values():
             # An earlier pass must not stay there if this gate cannot run.
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text("")
+        choices = common.with_history(choices)
+        options = common.options_for("gate", choices.pop("out"), choices)
         with Terminal() as terminal:
             concluded = run_gate(Terms(paths, policy, since), options, terminal.listen)
         report = write_reports(options.out, concluded)

@@ -25,7 +25,7 @@ from drillkit.scenario.load import load_project
 from drillkit.scenario.policy import POLICY, Policy, load_policy
 from drillkit.scenario.schema import Project
 from drillkit.store.database import Database
-from drillkit.store.folder import ResultFolder, folder_name
+from drillkit.store.folder import HISTORIES, ResultFolder, folder_name
 from drillkit.store.logbook import Logbook
 
 _WORST_FIRST = get_args(Status)
@@ -53,7 +53,7 @@ def run_gate(terms: Terms, options: Options, listen: Listener = lambda _: None) 
     try:
         known = _known_from(terms.since) if terms.since else ()
     finally:  # The earlier result may be the one in this folder.
-        folder.forget_earlier_drill()
+        folder.forget_earlier_gate()
     policy = terms.policy or (Path(POLICY) if Path(POLICY).exists() else None)
     rules = Rules(load_policy(policy) if policy else Policy(), started.date(), known)
     found, drills = find_scenarios(terms.paths), _Drills(terms, options, rules, listen)
@@ -80,7 +80,7 @@ class _Drills:
         self._options, self._rules, self._listen = options, rules, listen
         logbook = Logbook(Database(options.history)) if options.history else None
         self._logbook = logbook if terms.untried_first else None
-        self._folders: set[str] = set()
+        self._folders = {HISTORIES}
 
     def run(self, file: Path) -> Entry:
         """What goes wrong with one scenario does not keep the others from their drills."""
@@ -101,7 +101,9 @@ class _Drills:
     def _folder_for(self, name: str) -> str:
         stem = folder_name(name).replace(".", "-").lower()  # so that it is no file of the gate's
         choices = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-        self._folders.add(folder := next(x for x in choices if x not in self._folders))
+        # With `--out .`, the folder of that name may be the scenario's own.
+        free = (x for x in choices if ResultFolder(self._options.out / x).is_free())
+        self._folders.add(folder := next(x for x in free if x not in self._folders))
         return folder
 
     def _drill(self, project: Project, folder: str) -> Results:

@@ -23,6 +23,8 @@ from drillkit.store.folder import (
     replace_file,
 )
 
+_OWN_PAGE = " · drillkit</title>".encode()
+
 
 def write_reports(path: Path, concluded: Gate | Results | Audit) -> Path:
     """Returns the place of report.html."""
@@ -58,6 +60,8 @@ def result_folders(root: Path) -> Iterator[Path]:
 
 def write_index(root: Path, rebuilds: bool = False) -> tuple[Path, list[IndexRow]]:
     """One folder that cannot be read is listed as such, and does not keep the others out."""
+    if (index := root / INDEX).exists() and _OWN_PAGE not in index.read_bytes():
+        raise SetupError(f"{index} is not drillkit's, and is left alone; use another folder")
     rows = []
     for folder in result_folders(root):
         try:
@@ -70,7 +74,7 @@ def write_index(root: Path, rebuilds: bool = False) -> tuple[Path, list[IndexRow
     if not rows:
         raise SetupError(f"there are no results in {root}")
     rows.sort(key=lambda row: row.started.timestamp() if row.started else 0, reverse=True)
-    return replace_file(root / INDEX, html.render_index(rows)).resolve(), rows
+    return replace_file(index, html.render_index(rows)).resolve(), rows
 
 
 def _write_reducers(folder: ResultFolder, audit: Audit | None) -> None:

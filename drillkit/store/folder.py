@@ -67,11 +67,39 @@ class ResultFolder:
         """Or its verdict could pass for that of a drill which then fails to run."""
         histories = (self.path / HISTORIES).glob("*.json")
         earlier = [file for file in histories if _OWN_HISTORY.fullmatch(file.name)]
-        own = [self.path / name for name in (RESULTS, REPORT, CONTRACT, AUDIT, REDUCERS)]
+        own = [RESULTS, REPORT, AUDIT]
+        if earlier:
+            own += [REDUCERS, *[CONTRACT] * self._had_a_swap()]
         if (self.path / GATE).exists():
-            own += [self.path / name for name in (GATE, JUNIT, SUMMARY)]
-        for file in (*own, *earlier):
+            own += [GATE, JUNIT, SUMMARY]
+        for file in (*(self.path / name for name in own), *earlier):
             file.unlink(missing_ok=True)
+
+    def forget_earlier_gate(self) -> None:
+        """With its drills, which this gate may not come to."""
+        with contextlib.suppress(SetupError, FileNotFoundError):
+            folders = {entry.folder for entry in _load(Gate, self.path / GATE).entries}
+            for each in self.path.iterdir():
+                if each.name in folders and each.is_dir():
+                    ResultFolder(each).forget_earlier_drill()
+        if (self.path / HISTORIES).is_dir():
+            self.forget_earlier_drill()
+        for name in (GATE, REPORT, JUNIT, SUMMARY):
+            (self.path / name).unlink(missing_ok=True)
+
+    def is_free(self) -> bool:
+        """Whether a drill would meet nothing there but what drills leave."""
+        own = {RESULTS, REPORT, CONTRACT, AUDIT, REDUCERS, HISTORIES, CASSETTES}
+        if not self.path.is_dir():
+            return not self.path.exists()
+        names = {each.name for each in self.path.iterdir() if not each.name.startswith(".")}
+        return not names or (HISTORIES in names and names <= own)
+
+    def _had_a_swap(self) -> bool:
+        """If not, a contract here is one that the user keeps."""
+        with contextlib.suppress(SetupError, FileNotFoundError):
+            return bool(self.load_results().swap)
+        return False
 
     def create(self) -> None:
         try:
