@@ -218,3 +218,23 @@ def test_an_earlier_pass_does_not_outlive_its_gate(gate, tmp_path):
     assert (gate().status, (tmp_path / "out/pay/results.json").exists()) == ("pass", True)
     write_project(tmp_path, pay_yaml="target: {comand: good}")
     assert (gate().status, (tmp_path / "out/pay/results.json").exists()) == ("error", False)
+
+
+def test_scenarios_of_one_name_do_not_excuse_each_other_and_keep_its_limits(gate, tmp_path):
+    write_project(tmp_path / "a", drill_yaml="target: {command: bad}")
+    write_project(tmp_path / "b", drill_yaml="target: {command: good}")
+    gate()
+    write_project(tmp_path / "b", drill_yaml="target: {command: bad}")
+    statuses = {x.scenario: x.status for x in gate(since=tmp_path / "out").entries}
+    assert statuses == {"drill (a/drill.yaml)": "pass", "drill (b/drill.yaml)": "fail"}
+    (tmp_path / "drillkit-policy.yml").write_text("scenarios: {drill: {max_recovery: 1s}}")
+    entries = gate(since=tmp_path / "out").entries
+    assert [y.id for x in entries for y in x.failing] == ["max_recovery"] * 2
+
+
+def test_unreadable_secrets_stop_only_their_own_scenario(tmp_path):
+    write_project(tmp_path, a_yaml="target: {command: x}", b_yaml="target: {comand: x}")
+    (tmp_path / ".env").write_text("KEY=é", "utf-16")
+    found = run_gate(Terms([tmp_path]), Options(out=tmp_path / "out", runtime="process"))
+    assert [each.status for each in found.entries] == ["error", "error"]
+    assert "not UTF-8" in found.entries[0].reason

@@ -132,14 +132,14 @@ def schedule(form: str, out: Path | None, image: str | None, install: str, **giv
         from drillkit.gate.notices import VARIABLE
         from drillkit.gate.schedule_files import SCHEDULERS, Job
         from drillkit.scenario.load import load_project
-        from drillkit.scenario.policy import load_policy
+        from drillkit.scenario.policy import load_policy, usual_policy
 
         # A mistake is better found now than in the night.
         paths = given["paths"]
         if not (files := find_scenarios(paths).scenarios):
             raise SetupError(f"there is no scenario under {', '.join(map(str, paths))}")
-        if given["policy"]:
-            load_policy(given["policy"])
+        if policy := given["policy"] or usual_policy():
+            load_policy(policy)
         if given["every_point"] and given["kills"]:
             raise click.UsageError("Give either --all or --kills.")
         variables = {x for file in files for x in load_project(file).scenario.callers_variables}

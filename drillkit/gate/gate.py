@@ -15,14 +15,15 @@ from drillkit.engine.drill import run_drill
 from drillkit.engine.options import Options
 from drillkit.engine.scrub import without_secrets
 from drillkit.gate.discovery import Found, find_scenarios
-from drillkit.gate.ruling import Known, Rules, damage
+from drillkit.gate.ruling import Known, Rules
+from drillkit.gate.twins import names_for_twins
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Entry, Gate, Status
 from drillkit.records.results import Results
 from drillkit.records.wording import count, listing
 from drillkit.scenario.load import load_project
-from drillkit.scenario.policy import POLICY, Policy, load_policy
+from drillkit.scenario.policy import Limits, Policy, load_policy, usual_policy
 from drillkit.scenario.schema import Project
 from drillkit.store.database import Database
 from drillkit.store.folder import HISTORIES, ResultFolder, folder_name
@@ -54,11 +55,13 @@ def run_gate(terms: Terms, options: Options, listen: Listener = lambda _: None) 
         known = _known_from(terms.since) if terms.since else ()
     finally:  # The earlier result may be the one in this folder.
         folder.forget_earlier_gate()
-    policy = terms.policy or (Path(POLICY) if Path(POLICY).exists() else None)
+    policy = terms.policy or usual_policy()
     rules = Rules(load_policy(policy) if policy else Policy(), started.date(), known)
     found, drills = find_scenarios(terms.paths), _Drills(terms, options, rules, listen)
     options.out.mkdir(parents=True, exist_ok=True)
-    entries = sorted(map(drills.run, found.scenarios), key=lambda x: _WORST_FIRST.index(x.status))
+    twins = names_for_twins(found.scenarios)
+    entries = [drills.run(file, twins.get(file)) for file in found.scenarios]
+    entries.sort(key=lambda each: _WORST_FIRST.index(each.status))
     commits = {commit_of(file.parent) for file in found.scenarios[:1] + found.scenarios[-1:]}
     gate = Gate(
         status=entries[0].status if entries else "inconclusive",
@@ -69,7 +72,7 @@ def run_gate(terms: Terms, options: Options, listen: Listener = lambda _: None) 
         seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
         entries=tuple(entries),
         waivers=tuple(rules.waiver_uses(entries)),
-        notes=tuple(_notes(entries, found, rules.policy, policy)),
+        notes=tuple(_notes(drills.names, [*twins.values()], found, rules.policy, policy)),
     )
     folder.save_gate(gate)
     return gate
@@ -81,21 +84,27 @@ class _Drills:
         logbook = Logbook(Database(options.history)) if options.history else None
         self._logbook = logbook if terms.untried_first else None
         self._folders = {HISTORIES}
+        self.names: set[str] = set()
 
-    def run(self, file: Path) -> Entry:
+    def run(self, file: Path, alias: str | None) -> Entry:
         """What goes wrong with one scenario does not keep the others from their drills."""
         project = None
         try:
             project = load_project(file)
-            folder = self._folder_for(project.scenario.name)
-            return self._rules.entry(self._drill(project, folder), str(file), folder)
+            self.names.add(name := project.scenario.name)
+            limits, folder = self._rules.policy.limits_for(name), self._folder_for(alias or name)
+            results = self._drill(project, alias or name, limits, folder)
+            return self._rules.entry(results, str(file), folder, limits)
         except (SetupError, OSError) as error:
             reason = str(error)
         except Exception as error:
             logging.getLogger("drillkit").exception("while drilling %s", file)
             reason = f"drillkit itself failed with {type(error).__name__}."
-        name = project.scenario.name if project else str(file)
-        reason = without_secrets(reason, project)
+        name = alias or (project.scenario.name if project else str(file))
+        try:
+            reason = without_secrets(reason, project)
+        except (SetupError, OSError) as unread:  # as of a .env file
+            reason = without_secrets(str(unread))
         return Entry(scenario=name, file=str(file), status="error", reason=reason)
 
     def _folder_for(self, name: str) -> str:
@@ -106,17 +115,17 @@ class _Drills:
         self._folders.add(folder := next(x for x in free if x not in self._folders))
         return folder
 
-    def _drill(self, project: Project, folder: str) -> Results:
+    def _drill(self, project: Project, name: str, limits: Limits, folder: str) -> Results:
         scenario = project.scenario
-        fail_on = (*scenario.audit.fail_on, *self._rules.policy.limits_for(scenario.name).fail_on)
+        fail_on = (*scenario.audit.fail_on, *limits.fail_on)
         audit = scenario.audit.model_copy(update={"fail_on": fail_on})
         options = dataclasses.replace(
             self._options,
             out=self._options.out / folder,
             repeat=self._options.repeat if scenario.swap else 1,
-            last_tried=self._logbook.last_tried(scenario.name) if self._logbook else {},
+            last_tried=self._logbook.last_tried(name) if self._logbook else {},
         )
-        stricter = {"scenario": scenario.model_copy(update={"audit": audit})}
+        stricter = {"scenario": scenario.model_copy(update={"name": name, "audit": audit})}
         return run_drill(project.model_copy(update=stricter), options, self._listen)
 
 
@@ -125,7 +134,10 @@ def _known_from(earlier: Path) -> Known:
         case Gate() as gate:
             return {(entry.scenario, x.id) for entry in gate.entries for x in entry.concerns}
         case Results() as results:
-            return {(results.scenario, each.id) for each in damage(results)}
+            # Also remarks that failed nothing then: a drill alone knows no policy.
+            remarks = results.audit.remarks if results.audit else ()
+            ids = [*(x.id for x in results.findings), *(x.id for x in remarks)]
+            return {(results.scenario, each) for each in ids}
     raise SetupError(f"{earlier} holds no results of a gate or a drill")
 
 
@@ -140,15 +152,14 @@ def _reason(entries: Sequence[Entry], paths: Sequence[Path]) -> str:
 
 
 def _notes(
-    entries: Sequence[Entry], found: Found, policy: Policy, policy_file: Path | None
+    names: set[str], twins: Sequence[str], found: Found, policy: Policy, policy_file: Path | None
 ) -> Iterator[str]:
-    names = Counter(each.scenario for each in entries)
     if policy_file:
         yield f"The policy is {policy_file}."
-    if twins := [name for name, number in names.items() if number > 1]:
+    if twins:
         yield (
-            f"Several scenarios are called {listing(twins)}, and so share their waivers and their "
-            "history. Give each a `name:` of its own."
+            f"Scenarios that share a name were drilled as {listing(twins)}. Give each a `name:` of "
+            "its own, or their findings have other ids when drilled alone."
         )
     if strangers := [name for name in policy.scenarios if name not in names]:
         yield f"The policy has limits for {listing(strangers)}, which this gate did not drill."

@@ -20,13 +20,15 @@ class Rules:
     today: date
     known: Known = ()
 
-    def entry(self, results: Results, file: str, folder: str) -> Entry:
+    def entry(
+        self, results: Results, file: str, folder: str, limits: Limits | None = None
+    ) -> Entry:
         concerns = [
             *(
                 each.model_copy(update={"excuse": self._excuse(results.scenario, each.id)})
                 for each in damage(results)
             ),
-            *_breaches(results, self.policy.limits_for(results.scenario)),
+            *_breaches(results, limits or self.policy.limits_for(results.scenario)),
         ]
         status, reason = _verdict(results, concerns)
         return Entry(

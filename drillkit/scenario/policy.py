@@ -1,5 +1,6 @@
 """The keys of a gate's policy file. docs/gate.md describes each."""
 
+import os
 import re
 from datetime import date
 from pathlib import Path
@@ -14,7 +15,7 @@ from drillkit.scenario.mistakes import schema_mistakes
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Duration, Many, Text
 
-POLICY = "drillkit-policy.yaml"
+_USUAL_FILES = ("drillkit-policy.yaml", "drillkit-policy.yml")
 
 
 def _share(value: object) -> float:
@@ -65,6 +66,11 @@ class Policy(Limits):
     def limits_for(self, scenario: str) -> Limits:
         own = self.scenarios.get(scenario, Limits())
         return self.model_copy(update={key: getattr(own, key) for key in own.model_fields_set})
+
+
+def usual_policy() -> Path | None:
+    """A broken link counts, or the gate would go on with no limits."""
+    return next((Path(name) for name in _USUAL_FILES if os.path.lexists(name)), None)
 
 
 def load_policy(file: Path) -> Policy:
