@@ -17,6 +17,7 @@ from drillkit.records.gate import Gate
 from drillkit.records.verdicts import Doubt
 from drillkit.report.junit import junit
 from drillkit.report.markdown import summary
+from drillkit.report.terminal import Terminal
 from drillkit.scenario.policy import Policy, load_policy
 from drillkit.store.folder import ResultFolder
 
@@ -238,3 +239,11 @@ def test_unreadable_secrets_stop_only_their_own_scenario(tmp_path):
     found = run_gate(Terms([tmp_path]), Options(out=tmp_path / "out", runtime="process"))
     assert [each.status for each in found.entries] == ["error", "error"]
     assert "not UTF-8" in found.entries[0].reason
+
+
+def test_what_a_pass_does_not_cover_is_said_beside_it(capsys):
+    entry = ruled(drilled(False, notes=["No side effect was seen."]))
+    gate = Gate(status="pass", reason="", seed=1, started=DAY, seconds=1, entries=[entry])
+    Terminal().close_with_gate(gate, "report.html")
+    for text in (summary(gate), junit(gate), capsys.readouterr().out):
+        assert "No side effect was seen." in text
