@@ -18,6 +18,8 @@ from drillkit.plan.points import Candidate
 from drillkit.plan.trials import choose
 from drillkit.records.errors import SetupError
 from drillkit.records.points import Point
+from drillkit.records.results import Kind
+from drillkit.records.verdicts import Doubt
 from drillkit.store.database import Database
 from drillkit.store.logbook import Logbook
 from drillkit.store.timetable import Timetable
@@ -25,6 +27,7 @@ from drillkit.store.timetable import Timetable
 DRILLS = {
     "X": {},
     "o": {"fails": False},
+    "?": {"fails": False, "doubts": [Doubt(code="service-unused", message="")]},
     "-": {"tried": POINTS[1:]},  # leaves the telling point out
     "r": {"tried": POINTS[1:], "point_names": POINTS[1:], "points": 2},  # which is gone
 }
@@ -48,6 +51,7 @@ def record(file, drills, commits="", **facts):
     [
         ("oX", "", "new"),
         ("X-", "", "new"),
+        ("X?", "", "new"),
         ("X-X", "", "recurring"),
         ("XXo", "", "fixed"),
         ("Xr", "", "fixed"),
@@ -62,6 +66,36 @@ def record(file, drills, commits="", **facts):
 )
 def test_the_standing_of_a_finding(file, drills, commits, standing):
     assert [each.standing for each in record(file, drills, commits).findings] == [standing]
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "standing"),
+    [
+        (Kind.LOST_EFFECT, Kind.RESUME_CRASHED, "new"),
+        (Kind.OUTCOME_DIVERGED, Kind.DUPLICATE_EFFECT, "new"),
+        (Kind.DUPLICATE_EFFECT, Kind.OUTCOME_DIVERGED, "fixed"),
+    ],
+)
+def test_a_finding_that_another_hides_is_not_fixed(file, first, then, standing):
+    for day, kind in enumerate((first, then)):
+        finding = drilled().findings[0].model_copy(update={"id": kind, "kind": kind})
+        past = Logbook(Database(file)).add(drilled(day=day, findings=[finding]), file.parent)
+    assert {each.id: each.standing for each in past.findings}[first] == standing
+
+
+def test_an_open_finding_does_not_take_every_kill(file):
+    record(file, "X")
+    logbook = Logbook(Database(file))
+    assert [logbook.last_tried("test", kills)[POINTS[0]] < 0 for kills in (1, 2)] == [False, True]
+
+
+def test_a_schedule_with_new_times_is_not_held_to_the_old(file):
+    timetable, now = Timetable(Database(file)), datetime.now(UTC)
+    timetable.begin("a", "0 0 1 * *", now)
+    timetable.finish("a", now + timedelta(30), 60)
+    for cron, is_overdue in (("0 0 1 * *", False), ("0 0 * * *", True)):
+        timetable.begin("a", cron, now)
+        assert timetable.bookings()[0].is_overdue(now + timedelta(2)) == is_overdue
 
 
 def test_open_findings_go_first_and_then_what_has_gone_longest_untried(file):

@@ -123,7 +123,7 @@ class _Drills:
             self._options,
             out=self._options.out / folder,
             repeat=self._options.repeat if scenario.swap else 1,
-            last_tried=self._logbook.last_tried(name) if self._logbook else {},
+            last_tried=self._logbook.last_tried(name, self._options.kills) if self._logbook else {},
         )
         stricter = {"scenario": scenario.model_copy(update={"name": name, "audit": audit})}
         return run_drill(project.model_copy(update=stricter), options, self._listen)

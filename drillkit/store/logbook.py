@@ -3,6 +3,7 @@
 import itertools
 import sqlite3
 import statistics
+import sys
 from pathlib import Path
 
 from drillkit.records.past import Past, PastDrill, PastFinding, Standing
@@ -60,15 +61,18 @@ class Logbook:
         found = [_finding([*own]) for _, own in itertools.groupby(rows, lambda row: row["id"])]
         return sorted(found, key=lambda x: (list(Standing).index(x.standing), x.scenario, x.title))
 
-    def last_tried(self, scenario: str) -> dict[str, float]:
-        """The point of a finding that is still open comes first, to see whether it is fixed."""
+    def last_tried(self, scenario: str, kills: int = sys.maxsize) -> dict[str, float]:
+        """The points of open findings come first, but leave half of the `kills` to the rest."""
         still_open = {x.id for x in self.findings(scenario) if x.standing is not Standing.FIXED}
         with self._database.transaction() as connection:
             tried, witnesses = (
                 connection.execute(f"SELECT {columns} WHERE scenario = ?", [scenario]).fetchall()
                 for columns in ("name, tried FROM points", "id, point FROM findings")
             )
-        return dict(tried) | {point: -1 for id, point in witnesses if point and id in still_open}
+        times: dict[str, float] = dict(tried)
+        urgent = {point for id, point in witnesses if point and id in still_open}
+        in_turn = sorted(urgent, key=lambda point: (times.get(point, 0), point))
+        return times | dict.fromkeys(in_turn[: kills // 2], -1)
 
 
 def _row(results: Results, folder: Path) -> PastDrill:
@@ -97,14 +101,14 @@ def _add_sightings(connection: sqlite3.Connection, results: Results, drill: int 
         )
     flaky = {each.id: each.flaky for each in results.findings}
     known = connection.execute(
-        "SELECT id, witness, point FROM findings WHERE scenario = ?", [results.scenario]
+        "SELECT id, title, witness, point FROM findings WHERE scenario = ?", [results.scenario]
     )
     connection.executemany(
         "INSERT INTO sightings VALUES (?, ?, ?, ?)",
         [
             (id, drill, id in flaky, flaky.get(id, False))
-            for id, witness, point in known
-            if id in flaky or would_have_shown(results, witness, point)
+            for id, title, witness, point in known
+            if id in flaky or would_have_shown(results, title, witness, point)
         ],
     )
 

@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from drillkit.records.past import CHANGES, Standing
-from drillkit.records.results import Results
+from drillkit.records.results import Kind, Results
 
 _STEADY = 3  # After so many drills in a row that agree, a finding is no longer flaky.
+
+_ENDINGS = {Kind.RESUME_CRASHED, Kind.RESUME_HUNG}
+_JUDGED_LAST = (Kind.REORDERED_EFFECT, Kind.OUTCOME_DIVERGED)
 
 
 class Sighting(NamedTuple):
@@ -16,12 +19,23 @@ class Sighting(NamedTuple):
     commit: str = ""
 
 
-def would_have_shown(results: Results, witness: str, point: str | None) -> bool:
-    """A drill that left the finding's trial out says nothing of it."""
-    if any(each.title == witness and each.is_settled for each in results.trials):
-        return True
+def would_have_shown(results: Results, title: str, witness: str, point: str | None) -> bool:
+    """A drill that has doubts, or left the finding's trial out, says nothing of it."""
+    if results.doubts:
+        return False
+    if trials := {x.name for x in results.trials if x.title == witness and x.is_settled}:
+        kinds = {each.kind for each in results.findings if trials.intersection(each.trials)}
+        return not _could_hide(kinds, title)
     is_gone = point is not None and point not in results.point_names
-    return is_gone and results.coverage == 1 and not results.doubts
+    kinds = {each.kind for each in results.findings}
+    return is_gone and results.coverage == 1 and not _could_hide(kinds, title)
+
+
+def _could_hide(kinds: set[Kind], title: str) -> bool:
+    """A resume that breaks off does no later damage, and the judge stops at a wrong effect."""
+    if title.startswith(_JUDGED_LAST):
+        return bool(kinds - {Kind.CHECK_FAILED})
+    return bool(kinds & _ENDINGS)
 
 
 def standing(sightings: Sequence[Sighting]) -> Standing:

@@ -39,10 +39,11 @@ class Timetable:
             ]
 
     def begin(self, name: str, cron: str, now: datetime) -> None:
-        """A schedule whose first drill never ends becomes overdue too."""
+        """A schedule whose first drill, or first at new times, never ends becomes overdue too."""
         self._write(
             "INSERT INTO schedules VALUES (?, ?, ?, 0, '[]') "
-            "ON CONFLICT DO UPDATE SET cron = excluded.cron",
+            "ON CONFLICT DO UPDATE SET cron = excluded.cron, due = min(due, excluded.due) "
+            "WHERE cron != excluded.cron",
             *(name, cron, now.timestamp()),
         )
 
