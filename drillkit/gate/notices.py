@@ -46,18 +46,19 @@ class Notice(Record):
 def changes(gate: Gate, told: Announced, fixed: Collection[str]) -> tuple[list[Event], Announced]:
     """The news for a webhook that was `told` of some concerns, and what it then knows of."""
     entries = {entry.scenario: entry for entry in gate.entries}
+    met = {(entry.scenario, each.id): each for entry in gate.entries for each in entry.concerns}
 
     def has_cleared(scenario: str, concern: Concern) -> bool:
+        if (scenario, concern.id) in met:  # The history also has drills of other branches.
+            return False
         if concern.source == "finding":
             return concern.id in fixed
         entry = entries.get(scenario)
-        is_settled = entry and entry.trials and not entry.doubts
-        return bool(entry and is_settled and concern.id not in [x.id for x in entry.concerns])
+        return bool(entry and entry.trials and not entry.doubts)
 
-    known = {(scenario, each.id) for scenario, each in told}
-    new = [
-        (x.scenario, y) for x in gate.entries for y in x.failing if (x.scenario, y.id) not in known
-    ]
+    # What is waived is remembered as such, so that the waiver's end is news.
+    known = {(scenario, each.id) for scenario, each in told if not each.excuse}
+    new = [(x, y) for (x, id), y in met.items() if not y.excuse and (x, id) not in known]
     cleared = [each for each in told if has_cleared(*each)]
     events = [
         *(
@@ -72,7 +73,9 @@ def changes(gate: Gate, told: Announced, fixed: Collection[str]) -> tuple[list[E
         *(Event(kind="cleared", scenario=x, id=y.id, text=y.title) for x, y in cleared),
         *_troubles(gate),
     ]
-    return events, [*(each for each in told if each not in cleared), *new]
+    kept = {(x, y.id): met.get((x, y.id), y) for x, y in told if (x, y) not in cleared}
+    kept |= {(x, y.id): y for x, y in new}
+    return events, [(scenario, each) for (scenario, _), each in kept.items()]
 
 
 def _troubles(gate: Gate) -> Iterator[Event]:

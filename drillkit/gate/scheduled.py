@@ -19,7 +19,7 @@ from drillkit.gate.notices import Event, Notice, Webhook, changes
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Gate
-from drillkit.records.past import Standing
+from drillkit.records.past import PastFinding, Standing
 from drillkit.report.files import write_index, write_reports
 from drillkit.store.database import Database
 from drillkit.store.folder import DATABASE, new_folder_for
@@ -64,25 +64,42 @@ def run_scheduled(schedule: Schedule, terms: Terms, options: Options, listen: Li
                 due = schedule.cron.next_after(datetime.now(UTC))
                 timetable.finish(schedule.name, due, gate.seconds)
             findings = Logbook(database).findings()
-            still_open = [Path(x.folder).parent for x in findings if x.standing != Standing.FIXED]
-            prune(schedule.folder, schedule.keep, spare=[options.out.resolve(), *still_open])
-            write_index(schedule.reports)
-        fixed = {each.id for each in findings if each.standing is Standing.FIXED}
-        events, known = changes(gate, timetable.announced(schedule.name), fixed)
-        if schedule.webhook and events:
-            facts = gate.model_dump(include={"status", "reason", "commit"})
+        try:
+            _tell(schedule, timetable, gate, report, findings)
+        finally:
+            # After the news, which a folder that cannot be tidied must not hold back.
+            with _telling_failure(schedule):
+                still_open = [x for x in findings if x.standing is not Standing.FIXED]
+                spare = [options.out, *(Path(x.folder).parent for x in still_open)]
+                prune(schedule.folder, schedule.keep, spare)
+                write_index(schedule.reports)
+    return gate
+
+
+def _tell(
+    schedule: Schedule, timetable: Timetable, gate: Gate, report: Path, findings: list[PastFinding]
+) -> None:
+    if not schedule.webhook:
+        return
+    fixed = {each.id for each in findings if each.standing is Standing.FIXED}
+    events, known = changes(gate, timetable.announced(schedule.name), fixed)
+    if events:
+        facts = gate.model_dump(include={"status", "reason", "commit"})
+        try:
             schedule.webhook.post(
                 Notice(schedule=schedule.name, report=str(report), events=tuple(events), **facts)
             )
-            # Only now, so that news which did not get through is sent again next time.
-            timetable.announce(schedule.name, known)
-    return gate
+        except SetupError as error:
+            raise SetupError(f"{error}. {gate.reason} See {report}") from None
+    # Only now, so that news which did not get through is sent again next time.
+    timetable.announce(schedule.name, known)
 
 
 def prune(folder: Path, keep: int, spare: Collection[Path]) -> None:
     runs = sorted(x for x in folder.iterdir() if _RUN.fullmatch(x.name) and not x.is_symlink())
+    names = {each.name for each in spare}  # The reports may have been moved since.
     for run in runs[:-keep]:
-        if run.resolve() not in spare:
+        if run.name not in names:
             shutil.rmtree(run)
 
 
