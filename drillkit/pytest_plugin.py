@@ -26,13 +26,38 @@ def pytest_configure(config: pytest.Config) -> None:
 
 
 class _Collection:
+    def __init__(self) -> None:
+        self._has_found_any = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, session: pytest.Session, config: pytest.Config, items: list[pytest.Item]
+    ) -> None:
+        """Under the ini key, a run of a few other tests is not meant to drill."""
+        called = config.invocation_params
+        is_whole = called.dir == config.rootpath and not config.getoption("file_or_dir")
+        if not self._has_found_any and (is_whole or "--drillkit" in called.args):
+            item = NoScenario.from_parent(session, name="scenarios found", nodeid="drillkit")
+            item.add_marker("drillkit")
+            items.append(item)
+
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
         from drillkit.gate.discovery import SUFFIXES, is_scenario
 
         if file_path.suffix.lower() not in SUFFIXES:
             return None
         is_wanted = parent.session.isinitpath(file_path) or is_scenario(file_path)
+        self._has_found_any |= is_wanted
         return ScenarioFile.from_parent(parent, path=file_path) if is_wanted else None
+
+
+class NoScenario(pytest.Item):
+    def runtest(self) -> None:
+        message = "No scenario was collected. Name their folder, or add it to `testpaths`."
+        pytest.fail(message, pytrace=False)
+
+    def reportinfo(self) -> tuple[Any, int, str]:
+        return self.path, 0, self.name
 
 
 class ScenarioFile(pytest.File):

@@ -110,3 +110,14 @@ def test_pytest_collects_scenarios_when_asked_and_else_imports_nothing(tmp_path)
     assert "FAILED unkeyed/scenario.yaml::drill" in output
     assert "duplicate-effect in work" in output
     assert output.splitlines()[-1].startswith("1 failed, 1 passed, 1 deselected")
+
+
+def test_pytest_does_not_pass_when_it_finds_no_scenario(tmp_path):
+    write_project(tmp_path / "drills", scenario_yaml="target: {command: x}")
+    write_project(tmp_path / "tests", test_own_py="def test_own(): pass")
+    write_project(tmp_path, pytest_ini="[pytest]\ntestpaths = tests\ndrillkit = true")
+    for args in ((), ("--drillkit", "tests")):
+        output = pytest(tmp_path, *args)
+        assert "No scenario was collected" in output
+        assert output.splitlines()[-1].startswith("1 failed, 1 passed")
+    assert pytest(tmp_path, "tests").splitlines()[-1].startswith("1 passed")
