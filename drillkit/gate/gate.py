@@ -168,4 +168,4 @@ def _notes(
         for x in found.passed_over
         if not (policy_file and x.resolve() == policy_file.resolve())
     ]:
-        yield f"These have no `target:` section, and were not taken for scenarios: {listing(others, 6)}."
+        yield f"These have no `target:` section, and were passed over: {listing(others, 6)}."

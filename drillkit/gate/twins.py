@@ -15,7 +15,7 @@ def names_for_twins(files: Sequence[Path]) -> dict[Path, str]:
     for file in files:
         with contextlib.suppress(Exception):  # Its drill says what is wrong.
             by_name[load_project(file).scenario.name].append(file)
-    names = {}
+    names: dict[Path, str] = {}
     for name, twins in by_name.items():
         if len(twins) > 1:
             shared = os.path.commonpath([os.path.abspath(each) for each in twins])
