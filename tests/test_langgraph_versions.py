@@ -78,6 +78,6 @@ def test_the_audit_sees_reads_merges_and_replays(python, project, drill):
 
     assert (audit["verdict"], audit["gaps"]) == ("pass", [])
     assert {(x["kind"], x["field"] or x["nodes"][0]) for x in audit["remarks"]} == {
-        *((kind, "paid") for kind in ("lossy-field", "unowned-merge")),
+        *((kind, "paid") for kind in ("lossy-field", "unowned-merge", "unread-field")),
         ("refired-effect", "label"),
     }
