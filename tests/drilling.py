@@ -15,6 +15,7 @@ CASES = Path(__file__).parent / "cases"
 ENV = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "COLUMNS": "400",
+    "PYTEST_ADDOPTS": "",
 }
 
 
