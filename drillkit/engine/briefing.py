@@ -45,11 +45,11 @@ class Briefing:
 
     def launch(self, build: int, life: int, hash_seed: int) -> Launch:
         target, trial = self._kit.builds[build], self._around.trial
+        probe = {"DRILLKIT_PROBE": str(trial / LIFE / _SETTINGS)} if target.spec.has_probe else {}
         return Launch(
             argv=target.argv(life, self._around),
             # A target that pins its hash seed in production may do so here too.
-            env={"DRILLKIT_PROBE": str(trial / LIFE / _SETTINGS), "PYTHONHASHSEED": str(hash_seed)}
-            | self._envs[build],
+            env={"PYTHONHASHSEED": str(hash_seed)} | probe | self._envs[build],
             cwd=trial / WORK,
             stdout=self._life_folder / STDOUT,
             stderr=self._life_folder / STDERR,

@@ -15,9 +15,15 @@ from drillkit.world.world import World
 _DEFAULTS = {
     # Or an editable install would get __pycache__ in the user's folder.
     "PYTHONDONTWRITEBYTECODE": "1",
-    "LANGSMITH_TRACING": "false",
-    "LANGSMITH_TRACING_V2": "false",
-    "LANGCHAIN_TRACING_V2": "false",
+    "NODE_USE_ENV_PROXY": "1",
+    # No framework is to report a drill to its makers.
+    **dict.fromkeys(("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2"), "false"),
+    **dict.fromkeys(("CREWAI_DISABLE_TELEMETRY", "CREWAI_DISABLE_TRACKING"), "true"),
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true",
+    "AUTOGEN_DISABLE_RUNTIME_TRACING": "true",
+    "OTEL_SDK_DISABLED": "true",
 }
 _PROXY_NAMES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
 _ROOTS_NAMES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")

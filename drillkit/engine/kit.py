@@ -24,3 +24,7 @@ class Kit:
 
     def build_of(self, trial: Trial, life: int) -> int:
         return len(self.builds) - 1 if trial.starts_new(life) else 0
+
+    @property
+    def has_probe(self) -> bool:
+        return all(build.spec.has_probe for build in self.builds)

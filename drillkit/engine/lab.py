@@ -21,6 +21,8 @@ class Lab:
     ) -> None:
         self.runtime, self.reason, self._kit = runtime, reason, kit
         self.cold_because = None if sys.platform == "linux" else "forking is safe only on Linux"
+        if not kit.has_probe:
+            self.cold_because = "the target has no probe"
         self._benches, self._seeds = benches, seeds
         self._dispatcher = Dispatcher(benches)
         self._preloads: dict[int, Preload] = {}

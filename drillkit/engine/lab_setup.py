@@ -114,6 +114,11 @@ class _Fitter:
                     raise
                 if wanted == "docker":
                     raise SetupError(f"{error}. Use --runtime process to do without.") from None
+                if not kit.has_probe:
+                    raise SetupError(
+                        f"{error}. With no probe, only Docker keeps the target from real services; "
+                        "to drill it unsealed, pass --runtime process."
+                    ) from None
                 reason = str(error)
             else:
                 reason = "an engine answered" if wanted == "auto" else reason

@@ -11,7 +11,7 @@ from drillkit.judge import health
 from drillkit.judge.expectation import Expectation
 from drillkit.records.audit import Gap, RemarkKind
 from drillkit.records.events import PhaseStarted, RunFinished
-from drillkit.records.history import History, Trial
+from drillkit.records.history import LANGGRAPH, History, Trial
 from drillkit.records.study import Orders, Study
 from drillkit.records.wording import listing
 
@@ -31,7 +31,7 @@ class Studies:
 
     async def run(self, travels: bool) -> Observations:
         seen = self._seen
-        if not self._expectation.baseline.last.runs:
+        if LANGGRAPH not in {run.framework for run in self._expectation.baseline.last.runs}:
             seen.obstacle = "the target ran no LangGraph graph, and no other state can be read"
             return seen
         self._session.listen(PhaseStarted("Audit", 1))

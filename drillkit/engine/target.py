@@ -115,7 +115,7 @@ def _platform(spec: target.Target, folder: Path) -> Interpreter | Image:
 
         return prepare_image(spec, folder)
     named = spec.python or (_python_of(spec.command[0], folder) if spec.command else None)
-    interpreter = find_interpreter(named, folder)
+    interpreter = find_interpreter(named, folder, needs_langgraph=bool(spec.graph))
     require_supported(interpreter)
     return interpreter
 

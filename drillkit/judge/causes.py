@@ -25,6 +25,8 @@ class Cause(StrEnum):
     EMPTY_THREAD = "empty-thread"
     JOB_LOST = "job-lost"
     STOPPED_EARLY = "stopped-early"
+    RAN_AGAIN = "ran-again"
+    RAN_NOTHING = "ran-nothing"
     SKIPPED = "skipped"
     FILE_REWRITTEN = "file-rewritten"
     ROW_REWRITTEN = "row-rewritten"
@@ -51,6 +53,8 @@ OF_THE_WHOLE_RUN = frozenset(
         Cause.EMPTY_THREAD,
         Cause.JOB_LOST,
         Cause.STOPPED_EARLY,
+        Cause.RAN_AGAIN,
+        Cause.RAN_NOTHING,
         Cause.UNSAVED_WORK,
     }
 )
@@ -74,6 +78,20 @@ class Advice(NamedTuple):
     why: str
     fix: str
 
+
+HOW_TO_RESUME = {
+    "AutoGen": "Save only while the team is stopped: give it `max_turns=1`, and store "
+    "`save_state()` after each `run()`. Store beside it whether the job is done, since a finished "
+    "team that is run again starts over.",
+    "Agent Framework": "Resume with `run(checkpoint_id=...)` from `get_latest()`. After the last "
+    "checkpoint that yields no output, so keep the result in the shared state and read it there.",
+    "DBOS": "Start the workflow under `SetWorkflowID`, with an id that is made from the job.",
+    "CrewAI": "`@persist` restores the state but runs every method again, and checkpoints are "
+    "written in the background. Give each request a key made from the input alone, or have a "
+    "method return at once when the state shows that it is done.",
+    None: "Store each step's result once it has returned, and on a start skip only the steps "
+    "whose result is stored.",
+}
 
 ADVICE = {
     Cause.NO_KEY: Advice(
@@ -169,6 +187,14 @@ ADVICE = {
         "of a run that was. An empty `get_state().next` does not mean finished: it is also "
         "empty when a step's writes are stored and its checkpoint is not.",
         f"Always call the graph; on a finished thread that only returns the result: {_RESUME}.",
+    ),
+    Cause.RAN_AGAIN: Advice(
+        "The resume ran steps again that had finished well before the kill.", "{resume}"
+    ),
+    Cause.RAN_NOTHING: Advice(
+        "The resume ran no step, and exited as if all were well. Either work was left, or the "
+        "result of a finished run was not reported again.",
+        "{resume}",
     ),
     Cause.SKIPPED: Advice(
         "The resume took this as done although it was never applied. A mark that is set before "

@@ -133,8 +133,7 @@ class _Examiner:
             return self._restart
         if diagnosis.key_conflict(self._history):
             return Cause.KEY_CONFLICT
-        never_called = self._expectation.baseline.last.runs and not self._history.last.runs
-        return Cause.STOPPED_EARLY if never_called else otherwise
+        return diagnosis.idle_cause(self._history, self._expectation.baseline) or otherwise
 
 
 def _by_operation(effects: list[Subject]) -> defaultdict[str, list[Subject]]:

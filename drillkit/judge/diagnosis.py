@@ -10,6 +10,7 @@ from drillkit.records.history import (
     CALL,
     FILE,
     GRAPH_STORE,
+    LANGGRAPH,
     MAIL,
     ROW,
     Attempt,
@@ -24,6 +25,8 @@ from drillkit.records.points import OUTSIDE, node_of
 
 def restart_cause(trial: History, baseline: History) -> Cause | None:
     """Why the run began again instead of resuming, if it did."""
+    if baseline.last.framework != LANGGRAPH:
+        return Cause.RAN_AGAIN if _ran_finished_steps_again(trial) else None
     runs, usual = _runs(trial.lives), _runs(baseline.lives)
     if runs and not any(run.saver for run in runs):
         return Cause.NO_CHECKPOINTER
@@ -41,11 +44,32 @@ def restart_cause(trial: History, baseline: History) -> Cause | None:
     return None
 
 
+def idle_cause(trial: History, baseline: History) -> Cause | None:
+    """For a resume that did not take the work up."""
+    if baseline.last.framework == LANGGRAPH:
+        return None if trial.last.runs else Cause.STOPPED_EARLY
+    return Cause.RAN_NOTHING if baseline.last.tasks and not trial.last.tasks else None
+
+
+def _ran_finished_steps_again(trial: History) -> bool:
+    """The step that a kill strikes must run again. Those before it need not."""
+    for killed, resumed in itertools.pairwise(trial.lives):
+        last = killed.tasks[-1].position[0] if killed.tasks else None
+        done = {
+            (task.name, task.position)
+            for task in killed.tasks
+            if task.ending == "returned" and (task.stored or task.position[0] != last)
+        }
+        if any((task.name, task.position) in done for task in resumed.tasks):
+            return True
+    return False
+
+
 def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: History) -> Cause:
     """Why an effect that one life had applied was applied again by a later one."""
     if first.method == FILE:
         return Cause.FILE_REWRITTEN
-    if first.task == OUTSIDE and trial.lives[first.life].runs + trial.last.runs:
+    if first.task == OUTSIDE and (baseline.last.runs or baseline.last.tasks):
         return Cause.OUTSIDE_GRAPH
     if first.key and first.key == repeat.key:
         return Cause.KEY_IGNORED
@@ -179,4 +203,6 @@ def lost_earlier_work(life: int, trial: History) -> bool:
 
 def _is_lost(task: TaskRun, struck: TaskRun, withheld: bool, trial: History) -> bool:
     is_sibling = task.position == struck.position and "/" not in struck.name
-    return not is_sibling and (withheld or trial.lives[0].runs[0].durability == "exit")
+    return not is_sibling and (
+        withheld or any(x.durability == "exit" for x in trial.lives[0].runs[:1])
+    )

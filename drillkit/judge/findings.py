@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from drillkit.judge.causes import ADVICE, OF_THE_WHOLE_RUN, Cause
+from drillkit.judge.causes import ADVICE, HOW_TO_RESUME, OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.evidence import evidence
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.judgement import Damage, Judgement
 from drillkit.judge.remedies import remedy
-from drillkit.records.history import History
+from drillkit.records.history import LANGGRAPH, History
 from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
 from drillkit.records.swaps import END, Departure, boundary_in_words
@@ -93,6 +93,8 @@ def describe(
         "saver": run.saver if run else "The checkpointer",
         "durability": run.durability if run else "async",
     }
+    framework = expectation.baseline.last.framework
+    facts["resume"] = HOW_TO_RESUME.get(framework, HOW_TO_RESUME[None])
     why, fix = (text.format(**facts) for text in ADVICE[damage.cause])
     identity = "\0".join((expectation.scenario.name, *damage.group))
     return Finding(
@@ -105,7 +107,7 @@ def describe(
         where=cases[0].where,
         why=why,
         fix=fix,
-        guard=remedy(damage, history, expectation.scenario),
+        guard=remedy(damage, history, expectation.scenario) * (framework == LANGGRAPH),
         replay=replay,
         flaky=flaky,
         trials=tuple(case.trial.name for case in cases),

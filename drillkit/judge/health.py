@@ -35,11 +35,12 @@ def baseline_failure(history: History, scenario: Scenario) -> Doubt | None:
     if life.has_failed:
         message = f"{alone}, the target {life.exit}.{_hint(life, scenario)} Its last output:"
         return Doubt(code="baseline-failed", message=message, detail=_output(life))
-    if not life.probe_answered:
+    if not life.probe_answered and scenario.target_for(trial.starts_new(0)).has_probe:
         return Doubt(
             code="probe-silent",
             message="The probe never answered, so no node can be seen. The command must start "
-            "Python 3.10 or newer, without -I, -E or -S, and must keep PYTHONPATH.",
+            "Python 3.10 or newer, without -I, -E or -S, and must keep PYTHONPATH. For a program in "
+            "another language, set `probe: false` under target.",
         )
     if history.failed_checks:
         (name, said), *_ = ((each.name, each.message) for each in history.failed_checks)

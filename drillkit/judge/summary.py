@@ -15,8 +15,8 @@ from drillkit.scenario.schema import Scenario
 
 NO_POINT = Doubt(
     code="no-point",
-    message="There is no point to kill at: the target ran no LangGraph graph and wrote to no "
-    "stand-in.",
+    message="There is no point to kill at: the target ran no step that drillkit can see, and "
+    "wrote to no stand-in.",
 )
 
 
@@ -105,7 +105,10 @@ def notes(
             "its answers took. Name a model under `models:` to take another."
         )
     if not baseline.last.tasks:
-        yield "The target ran no LangGraph graph, so it was killed only at its requests."
+        yield (
+            "Coverage is at the wire only: no step of the target was seen, so it was killed only "
+            "at its requests, and only its effects and its output were compared."
+        )
     if skipped := [each.title for each in trials if each.verdict == "skipped"]:
         yield f"Not every run comes to these points, and they were skipped: {listing(skipped)}."
 

@@ -20,10 +20,16 @@ from . import (
     tools,
 )
 from .core import Probe
+from .frameworks import agent_framework, autogen, crewai, dbos, marks
 from .imports import when_imported
 
 ADAPTERS: dict[str, Callable[[Probe, ModuleType], None]] = {
     "langgraph.pregel": langgraph_adapter.attach,
+    "agent_framework": agent_framework.attach,
+    "autogen_agentchat.teams": autogen.attach,
+    "crewai": crewai.attach,
+    "dbos": dbos.attach,
+    "drillkit.marks": marks.attach,
     "drillkit.guard.store": guard.attach,
     "tiktoken.load": tokenizer.attach,
 }

@@ -9,7 +9,10 @@ from types import FrameType, ModuleType
 from typing import Any
 
 # These call graphs on behalf of the target, and are not its own code.
-_FRAMEWORKS = ("langgraph", "langchain", "uvicorn", "starlette", "fastapi", "anyio", "click")
+_FRAMEWORKS = (
+    *("langgraph", "langchain", "agent_framework", "autogen", "crewai", "dbos"),
+    *("uvicorn", "starlette", "fastapi", "anyio", "click"),
+)
 
 
 class Survey:

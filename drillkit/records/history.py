@@ -49,9 +49,13 @@ class Trial(Record):
         return self.swap == "alone" or (self.swap == "resume" and life > 0)
 
 
-class GraphRun(Record):
-    """One call of a root graph."""
+LANGGRAPH = "LangGraph"
 
+
+class GraphRun(Record):
+    """One call of a root graph, or of what another framework has in its place."""
+
+    framework: str = LANGGRAPH
     thread: str | None
     new_input: bool
     """False for a call that continues the thread."""
@@ -138,6 +142,10 @@ class Life(Record):
     @property
     def seconds(self) -> float:
         return self.ended - self.started
+
+    @property
+    def framework(self) -> str | None:
+        return self.runs[0].framework if self.runs else None
 
     @property
     def has_failed(self) -> bool:

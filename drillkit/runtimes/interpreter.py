@@ -18,6 +18,7 @@ _QUESTION = """
 import sys
 del sys.path[0]
 import glob, json, os, re, site, urllib.parse
+from importlib.util import find_spec
 editable, local, versions = [], set(), []
 for entry in sys.path:
     for name in glob.glob(os.path.join(glob.escape(entry), "langgraph-*.dist-info")):
@@ -37,6 +38,7 @@ print(json.dumps({
     "local_packages": sorted(local),
     "user_base": site.getuserbase(),
     "langgraph": versions[0] if versions else None,
+    "has_framework": any(map(find_spec, ("agent_framework", "autogen_agentchat", "crewai", "dbos"))),
 }))
 """
 
@@ -52,14 +54,15 @@ class Interpreter(Record):
     user_base: Path
     langgraph: str | None
     """Its version."""
+    has_framework: bool
 
 
 def is_python(program: str) -> bool:
     return bool(re.fullmatch(r"python[\d.]*", os.path.basename(program)))
 
 
-def find_interpreter(named: str | None, folder: Path) -> Interpreter:
-    """The named Python. Else the one on PATH, unless only drillkit's own has LangGraph."""
+def find_interpreter(named: str | None, folder: Path, needs_langgraph: bool = False) -> Interpreter:
+    """The named Python. Else the one on PATH, unless that is bare and drillkit's own is not."""
     if named and named not in ("python", "python3"):
         program = shutil.which(folder / os.path.expanduser(named) if "/" in named else named)
         if not program:
@@ -67,7 +70,8 @@ def find_interpreter(named: str | None, folder: Path) -> Interpreter:
         return _ask(str(program), folder)
     on_path = shutil.which(named or "python") or shutil.which("python3") or sys.executable
     callers = _ask(on_path, folder)
-    if not callers.langgraph and (own := _ask(sys.executable, folder)).langgraph:
+    is_chosen = not needs_langgraph and (callers.has_framework or len({*callers.prefixes}) > 1)
+    if not (callers.langgraph or is_chosen) and (own := _ask(sys.executable, folder)).langgraph:
         return own
     return callers
 

@@ -1,6 +1,7 @@
 """The keys under `target:`. docs/scenarios.md and docs/targets.md describe each."""
 
 import shlex
+from pathlib import PurePosixPath
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -23,6 +24,10 @@ OWN_PORT = f"{OWN_NAME}.port"
 """The reference for the port that a server is to listen on."""
 
 _OF_A_GRAPH = ("input", "context", "config", "durability", "approvals")
+_OTHER_LANGUAGES = {
+    *("node", "nodejs", "npm", "npx", "pnpm", "yarn", "tsx", "bun", "deno"),
+    *("java", "dotnet", "go", "ruby", "bundle", "php", "perl"),
+}
 _OF_AN_IMAGE = ("volumes", "entrypoint")
 
 
@@ -44,6 +49,7 @@ class Target(Section):
     durability: Literal["sync", "async", "exit"] | None = None
     approvals: Many[Approval] = ()
 
+    probe: bool | None = None
     python: str | None = None
     image: str | None = None
     dockerfile: RelativePath | None = None
@@ -64,6 +70,12 @@ class Target(Section):
         return bool(self.image or self.dockerfile)
 
     @property
+    def has_probe(self) -> bool:
+        """Unless the scenario says, anything that may start Python is expected to."""
+        program = PurePosixPath(self.command[0]).name if self.command else ""
+        return program not in _OTHER_LANGUAGES if self.probe is None else self.probe
+
+    @property
     def title(self) -> str:
         if self.command:
             return shlex.join(self.command)
@@ -76,6 +88,8 @@ class Target(Section):
             raise ValueError("a target needs a command, a graph or an image")
         if self.graph and (others := sorted(given & {"command", "resume", "server"})):
             raise ValueError(f"drillkit runs a graph itself, so it takes no {others[0]}")
+        if self.graph and not self.has_probe:
+            raise ValueError("drillkit cannot run a graph without its probe")
         if self.image and self.dockerfile:
             raise ValueError("give either an image or a dockerfile")
         needs = [

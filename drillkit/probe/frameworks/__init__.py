@@ -1,0 +1,1 @@
+"""An adapter for each framework other than LangGraph, and what they share."""

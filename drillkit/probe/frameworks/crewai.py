@@ -1,0 +1,69 @@
+"""CrewAI Flows. A method of a flow is a task.
+
+Checkpoints are written by background threads. As with LangGraph, that race is settled both ways:
+a method's checkpoint is awaited, or else every one is withheld.
+"""
+
+import asyncio
+import functools
+import sys
+from types import ModuleType
+from typing import Any
+
+from ..core import Probe
+from .flow import Flow, within
+from .seams import install
+
+NAME = "CrewAI"
+_THREAD = "flow"
+_FLOW = "crewai.flow.runtime:Flow"
+
+
+def attach(probe: Probe, _: ModuleType) -> None:
+    flow, saves = Flow(probe, NAME), list[None]()
+
+    async def kickoff(run: Any, own: Any, *args: Any, **options: Any) -> Any:
+        # With a checkpoint or a stream, it only calls itself again.
+        if getattr(options.get("from_checkpoint"), "restore_from", None) or own.stream:
+            return await run(own, *args, **options)
+        if resumes := bool(own._restored_from_checkpoint):
+            flow.go_on_from(_THREAD, len(own._completed_methods))
+        with flow.run(_THREAD, own._methods, _saver(own), resumes):
+            result = await run(own, *args, **options)
+            flow.state(_THREAD, own.state)
+        return result
+
+    async def execute(
+        run: Any, own: Any, name: str, method: Any, *args: Any, **options: Any
+    ) -> Any:
+        is_ahead = bool(own.checkpoint and own._completed_methods)
+        task = functools.partial(flow.task, _THREAD, name, ahead_of_saves=is_ahead)
+        before = len(saves)
+        result = await run(own, name, within(method, task), *args, **options)
+        if own.checkpoint:
+            await asyncio.to_thread(sys.modules["crewai.events.event_bus"].crewai_event_bus.flush)
+        if len(saves) > before:
+            flow.stored(_THREAD)
+        return result
+
+    def checkpoint(save: Any, *args: Any, **options: Any) -> None:
+        if not probe.withholding:
+            persist(save, *args, **options)
+
+    def persist(save: Any, *args: Any, **options: Any) -> None:
+        save(*args, **options)
+        saves.append(None)
+
+    hooks = {
+        f"{_FLOW}.kickoff_async(from_checkpoint)": kickoff,
+        f"{_FLOW}._execute_method(method_name, method)": execute,
+        "crewai.state.checkpoint_listener:_do_checkpoint(state)": checkpoint,
+        "crewai.flow.persistence.decorators:PersistenceDecorator.persist_state()": persist,
+    }
+    install(probe, NAME, hooks)
+
+
+def _saver(own: Any) -> str | None:
+    definition = own._definition
+    persists = definition.persist or any(each.persist for each in definition.methods.values())
+    return "CheckpointConfig" if own.checkpoint else "@persist" if persists else None

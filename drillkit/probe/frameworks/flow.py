@@ -1,0 +1,134 @@
+"""The runs, tasks and saves of any framework, reported as points and events."""
+
+import contextlib
+import functools
+import hashlib
+import inspect
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..core import Probe, Task, current_task, label
+from ..plain import plain
+
+
+@dataclass
+class _Level:
+    """The tasks of one thread, or those that one task starts."""
+
+    number: int
+    step: int = -1
+    running: int = 0
+    unsaved: list[str] = field(default_factory=list)
+
+
+class Flow:
+    def __init__(self, probe: Probe, framework: str) -> None:
+        self.probe, self._framework = probe, framework
+        self._levels: dict[tuple[str | None, str], _Level] = {}
+        self._lock = threading.Lock()
+
+    @contextlib.contextmanager
+    def run(
+        self,
+        thread: str,
+        nodes: Iterable[str] = (),
+        saver: str | None = None,
+        resumes: bool = False,
+    ) -> Iterator[None]:
+        """One call of a pipeline. One that a task makes is only part of that task."""
+        if current_task.get():
+            yield
+            return
+        probe, nodes = self.probe, sorted(nodes)
+        name = probe.number("run", probe.graph_starting(thread) + "run")
+        probe.reach("start", name)
+        probe.graphs_running += 1
+        probe.tell(
+            "run",
+            framework=self._framework,
+            thread=thread,
+            new_input=not resumes,
+            found_checkpoint=resumes,
+            durability="sync",
+            saver=saver,
+            shape=hashlib.sha256(repr(nodes).encode()).hexdigest()[:16],
+            nodes=nodes,
+        )
+        try:
+            yield
+            probe.reach("finished", name)
+        finally:
+            probe.graphs_running -= 1
+            probe.graph_ended()
+
+    @contextlib.contextmanager
+    def task(
+        self, thread: str | None, node: str, step: int | None = None, ahead_of_saves: bool = False
+    ) -> Iterator[None]:
+        """With no `step`, tasks that overlap in time share one, and so need not keep an order."""
+        probe, outer = self.probe, current_task.get()
+        prefix = f"{outer.name}/" if outer else probe.graph_starting(thread)
+        with self._lock:
+            level = self._level(thread, outer)
+            level.step = level.step + (not level.running) if step is None else step
+            level.running += 1
+            position = (*(outer.position if outer else ()), (level.number, level.step))
+        task = Task(probe.number("task", prefix + label(node)), position)
+        probe.task_started(task, ahead_of_saves)
+        probe.reach("before", task.name)
+        current_task.set(task)
+        ending = "interrupted"
+        try:
+            yield
+            ending = "returned"
+        except Exception:
+            ending = "raised"
+            raise
+        finally:
+            current_task.set(outer)
+            with self._lock:
+                level.running -= 1
+                level.unsaved.append(task.name)
+            probe.task_ended(task, ending, ())
+            if ending != "interrupted":
+                probe.reach("returned", task.name)
+
+    def go_on_from(self, thread: str, step: int) -> None:
+        """A resume counts steps on from its checkpoint, by which a swap's boundary is known."""
+        self._level(thread, None).step = step - 1
+
+    def stored(self, thread: str, is_a_point: bool = True) -> None:
+        """The tasks that have ended are now part of a checkpoint."""
+        with self._lock:
+            level = self._level(thread, current_task.get())
+            names, level.unsaved = level.unsaved, []
+        for name in names:
+            self.probe.tell("task-stored", name=name)
+        self.probe.tell("checkpoint-stored", thread=thread)
+        if names and is_a_point:
+            self.probe.reach("saved", min(names))
+
+    def state(self, thread: str, values: object) -> None:
+        if not current_task.get():
+            self.probe.state_stored(thread, functools.partial(plain, values))
+            self.probe.tell_states()
+
+    def _level(self, thread: str | None, outer: Task | None) -> _Level:
+        key = (None, outer.name) if outer else (thread, "")
+        return self._levels.setdefault(key, _Level(len(self._levels)))
+
+
+def within(function: Any, context: Callable[[], Any]) -> Any:
+    """The same function, as sync or async as it was, with each call inside a new `context()`."""
+
+    def call(*args: Any, **options: Any) -> Any:
+        with context():
+            return function(*args, **options)
+
+    async def acall(*args: Any, **options: Any) -> Any:
+        with context():
+            return await function(*args, **options)
+
+    return functools.wraps(function)(acall if inspect.iscoroutinefunction(function) else call)

@@ -1,0 +1,45 @@
+"""Replaces functions of a framework, once all of them are seen to be where they were."""
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from ..core import Probe
+
+Hook = Callable[..., Any]
+"""Takes the framework's function, and then its arguments."""
+
+
+def install(probe: Probe, framework: str, hooks: Mapping[str, Hook]) -> None:
+    """A seam reads `module:Class.function(parameters that the hook relies on)`."""
+    found = {seam: _find(seam) for seam in hooks}
+    if moved := [seam.partition(":")[2] for seam, place in found.items() if not place]:
+        probe.tell("problem", text=f"this version of {framework} has no {', '.join(moved)}")
+        return
+    for seam, place in found.items():
+        assert place
+        setattr(*place, _hooked(getattr(*place), hooks[seam]))
+
+
+def _find(seam: str) -> tuple[Any, str] | None:
+    module, _, rest = seam.partition(":")
+    path, _, parameters = rest.removesuffix(")").partition("(")
+    *owners, name = path.split(".")
+    try:
+        owner = functools.reduce(getattr, owners, importlib.import_module(module))
+        present = inspect.signature(getattr(owner, name)).parameters
+    except (ImportError, AttributeError):
+        return None
+    return (owner, name) if set(parameters.replace(",", " ").split()) <= present.keys() else None
+
+
+def _hooked(function: Any, hook: Hook) -> Any:
+    def call(*args: Any, **options: Any) -> Any:
+        return hook(function, *args, **options)
+
+    async def acall(*args: Any, **options: Any) -> Any:
+        return await hook(function, *args, **options)
+
+    return functools.wraps(function)(acall if inspect.iscoroutinefunction(function) else call)
