@@ -35,7 +35,7 @@ SCRIPT = [
 
 class Witness:
     def __init__(self, aim=None):
-        self.aim, self.at_aim, self.points, self.refused = aim, False, [], []
+        self.aim, self.is_doomed, self.points, self.refused = aim, False, [], []
         self.aim_reached = threading.Event()
 
     def task_behind(self, origin):
@@ -44,10 +44,10 @@ class Witness:
     def has_begun(self, tasks):
         return False
 
-    def reach(self, point):
+    async def pass_through(self, point):
         self.points.append(point.name)
         if point.name == self.aim:
-            self.at_aim = True
+            self.is_doomed = True
             self.aim_reached.set()
 
     def refuse(self, address):

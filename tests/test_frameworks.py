@@ -59,7 +59,8 @@ def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
     assert (done.status, done.codes()) == (1, set())
     assert {each["blame"] for each in results["findings"]} == {"swap"}
     grades = {each["name"]: each["grade"] for each in results["swap"]["boundaries"]}
-    assert grades == {"price": "review", "charge": "restart", "ship": "safe", "__end__": "safe"}
+    first = "review" if framework == "autogen" else "safe"  # Its state keeps the first answer.
+    assert grades == {"price": first, "charge": "restart", "ship": "safe", "__end__": "safe"}
 
     kills = [each for each in results["trials"] if not each["swap"]]
     assert {each["verdict"] for each in kills} == {"pass"}

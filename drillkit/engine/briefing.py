@@ -5,13 +5,13 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from drillkit.engine.aim import BELL, Aim
 from drillkit.engine.environment import environment
-from drillkit.engine.journal import BELL, JOURNAL, STDERR, STDOUT
+from drillkit.engine.journal import JOURNAL, STDERR, STDOUT
 from drillkit.engine.kit import Kit
 from drillkit.engine.probe_folder import AUTHORITY
 from drillkit.engine.target import Surroundings
 from drillkit.engine.workspace import HOME, LIFE, WORK
-from drillkit.records.points import Point
 from drillkit.records.study import Orders
 from drillkit.runtimes.base import Launch
 from drillkit.scenario.hosts import needs_tls
@@ -43,7 +43,8 @@ class Briefing:
         self._life_folder, self._listener = life_folder, listener
         self._envs = [environment(build, around, world) for build in kit.builds]
 
-    def launch(self, build: int, life: int, hash_seed: int) -> Launch:
+    def launch(self, build: int, life: int, hash_seed: int, seat: str = "") -> Launch:
+        """`seat` is the folder, below that for lives, of one that runs beside another."""
         target, trial = self._kit.builds[build], self._around.trial
         probe = {"DRILLKIT_PROBE": str(trial / LIFE / _SETTINGS)} if target.spec.has_probe else {}
         return Launch(
@@ -51,8 +52,8 @@ class Briefing:
             # A target that pins its hash seed in production may do so here too.
             env={"PYTHONHASHSEED": str(hash_seed)} | probe | self._envs[build],
             cwd=trial / WORK,
-            stdout=self._life_folder / STDOUT,
-            stderr=self._life_folder / STDERR,
+            stdout=self._life_folder / seat / STDOUT,
+            stderr=self._life_folder / seat / STDERR,
             image=target.image.id if target.image else None,
         )
 
@@ -60,19 +61,20 @@ class Briefing:
         self,
         build: int,
         life: int,
-        aim: Point | None = None,
+        aim: Aim | None = None,
         survey: bool = False,
         study: Orders | None = None,
+        seat: str = "",
     ) -> None:
         world, trial, project = self._world, self._around.trial, self._kit.project
         scenario, target = project.scenario, self._kit.builds[build]
         folders = [spec.path for spec in scenario.services.values() if spec.kind == "files"]
         settings = {
-            "journal": trial / LIFE / JOURNAL,
-            "bell": trial / LIFE / BELL,
+            "journal": trial / LIFE / seat / JOURNAL,
+            "bell": trial / LIFE / seat / BELL,
             "survey": trial / LIFE / SURVEY if survey else None,
             "study": study and study.model_dump(),
-            "aim": aim and {"place": aim.place, "task": aim.task, "unsaved": aim.unsaved},
+            "aim": aim and aim.for_the_probe,
             "allowed": [(world.site.host, port) for port in world.site.ports],
             "proxy": world.proxy,
             "claims": world.redirects,
@@ -91,4 +93,8 @@ class Briefing:
             # An image may have a folder of the same name, such as /app.
             "users_folders": [] if target.image else [project.folder],
         }
-        (self._life_folder / _SETTINGS).write_text(json.dumps(settings, default=str))
+        # A process of another life may be reading the file.
+        (new := self._life_folder / f"{_SETTINGS}.new").write_text(
+            json.dumps(settings, default=str)
+        )
+        new.replace(self._life_folder / _SETTINGS)

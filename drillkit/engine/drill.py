@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from drillkit.engine.audit import audit_with
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.commit import commit_of
+from drillkit.engine.fault_trials import FaultTrials
 from drillkit.engine.kills import KillReferee, run_kills
 from drillkit.engine.opening import in_session
 from drillkit.engine.options import Options, replay_command
@@ -19,6 +20,7 @@ from drillkit.judge.blind_spots import blind_spots
 from drillkit.judge.evidence import evidence
 from drillkit.judge.findings import describe, group_by_cause
 from drillkit.judge.swap.chart import contract
+from drillkit.plan.faults import can_strike
 from drillkit.plan.points import Candidate, find_points
 from drillkit.records.audit import Audit
 from drillkit.records.errors import SetupError
@@ -55,6 +57,20 @@ def _check(scenario: Scenario, options: Options) -> None:
         raise SetupError(f"{flags[0]} needs a scenario with `swap:`")
     if options.swap_at and scenario.swap and scenario.swap.changes_build:
         raise SetupError("a new build cannot take over a running process; use --kill with --swap")
+    for point in (each for each in options.only if each.fault):
+        assert point.fault
+        if options.swap or len(options.only) > 1:
+            raise SetupError(
+                f"{point.name} has a fault, and so takes no other --kill and no --swap"
+            )
+        if reason := scenario.cannot_deliver(point.fault):
+            raise SetupError(reason)
+        if not can_strike(point.fault, point):
+            raise SetupError(f"{point.fault} cannot strike at {point.anchor.name}")
+
+
+def _halfway_to(deadline: float) -> float:
+    return (time.monotonic() + deadline) / 2
 
 
 class _Drill:
@@ -68,6 +84,7 @@ class _Drill:
         self._referee: KillReferee | None = None
         self._swaps: Swaps | None = None
         self._phases: list[Trials] = []
+        self._notes: list[str] = []
 
     async def run(self) -> Results:
         await self._strike()
@@ -83,18 +100,30 @@ class _Drill:
         if not (self._points and expectation.is_reconciled):
             return
         wants_swaps = self._scenario.swap and (options.swap or options.swap_at or not options.only)
-        # The swaps get half of a budget, or a long list of kills would leave them none.
-        halfway = (time.monotonic() + deadline) / 2
-        self._phases.append(
-            kills := Trials(session, self._referee, halfway if wants_swaps else deadline)
-        )
-        await run_kills(session, kills, self._points)
+        # A later phase gets half of a budget, or a long list of kills would leave it none.
+        kills = Trials(session, self._referee, _halfway_to(deadline) if wants_swaps else deadline)
+        self._phases.append(kills)
+        await self._kill_and_inflict_faults(kills)
         if wants_swaps and not (options.fail_fast and kills.has_failed) and await self._new.take():
             referee = SwapReferee(session, self._old, self._new)
             self._swaps = Swaps(session, referee, deadline)
             self._phases.append(self._swaps.trials)
             if referee.sides.new.is_reconciled:
-                await self._swaps.run(kills.judgements)
+                await self._swaps.run([x for x in kills.judgements if not x.result.fault])
+
+    async def _kill_and_inflict_faults(self, trials: Trials) -> None:
+        options, deadline = self._options, trials.deadline
+        faults = FaultTrials(self._session, trials, self._old.histories)
+        if options.only and options.only[0].fault:
+            await faults.replay(options.only[0])
+        elif options.is_replay or not self._scenario.faults.chosen:
+            await run_kills(self._session, trials, self._points)
+        else:
+            trials.deadline = _halfway_to(deadline)
+            await run_kills(self._session, trials, self._points)
+            trials.deadline = deadline
+            await faults.run(self._points)
+        self._notes += faults.notes
 
     async def _audit(self) -> Audit | None:
         """A drill that is to stop early leaves it out, unless the verdict depends on it."""
@@ -115,7 +144,7 @@ class _Drill:
         cold_because = session.cold_because or session.runner.cold_because
         verdict, reason = summary.verdict(findings, doubts, trials, audit)
         baselines, spending = self._old.histories, session.runner.spending
-        notes = [*summary.notes(baselines[0], trials, left_out, cold_because)]
+        notes = [*summary.notes(baselines[0], trials, left_out, cold_because), *self._notes]
         notes += summary.coverage_notes(self._scenario, baselines, trials)
         notes += summary.cassette_notes(spending.recorded, self._options.out)
         masks = self._referee.expectation.masks if self._referee else []

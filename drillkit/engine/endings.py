@@ -1,4 +1,4 @@
-"""Waits for a life to end, and kills it at its point or at its time limit."""
+"""Waits on a running life, and tells how it ended."""
 
 import asyncio
 import signal
@@ -28,42 +28,65 @@ class End(NamedTuple):
 
 class Watch:
     def __init__(self, life: RunningLife, journal: Journal, ledger: Ledger, limit: float) -> None:
-        self._life, self._journal, self._ledger, self._limit_seconds = life, journal, ledger, limit
-        self._came_first: list[asyncio.Future[Any]] = []
+        self.process, self.hold, self.was_struck = life, journal.hold, False
+        self._journal, self._ledger, self._limit_seconds = journal, ledger, limit
+        self._exited = asyncio.ensure_future(life.wait())
+        self._client: Client | None = None
+        self._work: list[asyncio.Task[JsonValue]] = []
+        self._end: End | None = None
 
-    async def program(self, *also: asyncio.Future[Any]) -> End:
-        exited = asyncio.ensure_future(self._life.wait())
-        try:
-            await wait_for_first(
-                [exited, self._journal.reached, *also],
-                self._limit_seconds,
-                lambda: self._ledger.waits_upstream > 0,
-            )
-            if not self._journal.at_aim and any(x.done() and x.exception() for x in also):
-                # A server that has crashed is best described by its own end.
-                await asyncio.wait([exited], timeout=_LAST_WORDS_SECONDS)
-            at_aim, was_running = self._journal.at_aim, not exited.done()
-            self._came_first = [each for each in also if each.done()]
-            if was_running:
-                await self._life.kill()
-            exit_status = await exited
-        finally:
-            exited.cancel()
-        if was_running and exit_status == -signal.SIGKILL:
-            return End(Ending.KILLED if at_aim else Ending.TIMED_OUT, exit_status)
-        return End(Ending.KILL_MISSED if at_aim else Ending.EXITED, exit_status)
-
-    async def server(self, client: Client, port: int) -> End:
+    def drive(self, client: Client, port: int) -> None:
         """A server has done its job when its client has the outcome, and is then stopped."""
-        work = asyncio.create_task(client.see_through(self._life.host, port, self))
-        try:
-            end = await self.program(work)
-            if end.ending is Ending.KILLED and client.is_owed_a_reply:
-                # It may have left the server just before the kill.
-                await asyncio.wait([work], timeout=_LAST_WORDS_SECONDS)
-        finally:
-            work.cancel()
-            await asyncio.wait([work])
+        self._client = client
+        self._work = [asyncio.create_task(client.see_through(self.process.host, port, self))]
+
+    def close(self) -> None:
+        for each in (self._exited, *self._work):
+            each.cancel()
+
+    @property
+    def is_done(self) -> bool:
+        return any(each.done() for each in (self._exited, *self._work))
+
+    async def wait(self, seconds: float | None = None) -> bool:
+        """Until it holds at its aim or is done, or its time is up. Returns whether it holds."""
+        await self._wait([self.hold.reached, *self._work], seconds or self._limit_seconds)
+        return self.hold.is_held
+
+    async def wait_for_exit(self, seconds: float) -> None:
+        await self._wait([], seconds)
+
+    async def end(self, is_a_kill: bool = False) -> End:
+        """Kills it if it still runs. That is a timeout, unless it holds or `is_a_kill`."""
+        self._end = self._end or await self._finish(is_a_kill or self.hold.is_doomed)
+        return self._end
+
+    async def _wait(self, also: list[Any], seconds: float) -> None:
+        futures = [self._exited, *also]
+        await wait_for_first(futures, seconds, lambda: self._ledger.waits_upstream > 0)
+
+    async def _finish(self, is_a_kill: bool) -> End:
+        if not is_a_kill and any(x.done() and x.exception() for x in self._work):
+            # A server that has crashed is best described by its own end.
+            await asyncio.wait([self._exited], timeout=_LAST_WORDS_SECONDS)
+        was_running, was_served = not self._exited.done(), any(x.done() for x in self._work)
+        is_doomed = self.hold.is_doomed
+        if was_running:
+            await self.process.kill()
+        exit_status = await self._exited
+        if was_running and exit_status == -signal.SIGKILL:
+            end = End(Ending.KILLED if is_a_kill or is_doomed else Ending.TIMED_OUT, exit_status)
+        else:
+            end = End(Ending.KILL_MISSED if is_doomed else Ending.EXITED, exit_status)
+        return await self._as_a_server(self._client, end, was_served) if self._client else end
+
+    async def _as_a_server(self, client: Client, end: End, was_served: bool) -> End:
+        (work,) = self._work
+        if end.ending is Ending.KILLED and client.is_owed_a_reply:
+            # It may have left the server just before the kill.
+            await asyncio.wait([work], timeout=_LAST_WORDS_SECONDS)
+        work.cancel()
+        await asyncio.wait([work])
         error = None if work.cancelled() else work.exception()
         if error and not isinstance(error, LetDown):
             raise error
@@ -72,16 +95,16 @@ class Watch:
             return end._replace(failure=f"{status(end.exit_status)} while {waiting}")
         if end.ending is not Ending.TIMED_OUT:
             return end
-        if not self._came_first:
+        if not was_served:
             return end._replace(failure=waiting)
         if error:
             return End(Ending.EXITED, 0, failure=str(error))
         return End(Ending.EXITED, 0, work.result())
 
     def reach(self, point: Point) -> bool:
-        was_at_aim = self._journal.at_aim
+        was_doomed = self.hold.is_doomed
         self._journal.reach(point)
-        return self._journal.at_aim and not was_at_aim
+        return self.hold.is_doomed and not was_doomed
 
     def activity(self) -> object:
         writes = sum(each.disposition not in _READS for each in self._ledger.attempts)

@@ -1,8 +1,6 @@
-"""Follows one life through what its probe writes, and notices when it is at its point."""
+"""Follows one life through what its probe writes."""
 
-import asyncio
 import json
-import os
 import posixpath
 import time
 from collections.abc import Iterable, Mapping
@@ -12,6 +10,7 @@ from typing import Any, Self
 
 from pydantic import JsonValue
 
+from drillkit.engine.aim import Aim, Hold
 from drillkit.records.history import (
     CALL,
     COMMIT,
@@ -30,7 +29,7 @@ from drillkit.records.study import Study
 from drillkit.world.content import parse_json
 from drillkit.world.ledger import Origin
 
-JOURNAL, BELL, STDOUT, STDERR = "journal", "bell", "stdout", "stderr"
+JOURNAL, STDOUT, STDERR = "journal", "stdout", "stderr"
 
 MAX_RESULT_BYTES = 16_000_000
 _KEPT_CHARACTERS = 4000
@@ -38,9 +37,10 @@ _LISTS = ("points", "checkpointed", "refused", "probe_problems", "databases")
 
 
 class Journal:
-    def __init__(self, folder: Path, aim: Point | None) -> None:
+    def __init__(self, folder: Path, aim: Aim | None) -> None:
         self._folder, self._aim = folder, aim
-        self.reached: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self.stored_at: dict[str, float] = {}
+        """When each thread's state was last stored."""
         self.file_writers: dict[str, str] = {}
         """The last task to write each watched path."""
         self.unlike_cold: str | None = None
@@ -63,27 +63,30 @@ class Journal:
     def __enter__(self) -> Self:
         (self._folder / JOURNAL).touch()
         self._file = (self._folder / JOURNAL).open("rb")
-        os.mkfifo(self._folder / BELL)
-        # Open for writing too, or the pipe would read as ended before the probe has opened it.
-        self._bell = os.open(self._folder / BELL, os.O_RDWR | os.O_NONBLOCK)
-        asyncio.get_running_loop().add_reader(self._bell, self._arrive)
+        self.hold = Hold(self._folder, self._aim)
         return self
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
-        asyncio.get_running_loop().remove_reader(self._bell)
-        os.close(self._bell)
+        self.hold.close()
         self._file.close()
 
     @property
-    def at_aim(self) -> bool:
-        return self.reached.done()
+    def is_doomed(self) -> bool:
+        return self.hold.is_doomed
 
     def reach(self, point: Point) -> None:
         self._lists["points"][point.place] = None
-        if self._aim and point.place == self._aim.place:
-            self._arrive()
+        self.hold.reach(point)
+
+    async def pass_through(self, point: Point) -> None:
+        self._lists["points"][point.place] = None
+        await self.hold.pass_through(point)
+
+    def has_sent(self, origin: Origin) -> bool:
+        self._catch_up()
+        return self._senders.get(origin.port) in self._running
 
     def refuse(self, address: str) -> None:
         self._lists["refused"][address] = None
@@ -150,11 +153,6 @@ class Journal:
             study=Study.model_validate(self._study) if self._study else None,
         )
 
-    def _arrive(self) -> None:
-        asyncio.get_running_loop().remove_reader(self._bell)
-        if not self.reached.done():
-            self.reached.set_result(None)
-
     def _catch_up(self) -> None:
         *lines, self._unfinished_line = (self._unfinished_line + self._file.read()).split(b"\n")
         for line in lines:
@@ -204,6 +202,7 @@ class Journal:
                 self._note(facts["service"], COMMIT, table, Disposition.COMMITTED, task, at)
             case "state":
                 self._states[facts["thread"]] = facts["values"]
+                self.stored_at[facts["thread"]] = at
             case "study":
                 self._study.setdefault(facts.pop("part"), []).append(facts)
             case "refused":

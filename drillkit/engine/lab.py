@@ -9,6 +9,8 @@ from drillkit.engine.bench import Bench, Preload
 from drillkit.engine.dispatch import Dispatcher
 from drillkit.engine.kit import Kit
 from drillkit.engine.runner import Spending
+from drillkit.engine.turnstile import Turnstile
+from drillkit.records.faults import Fault
 from drillkit.records.history import History, Trial
 from drillkit.runtimes.warm import CannotFork
 
@@ -26,7 +28,7 @@ class Lab:
         self._benches, self._seeds = benches, seeds
         self._dispatcher = Dispatcher(benches)
         self._preloads: dict[int, Preload] = {}
-        self._surveying = asyncio.Lock()
+        self._surveying, self._turnstile = asyncio.Lock(), Turnstile()
 
     @property
     def capacity(self) -> int:
@@ -42,6 +44,11 @@ class Lab:
         return Spending(self._kit.sources.upstream_calls, self._kit.sources.recorded)
 
     async def run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:
+        # All benches share the Postgres server.
+        async with self._turnstile.passing(alone=trial.fault is Fault.POSTGRES_RESTART):
+            return await self._run(trial, limit_seconds, cold)
+
+    async def _run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:
         builds = {self._kit.build_of(trial, life) for life in range(len(trial.hash_seeds))}
         for build in () if cold else sorted(builds):
             async with self._surveying:

@@ -54,12 +54,12 @@ class Session:
     def allow_for(self, baseline_seconds: float) -> None:
         self._slowest_seconds = max(baseline_seconds, self._slowest_seconds or 0)
 
-    def new_trial(self, kills: plan.Kills, **swap: Any) -> Trial:
+    def new_trial(self, kills: plan.Kills, **manner: Any) -> Trial:
         return Trial(
             name=f"trial-{next(self._numbers)}",
             kills=tuple(point.name for point in kills),
             hash_seeds=plan.seeds_for(kills, self.seeds),
-            **swap,
+            **manner,
         )
 
     async def run(self, trial: Trial, cold: bool = False, patience: int = 1) -> History:

@@ -44,7 +44,7 @@ class Referee(Protocol):
 class Trials:
     def __init__(self, session: Session, referee: Referee, deadline: float) -> None:
         self._session, self._options = session, session.options
-        self.referee, self._deadline = referee, deadline
+        self.referee, self.deadline = referee, deadline
         self._judgements: dict[str, Judgement] = {}
         self._controlled: set[int] = set()
         self._reruns = itertools.count(1)
@@ -61,7 +61,7 @@ class Trials:
 
     @property
     def should_stop(self) -> bool:
-        return (self._options.fail_fast and self.has_failed) or time.monotonic() > self._deadline
+        return (self._options.fail_fast and self.has_failed) or time.monotonic() > self.deadline
 
     async def run(
         self, title: str, planned: Iterable[Planned], follow_up: FollowUp = lambda *_: None

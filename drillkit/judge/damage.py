@@ -3,6 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 
 from drillkit.judge import diagnosis
 from drillkit.judge.causes import Cause
@@ -10,6 +11,7 @@ from drillkit.judge.compare import Pair
 from drillkit.judge.differences import ABSENT, Difference
 from drillkit.judge.endings import bad_ending, failed_checks
 from drillkit.judge.expectation import Expectation
+from drillkit.judge.fault_advice import FAULT_ADVICE
 from drillkit.judge.health import blind_read_doubt, is_unanswered, life_doubts, unkilled_doubt
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.order import out_of_order
@@ -25,6 +27,8 @@ _VERBS = {FILE: "is there", ROW: "was written", MAIL: "was sent", CALL: "ran"}
 def judge(history: History, expectation: Expectation) -> Judgement:
     examiner = _Examiner(history, expectation)
     damage = examiner.examine()
+    if (fault := history.trial.fault) in FAULT_ADVICE:
+        damage = [replace(each, fault=fault) for each in damage]
     return conclude(history, expectation.baseline, damage, examiner.doubts)
 
 
@@ -32,6 +36,7 @@ class _Examiner:
     def __init__(self, history: History, expectation: Expectation) -> None:
         self._history, self._expectation = history, expectation
         self._restart = diagnosis.restart_cause(history, expectation.baseline)
+        self._after = f"after the {'resume' if len(history.lives) > 1 else 'fault'}"
         self.doubts = list(life_doubts(history, expectation.scenario))
 
     def examine(self) -> list[Damage]:
@@ -73,6 +78,8 @@ class _Examiner:
         for operation, extra in extras.items():
             alike = [each for each in now[operation] if each.shape == extra.shape]
             first, repeat = across_lives(alike) or across_lives(now[operation]) or (None, None)
+            if not repeat and len(alike) > 1 and self._history.lives[0].lived_on:
+                first, repeat = (each.attempts[0] for each in alike[-2:])
             verb = _VERBS.get(extra.method, "was applied")
             what = f"{operation} {verb} {times(len(now[operation]))}"
             what += f"; with no kill, {times(len(before[operation]))}."
@@ -97,7 +104,7 @@ class _Examiner:
     def _loss(self, pair: Pair) -> Damage:
         assert pair.expected
         lost = pair.expected
-        what = f"{lost.operation} {brief(lost.value, 80)} is missing after the resume."
+        what = f"{lost.operation} {brief(lost.value, 80)} is missing {self._after}."
         return Damage(Kind.LOST_EFFECT, self._cause(Cause.SKIPPED), lost.node, lost.operation, what)
 
     def _change(self, pair: Pair) -> Damage:
@@ -106,7 +113,7 @@ class _Examiner:
         grew = isinstance(old, list) and isinstance(new, list) and len(new) > len(old)
         cause = Cause.FILE_REWRITTEN if grew and subject.method == FILE else Cause.NOT_REPEATABLE
         cause, node = self._rewritten(subject) or (cause, subject.node)
-        what = f"{subject.operation} has other content after the resume: {_describe(difference)}"
+        what = f"{subject.operation} has other content {self._after}: {_describe(difference)}"
         return Damage(Kind.CHANGED_EFFECT, self._cause(cause), node, subject.operation, what)
 
     def _rewritten(self, subject: Subject) -> tuple[Cause, str | None] | None:
@@ -123,7 +130,7 @@ class _Examiner:
         what = {
             "extra": "The run left one thread more than an uninterrupted run does.",
             "missing": "A thread that an uninterrupted run stores is missing.",
-        }.get(pair.mark) or f"{name} differs after the resume: {_describe(pair.differences[0])}"
+        }.get(pair.mark) or f"{name} differs {self._after}: {_describe(pair.differences[0])}"
         cause = self._cause(Cause.NOT_REPEATABLE)
         return Damage(Kind.OUTCOME_DIVERGED, cause, None, pair.subject.where, what)
 
@@ -146,7 +153,7 @@ def _by_operation(effects: list[Subject]) -> defaultdict[str, list[Subject]]:
 def across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:
     """The last of these before a kill, and the first after it."""
     attempts = [effect.attempts[0] for effect in effects]
-    pairs = [pair for pair in itertools.pairwise(attempts) if pair[0].life < pair[1].life]
+    pairs = [pair for pair in itertools.pairwise(attempts) if pair[0].life != pair[1].life]
     return pairs[-1] if pairs else None
 
 

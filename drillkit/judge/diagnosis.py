@@ -25,6 +25,8 @@ from drillkit.records.points import OUTSIDE, node_of
 
 def restart_cause(trial: History, baseline: History) -> Cause | None:
     """Why the run began again instead of resuming, if it did."""
+    if trial.trial.overlaps:
+        return None
     if baseline.last.framework != LANGGRAPH:
         return Cause.RAN_AGAIN if _ran_finished_steps_again(trial) else None
     runs, usual = _runs(trial.lives), _runs(baseline.lives)
@@ -189,6 +191,8 @@ def _went_on_unsaved(effect: Attempt, trial: History) -> bool:
 
 def lost_earlier_work(life: int, trial: History) -> bool:
     """The kill lost the result of a task that came before the one that it struck."""
+    if life >= len(trial.trial.kills):
+        return False
     point = trial.trial.points[life]
     tasks = _nodes(trial.lives[life])
     struck = next((task for task in tasks if task.name == point.task), None)

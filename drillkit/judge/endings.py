@@ -15,8 +15,8 @@ _ERROR = re.compile(r"^((?:\w+\.)*[A-Z]\w*[a-z]\w*)(: .*|)$", re.MULTILINE)
 
 def bad_ending(history: History, restart: Cause | None) -> Damage | None:
     """`restart` is why the run began again, if it did."""
-    if history.last.ending is Ending.TIMED_OUT:
-        return _hang(history)
+    if hung := next((life for life in history.lives if life.ending is Ending.TIMED_OUT), None):
+        return _hang(history, hung)
     return _crash(history, restart) if history.last.has_failed else None
 
 
@@ -27,10 +27,9 @@ def failed_checks(history: History) -> list[Damage]:
     ]
 
 
-def _hang(history: History) -> Damage:
-    life = history.last
+def _hang(history: History, life: Life) -> Damage:
     node = diagnosis.innermost(task for task in life.tasks if task.ended is None)
-    what = f"{_who(history)} was still running after {life.seconds:.0f} s"
+    what = f"{_who(history, life)} was still running after {life.seconds:.0f} s"
     what += f", in {node}" * bool(node) + f": {life.failure}" * bool(life.failure) + "."
     return Damage(
         Kind.RESUME_HUNG, Cause.JOB_LOST if _dropped_its_job(life) else Cause.STUCK, node, "", what
@@ -55,7 +54,7 @@ def _crash(history: History, restart: Cause | None) -> Damage:
     elif error.endswith("EmptyInputError"):
         had_stored = any(each.checkpointed for each in history.lives)
         cause = Cause.STORE_LOST if had_stored else Cause.EMPTY_THREAD
-    what = f"{_who(history)} {life.exit}" + (f" in {node}" if node else "")
+    what = f"{_who(history, life)} {life.exit}" + (f" in {node}" if node else "")
     what += f": {(error + detail)[:200]}" if error or detail else "."
     return Damage(Kind.RESUME_CRASHED, cause, node, error, what)
 
@@ -64,5 +63,7 @@ def _dropped_its_job(server: Life) -> bool:
     return bool(server.failure) and not server.runs and not _ERROR.search(server.stderr)
 
 
-def _who(history: History) -> str:
+def _who(history: History, life: Life) -> str:
+    if life.lived_on:
+        return "The run"
     return "The resume" if history.kills_landed else "The swapped run"

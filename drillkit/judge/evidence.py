@@ -34,7 +34,7 @@ def evidence(history: History, expectation: Expectation) -> Evidence:
     outcome.insert(
         0, Row(baseline=exits[0], trial=exits[1], mark="same" if same_exit else "changed")
     )
-    points: list[Point | None] = [*history.trial.points, None]
+    points: list[Point | None] = [*history.trial.points, *[None] * len(history.lives)]
     return Evidence(
         trial=history.trial.name,
         kills=history.trial.kills,
@@ -133,8 +133,9 @@ def _outcome_rows(pair: Pair) -> list[Row]:
 
 def _ending(life: Life, point: Point | None = None) -> str:
     if life.ending is Ending.KILLED and point:
-        return f"killed {point.window()}"
-    return "ran out of time" if life.ending is Ending.TIMED_OUT else life.exit
+        return point.story()
+    ending = "ran out of time" if life.ending is Ending.TIMED_OUT else life.exit
+    return f"{point.story()}; then it {ending}" if point and life.lived_on else ending
 
 
 def _side(trial: Trial, life: int) -> str:

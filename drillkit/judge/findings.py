@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from drillkit.judge.causes import ADVICE, HOW_TO_RESUME, OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.evidence import evidence
 from drillkit.judge.expectation import Expectation
+from drillkit.judge.fault_advice import FAULT_ADVICE
 from drillkit.judge.judgement import Damage, Judgement
 from drillkit.judge.remedies import remedy
+from drillkit.records.faults import Fault
 from drillkit.records.history import LANGGRAPH, History
 from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
@@ -41,9 +43,9 @@ class Case:
     def where(self) -> str:
         if not self.trial.kills:
             return f"Swapped {boundary_in_words(self.trial.boundary or '')}, with no kill."
-        first, *others = (point.window() for point in self.points)
+        first, others = self.points[0].story(), [point.window() for point in self.points[1:]]
         first += ", and resumed on the new side" * bool(self.trial.swap)
-        return "Killed " + "; then again ".join([first, *others]) + "."
+        return "; then again ".join([first[0].upper() + first[1:], *others]) + "."
 
 
 def group_by_cause(judgements: Iterable[Judgement]) -> list[list[Case]]:
@@ -58,9 +60,10 @@ def group_by_cause(judgements: Iterable[Judgement]) -> list[list[Case]]:
 
 def _doubtfulness(case: Case) -> tuple[object, ...]:
     if not case.points:
-        return 0, case.trial.draw, len(case.trial.name), case.trial.name
+        return False, 0, case.trial.draw, len(case.trial.name), case.trial.name
     point = case.points[-1]
     return (
+        point.fault is Fault.RANDOM,
         len(case.points),
         case.trial.draw,
         # A kill in one branch damages its siblings only when they happen to be ahead.
@@ -95,19 +98,21 @@ def describe(
     }
     framework = expectation.baseline.last.framework
     facts["resume"] = HOW_TO_RESUME.get(framework, HOW_TO_RESUME[None])
-    why, fix = (text.format(**facts) for text in ADVICE[damage.cause])
+    advice = FAULT_ADVICE[damage.fault] if damage.fault else ADVICE[damage.cause]
+    why, fix = (text.format(**facts) for text in advice)
+    has_guard = framework == LANGGRAPH and not damage.fault
     identity = "\0".join((expectation.scenario.name, *damage.group))
     return Finding(
         id=hashlib.sha256(identity.encode()).hexdigest()[:12],
         kind=damage.kind,
-        cause=damage.cause,
+        cause=damage.fault or damage.cause,
         blame=damage.blame,
         nodes=tuple(dict.fromkeys(node for node in nodes if node and node != "__start__")),
         what=damage.what,
         where=cases[0].where,
         why=why,
         fix=fix,
-        guard=remedy(damage, history, expectation.scenario) * (framework == LANGGRAPH),
+        guard=remedy(damage, history, expectation.scenario) * has_guard,
         replay=replay,
         flaky=flaky,
         trials=tuple(case.trial.name for case in cases),

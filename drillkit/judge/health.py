@@ -39,8 +39,8 @@ def baseline_failure(history: History, scenario: Scenario) -> Doubt | None:
         return Doubt(
             code="probe-silent",
             message="The probe never answered, so no node can be seen. The command must start "
-            "Python 3.10 or newer, without -I, -E or -S, and must keep PYTHONPATH. For a program in "
-            "another language, set `probe: false` under target.",
+            "Python 3.10 or newer, without -I, -E or -S, and must keep PYTHONPATH. For a program "
+            "in another language, set `probe: false` under target.",
         )
     if history.failed_checks:
         (name, said), *_ = ((each.name, each.message) for each in history.failed_checks)

@@ -7,6 +7,7 @@ from typing import Literal
 from drillkit.judge import diagnosis
 from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
 from drillkit.judge.tools import repeated_unobserved
+from drillkit.records.faults import Fault
 from drillkit.records.history import Ending, History
 from drillkit.records.results import Kind, TrialResult
 from drillkit.records.swaps import Departure
@@ -22,6 +23,8 @@ class Damage:
     """What was damaged, in words that are the same in every drill."""
     what: str
     blame: Literal["kill", "swap"] = "kill"
+    fault: Fault | None = None
+    """It takes the place of the cause."""
 
     @property
     def may_be_chance(self) -> bool:
@@ -31,8 +34,9 @@ class Damage:
     @property
     def group(self) -> tuple[str, ...]:
         """Damage in one group has one cause and one fix."""
-        where = () if self.cause in OF_THE_WHOLE_RUN else (self.node or "", self.subject)
-        return self.kind, self.cause, *where, *["swap"] * (self.blame == "swap")
+        is_whole = self.cause in OF_THE_WHOLE_RUN or self.fault is Fault.NEW_HOST
+        where = () if is_whole else (self.node or "", self.subject)
+        return self.kind, self.fault or self.cause, *where, *["swap"] * (self.blame == "swap")
 
 
 @dataclass(frozen=True)
@@ -52,8 +56,9 @@ def conclude(
 ) -> Judgement:
     distinct = list({each.group: each for each in reversed(damage)}.values())[::-1]
     repeats, seconds = diagnosis.repeated_work(history, baseline)
-    recovered = history.kills_landed and history.last.ending is Ending.EXITED
     trial = history.trial
+    recovered = history.kills_landed and history.last.ending is Ending.EXITED and not trial.fault
+    is_plain = not (trial.swap or trial.fault)
     result = TrialResult(
         name=trial.name,
         title=trial.title,
@@ -68,14 +73,15 @@ def conclude(
         else "pass",
         kills_landed=history.kills_landed,
         recovery_seconds=round(history.last.seconds, 3) if recovered else None,
-        repeated_nodes=0 if trial.swap else repeats,
-        repeated_seconds=0 if trial.swap else round(seconds, 3),
-        repeated_tokens=0 if trial.swap else diagnosis.repeated_tokens(history, baseline),
+        repeated_nodes=repeats if is_plain else 0,
+        repeated_seconds=round(seconds, 3) if is_plain else 0,
+        repeated_tokens=diagnosis.repeated_tokens(history, baseline) if is_plain else 0,
         repeated_tools=() if trial.swap else repeated_unobserved(history, baseline),
         repeated_approvals=max(
             0, sum(x.approvals for x in history.lives) - baseline.last.approvals
         ),
         restarted=history.was_restarted,
+        fault=trial.fault,
         draw=trial.draw,
     )
     return Judgement(result, distinct, list(doubts))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from drillkit.records.audit import Audit
 from drillkit.records.calls import BUILT_IN
+from drillkit.records.faults import Fault
 from drillkit.records.history import History, Trial
 from drillkit.records.points import node_of
 from drillkit.records.results import Finding, TrialResult
@@ -26,6 +27,15 @@ NO_SWAP = Doubt(code="no-swap", message="No swap landed, so the swap was not tes
 def never_reached(trial: Trial, tries: int) -> Doubt:
     message = f"The target did not come to {trial.title} in {tries} tries, so nothing landed there."
     return Doubt(code="never-reached", message=message)
+
+
+def fault_untested(fault: Fault, points: Sequence[object]) -> Doubt:
+    why = "it struck in no trial" if points else "the target has no point at which it can strike"
+    return Doubt(code="fault-untested", message=f"The scenario asks for {fault}, but {why}.")
+
+
+def fault_left_out(fault: Fault, points: int) -> str:
+    return f"{fault} was not tried at {count(points, 'point')} where a plain kill does damage."
 
 
 def passing_hang(trial: TrialResult) -> Doubt:
@@ -109,6 +119,8 @@ def notes(
             "Coverage is at the wire only: no step of the target was seen, so it was killed only "
             "at its requests, and only its effects and its output were compared."
         )
+    if any(each.fault is Fault.RANDOM and each.verdict == "fail" for each in trials):
+        yield "A kill at a random moment is aimed by the clock, so its replay is approximate."
     if skipped := [each.title for each in trials if each.verdict == "skipped"]:
         yield f"Not every run comes to these points, and they were skipped: {listing(skipped)}."
 

@@ -31,7 +31,8 @@ def seeds_for(kills: Kills, seeds: Sequence[int]) -> tuple[int, ...]:
     point = kills[0]
     if point.late or (point.kind in _ON_THE_THIRD_SEED and not point.unsaved):
         others.reverse()
-    return (first, *(others[life % len(others)] for life in range(len(kills))))
+    resumes = len(point.fault.manner.lives) - 1 if point.fault else len(kills)
+    return (first, *(others[life % len(others)] for life in range(resumes)))
 
 
 def choose(

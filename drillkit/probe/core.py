@@ -35,7 +35,7 @@ def label(node: str) -> str:
 class Probe:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.own_folders: list[str] = settings["own_folders"]
-        self.aimed = self.withholding = self.marks_steps = False
+        self.aimed = self.withholding = self.marks_steps = self.lives_on = False
         self.graphs_running = 0
         self.at_exit: list[Callable[[], None]] = []
         self.at_graph_start: list[Callable[[], None]] = []
@@ -59,7 +59,7 @@ class Probe:
         self._journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND)
         if aim := settings["aim"]:
             self._place, self._aimed_task = aim["place"], aim["task"]
-            self.aimed, self.withholding = True, aim["unsaved"]
+            self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]
         self.marks_steps = settings["marks_steps"]
         self.tell("hello")
 
@@ -124,6 +124,8 @@ class Probe:
     def state_stored(self, thread: str, describe: Callable[[], object]) -> None:
         """Describing a state is costly, so it waits until the life is about to end."""
         self._untold_states[thread] = describe
+        if self.lives_on:  # Its end comes with no warning.
+            self.tell_states()
 
     def tell_states(self) -> None:
         states, self._untold_states = self._untold_states, {}
@@ -134,17 +136,21 @@ class Probe:
                 self.tell("problem", text=f"cannot read the state of thread {thread}: {error!r}")
 
     def is_aim(self, kind: str, task: str) -> bool:
-        return f"{kind}:{task}" == self._place
+        return self._place in (f"{kind}:{task}", f"{kind}:*")
 
     def reach(self, kind: str, task: str) -> None:
-        """Note a point. At the chosen one this never returns."""
+        """Note a point. At the chosen one, hold still until killed or let go."""
         self.tell("point", name=f"{kind}:{task}")
-        if self.is_aim(kind, task):
-            self.tell_states()
-            os.write(os.open(self._bell, os.O_WRONLY), b"!")
-            while True:
-                # This stops every thread, so no sibling runs on and no timeout fires.
-                os.kill(os.getpid(), signal.SIGSTOP)
+        if not self.is_aim(kind, task):
+            return
+        self.tell_states()
+        with open(self._bell, "wb", buffering=0) as bell:
+            bell.write(b"!")
+        while not self.lives_on:
+            # This stops every thread, so no sibling runs on and no timeout fires.
+            os.kill(os.getpid(), signal.SIGSTOP)
+        with open(f"{self._bell}-answer", "rb", buffering=0) as answer:
+            answer.read(1)
 
     def step(self, store: str) -> None:
         """Note that the target is about to write to a store of its own."""

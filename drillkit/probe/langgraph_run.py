@@ -101,7 +101,9 @@ class Run:
         self._probe.graphs_running -= 1
         if not self._name:
             return
-        self._state_keeper()()
+        # Beside another life, the state that a failed run ends on need not be the last stored.
+        if error is None or not self._probe.lives_on:
+            self._state_keeper()()
         self._probe.tell_states()
         if error is None:
             self._probe.reach("finished", self._name)

@@ -57,7 +57,7 @@ class Parent:
         signal.set_wakeup_fd(waker)
         while request := self._next_request():
             if "cwd" not in request:
-                continue  # a kill that came after the life had ended
+                continue  # a signal that came after the life had ended
             life = os.fork()
             if life == 0:
                 signal.set_wakeup_fd(-1)
@@ -86,7 +86,10 @@ class Parent:
             if wake in select.select([wake, self._requests], [], [])[0]:
                 os.read(wake, 4096)
                 continue
-            self._next_request()  # While a life runs, every request is to kill it.
+            if "signal" in (request := self._next_request() or {}):
+                with contextlib.suppress(ProcessLookupError):
+                    (os.killpg if request["to_all"] else os.kill)(life, request["signal"])
+                continue
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(life, signal.SIGKILL)
             os.kill(life, signal.SIGKILL)  # It may not have made its group yet.

@@ -7,6 +7,7 @@ from pydantic import JsonValue
 
 from drillkit.records.base import Record
 from drillkit.records.calls import CallEnding, ModelCall
+from drillkit.records.faults import Fault
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.study import Orders, Study
 from drillkit.records.wording import status
@@ -19,6 +20,8 @@ class Trial(Record):
     kills: tuple[str, ...] = ()
     hash_seeds: tuple[int, ...]
     """One for each life."""
+    kill_after: float = 0
+    """For a kill inside a task, the seconds from its start."""
     swap: Literal["alone", "hot", "resume"] | None = None
     """When the new side takes over: from the start, at a boundary, or after the first kill."""
     hot_at: tuple[str, ...] = ()
@@ -35,6 +38,15 @@ class Trial(Record):
     @property
     def points(self) -> list[Point]:
         return [Point.parse(name) for name in self.kills]
+
+    @property
+    def fault(self) -> Fault | None:
+        return Point.parse(self.kills[0]).fault if self.kills else None
+
+    @property
+    def overlaps(self) -> bool:
+        """Two of its lives run at once."""
+        return bool((fault := self.fault) and fault.manner.overlaps)
 
     @property
     def title(self) -> str:
@@ -113,6 +125,8 @@ class Life(Record):
     started: float
     ended: float
     ending: Ending
+    lived_on: bool = False
+    """A fault struck it, and did not kill it."""
     exit_status: int | None = None
     result: JsonValue = None
     """The last line of output, where that is JSON. For a server, the outcome that it reported."""
@@ -226,7 +240,7 @@ class History(Record):
 
     @property
     def kills_landed(self) -> int:
-        return sum(life.ending is Ending.KILLED for life in self.lives)
+        return sum(life.ending is Ending.KILLED or life.lived_on for life in self.lives)
 
     @property
     def missed_a_point(self) -> bool:

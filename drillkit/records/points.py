@@ -1,6 +1,6 @@
 """Points: the named places where a life can be killed.
 
-A name reads `kind:task[:request][+unsaved][+late]`, for example
+A name reads `kind:task[:request][+unsaved][+late][+fault]`, for example
 `applied:billing/charge[0]#2:api:POST:/charges+late`. A task is its path through subgraphs, where
 `[0]` is a Send or @task index and `#2` the occurrence within a life.
 """
@@ -9,6 +9,8 @@ import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from urllib.parse import unquote
+
+from drillkit.records.faults import Fault
 
 OUTSIDE = "-"
 """Stands for the task of a request that no node made."""
@@ -20,6 +22,7 @@ OWN_NAME = "target"
 class PointKind(StrEnum):
     START = "start"
     BEFORE = "before"
+    INSIDE = "inside"
     ASKED = "asked"
     STREAMING = "streaming"
     STEP = "step"
@@ -40,6 +43,7 @@ class PointKind(StrEnum):
 
 
 _WITH_A_REQUEST = (
+    PointKind.INSIDE,
     PointKind.ASKED,
     PointKind.STREAMING,
     PointKind.STEP,
@@ -51,6 +55,7 @@ _AROUND_THE_RUN = frozenset({PointKind.START, PointKind.FINISHED, PointKind.EXIT
 _WINDOWS = {
     PointKind.START: "before the run stored anything",
     PointKind.BEFORE: "before {node} began",
+    PointKind.INSIDE: "about {request} of the way through {node}",
     PointKind.ASKED: "while {node} waited for the {request} model's reply",
     PointKind.STREAMING: "when the model's reply to {node} was half streamed",
     PointKind.STEP: "before {node} wrote to {request}",
@@ -69,7 +74,7 @@ _OF_A_NAME = {"CALL": "the call of ", "COMMIT": "the commit to "}
 
 _NAME = re.compile(
     r"(?P<kind>[a-z]+):(?P<task>[^:+\s]+)(?::(?P<request>[^+\s]+))?"
-    r"(?P<unsaved>\+unsaved)?(?P<late>\+late)?"
+    r"(?P<unsaved>\+unsaved)?(?P<late>\+late)?(?:\+(?P<fault>[a-z-]+))?"
 )
 _OCCURRENCE = re.compile(r"#\d+")
 
@@ -84,6 +89,8 @@ class Point:
     """Withhold every save that the target has not itself waited for."""
     late: bool = False
     """Resume over a second after the kill."""
+    fault: Fault | None = None
+    """What strikes in place of a plain kill."""
 
     @classmethod
     def parse(cls, name: str) -> "Point":
@@ -97,7 +104,15 @@ class Point:
         if bool(request) != (kind in _WITH_A_REQUEST):
             kinds = ", ".join(_WITH_A_REQUEST)
             raise ValueError(f"{name!r} is not a point: {kinds} name a request, and no others.")
-        return cls(kind, match["task"], request, bool(match["unsaved"]), bool(match["late"]))
+        named = [each.value for each in Fault if each is not Fault.RANDOM]
+        if match["fault"] not in (None, *named):
+            raise ValueError(f"{name!r} is not a point: the faults are {', '.join(named)}.")
+        fault = Fault(match["fault"]) if match["fault"] else None
+        if kind is PointKind.INSIDE:
+            if fault or not re.fullmatch("[0-9]{1,2}%", request):
+                raise ValueError(f"{name!r} is not a point; write it as inside:charge_card:40%.")
+            fault = Fault.RANDOM
+        return cls(kind, match["task"], request, bool(match["unsaved"]), bool(match["late"]), fault)
 
     @property
     def place(self) -> str:
@@ -106,7 +121,15 @@ class Point:
 
     @property
     def name(self) -> str:
-        return self.place + "+unsaved" * self.unsaved + "+late" * self.late
+        fault = "" if self.fault in (None, Fault.RANDOM) else f"+{self.fault}"
+        return self.place + "+unsaved" * self.unsaved + "+late" * self.late + fault
+
+    @property
+    def anchor(self) -> "Point":
+        """The plain point that this one strikes at, or is timed from."""
+        if self.kind is PointKind.INSIDE:
+            return Point(PointKind.BEFORE, self.task)
+        return replace(self, fault=None)
 
     @property
     def node(self) -> str | None:
@@ -115,6 +138,10 @@ class Point:
     def in_first_round(self) -> "Point":
         """This point as a resumed life names it, since that life counts rounds from one again."""
         return replace(self, task=in_first_round(self.task))
+
+    def story(self) -> str:
+        """What happened to the life that was struck here."""
+        return (self.fault.manner.story if self.fault else "killed {}").format(self.window())
 
     def window(self) -> str:
         """When the kill lands, in words that follow "killed"."""

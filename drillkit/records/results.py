@@ -6,7 +6,9 @@ from typing import Literal
 
 from drillkit.records.audit import Audit
 from drillkit.records.base import Record
+from drillkit.records.faults import Fault
 from drillkit.records.past import Past
+from drillkit.records.points import Point
 from drillkit.records.swaps import Departure, Grade, SwapMap
 from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.wording import listing
@@ -82,6 +84,8 @@ class Evidence(Record):
 
     def title_of(self, life: int) -> str:
         """Lives count from 1."""
+        if fault := self.kills and Point.parse(self.kills[0]).fault:
+            return fault.manner.lives[life - 1]
         if self.lives[life - 1].was_killed:
             return "Killed life" if life == 1 else "Resumed, and killed again"
         return "Resumed life" if life > 1 else "The one life"
@@ -144,6 +148,7 @@ class TrialResult(Record):
     repeated_approvals: int = 0
     restarted: bool = False
     """Its guard began it again."""
+    fault: Fault | None = None
     swap: Literal["hot", "resume"] | None = None
     boundary: str | None = None
     grade: Grade | None = None
@@ -194,13 +199,14 @@ class Results(Record):
 
     @property
     def tried_points(self) -> set[str]:
-        return {x.kills[0] for x in self.trials if x.kills_landed and not x.swap}
+        return {x.kills[0] for x in self.trials if x.kills_landed and not (x.swap or x.fault)}
 
     @property
     def coverage(self) -> float:
         """The share of points with a kill. Those that no run came to again do not count."""
         tried = self.tried_points
-        skipped = {x.kills[0] for x in self.trials if x.kills and x.verdict == "skipped"} - tried
+        plain = [x for x in self.trials if x.kills and not x.fault]
+        skipped = {x.kills[0] for x in plain if x.verdict == "skipped"} - tried
         return len(tried) / (self.points - len(skipped)) if tried else 0
 
     @property

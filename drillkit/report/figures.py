@@ -1,6 +1,7 @@
 """Sentences of figures that every report shares."""
 
 import statistics
+from collections import Counter
 
 from drillkit.records.results import Results
 from drillkit.records.wording import count, listing
@@ -13,7 +14,8 @@ def figures(results: Results) -> dict[str, str]:
     verdicts = {"passed": "pass", "failed": "fail", "inconclusive": "inconclusive"}
     counts = [f"{results.count(verdict)} {word}" for word, verdict in verdicts.items()]
     counts += [f"{skipped} skipped"] if (skipped := results.count("skipped")) else []
-    landed, planned = sum(x.kills_landed for x in trials), sum(len(x.kills) for x in trials)
+    plain = [each for each in trials if not each.fault]
+    landed, planned = sum(x.kills_landed for x in plain), sum(len(x.kills) for x in plain)
     tried = len(results.tried_points)
     lines = {
         "Trials": ", ".join(counts),
@@ -21,6 +23,8 @@ def figures(results: Results) -> dict[str, str]:
         "Compared": f"{count(results.baseline_effects, 'effect')} and the outcome, against "
         f"{count(len(results.baselines), 'run')} with no kill",
     }
+    if faults := Counter(each.fault for each in trials if each.fault and each.kills_landed):
+        lines["Faults"] = ", ".join(f"{number} {fault}" for fault, number in faults.items())
     if times := results.recovery_times:
         lines["Recovery"] = (
             f"median {statistics.median(times):.2f} s, slowest {max(times):.2f} s, "

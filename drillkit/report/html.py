@@ -63,10 +63,15 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(counted=count, listing=listing, size=size, share=share)
     environment.filters.update(table=table, answers=answers, figures=figures)
     environment.filters.update(remarks_on=remarks_on, waiver_warnings=waiver_warnings)
-    environment.filters["window"] = lambda name: Point.parse(name).window()
+    environment.filters["window"] = _window
     environment.filters.update(headline=headline, standing=standing, caveats=caveats)
     environment.filters.update(with_code=_with_code)
     return environment
+
+
+def _window(name: str) -> str:
+    point = Point.parse(name)
+    return point.story() if point.fault else point.window()
 
 
 def _shown(value: object) -> object:

@@ -1,10 +1,11 @@
-"""The pipeline's nodes by kind of point, with what became of the kills at each."""
+"""The pipeline's nodes by kind of point and by fault, with what became of the trials at each."""
 
 import re
 from collections import defaultdict
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from drillkit.records.faults import Fault
 from drillkit.records.points import Point, PointKind
 from drillkit.records.results import Results, TrialResult
 
@@ -23,7 +24,8 @@ class Chip(NamedTuple):
 
 
 class KillMap(NamedTuple):
-    kinds: list[PointKind]
+    kinds: dict[str, str]
+    """The head of each column, and what it means."""
     rows: dict[str, list[list[Chip]]]
 
     @property
@@ -32,7 +34,7 @@ class KillMap(NamedTuple):
 
 
 def kill_map(results: Results) -> KillMap:
-    cells: defaultdict[tuple[str, PointKind], defaultdict[str, list[TrialResult | None]]]
+    cells: defaultdict[tuple[str, str], defaultdict[str, list[TrialResult | None]]]
     cells = defaultdict(lambda: defaultdict(list))
     trials = [each for each in results.trials if not each.swap]
     tried = {each.kills[0] for each in trials}
@@ -44,7 +46,10 @@ def kill_map(results: Results) -> KillMap:
     for trial in sorted(trials, key=lambda each: each.name not in shown_in_full):
         cells[_place(trial.kills[-1])][trial.verdict].append(trial)
     present = {kind for _, kind in cells}
-    kinds = [kind for kind in PointKind if kind in present]
+    words: dict[str, str] = {x: x.in_words for x in PointKind} | {
+        x: x.manner.summary for x in Fault
+    }
+    kinds = {kind: meaning for kind, meaning in words.items() if kind in present}
     nodes = dict.fromkeys(node for node, _ in cells)
     return KillMap(kinds, {x: [_chips(cells.get((x, y), {})) for y in kinds] for x in nodes})
 
@@ -53,9 +58,9 @@ def _chips(cell: dict[str, list[TrialResult | None]]) -> list[Chip]:
     return [Chip(each, len(cell[each]), cell[each][0]) for each in _WORST_FIRST if each in cell]
 
 
-def _place(name: str) -> tuple[str, PointKind]:
+def _place(name: str) -> tuple[str, str]:
     point = Point.parse(name)
     if not point.node:
-        return _AROUND_THE_NODES, point.kind
+        return _AROUND_THE_NODES, point.fault or point.kind
     path = unquote(re.sub(r"#\d+|\[\d+\]", "", point.task))
-    return path.replace("__start__", _THE_INPUT), point.kind
+    return path.replace("__start__", _THE_INPUT), point.fault or point.kind

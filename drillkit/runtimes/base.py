@@ -52,6 +52,14 @@ class RunningLife(Protocol):
     async def kill(self) -> None:
         """SIGKILL the life and all that it started, from outside."""
 
+    async def terminate(self) -> None:
+        """SIGTERM its first process alone, as a container engine does."""
+
+    async def freeze(self) -> None:
+        """Stop all of it where it is."""
+
+    async def thaw(self) -> None: ...
+
 
 class Room(Protocol):
     """A place for one life at a time, with a folder and a network of its own."""

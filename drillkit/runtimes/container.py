@@ -7,7 +7,7 @@ import os
 import signal
 import socket
 import uuid
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from http import HTTPStatus
 from pathlib import Path, PurePath, PurePosixPath
 
@@ -178,11 +178,21 @@ class _ContainerLife:
         return _SIGNAL_BASE - status if 0 < status - _SIGNAL_BASE < signal.NSIG else status
 
     async def kill(self) -> None:
-        await ask_engine(self._kill_if_running)
+        await ask_engine(_if_running, self._container.kill, signal.SIGKILL)
 
-    def _kill_if_running(self) -> None:
-        try:
-            self._container.kill(signal.SIGKILL)
-        except docker.errors.APIError as error:
-            if error.status_code != HTTPStatus.CONFLICT:
-                raise
+    async def terminate(self) -> None:
+        await ask_engine(_if_running, self._container.kill, signal.SIGTERM)
+
+    async def freeze(self) -> None:
+        await ask_engine(_if_running, self._container.pause)
+
+    async def thaw(self) -> None:
+        await ask_engine(_if_running, self._container.unpause)
+
+
+def _if_running(act: Callable[..., object], *args: object) -> None:
+    try:
+        act(*args)
+    except docker.errors.APIError as error:
+        if error.status_code != HTTPStatus.CONFLICT:
+            raise

@@ -38,7 +38,7 @@ print(json.dumps({
     "local_packages": sorted(local),
     "user_base": site.getuserbase(),
     "langgraph": versions[0] if versions else None,
-    "has_framework": any(map(find_spec, ("agent_framework", "autogen_agentchat", "crewai", "dbos"))),
+    "has_framework": any(map(find_spec, "agent_framework autogen_agentchat crewai dbos".split())),
 }))
 """
 

@@ -78,6 +78,19 @@ class _ProcessLife:
         return await self._process.wait()
 
     async def kill(self) -> None:
+        self._signal_all(signal.SIGKILL)
+
+    async def terminate(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            self._process.terminate()
+
+    async def freeze(self) -> None:
+        self._signal_all(signal.SIGSTOP)
+
+    async def thaw(self) -> None:
+        self._signal_all(signal.SIGCONT)
+
+    def _signal_all(self, number: int) -> None:
         # macOS answers PermissionError for a group of zombies.
         with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+            os.killpg(self._process.pid, number)

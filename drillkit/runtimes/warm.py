@@ -9,6 +9,7 @@ import contextlib
 import io
 import json
 import os
+import signal
 import uuid
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -66,6 +67,10 @@ class Forks:
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
         parent = self._parents[_kind(launch)]
+        if parent.is_busy:  # Two lives at once, of a target that pins its hash seed.
+            async with self._room.start(launch) as cold:
+                yield cold
+            return
         stdout, stderr = (
             str(self._room.folder / path.relative_to(self._folder))
             for path in (launch.stdout, launch.stderr)
@@ -73,10 +78,11 @@ class Forks:
         for path in (launch.stdout, launch.stderr):
             path.touch()
         parent.request(cwd=str(launch.cwd), stdout=stdout, stderr=stderr)
-        life = _Fork(parent)
+        life, parent.is_busy = _Fork(parent), True
         try:
             yield life
         finally:
+            parent.is_busy = False
             await life.kill()
             await life.wait()
 
@@ -90,7 +96,7 @@ def _kind(launch: Launch) -> tuple[str, ...]:
 
 class _Parent:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.is_busy = folder, False
         self._requests, self._replies = (_pipe(folder / name) for name in ("requests", "replies"))
         self._lines = asyncio.StreamReader()
         self._closers: list[Any] = [lambda: os.close(self._requests)]
@@ -149,5 +155,17 @@ class _Fork:
         return status
 
     async def kill(self) -> None:
+        self._request(kill=True)
+
+    async def terminate(self) -> None:
+        self._request(signal=signal.SIGTERM, to_all=False)
+
+    async def freeze(self) -> None:
+        self._request(signal=signal.SIGSTOP, to_all=True)
+
+    async def thaw(self) -> None:
+        self._request(signal=signal.SIGCONT, to_all=True)
+
+    def _request(self, **facts: object) -> None:
         if not self._ending.done():
-            self._parent.request(kill=True)
+            self._parent.request(**facts)

@@ -86,11 +86,8 @@ def _keys_at(schema: type[BaseModel], location: Location) -> list[str]:
         return root["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
 
     def choices(node: dict[str, Any]) -> list[Any]:
-        return (
-            [x for each in node["anyOf"] for x in choices(each)]
-            if "anyOf" in node
-            else [resolved(node)]
-        )
+        node = resolved(node)
+        return [x for each in node["anyOf"] for x in choices(each)] if "anyOf" in node else [node]
 
     nodes = [root]
     for part in location:

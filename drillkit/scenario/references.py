@@ -24,7 +24,7 @@ _RESERVED = {
 
 
 def reference_mistakes(scenario: Scenario) -> Iterator[Mistake]:
-    for check in (_in_services, _in_swap, _in_templates):
+    for check in (_in_services, _in_swap, _in_faults, _in_templates):
         yield from check(scenario)
 
 
@@ -84,3 +84,9 @@ def _in_swap(scenario: Scenario) -> Iterator[Mistake]:
     for key in ("command", "resume") if scenario.target.graph else ("graph",):
         if getattr(swap, key):
             yield Mistake(("swap", key), "a graph and a command cannot take over from each other")
+
+
+def _in_faults(scenario: Scenario) -> Iterator[Mistake]:
+    for fault in scenario.faults.chosen:
+        if reason := scenario.cannot_deliver(fault):
+            yield Mistake(("faults", fault), reason)

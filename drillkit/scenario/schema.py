@@ -6,7 +6,9 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from drillkit.records.calls import BUILT_IN
+from drillkit.records.faults import Fault
 from drillkit.scenario.audit import AuditKeys
+from drillkit.scenario.faults import Faults
 from drillkit.scenario.models import Embedder, Model
 from drillkit.scenario.section import Section
 from drillkit.scenario.services import FilesService, Service, SqliteService
@@ -44,6 +46,7 @@ class Scenario(Section):
     embeddings: dict[ServiceName, _EmbedderOrBlank] = Field(default_factory=dict)
     model_hosts: Many[Host] = ()
     swap: Swap | None = None
+    faults: Faults = Field(default_factory=Faults)
     tools: dict[str, ToolMark] = Field(default_factory=dict)
     compare: Compare = Compare()
     checks: Many[Function] = ()
@@ -68,6 +71,17 @@ class Scenario(Section):
     @property
     def effect_tools(self) -> list[str]:
         return [name for name, mark in self.tools.items() if mark != "read-only"]
+
+    def cannot_deliver(self, fault: Fault) -> str | None:
+        """Why a drill of this scenario cannot strike so."""
+        if fault.manner.overlaps and self.target.server:
+            return f"{fault} needs two lives at once, and a server's one client cannot drive two"
+        if fault is not Fault.POSTGRES_RESTART:
+            return None
+        servers = [each for each in self.services.values() if each.kind == "postgres"]
+        if any(each.server_env for each in servers):
+            return f"{fault} kills only a server that drillkit started; give image, not server_env"
+        return None if servers else f"{fault} needs a service of the kind postgres"
 
     def model_for(self, new: bool) -> tuple[str, Model]:
         """The chat model that serves on the old side of the swap, or on the new."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from drillkit.records.past import CHANGES, Standing
+from drillkit.records.points import OUTSIDE, Point, PointKind
 from drillkit.records.results import Kind, Results
 
 _STEADY = 3  # After so many drills in a row that agree, a finding is no longer flaky.
@@ -26,9 +27,14 @@ def would_have_shown(results: Results, title: str, witness: str, point: str | No
     if trials := {x.name for x in results.trials if x.title == witness and x.is_settled}:
         kinds = {each.kind for each in results.findings if trials.intersection(each.trials)}
         return not _could_hide(kinds, title)
-    is_gone = point is not None and point not in results.point_names
+    is_gone = point is not None and _is_gone(Point.parse(point), results)
     kinds = {each.kind for each in results.findings}
     return is_gone and results.coverage == 1 and not _could_hide(kinds, title)
+
+
+def _is_gone(point: Point, results: Results) -> bool:
+    is_always_there = point.kind is PointKind.INSIDE and point.task == OUTSIDE
+    return not is_always_there and point.anchor.name not in results.point_names
 
 
 def _could_hide(kinds: set[Kind], title: str) -> bool:

@@ -64,6 +64,16 @@ class Engine:
             said = last_lines(output.decode(errors="replace"))
             raise SetupError(f"{command[0]} exited with status {status} in its container:\n{said}")
 
+    async def kill(self, running: Running) -> None:
+        wrapped = running.container.get_wrapped_container()
+        await _in_thread(wrapped.kill)
+        await _in_thread(wrapped.wait)
+
+    async def start_again(self, running: Running, port: int) -> Running:
+        """It gets a new address."""
+        await _in_thread(running.container.get_wrapped_container().start)
+        return await _in_thread(_running, running.container.image, running.container, port)
+
     async def stop(self, running: Running) -> None:
         await _in_thread(self._stop, running.container)
 
@@ -95,9 +105,7 @@ class Engine:
             container.ports[str(port)] = ("127.0.0.1", None)  # type: ignore[assignment]
             self._containers.append(container)
             container.start()
-        _require_running(image, container)
-        published: Any = container.get_wrapped_container().ports[f"{port}/tcp"]
-        return Running(container, ("127.0.0.1", int(published[0]["HostPort"])))
+        return _running(image, container, port)
 
     def _stop(self, container: DockerContainer) -> None:
         with contextlib.suppress(docker.errors.NotFound):
@@ -129,6 +137,12 @@ _until_true = tenacity.retry(
     wait=tenacity.wait_fixed(0.05),
     stop=tenacity.stop_after_delay(START_SECONDS),
 )
+
+
+def _running(image: str, container: DockerContainer, port: int) -> Running:
+    _require_running(image, container)
+    published: Any = container.get_wrapped_container().ports[f"{port}/tcp"]
+    return Running(container, ("127.0.0.1", int(published[0]["HostPort"])))
 
 
 def _require_running(image: str, container: DockerContainer) -> None:

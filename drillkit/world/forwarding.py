@@ -62,7 +62,7 @@ class Forwarder:
             ) from None
         named = None if is_read else field_of(content_of(body), "id")
         created = None if named is None else as_text(named)
-        applied(
+        await applied(
             Disposition.READ if is_read else self._judge(request, reply.status, created), created
         )
         return web.Response(status=reply.status, body=body, headers=_passed(reply.headers))

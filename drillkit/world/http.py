@@ -21,7 +21,8 @@ Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 def http_server(site: Site, handler: Handler) -> web.Server:
     async def serve(request: web.BaseRequest) -> web.StreamResponse:
-        response: web.StreamResponse = await site.serve(functools.partial(handler, request))
+        answer = functools.partial(handler, request)
+        response: web.StreamResponse = await site.serve(answer, request.transport)
         return response
 
     return web.Server(serve, access_log=None)
@@ -71,7 +72,7 @@ class HttpStandIn(WebStandIn):
             key=request.key,
             counts_once=request.method in spec.idempotent_methods,
         )
-        applied = ledger.read(attempt, origin) if is_read else ledger.write(attempt, origin)
+        applied = ledger.read(attempt, origin) if is_read else await ledger.write(attempt, origin)
         if (spec.forward or spec.forward_to) and not (route and route.answers):
             forwarder = ledger.memory(
                 f"{self._name}/forward", lambda: Forwarder(self._name, spec, ledger)
@@ -81,7 +82,7 @@ class HttpStandIn(WebStandIn):
             response: web.StreamResponse = await self._site.attend(passing)
             return response
         reply = service.read(request) if is_read else service.write(request)
-        applied(reply.disposition, reply.created)
+        await applied(reply.disposition, reply.created)
         return _response(reply)
 
 

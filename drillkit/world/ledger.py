@@ -1,11 +1,11 @@
 """One trial's record of what reached the stand-ins, and the kill points at the wire."""
 
 import contextlib
-import functools
+import itertools
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
@@ -14,7 +14,7 @@ from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
 from drillkit.records.points import Point, PointKind
 
 T = TypeVar("T")
-Applied = Callable[[Disposition, str | None], None]
+Applied = Callable[[Disposition, str | None], Awaitable[None]]
 """Takes what became of a request, and the id that it created."""
 
 # A point's name must be the same in every run, so anything that may be an id is left out of it.
@@ -29,22 +29,29 @@ class Origin(NamedTuple):
 
 
 class Witness(Protocol):
-    """The life that is running, as the ledger needs it."""
+    """A life that is running, as the ledger needs it."""
 
     def task_behind(self, origin: Origin) -> str: ...
 
-    def reach(self, point: Point) -> None: ...
+    def has_sent(self, origin: Origin) -> bool: ...
+
+    async def pass_through(self, point: Point) -> None:
+        """Waits while a fault holds the life, and may raise LostReply."""
 
     def refuse(self, address: str) -> None: ...
 
     def has_begun(self, tasks: Iterable[str]) -> bool: ...
 
     @property
-    def at_aim(self) -> bool: ...
+    def is_doomed(self) -> bool: ...
 
 
 class NoAnswer(Exception):
     """The sender is to be killed, or is dead. It must get neither a reply nor an error."""
+
+
+class LostReply(Exception):
+    """The sender lives on, and its connection is to drop."""
 
 
 class Ledger:
@@ -58,21 +65,22 @@ class Ledger:
         self.holdings: dict[str, Any] = {}
         """By service, what the trial has to itself: a database's name, a container's address."""
         self._memories: dict[str, Any] = {}
-        self._life = -1
-        self._witness: Witness | None = None
-        self._occurrences: Counter[tuple[str, str]] = Counter()
+        self.turn = -1
+        """The life that a request is put down to, unless another says that it sent it."""
+        self._lives = itertools.count()
+        self._witnesses: dict[int, Witness] = {}
+        self._occurrences: Counter[tuple[int, str, str]] = Counter()
 
     @property
     def commits(self) -> list[Attempt]:
         return [each for each in self.attempts if each.disposition is Disposition.COMMITTED]
 
     def begin_life(self, witness: Witness) -> None:
-        self._life += 1
-        self._witness = witness
-        self._occurrences.clear()
+        self.turn = next(self._lives)
+        self._witnesses[self.turn] = witness
 
-    def end_life(self) -> None:
-        self._witness = None
+    def end_lives(self) -> None:
+        self._witnesses.clear()
 
     def memory(self, service: str, blank: Callable[[], T]) -> T:
         """What a stand-in remembers. It is kept here so that it ends with the trial."""
@@ -82,83 +90,100 @@ class Ledger:
         return memory
 
     def refuse(self, address: str) -> None:
-        if self._witness:
-            self._witness.refuse(address)
+        if witness := self._witnesses.get(self.turn):
+            witness.refuse(address)
 
     def read(self, attempt: Attempt, origin: Origin) -> Applied:
         """Returns the call that records how the read was answered."""
-        return functools.partial(self._record, self._stamp(attempt, origin)[1])
+        attempt = self._stamped(attempt, origin)
 
-    def write(self, attempt: Attempt, origin: Origin) -> Applied:
-        """Passes the point before a request is applied, and returns the call for the one after."""
-        witness, attempt = self._stamp(attempt, origin)
-        request = self._name(attempt)
-        witness.reach(Point(PointKind.RECEIVED, attempt.task, request))
-        if witness.at_aim:
-            self._record(attempt, Disposition.DROPPED, None)
-            raise NoAnswer
-
-        def applied(disposition: Disposition, created: str | None) -> None:
+        async def answered(disposition: Disposition, created: str | None) -> None:
             self._record(attempt, disposition, created)
-            self.living(attempt.life).reach(Point(PointKind.APPLIED, attempt.task, request))
-            self.living(attempt.life)
+
+        return answered
+
+    async def write(self, attempt: Attempt, origin: Origin) -> Applied:
+        """Passes the point before a request is applied, and returns the call for the one after."""
+        attempt = self._stamped(attempt, origin)
+        request = self._name(attempt)
+        try:
+            await self.pass_through(attempt.life, Point(PointKind.RECEIVED, attempt.task, request))
+        except NoAnswer:
+            self._record(attempt, Disposition.DROPPED, None)
+            raise
+        attempt = attempt.model_copy(update={"at": time.time()})  # It may have been held.
+
+        async def applied(disposition: Disposition, created: str | None) -> None:
+            self._record(attempt, disposition, created)
+            await self.pass_through(attempt.life, Point(PointKind.APPLIED, attempt.task, request))
 
         return applied
 
-    def commit(self, service: str, tables: Sequence[str], origin: Origin) -> None:
+    async def commit(self, service: str, tables: Sequence[str], origin: Origin) -> None:
         """A database has committed. This passes the point at which its client does not know."""
-        attempts = [Attempt(service=service, method=COMMIT, path=f"/{name}") for name in tables]
+        attempts = [
+            self._stamped(Attempt(service=service, method=COMMIT, path=f"/{name}"), origin)
+            for name in tables
+        ]
         for each in attempts:
-            witness, stamped = self._stamp(each, origin)
-            self._record(stamped, Disposition.COMMITTED, None)
-        request = self._name(attempts[0].model_copy(update={"task": stamped.task}))
-        witness.reach(Point(PointKind.APPLIED, stamped.task, request))
-        self.living()
+            self._record(each, Disposition.COMMITTED, None)
+        first = attempts[0]
+        await self.pass_through(first.life, Point(PointKind.APPLIED, first.task, self._name(first)))
 
     def opened(self, service: str, origin: Origin) -> None:
         """A connection to a service whose requests are not recorded."""
-        self.read(Attempt(service=service, method=OPEN, path=""), origin)(Disposition.READ, None)
+        attempt = self._stamped(Attempt(service=service, method=OPEN, path=""), origin)
+        self._record(attempt, Disposition.READ, None)
 
-    def add(self, attempts: Sequence[Attempt]) -> None:
-        """What the probe saw of the life that has just ended."""
+    def add(self, life: int, attempts: Sequence[Attempt]) -> None:
+        """What the probe saw of a life that has ended."""
         if attempts:
-            self.attempts += [each.model_copy(update={"life": self._life}) for each in attempts]
-            self.attempts.sort(key=lambda attempt: (attempt.life, attempt.at))
+            self.attempts += [each.model_copy(update={"life": life}) for each in attempts]
+            in_turn = not self.trial.overlaps
+            self.attempts.sort(key=lambda attempt: (attempt.life * in_turn, attempt.at))
 
-    def ask(self, kind: CallKind, origin: Origin) -> "Exchange":
+    async def ask(self, kind: CallKind, origin: Origin) -> "Exchange":
         """A request has come for a model. This passes the point at which its reply is in flight."""
-        witness = self.living()
+        witness = self.living(life := self._sender(origin))
         task = witness.task_behind(origin)
-        is_new = self.trial.starts_new(self._life) or witness.has_begun(self.trial.hot_at)
-        exchange = Exchange(self, self._life, task, self._numbered(task, kind), is_new)
-        exchange.reach(PointKind.ASKED)
+        is_new = self.trial.starts_new(life) or witness.has_begun(self.trial.hot_at)
+        exchange = Exchange(self, life, task, self._numbered(life, task, kind), is_new)
+        await exchange.reach(PointKind.ASKED)
         return exchange
 
-    def living(self, life: int | None = None) -> Witness:
-        """Raises NoAnswer unless a life runs: the one given, if any."""
-        if self._witness is None or self._witness.at_aim or life not in (None, self._life):
+    def living(self, life: int) -> Witness:
+        """Raises NoAnswer unless this life runs, and is not about to be killed."""
+        if not (witness := self._witnesses.get(life)) or witness.is_doomed:
             raise NoAnswer
-        return self._witness
+        return witness
+
+    async def pass_through(self, life: int, point: Point) -> None:
+        await self.living(life).pass_through(point)
+        self.living(life)
+
+    def _sender(self, origin: Origin) -> int:
+        if len(self._witnesses) < 2 or self._witnesses[self.turn].has_sent(origin):
+            return self.turn
+        return next((x for x, each in self._witnesses.items() if each.has_sent(origin)), self.turn)
 
     def _record(self, attempt: Attempt, disposition: Disposition, created: str | None) -> None:
         self.attempts.append(
             attempt.model_copy(update={"disposition": disposition, "created": created})
         )
 
-    def _stamp(self, attempt: Attempt, origin: Origin) -> tuple[Witness, Attempt]:
-        witness = self.living()
-        stamp = {"life": self._life, "task": witness.task_behind(origin), "at": time.time()}
-        return witness, attempt.model_copy(update=stamp)
+    def _stamped(self, attempt: Attempt, origin: Origin) -> Attempt:
+        task = self.living(life := self._sender(origin)).task_behind(origin)
+        return attempt.model_copy(update={"life": life, "task": task, "at": time.time()})
 
     def _name(self, attempt: Attempt) -> str:
         segments = attempt.path.split("/")
         shape = "/".join("_" if _MAY_BE_ID.fullmatch(each) else quote(each) for each in segments)
         request = ":".join(filter(None, (attempt.service, quote(attempt.method), shape)))
-        return self._numbered(attempt.task, request)
+        return self._numbered(attempt.life, attempt.task, request)
 
-    def _numbered(self, task: str, request: str) -> str:
-        self._occurrences[task, request] += 1
-        occurrence = self._occurrences[task, request]
+    def _numbered(self, life: int, task: str, request: str) -> str:
+        self._occurrences[life, task, request] += 1
+        occurrence = self._occurrences[life, task, request]
         return request if occurrence == 1 else f"{request}#{occurrence}"
 
 
@@ -170,9 +195,8 @@ class Exchange:
         self.is_new = is_new
         """The new side of the swap is to answer."""
 
-    def reach(self, kind: PointKind) -> None:
-        self._ledger.living(self._life).reach(Point(kind, self.task, self._request))
-        self._ledger.living(self._life)
+    async def reach(self, kind: PointKind) -> None:
+        await self._ledger.pass_through(self._life, Point(kind, self.task, self._request))
 
     def record(self, call: ModelCall) -> None:
         self._ledger.living(self._life)

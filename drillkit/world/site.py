@@ -11,7 +11,7 @@ from typing import Any
 
 from drillkit.records.history import Attempt
 from drillkit.world.authority import Authority
-from drillkit.world.ledger import Ledger, NoAnswer, Witness
+from drillkit.world.ledger import Ledger, LostReply, NoAnswer, Witness
 
 _SETTLE_SECONDS = 35  # longer than any handler waits for a server
 
@@ -89,7 +89,7 @@ class Site:
             reader: asyncio.StreamReader, writer: asyncio.StreamWriter
         ) -> None:
             with contextlib.closing(writer):
-                await self.serve(lambda: talk(reader, writer))
+                await self.serve(lambda: talk(reader, writer), writer.transport)
 
         def begin(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             self.attend(talk_and_close(reader, writer))
@@ -103,11 +103,14 @@ class Site:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         return task
 
-    async def serve(self, answer: Callable[[], Awaitable[Any]]) -> Any:
+    async def serve(self, answer: Callable[[], Awaitable[Any]], connection: Any) -> Any:
         """Run a stand-in's handler. Its own failure must not look like the target's."""
         life_over = self._life_over
         try:
             return await answer()
+        except LostReply:
+            connection.abort()
+            raise asyncio.CancelledError from None
         except (NoAnswer, ConnectionError):
             await life_over.wait()
             raise asyncio.CancelledError from None
@@ -117,7 +120,7 @@ class Site:
 
     def hang_up(self) -> None:
         """Drop what a dead life left, so that nothing of it arrives during the next."""
-        self.ledger.end_life()
+        self.ledger.end_lives()
         for connection in self._connections:
             connection.close()
         self._connections.clear()
@@ -132,7 +135,8 @@ class Site:
     def open_up(self, ledger: Ledger, witness: Witness) -> None:
         self.ledger = ledger
         ledger.begin_life(witness)
-        self._life_over = asyncio.Event()
+        if self._life_over.is_set():
+            self._life_over = asyncio.Event()
 
     def close(self) -> None:
         self.hang_up()

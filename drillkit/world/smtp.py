@@ -53,10 +53,11 @@ class SmtpStandIn(StandIn):
         async def deliver() -> str:
             attempt = Attempt(service=self._name, method=MAIL, path="", content=_mail(envelope))
             origin = Origin(int(session.peer[1]) if session.peer else 0)
-            self._site.ledger.write(attempt, origin)(Disposition.APPLIED, None)
+            applied = await self._site.ledger.write(attempt, origin)
+            await applied(Disposition.APPLIED, None)
             return "250 OK"
 
-        return await self._site.serve(deliver)
+        return await self._site.serve(deliver, server.transport)
 
 
 def _mail(envelope: Envelope) -> JsonValue:

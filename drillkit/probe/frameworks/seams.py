@@ -8,12 +8,12 @@ from typing import Any
 
 from ..core import Probe
 
-Hook = Callable[..., Any]
-"""Takes the framework's function, and then its arguments."""
 
+def install(probe: Probe, framework: str, hooks: Mapping[str, Any]) -> None:
+    """A seam reads `module:Class.function(parameters that the hook relies on)`.
 
-def install(probe: Probe, framework: str, hooks: Mapping[str, Hook]) -> None:
-    """A seam reads `module:Class.function(parameters that the hook relies on)`."""
+    A hook takes the framework's function, and then its arguments.
+    """
     found = {seam: _find(seam) for seam in hooks}
     if moved := [seam.partition(":")[2] for seam, place in found.items() if not place]:
         probe.tell("problem", text=f"this version of {framework} has no {', '.join(moved)}")
@@ -35,7 +35,7 @@ def _find(seam: str) -> tuple[Any, str] | None:
     return (owner, name) if set(parameters.replace(",", " ").split()) <= present.keys() else None
 
 
-def _hooked(function: Any, hook: Hook) -> Any:
+def _hooked(function: Any, hook: Callable[..., Any]) -> Any:
     def call(*args: Any, **options: Any) -> Any:
         return hook(function, *args, **options)
 

@@ -10,11 +10,12 @@ from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
+from drillkit.records.errors import SetupError
 from drillkit.records.history import Attempt
 from drillkit.scenario.services import PostgresService
 from drillkit.world.databases import rows
 from drillkit.world.databases.postgres_sql import beyond_its_database, written_by
-from drillkit.world.ledger import Ledger, Origin
+from drillkit.world.ledger import Ledger, LostReply, Origin
 from drillkit.world.relay import relay
 from drillkit.world.site import Site, StandIn
 
@@ -52,9 +53,14 @@ class PostgresStandIn(StandIn):
 
         ledger, origin = self._site.ledger, Origin(writer.get_extra_info("peername")[1])
         ledger.opened(self._name, origin)
+        restarts = self._server.restarts
         try:
             server = await let_in((reader, writer), self._server.login, ledger.holdings[self._name])
         except EOFError:  # as from a check that the port is open
+            return
+        except SetupError:
+            if restarts == self._server.restarts and self._server.is_up:
+                raise
             return
         if server is None:
             return
@@ -76,7 +82,10 @@ class PostgresStandIn(StandIn):
         async def replies() -> AsyncIterator[bytes]:
             async for batch in messages(server[0]):
                 for tables in filter(None, map(commits.committed, batch)):
-                    ledger.commit(self._name, tables, origin)
+                    try:
+                        await ledger.commit(self._name, tables, origin)
+                    except LostReply:
+                        return
                 yield b"".join(map(bytes, batch))
 
         await relay(requests(), server, replies(), writer)

@@ -16,13 +16,14 @@ from psycopg.sql import SQL, Identifier
 
 from drillkit.records.errors import SetupError
 from drillkit.scenario.services import PostgresService
-from drillkit.world.containers import START_SECONDS, Engine
+from drillkit.world.containers import START_SECONDS, Engine, Running
 from drillkit.world.databases import rows
 from drillkit.world.databases.postgres_sql import beyond_its_database
 from drillkit.world.databases.postgres_wire import Login
 
 _Connection = psycopg.AsyncConnection[tuple[Any, ...]]
 
+_PORT = 5432
 _QUICK = ("postgres", "-c", "fsync=off", "-c", "max_connections=500")
 _COPY = re.compile(
     r"^(COPY [^\n]* FROM stdin);\n(.*?)^\\\.$", re.MULTILINE | re.DOTALL | re.IGNORECASE
@@ -60,15 +61,51 @@ UNION SELECT word FROM pg_get_keywords()
 
 
 class PostgresServer:
-    def __init__(self, name: str, spec: PostgresService, conninfo: str, admin: _Connection) -> None:
-        self._name, self._spec, self._conninfo, self._admin = name, spec, conninfo, admin
+    def __init__(self, name: str, spec: PostgresService, engine: Engine) -> None:
+        self._name, self._spec, self._engine = name, spec, engine
         self._template = f"drillkit_{secrets.token_hex(6)}"
+        self._password = secrets.token_hex(16)
         self._numbers = itertools.count(1)
         self._made: list[str] = []
         self.before: rows.Tables = {}
         self.built_in: frozenset[str] = frozenset()
         """The words that are no function of the user's."""
+        self.is_up, self.restarts = False, 0
+
+    async def start(self) -> None:
+        if self._spec.server_env:
+            self._conninfo = _named_server(self._spec.server_env)
+            self._log_in(await _connect(self._conninfo))
+        else:
+            env = {"POSTGRES_PASSWORD": self._password}
+            await self._join(await self._engine.start(self._spec.image, _PORT, _QUICK, env))
+
+    async def kill(self) -> None:
+        self.is_up = False
+        await self._admin.close()
+        await self._engine.kill(self._running)
+
+    async def restart(self) -> None:
+        await self._join(await self._engine.start_again(self._running, _PORT))
+        self.restarts += 1
+
+    async def aclose(self) -> None:
+        """A server that is down goes with its container."""
+        if self.is_up:
+            async with self._admin:
+                for name in self._made[::-1]:
+                    await self._drop(name)
+
+    async def _join(self, running: Running) -> None:
+        self._running, (host, port) = running, running.address
+        self._conninfo = make_conninfo(
+            host=host, port=port, user="postgres", password=self._password, sslmode="disable"
+        )
+        self._log_in(await _until_ready(_connect)(self._conninfo))
+
+    def _log_in(self, admin: _Connection) -> None:
         info, given = admin.info, admin.info.get_parameters()
+        self._admin, self.is_up = admin, True
         self.login = Login(
             host=info.host,
             port=info.port,
@@ -118,10 +155,6 @@ class PostgresServer:
                     )
         return tables
 
-    async def drop_all(self) -> None:
-        for name in self._made[::-1]:
-            await self._drop(name)
-
     async def _connect(self, database: str) -> _Connection:
         return await _connect(make_conninfo(self._conninfo, dbname=database))
 
@@ -143,24 +176,8 @@ async def open_postgres(
     name: str, spec: PostgresService, folder: Path, engine: Engine
 ) -> AsyncIterator[PostgresServer]:
     try:
-        async with contextlib.AsyncExitStack() as stack:
-            if spec.server_env:
-                conninfo = _named_server(spec.server_env)
-                admin = await _connect(conninfo)
-            else:
-                env = {"POSTGRES_PASSWORD": secrets.token_hex(16)}
-                running = await engine.start(spec.image, 5432, _QUICK, env)
-                host, port = running.address
-                conninfo = make_conninfo(
-                    host=host,
-                    port=port,
-                    user="postgres",
-                    password=env["POSTGRES_PASSWORD"],
-                    sslmode="disable",
-                )
-                admin = await _until_ready(_connect)(conninfo)
-            server = PostgresServer(name, spec, conninfo, await stack.enter_async_context(admin))
-            stack.push_async_callback(server.drop_all)
+        async with contextlib.aclosing(PostgresServer(name, spec, engine)) as server:
+            await server.start()
             await server.make_template(folder)
             yield server
     except psycopg.Error as error:

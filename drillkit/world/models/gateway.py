@@ -1,10 +1,10 @@
 """The stand-in for model providers: its endpoints."""
 
-import functools
 import re
 
 from aiohttp import web
 
+from drillkit.records.calls import CallKind
 from drillkit.scenario.schema import Scenario
 from drillkit.world.http import WebStandIn, origin_of, read_body
 from drillkit.world.models.apis import APIS, embeddings, listing, messages
@@ -27,7 +27,11 @@ class Gateway(WebStandIn):
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         ledger, origin = self._site.ledger, origin_of(incoming)
-        begin = functools.partial(Visit, self._scenario, self._sources, ledger, origin)
+
+        async def begin(kind: CallKind) -> Visit:
+            exchange = await ledger.ask(kind, origin)
+            return Visit(self._scenario, self._sources, ledger, exchange, kind)
+
         method, path = incoming.method, _UP_TO_V1.sub("", incoming.path).rstrip("/")
         try:
             data = await read_body(incoming)
@@ -41,9 +45,9 @@ class Gateway(WebStandIn):
             try:
                 return _count_tokens(data)
             except (Refused, Unanswered) as error:
-                return begin("chat").fail(error, "messages")
+                return (await begin("chat")).fail(error, "messages")
 
-        visit = begin("embedding" if path == embeddings.PATH else "chat")
+        visit = await begin("embedding" if path == embeddings.PATH else "chat")
         try:
             if method == "POST" and path in _API_AT:
                 return await visit.talk(_API_AT[path], data, incoming)

@@ -11,7 +11,7 @@ from drillkit.records.clocks import Clock
 from drillkit.records.points import PointKind
 from drillkit.scenario.models import Api
 from drillkit.scenario.schema import GATEWAY, Scenario
-from drillkit.world.ledger import Ledger, Origin
+from drillkit.world.ledger import Exchange, Ledger
 from drillkit.world.models import entries
 from drillkit.world.models.apis import APIS, chat, embeddings, streams
 from drillkit.world.models.apis.wire import get, parse_object
@@ -26,10 +26,15 @@ from drillkit.world.models.talk import Json, Refused, Unanswered
 
 class Visit:
     def __init__(
-        self, scenario: Scenario, sources: Sources, ledger: Ledger, origin: Origin, kind: CallKind
+        self,
+        scenario: Scenario,
+        sources: Sources,
+        ledger: Ledger,
+        exchange: Exchange,
+        kind: CallKind,
     ) -> None:
         self._scenario, self._sources, self._ledger = scenario, sources, ledger
-        self._exchange = ledger.ask(kind, origin)
+        self._exchange = exchange
         self._clock = Clock(ledger.started, time.time())
         serving = scenario.model_for if kind == "chat" else scenario.embedder_for
         self._name, served = serving(self._exchange.is_new)
@@ -114,7 +119,7 @@ class Visit:
             response.content_length = len(first) + len(second)
         await response.prepare(incoming)
         await response.write(first)
-        self._exchange.reach(PointKind.STREAMING)
+        await self._exchange.reach(PointKind.STREAMING)
         await response.write_eof(second)
         return response
 

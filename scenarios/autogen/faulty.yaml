@@ -1,0 +1,7 @@
+name: autogen-faulty
+target:
+  command: python team.py faulty
+  env:
+    SHOP_URL: ${shop.url}
+services:
+  shop: {kind: http, idempotency: stripe}

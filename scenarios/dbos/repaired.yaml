@@ -1,0 +1,7 @@
+name: dbos-repaired
+target:
+  command: python workflow.py repaired
+  env:
+    SHOP_URL: ${shop.url}
+services:
+  shop: {kind: http, idempotency: stripe}

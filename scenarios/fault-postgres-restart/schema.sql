@@ -1,0 +1,1 @@
+CREATE TABLE entries (reference text PRIMARY KEY, cents integer NOT NULL);

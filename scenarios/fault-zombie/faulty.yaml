@@ -1,0 +1,13 @@
+name: fault-zombie-faulty
+target:
+  graph: invoices.py:faulty
+  input: {order: A-1042}
+  env:
+    BOOKS_URL: ${books.url}
+services:
+  books:
+    kind: http
+    idempotency: stripe
+    routes:
+      - {path: /invoices, remember: true}
+faults: [zombie]
