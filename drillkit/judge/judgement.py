@@ -34,9 +34,10 @@ class Damage:
     @property
     def group(self) -> tuple[str, ...]:
         """Damage in one group has one cause and one fix."""
-        is_whole = self.cause in OF_THE_WHOLE_RUN or self.fault is Fault.NEW_HOST
-        where = () if is_whole else (self.node or "", self.subject)
-        return self.kind, self.fault or self.cause, *where, *["swap"] * (self.blame == "swap")
+        if self.fault:
+            return self.kind, self.fault, *[self.subject] * (self.fault is not Fault.NEW_HOST)
+        where = () if self.cause in OF_THE_WHOLE_RUN else (self.node or "", self.subject)
+        return self.kind, self.cause, *where, *["swap"] * (self.blame == "swap")
 
 
 @dataclass(frozen=True)

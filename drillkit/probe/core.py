@@ -43,7 +43,7 @@ class Probe:
         self.observers: list[Observer] = []
         self._running: dict[str, None] = {}
         self._journal: int | None = None
-        self._bell: str = settings["bell"]
+        self._bell = ""
         self._place: str | None = None
         self._aimed_task: str | None = None
         self._occurrences: dict[tuple[str, str], Iterator[int]] = {}
@@ -57,6 +57,7 @@ class Probe:
     def begin_life(self, settings: dict[str, Any]) -> None:
         # Appends to a file are whole lines, need no reader, and outlast SIGKILL.
         self._journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND)
+        self._bell = settings["bell"]
         if aim := settings["aim"]:
             self._place, self._aimed_task = aim["place"], aim["task"]
             self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]

@@ -49,14 +49,8 @@ class Engine:
         env: Mapping[str, str],
         ready: Sequence[str] | None = None,
     ) -> Running:
-        running = await _in_thread(self._start, image, port, command, env)
-        try:
-            await _until_true(_in_thread)(_is_ready, image, running, ready)
-        except tenacity.RetryError:
-            raise SetupError(
-                f"the container of {image} was not ready on port {port} within {START_SECONDS} s"
-            ) from None
-        return running
+        container = await _in_thread(self._start, image, port, command, env)
+        return await _once_ready(image, container, port, ready)
 
     async def run_in(self, running: Running, command: Sequence[str]) -> None:
         status, output = await _in_thread(running.container.exec, list(command))
@@ -72,7 +66,7 @@ class Engine:
     async def start_again(self, running: Running, port: int) -> Running:
         """It gets a new address."""
         await _in_thread(running.container.get_wrapped_container().start)
-        return await _in_thread(_running, running.container.image, running.container, port)
+        return await _once_ready(running.container.image, running.container, port, None)
 
     async def stop(self, running: Running) -> None:
         await _in_thread(self._stop, running.container)
@@ -82,7 +76,7 @@ class Engine:
 
     def _start(
         self, image: str, port: int, command: Sequence[str] | None, env: Mapping[str, str]
-    ) -> Running:
+    ) -> DockerContainer:
         with self._lock:  # so that a cancelled drill does not clear up before this is made
             if self._is_closed:
                 raise SetupError("the drill has ended")
@@ -105,7 +99,7 @@ class Engine:
             container.ports[str(port)] = ("127.0.0.1", None)  # type: ignore[assignment]
             self._containers.append(container)
             container.start()
-        return _running(image, container, port)
+        return container
 
     def _stop(self, container: DockerContainer) -> None:
         with contextlib.suppress(docker.errors.NotFound):
@@ -139,10 +133,19 @@ _until_true = tenacity.retry(
 )
 
 
-def _running(image: str, container: DockerContainer, port: int) -> Running:
-    _require_running(image, container)
+async def _once_ready(
+    image: str, container: DockerContainer, port: int, ready: Sequence[str] | None
+) -> Running:
+    await _in_thread(_require_running, image, container)
     published: Any = container.get_wrapped_container().ports[f"{port}/tcp"]
-    return Running(container, ("127.0.0.1", int(published[0]["HostPort"])))
+    running = Running(container, ("127.0.0.1", int(published[0]["HostPort"])))
+    try:
+        await _until_true(_in_thread)(_is_ready, image, running, ready)
+    except tenacity.RetryError:
+        raise SetupError(
+            f"the container of {image} was not ready on port {port} within {START_SECONDS} s"
+        ) from None
+    return running
 
 
 def _require_running(image: str, container: DockerContainer) -> None:
