@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo images test test-cases test-models bench bench-audit bench-guard bench-memory bench-report \
+.PHONY: install demo images test test-cases test-crewai test-models bench bench-audit bench-guard bench-memory bench-report \
 	sample lint lock
 
 install: .venv/installed
@@ -24,6 +24,15 @@ test: install $(OLDER_LANGGRAPHS)
 	$(BIN)/pytest -n 2 --dist worksteal
 
 .venv/langgraph-%/installed: tests/older/langgraph-%.txt | .venv/installed
+	$(PYTHON) -m venv --without-pip $(@D)
+	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet --no-deps -r $<
+	touch $@
+
+test-crewai: install .venv/crewai/installed
+	CREWAI_PYTHON=$(CURDIR)/.venv/crewai/bin/python $(BIN)/pytest -n 2 --dist worksteal -k crewai \
+		tests/test_frameworks.py tests/test_examples.py
+
+.venv/crewai/installed: tests/frameworks/crewai.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet --no-deps -r $<
 	touch $@
@@ -91,3 +100,5 @@ lock:
 		uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
 			-o tests/older/langgraph-$$series.txt; \
 	done
+	echo crewai | uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
+		-o tests/frameworks/crewai.txt

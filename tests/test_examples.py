@@ -3,8 +3,11 @@
 The demo drills refunds, and test_guard_pairs.py the swaps.
 """
 
+import os
+import shutil
+
 import pytest
-from drilling import EXAMPLES, drillkit
+from drilling import EXAMPLES, drillkit, lacking
 
 FINDINGS = {
     "approvals": [("duplicate-effect", "before-interrupt")],
@@ -17,8 +20,23 @@ FINDINGS = {
     "server": [("resume-crashed", "job-lost")],
     "sqlite": [("duplicate-effect", "row-rewritten")],
     "tools": [("duplicate-effect", "tool-in-flight")],
+    "agent-framework": [("outcome-diverged", "ran-nothing")],
+    "autogen": [("lost-effect", "ran-nothing")],
+    "crewai": [("outcome-diverged", "ran-again")],
+    "dbos": [("duplicate-effect", "key-changed")],
+    "marks": [("lost-effect", "skipped")],
+    "node": [("duplicate-effect", "key-changed")],
+    "fault-lost-reply": [("duplicate-effect", "lost-reply")],
+    "fault-new-host": [("resume-crashed", "new-host")],
+    "fault-postgres-restart": [("lost-effect", "postgres-restart")],
+    "fault-random": [("changed-effect", "not-repeatable")],
+    "fault-sigterm": [("duplicate-effect", "sigterm")],
+    "fault-twins": [("duplicate-effect", "twins")],
+    "fault-zombie": [("duplicate-effect", "zombie")],
 }
-IN_DOCKER = {"hosts", "own-image", "postgres", "redis", "server"}
+HAS_SEVERAL = {"autogen", "marks", "node"}  # How many of its findings come first is a race.
+IN_DOCKER = {"node", "fault-postgres-restart", "fault-sigterm", "fault-zombie"}
+IN_DOCKER |= {"hosts", "own-image", "postgres", "redis", "server"}
 
 
 def test_no_example_is_left_out():
@@ -27,17 +45,28 @@ def test_no_example_is_left_out():
 
 
 @pytest.mark.parametrize("twin", ["faulty", "repaired"])
-@pytest.mark.parametrize("example", FINDINGS)
+@pytest.mark.parametrize(
+    "example", [x for x in FINDINGS if x != "crewai" or "CREWAI_PYTHON" in os.environ]
+)
 def test_example(example, twin, request, tmp_path):
     if example in IN_DOCKER:
         request.getfixturevalue("images")
+    if example == "node" and not shutil.which("node"):
+        lacking("no Node.js")
     before = sorted((EXAMPLES / example).rglob("*"))
     runtime = "docker" if example in IN_DOCKER else "process"
     options = ["--runtime", runtime, "--seed", 1, "--jobs", 1, "--fail-fast"]
     done = drillkit("run", EXAMPLES / example / f"{twin}.yaml", *options, out=tmp_path)
 
     expected = (1, FINDINGS[example]) if twin == "faulty" else (0, [])
-    assert (done.status, done.found()) == expected, done.output
+    found = done.found()
+    if example in HAS_SEVERAL:
+        found = [each for each in FINDINGS[example] if each in found] or found
+    assert (done.status, found) == expected, done.output
+    if example.startswith("fault-"):
+        plain = {each["verdict"] for each in done.results["trials"] if not each["fault"]}
+        assert plain == {"pass"}
+    assert ("at the wire only" in done.output) == (example == "node")
     assert done.results["baseline_effects"] > 0
     assert not done.results["doubts"]
     assert sorted((EXAMPLES / example).rglob("*")) == before

@@ -1,0 +1,47 @@
+"""Marked steps, and programs with no probe."""
+
+import asyncio
+import subprocess
+import sys
+
+import pytest
+from drilling import UNKEYED, one_node
+
+from drillkit.marks import step
+
+
+def test_outside_a_drill_a_mark_does_nothing():
+    @step
+    def double(number):
+        return 2 * number
+
+    @step("halve")
+    async def halve(number):
+        return number // 2
+
+    with pytest.raises(KeyError), step("look up"):
+        {}[double(2)]
+    assert (double.__name__, asyncio.run(halve(double(4)))) == ("double", 4)
+
+
+def test_marks_import_nothing_else_of_drillkit():
+    program = "import sys, drillkit.marks; print(*(x for x in sys.modules if 'drillkit.' in x))"
+    assert subprocess.check_output([sys.executable, "-c", program]) == b"drillkit.marks\n"
+
+
+def test_python_with_no_probe_is_drilled_at_the_wire(drill, project):
+    one_node(project, UNKEYED, target={"probe": False})
+    done = drill("--fail-fast")
+    assert done.found() == [("duplicate-effect", "no-key")]
+    assert {name.partition(":")[0] for name in done.results["point_names"]} == {
+        "received",
+        "applied",
+    }
+    assert "at the wire only" in (done.out / "report.html").read_text()
+
+
+def test_with_no_probe_and_no_docker_nothing_runs_unasked(drill, project, tmp_path):
+    one_node(project, target={"probe": False})
+    done = drill("--runtime", "auto", env={"DOCKER_HOST": f"unix://{tmp_path}/none.sock"})
+    assert done.status == 2
+    assert "--runtime process" in done.output
