@@ -84,6 +84,8 @@ def test_twins_parked_on_an_approval_both_act_on_it(tmp_path, runtime):
     assert done.found() == [("duplicate-effect", "twins")]
     (finding,) = done.results["findings"]
     assert shlex.split(finding["replay"])[-2:] == options[-2:]
+    first, second = (life["spans"] for life in finding["evidence"]["lives"][1:3])
+    assert first[0]["start"] < second[0]["start"] < first[-1]["end"]
     assert "Second twin" in (tmp_path / "report.html").read_text()
 
 
@@ -119,6 +121,23 @@ def test_a_commit_whose_reply_is_lost(images, tmp_path):
     done = drillkit("replay", EXAMPLES / "postgres/faulty.yaml", *options, out=tmp_path)
     assert ("duplicate-effect", "lost-reply") in done.found()
     assert "OperationalError" in done.history("trial-1")["lives"][0]["stderr"]
+
+
+def test_a_commit_that_is_retried_through_a_restart_of_postgres(images, drill, project):
+    node = """
+        import psycopg, tenacity
+        @tenacity.retry(wait=tenacity.wait_fixed(0.01))
+        def book():
+            with psycopg.connect(os.environ["API"]) as db:
+                db.execute("INSERT INTO entries VALUES (5)")
+        book()
+    """
+    db = {"kind": "postgres", "image": "drillkit-postgres", "schema": "schema.sql"}
+    one_node(project, node, target={"env": {"API": "${db.url}"}}, services={"db": db})
+    write_project(project, schema_sql="CREATE TABLE entries (cents integer)")
+    done, history = replay(drill, "applied:work:db:COMMIT:/entries+postgres-restart")
+    assert done.found() == [("duplicate-effect", "postgres-restart")]
+    assert endings(history) == [("exited", 0)]
 
 
 def test_a_server_in_a_rolling_deploy(drill, project):

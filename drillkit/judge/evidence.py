@@ -43,6 +43,7 @@ def evidence(history: History, expectation: Expectation) -> Evidence:
             _story(life, point, clocks[1].spans(number), _side(history.trial, number))
             for number, (life, point) in enumerate(zip(history.lives, points, strict=False))
         ),
+        beside=clocks[1].beside,
         effects=_most_telling(effects),
         outcome=_most_telling(outcome),
         rows_left_out=sum(max(0, len(rows) - _MOST_ROWS) for rows in (effects, outcome)),

@@ -21,6 +21,10 @@ class Timing:
             for number, life in enumerate(history.lives)
         ]
         self._origins = [min(each) for each in self._moments]
+        self.beside = _life_beside_another(history)
+        if self.beside:  # The two share a clock.
+            both = slice(self.beside - 1, self.beside + 1)
+            self._origins[both] = [min(self._origins[both])] * 2
         self._ends = [{task.name: task.ended for task in life.tasks} for life in history.lives]
         self._lasts = [max(each) for each in self._moments]
 
@@ -45,3 +49,8 @@ class Timing:
 
     def _since_origin(self, life: int, at: float | None) -> float:
         return round((at or self._lasts[life]) - self._origins[life], 5)
+
+
+def _life_beside_another(history: History) -> int | None:
+    """The last life only reports, so this is the one before it."""
+    return len(history.lives) - 2 if history.trial.overlaps and len(history.lives) > 2 else None

@@ -81,6 +81,8 @@ class Evidence(Record):
     effects: tuple[Row, ...]
     outcome: tuple[Row, ...]
     rows_left_out: int = 0
+    beside: int | None = None
+    """The index of a life that ran at the same time as the one before it."""
 
     def title_of(self, life: int) -> str:
         """Lives count from 1."""

@@ -50,7 +50,7 @@ def timeline(evidence: Evidence) -> Markup:
 
 
 def _lanes(evidence: Evidence) -> Iterator[_Lane]:
-    wrong, offset = evidence.first_wrong, 0.0
+    wrong, offset, end = evidence.first_wrong, 0.0, 0.0
     usual = [row.baseline for row in evidence.effects if row.baseline]
     # What matters comes around the kill.
     focus = [wrong.node if wrong else None, *(x.spans[-1].node for x in evidence.lives if x.spans)]
@@ -59,8 +59,9 @@ def _lanes(evidence: Evidence) -> Iterator[_Lane]:
     for number, life in enumerate(evidence.lives, 1):
         effects = [x.trial for x in evidence.effects if x.trial and x.trial.life == number]
         title = evidence.title_of(number) + f", {life.side}" * bool(life.side)
+        offset = offset if number - 1 == evidence.beside else end
         lane = _lane(charts.short(title, 48), charts.BLUE, life, effects, offset, node)
-        offset = lane.end
+        end = max(end, lane.end)
         yield lane
 
 

@@ -58,10 +58,10 @@ class PostgresStandIn(StandIn):
             server = await let_in((reader, writer), self._server.login, ledger.holdings[self._name])
         except EOFError:  # as from a check that the port is open
             return
-        except SetupError:
+        except (SetupError, ConnectionError):
             if restarts == self._server.restarts and self._server.is_up:
                 raise
-            return
+            return  # A fault has the server down, so the client is hung up on.
         if server is None:
             return
 
