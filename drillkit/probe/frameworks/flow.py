@@ -4,20 +4,28 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import itertools
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..core import Probe, Task, current_task, label
 from ..plain import plain
 
+# Frameworks nest, and steps are compared within a number. LangGraph counts its graphs up from 0.
+_level_numbers = itertools.count(-1, -1)
+
 
 @dataclass
 class _Level:
-    """The tasks of one thread, or those that one task starts."""
+    """Tasks that follow each other: those of one thread, or those that one task starts.
 
-    number: int
+    Where several runs share a thread, each is a `strand` with a level of its own.
+    """
+
+    number: int = field(default_factory=lambda: next(_level_numbers))
     step: int = -1
     running: int = 0
     unsaved: list[str] = field(default_factory=list)
@@ -26,7 +34,7 @@ class _Level:
 class Flow:
     def __init__(self, probe: Probe, framework: str) -> None:
         self.probe, self._framework = probe, framework
-        self._levels: dict[tuple[str | None, str], _Level] = {}
+        self._levels: defaultdict[Hashable, _Level] = defaultdict(_Level)
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
@@ -65,13 +73,18 @@ class Flow:
 
     @contextlib.contextmanager
     def task(
-        self, thread: str | None, node: str, step: int | None = None, ahead_of_saves: bool = False
+        self,
+        thread: str | None,
+        node: str,
+        step: int | None = None,
+        ahead_of_saves: bool = False,
+        strand: Hashable = None,
     ) -> Iterator[None]:
         """With no `step`, tasks that overlap in time share one, and so need not keep an order."""
         probe, outer = self.probe, current_task.get()
         prefix = f"{outer.name}/" if outer else probe.graph_starting(thread)
         with self._lock:
-            level = self._level(thread, outer)
+            level = self._level(thread, outer, strand)
             level.step = level.step + (not level.running) if step is None else step
             level.running += 1
             position = (*(outer.position if outer else ()), (level.number, level.step))
@@ -95,14 +108,14 @@ class Flow:
             if ending != "interrupted":
                 probe.reach("returned", task.name)
 
-    def go_on_from(self, thread: str, step: int) -> None:
+    def go_on_from(self, thread: str, step: int, strand: Hashable = None) -> None:
         """A resume counts steps on from its checkpoint, by which a swap's boundary is known."""
-        self._level(thread, None).step = step - 1
+        self._level(thread, current_task.get(), strand).step = step - 1
 
-    def stored(self, thread: str, is_a_point: bool = True) -> None:
+    def stored(self, thread: str, is_a_point: bool = True, strand: Hashable = None) -> None:
         """The tasks that have ended are now part of a checkpoint."""
         with self._lock:
-            level = self._level(thread, current_task.get())
+            level = self._level(thread, current_task.get(), strand)
             names, level.unsaved = level.unsaved, []
         for name in names:
             self.probe.tell("task-stored", name=name)
@@ -115,9 +128,8 @@ class Flow:
             self.probe.state_stored(thread, functools.partial(plain, values))
             self.probe.tell_states()
 
-    def _level(self, thread: str | None, outer: Task | None) -> _Level:
-        key = (None, outer.name) if outer else (thread, "")
-        return self._levels.setdefault(key, _Level(len(self._levels)))
+    def _level(self, thread: str | None, outer: Task | None, strand: Hashable) -> _Level:
+        return self._levels[outer or thread, strand]
 
 
 def within(function: Any, context: Callable[[], Any]) -> Any:

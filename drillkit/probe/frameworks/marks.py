@@ -1,11 +1,23 @@
 """The steps that a plain Python pipeline marks with `drillkit.marks.step`."""
 
-import functools
-from typing import Any
+import contextlib
+import sys
+import threading
+from collections.abc import Hashable
+from typing import Any, cast
 
 from ..core import Probe
 from .flow import Flow
 
 
 def attach(probe: Probe, marks: Any) -> None:
-    marks._as_a_task = functools.partial(Flow(probe, "marks").task, None)
+    flow = Flow(probe, "marks")
+    marks._as_a_task = lambda name: flow.task(None, name, strand=_strand())
+
+
+def _strand() -> Hashable:
+    """What runs steps one after another. A pool's thread does not count: its jobs are unrelated."""
+    with contextlib.suppress(KeyError, AttributeError, RuntimeError):
+        if task := sys.modules["asyncio"].current_task():
+            return cast(Hashable, task)
+    return None if threading.current_thread() is threading.main_thread() else object()

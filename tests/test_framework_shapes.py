@@ -1,0 +1,41 @@
+"""Shapes that the conformance job lacks: branches, several runs, one framework in another."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from drilling import write_project
+
+PROGRAMS = Path(__file__).with_name("frameworks")
+
+
+@pytest.fixture
+def replay(project, drill):
+    def replay(command, kill):
+        shutil.copytree(PROGRAMS, project, dirs_exist_ok=True)
+        scenario = {
+            "target": {"command": f"python {command}", "env": {"API": "${api.url}"}},
+            "services": {"api": {"kind": "http", "idempotency": "stripe"}},
+        }
+        write_project(project, scenario_yaml=json.dumps(scenario))
+        return drill("--kill", kill, command="replay")
+
+    return replay
+
+
+@pytest.mark.parametrize(
+    ("command", "kill"),
+    [
+        ("marks_in_langgraph.py", "returned:ship/first"),
+        ("marks_shapes.py threads", "before:pack"),
+        ("marks_shapes.py tasks", "before:pack"),
+    ],
+)
+def test_a_correct_pipeline_passes(replay, command, kill):
+    assert replay(command, kill).status == 0
+
+
+def test_marked_steps_of_one_thread_keep_their_order(replay):
+    ((kind, _),) = replay("marks_shapes.py backwards", "before:pack").found()
+    assert kind == "reordered-effect"
