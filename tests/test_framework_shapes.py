@@ -30,6 +30,7 @@ def replay(project, drill):
         ("marks_in_langgraph.py", "returned:ship/first"),
         ("marks_shapes.py threads", "before:pack"),
         ("marks_shapes.py tasks", "before:pack"),
+        ("dbos_gather.py", "start:run"),
     ],
 )
 def test_a_correct_pipeline_passes(replay, command, kill):

@@ -1,8 +1,12 @@
 """DBOS workflows. A step is a task when it really runs, and not when it is replayed."""
 
+import contextlib
 import functools
 import inspect
 import sys
+import threading
+from collections import defaultdict
+from collections.abc import Awaitable
 from types import ModuleType
 from typing import Any
 
@@ -13,8 +17,25 @@ from .seams import install
 NAME = "DBOS"
 
 
+class _Overlap:
+    """Steps that are called before the last has returned, as by `gather`, share its number."""
+
+    def __init__(self) -> None:
+        self._step, self._open, self._lock = 0, 0, threading.Lock()
+
+    def join(self, step: int) -> int:
+        with self._lock:
+            self._step = self._step if self._open else step
+            self._open += 1
+            return self._step
+
+    def leave(self) -> None:
+        with self._lock:
+            self._open -= 1
+
+
 def attach(probe: Probe, _: ModuleType) -> None:
-    flow = Flow(probe, NAME)
+    flow, overlaps = Flow(probe, NAME), defaultdict[str, _Overlap](_Overlap)
 
     def workflow(wrap: Any, dbos: Any, func: Any) -> Any:
         def thread() -> str:
@@ -33,9 +54,13 @@ def attach(probe: Probe, _: ModuleType) -> None:
         return wrap(dbos, arun if inspect.iscoroutinefunction(func) else run)
 
     def step(invoke: Any, dbos: Any, step_ctx: Any, func: Any, *args: Any, **options: Any) -> Any:
-        place = step_ctx.workflow_id, options["step_name"], step_ctx.function_id
+        overlap = overlaps[step_ctx.workflow_id]
+        place = step_ctx.workflow_id, options["step_name"], overlap.join(step_ctx.function_id)
         task = within(func, functools.partial(flow.task, *place))
-        return invoke(dbos, step_ctx, task, *args, **options)
+        with contextlib.ExitStack() as ending:
+            ending.callback(overlap.leave)
+            result = invoke(dbos, step_ctx, task, *args, **options)
+            return _then(result, ending.pop_all()) if inspect.iscoroutinefunction(func) else result
 
     def record(store: Any, database: Any, result: Any, **options: Any) -> None:
         store(database, result, **options)
@@ -48,3 +73,8 @@ def attach(probe: Probe, _: ModuleType) -> None:
         "dbos._sys_db:SystemDatabase.record_operation_result(result)": record,
     }
     install(probe, NAME, hooks)
+
+
+async def _then(result: Awaitable[Any], ending: contextlib.ExitStack) -> Any:
+    with ending:
+        return await result
