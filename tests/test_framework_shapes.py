@@ -31,10 +31,21 @@ def replay(project, drill):
         ("marks_shapes.py threads", "before:pack"),
         ("marks_shapes.py tasks", "before:pack"),
         ("dbos_gather.py", "start:run"),
+        ("autogen_shapes.py branches", "before:first"),
     ],
 )
 def test_a_correct_pipeline_passes(replay, command, kill):
     assert replay(command, kill).status == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "kill"),
+    [
+        ("autogen_shapes.py two_teams", "before:forgetful"),
+    ],
+)
+def test_the_state_of_an_earlier_run_is_compared_too(replay, command, kill):
+    assert replay(command, kill).found() == [("outcome-diverged", "not-repeatable")]
 
 
 def test_marked_steps_of_one_thread_keep_their_order(replay):

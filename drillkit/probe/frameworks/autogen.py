@@ -5,6 +5,7 @@ be done. The start of the next turn or run stands in.
 """
 
 import contextlib
+from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from types import ModuleType
 from typing import Any
@@ -14,51 +15,78 @@ from .flow import Flow
 from .seams import install
 
 NAME = "AutoGen"
-_THREAD = "team"
 _CHAT = "autogen_agentchat.teams._group_chat"
 
 
 def attach(probe: Probe, _: ModuleType) -> None:
-    flow, loaded = Flow(probe, NAME), set[int]()
+    flow, loaded, threads = Flow(probe, NAME), set[str](), dict[str, str]()
+    rounds = Counter[str]()
 
     async def run_stream(run: Any, team: Any, **options: Any) -> AsyncIterator[Any]:
-        with flow.run(_THREAD, team._participant_names, "save_state", id(team) in loaded):
+        thread = threads[team._team_id] = _thread(team)
+        with flow.run(thread, team._participant_names, "save_state", team._team_id in loaded):
             async with contextlib.aclosing(run(team, **options)) as messages:
                 async for message in messages:
                     yield message
 
+    async def next_round(choose: Any, manager: Any, *args: Any, **options: Any) -> None:
+        """The agents that it picks run side by side, even if one ends before another begins."""
+        rounds[manager.id.key] += 1
+        await choose(manager, *args, **options)
+
     async def take_turn(handle: Any, container: Any, *args: Any, **options: Any) -> Any:
-        with flow.task(_THREAD, container._agent.name):
+        team_id, name = container.id.key, container._agent.name
+        with flow.task(threads.get(team_id), name, rounds[team_id] - 1, strand=team_id):
             return await handle(container, *args, **options)
 
     async def save_state(save: Any, team: Any) -> Any:
         state = await save(team)
-        flow.state(_THREAD, {"messages": _messages(team, state)})
-        flow.stored(_THREAD, is_a_point=False)
+        flow.state(_thread(team), {"messages": _messages(team, state)})
+        flow.stored(_thread(team), is_a_point=False, strand=team._team_id)
         return state
 
     async def load_state(load: Any, team: Any, state: Any) -> None:
         await load(team, state)
         if not current_task.get():
-            loaded.add(id(team))
+            loaded.add(team._team_id)
             said = [x for x in _messages(team, state) if x["role"] in team._participant_names]
-            flow.go_on_from(_THREAD, len(said))
+            rounds[team._team_id] = max(rounds[team._team_id], len(said))
 
     team = f"{_CHAT}._base_group_chat:BaseGroupChat"
+    manager = f"{_CHAT}._base_group_chat_manager:BaseGroupChatManager"
+    magentic = f"{_CHAT}._magentic_one._magentic_one_orchestrator:MagenticOneOrchestrator"
     hooks = {
         f"{team}.run_stream(task)": run_stream,
         f"{team}.save_state()": save_state,
         f"{team}.load_state(state)": load_state,
+        f"{magentic}._orchestrate_step()": next_round,
+        f"{manager}._transition_to_next_speakers()": next_round,
         f"{_CHAT}._chat_agent_container:ChatAgentContainer.handle_request(message)": take_turn,
     }
     install(probe, NAME, hooks)
 
 
+def _thread(team: Any) -> str:
+    """A team's id is new in every life, and its name is seldom set."""
+    return f"team of {team._participant_names[0]}"
+
+
 def _messages(team: Any, state: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The conversation, without the events that tell how each message came about."""
     thread = state["agent_states"][team._group_chat_manager_name].get("message_thread", ())
-    return [
+    messages = [
         {"role": each.get("source"), "content": each.get("content")}
         for each in thread
         if not each.get("type", "").endswith("Event")
     ]
+    if _has_branches(team):  # They race, so only each agent's own messages have an order.
+        ranks = {name: rank for rank, name in enumerate(team._participant_names)}
+        messages.sort(key=lambda each: ranks.get(each["role"], -1))
+    return messages
+
+
+def _has_branches(team: Any) -> bool:
+    if graph := getattr(team, "_graph", None):
+        forks = [graph.get_start_nodes(), *(node.edges for node in graph.nodes.values())]
+        return any(len(each) > 1 for each in forks)
+    return False
