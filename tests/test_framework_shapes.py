@@ -32,6 +32,7 @@ def replay(project, drill):
         ("marks_shapes.py tasks", "before:pack"),
         ("dbos_gather.py", "start:run"),
         ("autogen_shapes.py branches", "before:first"),
+        ("agent_framework_orders.py", "before:ship"),
     ],
 )
 def test_a_correct_pipeline_passes(replay, command, kill):
@@ -42,6 +43,7 @@ def test_a_correct_pipeline_passes(replay, command, kill):
     ("command", "kill"),
     [
         ("autogen_shapes.py two_teams", "before:forgetful"),
+        ("agent_framework_orders.py forgetful", "before:ship"),
     ],
 )
 def test_the_state_of_an_earlier_run_is_compared_too(replay, command, kill):

@@ -1,45 +1,59 @@
 """Microsoft Agent Framework's workflows. An executor's handling of one message is a task."""
 
 import contextlib
+import itertools
 from collections.abc import AsyncIterator
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core import Probe, current_task
 from .flow import Flow
 from .seams import install
 
 NAME = "Agent Framework"
-_THREAD = "workflow"
 _WORKFLOWS = "agent_framework._workflows"
 
 
+class _Run(NamedTuple):
+    thread: str
+    runner: Any
+    number: int
+    """Of the inputs that workflows were given. Each counts its steps from 0."""
+
+
+_BY_HAND = _Run("workflow", None, -1)
+"""For an executor that is called outside any workflow."""
+
+
 def attach(probe: Probe, _: ModuleType) -> None:
-    flow, runners = Flow(probe, NAME), dict[int, Any]()
+    flow, runs, inputs = Flow(probe, NAME), dict[int, _Run](), itertools.count()
 
     async def run_core(run: Any, workflow: Any, *args: Any, **options: Any) -> AsyncIterator[Any]:
-        runner = runners[id(workflow._runner.context)] = workflow._runner
+        runner, thread = workflow._runner, _thread(workflow)
+        if not options.get("responses") or id(runner.context) not in runs:
+            runs[id(runner.context)] = _Run(thread, runner, next(inputs))
         storage = options.get("checkpoint_storage")
         storage = storage or runner.context._get_effective_checkpoint_storage()
         saver, resumes = storage and type(storage).__name__, bool(options.get("checkpoint_id"))
-        with flow.run(_THREAD, workflow.executors, saver, resumes):
+        with flow.run(thread, workflow.executors, saver, resumes):
             async with contextlib.aclosing(run(workflow, *args, **options)) as events:
                 async for event in events:
                     yield event
 
     async def execute(handle: Any, executor: Any, *args: Any, **options: Any) -> Any:
         context = options.get("runner_context") or args[3]
-        runner = runners.get(id(context))
-        with flow.task(_THREAD, executor.id, runner and runner._iteration):
+        thread, runner, number = runs.get(id(context), _BY_HAND)
+        with flow.task(thread, executor.id, runner and runner._iteration, strand=number):
             return await handle(executor, *args, **options)
 
     async def create_checkpoint(create: Any, *args: Any, **options: Any) -> Any:
         """Storage is a protocol, with no class to hook. This is the one caller of its `save`."""
         checkpoint = await create(*args, **options)
+        thread, _, number = runs.get(id(args[0]), _BY_HAND)
         if not current_task.get():
             shared = (options.get("state") or args[3]).export_state()
-            flow.state(_THREAD, {x: y for x, y in shared.items() if not x.startswith("_")})
-        flow.stored(_THREAD)
+            flow.state(thread, {x: y for x, y in shared.items() if not x.startswith("_")})
+        flow.stored(thread, strand=number)
         return checkpoint
 
     context = f"{_WORKFLOWS}._runner_context:InProcRunnerContext"
@@ -49,3 +63,8 @@ def attach(probe: Probe, _: ModuleType) -> None:
         f"{context}.create_checkpoint(state)": create_checkpoint,
     }
     install(probe, NAME, hooks)
+
+
+def _thread(workflow: Any) -> str:
+    is_made_up = workflow.name.startswith("WorkflowBuilder-")  # It is new in every life.
+    return f"workflow from {workflow.start_executor_id}" if is_made_up else str(workflow.name)
