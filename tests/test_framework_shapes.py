@@ -53,3 +53,14 @@ def test_the_state_of_an_earlier_run_is_compared_too(replay, command, kill):
 def test_marked_steps_of_one_thread_keep_their_order(replay):
     ((kind, _),) = replay("marks_shapes.py backwards", "before:pack").found()
     assert kind == "reordered-effect"
+
+
+@pytest.mark.parametrize(
+    ("command", "kill"),
+    [
+        ("marks_shapes.py loop", "returned:pack#2"),
+        ("marks_in_langgraph.py no-keys", "before:charge/second"),
+    ],
+)
+def test_a_repeat_of_the_step_in_flight_is_blamed_on_the_missing_key(replay, command, kill):
+    assert replay(command, kill).found() == [("duplicate-effect", "no-key")]

@@ -28,7 +28,7 @@ def restart_cause(trial: History, baseline: History) -> Cause | None:
     if trial.trial.overlaps:
         return None
     if baseline.last.framework != LANGGRAPH:
-        return Cause.RAN_AGAIN if _ran_finished_steps_again(trial) else None
+        return Cause.RAN_AGAIN if _ran_finished_steps_again(trial, baseline) else None
     runs, usual = _runs(trial.lives), _runs(baseline.lives)
     if runs and not any(run.saver for run in runs):
         return Cause.NO_CHECKPOINTER
@@ -53,18 +53,24 @@ def idle_cause(trial: History, baseline: History) -> Cause | None:
     return Cause.RAN_NOTHING if baseline.last.tasks and not trial.last.tasks else None
 
 
-def _ran_finished_steps_again(trial: History) -> bool:
-    """The step that a kill strikes must run again. Those before it need not."""
-    for killed, resumed in itertools.pairwise(trial.lives):
-        last = killed.tasks[-1].position[0] if killed.tasks else None
-        done = {
-            (task.name, task.position)
-            for task in killed.tasks
-            if task.ending == "returned" and (task.stored or task.position[0] != last)
-        }
-        if any((task.name, task.position) in done for task in resumed.tasks):
-            return True
-    return False
+def _ran_finished_steps_again(trial: History, baseline: History) -> bool:
+    """The step that a kill strikes must run again. Those before it need not.
+
+    This goes by counts, since a resume that rightly skips rounds of a loop names the rest anew.
+    """
+    done = _returned(task for life in trial.lives[:-1] for task in _well_finished(life))
+    surplus = done + _returned(trial.last.tasks) - _returned(baseline.last.tasks)
+    return bool(surplus & done)
+
+
+def _well_finished(life: Life) -> list[TaskRun]:
+    """The tasks that were stored, or that a later step had followed."""
+    furthest = dict(task.position[0] for task in life.tasks)
+    return [x for x in life.tasks if x.stored or x.position[0][1] < furthest[x.position[0][0]]]
+
+
+def _returned(tasks: Iterable[TaskRun]) -> Counter[str | None]:
+    return Counter(node_of(task.name) for task in tasks if task.ending == "returned")
 
 
 def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: History) -> Cause:
@@ -182,11 +188,17 @@ def _precedes_an_interrupt(effect: Attempt, baseline: History) -> bool:
 
 def _went_on_unsaved(effect: Attempt, trial: History) -> bool:
     """The effect's task had returned, and the graph had started more work without storing it."""
-    tasks = trial.lives[effect.life].tasks
-    task = next((each for each in tasks if each.name == effect.task), None)
+    tasks = [each for each in trial.lives[effect.life].tasks if _is_of_langgraph(each)]
+    around = (each for each in tasks if f"{effect.task}/".startswith(f"{each.name}/"))
+    task = max(around, key=lambda each: len(each.name), default=None)
     if task is None or task.ended is None or task.stored:
         return False
     return any(other.started > task.ended and other.position != task.position for other in tasks)
+
+
+def _is_of_langgraph(task: TaskRun) -> bool:
+    """The probe gives marks and other frameworks negative numbers in a position."""
+    return all(graph >= 0 for graph, _ in task.position)
 
 
 def lost_earlier_work(life: int, trial: History) -> bool:
