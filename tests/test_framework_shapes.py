@@ -50,6 +50,12 @@ def test_the_state_of_an_earlier_run_is_compared_too(replay, command, kill):
     assert replay(command, kill).found() == [("outcome-diverged", "not-repeatable")]
 
 
+def test_the_steps_of_a_workflow_function_are_tasks(replay):
+    done = replay("agent_framework_functions.py", "saved:charge")
+    assert done.status == 0
+    assert done.results["trials"][0]["repeated_nodes"] == 0
+
+
 def test_marked_steps_of_one_thread_keep_their_order(replay):
     ((kind, _),) = replay("marks_shapes.py backwards", "before:pack").found()
     assert kind == "reordered-effect"

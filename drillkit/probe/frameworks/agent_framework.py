@@ -1,16 +1,19 @@
 """Microsoft Agent Framework's workflows. An executor's handling of one message is a task."""
 
 import contextlib
+import functools
 import itertools
 from collections.abc import AsyncIterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
 from ..core import Probe, current_task
+from ..imports import when_imported
+from . import agent_framework_functions as functions
 from .flow import Flow
 from .seams import install
 
-NAME = "Agent Framework"
+NAME = functions.NAME
 _WORKFLOWS = "agent_framework._workflows"
 
 
@@ -63,6 +66,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
         f"{context}.create_checkpoint(state)": create_checkpoint,
     }
     install(probe, NAME, hooks)
+    when_imported(functions.MODULE, functools.partial(functions.attach, probe))
 
 
 def _thread(workflow: Any) -> str:
