@@ -50,6 +50,11 @@ def test_the_state_of_an_earlier_run_is_compared_too(replay, command, kill):
     assert replay(command, kill).found() == [("outcome-diverged", "not-repeatable")]
 
 
+def test_a_mark_around_a_run_does_not_hide_its_state(replay):
+    done = replay("autogen_shapes.py two_teams marked", "before:main/forgetful")
+    assert done.found() == [("outcome-diverged", "not-repeatable")]
+
+
 def test_the_steps_of_a_workflow_function_are_tasks(replay):
     done = replay("agent_framework_functions.py", "saved:charge")
     assert done.status == 0

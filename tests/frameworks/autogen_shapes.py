@@ -9,6 +9,8 @@ from autogen_agentchat.base import Response
 from autogen_agentchat.messages import TextMessage
 from autogen_agentchat.teams import DiGraphBuilder, GraphFlow, RoundRobinGroupChat
 
+from drillkit.marks import step
+
 turns_of_this_process = itertools.count()
 
 
@@ -54,4 +56,4 @@ async def main():
             job.store(saved)
 
 
-asyncio.run(main())
+asyncio.run(step(main)() if "marked" in sys.argv else main())

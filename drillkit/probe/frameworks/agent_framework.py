@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from ..core import Probe, current_task
+from ..core import Probe
 from ..imports import when_imported
 from . import agent_framework_functions as functions
-from .flow import Flow
+from .flow import Flow, is_nested
 from .seams import install
 
 NAME = functions.NAME
@@ -53,7 +53,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
         """Storage is a protocol, with no class to hook. This is the one caller of its `save`."""
         checkpoint = await create(*args, **options)
         thread, _, number = runs.get(id(args[0]), _BY_HAND)
-        if not current_task.get():
+        if not is_nested():
             shared = (options.get("state") or args[3]).export_state()
             flow.state(thread, {x: y for x, y in shared.items() if not x.startswith("_")})
         flow.stored(thread, strand=number)

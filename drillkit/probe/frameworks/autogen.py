@@ -10,8 +10,8 @@ from collections.abc import AsyncIterator, Mapping
 from types import ModuleType
 from typing import Any
 
-from ..core import Probe, current_task
-from .flow import Flow
+from ..core import Probe
+from .flow import Flow, is_nested
 from .seams import install
 
 NAME = "AutoGen"
@@ -47,7 +47,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
 
     async def load_state(load: Any, team: Any, state: Any) -> None:
         await load(team, state)
-        if not current_task.get():
+        if not is_nested():
             loaded.add(team._team_id)
             said = [x for x in _messages(team, state) if x["role"] in team._participant_names]
             rounds[team._team_id] = max(rounds[team._team_id], len(said))

@@ -16,6 +16,9 @@ from ..plain import plain
 
 # Frameworks nest, and steps are compared within a number. LangGraph counts its graphs up from 0.
 _level_numbers = itertools.count(-1, -1)
+_levels_of_marks: set[int] = set()
+
+MARKS = "marks"
 
 
 @dataclass
@@ -46,7 +49,7 @@ class Flow:
         resumes: bool = False,
     ) -> Iterator[None]:
         """One call of a pipeline. One that a task makes is only part of that task."""
-        if current_task.get():
+        if is_nested():
             yield
             return
         probe, nodes = self.probe, sorted(nodes)
@@ -87,6 +90,8 @@ class Flow:
             level = self._level(thread, outer, strand)
             level.step = level.step + (not level.running) if step is None else step
             level.running += 1
+            if self._framework == MARKS:
+                _levels_of_marks.add(level.number)
             position = (*(outer.position if outer else ()), (level.number, level.step))
         task = Task(probe.number("task", prefix + label(node)), position)
         probe.task_started(task, ahead_of_saves)
@@ -124,12 +129,18 @@ class Flow:
             self.probe.reach("saved", min(names))
 
     def state(self, thread: str, values: object) -> None:
-        if not current_task.get():
+        if not is_nested():
             self.probe.state_stored(thread, functools.partial(plain, values))
             self.probe.tell_states()
 
     def _level(self, thread: str | None, outer: Task | None, strand: Hashable) -> _Level:
         return self._levels[outer or thread, strand]
+
+
+def is_nested() -> bool:
+    """Whether a framework's task is running, which answers for the state. A mark stores none."""
+    task = current_task.get()
+    return bool(task and any(number not in _levels_of_marks for number, _ in task.position))
 
 
 def within(function: Any, context: Callable[[], Any]) -> Any:

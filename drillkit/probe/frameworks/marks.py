@@ -7,11 +7,11 @@ from collections.abc import Hashable
 from typing import Any, cast
 
 from ..core import Probe
-from .flow import Flow
+from .flow import MARKS, Flow
 
 
 def attach(probe: Probe, marks: Any) -> None:
-    flow = Flow(probe, "marks")
+    flow = Flow(probe, MARKS)
     marks._as_a_task = lambda name: flow.task(None, name, strand=_strand())
 
 
