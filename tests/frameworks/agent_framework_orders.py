@@ -4,7 +4,14 @@ import asyncio
 import sys
 
 import shop
-from agent_framework import FileCheckpointStorage, WorkflowBuilder, WorkflowContext, executor
+from agent_framework import (
+    AgentResponse,
+    FileCheckpointStorage,
+    Message,
+    WorkflowBuilder,
+    WorkflowContext,
+    executor,
+)
 
 charged = []
 
@@ -12,6 +19,8 @@ charged = []
 @executor(id="charge")
 async def charge(order: str, context: WorkflowContext[str]) -> None:
     charged.append(shop.post(f"/charges/{order}"))
+    reply = Message("assistant", ["Charged."], raw_representation={"is_stored": False})
+    context.set_state("response", AgentResponse(messages=[reply], raw_representation="not stored"))
     await context.send_message(order)
 
 

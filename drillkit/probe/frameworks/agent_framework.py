@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ..core import Probe
 from ..imports import when_imported
 from . import agent_framework_functions as functions
+from .agent_framework_state import cut
 from .flow import Flow, is_nested
 from .seams import install
 
@@ -55,7 +56,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
         thread, _, number = runs.get(id(args[0]), _BY_HAND)
         if not is_nested():
             shared = (options.get("state") or args[3]).export_state()
-            flow.state(thread, {x: y for x, y in shared.items() if not x.startswith("_")})
+            flow.state(thread, {x: y for x, y in shared.items() if not x.startswith("_")}, cut)
         flow.stored(thread, strand=number)
         return checkpoint
 

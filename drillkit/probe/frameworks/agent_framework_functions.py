@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any
 
 from ..core import Probe
+from .agent_framework_state import cut
 from .flow import Flow, within
 from .seams import install
 
@@ -28,7 +29,7 @@ def attach(probe: Probe, functions: ModuleType) -> None:
     async def execute(body: Any, workflow: Any, context: Any, message: Any) -> Any:
         flow.go_on_from(workflow.name, len(context._step_cache), context)
         result = await body(workflow, context, message)
-        flow.state(workflow.name, {"return value": result, "shared": context._state})
+        flow.state(workflow.name, {"return value": result, "shared": context._state}, cut)
         return result
 
     async def step(call: Any, wrapper: Any, /, *args: Any, **options: Any) -> Any:

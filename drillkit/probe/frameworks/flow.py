@@ -128,9 +128,10 @@ class Flow:
         if names and is_a_point:
             self.probe.reach("saved", min(names))
 
-    def state(self, thread: str, values: object) -> None:
+    def state(self, thread: str, values: object, cut: Callable[[Any], Any] | None = None) -> None:
+        """`cut` says what counts of an object that is not plain data."""
         if not is_nested():
-            self.probe.state_stored(thread, functools.partial(plain, values))
+            self.probe.state_stored(thread, functools.partial(plain, values, cut))
             self.probe.tell_states()
 
     def _level(self, thread: str | None, outer: Task | None, strand: Hashable) -> _Level:
