@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast, overload
 
 __all__ = ["step"]
@@ -12,6 +13,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # A drill's probe replaces this.
 _as_a_task: Callable[[str], contextlib.AbstractContextManager[object]] = contextlib.nullcontext
+# Not on the mark, which several threads may be in at once.
+_entered: ContextVar[tuple[Any, ...]] = ContextVar("drillkit_marks", default=())
 
 
 @overload
@@ -28,11 +31,13 @@ class _Step:
         self._name = name
 
     def __enter__(self) -> None:
-        self._task = _as_a_task(self._name)
-        self._task.__enter__()
+        (task := _as_a_task(self._name)).__enter__()
+        _entered.set((*_entered.get(), task))
 
     def __exit__(self, *failure: Any) -> None:
-        self._task.__exit__(*failure)
+        *outer, task = _entered.get()
+        _entered.set(tuple(outer))
+        task.__exit__(*failure)
 
     def __call__(self, function: F) -> F:
         if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):

@@ -184,6 +184,12 @@ def test_order_counts_only_between_steps():
     assert kinds(expectation, [hold, ship, pay]) == ["reordered-effect"]
 
 
+def test_an_order_that_the_baselines_do_not_keep_is_not_demanded():
+    pay, ship = (post(f"/{name}", task=name) for name in ("pay", "ship"))
+    expectation = expect(same(ship, pay, steps={"pay": 1, "ship": 2}))
+    assert kinds(expectation, [ship, pay]) == []
+
+
 @pytest.mark.parametrize(
     ("delivery", "twice", "never"),
     [

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from drillkit.judge.compare import Comparison, Pair, compare
 from drillkit.judge.differences import Difference
 from drillkit.judge.ids import Vocabulary
-from drillkit.judge.order import positions
+from drillkit.judge.order import agreed_positions
 from drillkit.judge.rules import Allowance, Rule, Rules, declared
 from drillkit.judge.shapes import canonical
 from drillkit.judge.variation import narrowest, widened
@@ -40,11 +40,7 @@ class Expectation:
         self.rules = self.rules.adding(dict.fromkeys(sets, _UNORDERED))
         self._sorted_by_id = _sorted_in_all(views)
         self._reconcile(baselines[1:])
-        first = positions(self.view)
-        others = [positions(self._view(each)) for each in baselines[1:]]
-        self.positions = {
-            shape: at for shape, at in first.items() if all(x.get(shape) == at for x in others)
-        }
+        self.positions = agreed_positions([self.view, *map(self._view, baselines[1:])])
 
     @property
     def doubts(self) -> list[Doubt]:

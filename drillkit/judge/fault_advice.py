@@ -29,7 +29,8 @@ FAULT_ADVICE = {
         "The request was applied, but its connection dropped before the reply. The program took "
         "that to mean that it was not applied.",
         "Take a dropped connection for an unknown outcome. Retry under the same idempotency key, "
-        "or ask the service what became of the request, or let the process fail and resume.",
+        "or ask the service what became of the request. Failing and resuming does as well, except "
+        "under DBOS, which stores the error: there, set `retries_allowed=True` on the step.",
     ),
     Fault.NEW_HOST: Advice(
         "The resume needed a file that stayed on the old host.",

@@ -1,13 +1,25 @@
 """Order counts only between effects of tasks that depend on each other: steps of one graph."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from drillkit.judge.view import Subject, View
 
 Position = tuple[tuple[int, int], ...]
 
 
-def positions(baseline: View) -> dict[str, Position]:
+def agreed_positions(baselines: Sequence[View]) -> dict[str, Position]:
+    """Those that all runs with no kill give, and themselves keep to."""
+    first, *others = map(_positions, baselines)
+    agreed = {shape: at for shape, at in first.items() if all(x.get(shape) == at for x in others)}
+    for baseline in baselines:
+        while pair := out_of_order(agreed, baseline):
+            for each in pair:
+                agreed.pop(each.shape, None)
+    return agreed
+
+
+def _positions(baseline: View) -> dict[str, Position]:
     """For each shape of effect, the step that makes the first of them in every run."""
     of_task = {task.name: task.position for task in baseline.history.last.tasks}
     alike: defaultdict[str, list[Position]] = defaultdict(list)

@@ -33,7 +33,7 @@ def plain(value: Any, reload: Callable[[Any], Any] | None = None) -> Any:
         return value.isoformat()
     if any(cls.__name__ == "BaseMessage" for cls in type(value).__mro__):
         return _message(value)
-    return plain(reload(value)) if reload else plain(_fields(value))
+    return plain(reload(value)) if reload else plain(fields_of(value))
 
 
 def _key(key: object) -> str:
@@ -48,7 +48,7 @@ def _message(message: Any) -> dict[str, Any]:
     return cut
 
 
-def _fields(value: Any) -> object:
+def fields_of(value: Any) -> object:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(type(value), "model_fields"):

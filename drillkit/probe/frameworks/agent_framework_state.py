@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..plain import _fields, plain
+from ..plain import fields_of, plain
 
 
 def cut(value: Any) -> Any:
@@ -11,7 +11,7 @@ def cut(value: Any) -> Any:
         return _message(value)
     if kinds & {"AgentResponse", "ChatResponse"}:
         return {"messages": [_message(each) for each in value.messages]}
-    return value.to_dict() if "Content" in kinds else plain(_fields(value), cut)
+    return value.to_dict() if "Content" in kinds else plain(fields_of(value), cut)
 
 
 def _message(message: Any) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from .flow import Flow, within
 from .seams import install
 
 NAME = "CrewAI"
-_THREAD = "flow"
 _FLOW = "crewai.flow.runtime:Flow"
 
 
@@ -27,23 +26,23 @@ def attach(probe: Probe, _: ModuleType) -> None:
         if getattr(options.get("from_checkpoint"), "restore_from", None) or own.stream:
             return await run(own, *args, **options)
         if resumes := bool(own._restored_from_checkpoint):
-            flow.go_on_from(_THREAD, len(own._completed_methods))
-        with flow.run(_THREAD, own._methods, _saver(own), resumes):
+            flow.go_on_from(type(own).__name__, len(own._completed_methods))
+        with flow.run(type(own).__name__, own._methods, _saver(own), resumes):
             result = await run(own, *args, **options)
-            flow.state(_THREAD, own.state)
+            flow.state(type(own).__name__, own.state)
         return result
 
     async def execute(
         run: Any, own: Any, name: str, method: Any, *args: Any, **options: Any
     ) -> Any:
         is_ahead = bool(own.checkpoint and own._completed_methods)
-        task = functools.partial(flow.task, _THREAD, name, ahead_of_saves=is_ahead)
+        task = functools.partial(flow.task, type(own).__name__, name, ahead_of_saves=is_ahead)
         before = len(saves)
         result = await run(own, name, within(method, task), *args, **options)
         if own.checkpoint:
             await asyncio.to_thread(sys.modules["crewai.events.event_bus"].crewai_event_bus.flush)
         if len(saves) > before:
-            flow.stored(_THREAD)
+            flow.stored(type(own).__name__)
         return result
 
     def checkpoint(save: Any, *args: Any, **options: Any) -> None:
