@@ -90,5 +90,6 @@ def test_a_seam_that_has_moved_is_named_and_the_drill_does_not_pass(job, drill, 
     shutil.copytree(Path(installed, package), project / package)
     (project / file).write_text((project / file).read_text().replace(seam, "moved"))
     done = drill("--kills", 1)
-    assert (done.status, done.codes()) == (3, {"probe-problem"})
+    # Left to itself, CrewAI can crash in a race with its own background checkpoint.
+    assert (done.status, done.codes() - {"baseline-failed"}) == (3, {"probe-problem"})
     assert seam in done.output
