@@ -59,7 +59,7 @@ def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
     assert (done.status, done.codes()) == (1, set())
     assert {each["blame"] for each in results["findings"]} == {"swap"}
     grades = {each["name"]: each["grade"] for each in results["swap"]["boundaries"]}
-    first = "review" if framework == "autogen" else "safe"  # Its state keeps the first answer.
+    first = "review" if framework in ("autogen", "crewai") else "safe"  # The state has the note.
     assert grades == {"price": first, "charge": "restart", "ship": "safe", "__end__": "safe"}
 
     kills = [each for each in results["trials"] if not each["swap"]]
