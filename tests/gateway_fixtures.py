@@ -41,6 +41,9 @@ class Witness:
     def task_behind(self, origin):
         return "node"
 
+    def has_sent(self, origin):
+        return False
+
     def has_begun(self, tasks):
         return False
 

@@ -70,7 +70,7 @@ def test_results_and_histories_come_back_as_they_were_stored(results, tmp_path):
 def test_the_kill_map_shows_failed_passed_and_untried_points():
     found = kill_map(drilled(tried=POINTS[:2]))
     rows = {node: [[x.verdict for x in cell] for cell in row] for node, row in found.rows.items()}
-    assert found.kinds == ["before", "returned", "saved"]
+    assert list(found.kinds) == ["before", "returned", "saved"]
     assert rows == {"node": [["fail"], ["pass"], []], "other": [[], [], ["untried"]]}
 
 
