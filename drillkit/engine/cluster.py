@@ -154,7 +154,9 @@ class _Labs(WorkerPlugin):
             if self._lab is None:
                 root = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="drillkit-"))
                 with tarfile.open(fileobj=io.BytesIO(self._files)) as archive:
-                    archive.extractall(root, filter="data")
+                    # Debian 12's Python has no filters. The archive is drillkit's own.
+                    archive.extraction_filter = getattr(tarfile, "data_filter", None)
+                    archive.extractall(root)
                 project = self._project.moved_to(Path(os.path.realpath(root)))
                 options = replace(self._options, jobs=self._jobs, out=project.folder / self.name)
                 self._lab = await self._stack.enter_async_context(
