@@ -57,8 +57,9 @@ def _check(scenario: Scenario, options: Options) -> None:
         raise SetupError(f"{flags[0]} needs a scenario with `swap:`")
     if options.swap_at and scenario.swap and scenario.swap.changes_build:
         raise SetupError("a new build cannot take over a running process; use --kill with --swap")
-    for point in (each for each in options.only if each.fault):
-        assert point.fault
+    for point in options.only:
+        if not point.fault:
+            continue
         if options.swap or len(options.only) > 1:
             raise SetupError(
                 f"{point.name} has a fault, and so takes no other --kill and no --swap"

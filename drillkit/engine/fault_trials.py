@@ -1,5 +1,6 @@
 """The trials of a scenario's faults: which to run, and what they leave untested."""
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Sequence
@@ -17,9 +18,12 @@ from drillkit.records.points import Point
 
 class FaultTrials:
     def __init__(self, session: Session, trials: Trials, baselines: Sequence[History]) -> None:
-        self._session, self._trials = session, trials
-        self._seconds = plan.durations(baselines)
+        self._session, self._trials, self._baselines = session, trials, baselines
         self.notes: list[str] = []
+
+    @functools.cached_property
+    def _seconds(self) -> dict[str, float]:
+        return plan.durations(self._baselines)
 
     async def replay(self, point: Point) -> None:
         await self._trials.run("Replay", [self._planned(point, point.fault is not Fault.RANDOM)])

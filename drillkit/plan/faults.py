@@ -50,7 +50,8 @@ def durations(baselines: Sequence[History]) -> dict[str, float]:
     for task in (task for each in baselines for task in each.last.tasks):
         if task.ended and node_of(task.name) != "__start__":
             seen[task.name].append(task.ended - task.started)
-    seen = seen or defaultdict(list, {OUTSIDE: [each.last.seconds for each in baselines]})
+    if not seen:
+        seen[OUTSIDE] = [each.last.seconds for each in baselines]
     return {task: statistics.median(times) for task, times in sorted(seen.items())}
 
 

@@ -38,7 +38,7 @@ async def at_a_moment(stage: Stage, point: Point) -> None:
 
 async def new_host(stage: Stage, point: Point) -> None:
     listed = stage.scenario.faults.new_host.survives
-    if await stage.kill_at(
-        point, stage.scenario.target.survives or () if listed is None else listed
-    ):
+    if listed is None:
+        listed = stage.scenario.target.survives or ()
+    if await stage.kill_at(point, listed):
         await stage.live()
