@@ -169,6 +169,13 @@ def test_a_fault_with_no_point_is_inconclusive(drill, project):
     assert (done.status, done.codes()) == (3, {"fault-untested"})
 
 
+def test_it_is_named_beside_a_finding_too_which_a_gate_may_waive(drill, project):
+    keys = {"services": {}, "target": {"env": {"API": ""}}, "faults": "lost-reply"}
+    one_node(project, "return {}", preamble="open('started', 'x')", **keys)
+    done = drill("--kills", 1)
+    assert (done.status, done.codes()) == (1, {"fault-untested"})
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [

@@ -41,7 +41,8 @@ class FaultTrials:
         wanted = (each for each in in_turns if each.point.place not in damaged)
         await trials.run("Faults", [self._planned(x.point, x.in_every_baseline) for x in wanted])
         landed = {each.result.fault for each in trials.judgements if each.result.kills_landed}
-        untested = [] if trials.has_failed else [each for each in faults if each not in landed]
+        # Damage may have kept a fault from its points, but does not excuse one that has none.
+        untested = [x for x in faults if x not in landed and not (trials.has_failed and chosen[x])]
         trials.doubts += [summary.fault_untested(each, chosen[each]) for each in untested]
 
     def _choose(self, fault: Fault, points: Sequence[Candidate]) -> list[Candidate]:
