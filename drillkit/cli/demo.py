@@ -20,14 +20,12 @@ def _example() -> Path:
 
 
 def _require_langgraph() -> None:
-    modules = (
-        "langgraph",
-        "langgraph.checkpoint",
-        "langgraph.checkpoint.sqlite",
-        "langgraph.graph",
-    )
-    if not all(map(importlib.util.find_spec, modules)):
-        raise SetupError("the demo pipeline needs LangGraph: pip install 'drillkit[demo]'")
+    from drillkit.runtimes.extras import how_to_add
+
+    # Each after its package, since looking for a module imports that.
+    modules = "langgraph langgraph.graph langgraph.checkpoint langgraph.checkpoint.sqlite"
+    if not all(map(importlib.util.find_spec, modules.split())):
+        raise SetupError(f"the demo needs {how_to_add('demo')}")
 
 
 @click.command()
