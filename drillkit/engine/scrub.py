@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from drillkit.probe.secret_names import NAMES, SECRET_NAME, SURELY_SECRET_NAME
 from drillkit.records.calls import ModelCall, ToolCall
 from drillkit.records.history import Attempt, History, Life
 from drillkit.records.study import Study
@@ -16,16 +17,8 @@ from drillkit.scenario.env_files import read_env_file
 from drillkit.scenario.langgraph_json import read_langgraph_json
 from drillkit.scenario.schema import Project
 
-_SURELY = (
-    r"password|passwd|passphrase|secret|credentials?|cvc|cvv|card[-_]?number"
-    r"|(?:api|access|private|secret|signing)[-_]?key"
-)
-_NAMES = f"(?:{_SURELY}|token|authorization|cookie)"
-_SECRET_NAME = re.compile(_NAMES + r"\]?$", re.IGNORECASE)
-# Under these, numbers and whole objects are secret too. A `token` may be a count.
-_SURELY_SECRET_NAME = re.compile(f"(?:{_SURELY})" + r"\]?$", re.IGNORECASE)
 _NAMED_IN_TEXT = re.compile(
-    _NAMES + r"""(?:=['"]?|['"]\s?:\s?['"])(?!\[redacted|Bearer |Basic )([^\s&'"]{4,})""",
+    NAMES + r"""(?:=['"]?|['"]\s?:\s?['"])(?!\[redacted|Bearer |Basic )([^\s&'"]{4,})""",
     re.IGNORECASE,
 )
 _SECRET_TEXT = re.compile(
@@ -66,7 +59,7 @@ def without_secrets(message: str, project: Project | None = None) -> str:
 
 
 def is_secret_variable(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) or bool(_SECRET_VARIABLE.search(name.upper()))
+    return bool(SECRET_NAME.search(name)) or bool(_SECRET_VARIABLE.search(name.upper()))
 
 
 def scrubbed(
@@ -186,10 +179,10 @@ def secrets_in(value: JsonValue, name: str = "") -> Iterator[str]:
 
 
 def _inner(outer: str, name: str) -> str:
-    return outer if _SURELY_SECRET_NAME.search(outer) else name
+    return outer if SURELY_SECRET_NAME.search(outer) else name
 
 
 def _is_secret(value: JsonValue, name: str) -> bool:
     if not value or value is True:
         return False
-    return bool((_SECRET_NAME if isinstance(value, str) else _SURELY_SECRET_NAME).search(name))
+    return bool((SECRET_NAME if isinstance(value, str) else SURELY_SECRET_NAME).search(name))

@@ -5,33 +5,25 @@ the copy that a node makes under another name. The engine decides which of these
 """
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
+from ..secret_names import SECRET_NAME
 from .gauge import preview
-
-_HINTS = ("pass", "secret", "credential", "card", "key", "token", "authorization", "cookie")
-_NAME = re.compile(
-    r"(?:pass(?:word|wd|phrase)|secret|credentials?|card.?number|token|authorization|cookie"
-    r"|(?:api|access|private|secret|signing).?key)$",
-    re.IGNORECASE,
-)
 
 
 def named_in(field: str, text: str) -> Iterator[tuple[str, Any]]:
     """`text` is the JSON of a part of the field."""
-    lower = field.lower() + text.lower()
-    if any(hint in lower for hint in _HINTS) and not text.startswith("("):
+    if not text.startswith("("):
         yield from _named(json.loads(text), field)
 
 
 def _named(value: Any, name: str) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _named(item, name if _NAME.search(name) else key)
+            yield from _named(item, name if SECRET_NAME.search(name) else key)
     elif isinstance(value, list):
         for item in value:
             yield from _named(item, name)
-    elif _NAME.search(name) and preview(value, len(str(value))):
+    elif SECRET_NAME.search(name) and preview(value, len(str(value))):
         yield name, value
