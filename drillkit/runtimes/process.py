@@ -1,4 +1,4 @@
-"""Lives as process groups on this machine."""
+"""Lives as processes on this machine, each under a keeper."""
 
 import asyncio
 import contextlib
@@ -6,11 +6,15 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 
 from drillkit.records.errors import SetupError
 from drillkit.runtimes.base import Launch, Room, RunningLife
+from drillkit.runtimes.kept import KeptLife, Line
+
+_KEEPER = Path(__file__).parent.with_name("probe") / "keeper.py"
 
 
 class ProcessRuntime:
@@ -47,50 +51,28 @@ class _ProcessRoom:
 
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
-        with launch.stdout.open("wb") as stdout, launch.stderr.open("wb") as stderr:
-            try:
-                process = await asyncio.create_subprocess_exec(
-                    *launch.argv,
-                    env=launch.env,
-                    cwd=launch.cwd,
-                    stdin=subprocess.DEVNULL,
-                    stdout=stdout,
-                    stderr=stderr,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise SetupError(f"cannot start {launch.argv[0]}: {error.strerror}") from None
-        life = _ProcessLife(process)
+        keeper = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-I", "-S", _KEEPER),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # What ends drillkit's process group must leave it to clear up.
+        )
+        assert keeper.stdin
+        assert keeper.stdout
+        life = KeptLife(
+            Line(keeper.stdin.write, keeper.stdout),
+            lambda: self.host,
+            (launch.stdout, launch.stderr),
+            argv=launch.argv,
+            env=dict(launch.env),
+            cwd=launch.cwd,
+        )
         try:
             yield life
         finally:
-            await life.kill()
-            await life.wait()
-
-
-class _ProcessLife:
-    host = _ProcessRoom.host
-
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
-        self._process = process
-
-    async def wait(self) -> int:
-        return await self._process.wait()
-
-    async def kill(self) -> None:
-        self._signal_all(signal.SIGKILL)
-
-    async def terminate(self) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            self._process.terminate()
-
-    async def freeze(self) -> None:
-        self._signal_all(signal.SIGSTOP)
-
-    async def thaw(self) -> None:
-        self._signal_all(signal.SIGCONT)
-
-    def _signal_all(self, number: int) -> None:
-        # macOS answers PermissionError for a group of zombies.
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, number)
+            keeper.stdin.close()
+            with contextlib.suppress(SetupError):
+                await life.wait()
+            if await keeper.wait() < 0 and life.group:
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(life.group, signal.SIGKILL)

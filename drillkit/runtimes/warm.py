@@ -6,10 +6,10 @@ A fork inherits its parent's hash seed, environment and command line, so each ge
 
 import asyncio
 import contextlib
+import functools
 import io
 import json
 import os
-import signal
 import uuid
 from collections.abc import AsyncIterator
 from dataclasses import replace
@@ -20,6 +20,7 @@ from pydantic import JsonValue
 
 from drillkit.records.errors import SetupError
 from drillkit.runtimes.base import Launch, Room, RunningLife
+from drillkit.runtimes.kept import KeptLife, Line
 
 
 class CannotFork(Exception):
@@ -55,9 +56,9 @@ class Forks:
         await self.hold(launch)
         parent = self._held.pop(_kind(launch))
         (parent.folder / "steps.json").write_text(json.dumps(steps))
-        parent.request(cwd=str(launch.cwd), scratch=self._room.scratch)
+        parent.line.order(cwd=launch.cwd, scratch=self._room.scratch)
         try:
-            hazard = (await asyncio.wait_for(parent.reply(), limit_seconds))["hazard"]
+            hazard = (await asyncio.wait_for(parent.line.reply(), limit_seconds))["hazard"]
         except (TimeoutError, SetupError):
             hazard = "its libraries do not load without it"
         if hazard:
@@ -71,14 +72,12 @@ class Forks:
             async with self._room.start(launch) as cold:
                 yield cold
             return
-        stdout, stderr = (
-            str(self._room.folder / path.relative_to(self._folder))
-            for path in (launch.stdout, launch.stderr)
-        )
+        outputs = []
         for path in (launch.stdout, launch.stderr):
             path.touch()
-        parent.request(cwd=str(launch.cwd), stdout=stdout, stderr=stderr)
-        life, parent.is_busy = _Fork(parent), True
+            outputs.append(self._room.folder / path.relative_to(self._folder))
+        life = KeptLife(parent.line, lambda: parent.process.host, outputs, cwd=launch.cwd)
+        parent.is_busy = True
         try:
             yield life
         finally:
@@ -97,13 +96,13 @@ def _kind(launch: Launch) -> tuple[str, ...]:
 class _Parent:
     def __init__(self, folder: Path) -> None:
         self.folder, self.is_busy = folder, False
-        self._requests, self._replies = (_pipe(folder / name) for name in ("requests", "replies"))
-        self._lines = asyncio.StreamReader()
-        self._closers: list[Any] = [lambda: os.close(self._requests)]
+        orders, self._replies = (_pipe(folder / name) for name in ("orders", "replies"))
+        self.line = Line(functools.partial(os.write, orders), asyncio.StreamReader())
+        self._closers: list[Any] = [lambda: os.close(orders)]
 
     async def listen(self) -> None:
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-            lambda: asyncio.StreamReaderProtocol(self._lines),
+            lambda: asyncio.StreamReaderProtocol(self.line.replies),
             io.FileIO(self._replies),
         )
         self._closers.append(transport.close)
@@ -114,17 +113,6 @@ class _Parent:
         exited.add_done_callback(self._note_exit)
         self._closers.append(exited.cancel)
 
-    def request(self, **facts: object) -> None:
-        message = json.dumps(facts).encode()
-        os.write(self._requests, len(message).to_bytes(4, "big") + message)
-
-    async def reply(self) -> dict[str, Any]:
-        line = await self._lines.readline()
-        if not line:
-            raise SetupError("the process that lives are forked from has died; try --cold")
-        facts: dict[str, Any] = json.loads(line)
-        return facts
-
     def close(self) -> None:
         for close in self._closers:
             close()
@@ -132,40 +120,10 @@ class _Parent:
     def _note_exit(self, exited: asyncio.Future[int]) -> None:
         if not exited.cancelled():
             exited.exception()  # Whatever went wrong shows in `reply`.
-        self._lines.feed_eof()
+        self.line.replies.feed_eof()
 
 
 def _pipe(path: Path) -> int:
     """Open at both ends, so that opening never waits, and the other side sees drillkit go."""
     os.mkfifo(path)
     return os.open(path, os.O_RDWR)
-
-
-class _Fork:
-    def __init__(self, parent: _Parent) -> None:
-        self._parent = parent
-        self._ending = asyncio.ensure_future(parent.reply())
-
-    @property
-    def host(self) -> str:
-        return self._parent.process.host
-
-    async def wait(self) -> int:
-        status: int = (await asyncio.shield(self._ending))["status"]
-        return status
-
-    async def kill(self) -> None:
-        self._request(kill=True)
-
-    async def terminate(self) -> None:
-        self._request(signal=signal.SIGTERM, to_all=False)
-
-    async def freeze(self) -> None:
-        self._request(signal=signal.SIGSTOP, to_all=True)
-
-    async def thaw(self) -> None:
-        self._request(signal=signal.SIGCONT, to_all=True)
-
-    def _request(self, **facts: object) -> None:
-        if not self._ending.done():
-            self._parent.request(**facts)
