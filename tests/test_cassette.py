@@ -1,14 +1,16 @@
 import codecs
 import json
+import shutil
 import uuid
+from pathlib import Path
 
 import pytest
-from asking import ask, embed, sources_in
+from asking import ask, embed, question, sources_in
 from upstreams import error, tool_call, upstream
 
 from drillkit.records.errors import SetupError
 from drillkit.scenario.schema import Scenario
-from drillkit.world.models.talk import Call, Refused, Unanswered
+from drillkit.world.models.talk import Call, Message, Refused, Tool, Unanswered
 
 TAPE = "tapes/answers.jsonl"
 
@@ -37,7 +39,9 @@ def replay(folder, text):
 
 def load(folder, **models):
     scenario = {"name": "s", "target": {"command": "true"}, "models": models}
-    sources_in(folder).load(Scenario.model_validate(scenario))
+    sources = sources_in(folder)
+    sources.load(Scenario.model_validate(scenario))
+    return sources
 
 
 def test_a_later_drill_replays_with_its_own_ids_and_makes_no_call(tmp_path):
@@ -68,6 +72,29 @@ def test_a_later_drill_replays_with_its_own_ids_and_makes_no_call(tmp_path):
     ]
 
 
+def about_an_order(order):
+    call = Call(name="look", arguments={"order": order}, id="call_1")
+    return question(
+        Message("system", "It is 2026-12-25."),
+        f"Refund {order}",
+        Message("assistant", calls=(call,)),
+        Message("tool", '{"cents": 250}', answers=call.id),
+        tools=(Tool("refund", "Pays back.", {"required": ["order"]}),),
+        settings={"temperature": 0},
+    )
+
+
+def test_a_committed_cassette_of_format_1_still_replays(tmp_path):
+    """A change to the digests would orphan users' recordings, so it needs a new format."""
+    shutil.copy(Path(__file__).with_name("formats") / "cassette-1.jsonl", tmp_path / "tape")
+    sources, order = sources_in(tmp_path), str(uuid.uuid4())
+    said = ask(about_an_order(order), sources, cassette="tape", parameters={"seed": 7})
+    assert said.answer.calls == (Call(name="refund", arguments={"order": order}),)
+    assert embed(["a parcel"], sources, cassette="tape").vectors == [[1, 0.5]]
+    with pytest.raises(Refused, match="too long"):
+        ask("Go on", sources, called="plain", cassette="tape")
+
+
 def test_name_parameters_and_variant_each_have_a_recording_in_a_shared_file(tmp_path, echo):
     sources = sources_in(tmp_path)
     ways = [{}, {"name": "large"}, {"parameters": {"seed": 1}}, {"variant": 1}]
@@ -81,6 +108,16 @@ def test_models_whose_answers_would_mix_may_not_share_a_file(tmp_path):
     load(tmp_path, old=old, new=new | {"name": "large"})
     with pytest.raises(SetupError, match="old and new share the cassette"):
         load(tmp_path, old=old, new=new)
+
+
+def test_nor_may_they_where_the_target_asks_for_the_other_ones_name(tmp_path, echo):
+    with upstream(lambda body: "the new answer") as provider:
+        old = {"upstream": echo.url, "cassette": TAPE}
+        new = {"upstream": provider.url, "cassette": TAPE, "name": "asked-for"}
+        sources = load(tmp_path, old=old, new=new)
+        with pytest.raises(Unanswered, match="old and new share the cassette"):
+            ask("Go", sources, called="old", **old)
+    assert (echo.calls, provider.calls) == (0, 0)
 
 
 def test_a_miss_is_unanswered_where_no_call_may_be_made_and_nothing_is_written(tmp_path, echo):
@@ -108,7 +145,7 @@ def test_no_secret_is_stored(tmp_path, monkeypatch):
         upstream(lambda body: error(400, f"provider key: {last_text(body)}")) as provider,
         pytest.raises(Refused, match=r"^\[redacted\]: open sesame #$"),
     ):
-        ask("open sesame pin", sources, called="other", upstream=provider.url, **model)
+        ask("open sesame pin", sources, called="b", name="b", upstream=provider.url, **model)
     assert said.answer.text == "open sesame, [redacted]"
     assert not any(x in (tmp_path / TAPE).read_text() for x in ("sesame", "provider key", "pin"))
 
@@ -156,6 +193,13 @@ def test_a_bad_file_is_a_setup_error_and_is_left_alone(tape, tmp_path, index, li
     with pytest.raises(SetupError, match=f"answers.jsonl{problem}"):
         load(tmp_path, m={"cassette": TAPE})
     assert tape.read_text().split("\n") == lines
+
+
+@pytest.mark.parametrize("rest", ["", "\n", '\n{"of": "another shape"}\n', "\n\x00\x01"])
+def test_a_newer_format_is_refused_by_name_whatever_follows(tmp_path, rest):
+    (tmp_path / "tape").write_text('{"format": 2, "packed": true}' + rest)
+    with pytest.raises(SetupError, match=r"tape:1: .*has format 2, .*reads format 1; upgrade"):
+        load(tmp_path, m={"cassette": "tape"})
 
 
 @pytest.mark.parametrize("content", ["one line of notes", '{"a": 1', '{"a": 1}'])

@@ -10,10 +10,12 @@ from asking import CLOCK, clock_at, question
 from hypothesis import given
 from hypothesis import strategies as st
 
+from drillkit.world.models.apis import APIS
 from drillkit.world.models.digest import normalise, text_digest
 from drillkit.world.models.talk import Answer, Call, Message, Thought, Tool
 
 NEXT_MONTH = clock_at(2027, 1, 4, 9, 5, 0)
+USER_SAYS_HELLO = {"role": "user", "content": "Hello"}
 BASE62 = string.ascii_letters + string.digits
 ID_MAKERS = [
     lambda rng: str(uuid.UUID(int=rng.getrandbits(128))),
@@ -156,8 +158,18 @@ def test_the_digest_leaves_out_the_rest():
         return Message("assistant", thoughts=(Thought(text="Hm.", signature=signature),))
 
     one = question(thinking("a"), settings={"top_p": 1, "seed": 2})
-    other = question(thinking("b"), settings={"seed": 2, "top_p": 1, "user": "u", "stream": True})
+    other = question(thinking("b"), settings={"seed": 2, "top_p": 1})
     assert normalise(one, CLOCK).digest == normalise(replace(other, model="x"), CLOCK).digest
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_how_a_request_is_delivered_and_labelled_has_no_bearing(api):
+    body = {"model": "a", "input" if api == "responses" else "messages": [USER_SAYS_HELLO]}
+    more = {"model": "b", "stream": True, "metadata": {"user_id": "u"}}
+    if api != "messages":
+        more |= {"user": "u", "stream_options": {"include_usage": True}}
+    plain, other = (normalise(APIS[api].read_request(x), CLOCK) for x in (body, body | more))
+    assert plain.digest == other.digest
 
 
 def test_an_id_that_is_a_number_comes_back_as_a_number():

@@ -28,7 +28,7 @@ def post(url, waits, **model):
         waits.append(seconds)
 
     caller = Upstream("m", Model(upstream=url, **model), sleep=note)
-    return asyncio.run(caller.post("chat/completions", lambda key: {}, {"model": "m"}, dict))
+    return asyncio.run(caller.post("/chat/completions", lambda key: {}, {"model": "m"}, dict))
 
 
 def test_the_request_carries_the_scenarios_name_parameters_and_key(monkeypatch):

@@ -1,11 +1,9 @@
 """What upstreams have answered, in a file that can be committed."""
 
-import base64
 import codecs
 import fcntl
 import json
 import os
-import struct
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO, NamedTuple, Self
@@ -15,10 +13,12 @@ from pydantic import model_validator
 from drillkit.records.base import Record
 from drillkit.records.errors import SetupError
 from drillkit.world.models.talk import Answer
+from drillkit.world.models.vectors import unpack
 
 FORMAT = 1
 _HEADER = json.dumps({"format": FORMAT}).encode()
 _CONFLICT_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
+_CONFLICT = "this cassette has a merge conflict; keep both sides and drop the markers"
 
 
 class Key(NamedTuple):
@@ -60,17 +60,6 @@ class Recording(Record):
         return Key(self.digest, self.variant, self.model, self.parameters)
 
 
-def pack(vector: Sequence[float]) -> str:
-    return base64.b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()
-
-
-def unpack(packed: str) -> list[float]:
-    data = base64.b64decode(packed, validate=True)
-    if not data or len(data) % 4:
-        raise ValueError("expected 32-bit floats")
-    return [each for (each,) in struct.iter_unpack("<f", data)]
-
-
 class Cassette:
     def __init__(self, path: Path | None) -> None:
         """With no path, it lasts only as long as the drill."""
@@ -105,10 +94,12 @@ def _read(path: Path) -> list[Recording]:
         if not line.strip():
             continue
         try:
-            if _is_header(line):
+            if line.startswith(_CONFLICT_MARKERS):
+                raise ValueError(_CONFLICT)
+            if _is_header(value := _parse(line)):
                 has_header = True
             elif has_header:
-                recordings.append(_recording(line))
+                recordings.append(_recording(value))
             else:
                 raise ValueError(f"this is not a cassette, which starts with {_HEADER.decode()}")
         except ValueError as error:
@@ -116,10 +107,7 @@ def _read(path: Path) -> list[Recording]:
     return recordings
 
 
-def _is_header(line: bytes) -> bool:
-    if line.startswith(_CONFLICT_MARKERS):
-        raise ValueError("this cassette has a merge conflict; keep both sides and drop the markers")
-    value = _parse(line)
+def _is_header(value: object) -> bool:
     if not isinstance(value, dict) or "format" not in value:
         return False
     if value["format"] != FORMAT:
@@ -130,9 +118,9 @@ def _is_header(line: bytes) -> bool:
     return True
 
 
-def _recording(line: bytes) -> Recording:
+def _recording(value: object) -> Recording:
     try:
-        return Recording.model_validate(_parse(line))
+        return Recording.model_validate(value)
     except ValueError:
         raise ValueError("this recording is damaged; delete the line to record it again") from None
 

@@ -1,18 +1,16 @@
 """What the ledger is told of a request to a model."""
 
-import hashlib
 import json
 from collections.abc import Iterator
 
 from drillkit.records.calls import CallEnding, ToolCall
 from drillkit.records.clocks import Clock
 from drillkit.world.models.apis.wire import read_arguments
-from drillkit.world.models.digest import text_digest
+from drillkit.world.models.digest import shown_hash, text_digest
 from drillkit.world.models.profiles import BrokenRule
 from drillkit.world.models.talk import Answer, Json, Question, Refused, Said, Unanswered
 
 _LONGEST_PROMPT = 2000
-_DIGEST_LENGTH = 12
 
 
 def asked(question: Question, clock: Clock) -> Json:
@@ -78,5 +76,4 @@ def _schemas_digest(question: Question) -> str:
     if not question.tools and question.output_schema is None:
         return ""
     tools = {tool.name: (tool.description, tool.schema) for tool in question.tools}
-    text = json.dumps([tools, question.output_schema], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:_DIGEST_LENGTH]
+    return shown_hash(json.dumps([tools, question.output_schema], sort_keys=True))

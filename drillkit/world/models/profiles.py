@@ -97,7 +97,8 @@ def _check_pairs(question: Question) -> None:
     for span in [thread] if question.api == "responses" else _turns(thread):
         calls = [call.id for message in span for call in message.calls]
         results = [message.answers for message in span if message.role == "tool"]
-        for ids, partners, wording in (calls, results, _NO_RESULT), (results, calls, _NO_CALL):
+        sides = (calls, set(results), _NO_RESULT), (results, set(calls), _NO_CALL)
+        for ids, partners, wording in sides:
             if alone := [each for each in ids if each not in partners]:
                 raise BrokenRule("unpaired_calls", wording[question.api].format(", ".join(alone)))
 

@@ -1,8 +1,8 @@
 """Answers from a cassette, and pays an upstream once for what the cassette lacks."""
 
 import asyncio
+import functools
 import json
-import struct
 import textwrap
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
@@ -10,19 +10,13 @@ from typing import Any
 
 from drillkit.records.calls import Source
 from drillkit.scenario.models import Model, Served
-from drillkit.world.models.apis import APIS
-from drillkit.world.models.cassette import Cassette, Key, Recording, Refusal, pack, unpack
-from drillkit.world.models.digest import Normalised, Placeholders, short_hash
-from drillkit.world.models.talk import (
-    Answer,
-    Embedded,
-    Json,
-    Question,
-    Refused,
-    Said,
-    Unanswered,
-)
+from drillkit.world.models.apis import APIS, embeddings
+from drillkit.world.models.cassette import Cassette, Key, Recording, Refusal
+from drillkit.world.models.digest import Normalised, short_hash
+from drillkit.world.models.placeholders import Placeholders
+from drillkit.world.models.talk import Answer, Embedded, Question, Refused, Said, Unanswered
 from drillkit.world.models.upstream import Upstream
+from drillkit.world.models.vectors import unpack
 
 InFlight = dict[Key, asyncio.Task[None]]
 Fetch = Callable[[Upstream, list[Key]], Coroutine[Any, Any, list[Recording]]]
@@ -77,14 +71,10 @@ class Recorder:
         excerpt_of = dict(zip(keys, normalised, strict=True))
 
         async def fetch(upstream: Upstream, missing: list[Key]) -> list[Recording]:
-            body = {"model": whole.model, "input": [text_of[key] for key in missing]}
+            body = embeddings.write_request(whole.model, [text_of[x] for x in missing], dimensions)
+            read = functools.partial(embeddings.read_reply, count=len(missing))
             try:
-                vectors = await upstream.post(
-                    "embeddings",
-                    APIS["chat"].headers,
-                    body | ({"dimensions": dimensions} if dimensions else {}),
-                    lambda reply: _read_vectors(reply, len(missing)),
-                )
+                vectors = await upstream.post(embeddings.PATH, embeddings.headers, body, read)
             except Refused as refused:
                 return [self._refusal(whole, normalised[0], refused, placeholders)]
             return [
@@ -98,6 +88,14 @@ class Recorder:
         source = await self._obtain(wanted, fetch)
         vectors = {key: self._recorded(key, placeholders).vector or "" for key in wanted()}
         return Embedded([unpack(vectors[key]) for key in keys], source)
+
+    def mixes_with(self, other: "Recorder", asked_for: str) -> bool:
+        """Whether one would replay the other's answers, so that a swap would change nothing."""
+        return (
+            self.cassette is other.cassette
+            and self.served.upstream != other.served.upstream
+            and self._key("", 0, asked_for) == other._key("", 0, asked_for)
+        )
 
     async def _obtain(self, wanted: Callable[[], list[Key]], fetch: Fetch) -> Source:
         source: Source = "cassette"
@@ -156,15 +154,3 @@ class Recorder:
             message = placeholders.restore(Answer(text=refusal.message)).text
             raise Refused(message, refusal.code, refusal.status)
         return recording
-
-
-def _read_vectors(reply: Json, count: int) -> list[str]:
-    try:
-        items = sorted(reply["data"], key=lambda item: item.get("index", 0))
-        given = [item["embedding"] for item in items]
-        vectors = [pack(unpack(each) if isinstance(each, str) else each) for each in given]
-    except (AttributeError, KeyError, OverflowError, TypeError, struct.error):
-        raise ValueError("it holds no list of embeddings") from None
-    if len(vectors) != count or not all(vectors):
-        raise ValueError(f"it does not hold the {count} embeddings that were asked for")
-    return vectors

@@ -12,7 +12,7 @@ from drillkit.world.models.talk import Answer, Call, Question, Unanswered
 
 
 def find_rule(name: str, script: Sequence[Rule], question: Question) -> Rule:
-    last = question.messages[-1].text if question.messages else ""
+    last = question.messages[-1].text
     for rule in script:
         if rule.when in last:
             return rule

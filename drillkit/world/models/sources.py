@@ -13,9 +13,10 @@ from drillkit.scenario.schema import Scenario
 from drillkit.world.models import built_in, script
 from drillkit.world.models.cassette import Cassette
 from drillkit.world.models.dice import Dice
-from drillkit.world.models.digest import Placeholders, normalise
+from drillkit.world.models.digest import normalise
+from drillkit.world.models.placeholders import Placeholders
 from drillkit.world.models.recorder import InFlight, Recorder
-from drillkit.world.models.talk import Choose, Embedded, Question, Said
+from drillkit.world.models.talk import Choose, Embedded, Question, Said, Unanswered
 from drillkit.world.models.upstream import Upstream
 
 
@@ -53,7 +54,8 @@ class Sources:
         for group in groups:
             recorders = [self._recorder(name, x) for name, x in group.items() if x.is_recorded]
             for one, other in itertools.combinations(recorders, 2):
-                _require_distinct(one, other)
+                if one.mixes_with(other, asked_for=""):
+                    raise SetupError(_mixed(one, other))
 
     async def answer(
         self, name: str, model: Model, question: Question, clock: Clock, choose: Choose
@@ -62,7 +64,8 @@ class Sources:
         rule = None if model.script is None else script.find_rule(name, model.script, question)
         variant = choose(own.digest)
         if model.is_recorded:
-            return await self._recorder(name, model).answer(model, question, own, variant)
+            recorder = self._distinct_recorder(name, model, question.model)
+            return await recorder.answer(model, question, own, variant)
         dice = Dice.of(name, own.gist, variant)
         if rule:
             return Said(script.answer(rule, question, dice), "script", own.digest, variant)
@@ -86,7 +89,7 @@ class Sources:
         ]
         dimensions = dimensions or embedder.dimensions
         if embedder.is_recorded:
-            return await self._recorder(name, embedder).embed(
+            return await self._distinct_recorder(name, embedder, asked_for).embed(
                 asked_for, texts, normalised, dimensions, Placeholders(clock, self._secrets)
             )
         size = dimensions or built_in.USUAL_DIMENSIONS
@@ -97,6 +100,14 @@ class Sources:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _distinct_recorder(self, name: str, served: Served, asked_for: str) -> Recorder:
+        """A model with no `name` takes the one that the target asks for, which may be another's."""
+        recorder = self._recorder(name, served)
+        for other in self._recorders.values():
+            if type(other.served) is type(served) and recorder.mixes_with(other, asked_for):
+                raise Unanswered(_mixed(recorder, other))
+        return recorder
 
     def _recorder(self, name: str, served: Served) -> Recorder:
         if (type(served), name) not in self._recorders:
@@ -116,12 +127,8 @@ class Sources:
         return self._cassettes[place]
 
 
-def _require_distinct(one: Recorder, other: Recorder) -> None:
-    """Otherwise one would replay the other's answers, and a swap between them would be none."""
-    mine, theirs = one.served, other.served
-    look_alike = (mine.name, mine.parameters) == (theirs.name, theirs.parameters)
-    if one.cassette is other.cassette and look_alike and mine.upstream != theirs.upstream:
-        raise SetupError(
-            f"the models {one.name} and {other.name} share the cassette {mine.cassette}, where "
-            "their answers could not be told apart; give each a name or a cassette of its own"
-        )
+def _mixed(one: Recorder, other: Recorder) -> str:
+    return (
+        f"the models {one.name} and {other.name} share the cassette {one.served.cassette}, where "
+        "their answers could not be told apart; give each a name or a cassette of its own"
+    )

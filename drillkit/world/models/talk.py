@@ -11,6 +11,8 @@ from drillkit.records.calls import Source
 from drillkit.scenario.models import Api
 
 Json = dict[str, Any]
+Role = Literal["system", "user", "assistant", "tool"]
+ToolChoice = Literal["auto", "none", "required"]
 
 
 class Call(Record):
@@ -30,7 +32,7 @@ class Thought(Record):
 
 @dataclass(frozen=True)
 class Message:
-    role: Literal["system", "user", "assistant", "tool"]
+    role: Role
     text: str = ""
     attachments: tuple[JsonValue, ...] = ()
     """Parts that are not text, such as images, as they came."""
@@ -53,7 +55,7 @@ class Question:
     model: str
     messages: tuple[Message, ...]
     tools: tuple[Tool, ...] = ()
-    tool_choice: Literal["auto", "none", "required"] = "auto"
+    tool_choice: ToolChoice = "auto"
     forced_tool: str | None = None
     output_schema: Json | None = None
     """Empty for any JSON object."""

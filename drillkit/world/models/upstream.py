@@ -16,7 +16,8 @@ import aiohttp
 import tenacity
 
 from drillkit.scenario.models import Served
-from drillkit.world.models.digest import REDACTED
+from drillkit.world.models.apis.wire import parse_object
+from drillkit.world.models.placeholders import REDACTED
 from drillkit.world.models.talk import Json, Refused, Unanswered
 from drillkit.world.models.volatile import SHORTEST_SECRET
 
@@ -53,7 +54,7 @@ class Upstream:
         read: Callable[[Json], T],
     ) -> T:
         """`read` raises ValueError for a reply that makes no sense."""
-        url, key = f"{self._served.upstream}/{path.lstrip('/')}", self._key()
+        url, key = f"{self._served.upstream}{path}", self._key()
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(_Transient),
             stop=tenacity.stop_after_attempt(ATTEMPTS) | self._stop_at_cap(),
@@ -70,10 +71,7 @@ class Upstream:
             cap = f", and max_calls ({self.calls}) allows no more tries" if is_capped else ""
             raise Unanswered(f"{self._title} {error}{cap}") from None
         try:
-            reply = json.loads(text)
-            if not isinstance(reply, dict):
-                raise ValueError("it is not a JSON object")
-            return read(reply)
+            return read(parse_object(text))
         except ValueError as error:
             raise Unanswered(f"{self._title} sent a reply that cannot be read: {error}") from None
 

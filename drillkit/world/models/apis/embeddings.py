@@ -1,14 +1,16 @@
 """OpenAI's embeddings."""
 
-import base64
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from drillkit.world.models.apis import openai_shared as openai
 from drillkit.world.models.apis.wire import get, need, one_of
 from drillkit.world.models.talk import Json
+from drillkit.world.models.vectors import pack, unpack
 
 PATH = "/embeddings"
+headers = openai.headers
 
 _MOST_DIMENSIONS = 16_384
 _BYTES = 256
@@ -38,7 +40,7 @@ def read_request(body: Json) -> Request:
 def write_reply(
     request: Request, model_name: str, vectors: Sequence[list[float]], tokens: int
 ) -> Json:
-    written = [_base64(vector) if request.in_base64 else vector for vector in vectors]
+    written = [pack(vector) if request.in_base64 else vector for vector in vectors]
     return {
         "object": "list",
         "model": model_name,
@@ -48,6 +50,25 @@ def write_reply(
         ],
         "usage": {"prompt_tokens": tokens, "total_tokens": tokens},
     }
+
+
+def write_request(model_name: str, texts: list[str | list[int]], dimensions: int | None) -> Json:
+    return {"model": model_name, "input": texts} | (
+        {"dimensions": dimensions} if dimensions else {}
+    )
+
+
+def read_reply(reply: Json, count: int) -> list[str]:
+    """The vectors, packed."""
+    try:
+        items = sorted(reply["data"], key=lambda item: item.get("index", 0))
+        given = [item["embedding"] for item in items]
+        vectors = [pack(unpack(each) if isinstance(each, str) else each) for each in given]
+    except (AttributeError, KeyError, OverflowError, TypeError, struct.error):
+        raise ValueError("it holds no list of embeddings") from None
+    if len(vectors) != count or not all(vectors):
+        raise ValueError(f"it does not hold the {count} embeddings that were asked for")
+    return vectors
 
 
 def _is_tokens(value: object) -> bool:
@@ -61,7 +82,3 @@ def _read_input(value: object) -> str | list[int]:
         raise ValueError("Invalid type for 'input': expected strings or arrays of tokens.")
     # The probe's tokenizer gives bytes, and a client may cut a long text inside a character.
     return bytes(value).decode(errors="replace") if max(value) < _BYTES else value
-
-
-def _base64(vector: list[float]) -> str:
-    return base64.b64encode(struct.pack(f"<{len(vector)}f", *vector)).decode()

@@ -8,8 +8,6 @@ from drillkit.world.models.apis.translation import translate, untranslatable
 from drillkit.world.models.apis.wire import (
     CONTEXT_EXCEEDED,
     Restore,
-    Role,
-    ToolChoice,
     checked,
     get,
     joined,
@@ -31,8 +29,10 @@ from drillkit.world.models.talk import (
     Message,
     Question,
     Refused,
+    Role,
     Thought,
     Tool,
+    ToolChoice,
     Unanswered,
 )
 

@@ -2,16 +2,8 @@
 
 from collections.abc import Callable
 
-from drillkit.world.models.apis.wire import (
-    Role,
-    ToolChoice,
-    get,
-    need,
-    objects,
-    one_of,
-    unsupported,
-)
-from drillkit.world.models.talk import Json, Question, Refused, Tool
+from drillkit.world.models.apis.wire import get, need, objects, one_of, unsupported
+from drillkit.world.models.talk import Json, Question, Refused, Role, Tool, ToolChoice
 
 Wrap = Callable[[Json], Json]
 

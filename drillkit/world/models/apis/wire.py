@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
@@ -12,8 +12,6 @@ from drillkit.world.models.talk import Json, Message, Question, Thought, Unanswe
 
 T = TypeVar("T")
 
-Role = Literal["system", "user", "assistant", "tool"]
-ToolChoice = Literal["auto", "none", "required"]
 Restore = Callable[[Thought], Thought | None]
 
 CONTEXT_EXCEEDED = "context_length_exceeded"
