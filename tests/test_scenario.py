@@ -1,9 +1,14 @@
+import json
+
 import pytest
+from drilling import write_project
+from ruamel.yaml import YAML
 
 from drillkit.records.errors import SetupError
 from drillkit.scenario.load import load_project, project_for_command
 from drillkit.scenario.templates import expand
 
+COMMAND = 'python pipeline.py --tag "two words"'
 CLEAN = """\
 name: refunds
 target:
@@ -31,31 +36,124 @@ def load(tmp_path):
     [
         "\ufeff" + CLEAN,
         CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "  \n\n"),
         "---\n# a comment\n" + CLEAN.rstrip(),
-        CLEAN.replace("2m", "120"),
-        CLEAN.replace("2m", "1m 60s"),
-        CLEAN.replace(
-            'python pipeline.py --tag "two words"', "[python, pipeline.py, --tag, two words]"
+        CLEAN + "compare:\nfaults: ~\nswap: null\n",
+        json.dumps(YAML().load(CLEAN), indent="\t"),
+        *(CLEAN.replace("2m", x) for x in ("120", "'120'", "120.0s", "1m 60s", "2M", "2 minutes")),
+        *(
+            CLEAN.replace(COMMAND, command)
+            for command in (
+                "[python, pipeline.py, --tag, two words]",
+                "\n  - python\n  - pipeline.py\n  - --tag\n  - two words",
+                r"python  pipeline.py --tag two\ words",
+                "python pipeline.py\n    --tag 'two words'",
+                ">\n    python\n      pipeline.py\n    --tag 'two words'",
+                "|\n    python \\\n    pipeline.py \\\n      --tag 'two words'",
+            )
         ),
         "x-http: &http {kind: http}\n" + CLEAN.replace("kind: http", "<<: *http"),
-        CLEAN + "compare:\n",
+        "x-time: &time 2m\n" + CLEAN.replace("2m", "*time"),
+        "x-a: &a {kind: http, idempotency: none}\nx-b: &b {kind: smtp}\nx-c: &c {<<: [*a, *b]}\n"
+        + CLEAN.replace("kind: http, idempotency: stripe", "idempotency: stripe, <<: *c"),
     ],
 )
 def test_a_file_as_people_type_it(load, typed):
     assert load(typed) == load(CLEAN)
 
 
-def test_environment_values_stay_as_typed(load):
-    env = "    A: 1.10\n    B: true\n    C: 007\n    D:\n    E: 2026-01-01\n    F: $5 or $HOME\n"
-    scenario = load(CLEAN.replace("    API_URL: ${api.url}\n", env))
-    assert list(scenario.target.env.values()) == [
-        "1.10",
-        "true",
-        "007",
-        "",
-        "2026-01-01",
-        "$5 or $HOME",
-    ]
+@pytest.mark.parametrize(
+    ("typed", "seconds"),
+    [("30", 30), ("30s", 30), ("2m", 120), ("1h30m", 5400), ("250ms", 0.25), (".5 hours", 1800)],
+)
+def test_a_duration(load, typed, seconds):
+    assert load(CLEAN.replace("2m", typed)).target.timeout == seconds
+
+
+WORDS = [
+    *("007", "1.10", "0x1F", "0o17", "1e3", "1_000", "+15550100", "-0", ".inf", "12:30"),
+    *("yes", "No", "on", "true", "TRUE", "null", "~", "=", "2026-01-01", "2026-01-01T10:00:00Z"),
+    *("$5", "$HOME", "pa$$word", "a#b", "crème brûlée"),
+]
+
+
+@pytest.mark.parametrize("word", WORDS)
+def test_a_variable_an_argument_or_a_header_stays_as_typed(load, word):
+    scenario = load(f"""
+        x-env: &env
+          A: {word}
+        target:
+          command:
+          - serve
+          - {word}
+          env: *env
+          dockerfile: Dockerfile
+          build_args: *env
+          server: {{start: {{path: /, headers: *env}}}}
+        swap: {{env: *env}}
+        services:
+          cache: {{kind: container, image: cache, port: 1, env: *env}}
+    """)
+    target, cache = scenario.target, scenario.services["cache"]
+    assert target.command == ("serve", word)
+    headers = target.server.start[0].headers
+    for mapping in (target.env, target.build_args, headers, scenario.swap.env, cache.env):
+        assert mapping == {"A": word}
+
+
+def test_what_is_typed_reaches_the_target_in_a_folder_with_spaces_and_accents(
+    drill, project, runtime
+):
+    program = """
+        import json, os, pathlib, sys
+        from drillkit.marks import step
+        with step("écrire le reçu"):
+            pathlib.Path(os.environ["OUT"], "reçu 1.txt").write_text("paid")
+        given = [os.environ[f"V{number}"] for number in range(int(os.environ["COUNT"]))]
+        print(json.dumps([sys.argv[1:], given]))
+    """
+    scenario = f"""\ufeff\
+x-env: &env
+{"".join(f"  V{number}: {word}{chr(10)}" for number, word in enumerate([*WORDS, "", "$${HOME}"]))}
+target:
+  command: python "mon reçu.py" 007 'deux mots' $HOME
+  timeout: 2 min
+  env: {{<<: *env, COUNT: {len(WORDS) + 2}, OUT: "${{out.path}}"}}
+services:
+  out: {{kind: files, path: mes reçus}}
+"""
+    write_project(project, **{"mon reçu_py": program})
+    (project / "mes reçus").mkdir()
+    (project / "scenario.yaml").write_text(scenario, "utf-8", newline="\r\n")
+    done = drill("--runtime", runtime, "--kills", 1)
+
+    assert done.status == 0
+    (trial,) = done.results["trials"]
+    resume = done.history(trial["name"])["lives"][-1]
+    assert resume["result"] == [["007", "deux mots", "$HOME"], [*WORDS, "", "${HOME}"]]
+    assert [each["path"] for each in done.baseline_effects()] == ["/reçu 1.txt"]
+
+
+def test_an_emoji_that_json_has_escaped(load):
+    scenario = load(json.dumps({"target": {"graph": "a.py:b", "input": {"🙂": "🙂"}}}))
+    assert scenario.target.input == {"🙂": "🙂"}
+
+
+def test_the_name_of_a_header_or_a_variable_does_not_make_it_json(load):
+    scenario = load("""
+        target: {command: serve, server: {start: {path: /, headers: {when: 1}, json: {when: 1}}}}
+        services: {cache: {kind: container, image: cache, port: 1, env: {reply: 1}}}
+    """)
+    (start,) = scenario.target.server.start
+    assert (start.headers, start.body) == ({"when": "1"}, {"when": 1})
+    assert scenario.services["cache"].env == {"reply": "1"}
+
+
+def test_where_nothing_is_replaced_a_reference_can_be_escaped(load):
+    keys = """kind: container, image: x, port: 1, ready: "sh -c 'ping $${A:-$${B}}'" """
+    scenario = load(CLEAN.replace("kind: http, idempotency: stripe", keys))
+    assert scenario.services["api"].ready == ("sh", "-c", "ping ${A:-${B}}")
 
 
 def test_a_canned_reply_keeps_its_types(load):
@@ -94,6 +192,43 @@ def test_a_canned_reply_keeps_its_types(load):
         ("name: refunds", "```yaml", 1, "Markdown fence"),
         ("name: ", "name:\xa0", 2, "no-break space"),
         ("refunds", "&a [*a]", 1, "at most"),
+        ("    API", "\xa0\xa0\xa0\xa0API", 6, "no-break space"),
+        ("2m", "1m30", 4, "not a duration"),
+        ("2m", "9" * 400, 4, "over a year"),
+        ("${api.url}", "${api.url", 6, "a reference reads ${name.offer}"),
+        ("${api.url}", "${{ secrets.KEY }}", 6, "a reference reads ${name.offer}"),
+        ("${api.url}", "!secret", 6, "starts with ! needs quotes"),
+        ("${api.url}", "&secret", 6, "starts with & needs quotes"),
+        ("${api.url}", "*secret", 6, "starts with * needs quotes"),
+        ("${api.url}", "@secret", 6, "starts with @ needs quotes"),
+        ("${api.url}", "{{ url }}", 6, "{{ needs quotes"),
+        ("${api.url}", '{"a": 1}', 6, "needs quotes"),
+        ("${api.url}", "Note: this", 6, "holds ': ' needs quotes"),
+        ("${api.url}", "'open", 6, "never closed"),
+        ("${api.url}", r'"C:\Users"', 6, "use single quotes"),
+        ("${api.url}", r'"\0"', 6, "NUL"),
+        ("${api.url}", r'"\ud83d"', 6, "half a character"),
+        ("${api.url}", "\x1b[0m", 6, "control character"),
+        ("${api.url}", "1\n    API_URL: 2", 7, "duplicate key 'API_URL', first set on line 6"),
+        ("kind: http", "<<: {}, <<: {}", 8, "merge several as <<: [*a, *b]"),
+        ("--tag", ">out.log", 3, "sh -c"),
+        (" --tag", "; echo", 3, "sh -c"),
+        ("--tag", "$(date)", 3, "sh -c"),
+        (COMMAND, "|\n    python migrate.py\n    python pipeline.py", 3, "sh -c"),
+        ("--tag", "\\\n    --tag", 3, "remove the \\"),
+        (COMMAND, "\n  - python\n  - ${FILE}", 5, "unknown reference 'FILE'"),
+        (COMMAND, "['']", 3, "the command is empty"),
+        ("timeout: 2m", "server:\n    start:\n      path: /${id}", 6, "unknown reference 'id'"),
+        ("timeout: 2m", "server:\n    start: {path: /}\n    ready: /${x}", 6, "unknown reference"),
+        ("timeout: 2m", "python: ${VENV}/bin/python", 4, "${VENV} is not replaced here"),
+        ("http, idempotency: stripe", "files, path: '${OUT}'", 8, "${OUT} is not replaced here"),
+        ("stripe", "stripe, hosts: 'a.test:99999'", 8, "from 1 to 65535"),
+        ("stripe", "stripe, routes: [{path: /, reply: '${di}'}]", 8, "unknown reference 'di'"),
+        ("stripe", "stripe, routes: [{path: /, reply: {zip: 01234}}]", 8, "would lose its 0"),
+        ("stripe", "stripe, routes: [{path: /, reply: {to: +15550100}}]", 8, "would lose its +"),
+        ("stripe", "stripe, routes: [{path: /, reply: {id: 12e999}}]", 8, "put it in quotes"),
+        ("name: refunds", "faults: [{random: {kills: 3}}, random]", 1, "listed twice"),
+        ("name: refunds", "compare: {tolerance: {a: 1e999}}", 1, "not a tolerance"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(load, old, new, line, words):
@@ -102,6 +237,16 @@ def test_a_mistake_is_named_with_its_line(load, old, new, line, words):
     first = str(raised.value).splitlines()[0]
     assert f"scénario one.yaml:{line}: " in first
     assert words in first
+    assert "secret" not in first
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("line", [3, 4, 5, 6, 8])
+def test_a_tab_is_named_wherever_it_indents(load, line, ending):
+    lines = CLEAN.splitlines()
+    lines[line - 1] = lines[line - 1].replace("  ", "\t")
+    with pytest.raises(SetupError, match=f":{line}: this line has a tab"):
+        load(ending.join(lines))
 
 
 @pytest.mark.parametrize(
@@ -112,8 +257,13 @@ def test_a_mistake_is_named_with_its_line(load, old, new, line, words):
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("#" * 1_000_001, "at most 1,000,000 bytes"),
         ("name: \0", "not valid YAML"),
+        ("a:\n%YAML 1.9\n: b\n%YAML 1.9\nc:", "not valid YAML"),
+        ("[\n" * 2000, ":52: .* nested 50 deep"),
+        (f"x-a: &a {'a' * 10_000}\nx-b: [{'*a,' * 2000}]", "at most 10,000,000 characters"),
+        (f"x-a: &a {dict.fromkeys(range(400), 1)}\n<<: [{'*a,' * 400}]", "at most 100,000 keys"),
+        (CLEAN + "".join(f"key{n}: 1\n" for n in range(500)), r"^(.*\n){20}.*: and more$"),
     ],
-    ids=["empty", "list", "utf-16", "huge", "control character"],
+    ids=lambda value: ascii(value[:20]),
 )
 def test_a_file_that_is_no_scenario(load, content, words):
     with pytest.raises(SetupError, match=words):
@@ -121,7 +271,7 @@ def test_a_file_that_is_no_scenario(load, content, words):
 
 
 def test_a_bare_command_is_not_a_template(tmp_path):
-    words = ["echo", "${api.url}", "$${x}", "$5"]
+    words = ["echo", "${api.url}", "$${x}", "$5", "${A:-${B}}", "${"]
     command = project_for_command(words, tmp_path).scenario.target.command
     assert [expand(word, {}.__getitem__) for word in command] == words
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from drillkit.engine.template import Selection
 from drillkit.records.errors import SetupError
-from drillkit.scenario.document import MAX_BYTES, read_document
+from drillkit.scenario.document import read_document
+from drillkit.scenario.text_files import MAX_BYTES
 from drillkit.store.folder import is_result_folder
 
 SUFFIXES = (".yaml", ".yml")

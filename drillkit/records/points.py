@@ -98,7 +98,7 @@ class Point:
         if not match or match["kind"] not in _WINDOWS:
             raise ValueError(
                 f"{name!r} is not a point. A point reads kind:task, such as before:charge_card; "
-                f"the kinds are {', '.join(PointKind)}."
+                f"the kinds are {', '.join(PointKind)}. A space in a node's name is %20."
             )
         kind, request = PointKind(match["kind"]), match["request"] or ""
         if bool(request) != (kind in _WITH_A_REQUEST):

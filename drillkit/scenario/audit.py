@@ -7,10 +7,11 @@ from pydantic import BeforeValidator, ByteSize, Field, WithJsonSchema
 
 from drillkit.records.study import Policy
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import Many, Text
+from drillkit.scenario.values import NUMBER, Many, Text
 
 WHOLE_STATE = "*"
 
+_SIZE = rf"(?!\d{{20}}){NUMBER}\s*[A-Za-z]*"
 _OTHER_NAMES: dict[str, Policy] = {
     "commutative": "order-free",
     "order-independent": "order-free",
@@ -34,7 +35,7 @@ def _by_field(value: object) -> object:
 
 def _whole_size(value: object) -> object:
     """ByteSize reads only the start of a text, so that `1,5 MB` would be one byte."""
-    if isinstance(value, str) and not re.fullmatch(r"\s*\d*\.?\d+\s*[A-Za-z]*\s*", value):
+    if isinstance(value, str) and not re.fullmatch(_SIZE, value.strip()):
         raise ValueError(f"{value!r} is not a size; write one such as 1.5 MB, with no comma")
     return value
 

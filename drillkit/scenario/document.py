@@ -1,22 +1,25 @@
 """A YAML file as plain data, with the line of every key."""
 
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer, ComposerError
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.reader import ReaderError
 
 from drillkit.records.errors import SetupError
+from drillkit.scenario.scalars import Location, kind_of, text_of, value_of
+from drillkit.scenario.syntax import NO_BREAK_SPACE, explain
+from drillkit.scenario.text_files import MAX_BYTES, read_text
 
-Location = tuple[str | int, ...]
-
-MAX_BYTES = 1_000_000
-MAX_VALUES = 100_000  # after aliases are expanded
+MAX_VALUES = 100_000
 MAX_DEPTH = 50
-_TAG = "tag:yaml.org,2002:"
-_JSON_KEYS = {"reply", "arguments", "parameters"}
+_MAX_CHARACTERS = 10 * MAX_BYTES
+_TOO_MUCH = f"a file may hold at most {MAX_VALUES:,} keys and values, nested {MAX_DEPTH} deep"
 
 
 @dataclass
@@ -26,115 +29,119 @@ class Document:
     lines: dict[Location, int]
 
     def line_of(self, location: Location) -> int:
-        while location and location not in self.lines:
-            location = location[:-1]
-        return self.lines.get(location, 1)
+        """The line of the innermost part that was typed."""
+        typed: Location = ()
+        for part in location:
+            if (*typed, part) in self.lines:
+                typed = (*typed, part)
+            elif part != 0:  # A list may have been typed as its only item.
+                break
+        return self.lines.get(typed, 1)
+
+    def without_anchors(self) -> Any:
+        """Keys that start with x- are room for anchors."""
+        if not isinstance(self.data, dict):
+            return self.data
+        return {key: value for key, value in self.data.items() if not key.startswith("x-")}
 
 
 def read_document(file: Path, noun: str = "scenario") -> Document:
-    try:
-        with file.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise SetupError(f"{file}: cannot read the {noun}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise SetupError(f"{file}: a {noun} may hold at most {MAX_BYTES:,} bytes")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise SetupError(f"{file}:{line}: this is not UTF-8 text; save it as UTF-8") from None
-    try:
-        yaml = YAML(typ="safe", pure=True)
+    text, yaml = read_text(file, noun), YAML(typ="safe", pure=True)
+    yaml.Composer = _BoundedComposer
+    with warnings.catch_warnings(action="ignore"):  # of what YAML allows, as an anchor set twice
+        try:
+            root = yaml.compose(text)
+        except (MarkedYAMLError, ReaderError) as error:
+            raise SetupError("{}:{}: {}".format(file, *explain(text, error))) from None
+        # All but the first come of an odd %YAML version, or of an escape past the end of Unicode.
+        except (YAMLError, AssertionError, KeyError, OverflowError, ValueError) as error:
+            raise SetupError(f"{file}: this is not valid YAML: {error}") from None
         reader = _Reader(file, yaml)
-        root = yaml.compose(text)
         return Document(file, root and reader.read(root, ()), reader.lines)
-    except MarkedYAMLError as error:
-        raise SetupError(_syntax_message(file, text, error)) from None
-    except (YAMLError, RecursionError) as error:
-        raise SetupError(f"{file}: this is not valid YAML: {error}") from None
 
 
-def _syntax_message(file: Path, text: str, error: MarkedYAMLError) -> str:
-    number = error.problem_mark.line + 1
-    line = "".join(text.split("\n")[number - 1 : number])
-    problem = ", ".join(filter(None, (error.context, error.problem)))
-    if "\t" in line:
-        problem = "this line has a tab; YAML needs spaces"
-    elif line.startswith("```"):
-        problem = "this line is a Markdown fence; remove it"
-    elif any("\xa0" in each for each in text.split("\n")[max(0, number - 2) : number]):
-        problem = "this line or the one above has a no-break space; YAML needs plain spaces"
-    elif "${" in line and "flow" in problem:
-        problem = 'inside { } or [ ], a value with ${…} needs quotes: "${api.url}"'
-    return f"{file}:{number}: {problem}"
+class _BoundedComposer(Composer):
+    """Parsing is slow, so it stops at the limits."""
 
+    _values = _depth = 0
 
-def _holds_json(at: Location) -> bool:
-    """Elsewhere a scalar stays as typed, so that `1.10` and `007` reach the target."""
-    match at:
-        case ("target", "input" | "context" | "config", *_):
-            return True
-        case ("target", "approvals", *below):
-            return "answer" in below
-        case ("target", "server", *below):
-            return bool({"json", "until", "when"}.intersection(below))
-    below_a_name = at[2:] if at[:1] in (("services",), ("models",), ("embeddings",)) else ()
-    return bool(_JSON_KEYS.intersection(below_a_name)) or "say" in below_a_name[:-1]
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if self._values >= MAX_VALUES or self._depth > MAX_DEPTH:
+            raise ComposerError(None, None, _TOO_MUCH, self.parser.peek_event().start_mark)
+        self._values += 1
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        return node
 
 
 class _Reader:
     def __init__(self, file: Path, yaml: YAML) -> None:
         self._file, self._yaml = file, yaml
-        self._values = 0
+        self._values = self._characters = 0
         self.lines: dict[Location, int] = {}
 
     def read(self, node: Node, at: Location) -> Any:
         self._count(node, len(at))
-        self.lines.setdefault(at, node.start_mark.line + 1)
+        self.lines.setdefault(at, _line(node))
+        try:
+            if isinstance(node, ScalarNode):
+                return value_of(node, at, self._yaml)
+            kind_of(node)
+        except ValueError as error:
+            raise self._mistake(node, str(error)) from None
         if isinstance(node, SequenceNode):
             return [self.read(item, (*at, index)) for index, item in enumerate(node.value)]
-        if isinstance(node, MappingNode):
-            mapping = {}
-            for name, (key, value) in self._entries(node, len(at)).items():
-                self.lines[*at, name] = key.start_mark.line + 1
-                mapping[name] = self.read(value, (*at, name))
-            return mapping
-        kind = str(node.tag).removeprefix(_TAG)
-        if kind == "null":
-            return None
-        if kind in ("int", "float", "bool") and _holds_json(at):
-            try:
-                return self._yaml.constructor.construct_object(node)
-            except (KeyError, ValueError):
-                raise self._mistake(node, f"{node.value!r} is not a valid {kind}") from None
-        return node.value
+        mapping = {}
+        for name, (key, value) in self._entries(node, len(at)).items():
+            self.lines[*at, name] = _line(key)
+            mapping[name] = self.read(value, (*at, name))
+        return mapping
 
     def _entries(self, node: Node, depth: int) -> dict[str, tuple[Node, Node]]:
         """A mapping's keys and values, with those that `<<` merges in."""
-        self._count(node, depth)
         if not isinstance(node, MappingNode):
             raise self._mistake(node, "only a mapping can be merged with <<")
-        merged: dict[str, tuple[Node, Node]] = {}
         own: dict[str, tuple[Node, Node]] = {}
         for key, value in node.value:
-            if key.tag == _TAG + "merge":
-                for source in value.value if isinstance(value, SequenceNode) else [value]:
-                    merged = self._entries(source, depth + 1) | merged
-            elif not isinstance(key.value, str):
-                raise self._mistake(key, "a key must be plain text")
-            elif key.value in own:
-                first = own[key.value][0].start_mark.line + 1
-                raise self._mistake(key, f"duplicate key {key.value!r}, first set on line {first}")
-            else:
-                own[key.value] = key, value
+            self._count(key, depth)
+            if (name := self._name(key)) in own:
+                hint = "; merge several as <<: [*a, *b]" * (name == "<<")
+                message = f"duplicate key {name!r}, first set on line {_line(own[name][0])}{hint}"
+                raise self._mistake(key, message)
+            own[name] = key, value
+        merged: dict[str, tuple[Node, Node]] = {}
+        if "<<" in own and kind_of(own["<<"][0]) == "merge":
+            _, value = own.pop("<<")
+            for source in reversed(value.value) if isinstance(value, SequenceNode) else [value]:
+                self._count(source, depth + 1)
+                merged |= self._entries(source, depth + 1)
         return merged | own
 
+    def _name(self, key: Node) -> str:
+        if not isinstance(key, ScalarNode):
+            raise self._mistake(key, "a key must be plain text; a value with {{ needs quotes")
+        if key.value.startswith(NO_BREAK_SPACE) and not key.style:
+            raise self._mistake(key, "this line has a no-break space; YAML needs plain spaces")
+        try:
+            kind_of(key)
+            return text_of(key)
+        except ValueError as error:
+            raise self._mistake(key, str(error)) from None
+
     def _count(self, node: Node, depth: int) -> None:
+        """Each use of an anchor counts anew, so a small file cannot stand for a huge one."""
         self._values += 1
+        self._characters += len(node.value) if isinstance(node, ScalarNode) else 0
         if self._values > MAX_VALUES or depth > MAX_DEPTH:
-            limits = f"{MAX_VALUES:,} values, nested {MAX_DEPTH} deep"
-            raise self._mistake(node, f"a scenario may hold at most {limits}")
+            raise self._mistake(node, _TOO_MUCH)
+        if self._characters > _MAX_CHARACTERS:
+            limit = f"{_MAX_CHARACTERS:,} characters"
+            raise self._mistake(node, f"aliases may expand a file to at most {limit}")
 
     def _mistake(self, node: Node, message: str) -> SetupError:
-        return SetupError(f"{self._file}:{node.start_mark.line + 1}: {message}")
+        return SetupError(f"{self._file}:{_line(node)}: {message}")
+
+
+def _line(node: Node) -> int:
+    return int(node.start_mark.line) + 1

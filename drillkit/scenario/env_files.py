@@ -1,18 +1,51 @@
 """The .env files that a project keeps its variables in."""
 
+import functools
+import io
+import logging
+from collections.abc import Mapping
 from pathlib import Path
 
 from drillkit.records.errors import SetupError
+from drillkit.scenario.text_files import MAX_BYTES, read_text
+
+_NOUN = "file of variables"
 
 
 def read_env_file(file: Path) -> dict[str, str]:
+    """As python-dotenv reads it, except that nothing comes from the caller's own variables."""
     if not file.is_file():
         return {}
-    from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
-    try:
-        # Interpolation would bring in the caller's own variables.
-        values = dotenv_values(file, encoding="utf-8-sig", interpolate=False)
-    except UnicodeDecodeError:
-        raise SetupError(f"{file}: this is not UTF-8 text; save it as UTF-8") from None
-    return {name: value or "" for name, value in values.items()}
+    values: dict[str, str] = {}
+    room = MAX_BYTES
+    for name, value, (typed, line), is_broken in parse_stream(io.StringIO(read_text(file, _NOUN))):
+        line += typed.count("\n", 0, len(typed) - len(typed.lstrip()))
+        if "\0" in typed:
+            raise SetupError(f"{file}:{line}: this has a NUL character; save it as UTF-8 text")
+        if is_broken:
+            _warn_once(f"{file}:{line}: skipped, since it does not read as NAME=value")
+        elif name and value is not None:
+            parts = _interpolated(value, values)
+            if (room := room - sum(map(len, parts))) < 0:
+                raise SetupError(f"{file}:{line}: the values grow past {MAX_BYTES:,} characters")
+            values[name] = "".join(parts)
+    return values
+
+
+def _interpolated(value: str, above: Mapping[str, str]) -> list[str]:
+    """A `${NAME}` that no line above has set, and that has no default, stays as typed."""
+    from dotenv.variables import Variable, parse_variables
+
+    def is_unknown(atom: object) -> bool:
+        return isinstance(atom, Variable) and atom.default is None and atom.name not in above
+
+    atoms = list(parse_variables(value))
+    return [value] if any(map(is_unknown, atoms)) else [atom.resolve(above) for atom in atoms]
+
+
+@functools.cache
+def _warn_once(message: str) -> None:
+    """Not an error: the pipeline's own loader skips the line too."""
+    logging.getLogger(__name__).warning(message)

@@ -44,7 +44,10 @@ class Faults(Section):
         for item in data if isinstance(data, list) else [data]:
             if not isinstance(item, str | dict):
                 return data
-            named |= {item: None} if isinstance(item, str) else item
+            more = {item: None} if isinstance(item, str) else item
+            if twice := sorted(named.keys() & more.keys()):
+                raise ValueError(f"{twice[0]} is listed twice")
+            named |= more
         return {name: {} if keys is None else keys for name, keys in named.items()}
 
     @classmethod

@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.records.history import TOOL
-from drillkit.scenario.schema import GATEWAY, Scenario
+from drillkit.scenario.schema import GATEWAY, RESERVED_NAMES, Scenario
 from drillkit.scenario.services import HttpService, NetworkService, PostgresService, SmtpService
 
 _OF_MODELS = re.compile(
@@ -21,20 +20,8 @@ REDIS: dict[str, JsonValue] = {
     "reset": "redis-cli flushall",
 }
 _SAYS_NOTHING = {
-    "api",
-    "www",
-    "smtp",
-    "com",
-    "org",
-    "net",
-    "io",
-    "co",
-    "ai",
-    "test",
-    "localhost",
-    GATEWAY,
-    TOOL,
-    "target",
+    *("api", "www", "smtp", "com", "org", "net", "io", "co", "ai", "test", "localhost"),
+    *RESERVED_NAMES,
 }
 
 

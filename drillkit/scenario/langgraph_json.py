@@ -1,11 +1,14 @@
 """What a project's langgraph.json says of its graphs."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
 from drillkit.records.errors import SetupError
+from drillkit.scenario.templates import as_text
+from drillkit.scenario.text_files import read_text
 
 FILE = "langgraph.json"
 
@@ -14,10 +17,16 @@ def _path_of(graph: object) -> object:
     return graph.get("path") if isinstance(graph, dict) else graph
 
 
+def _variables(env: object) -> object:
+    if not isinstance(env, dict):
+        return {} if env is None else env
+    return {name: as_text(value) for name, value in env.items() if value is not None}
+
+
 class LangGraphJson(BaseModel):
     graphs: dict[str, Annotated[str, BeforeValidator(_path_of)]] = {}
     dependencies: list[str] = []
-    env: str | dict[str, str] = {}
+    env: Annotated[str | dict[str, str], BeforeValidator(_variables)] = {}
     """A file of variables, or the variables."""
 
     def import_path(self) -> list[str]:
@@ -31,9 +40,14 @@ def read_langgraph_json(folder: Path) -> LangGraphJson:
     if not (file := folder / FILE).is_file():
         return LangGraphJson()
     try:
-        return LangGraphJson.model_validate_json(file.read_text("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise SetupError(f"{file}: this is not UTF-8 text; save it as UTF-8") from None
+        # Numbers stay as typed, since only variables can be one.
+        data = json.loads(read_text(file, FILE), parse_int=str, parse_float=str)
+        return LangGraphJson.model_validate(data)
+    except json.JSONDecodeError as error:
+        hint = "JSON allows no comments, single quotes or trailing commas"
+        raise SetupError(f"{file}:{error.lineno}: {error.msg}; {hint}") from None
+    except RecursionError:
+        raise SetupError(f"{file}: this is nested too deep") from None
     except ValidationError as error:
         first = error.errors()[0]
         parts = (str(file), ".".join(map(str, first["loc"])), first["msg"])

@@ -1,20 +1,28 @@
 """What is wrong with a scenario, in words that say how to put it right."""
 
-from collections.abc import Iterable, Iterator
+import functools
+import itertools
+from collections.abc import Collection, Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from drillkit.scenario.document import Location
+from drillkit.records.errors import SetupError
+from drillkit.scenario.document import Document
+from drillkit.scenario.scalars import Location
 from drillkit.scenario.schema import Scenario
 
+_MOST_SHOWN = 20
 _EXPECTED = {
     "dict_type": "keys and values",
     "model_type": "keys and values",
     "model_attributes_type": "keys and values",
     "tuple_type": "a list",
     "string_type": "text",
+    "int_type": "a whole number",
+    "float_type": "a number",
+    "bool_type": "true or false",
     "int_parsing": "a whole number",
     "float_parsing": "a number",
     "bool_parsing": "true or false",
@@ -26,14 +34,25 @@ class Mistake(NamedTuple):
     message: str
 
 
+def refusal(document: Document, mistakes: Iterable[Mistake]) -> SetupError:
+    def describe(mistake: Mistake) -> str:
+        place = ".".join(map(str, mistake.at)) or "the file"
+        return f"{document.file}:{document.line_of(mistake.at)}: {place}: {mistake.message}"
+
+    first = list(itertools.islice(mistakes, _MOST_SHOWN + 1))
+    shown = sorted(first[:_MOST_SHOWN], key=lambda mistake: document.line_of(mistake.at))
+    more = [f"{document.file}: and more"] * (len(first) > _MOST_SHOWN)
+    return SetupError("\n".join([*map(describe, shown), *more]))
+
+
 def schema_mistakes(
     error: ValidationError, schema: type[BaseModel] = Scenario
 ) -> Iterator[Mistake]:
     problems = error.errors()
+    strange = [each["loc"] for each in problems if each["type"] == "extra_forbidden"]
     misspelt = {
-        (*each["loc"][:-1], *_nearest(str(each["loc"][-1]), _keys_at(schema, each["loc"][:-1])))
-        for each in problems
-        if each["type"] == "extra_forbidden"
+        (*at[:-1], *_nearest(str(at[-1]), _keys_at(schema, at[:-1])))
+        for at in strange[:_MOST_SHOWN]
     }
     for each in problems:
         location, kind, context = each["loc"], each["type"], each.get("ctx", {})
@@ -58,7 +77,9 @@ def schema_mistakes(
             values = context["expected"].split("'")[1::2]
             yield Mistake(at, unknown("value", str(each["input"]), values))
         elif kind in _EXPECTED:
-            yield Mistake(at, f"expected {_EXPECTED[kind]} here")
+            needs_quotes = kind == "string_type" and isinstance(each["input"], dict | list)
+            hint = "; a value with { }, [ ] or ': ' needs quotes" * needs_quotes
+            yield Mistake(at, f"expected {_EXPECTED[kind]} here{hint}")
         else:
             yield Mistake(at, each["msg"].removeprefix("Value error, "))
 
@@ -67,20 +88,25 @@ def _nearest(word: str, choices: Iterable[str]) -> list[str]:
     return get_close_matches(word.lower(), list(choices), n=1)
 
 
-def unknown(what: str, word: str, choices: list[str]) -> str:
+def unknown(what: str, word: str, choices: Collection[str]) -> str:
     if near := _nearest(word, choices):
         return f"unknown {what} {word!r}; did you mean {near[0]!r}?"
     return f"unknown {what} {word!r}; valid here: {', '.join(choices) or 'none'}."
 
 
+@functools.cache
+def _json_schema(schema: type[BaseModel]) -> dict[str, Any]:
+    return schema.model_json_schema()
+
+
 def _service_kinds() -> list[str]:
-    services = Scenario.model_json_schema()["properties"]["services"]
+    services = _json_schema(Scenario)["properties"]["services"]
     return list(services["additionalProperties"]["discriminator"]["mapping"])
 
 
 def _keys_at(schema: type[BaseModel], location: Location) -> list[str]:
     """The keys that the schema allows at a place that pydantic names."""
-    root = schema.model_json_schema()
+    root = _json_schema(schema)
 
     def resolved(node: dict[str, Any]) -> Any:
         return root["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node

@@ -8,19 +8,19 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, ValidationError
 
+from drillkit.records.errors import SetupError
 from drillkit.scenario.audit import Gateable
 from drillkit.scenario.document import read_document
-from drillkit.scenario.load import refusal
-from drillkit.scenario.mistakes import schema_mistakes
+from drillkit.scenario.mistakes import refusal, schema_mistakes
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import Duration, Many, Text
+from drillkit.scenario.values import NUMBER, Duration, Many, Text
 
 _USUAL_FILES = ("drillkit-policy.yaml", "drillkit-policy.yml")
 
 
 def _share(value: object) -> float:
     """A bare 1 could mean all or a hundredth, so the sign is needed."""
-    found = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", str(value).strip())
+    found = re.fullmatch(rf"({NUMBER}) ?%", str(value).strip())
     if not found or float(found[1]) > 100:
         raise ValueError(f"{value!r} is not a share; write it as 90%")
     return float(found[1]) / 100
@@ -75,7 +75,9 @@ def usual_policy() -> Path | None:
 
 def load_policy(file: Path) -> Policy:
     document = read_document(file, "policy")
+    if document.data is None:  # A failed download leaves such a file, and the gate would pass.
+        raise SetupError(f"{file}:1: the policy is empty; if it is to set no limits, write {{}}")
     try:
-        return Policy.model_validate({} if document.data is None else document.data)
+        return Policy.model_validate(document.without_anchors())
     except ValidationError as error:
         raise refusal(document, schema_mistakes(error, Policy)) from None

@@ -1,26 +1,17 @@
 """Names in a scenario that stand for nothing, or for two things."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from pydantic import JsonValue
-
-from drillkit.records.history import GRAPH_STORE, TOOL
-from drillkit.records.points import OWN_NAME
-from drillkit.scenario.document import Location
 from drillkit.scenario.hosts import claims
 from drillkit.scenario.mistakes import Mistake, unknown
-from drillkit.scenario.schema import GATEWAY, GATEWAY_OFFERS, Scenario
+from drillkit.scenario.scalars import Location
+from drillkit.scenario.schema import GATEWAY, GATEWAY_OFFERS, RESERVED_NAMES, Scenario
 from drillkit.scenario.server import REPLY
 from drillkit.scenario.services import HttpService
 from drillkit.scenario.target import OWN_PORT
-from drillkit.scenario.templates import references
+from drillkit.scenario.templates import has_unclosed_reference, references, texts_in
 
-_RESERVED = {
-    GATEWAY: "the models' stand-in",
-    TOOL: "tool calls",
-    GRAPH_STORE: "a graph's Store",
-    OWN_NAME: "the target",
-}
+_ANY_FIELD = ".FIELD"
 
 
 def reference_mistakes(scenario: Scenario) -> Iterator[Mistake]:
@@ -29,41 +20,48 @@ def reference_mistakes(scenario: Scenario) -> Iterator[Mistake]:
 
 
 def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
-    target = scenario.target
-    known = [f"{name}.{offer}" for name, spec in scenario.services.items() for offer in spec.offers]
-    known += [f"{GATEWAY}.{offer}" for offer in GATEWAY_OFFERS] + [OWN_PORT] * bool(target.server)
-    texts: dict[Location, JsonValue] = {
-        ("target", key): getattr(target, key) for key in ("input", "context", "config")
-    }
-    for key, section in (("target", target), ("swap", scenario.swap)):
-        if section:
-            texts[key, "command"] = [*(section.command or ())]
-            texts[key, "resume"] = [*(section.resume or ())]
-            texts |= {(key, "env", name): value for name, value in section.env.items()}
-    if target.server:
-        texts["target", "server"] = [each.texts for each in target.server.requests]
-    for at, text in texts.items():
-        for name in references(text):
-            if name not in known and not (at[1] == "server" and name.startswith(f"{REPLY}.")):
-                hint = "" if "." in name else " To pass on one of your own variables, use pass_env."
-                yield Mistake(at, unknown("reference", name, known) + hint)
+    offers = {name: spec.offers for name, spec in scenario.services.items()}
+    offers[GATEWAY] = GATEWAY_OFFERS
+    known = [f"{name}.{offer}" for name in offers for offer in offers[name]]
+    known += [OWN_PORT] * bool(scenario.target.server)
+    for_target, for_client, for_replies = map(
+        dict.fromkeys, (known, [*known, REPLY + _ANY_FIELD], ["id", "body" + _ANY_FIELD])
+    )
+    sections = scenario.model_dump(by_alias=True, include={"target", "swap", "services"})
+    for at, text in texts_in(sections):
+        match [part for part in at if isinstance(part, str)]:
+            case (
+                ["target" | "swap", "command" | "resume" | "env", *_]
+                | ["target", "input" | "context" | "config", *_]
+                | ["target", "server", "ready"]
+            ):
+                yield from _in_template(at, text, for_target)
+            case ["target", "server", _, "path" | "json" | "headers", *_]:
+                yield from _in_template(at, text, for_client)
+            case ["services", _, "routes", "reply", *_]:
+                yield from _in_template(at, text, for_replies)
+
+
+def _in_template(at: Location, text: str, known: Collection[str]) -> Iterator[Mistake]:
+    if has_unclosed_reference(text):
+        yield Mistake(at, "a reference reads ${name.offer}; for a plain ${, write $${")
+    for name in references(text):
+        owner, _, field = name.partition(".")
+        if name not in known and not (field and owner + _ANY_FIELD in known):
+            is_a_variable = at[0] != "services" and not field
+            hint = " To pass on one of your own variables, use pass_env." * is_a_variable
+            yield Mistake(at, unknown("reference", name, known) + hint)
 
 
 def _in_services(scenario: Scenario) -> Iterator[Mistake]:
     containers = [name for name, spec in scenario.services.items() if spec.kind == "container"]
     for service, spec in scenario.services.items():
         at = "services", service
-        if service in _RESERVED:
-            yield Mistake(at, f"this is the name of {_RESERVED[service]}")
-        if not isinstance(spec, HttpService):
-            continue
-        if spec.forward_to and spec.forward_to not in containers:
-            yield Mistake((*at, "forward_to"), unknown("container", spec.forward_to, containers))
-        for index, route in enumerate(spec.routes):
-            for name in references(route.reply):
-                if name != "id" and not name.startswith("body."):
-                    message = unknown("reference", name, ["id", "body.FIELD"])
-                    yield Mistake((*at, "routes", index, "reply"), message)
+        if service in RESERVED_NAMES:
+            yield Mistake(at, f"this is the name of {RESERVED_NAMES[service]}")
+        behind = spec.forward_to if isinstance(spec, HttpService) else None
+        if behind and behind not in containers:
+            yield Mistake((*at, "forward_to"), unknown("container", behind, containers))
     owners: dict[tuple[str, int], str] = {}
     for host, port, service in claims(scenario):
         if (first := owners.setdefault((host, port), service)) != service:

@@ -7,6 +7,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.faults import Fault
+from drillkit.records.history import GRAPH_STORE, TOOL
+from drillkit.records.points import OWN_NAME
 from drillkit.scenario.audit import AuditKeys
 from drillkit.scenario.faults import Faults
 from drillkit.scenario.models import Embedder, Model
@@ -19,6 +21,13 @@ from drillkit.scenario.values import Function, Host, Many, ServiceName, Text, To
 GATEWAY = "gateway"
 """What a scenario calls the stand-in for models, as in `${gateway.url}`."""
 GATEWAY_OFFERS = ("url", "host", "port")
+RESERVED_NAMES = {
+    GATEWAY: "the models' stand-in",
+    TOOL: "tool calls",
+    GRAPH_STORE: "a graph's Store",
+    OWN_NAME: "the target",
+}
+"""No service may be called so."""
 
 ToolMark = Literal["effect", "idempotent", "read-only"]
 

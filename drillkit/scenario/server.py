@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import EnvValue, Many, Method, Port
+from drillkit.scenario.values import EnvValue, Fixed, Many, Method, Port
 
 REPLY = "reply"
 """`${reply.FIELD}` is a field of what the server has answered so far."""
@@ -30,11 +30,11 @@ class Order(_Request):
 
 
 class Approval(Order):
-    when: JsonValue
+    when: Fixed[JsonValue]
 
 
 class Fetch(_Request):
-    until: Many[JsonValue] = ()
+    until: Many[Fixed[JsonValue]] = ()
 
 
 def _by_path(value: object) -> object:
@@ -48,10 +48,6 @@ class Server(Section):
     recover: Many[Order] = ()
     approvals: Many[Approval] = ()
     outcome: Annotated[Fetch | None, BeforeValidator(_by_path, Fetch | str | None)] = None
-
-    @property
-    def requests(self) -> list[_Request]:
-        return [*self.start, *self.recover, *self.approvals, *filter(None, [self.outcome])]
 
     @property
     def compares_start(self) -> bool:

@@ -9,6 +9,7 @@ from drillkit.scenario.values import (
     Command,
     EnvName,
     EnvValue,
+    Fixed,
     Host,
     HttpUrl,
     Many,
@@ -117,7 +118,7 @@ class PostgresService(NetworkService, Database):
     usual_ports = (5432,)
 
     kind: Literal["postgres"]
-    image: str = "postgres:17"
+    image: Fixed[str] = "postgres:17"
     server_env: EnvName | None = None
 
     @model_validator(mode="after")
@@ -131,12 +132,12 @@ class ContainerService(NetworkService):
     offers = ("url", "host", "port")
 
     kind: Literal["container"]
-    image: str
+    image: Fixed[str]
     port: Port
-    command: Command | None = None
-    env: dict[EnvName, EnvValue] = Field(default_factory=dict)
-    ready: Command | None = None
-    reset: Command | None = None
+    command: Fixed[Command] | None = None
+    env: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
+    ready: Fixed[Command] | None = None
+    reset: Fixed[Command] | None = None
 
     @property
     def ports(self) -> tuple[int, ...]:

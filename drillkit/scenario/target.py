@@ -15,6 +15,7 @@ from drillkit.scenario.values import (
     Duration,
     EnvName,
     EnvValue,
+    Fixed,
     Many,
     RelativePath,
     Text,
@@ -34,7 +35,7 @@ _OF_AN_IMAGE = ("volumes", "entrypoint")
 class Approval(Section):
     when: Text = ""
     node: str | None = None
-    answer: JsonValue = None
+    answer: Fixed[JsonValue] = None
 
 
 class Target(Section):
@@ -42,7 +43,7 @@ class Target(Section):
     resume: Command | None = None
     server: Server | None = None
 
-    graph: str | None = Field(default=None, min_length=1)
+    graph: Fixed[str] | None = Field(default=None, min_length=1)
     input: JsonValue = None
     context: dict[str, JsonValue] | None = None
     config: dict[str, JsonValue] = Field(default_factory=dict)
@@ -50,10 +51,10 @@ class Target(Section):
     approvals: Many[Approval] = ()
 
     probe: bool | None = None
-    python: str | None = None
-    image: str | None = None
+    python: Fixed[str] | None = None
+    image: Fixed[str] | None = None
     dockerfile: RelativePath | None = None
-    build_args: dict[EnvName, EnvValue] = Field(default_factory=dict)
+    build_args: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
     entrypoint: bool = True
     volumes: Many[AbsolutePath] = ()
 

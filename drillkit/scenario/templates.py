@@ -5,23 +5,34 @@ Any other `$` is plain text, and `$${` stands for a literal `${`.
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from pydantic import JsonValue
 
-_REFERENCE = re.compile(r"\$(\$?)\{([^{}]*)\}")
+from drillkit.scenario.scalars import Location
+
+_REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
+
+
+def texts_in(value: object, at: Location = ()) -> Iterator[tuple[Location, str]]:
+    if isinstance(value, str):
+        yield at, value
+    elif isinstance(value, dict | list | tuple):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from texts_in(part, (*at, key))
 
 
 def references(value: JsonValue) -> list[str]:
-    if isinstance(value, dict | list):
-        parts = value.values() if isinstance(value, dict) else value
-        return [name for part in parts for name in references(part)]
-    found = _REFERENCE.findall(value) if isinstance(value, str) else ()
-    return [name.strip() for escaped, name in found if not escaped]
+    found = (match[1] for _, text in texts_in(value) for match in _REFERENCE.finditer(text))
+    return [name.strip() for name in found if name is not None]
+
+
+def has_unclosed_reference(text: str) -> bool:
+    return "${" in _REFERENCE.sub(" ", text)
 
 
 def expand(text: str, lookup: Callable[[str], str]) -> str:
-    return _REFERENCE.sub(lambda m: m[0][1:] if m[1] else lookup(m[2].strip()), text)
+    return _REFERENCE.sub(lambda m: "${" if m[1] is None else lookup(m[1].strip()), text)
 
 
 def fill(template: JsonValue, lookup: Callable[[str], JsonValue]) -> JsonValue:
@@ -31,9 +42,8 @@ def fill(template: JsonValue, lookup: Callable[[str], JsonValue]) -> JsonValue:
         return [fill(value, lookup) for value in template]
     if not isinstance(template, str):
         return template
-    names = references(template)
-    if names and template == f"${{{names[0]}}}":
-        return lookup(names[0])  # Alone, a reference keeps its type.
+    if (alone := _REFERENCE.fullmatch(template)) and alone[1] is not None:
+        return lookup(alone[1].strip())  # Alone, a reference keeps its type.
     return expand(template, lambda name: as_text(lookup(name)))
 
 
@@ -52,4 +62,4 @@ def as_text(value: JsonValue) -> str:
 
 def escape(text: str) -> str:
     """The template that expands to `text`."""
-    return re.sub(r"\$\{[^{}]*\}", lambda match: "$" + match[0], text)
+    return text.replace("${", "$${")

@@ -1,45 +1,63 @@
 """Value types of the schema, as people type them."""
 
+import math
 import re
-import shlex
+import warnings
 from pathlib import PurePosixPath
-from typing import Annotated, Any, NamedTuple, TypeVar
+from typing import Annotated, Any, NamedTuple, NoReturn, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
+from drillkit.scenario.commands import split_command
+from drillkit.scenario.templates import fill
+
 T = TypeVar("T")
 
-_SECONDS_PER = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600}
-_AMOUNT = r"(\d+(?:\.\d+)?) *(ms|s|min|m|h) *"
-_SHELL_OPERATORS = {"&&", "||", "|", ";", "&", ">", ">>", "<", "2>", "2>&1"}
+NUMBER = r"(?:\d+(?:\.\d+)?|\.\d+)"
+
+_DAY = 86_400
+_LONGEST_SECONDS = 365 * _DAY
+_UNITS = {
+    0.001: "ms millisecond milliseconds",
+    1: "s sec secs second seconds",
+    60: "m min mins minute minutes",
+    3600: "h hr hrs hour hours",
+    _DAY: "d day days",
+}
+_SECONDS_PER = {name: seconds for seconds, names in _UNITS.items() for name in names.split()}
+_AMOUNT = rf"({NUMBER})\s*({'|'.join(_SECONDS_PER)})(?![a-z])\s*"
 
 
 def parse_duration(value: object) -> float:
-    """Seconds in `30`, `30s`, `2m` or `1h30m`."""
+    """Seconds in `30`, `30s`, `2 minutes` or `1h30m`."""
     text = str(value).strip().lower()
-    if re.fullmatch(r"\d+(\.\d+)?", text):
+    if re.fullmatch(NUMBER, text):
         text += "s"
     if re.fullmatch(f"(?:{_AMOUNT})+", text):
         seconds = sum(float(n) * _SECONDS_PER[unit] for n, unit in re.findall(_AMOUNT, text))
+        if seconds > _LONGEST_SECONDS:
+            raise ValueError(f"{value!r} is over a year, the longest duration")
         if seconds > 0:
             return seconds
     raise ValueError(f"{value!r} is not a duration above zero; write it as 30s, 2m or 1h")
 
 
-def _split_command(value: object) -> object:
-    if isinstance(value, str):
-        try:
-            words = shlex.split(value)
-        except ValueError as error:
-            raise ValueError(f"cannot split the command into words: {error}") from None
-        if _SHELL_OPERATORS & set(shlex.split(value, posix=False)):
-            raise ValueError(
-                f"a command runs without a shell; write it as: sh -c {shlex.quote(value.strip())}"
-            )
-        value = words
-    if not value:
+def _words(value: object) -> object:
+    words = split_command(value) if isinstance(value, str) else value
+    if not words or (isinstance(words, list) and words[0] == ""):
         raise ValueError("the command is empty")
-    return value
+    return words
+
+
+def _without_references(value: Any) -> Any:
+    def refuse(name: str) -> NoReturn:
+        raise ValueError(
+            f"${{{name}}} is not replaced here; for the text itself, write $${{{name}}}"
+        )
+
+    return (
+        tuple(map(_without_references, value)) if isinstance(value, tuple) else fill(value, refuse)
+    )
 
 
 def _inside_workspace(value: str) -> str:
@@ -68,8 +86,9 @@ def _matching(pattern: str, rule: str) -> AfterValidator:
 
 def _compiles(value: str) -> str:
     try:
-        re.compile(value)
-    except re.error as error:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(value)
+    except (re.error, OverflowError, RecursionError) as error:
         raise ValueError(f"{value!r} is not a regular expression: {error}") from None
     return value
 
@@ -89,6 +108,8 @@ def _host(value: str) -> str:
     host = re.sub(r"^\w+://|/.*", "", value.strip().lower())
     if not re.fullmatch(r"(\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*(:\d{1,5})?", host):
         raise ValueError("expected a host, such as api.shop.test, *.shop.test or shop.test:8443")
+    if not 0 < int(host.partition(":")[2] or 80) < 65536:
+        raise ValueError("a port is a number from 1 to 65535")
     return host
 
 
@@ -106,7 +127,8 @@ class Margin(NamedTuple):
 def _margin(value: object) -> Margin:
     if isinstance(value, Margin):
         return value
-    if found := re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?) ?(%?)", str(value).strip()):
+    found = re.fullmatch(rf"({NUMBER}(?:e[-+]?\d+)?) ?(%?)", str(value).strip().lower())
+    if found and math.isfinite(float(found[1])):
         return Margin(float(found[1]), bool(found[2]))
     raise ValueError(f"{value!r} is not a tolerance; write it as 0.01 or 5%")
 
@@ -122,14 +144,15 @@ class _OneOrMany:
 _SCALAR = {"type": ["string", "number", "boolean"]}
 
 Many = Annotated[tuple[T, ...], BeforeValidator(_one_or_many), _OneOrMany()]
+Fixed = Annotated[T, AfterValidator(_without_references)]
+"""Where `${name}` is not replaced, it must not pass for text."""
 Text = Annotated[str, WithJsonSchema(_SCALAR)]
 """A number or a boolean is taken as it was typed."""
 
 Duration = Annotated[float, BeforeValidator(parse_duration, str | float)]
-Word = Annotated[Text, _matching(r"[^\0]*", "must not hold a NUL character")]
-Command = Annotated[tuple[Word, ...], BeforeValidator(_split_command, str | list[Text])]
+Command = Annotated[tuple[Text, ...], BeforeValidator(_words, str | list[Text])]
 EnvName = Annotated[str, _matching(r"[^=\s\0]+", "is not the name of a variable")]
-EnvValue = Annotated[Word, BeforeValidator(_not_blank, Text | None)]
+EnvValue = Annotated[Text, BeforeValidator(_not_blank, Text | None)]
 Function = Annotated[
     str, _matching(r".+\.py:\w+", "must be a file and a name, as in checks.py:paid")
 ]
@@ -138,7 +161,7 @@ HttpUrl = Annotated[str, AfterValidator(_is_base_url)]
 Method = Annotated[str, StringConstraints(to_upper=True), _matching("[A-Z]+", "is not a method")]
 Port = Annotated[int, Field(gt=0, lt=65536)]
 Regex = Annotated[str, AfterValidator(_compiles)]
-RelativePath = Annotated[str, AfterValidator(_inside_workspace)]
+RelativePath = Annotated[Fixed[str], AfterValidator(_inside_workspace)]
 ServiceName = Annotated[str, _matching(r"[\w-]+", "may hold only letters, digits, - and _")]
 Tolerance = Annotated[Margin, BeforeValidator(_margin, str | float)]
 AbsolutePath = Annotated[str, _matching(r"(/(?!\.\.?(/|$))[^/\0]+)+/?", "must be an absolute path")]

@@ -1,0 +1,29 @@
+"""A command that is typed as one string, as for a shell."""
+
+import re
+import shlex
+
+MAX_CHARACTERS = 100_000
+
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
+# Inside a word these may be text, as in a URL's query.
+_SHELL_OPERATOR = re.compile(r"&&|(?<!\S)(?:[|;&`]|\d?[<>]|\$\()|[|;&](?!\S)")
+_SECOND_COMMAND = re.compile(r"\n[^\s-]")
+
+
+def split_command(text: str) -> list[str]:
+    """Raises ValueError for what only a shell could run."""
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(f"a command may hold at most {MAX_CHARACTERS:,} characters")
+    joined = _QUOTED.sub(lambda found: "" if found[0] == "\\\n" else found[0], text.strip())
+    try:
+        words = shlex.split(joined)
+    except ValueError as error:
+        raise ValueError(f"cannot split the command into words: {error}") from None
+    bare = _QUOTED.sub(lambda found: found[0] if found[0] == "\\ " else "_", joined)
+    if re.search(r"\s\\ ", bare):
+        raise ValueError("YAML has joined these lines already; remove the \\ at the end of each")
+    if _SHELL_OPERATOR.search(bare) or _SECOND_COMMAND.search(bare):
+        with_a_shell = shlex.join(["sh", "-c", text.strip()])
+        raise ValueError(f"a command runs without a shell; write it as: {with_a_shell}")
+    return words

@@ -1,0 +1,23 @@
+"""The text of a file that a person wrote."""
+
+from pathlib import Path
+
+from drillkit.records.errors import SetupError
+
+MAX_BYTES = 1_000_000
+
+
+def read_text(file: Path, noun: str) -> str:
+    """With no byte-order mark, and with every line ending in \\n."""
+    try:
+        with file.open("rb") as stream:
+            content = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise SetupError(f"{file}: cannot read the {noun}: {error.strerror}") from None
+    if len(content) > MAX_BYTES:
+        raise SetupError(f"{file}: a {noun} may hold at most {MAX_BYTES:,} bytes")
+    try:
+        return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise SetupError(f"{file}:{line}: this is not UTF-8 text; save it as UTF-8") from None
