@@ -10,7 +10,7 @@ import pytest
 import tenacity
 from drilling import ENV, one_node, write_project
 
-from drillkit.records.labels import DRILL_LABEL
+from drillkit.ownership.names import DRILL_LABEL
 
 eventually = tenacity.retry(
     stop=tenacity.stop_after_delay(60), wait=tenacity.wait_fixed(0.05), reraise=True

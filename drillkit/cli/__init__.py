@@ -5,6 +5,7 @@ import gc
 import click
 
 from drillkit.cli.audit import audit
+from drillkit.cli.clean import clean
 from drillkit.cli.demo import demo
 from drillkit.cli.gate import gate
 from drillkit.cli.guard import guard
@@ -25,5 +26,5 @@ def main() -> None:
 
 
 _DRILLS = (run, replay, audit, gate, scheduled, demo)
-for command in (*_DRILLS, init, doctor, schema, schedule, history, report, guard):
+for command in (*_DRILLS, init, doctor, schema, schedule, history, report, guard, clean):
     main.add_command(command)

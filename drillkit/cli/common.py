@@ -136,12 +136,17 @@ def options_for(name: str, out: Path | None, choices: dict[str, Any]) -> "Option
 
 def drill_and_report(project: "Project", out: Path | None, **choices: Any) -> "Results":
     from drillkit.engine.drill import run_drill
+    from drillkit.engine.stopping import Interrupted
     from drillkit.report.files import write_reports
     from drillkit.report.terminal import Terminal
 
     options = options_for(project.scenario.name, out, choices)
-    with Terminal() as terminal:
-        results = run_drill(project, options, terminal.listen)
+    try:
+        with Terminal() as terminal:
+            results = run_drill(project, options, terminal.listen)
+    except Interrupted as stop:
+        terminal.close_with(stop.results, write_reports(options.out, stop.results))
+        raise
     terminal.close_with(results, write_reports(options.out, results))
     return results
 

@@ -1,5 +1,6 @@
 """`drillkit run` and `drillkit replay`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,11 +23,29 @@ from drillkit.records.points import Point
     help="Also replay and fork the finished thread from its checkpoints. Default: no.",
 )
 @common.history_option
+@click.option(
+    "--continue", "continues", is_flag=True, help="Go on with the unfinished drill in --out."
+)
 def run(scenario: Path | None, **choices: Any) -> None:
     """Drill a pipeline: kill it at each point, resume it, and compare."""
+    if choices["continues"] and not choices["out"]:
+        raise click.UsageError("--continue needs --out, with the folder of the unfinished drill.")
     with common.errors_as_exit_status():
+        from drillkit.engine.stopping import Interrupted
+        from drillkit.store.folder import ResultFolder, new_folder_for
+
         project = common.chosen_project(scenario, Path.cwd())
-        results = common.drill_and_report(project, **common.with_history(choices))
+        choices = common.with_history(choices)
+        out = choices["out"] = choices["out"] or new_folder_for(project.scenario.name)
+        if choices["continues"] and choices["seed"] is None:
+            choices["seed"] = (progress := ResultFolder(out).load_progress()) and progress.seed
+        try:
+            results = common.drill_and_report(project, **choices)
+        except Interrupted:
+            history = ["--history", str(choices["history"])] * bool(choices["history"])
+            options = shlex.join(["--continue", "--out", str(out), *history])
+            click.echo(f"To go on, run the same command with: {options}")
+            raise
     sys.exit(results.verdict.exit_status)
 
 

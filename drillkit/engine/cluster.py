@@ -5,7 +5,6 @@ import contextlib
 import io
 import os
 import tarfile
-import tempfile
 import threading
 import uuid
 from collections.abc import AsyncIterator, Coroutine
@@ -15,11 +14,13 @@ from typing import Any, TypeVar, cast
 
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
+from drillkit.engine.fingerprint import fingerprint
 from drillkit.engine.lab import Lab
 from drillkit.engine.lab_setup import open_lab
 from drillkit.engine.options import Options
 from drillkit.engine.runner import Spending
 from drillkit.engine.template import Selection, take_template
+from drillkit.ownership.names import temporary_folder
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
@@ -32,8 +33,10 @@ _IDLE_SECONDS = 900  # A lab outlives a caller that was killed by no more than t
 
 
 class Cluster:
-    def __init__(self, client: Any, plugin: "_Labs", runtime: str, threads: int) -> None:
-        self._client, self._plugin = client, plugin
+    def __init__(
+        self, client: Any, plugin: "_Labs", runtime: str, threads: int, drilled: str
+    ) -> None:
+        self._client, self._plugin, self.fingerprint = client, plugin, drilled
         self.runtime, self.reason = runtime, f"on the Dask cluster at {client.scheduler.address}"
         self.capacity = 2 * threads
         self.cold_because: str | None = None
@@ -53,9 +56,8 @@ class Cluster:
 async def open_cluster(
     project: Project, options: Options, redaction_key: bytes
 ) -> AsyncIterator[Cluster]:
-    plugin = _Labs(
-        project, _pack(Selection.of(project), options.out.resolve()), options, redaction_key
-    )
+    files, drilled = _pack(project, options.out.resolve())
+    plugin = _Labs(project, files, options, redaction_key)
     async with contextlib.AsyncExitStack() as stack:
         try:
             connecting = Client(
@@ -77,7 +79,7 @@ async def open_cluster(
             raise SetupError(f"the cluster cannot take the drill ({error}); {advice}") from None
         stack.push_async_callback(_unregister, client, plugin.name)
         runtime = await _result(client, client.submit(_runtime, plugin.name, pure=False))
-        yield Cluster(client, plugin, runtime, sum((await client.nthreads()).values()))
+        yield Cluster(client, plugin, runtime, sum((await client.nthreads()).values()), drilled)
 
 
 async def _unregister(client: Any, name: str) -> None:
@@ -103,13 +105,16 @@ async def _result(client: Any, work: Any) -> Any:
         waiting.cancel()
 
 
-def _pack(selection: Selection, skip: Path) -> bytes:
+def _pack(project: Project, skip: Path) -> tuple[bytes, str]:
+    """Its files, and its fingerprint."""
     buffer = io.BytesIO()
-    with tempfile.TemporaryDirectory(prefix="drillkit-") as root:
-        take_template(selection, Path(root, "project"), [Path(root).resolve(), skip])
+    with temporary_folder() as root:
+        take_template(
+            Selection.of(project), template := Path(root, "project"), [Path(root).resolve(), skip]
+        )
         with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as archive:
-            archive.add(Path(root, "project"), ".")
-    return buffer.getvalue()
+            archive.add(template, ".")
+        return buffer.getvalue(), fingerprint(project, template)
 
 
 def _runtime(plugin: str) -> str:
@@ -152,7 +157,7 @@ class _Labs(WorkerPlugin):
     async def lab(self) -> Lab:
         async with self._opening:
             if self._lab is None:
-                root = self._stack.enter_context(tempfile.TemporaryDirectory(prefix="drillkit-"))
+                root = self._stack.enter_context(temporary_folder())
                 with tarfile.open(fileobj=io.BytesIO(self._files)) as archive:
                     # Debian 12's Python has no filters. The archive is drillkit's own.
                     archive.extraction_filter = getattr(tarfile, "data_filter", None)

@@ -7,11 +7,14 @@ from datetime import UTC, datetime
 from drillkit.engine.audit import audit_with
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.commit import commit_of
+from drillkit.engine.continuing import begin, unfinished_drill
 from drillkit.engine.fault_trials import FaultTrials
 from drillkit.engine.kills import KillReferee, run_kills
 from drillkit.engine.opening import in_session
 from drillkit.engine.options import Options, replay_command
+from drillkit.engine.scrub import without_secrets
 from drillkit.engine.session import Session
+from drillkit.engine.stopping import Interrupted, as_partial
 from drillkit.engine.swap_referee import SwapReferee
 from drillkit.engine.swaps import Swaps
 from drillkit.engine.trials import Trials
@@ -26,7 +29,8 @@ from drillkit.records.audit import Audit
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.results import Evidence, Finding, Results
-from drillkit.records.verdicts import Doubt
+from drillkit.records.verdicts import Doubt, Verdict
+from drillkit.records.wording import count
 from drillkit.scenario.schema import Project, Scenario
 from drillkit.store.database import Database
 from drillkit.store.folder import ResultFolder
@@ -34,21 +38,58 @@ from drillkit.store.logbook import Logbook
 
 
 def run_drill(project: Project, options: Options, listen: Listener = lambda _: None) -> Results:
-    """Drill a project, and store its histories and results.json in `options.out`."""
-    folder = ResultFolder(options.out)
-    folder.forget_earlier_drill()
+    """Drill a project, and store its histories and results.json in `options.out`.
+
+    Ctrl-C raises `Interrupted`.
+    """
+    folder, opened = ResultFolder(options.out), datetime.now(UTC)
+    if not (unfinished := unfinished_drill(options) if options.continues else None):
+        folder.forget_earlier_drill()
     _check(project.scenario, options)
     logbook = Logbook(Database(options.history)) if options.history else None
-    results = in_session(project, options, listen, lambda session: _Drill(session).run())
-    folder.save_results(results)
-    if logbook:
-        results = results.model_copy(update={"past": logbook.add(results, options.out)})
+    drill = None
+
+    async def work(session: Session) -> Results:
+        nonlocal drill
+        if not options.is_replay:
+            await begin(session, unfinished)
+        drill = _Drill(session, opened)
+        return await drill.run()
+
+    try:
+        results = in_session(project, options, listen, work)
+    except KeyboardInterrupt:
+        results = as_partial(drill.so_far() if drill else _nothing_yet(project, options, opened))
+        folder.create()
         folder.save_results(results)
+        raise Interrupted(results) from None
+    if logbook:
+        folder.save_results(results)  # in case the history cannot be written
+        results = results.model_copy(update={"past": logbook.add(results, options.out)})
+    folder.save_results(results)
     if results.audit:
         folder.save_audit(results.audit)
     if results.swap and not options.is_replay:
         folder.save_contract(contract(results))
+    folder.mark_finished()
     return results
+
+
+def _nothing_yet(project: Project, options: Options, opened: datetime) -> Results:
+    return Results(
+        scenario=project.scenario.name,
+        verdict=Verdict.INCONCLUSIVE,
+        reason="",
+        seed=options.seed,
+        runtime=options.runtime,
+        command=without_secrets(project.scenario.target.title, project),
+        started=opened,
+        seconds=_seconds_since(opened),
+    )
+
+
+def _seconds_since(moment: datetime) -> float:
+    return round((datetime.now(UTC) - moment).total_seconds(), 2)
 
 
 def _check(scenario: Scenario, options: Options) -> None:
@@ -75,8 +116,8 @@ def _halfway_to(deadline: float) -> float:
 
 
 class _Drill:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, session: Session, opened: datetime) -> None:
+        self._session, self._opened = session, opened
         self._scenario, self._options = session.project.scenario, session.options
         self._commit = commit_of(session.project.folder)
         self._old = Baselines(session)
@@ -90,6 +131,14 @@ class _Drill:
     async def run(self) -> Results:
         await self._strike()
         return self._results(await self._audit())
+
+    def so_far(self) -> Results:
+        self._swaps = None  # Half a swap map would call boundaries safe too early.
+        for phase in self._phases:
+            phase.set_aside_unchecked_damage()
+        if not self._old.histories:
+            return _nothing_yet(self._session.project, self._options, self._opened)
+        return self._results(None)
 
     async def _strike(self) -> None:
         session, options, deadline = self._session, self._options, self._session.deadline
@@ -137,7 +186,7 @@ class _Drill:
         return await audit_with(session, self._referee.expectation, swap, travels=False)
 
     def _results(self, audit: Audit | None) -> Results:
-        session, swaps, started = self._session, self._swaps, self._session.started
+        session, swaps = self._session, self._swaps
         trials = tuple(each.result for phase in self._phases for each in phase.judgements)
         findings = tuple(finding for phase in self._phases for finding in self._findings(phase))
         doubts = summary.distinct(*self._doubts(), *(audit.doubts if audit else ()))
@@ -148,6 +197,8 @@ class _Drill:
         notes = [*summary.notes(baselines[0], trials, left_out, cold_because), *self._notes]
         notes += summary.coverage_notes(self._scenario, baselines, trials)
         notes += summary.cassette_notes(spending.recorded, self._options.out)
+        if taken := sum(trial.name in session.earlier.taken for trial in trials):
+            notes.append(f"This drill was continued, and took over {count(taken, 'trial')}.")
         masks = self._referee.expectation.masks if self._referee else []
         return Results(
             scenario=self._scenario.name,
@@ -158,8 +209,8 @@ class _Drill:
             warm=not (self._options.cold or cold_because),
             command=session.command,
             commit=self._commit,
-            started=started,
-            seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
+            started=session.started,
+            seconds=_seconds_since(self._opened),
             baselines=tuple(each.trial.name for each in (*baselines, *self._new.histories)),
             baseline_effects=len(baselines[0].effects),
             points=len(self._points),

@@ -19,9 +19,15 @@ _QUICK_SECONDS = 0.5
 
 class Lab:
     def __init__(
-        self, runtime: str, reason: str, kit: Kit, benches: list[Bench], seeds: Sequence[int]
+        self,
+        runtime: str,
+        reason: str,
+        fingerprint: str,
+        kit: Kit,
+        benches: list[Bench],
+        seeds: Sequence[int],
     ) -> None:
-        self.runtime, self.reason, self._kit = runtime, reason, kit
+        self.runtime, self.reason, self.fingerprint, self._kit = runtime, reason, fingerprint, kit
         self.cold_because = None if sys.platform == "linux" else "forking is safe only on Linux"
         if not kit.has_probe:
             self.cold_because = "the target has no probe"

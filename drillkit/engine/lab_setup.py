@@ -3,19 +3,22 @@
 import asyncio
 import contextlib
 import os
-import tempfile
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from drillkit.engine.bench import Bench
+from drillkit.engine.fingerprint import fingerprint
 from drillkit.engine.kit import Kit
 from drillkit.engine.lab import Lab
 from drillkit.engine.options import Options
 from drillkit.engine.probe_folder import unpack_probe
 from drillkit.engine.scrub import Scrubber, secrets_of
+from drillkit.engine.stopping import stopping_at_once
 from drillkit.engine.target import Target
 from drillkit.engine.template import Selection, take_template
+from drillkit.ownership.claim import Claim, open_claim
+from drillkit.ownership.names import MEMORY
 from drillkit.plan.trials import hash_seeds
 from drillkit.records.errors import SetupError
 from drillkit.runtimes.base import Runtime
@@ -29,7 +32,6 @@ from drillkit.world.models.sources import Sources
 from drillkit.world.site import Site
 from drillkit.world.world import World
 
-_MEMORY = Path("/dev/shm")
 _FREE_BYTES_PER_BENCH = 2_000_000_000
 _THREADS_PER_BENCH = 12  # Each container keeps one waiting on the engine, and a kill needs another.
 
@@ -40,21 +42,27 @@ async def open_lab(project: Project, options: Options, redaction_key: bytes) -> 
     sides = (False, True) if scenario.swap and scenario.swap.changes_build else (False,)
     if options.runtime == "process" and any(scenario.target_for(x).has_image for x in sides):
         raise SetupError("a target with an image cannot run under --runtime process")
-    builds = tuple(Target.resolve(project, new) for new in sides)
+    with stopping_at_once():  # It may build an image.
+        builds = tuple(Target.resolve(project, new) for new in sides)
     if len({bool(build.image and build.image.workdir) for build in builds}) > 1:
         raise SetupError("of the two builds, only one has its code in an image's working directory")
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS_PER_BENCH * jobs))
     async with contextlib.AsyncExitStack() as stack:
+        claim = stack.enter_context(open_claim(_fast_storage(jobs)))
+        # Threads may still write to the claim's folder, and some end only with their container.
+        threads = stack.enter_context(ThreadPoolExecutor(_THREADS_PER_BENCH * jobs))
+        stack.callback(claim.clear_the_engine)
+        asyncio.get_running_loop().set_default_executor(threads)
         sources = await stack.enter_async_context(
             contextlib.aclosing(_sources(project, options, redaction_key, secrets))
         )
         sources.load(scenario)
-        temporary = tempfile.TemporaryDirectory(prefix="drillkit-", dir=_fast_storage(jobs))
-        root = Path(stack.enter_context(temporary)).resolve()
-        kit = Kit(builds, root / "template", redaction_key, secrets, sources)
-        _take_template(kit, skip=[root, options.out.resolve()])
-        backends = await stack.enter_async_context(open_backends(project, kit.template))
-        yield await _Fitter(stack, kit, root, backends).in_the_best_runtime(options)
+        kit = Kit(builds, claim.folder / "template", redaction_key, secrets, sources)
+        with stopping_at_once():
+            _take_template(kit, skip=[claim.folder, options.out.resolve()])
+            drilled = fingerprint(project, kit.template, builds)
+        backends = await stack.enter_async_context(open_backends(project, kit.template, claim))
+        runtime, reason, benches = await _Fitter(stack, kit, claim, backends).fit(options)
+        yield Lab(runtime, reason, drilled, kit, benches, hash_seeds(options.seed))
 
 
 def _take_template(kit: Kit, skip: list[Path]) -> None:
@@ -77,27 +85,28 @@ def _sources(project: Project, options: Options, key: bytes, secrets: list[str])
 
 def _fast_storage(jobs: int) -> Path | None:
     """Memory spares a checkpointer its waits for the disk, and SIGKILL loses nothing on either."""
-    if "TMPDIR" in os.environ or not os.access(_MEMORY, os.W_OK):
+    if "TMPDIR" in os.environ or not os.access(MEMORY, os.W_OK):
         return None
-    room = os.statvfs(_MEMORY)
+    room = os.statvfs(MEMORY)
     roomy = room.f_bavail * room.f_frsize > (jobs + 1) * _FREE_BYTES_PER_BENCH
-    return _MEMORY if roomy and not room.f_flag & os.ST_NOEXEC else None
+    return MEMORY if roomy and not room.f_flag & os.ST_NOEXEC else None
 
 
 class _Fitter:
     """Sets up the benches."""
 
     def __init__(
-        self, stack: contextlib.AsyncExitStack, kit: Kit, root: Path, backends: dict[str, object]
+        self, stack: contextlib.AsyncExitStack, kit: Kit, claim: Claim, backends: dict[str, object]
     ) -> None:
-        self._stack, self._kit, self._root, self._backends = stack, kit, root, backends
+        self._stack, self._kit, self._claim, self._backends = stack, kit, claim, backends
         self._scenario, self._authority = kit.project.scenario, Authority()
         certificate = self._authority.certificate if needs_tls(self._scenario) else None
-        self._probe_folder = unpack_probe(root / "probe", certificate)
+        self._probe_folder = unpack_probe(claim.folder / "probe", certificate)
 
-    async def in_the_best_runtime(self, options: Options) -> Lab:
+    async def fit(self, options: Options) -> tuple[str, str, list[Bench]]:
+        """The best runtime's name, why it is that one, and its benches."""
         kit, wanted, jobs, reason = self._kit, options.runtime, options.jobs, "as asked"
-        has_image, seeds = any(build.image for build in kit.builds), hash_seeds(options.seed)
+        has_image = any(build.image for build in kit.builds)
         if wanted != "process":
             try:
                 from drillkit.runtimes.container import DockerRuntime  # slow to import
@@ -107,7 +116,7 @@ class _Fitter:
                     open_to_all(kit.template)
                 paths = [path for build in kit.builds for path in build.host_paths]
                 volumes = self._scenario.target.volumes
-                docker = DockerRuntime(self._probe_folder, paths, has_image, volumes)
+                docker = DockerRuntime(self._claim, self._probe_folder, paths, has_image, volumes)
                 benches = await self._open_benches(docker, jobs)
             except SetupError as error:
                 if has_image:
@@ -124,9 +133,9 @@ class _Fitter:
                 reason = "an engine answered" if wanted == "auto" else reason
                 if len(benches) < jobs:
                     reason += f", with networks for only {len(benches)} of {jobs} jobs"
-                return Lab(docker.name, reason, kit, benches, seeds)
+                return docker.name, reason, benches
         process = ProcessRuntime(self._probe_folder)
-        return Lab(process.name, reason, kit, await self._open_benches(process, jobs), seeds)
+        return process.name, reason, await self._open_benches(process, jobs)
 
     async def _open_benches(self, runtime: Runtime, jobs: int) -> list[Bench]:
         stacks = [contextlib.AsyncExitStack() for _ in range(jobs)]
@@ -146,7 +155,7 @@ class _Fitter:
     async def _open_bench(
         self, runtime: Runtime, number: int, own: contextlib.AsyncExitStack
     ) -> Bench:
-        folder = self._root / f"{runtime.name}-{number}"
+        folder = self._claim.folder / f"{runtime.name}-{number}"
         folder.mkdir()
         room = await own.enter_async_context(runtime.room(folder))
         site = Site(room.host, room.network, self._authority, self._backends)

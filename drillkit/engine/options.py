@@ -42,6 +42,8 @@ class Options:
     """Whether the audit replays and forks the thread. None leaves it to the scenario."""
     history: Path | None = None
     """The history database to add the drill to."""
+    continues: bool = False
+    """Go on with the unfinished drill in `out`, which must have had the same seed."""
     last_tried: Mapping[str, float] = field(default_factory=dict)
     """When each point last had a kill. Those that have gone longest without one go first."""
     only: tuple[Point, ...] = ()

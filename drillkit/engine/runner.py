@@ -17,6 +17,8 @@ class Runner(Protocol):
     runtime: str
     reason: str
     """Why this runtime."""
+    fingerprint: str
+    """Of all that it drills."""
     cold_because: str | None
     """Set once it has found that lives cannot be forked."""
 

@@ -9,8 +9,10 @@ from datetime import UTC, datetime
 from typing import Any, TypeVar
 
 from drillkit.engine.checks import Checks
+from drillkit.engine.earlier import EarlierRuns
 from drillkit.engine.options import Options
 from drillkit.engine.runner import Runner
+from drillkit.engine.stopping import stopping_at_once
 from drillkit.plan import trials as plan
 from drillkit.records.events import Listener
 from drillkit.records.history import History, Trial
@@ -38,6 +40,7 @@ class Session:
         spent = (datetime.now(UTC) - started).total_seconds()
         self.deadline = time.monotonic() - spent + (options.budget or math.inf)
         self.folder = ResultFolder(options.out)
+        self.earlier = EarlierRuns(self.folder, project.scenario)
         self.seeds = plan.hash_seeds(options.seed)
         self.cold_because: str | None = None
         self._checks = Checks(project)
@@ -64,11 +67,19 @@ class Session:
 
     async def run(self, trial: Trial, cold: bool = False, patience: int = 1) -> History:
         """`patience` multiplies the time limit."""
-        cold = cold or self.options.cold or bool(self.cold_because)
-        limit_seconds = patience * self.limit_seconds
-        history = self._checks.applied_to(await self.runner.run(trial, limit_seconds, cold))
+        cold = cold or bool(self.cold_because)
+        if history := self.earlier.take(trial, cold or self.options.cold):
+            await asyncio.sleep(0)  # Or Ctrl-C would wait for all of them to be judged.
+            return history
+        history = self.earlier.with_earlier_digests(await self.run_unstored(trial, cold, patience))
         self.folder.save_history(history)
         return history
+
+    async def run_unstored(self, trial: Trial, cold: bool = False, patience: int = 1) -> History:
+        limit_seconds = patience * self.limit_seconds
+        history = await self.runner.run(trial, limit_seconds, cold or self.options.cold)
+        with stopping_at_once():
+            return self._checks.applied_to(history)
 
     async def each(self, items: Iterator[T], work: Callable[[T], Awaitable[None]]) -> None:
         """Take the next item only when there is room for it, so that `items` can stop early."""

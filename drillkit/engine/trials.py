@@ -2,16 +2,17 @@
 
 import itertools
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
+from drillkit.engine import stopping
 from drillkit.engine.session import Session
 from drillkit.judge import summary
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.findings import Case, group_by_cause
-from drillkit.judge.judgement import Judgement
+from drillkit.judge.judgement import Damage, Judgement
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.results import Kind
@@ -47,17 +48,23 @@ class Trials:
         self.referee, self.deadline = referee, deadline
         self._judgements: dict[str, Judgement] = {}
         self._controlled: set[int] = set()
-        self._reruns = itertools.count(1)
+        self._reruns: Counter[str] = Counter()
+        self._checked: set[str] = set()
+        self._planned: list[Trial] = []
         self._unsteady: set[Group] = set()
         self.has_failed = False
         self.doubts: list[Doubt] = []
-        self.left_out: list[str] = []
         self.came_back: dict[Group, bool] = {}
         """For each group of damage, whether a cold run showed it again."""
 
     @property
     def judgements(self) -> list[Judgement]:
         return [self._judgements[name] for name in sorted(self._judgements, key=_by_number)]
+
+    @property
+    def left_out(self) -> list[str]:
+        unrun = (trial for trial in self._planned if trial.name not in self._judgements)
+        return [trial.title for trial in sorted(unrun, key=lambda each: _by_number(each.name))]
 
     @property
     def should_stop(self) -> bool:
@@ -67,6 +74,7 @@ class Trials:
         self, title: str, planned: Iterable[Planned], follow_up: FollowUp = lambda *_: None
     ) -> None:
         waiting = deque(planned)
+        self._planned += [each.trial for each in waiting]
 
         def while_wanted() -> Iterator[Planned]:
             while waiting and not self.should_stop:
@@ -77,8 +85,6 @@ class Trials:
             self._session.listen(PhaseStarted(title, len(waiting)))
             await self._session.each(while_wanted(), lambda each: self._try(each, follow_up))
             await self.check_damage()
-        unrun = sorted((each.trial for each in waiting), key=lambda trial: _by_number(trial.name))
-        self.left_out += [trial.title for trial in unrun]
 
     async def judge_again(self, which: Callable[[Judgement], object]) -> None:
         for each in filter(which, self.judgements):
@@ -95,7 +101,14 @@ class Trials:
             await self._control(sorted(seeds))
         if not self._options.is_replay:
             await self._confirm()
-        self.has_failed = any(each.damage for each in self.judgements)
+        self._checked = {each.result.name for each in self.judgements if each.damage}
+        self.has_failed = bool(self._checked)
+
+    def set_aside_unchecked_damage(self) -> None:
+        """For a drill that was stopped before its controls."""
+        for name, each in self._judgements.items():
+            if each.damage and name not in self._checked:
+                self._judgements[name] = _with_less(each, [], stopping.UNCHECKED_DAMAGE)
 
     async def _try(self, planned: Planned, follow_up: FollowUp) -> None:
         trial, always_reached = planned
@@ -143,7 +156,8 @@ class Trials:
 
     async def _shows_again(self, case: Case, cold: bool) -> bool:
         trial = self._session.folder.load_history(case.trial.name).trial
-        trial = trial.model_copy(update={"name": f"{trial.name}-again-{next(self._reruns)}"})
+        self._reruns[trial.name] += 1
+        trial = trial.model_copy(update={"name": f"{trial.name}-again-{self._reruns[trial.name]}"})
         again = await self.referee.judge(await self._session.run(trial, cold))
         if any(each.kind is case.damage.kind for each in again.damage):
             return True
@@ -162,10 +176,13 @@ class Trials:
                 if damage.kind is not Kind.RESUME_HUNG or self.came_back.get(damage.group, True)
             ]
             if kept != each.damage:
-                unknown = {"verdict": "inconclusive", "grade": each.result.grade and Grade.UNKNOWN}
-                result = each.result if kept else each.result.model_copy(update=unknown)
-                doubts = [*each.doubts, summary.passing_hang(each.result)]
-                self._judgements[name] = replace(each, result=result, damage=kept, doubts=doubts)
+                self._judgements[name] = _with_less(each, kept, summary.passing_hang(each.result))
+
+
+def _with_less(judgement: Judgement, damage: list[Damage], doubt: Doubt) -> Judgement:
+    unknown = {"verdict": "inconclusive", "grade": judgement.result.grade and Grade.UNKNOWN}
+    result = judgement.result if damage else judgement.result.model_copy(update=unknown)
+    return replace(judgement, result=result, damage=damage, doubts=[*judgement.doubts, doubt])
 
 
 def _may_be_chance(judgement: Judgement) -> bool:

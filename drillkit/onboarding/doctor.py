@@ -3,7 +3,6 @@
 import asyncio
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -12,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from drillkit.engine.checks import Checks
 from drillkit.engine.target import Target
+from drillkit.ownership.claim import Claim, open_claim
 from drillkit.records.errors import SetupError
 from drillkit.runtimes.container import DockerRuntime
 from drillkit.runtimes.engine import connect, engine_errors
@@ -82,14 +82,14 @@ def _images(project: Project) -> Iterator[str]:
 
 
 def _docker() -> str:
-    async def open_a_room(folder: Path) -> str:
-        runtime = DockerRuntime(folder)
-        async with runtime.room(folder):
+    async def open_a_room(claim: Claim) -> str:
+        runtime = DockerRuntime(claim, claim.folder)
+        async with runtime.room(claim.folder):
             with engine_errors():
                 return f"engine {runtime.client.version()['Version']}, with internal networks"
 
-    with tempfile.TemporaryDirectory(prefix="drillkit-") as folder:
-        return asyncio.run(open_a_room(Path(folder)))
+    with open_claim() as claim:
+        return asyncio.run(open_a_room(claim))
 
 
 def _image(name: str) -> str:

@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from drillkit.engine.lab_setup import open_lab
 from drillkit.engine.options import Options
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.effects import WHOLE_WORKSPACE
+from drillkit.ownership.names import temporary_folder
 from drillkit.records.history import History, Trial
 from drillkit.scenario.load import load_project
 from drillkit.scenario.schema import Project
@@ -20,7 +20,7 @@ LIMIT_SECONDS = 300
 
 def project_of(draft: Draft, folder: Path) -> Project:
     """By way of the text, so that what is tried is what gets written."""
-    with tempfile.TemporaryDirectory(prefix="drillkit-") as scratch:
+    with temporary_folder() as scratch:
         (file := Path(scratch, "scenario.yaml")).write_text(draft.text(), "utf-8")
         return load_project(file).model_copy(update={"folder": folder})
 
@@ -40,5 +40,5 @@ def dry_run(project: Project, runtime: str, env: Mapping[str, str]) -> tuple[His
             trial = Trial(name="dry-run", hash_seeds=(1,))
             return await lab.run(trial, LIMIT_SECONDS, cold=True), lab.runtime
 
-    with tempfile.TemporaryDirectory(prefix="drillkit-") as out:
+    with temporary_folder() as out:
         return asyncio.run(run(Path(out)))

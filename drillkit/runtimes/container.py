@@ -16,10 +16,10 @@ import docker.errors
 from docker.models.containers import Container
 from docker.types import LogConfig, Mount
 
+from drillkit.ownership.claim import Claim
 from drillkit.records.errors import SetupError
-from drillkit.records.labels import DRILL_LABEL
 from drillkit.runtimes.base import Launch, Room, RunningLife
-from drillkit.runtimes.engine import ask_engine, connect, engine_errors, make
+from drillkit.runtimes.engine import Lifeline, ask_engine, connect, engine_errors, make
 from drillkit.runtimes.host_image import ensure_image, host_mounts
 from drillkit.runtimes.sharing import is_within_reach, share_with_all
 
@@ -37,6 +37,7 @@ class DockerRuntime:
 
     def __init__(
         self,
+        claim: Claim,
         probe_folder: Path,
         needed: Iterable[Path] = (),
         has_images: bool = False,
@@ -47,7 +48,7 @@ class DockerRuntime:
         with engine_errors():
             self.image = ensure_image(self.client)
         self.has_images, self.volumes = has_images, volumes
-        self.labels = {DRILL_LABEL: uuid.uuid4().hex}
+        self.labels = claim.join_the_engine()
         self.host_mounts = [
             Mount(str(path), str(path), "bind", read_only=True) for path in host_mounts(needed)
         ]
@@ -66,11 +67,12 @@ class DockerRuntime:
         try:
             addresses = network.attrs["IPAM"]["Config"][0]
             _require_local(addresses.get("Gateway"))
-            room = _ContainerRoom(self, folder, str(network.name), addresses)
-            try:
-                yield room
-            finally:
-                await room.reclaim()
+            with contextlib.closing(Lifeline(self.client)) as lifeline:
+                room = _ContainerRoom(self, folder, str(network.name), addresses, lifeline)
+                try:
+                    yield room
+                finally:
+                    await room.reclaim()
         finally:
             await ask_engine(network.remove)
 
@@ -91,11 +93,16 @@ class _ContainerRoom:
     scratch: tuple[str, ...] = ("/tmp", "/dev/shm")
 
     def __init__(
-        self, runtime: DockerRuntime, folder: Path, network_name: str, addresses: dict[str, str]
+        self,
+        runtime: DockerRuntime,
+        folder: Path,
+        network_name: str,
+        addresses: dict[str, str],
+        lifeline: Lifeline,
     ) -> None:
         self.host, self.network = addresses["Gateway"], addresses["Subnet"]
         self._runtime, self._network_name = runtime, network_name
-        self._own_folder = folder
+        self._own_folder, self._lifeline = folder, lifeline
         if runtime.has_images:
             share_with_all(folder)
         self.volumes = tuple(folder / f"volume-{n}" for n in range(len(runtime.volumes)))
@@ -153,6 +160,7 @@ class _ContainerRoom:
                 await ask_engine(_save_output, container, launch)
         finally:
             await ask_engine(_remove_container, container)
+        self._lifeline.check()
 
 
 def _save_output(container: Container, launch: Launch) -> None:

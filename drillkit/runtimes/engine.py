@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import sys
+import threading
+import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
@@ -53,7 +55,7 @@ def engine_errors() -> Iterator[None]:
     try:
         yield
     except _ENGINE_ERRORS as error:
-        reason = getattr(error, "explanation", None) or error
+        reason = getattr(error, "explanation", None) or _root_cause(error)
         raise SetupError(f"the Docker engine failed: {reason}") from error
 
 
@@ -70,3 +72,29 @@ async def make(call: Callable[..., T], undo: Callable[[T], None], **options: Any
     except asyncio.CancelledError:
         await ask_engine(undo, await making)
         raise
+
+
+class Lifeline:
+    """A request that stays open as long as the engine runs.
+
+    An engine that is restarted stops its containers and then answers again, so that their deaths
+    would pass for the target's own.
+    """
+
+    def __init__(self, client: docker.DockerClient) -> None:
+        with engine_errors():
+            self._no_events = client.events(filters={"label": uuid.uuid4().hex})
+        self._listening = threading.Thread(target=self._listen, daemon=True)
+        self._listening.start()
+
+    def check(self) -> None:
+        if not self._listening.is_alive():
+            raise SetupError("the Docker engine went away during the drill")
+
+    def close(self) -> None:
+        with contextlib.suppress(*_ENGINE_ERRORS):
+            self._no_events.close()
+
+    def _listen(self) -> None:
+        with contextlib.suppress(Exception):  # However it ends, the engine is gone.
+            next(self._no_events, None)

@@ -6,7 +6,6 @@ import itertools
 import os
 import shutil
 import tarfile
-import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import Any
@@ -15,8 +14,8 @@ import docker
 import docker.errors
 from docker.models.containers import Container
 
+from drillkit.ownership.names import DRILL_LABEL, new_name
 from drillkit.records.errors import SetupError
-from drillkit.records.labels import DRILL_LABEL
 from drillkit.records.limits import MAX_BYTES, MAX_FILES
 from drillkit.runtimes.base import INSTALLED, Image
 from drillkit.runtimes.engine import connect, engine_errors
@@ -24,7 +23,7 @@ from drillkit.runtimes.engine import connect, engine_errors
 
 @contextlib.contextmanager
 def unstarted(client: docker.DockerClient, image: str) -> Iterator[Container]:
-    labels = {DRILL_LABEL: uuid.uuid4().hex}
+    labels = {DRILL_LABEL: new_name()}
     container = client.containers.create(image, entrypoint=["none"], labels=labels)
     try:
         yield container

@@ -14,6 +14,7 @@ from drillkit.records.base import Record
 from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
 from drillkit.records.history import History
+from drillkit.records.progress import Progress
 from drillkit.records.results import Results
 from drillkit.records.swaps import Contract
 
@@ -21,7 +22,7 @@ RESULTS, REPORT, CONTRACT = "results.json", "report.html", "contract.json"
 AUDIT, REDUCERS = "audit.json", "reducers.html"
 GATE, JUNIT, SUMMARY, INDEX = "gate.json", "junit.xml", "summary.md", "index.html"
 REPORTS, DATABASE = Path("reports"), "drillkit.db"
-HISTORIES, CASSETTES = "histories", "cassettes"
+HISTORIES, CASSETTES, PROGRESS = "histories", "cassettes", "unfinished-drill.json"
 _OWN_HISTORY = re.compile(r"(baseline|control|trial|study)-\d+.*\.json")
 
 R = TypeVar("R", bound=Record)
@@ -37,14 +38,19 @@ def new_folder_for(scenario: str, below: Path = REPORTS) -> Path:
 
 def is_result_folder(path: Path) -> bool:
     is_a_gate = all((path / name).exists() for name in (GATE, JUNIT, SUMMARY))
-    return is_a_gate or (path / HISTORIES / "baseline-1.json").exists()
+    return is_a_gate or any((path / x).exists() for x in (f"{HISTORIES}/baseline-1.json", PROGRESS))
 
 
 def replace_file(file: Path, text: str) -> Path:
     """A reader sees the old text or the new, also where several drills write at once."""
     draft = file.with_name(f".{file.name}.{os.getpid()}.part")
-    draft.write_text(text, "utf-8")
-    return draft.replace(file)
+    try:
+        draft.write_text(text, "utf-8")
+        return draft.replace(file)
+    except OSError as error:
+        raise SetupError(f"cannot write {file}: {error.strerror}") from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _load(kind: type[R], file: Path) -> R:
@@ -65,9 +71,8 @@ class ResultFolder:
 
     def forget_earlier_drill(self) -> None:
         """Or its verdict could pass for that of a drill which then fails to run."""
-        histories = (self.path / HISTORIES).glob("*.json")
-        earlier = [file for file in histories if _OWN_HISTORY.fullmatch(file.name)]
-        own = [RESULTS, REPORT, AUDIT]
+        earlier = [self._history_file(name) for name in self.history_names()]
+        own = [PROGRESS, RESULTS, REPORT, AUDIT]
         if earlier:
             own += [REDUCERS, *[CONTRACT] * self._had_a_swap()]
         if (self.path / GATE).exists():
@@ -89,7 +94,7 @@ class ResultFolder:
 
     def is_free(self) -> bool:
         """Whether a drill would meet nothing there but what drills leave."""
-        own = {RESULTS, REPORT, CONTRACT, AUDIT, REDUCERS, HISTORIES, CASSETTES}
+        own = {RESULTS, REPORT, CONTRACT, AUDIT, REDUCERS, HISTORIES, CASSETTES, PROGRESS}
         if not self.path.is_dir():
             return not self.path.exists()
         names = {each.name for each in self.path.iterdir() if not each.name.startswith(".")}
@@ -106,12 +111,27 @@ class ResultFolder:
             (self.path / HISTORIES).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise SetupError(f"cannot write results to {self.path}: {error.strerror}") from None
+        for draft in (self.path / HISTORIES).glob(".*.json.*.part"):  # of a drill that was killed
+            draft.unlink()
 
     def save_history(self, history: History) -> None:
-        self._history_file(history.trial.name).write_text(history.model_dump_json(), "utf-8")
+        replace_file(self._history_file(history.trial.name), history.model_dump_json())
+
+    def history_names(self) -> list[str]:
+        files = (self.path / HISTORIES).glob("*.json")
+        return sorted(file.stem for file in files if _OWN_HISTORY.fullmatch(file.name))
 
     def load_history(self, name: str) -> History:
         return _load(History, self._history_file(name))
+
+    def save_progress(self, progress: Progress) -> None:
+        self._replace(PROGRESS, progress.model_dump_json(indent=1))
+
+    def load_progress(self) -> Progress | None:
+        return _load(Progress, file) if (file := self.path / PROGRESS).exists() else None
+
+    def mark_finished(self) -> None:
+        (self.path / PROGRESS).unlink(missing_ok=True)
 
     def save_results(self, results: Results) -> None:
         self._replace(RESULTS, results.model_dump_json(indent=1))

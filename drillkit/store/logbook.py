@@ -28,6 +28,12 @@ class Logbook:
         columns, values = ", ".join(f'"{x}"' for x in row), ", ".join(f":{x}" for x in row)
         at = results.started.timestamp()
         with self._database.transaction(writes=True) as connection:
+            # A drill that is killed just after this comes here again when it is continued.
+            same = (
+                "FROM drills WHERE scenario = :scenario AND started = :started AND folder = :folder"
+            )
+            connection.execute(f"DELETE FROM sightings WHERE drill IN (SELECT number {same})", row)
+            connection.execute(f"DELETE {same}", row)
             added = connection.execute(f"INSERT INTO drills ({columns}) VALUES ({values})", row)
             _add_sightings(connection, results, added.lastrowid)
             connection.executemany(

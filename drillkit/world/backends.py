@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from drillkit.ownership.claim import Claim
 from drillkit.scenario.schema import Project
 from drillkit.scenario.services import ContainerService, PostgresService, SqliteService
 from drillkit.world.container_service import ContainerPool
@@ -11,7 +12,9 @@ from drillkit.world.databases.sqlite import make_template
 
 
 @contextlib.asynccontextmanager
-async def open_backends(project: Project, template: Path) -> AsyncIterator[dict[str, object]]:
+async def open_backends(
+    project: Project, template: Path, claim: Claim
+) -> AsyncIterator[dict[str, object]]:
     services = project.scenario.services
     for spec in services.values():
         if isinstance(spec, SqliteService):
@@ -24,7 +27,7 @@ async def open_backends(project: Project, template: Path) -> AsyncIterator[dict[
     from drillkit.world.databases.postgres_server import open_postgres
 
     async with contextlib.AsyncExitStack() as stack:
-        engine = await stack.enter_async_context(contextlib.aclosing(Engine()))
+        engine = await stack.enter_async_context(contextlib.aclosing(Engine(claim)))
         for name, spec in services.items():
             if isinstance(spec, PostgresService):
                 server = open_postgres(name, spec, project.folder, engine)

@@ -14,8 +14,8 @@ from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 from testcontainers.core.docker_client import DockerClient
 
+from drillkit.ownership.claim import Claim
 from drillkit.records.errors import SetupError, missing_image
-from drillkit.records.labels import DRILL_LABEL
 from drillkit.records.wording import last_lines
 
 T = TypeVar("T")
@@ -32,10 +32,10 @@ class Running(NamedTuple):
 class Engine:
     """Its containers are reached on loopback only, and have no way out."""
 
-    def __init__(self) -> None:
+    def __init__(self, claim: Claim) -> None:
         # Ryuk would have to be pulled, and would remove by a label that is not drillkit's.
         testcontainers_config.ryuk_disabled = True
-        self._labels = {DRILL_LABEL: uuid.uuid4().hex}
+        self._claim = claim
         self._network: Any = None
         self._containers: list[DockerContainer] = []
         self._lock = threading.Lock()
@@ -72,7 +72,8 @@ class Engine:
         await _in_thread(self._stop, running.container)
 
     async def aclose(self) -> None:
-        await _in_thread(self._close)
+        with contextlib.suppress(SetupError):  # It would hide what has ended the drill.
+            await _in_thread(self._close)
 
     def _start(
         self, image: str, port: int, command: Sequence[str] | None, env: Mapping[str, str]
@@ -86,15 +87,14 @@ class Engine:
                 client.images.get(container.image)
             except docker.errors.ImageNotFound:
                 raise missing_image(container.image) from None
+            labels = self._claim.join_the_engine()
             self._network = self._network or DockerClient().client.networks.create(
                 f"drillkit-{uuid.uuid4().hex[:12]}",
-                labels=self._labels,
+                labels=labels,
                 # An internal network could publish no port.
                 options={"com.docker.network.bridge.enable_ip_masquerade": "false"},
             )
-            container.with_kwargs(
-                labels=self._labels, network=self._network.name, dns=["127.0.0.1"]
-            )
+            container.with_kwargs(labels=labels, network=self._network.name, dns=["127.0.0.1"])
             container.with_command(list(command or ()))
             container.ports[str(port)] = ("127.0.0.1", None)  # type: ignore[assignment]
             self._containers.append(container)

@@ -14,6 +14,7 @@ import tenacity
 from psycopg.conninfo import make_conninfo
 from psycopg.sql import SQL, Identifier
 
+from drillkit.ownership.names import is_abandoned, new_name
 from drillkit.records.errors import SetupError
 from drillkit.scenario.services import PostgresService
 from drillkit.world.containers import START_SECONDS, Engine, Running
@@ -24,6 +25,8 @@ from drillkit.world.databases.postgres_wire import Login
 _Connection = psycopg.AsyncConnection[tuple[Any, ...]]
 
 _PORT = 5432
+_PREFIX = "drillkit_"
+_OWN_DATABASES = "SELECT datname FROM pg_database WHERE pg_get_userbyid(datdba) = current_user"
 _QUICK = ("postgres", "-c", "fsync=off", "-c", "max_connections=500")
 _COPY = re.compile(
     r"^(COPY [^\n]* FROM stdin);\n(.*?)^\\\.$", re.MULTILINE | re.DOTALL | re.IGNORECASE
@@ -63,7 +66,7 @@ UNION SELECT word FROM pg_get_keywords()
 class PostgresServer:
     def __init__(self, name: str, spec: PostgresService, engine: Engine) -> None:
         self._name, self._spec, self._engine = name, spec, engine
-        self._template = f"drillkit_{secrets.token_hex(6)}"
+        self._template = _PREFIX + new_name()
         self._password = secrets.token_hex(16)
         self._numbers = itertools.count(1)
         self._made: list[str] = []
@@ -76,6 +79,7 @@ class PostgresServer:
         if self._spec.server_env:
             self._conninfo = _named_server(self._spec.server_env)
             self._log_in(await _connect(self._conninfo))
+            await self._drop_abandoned()
         else:
             env = {"POSTGRES_PASSWORD": self._password}
             await self._join(await self._engine.start(self._spec.image, _PORT, _QUICK, env))
@@ -95,6 +99,12 @@ class PostgresServer:
             async with self._admin:
                 for name in self._made[::-1]:
                     await self._drop(name)
+
+    async def _drop_abandoned(self) -> None:
+        for (name,) in await (await self._admin.execute(_OWN_DATABASES)).fetchall():
+            if name.startswith(_PREFIX) and is_abandoned(name.removeprefix(_PREFIX)):
+                self._made.append(name)
+                await self._drop(name)
 
     async def _join(self, running: Running) -> None:
         self._running, (host, port) = running, running.address

@@ -5,12 +5,12 @@ import contextlib
 import json
 import shutil
 import sqlite3
-import tempfile
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 
 from pydantic import JsonValue
 
+from drillkit.ownership.names import temporary_folder
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Attempt
 from drillkit.scenario.services import SqliteService
@@ -68,7 +68,7 @@ class SqliteStandIn(StandIn):
         """From a copy, since even a reader writes beside the file."""
         if not file.is_file():
             return {}
-        with tempfile.TemporaryDirectory(prefix="drillkit-") as folder:
+        with temporary_folder() as folder:
             for suffix in _BESIDE:
                 with contextlib.suppress(FileNotFoundError):
                     shutil.copyfile(f"{file}{suffix}", f"{folder}/copy{suffix}")

@@ -1,0 +1,29 @@
+"""`drillkit clean`."""
+
+import sys
+
+import click
+
+from drillkit.cli import common
+from drillkit.records.wording import count
+
+
+@click.command()
+def clean() -> None:
+    """Remove the containers, networks and temporary folders of drills that were killed."""
+    with common.errors_as_exit_status():
+        from drillkit.ownership.names import is_abandoned, is_from_here
+        from drillkit.ownership.sweep import EVERYWHERE, sweep
+
+        outcomes = sweep(is_abandoned, *EVERYWHERE)
+        for what, error in outcomes.items():
+            click.echo(f"Cannot remove {what}: {error}" if error else f"Removed {what}")
+        if not outcomes:
+            click.echo("Found nothing that a dead drill has left.")
+        kept = [each for find in EVERYWHERE for each in find() if not is_abandoned(each.name)]
+        if running := {each.name for each in kept if is_from_here(each.name)}:
+            click.echo(f"Left alone: {count(len(running), 'running drill')}.")
+        for each in kept:
+            if not is_from_here(each.name):
+                click.echo(f"Left alone: {each.kind} {each.title}, whose owner cannot be seen.")
+    sys.exit(common.SETUP_ERROR if any(outcomes.values()) else 0)

@@ -1,0 +1,46 @@
+"""All that one drill makes outside its results, and the promise that none of it stays."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from drillkit.ownership.names import DRILL_LABEL, FOLDER_PREFIX, is_abandoned, new_name
+from drillkit.ownership.sweep import folders, in_the_engine, remove_folder, sweep
+from drillkit.ownership.watchdog import watchdog
+
+
+class Claim:
+    def __init__(self, below: Path) -> None:
+        self.name = new_name()
+        self.folder = below.resolve() / f"{FOLDER_PREFIX}{self.name}"
+        self._uses_the_engine = False
+
+    def join_the_engine(self) -> dict[str, str]:
+        """Returns the labels for what is made there."""
+        if not self._uses_the_engine:
+            self._uses_the_engine = True
+            sweep(is_abandoned, in_the_engine)  # An engine has addresses for only 30 networks.
+        return {DRILL_LABEL: self.name}
+
+    def clear_the_engine(self) -> None:
+        """Of what an interrupted clearing-up has missed."""
+        if self._uses_the_engine:
+            sweep(self.name.__eq__, in_the_engine)
+
+
+@contextlib.contextmanager
+def open_claim(below: Path | None = None) -> Iterator[Claim]:
+    """First sweeps what dead drills have left."""
+    if any(is_abandoned(each.name) for each in folders()):
+        sweep(is_abandoned, in_the_engine, folders)
+    claim = Claim(below or Path(tempfile.gettempdir()))
+    with watchdog():
+        try:
+            claim.folder.mkdir(0o700)
+            yield claim
+        finally:
+            claim.clear_the_engine()
+            # What cannot be cleared away must not cost the drill its verdict.
+            with contextlib.suppress(OSError):
+                remove_folder(claim.folder)

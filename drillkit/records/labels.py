@@ -1,2 +1,0 @@
-DRILL_LABEL = "dev.drillkit.drill"
-"""On each container and network that a drill makes."""
