@@ -139,15 +139,17 @@ def drill_and_report(project: "Project", out: Path | None, **choices: Any) -> "R
     from drillkit.engine.stopping import Interrupted
     from drillkit.report.files import write_reports
     from drillkit.report.terminal import Terminal
+    from drillkit.store.folder import REPORT
 
     options = options_for(project.scenario.name, out, choices)
+    report, page = functools.partial(write_reports, options.out), options.out.resolve() / REPORT
     try:
         with Terminal() as terminal:
-            results = run_drill(project, options, terminal.listen)
+            results = run_drill(project, options, terminal.listen, report)
     except Interrupted as stop:
-        terminal.close_with(stop.results, write_reports(options.out, stop.results))
+        terminal.close_with(stop.results, page)
         raise
-    terminal.close_with(results, write_reports(options.out, results))
+    terminal.close_with(results, page)
     return results
 
 

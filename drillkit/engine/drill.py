@@ -1,7 +1,7 @@
 """One drill: baselines, trials, and a verdict."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 
 from drillkit.engine.audit import audit_with
@@ -37,10 +37,15 @@ from drillkit.store.folder import ResultFolder
 from drillkit.store.logbook import Logbook
 
 
-def run_drill(project: Project, options: Options, listen: Listener = lambda _: None) -> Results:
+def run_drill(
+    project: Project,
+    options: Options,
+    listen: Listener = lambda _: None,
+    report: Callable[[Results], object] = lambda _: None,
+) -> Results:
     """Drill a project, and store its histories and results.json in `options.out`.
 
-    Ctrl-C raises `Interrupted`.
+    Until `report` has returned, the drill counts as unfinished. Ctrl-C raises `Interrupted`.
     """
     folder, opened = ResultFolder(options.out), datetime.now(UTC)
     if not (unfinished := unfinished_drill(options) if options.continues else None):
@@ -62,6 +67,7 @@ def run_drill(project: Project, options: Options, listen: Listener = lambda _: N
         results = as_partial(drill.so_far() if drill else _nothing_yet(project, options, opened))
         folder.create()
         folder.save_results(results)
+        report(results)
         raise Interrupted(results) from None
     if logbook:
         folder.save_results(results)  # in case the history cannot be written
@@ -71,6 +77,7 @@ def run_drill(project: Project, options: Options, listen: Listener = lambda _: N
         folder.save_audit(results.audit)
     if results.swap and not options.is_replay:
         folder.save_contract(contract(results))
+    report(results)
     folder.mark_finished()
     return results
 
