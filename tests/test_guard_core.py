@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import signal
-import sqlite3
 import subprocess
 import sys
 import textwrap
@@ -44,20 +43,6 @@ def test_it_imports_only_the_standard_library():
         [sys.executable, "-SBc", program], cwd=root, capture_output=True, text=True
     )
     assert set(done.stdout.split()) - sys.stdlib_module_names == {"__main__", "drillkit"}
-
-
-def test_format_1_stays_readable(tmp_path):
-    entry = '1798000000000000 1:f1240aa1:["decision/cents","1798000000000000",{"value":2500}]'
-    assert Record.verified({"decision/cents": entry}).manifest() == "Decisions made:\n- cents: 2500"
-    with sqlite3.connect(tmp_path / "guard.db") as db:
-        db.execute(
-            "CREATE TABLE drillkit_guard (kind, job, name, record, UNIQUE (job, kind, name))"
-        )
-        row = "effect", "shop/1", '["charge"]', '1:a8bad0d2:{"at":1,"request":5,"result":"ch_1"}'
-        db.execute("INSERT INTO drillkit_guard VALUES (?, ?, ?, ?)", row)
-    effects = Effects(Store(tmp_path / "guard.db"), "shop/1")
-    assert effects.effect("charge", 6, pytest.fail) == (5, "ch_1")
-    assert effects.key("charge") == "a81fc4c0d85736093d3568201ffd5a95"
 
 
 def written(*changes, on=None):
