@@ -1,97 +1,18 @@
 """The guard on real graphs and checkpointers, sync and async."""
 
 import asyncio
-import json
-import operator
-import sqlite3
-from typing import Annotated, TypedDict
 
 import pydantic
 import pytest
-from drilling import drillkit
+from guarded import CONFIG, JOB, Crash, Shop, State
 from langgraph.checkpoint.postgres import PostgresSaver
-from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, RetryPolicy, Send, interrupt
 
-from drillkit.guard import GuardError, Held, Model, Record, Setup
+from drillkit.guard import GuardError, Held, Model, Setup
 from drillkit.guard.langgraph import Guard, GuardRecord
-
-CONFIG = {"configurable": {"thread_id": "7"}}
-JOB = {"log": ["input"]}
-
-
-class State(TypedDict, total=False):
-    log: Annotated[list, operator.add]
-    drillkit_guard: GuardRecord
-
-
-class Crash(Exception):
-    pass
-
-
-class Shop:
-    """`charge`, then a subgraph with `pack` and `ship`. Each node logs its model's name."""
-
-    def __init__(self, folder, saver=None):
-        self.store, self.folder, self.charges = folder / "guard.db", folder, []
-        self.db = sqlite3.connect(folder / "checkpoints.db", check_same_thread=False)
-        self.saver = saver or SqliteSaver(self.db)
-
-    def build(self, model, crash_in=None, last="deliver", **options):
-        guard = Guard("shop", Setup(Model(model)), store=self.store, **options)
-
-        def node(name):
-            @guard.node
-            def run(state):
-                guard.record.decided(name, model)
-                if name == "charge":
-                    guard.effect("charge", model, lambda body, key: self.charges.append(body))
-                if name == crash_in:
-                    raise Crash
-                return {"log": [f"{name}:{model}"]}
-
-            return name, run
-
-        inner = StateGraph(Inner).add_sequence([node("pack"), node("ship")]).add_edge(START, "pack")
-        builder = StateGraph(State).add_sequence([node("charge"), (last, inner.compile())])
-        return guard, builder.add_edge(START, "charge").compile(self.saver)
-
-    def crash(self, node, model="old"):
-        with pytest.raises(Crash):
-            self.run(model, crash_in=node)
-        return self
-
-    def run(self, model, **options):
-        guard, graph = self.build(model, **options)
-        return guard.run(graph, JOB, CONFIG)
-
-    def decide(self, model, **options):
-        guard, graph = self.build(model, **options)
-        decision = guard.decide(graph, CONFIG)
-        return decision.action, "; ".join(decision.reasons)
-
-    def decisions(self):
-        stored = self.build("any")[1].get_state(CONFIG).values["drillkit_guard"]
-        return {name: each["value"] for name, each in Record(stored).all("decision").items()}
-
-    def contract(self, owner="billing", **grades):
-        sides = [self.build(model) for model in ("old", "new")]
-        old, new = ({"guard": guard.fingerprint(graph)} for guard, graph in sides)
-        paths = {"charge": "charge", "pack": "deliver/pack", "ship": "deliver/ship"}
-        terms = [{"name": paths[x], "nodes": [x], "grade": grade} for x, grade in grades.items()]
-        contract = {"format": 1, "owner": owner, "old": old, "new": new, "boundaries": terms}
-        (file := self.folder / "contract.json").write_text(json.dumps(contract))
-        return file
-
-    def cli(self, *words):
-        return drillkit("guard", *words, "--store", self.store)
-
-
-class Inner(TypedDict):
-    drillkit_guard: GuardRecord
 
 
 @pytest.fixture
@@ -149,7 +70,8 @@ def test_a_node_that_is_gone_does_not_pass_for_a_finished_run(shop):
         "hold",
         "the graph no longer has deliver",
     )
-    assert "cannot resume" in shop.cli("approve", "shop/7").output
+    with pytest.raises(GuardError, match="cannot resume"):
+        shop.answer("resume")
 
 
 @pytest.mark.parametrize(
@@ -166,8 +88,9 @@ def test_a_damaged_or_newer_record_is_held_and_can_only_restart(old, new, said, 
         shop.db.execute(change, [blob.replace(old, new), row])
     with pytest.raises(Held, match=said):
         shop.run("old")
-    assert shop.cli("approve", "shop/7").status == 2
-    assert shop.cli("approve", "shop/7", "--restart").status == 0
+    with pytest.raises(GuardError, match="cannot resume"):
+        shop.answer("resume")
+    shop.answer("restart")
     assert (shop.run("old"), shop.charges) == ({"log": ["input", "charge:old"]}, ["old"])
 
 
@@ -181,40 +104,6 @@ def test_a_thread_from_before_the_guard_is_held_but_an_edit_changes_nothing(shop
     shop.crash("pack")
     graph.update_state(CONFIG, {"log": ["edited"]}, "charge")
     assert shop.decide("old") == ("resume", "changed: nothing")
-
-
-def test_held_runs_are_listed_approved_and_rejected_from_the_command_line(shop):
-    shop.crash("pack")
-    assert shop.cli("invalidate", "model=old", "--reason", "bad prices", "--by", "ops").status == 0
-    with pytest.raises(Held, match="ops has invalidated the checkpoint: bad prices"):
-        shop.run("new")
-    listed = shop.cli("held").output
-    assert listed.startswith("shop/7 ")
-    assert "can resume or restart or reject\n    ops has invalidated" in listed
-
-    shop.cli("reject", "shop/7", "--by", "lead", "--note", "refunded by hand")
-    assert shop.decide("other") == ("reject", "lead chose to reject: refunded by hand")
-    shop.cli("approve", "shop/7", "--by", "lead")
-    assert shop.cli("held").output == "No run is held.\n"
-    assert shop.decide("other")[0] == "hold"  # The approval was for one setup,
-    entry = shop.cli("invalidate", "model=old", "build=", "--reason", "worse").output[6:14]
-    assert shop.decide("new")[0] == "hold"  # and for the reasons that were shown.
-    shop.cli("registry", "--remove", entry)
-    assert shop.run("new") == {"log": ["input", "charge:old"]}
-
-
-def test_the_registry_restarts_but_not_into_what_it_invalidates(shop):
-    shop.crash("pack")
-    entry = shop.cli("invalidate", "model=old", "--restart", "--reason", "x").output[6:14]
-    assert (shop.decide("new")[0], shop.decide("old")[0]) == ("restart", "hold")
-    assert shop.cli("registry", "--remove", entry).output == "Nothing is invalidated.\n"
-    assert shop.decide("old")[0] == "resume"
-    assert shop.cli("held").output == "No run is held.\n"
-    assert "one or more of: model" in shop.cli("invalidate", "modle=x", "--reason", "x").output
-
-
-def test_the_command_line_makes_no_store(shop):
-    assert (shop.cli("held").status, shop.store.exists()) == (2, False)
 
 
 def test_an_async_graph_with_sends_commands_and_a_pydantic_state(tmp_path):
@@ -378,7 +267,7 @@ def test_work_that_a_renamed_node_would_skip_is_held(build, shop):
 
 def test_what_another_model_did_inside_a_subgraph_is_not_forgotten(shop):
     shop.crash("pack").crash("ship", "new")
-    shop.cli("invalidate", "model=new", "--restart", "--reason", "rolled back")
+    shop.invalidate("new")
     assert shop.decide("old")[0] == "restart"
 
 
@@ -387,7 +276,7 @@ def test_a_subgraph_with_a_memory_of_its_own_is_not_restarted(shop):
     graph = StateGraph(State).add_node("sub", inner).add_edge(START, "sub").compile(shop.saver)
     with pytest.raises(Crash):
         Guard("shop", Setup(Model("old")), store=shop.store).run(graph, JOB, CONFIG)
-    shop.cli("invalidate", "model=old", "--restart", "--reason", "x")
+    shop.invalidate("old")
     with pytest.raises(Held, match="cannot restart: a subgraph"):
         Guard("shop", store=shop.store).run(graph, JOB, CONFIG)
 

@@ -117,9 +117,8 @@ def _breaches(results: Results, limits: Limits) -> Iterator[Concern]:
 
 def _verdict(results: Results, concerns: Sequence[Concern]) -> tuple[Status, str]:
     if failing := [each.title for each in concerns if not each.excuse]:
-        return "fail", f"It has {failing[0]}" + f", and {len(failing) - 1} more" * bool(
-            failing[1:]
-        ) + "."
+        more = f", and {len(failing) - 1} more" if failing[1:] else ""
+        return "fail", f"It has {failing[0]}{more}."
     if not concerns:
         return results.verdict.value, results.reason
     # A failing drill has doubts of its own, which an excuse must not hide.

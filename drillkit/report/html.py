@@ -16,7 +16,6 @@ from drillkit.report import charts
 from drillkit.report.audit_words import caveats, headline, standing
 from drillkit.report.drill_page import DrillPage
 from drillkit.report.figures import figures
-from drillkit.report.gate_words import remarks_on, waiver_warnings
 from drillkit.report.index import IndexRow
 from drillkit.report.swap_map import answers, table
 from drillkit.report.text import printable
@@ -62,10 +61,8 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(counted=count, listing=listing, size=size, share=share)
     environment.filters.update(table=table, answers=answers, figures=figures)
-    environment.filters.update(remarks_on=remarks_on, waiver_warnings=waiver_warnings)
-    environment.filters["window"] = _window
     environment.filters.update(headline=headline, standing=standing, caveats=caveats)
-    environment.filters.update(with_code=_with_code)
+    environment.filters.update(window=_window, with_code=_with_code)
     return environment
 
 
