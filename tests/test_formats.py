@@ -156,8 +156,9 @@ def test_a_newer_history_database_is_refused_and_left_alone(line, folder):
     assert (status, f"drillkit.db {REFUSAL}" in output, file.read_bytes()) == (2, True, before)
 
 
-def test_a_cassette_opens_whole(tmp_path):
-    files = FORMATS / "cassette-1.jsonl", tmp_path / "again.jsonl"
+@pytest.mark.parametrize("name", ["cassette-1.jsonl", "cassette-1-thoughts.jsonl"])
+def test_a_cassette_opens_whole(name, tmp_path):
+    files = FORMATS / name, tmp_path / "again.jsonl"
     Cassette(files[1]).add(list(Cassette(files[0]).recordings.values()))
     before, after = (list(map(json.loads, file.read_bytes().splitlines())) for file in files)
     assert not lost(before, after)
