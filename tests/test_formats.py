@@ -5,6 +5,7 @@ A file in formats/ is never edited. A new format gets a new file, and the old on
 
 import contextlib
 import json
+import re
 import shutil
 import signal
 import sqlite3
@@ -24,6 +25,7 @@ from drillkit.records.audit import Audit
 from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
 from drillkit.records.history import History
+from drillkit.records.progress import Progress
 from drillkit.records.results import Results
 from drillkit.records.swaps import Contract
 from drillkit.store.database import Database
@@ -35,6 +37,7 @@ from drillkit.world.models.cassette import Cassette
 FORMATS = Path(__file__).parent / "formats"
 NEWER = 99
 REFUSAL = f"has format {NEWER}, which needs a newer drillkit"
+JSON_KINDS = (Results, History, Audit, Gate, Contract, Notice, Progress)
 RESULT_FOLDERS = {
     "gate/gate.json": "gate-1.json",
     "gate/marks-faulty/results.json": "results-1.json",
@@ -93,7 +96,15 @@ def command(line):
     return done.exit_code, done.output
 
 
-@pytest.mark.parametrize("kind", [Results, History, Audit, Gate, Contract, Notice])
+def test_every_record_with_a_version_is_tested_here():
+    modules = FORMATS.parents[1].glob("drillkit/**/*.py")
+    declared = sum(
+        len(re.findall(r"(?m)^    format: Literal\[\d", x.read_text("utf-8"))) for x in modules
+    )
+    assert declared == len(JSON_KINDS)
+
+
+@pytest.mark.parametrize("kind", JSON_KINDS)
 def test_a_json_file_opens_whole_and_todays_format_has_one(kind):
     files = list(FORMATS.glob(f"{kind.__name__.lower()}-*.json"))
     assert kind.model_fields["format"].default in [stored(file)["format"] for file in files]
@@ -131,6 +142,14 @@ def test_a_newer_history_is_refused(tmp_path):
     make_newer(shutil.copy(FORMATS / "history-1.json", tmp_path / "histories/trial-1.json"))
     with pytest.raises(SetupError, match=f"trial-1.json {REFUSAL}"):
         results.load_history("trial-1")
+
+
+def test_a_newer_unfinished_drill_is_refused_and_left_alone(folder):
+    file = folder / "reports/drill/unfinished-drill.json"
+    make_newer(shutil.copy(FORMATS / "progress-1.json", file))
+    before = file.read_bytes()
+    status, output = command("run drills --continue --out reports/drill")
+    assert (status, f"{file.name} {REFUSAL}" in output, file.read_bytes()) == (2, True, before)
 
 
 def test_the_history_database_opens_whole_and_takes_another_drill(folder):
