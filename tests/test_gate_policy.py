@@ -1,5 +1,6 @@
 """The gate's rules and its files, on results made from judged histories."""
 
+import json
 from datetime import date
 
 import junitparser
@@ -9,8 +10,9 @@ from drilling import write_project
 from markdown_it import MarkdownIt
 
 from drillkit.engine.options import Options
+from drillkit.engine.stopping import Interrupted, as_partial
 from drillkit.gate.discovery import find_scenarios
-from drillkit.gate.gate import Terms, run_gate
+from drillkit.gate.gate import GateInterrupted, Terms, run_gate
 from drillkit.gate.ruling import Rules
 from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
@@ -181,7 +183,7 @@ def test_the_summary_of_a_large_gate_fits_in_a_comment():
 
 @pytest.fixture
 def gate(tmp_path, monkeypatch):
-    """A gate over the current folder, whose drills fail if their command is `bad`."""
+    """A gate over the current folder, whose drills do what their command says."""
 
     def run_drill(project, options, listen):
         scenario, folder = project.scenario, ResultFolder(options.out)
@@ -189,12 +191,14 @@ def gate(tmp_path, monkeypatch):
         folder.forget_earlier_drill()
         folder.create()
         folder.save_results(results)
+        if "stopped" in scenario.target.command:
+            raise Interrupted(as_partial(results))
         return results
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("drillkit.gate.gate.run_drill", run_drill)
-    return lambda out="out", **terms: run_gate(
-        Terms([tmp_path], **terms), Options(out=tmp_path / out)
+    monkeypatch.setattr("drillkit.gate.drills.run_drill", run_drill)
+    return lambda out="out", report=print, **terms: run_gate(
+        Terms([tmp_path], **terms), Options(out=tmp_path / out), print, report
     )
 
 
@@ -233,10 +237,42 @@ def test_scenarios_of_one_name_do_not_excuse_each_other_and_keep_its_limits(gate
     assert [y.id for x in entries for y in x.failing] == ["max_recovery"] * 2
 
 
+@pytest.mark.parametrize("waived", [ID, "0" * 12])
+def test_half_a_drill_shows_its_findings_and_is_held_to_no_limit(waived, gate, tmp_path):
+    policy = {"max_recovery": "1s", "waivers": [waiver(waived, "2999-01-01")]}
+    (tmp_path / "drillkit-policy.yaml").write_text(json.dumps(policy))
+    write_project(
+        tmp_path, a_yaml=f"{{name: {drilled().scenario}, target: {{command: bad stopped}}}}"
+    )
+    with pytest.raises(GateInterrupted) as stop:
+        gate()
+    (entry,) = stop.value.gate.entries
+    assert (entry.status, [each.id for each in entry.concerns]) == ("inconclusive", [ID])
+    assert [each.state for each in stop.value.gate.waivers] == ["used"] * (waived == ID)
+
+
+def test_a_gate_that_is_interrupted_in_its_report_takes_its_pass_back(gate, tmp_path):
+    write_project(tmp_path, pay_yaml="target: {command: good}")
+    reported = []
+
+    def report(found):
+        reported.append(found)
+        if found.status == "pass":
+            raise KeyboardInterrupt
+
+    with pytest.raises(GateInterrupted):
+        gate(report=report)
+    assert [each.status for each in reported] == ["pass", "inconclusive"]
+    assert ResultFolder.load_from(tmp_path / "out") == reported[1]
+    assert junitparser.JUnitXml.fromstring(junit(reported[1]).encode()).errors == 1
+
+
 def test_unreadable_secrets_stop_only_their_own_scenario(tmp_path):
     write_project(tmp_path, a_yaml="target: {command: x}", b_yaml="target: {comand: x}")
     (tmp_path / ".env").write_text("KEY=é", "utf-16")
-    found = run_gate(Terms([tmp_path]), Options(out=tmp_path / "out", runtime="process"))
+    found = run_gate(
+        Terms([tmp_path]), Options(out=tmp_path / "out", runtime="process"), print, print
+    )
     assert [each.status for each in found.entries] == ["error", "error"]
     assert "not UTF-8" in found.entries[0].reason
 

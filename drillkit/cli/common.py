@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 
 SETUP_ERROR, INCONCLUSIVE = 2, 3
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 runtime_option = click.option(
     "--runtime",
@@ -31,7 +33,7 @@ runtime_option = click.option(
 )
 out_option = click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=FOLDER,
     help="Folder for the results. Default: a new one under reports/.",
 )
 seed_option = click.option(
@@ -53,7 +55,7 @@ cold_option = click.option(
 )
 history_option = click.option(
     "--history",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=FILE,
     help="The history database to add to. Default: reports/drillkit.db, and none with --out.",
 )
 scenario_argument = click.argument("scenario", type=click.Path(path_type=Path), required=False)

@@ -11,6 +11,7 @@ from drillkit.cli import common
 from drillkit.records.errors import SetupError
 
 _PACKAGE = Path(__file__).parent.parent
+_TWINS = ("faulty", "repaired")
 
 
 def _example() -> Path:
@@ -35,12 +36,14 @@ def demo(out: Path | None, **choices: Any) -> None:
     """Drill a refund pipeline that pays twice, then its repaired twin."""
     with common.errors_as_exit_status():
         from drillkit.scenario.load import load_project
-        from drillkit.store.folder import new_folder_for
+        from drillkit.store.folder import ResultFolder, new_folder_for
 
         _require_langgraph()
         out = out or new_folder_for("demo")
         verdicts = []
-        for twin in ("faulty", "repaired"):
+        for twin in _TWINS:  # An earlier pass must not stay there if this demo is stopped.
+            ResultFolder(out / twin).forget_earlier_drill()
+        for twin in _TWINS:
             project = load_project(_example() / f"{twin}.yaml").with_target(python=sys.executable)
             verdicts.append(common.drill_and_report(project, out / twin, **choices).verdict)
             click.echo()

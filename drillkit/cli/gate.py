@@ -1,28 +1,33 @@
 """`drillkit gate`."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from drillkit.cli import common
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+if TYPE_CHECKING:
+    from drillkit.records.events import Listener
+    from drillkit.records.gate import Gate
 
 paths_argument = click.argument(
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
 policy_option = click.option(
-    "--policy", type=_FILE, help="Limits and waivers. Default: drillkit-policy.yaml, if it exists."
+    "--policy",
+    type=common.FILE,
+    help="Limits and waivers. Default: drillkit-policy.yaml, if it exists.",
 )
 
 
 @click.command()
 @paths_argument
 @common.out_option
-@click.option("--junit", type=_FILE, help="Also write the JUnit XML here.")
-@click.option("--summary", type=_FILE, help="Also write the Markdown summary here.")
+@click.option("--junit", type=common.FILE, help="Also write the JUnit XML here.")
+@click.option("--summary", type=common.FILE, help="Also write the Markdown summary here.")
 @policy_option
 @click.option(
     "--since",
@@ -42,22 +47,39 @@ def gate(
 ) -> None:
     """Drill every scenario under the paths, and give one verdict."""
     with common.errors_as_exit_status():
-        from drillkit.gate.gate import Terms, run_gate
-        from drillkit.report.files import write_reports
-        from drillkit.report.terminal import Terminal
-        from drillkit.store.folder import JUNIT, SUMMARY
-
-        copies = {name: file for name, file in ((JUNIT, junit), (SUMMARY, summary)) if file}
-        for file in copies.values():
+        for file in filter(None, (junit, summary)):
             # An earlier pass must not stay there if this gate cannot run.
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text("")
+
+        from drillkit.gate.gate import Terms, run_gate
+        from drillkit.report.files import write_reports
+        from drillkit.store.folder import JUNIT, SUMMARY
+
         choices = common.with_history(choices)
         options = common.options_for("gate", choices.pop("out"), choices)
-        with Terminal() as terminal:
-            concluded = run_gate(Terms(paths, policy, since), options, terminal.listen)
-        report = write_reports(options.out, concluded)
-        for name, file in copies.items():
-            file.write_bytes((options.out / name).read_bytes())
-        terminal.close_with_gate(concluded, report)
+
+        def report(concluded: "Gate") -> None:
+            write_reports(options.out, concluded)
+            for name, file in ((JUNIT, junit), (SUMMARY, summary)):
+                if file:
+                    file.write_bytes((options.out / name).read_bytes())
+
+        terms = Terms(paths, policy, since)
+        concluded = on_screen(lambda listen: run_gate(terms, options, listen, report), options.out)
     sys.exit(concluded.exit_status)
+
+
+def on_screen(run: Callable[["Listener"], "Gate"], out: Path) -> "Gate":
+    """Shows a gate's progress, and then its closing screen, also after Ctrl-C."""
+    from drillkit.gate.gate import GateInterrupted
+    from drillkit.report.terminal import Terminal
+    from drillkit.store.folder import REPORT
+
+    try:
+        with Terminal() as terminal:
+            concluded = run(terminal.listen)
+    except GateInterrupted as stop:
+        concluded = stop.gate
+    terminal.close_with_gate(concluded, out.resolve() / REPORT)
+    return concluded

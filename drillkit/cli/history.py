@@ -14,8 +14,6 @@ if TYPE_CHECKING:
     from drillkit.records.past import PastFinding
     from drillkit.store.timetable import Booking
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
-
 
 @click.command()
 @click.argument("scenario", metavar="[NAME]", required=False)
@@ -26,8 +24,10 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
     default="reports/drillkit.db",
     help="The database, or its folder. Default: reports/drillkit.db.",
 )
-@click.option("--csv", "drills_csv", type=_FILE, help="Write a row for each drill to this file.")
-@click.option("--findings-csv", type=_FILE, help="Write a row for each finding to this file.")
+@click.option(
+    "--csv", "drills_csv", type=common.FILE, help="Write a row for each drill to this file."
+)
+@click.option("--findings-csv", type=common.FILE, help="Write a row for each finding to this file.")
 @click.option(
     "--overdue-after",
     type=common.duration,

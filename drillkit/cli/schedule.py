@@ -1,5 +1,6 @@
 """`drillkit schedule`, and the `drillkit scheduled` that it has a scheduler run."""
 
+import functools
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ import click
 from click.core import ParameterSource
 
 from drillkit.cli import common
-from drillkit.cli.gate import paths_argument, policy_option
+from drillkit.cli.gate import on_screen, paths_argument, policy_option
 from drillkit.records.errors import SetupError
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ _shared = common.options(
     click.option("--name", type=_name, metavar="NAME", help="Default: that of the first path."),
     click.option(
         "--reports",
-        type=click.Path(file_okay=False, path_type=Path),
+        type=common.FOLDER,
         default="reports",
         help="Folder for the results, the history and the index. Default: reports.",
     ),
@@ -56,7 +57,7 @@ _shared = common.options(
     ),
     click.option(
         "--env-file",
-        type=click.Path(dir_okay=False, path_type=Path),
+        type=common.FILE,
         help="Read secrets from this file, since a scheduler gives none.",
     ),
     policy_option,
@@ -84,8 +85,6 @@ def scheduled(
         from drillkit.gate.gate import Terms
         from drillkit.gate.notices import Webhook
         from drillkit.gate.scheduled import Overlap, Schedule, run_scheduled
-        from drillkit.report.terminal import Terminal
-        from drillkit.store.folder import REPORT
 
         if env_file:
             with env_file.open(encoding="utf-8-sig") as stream:
@@ -94,12 +93,11 @@ def scheduled(
         plan = Schedule(name or _name_for(paths), cron, reports, keep, hook)
         options = common.options_for(plan.name, plan.next_folder(), choices)
         try:
-            with Terminal() as terminal:
-                concluded = run_scheduled(plan, Terms(paths, policy), options, terminal.listen)
+            run = functools.partial(run_scheduled, plan, Terms(paths, policy), options)
+            concluded = on_screen(run, options.out)
         except Overlap as overlap:
             click.echo(f"Skipped: {overlap}.", err=True)
             sys.exit(common.INCONCLUSIVE)
-        terminal.close_with_gate(concluded, (options.out / REPORT).resolve())
     sys.exit(concluded.exit_status)
 
 
@@ -113,7 +111,7 @@ def scheduled(
 )
 @click.option(
     "--out",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=common.FOLDER,
     help="Write files into this folder instead of printing them.",
 )
 @click.option("--image", help="For Kubernetes: an image that has the scenarios and drillkit.")

@@ -1,33 +1,25 @@
 """Drills every scenario under some paths, and gives one verdict."""
 
-import dataclasses
-import itertools
-import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
 
 from drillkit.engine.commit import commit_of
-from drillkit.engine.drill import run_drill
 from drillkit.engine.options import Options
-from drillkit.engine.scrub import without_secrets
 from drillkit.gate.discovery import Found, find_scenarios
+from drillkit.gate.drills import Drills
 from drillkit.gate.ruling import Known, Rules
-from drillkit.gate.twins import names_for_twins
+from drillkit.gate.twins import names_for_twins, names_of
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Entry, Gate, Status
 from drillkit.records.results import Results
 from drillkit.records.wording import count, listing
-from drillkit.scenario.load import load_project
-from drillkit.scenario.policy import Limits, Policy, load_policy, usual_policy
-from drillkit.scenario.schema import Project
-from drillkit.store.database import Database
-from drillkit.store.folder import HISTORIES, ResultFolder, folder_name
-from drillkit.store.logbook import Logbook
+from drillkit.scenario.policy import Policy, load_policy, usual_policy
+from drillkit.store.folder import ResultFolder
 
 _WORST_FIRST = get_args(Status)
 _IN_WORDS = {
@@ -48,85 +40,102 @@ class Terms:
     untried_first: bool = False
 
 
-def run_gate(terms: Terms, options: Options, listen: Listener = lambda _: None) -> Gate:
-    """Stores gate.json in `options.out`, and each scenario's results in a folder below that."""
-    started, folder = datetime.now(UTC), ResultFolder(options.out)
+class GateInterrupted(KeyboardInterrupt):
+    """The gate has cleared up, and has reported what it had found so far."""
+
+    def __init__(self, gate: Gate) -> None:
+        super().__init__()
+        self.gate = gate
+
+
+def run_gate(
+    terms: Terms, options: Options, listen: Listener, report: Callable[[Gate], object]
+) -> Gate:
+    """Stores gate.json in `options.out`, and each scenario's results in a folder below that.
+
+    Until `report` has returned, Ctrl-C reports an inconclusive gate and raises `GateInterrupted`.
+    """
+    run, folder = _Run(terms, options, listen), ResultFolder(options.out)
+
+    def published(gate: Gate) -> Gate:
+        folder.save_gate(gate)
+        report(gate)
+        return gate
+
     try:
-        known = _known_from(terms.since) if terms.since else ()
-    finally:  # The earlier result may be the one in this folder.
-        folder.forget_earlier_gate()
-    policy = terms.policy or usual_policy()
-    rules = Rules(load_policy(policy) if policy else Policy(), started.date(), known)
-    found, drills = find_scenarios(terms.paths), _Drills(terms, options, rules, listen)
-    options.out.mkdir(parents=True, exist_ok=True)
-    twins = names_for_twins(found.scenarios)
-    entries = [drills.run(file, twins.get(file)) for file in found.scenarios]
-    entries.sort(key=lambda each: _WORST_FIRST.index(each.status))
-    commits = {commit_of(file.parent) for file in found.scenarios[:1] + found.scenarios[-1:]}
-    gate = Gate(
-        status=entries[0].status if entries else "inconclusive",
-        reason=_reason(entries, terms.paths),
-        seed=options.seed,
-        commit=commits.pop() if len(commits) == 1 else "",
-        started=started,
-        seconds=round((datetime.now(UTC) - started).total_seconds(), 2),
-        entries=tuple(entries),
-        waivers=tuple(rules.waiver_uses(entries)),
-        notes=tuple(_notes(drills.names, [*twins.values()], found, rules.policy, policy)),
-    )
-    folder.save_gate(gate)
-    return gate
+        run.drill_all()
+        return published(run.concluded())
+    except KeyboardInterrupt:
+        options.out.mkdir(parents=True, exist_ok=True)
+        raise GateInterrupted(published(run.cut_short())) from None
 
 
-class _Drills:
-    def __init__(self, terms: Terms, options: Options, rules: Rules, listen: Listener) -> None:
-        self._options, self._rules, self._listen = options, rules, listen
-        logbook = Logbook(Database(options.history)) if options.history else None
-        self._logbook = logbook if terms.untried_first else None
-        self._folders = {HISTORIES}
-        self.names: set[str] = set()
-
-    def run(self, file: Path, alias: str | None) -> Entry:
-        """What goes wrong with one scenario does not keep the others from their drills."""
-        project = None
+class _Run:
+    def __init__(self, terms: Terms, options: Options, listen: Listener) -> None:
+        self._terms, self._options, self._started = terms, options, datetime.now(UTC)
         try:
-            project = load_project(file)
-            self.names.add(name := project.scenario.name)
-            limits, folder = self._rules.policy.limits_for(name), self._folder_for(alias or name)
-            results = self._drill(project, alias or name, limits, folder)
-            return self._rules.entry(results, str(file), folder, limits)
-        except (SetupError, OSError) as error:
-            reason = str(error)
-        except Exception as error:
-            logging.getLogger("drillkit").exception("while drilling %s", file)
-            reason = f"drillkit itself failed with {type(error).__name__}."
-        name = alias or (project.scenario.name if project else str(file))
-        try:
-            reason = without_secrets(reason, project)
-        except (SetupError, OSError) as unread:  # as of a .env file
-            reason = without_secrets(str(unread))
-        return Entry(scenario=name, file=str(file), status="error", reason=reason)
+            known = _known_from(terms.since) if terms.since else ()
+        finally:  # The earlier result may be the one in this folder.
+            ResultFolder(options.out).forget_earlier_gate()
+        self._policy_file = terms.policy or usual_policy()
+        policy = load_policy(self._policy_file) if self._policy_file else Policy()
+        self._rules = Rules(policy, self._started.date(), known)
+        self._drills = Drills(options, self._rules, listen, terms.untried_first)
+        self._found = Found([], [])
+        self._names: dict[Path, str] = {}
 
-    def _folder_for(self, name: str) -> str:
-        stem = folder_name(name).replace(".", "-").lower()  # so that it is no file of the gate's
-        choices = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
-        # With `--out .`, the folder of that name may be the scenario's own.
-        free = (x for x in choices if ResultFolder(self._options.out / x).is_free())
-        self._folders.add(folder := next(x for x in free if x not in self._folders))
-        return folder
+    def drill_all(self) -> None:
+        self._found = find_scenarios(self._terms.paths)
+        self._options.out.mkdir(parents=True, exist_ok=True)
+        self._names = names_of(self._found.scenarios)
+        twins = names_for_twins(self._names)
+        for file in self._found.scenarios:
+            self._drills.run(file, twins.get(file))
 
-    def _drill(self, project: Project, name: str, limits: Limits, folder: str) -> Results:
-        scenario = project.scenario
-        fail_on = (*scenario.audit.fail_on, *limits.fail_on)
-        audit = scenario.audit.model_copy(update={"fail_on": fail_on})
-        options = dataclasses.replace(
-            self._options,
-            out=self._options.out / folder,
-            repeat=self._options.repeat if scenario.swap else 1,
-            last_tried=self._logbook.last_tried(name, self._options.kills) if self._logbook else {},
+    def concluded(self) -> Gate:
+        files, twins = self._found.scenarios, names_for_twins(self._names)
+        entries = [
+            self._drills.entries.get(file) or _not_reached(file, (self._names | twins).get(file))
+            for file in files
+        ]
+        entries.sort(key=lambda each: _WORST_FIRST.index(each.status))
+        commits = {commit_of(file.parent) for file in files[:1] + files[-1:]}
+        return Gate(
+            status=entries[0].status if entries else "inconclusive",
+            reason=_tally(entries) if entries else _nothing_under(self._terms.paths),
+            seed=self._options.seed,
+            commit=commits.pop() if len(commits) == 1 else "",
+            started=self._started,
+            seconds=round((datetime.now(UTC) - self._started).total_seconds(), 2),
+            entries=tuple(entries),
+            waivers=tuple(self._rules.waiver_uses(entries)),
+            notes=tuple(self._notes([*twins.values()])),
         )
-        stricter = {"scenario": scenario.model_copy(update={"name": name, "audit": audit})}
-        return run_drill(project.model_copy(update=stricter), options, self._listen)
+
+    def cut_short(self) -> Gate:
+        gate = self.concluded()
+        return gate.model_copy(
+            update={
+                "status": "inconclusive",
+                "reason": "The gate was interrupted." + f" {gate.reason}" * bool(gate.entries),
+                # A drill that was still to come might have needed them.
+                "waivers": tuple(each for each in gate.waivers if each.state != "unused"),
+            }
+        )
+
+    def _notes(self, twins: Sequence[str]) -> Iterator[str]:
+        if policy := self._policy_file:
+            yield f"The policy is {policy}."
+        if twins:
+            yield (
+                f"Scenarios that share a name were drilled as {listing(twins)}. Give each a "
+                "`name:` of its own, or their findings have other ids when drilled alone."
+            )
+        if strangers := [x for x in self._rules.policy.scenarios if x not in self._names.values()]:
+            yield f"The policy has limits for {listing(strangers)}, which this gate did not drill."
+        passed_over = self._found.passed_over
+        if others := [str(x) for x in passed_over if not policy or x.resolve() != policy.resolve()]:
+            yield f"These have no `target:` section, and were passed over: {listing(others, 6)}."
 
 
 def _known_from(earlier: Path) -> Known:
@@ -141,31 +150,18 @@ def _known_from(earlier: Path) -> Known:
     raise SetupError(f"{earlier} holds no results of a gate or a drill")
 
 
-def _reason(entries: Sequence[Entry], paths: Sequence[Path]) -> str:
-    if not entries:
-        return f"No scenario was found under {listing([*map(str, paths)])}, so nothing was tested."
+def _not_reached(file: Path, name: str | None) -> Entry:
+    reason = "The gate was interrupted before this scenario had a verdict."
+    return Entry(scenario=name or str(file), file=str(file), status="inconclusive", reason=reason)
+
+
+def _nothing_under(paths: Sequence[Path]) -> str:
+    return f"No scenario was found under {listing([*map(str, paths)])}, so nothing was tested."
+
+
+def _tally(entries: Sequence[Entry]) -> str:
     tally = Counter(each.status for each in entries)
     if len(tally) == 1:
         return f"{count(len(entries), 'scenario')} {_IN_WORDS[entries[0].status]}."
     parts = [f"{number} {_IN_WORDS[status]}" for status, number in tally.items()]
     return f"Of {len(entries)} scenarios, {listing(parts)}."
-
-
-def _notes(
-    names: set[str], twins: Sequence[str], found: Found, policy: Policy, policy_file: Path | None
-) -> Iterator[str]:
-    if policy_file:
-        yield f"The policy is {policy_file}."
-    if twins:
-        yield (
-            f"Scenarios that share a name were drilled as {listing(twins)}. Give each a `name:` of "
-            "its own, or their findings have other ids when drilled alone."
-        )
-    if strangers := [name for name in policy.scenarios if name not in names]:
-        yield f"The policy has limits for {listing(strangers)}, which this gate did not drill."
-    if others := [
-        str(x)
-        for x in found.passed_over
-        if not (policy_file and x.resolve() == policy_file.resolve())
-    ]:
-        yield f"These have no `target:` section, and were passed over: {listing(others, 6)}."

@@ -45,6 +45,11 @@ class Rules:
             notes=results.notes,
         )
 
+    def unfinished_entry(self, results: Results, file: str, folder: str) -> Entry:
+        """Half a drill is held to no limit, and gets no verdict."""
+        entry = self.entry(results, file, folder, Limits())
+        return entry.model_copy(update={"status": "inconclusive", "reason": results.reason})
+
     def waiver_uses(self, entries: Sequence[Entry]) -> Iterator[WaiverUse]:
         met = [(entry.scenario, each.id) for entry in entries for each in entry.concerns]
         for waiver in self.policy.waivers:

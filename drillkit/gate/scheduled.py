@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import re
 import shutil
 from collections.abc import Collection, Iterator
@@ -22,7 +23,7 @@ from drillkit.records.gate import Gate
 from drillkit.records.past import PastFinding, Standing
 from drillkit.report.files import write_index, write_reports
 from drillkit.store.database import Database
-from drillkit.store.folder import DATABASE, new_folder_for
+from drillkit.store.folder import DATABASE, REPORT, new_folder_for
 from drillkit.store.logbook import Logbook
 from drillkit.store.timetable import Timetable
 
@@ -58,14 +59,14 @@ def run_scheduled(schedule: Schedule, terms: Terms, options: Options, listen: Li
             timetable = Timetable(database)
             timetable.begin(schedule.name, schedule.cron.text, datetime.now(UTC))
             terms = dataclasses.replace(terms, untried_first=True)
-            gate = run_gate(terms, dataclasses.replace(options, history=database.file), listen)
-            report = write_reports(options.out, gate)
+            options = dataclasses.replace(options, history=database.file)
+            gate = run_gate(terms, options, listen, functools.partial(write_reports, options.out))
             if gate.entries and all(entry.status != "error" for entry in gate.entries):
                 due = schedule.cron.next_after(datetime.now(UTC))
                 timetable.finish(schedule.name, due, gate.seconds)
             findings = Logbook(database).findings()
         try:
-            _tell(schedule, timetable, gate, report, findings)
+            _tell(schedule, timetable, gate, options.out.resolve() / REPORT, findings)
         finally:
             # After the news, which a folder that cannot be tidied must not hold back.
             with _telling_failure(schedule):
@@ -121,10 +122,7 @@ def _telling_failure(schedule: Schedule) -> Iterator[None]:
         yield
     except BaseException as error:
         if schedule.webhook:
-            is_plain = isinstance(error, SetupError | OSError)
-            text = (
-                without_secrets(str(error)) if is_plain else f"it ended in {type(error).__name__}"
-            )
+            text = _in_words(error)
             events = (Event(kind="cannot-run", text=text),)
             reason = "The drill could not run."
             try:
@@ -134,3 +132,11 @@ def _telling_failure(schedule: Schedule) -> Iterator[None]:
             except SetupError as unheard:
                 raise SetupError(f"{text}; and {unheard}") from None
         raise
+
+
+def _in_words(error: BaseException) -> str:
+    if isinstance(error, SetupError | OSError):
+        return without_secrets(str(error))
+    if isinstance(error, KeyboardInterrupt):
+        return "it was interrupted"
+    return f"it ended in {type(error).__name__}"

@@ -3,18 +3,25 @@
 import contextlib
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from drillkit.scenario.load import load_project
 
 
-def names_for_twins(files: Sequence[Path]) -> dict[Path, str]:
-    """Each is told apart by its path, from the folder that they share."""
-    by_name = defaultdict(list)
+def names_of(files: Sequence[Path]) -> dict[Path, str]:
+    names = {}
     for file in files:
         with contextlib.suppress(Exception):  # Its drill says what is wrong.
-            by_name[load_project(file).scenario.name].append(file)
+            names[file] = load_project(file).scenario.name
+    return names
+
+
+def names_for_twins(own_names: Mapping[Path, str]) -> dict[Path, str]:
+    """Each is told apart by its path, from the folder that they share."""
+    by_name = defaultdict(list)
+    for file, name in own_names.items():
+        by_name[name].append(file)
     names: dict[Path, str] = {}
     for name, twins in by_name.items():
         if len(twins) > 1:

@@ -34,7 +34,7 @@ class Entry(Record):
     status: Status
     reason: str
     folder: str | None = None
-    """Of its results, within the gate's. None after an error."""
+    """Of its results, within the gate's. None after an error, or if it was not reached."""
     seconds: float = 0
     trials: int = 0
     coverage: float = 0

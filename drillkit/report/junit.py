@@ -10,9 +10,10 @@ from drillkit.report.text import printable
 
 
 def junit(gate: Gate) -> str:
-    # With no case at all, a CI page would show green.
-    nothing = Entry(scenario="scenarios found", file="", status=gate.status, reason=gate.reason)
-    entries = gate.entries or [nothing]
+    entries = list(gate.entries)
+    if all(each.status != gate.status for each in entries):  # A CI page could then show green.
+        name = "gate finished" if entries else "scenarios found"
+        entries.append(Entry(scenario=name, file="", status=gate.status, reason=gate.reason))
     counts = {
         "name": "drillkit",
         "tests": str(len(entries)),
