@@ -2,6 +2,7 @@
 
 import pytest
 from auditing import audit_of, causes, planted, remarks
+from drilling import write_project
 
 from drillkit.audit.merges import statement
 from drillkit.records.study import Field
@@ -207,3 +208,24 @@ def test_a_change_in_place_that_no_write_records(drill, project):
     planted(project, program)
     found = remarks(drill(command="audit"), "unrecorded-write")
     assert {field: x["nodes"] for field, x in found.items()} == {"cart": ["add"]}
+
+
+def test_merges_are_tried_after_a_call_that_the_graph_turned_away(drill, project):
+    program = """
+        import operator
+        from typing import Annotated, TypedDict
+        from langgraph.checkpoint.memory import InMemorySaver
+        from langgraph.errors import EmptyInputError
+        from langgraph.graph import START, StateGraph
+        builder = StateGraph(TypedDict("State", {"found": Annotated[list, operator.add]}))
+        for name in "ab":
+            builder.add_node(name, lambda _, name=name: {"found": [name]}).add_edge(START, name)
+        graph, config = builder.compile(InMemorySaver()), {"configurable": {"thread_id": "job"}}
+        try:
+            graph.invoke(None, config)
+        except EmptyInputError:
+            graph.invoke({"found": []}, config)
+    """
+    scenario = "target: {command: python pipeline.py}\naudit: {time_travel: false}"
+    write_project(project, pipeline_py=program, scenario_yaml=scenario)
+    assert causes(drill(command="audit"), "unowned-merge") == {"found": "no-owner"}

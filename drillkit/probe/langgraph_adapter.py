@@ -52,10 +52,8 @@ def _hook_sync_loop(registry: Registry, loop_class: Any) -> None:
 
     def __enter__(loop: Any) -> Any:
         run = loop._drillkit_run = Run(registry, loop, ThreadSaves(registry.probe))
-        run.entering()
-        entered = enter(loop)
-        run.entered()
-        return entered
+        with run.entering():
+            return enter(loop)
 
     def __exit__(loop: Any, *failure: Any) -> Any:
         loop._drillkit_run.leaving()
@@ -72,10 +70,8 @@ def _hook_async_loop(registry: Registry, loop_class: Any) -> None:
 
     async def __aenter__(loop: Any) -> Any:
         run = loop._drillkit_run = Run(registry, loop, AsyncSaves(registry.probe))
-        run.entering()
-        entered = await enter(loop)
-        run.entered()
-        return entered
+        with run.entering():
+            return await enter(loop)
 
     async def __aexit__(loop: Any, *failure: Any) -> Any:
         loop._drillkit_run.leaving()

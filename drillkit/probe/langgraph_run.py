@@ -1,9 +1,10 @@
 """One call of a graph or subgraph: names its tasks, and reports its points and its state."""
 
+import contextlib
 import functools
 import hashlib
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .core import Probe, Task, label
@@ -65,14 +66,21 @@ class Run:
         _, begun = self._registry.tasks.get(getattr(task, "id", ""), (None, None))
         return begun.name if begun else self._prefix + label(task.name if task.triggers else _START)
 
-    def entering(self) -> None:
+    @contextlib.contextmanager
+    def entering(self) -> Iterator[None]:
         if self._name:
             self._probe.reach("start", self._name)
         self._probe.graphs_running += 1
         for observer in self._probe.observers:
             observer.run_entering(self)
+        try:
+            yield
+        except BaseException as error:
+            self._turned_away(error)
+            raise
+        self._entered()
 
-    def entered(self) -> None:
+    def _entered(self) -> None:
         loop = self.loop
         self._registry.open_runs.append(self)
         if self._name:
@@ -89,6 +97,13 @@ class Run:
                 nodes=[name for name in loop.nodes if not name.startswith("__")],
                 **_of_the_guard(loop.config.get("metadata", {})),
             )
+
+    def _turned_away(self, error: BaseException) -> None:
+        """A program may catch that, as when it passes None first and its input on an error."""
+        for observer in self._probe.observers:
+            observer.run_leaving(self)
+            observer.run_exited(self, error)
+        self._probe.graphs_running -= 1
 
     def leaving(self) -> None:
         for observer in self._probe.observers:
