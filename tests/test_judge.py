@@ -10,7 +10,7 @@ from histories import NOW, expect, history, kinds, new_id, post
 
 from drillkit.judge.damage import judge
 from drillkit.judge.findings import group_by_cause
-from drillkit.records.history import Disposition, Ending
+from drillkit.records.history import Disposition, Ending, TaskRun
 
 
 def same(*attempts, **facts):
@@ -364,3 +364,56 @@ def test_an_id_after_a_number_and_a_dot():
         return {"attempts": [post("/a", {"ref": f"order-42.{number}{new_id()[:8]}a1"})]}
 
     assert kinds(expect(run), **run(123)) == []
+
+
+def test_order_counts_in_parallel_subgraphs_whichever_starts_first():
+    def run(number, names=("a/pay", "a/ship", "b/hold")):
+        a, b = (1, 2) if number % 2 else (2, 1)
+        inner = {"a/pay": (a, 1), "a/ship": (a, 2), "b/hold": (b, 1)}
+        tasks = [TaskRun(name=x, position=[(0, 1), at], started=NOW) for x, at in inner.items()]
+        return {"attempts": [post(f"/{name}", task=name) for name in names], "tasks": tasks}
+
+    expectation = expect(run)
+    assert kinds(expectation, **run(0, ["b/hold", "a/pay", "a/ship"])) == []
+    assert kinds(expectation, **run(0, ["a/ship", "a/pay", "b/hold"])) == ["reordered-effect"]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (lambda _: new_id(), "<id>"),
+        (lambda number: f"{NOW + 10 * number:.0f}", "<clock>"),
+        (lambda _: "<id>", "<\\id>"),
+    ],
+)
+def test_text_that_looks_like_a_mask_is_text(value, text):
+    def mail(order):
+        return {"attempts": [post("/mails", {"text": f"Your order {order}"})]}
+
+    assert kinds(expect(lambda n: mail(value(n))), **mail(text)) == ["changed-effect"]
+    assert kinds(expect(lambda _: mail(text)), **mail(text)) == []
+
+
+@pytest.mark.parametrize(
+    ("run", "ignore"),
+    [
+        (lambda n: {"result": n + 0.5}, []),
+        (lambda n: {"state": {"took": {"seconds": n + 0.5}}, "result": {"seconds": n + 0.5}}, []),
+        (same(post("/charges"), state={"paid": True}), ["*"]),
+    ],
+)
+def test_masks_that_leave_nothing_to_compare_are_a_doubt(run, ignore):
+    doubts = expect(run, compare={"ignore": ignore}).doubts
+    assert [doubt.code for doubt in doubts] == ["nothing-to-compare"]
+    assert not expect(run, compare={"ignore": ignore}, checks="checks.py:is_paid").doubts
+
+
+@pytest.mark.parametrize("acts", [True, False])
+def test_twins_are_tested_only_if_the_first_had_work_to_hold_at(acts):
+    run = history([post("/charges", life=int(acts))], killed=True)
+    dead, resumed = run.lives
+    idle = resumed.model_copy(update={"tasks": ()})
+    trial = run.trial.model_copy(update={"kills": ("before:node+twins",)})
+    run = run.model_copy(update={"trial": trial, "lives": (dead, idle, idle, idle)})
+    result = judge(run, expect(same(post("/charges")))).result
+    assert (result.verdict, result.kills_landed) == (("pass", 1) if acts else ("skipped", 0))

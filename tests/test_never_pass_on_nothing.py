@@ -66,3 +66,25 @@ def test_a_graph_that_leaves_nothing_to_compare(drill, project):
     done = drill("--kills", 1)
     assert (done.status, done.codes()) == (3, {"nothing-to-compare"})
     assert "no checkpointer" in done.output
+
+
+def test_twins_that_never_met_are_not_a_test(drill, project):
+    gives_up = """
+        import os, sys, urllib.request
+        if os.path.exists("taken"):
+            sys.exit()
+        open("taken", "w").close()
+        urllib.request.urlopen(os.environ["API"] + "/pings", b"{}")
+    """
+    write_project(
+        project,
+        pipeline_py=gives_up,
+        scenario_yaml="""
+            target: {command: python pipeline.py, env: {API: "${api.url}"}}
+            services: {api: {kind: http, delivery: at-most-once}}
+            faults: [twins]
+        """,
+    )
+    done = drill()
+    assert [doubt["code"] for doubt in done.results["doubts"]] == ["fault-untested"]
+    assert "No two lives had the job at once" in " ".join(done.results["notes"])

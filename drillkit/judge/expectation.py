@@ -4,14 +4,16 @@ import contextlib
 import gc
 from collections.abc import Iterator, Sequence
 
+from pydantic import JsonValue
+
 from drillkit.judge.compare import Comparison, Pair, compare
 from drillkit.judge.differences import Difference
 from drillkit.judge.ids import Vocabulary
 from drillkit.judge.order import agreed_positions
 from drillkit.judge.rules import Allowance, Rule, Rules, declared
-from drillkit.judge.shapes import canonical
+from drillkit.judge.shapes import MASKED, canonical
 from drillkit.judge.variation import narrowest, widened
-from drillkit.judge.view import View, clock_of, texts_of
+from drillkit.judge.view import THREAD, View, clock_of, texts_of
 from drillkit.records.history import History
 from drillkit.records.results import Mask
 from drillkit.records.verdicts import Doubt
@@ -21,6 +23,12 @@ from drillkit.scenario.values import Margin
 
 _ROUNDS = 8  # A rule can uncover the next difference, as when a list must first be unordered.
 _UNORDERED = Allowance(Rule.UNORDERED)
+_ALL_MASKED = Doubt(
+    code="nothing-to-compare",
+    message="All that the target did, stored and printed either differs between runs with no kill "
+    "or is listed under compare.ignore, so a damaged run would look like a good one. Ignore less, "
+    "or have it leave a result that is the same in each run.",
+)
 
 
 class Expectation:
@@ -40,6 +48,8 @@ class Expectation:
         self.rules = self.rules.adding(dict.fromkeys(sets, _UNORDERED))
         self._sorted_by_id = _sorted_in_all(views)
         self._reconcile(baselines[1:])
+        if not (self._doubts or scenario.checks) and _masks_hide_everything(self.view):
+            self._doubts[""] = _ALL_MASKED
         self.positions = agreed_positions([self.view, *map(self._view, baselines[1:])])
 
     @property
@@ -177,6 +187,22 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if was_running:
             gc.enable()
+
+
+def _masks_hide_everything(view: View) -> bool:
+    history = view.history
+    had_content = history.effects or _has_content([history.last.result, *history.states.values()])
+    shapes = [each.shaped.shape for each in view.subjects]
+    return bool(had_content) and not view.effects and not _has_content(shapes)
+
+
+def _has_content(values: Sequence[JsonValue]) -> bool:
+    return any(
+        _has_content([item for key, item in value.items() if key != THREAD])
+        if isinstance(value, dict)
+        else value not in (None, MASKED)
+        for value in values
+    )
 
 
 def _sorted_in_all(views: Sequence[View]) -> set[str]:

@@ -19,6 +19,8 @@ ID = "<id>"
 
 # A decimal fraction is a word of its own, and never an id.
 _WORD = re.compile(r"((?<=\d)\.\d+(?![A-Za-z0-9])|[A-Za-z0-9_-]+)")
+# What stands for an id, a time or a masked value in a shape.
+_LIKE_A_MARKER = re.compile(r"<(?=\\*(?:id>|clock[^>]*>|number>|masked>|absent>))")
 _PIECE = re.compile(r"([A-Za-z0-9]+)")
 _ALPHABETS = {
     "digits": re.compile(r"\d+"),
@@ -94,9 +96,9 @@ class Reader:
 
     def split(self, text: str) -> tuple[str, tuple[str, ...]]:
         if text in self._plain:
-            return text, ()
+            return _escaped(text), ()
         if text not in self._cache:
-            parts = list(self._parts(self._masked(text)))
+            parts = list(self._parts(self._masked(_escaped(text))))
             template = "".join(ID if is_id else part for part, is_id in parts)
             self._cache[text] = template, tuple(part for part, is_id in parts if is_id)
         return self._cache[text]
@@ -157,6 +159,10 @@ class Reader:
         # A random number is sometimes a digit or two shorter than its kin.
         kin = any(("digits", len(digits) + more) in self._shapes for more in (1, 2))
         return kin or looks_random(digits)
+
+
+def _escaped(text: str) -> str:
+    return _LIKE_A_MARKER.sub(r"<\\", text) if "<" in text else text
 
 
 def _split(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:

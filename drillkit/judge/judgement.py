@@ -8,10 +8,13 @@ from drillkit.judge import diagnosis
 from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
 from drillkit.judge.tools import repeated_unobserved
 from drillkit.records.faults import Fault
-from drillkit.records.history import Ending, History
+from drillkit.records.history import Disposition, Ending, History
 from drillkit.records.results import Kind, TrialResult
 from drillkit.records.swaps import Departure
 from drillkit.records.verdicts import Doubt
+
+_FIRST_TWIN = 1
+_NOT_HELD = (Disposition.READ, Disposition.BLIND_READ, Disposition.COMMITTED)
 
 
 @dataclass(frozen=True)
@@ -60,6 +63,7 @@ def conclude(
     trial = history.trial
     recovered = history.kills_landed and history.last.ending is Ending.EXITED and not trial.fault
     is_plain = not (trial.swap or trial.fault)
+    is_untested = not damage and _twins_never_met(history)
     result = TrialResult(
         name=trial.name,
         title=trial.title,
@@ -70,9 +74,9 @@ def conclude(
         else "inconclusive"
         if doubts
         else "skipped"
-        if history.missed_a_point
+        if history.missed_a_point or is_untested
         else "pass",
-        kills_landed=history.kills_landed,
+        kills_landed=0 if is_untested else history.kills_landed,
         recovery_seconds=round(history.last.seconds, 3) if recovered else None,
         repeated_nodes=repeats if is_plain else 0,
         repeated_seconds=round(seconds, 3) if is_plain else 0,
@@ -86,3 +90,13 @@ def conclude(
         draw=trial.draw,
     )
     return Judgement(result, distinct, list(doubts))
+
+
+def _twins_never_met(history: History) -> bool:
+    """The first waits for the second at a task or a write. With neither, it was over by then."""
+    if history.trial.fault is not Fault.TWINS or not history.kills_landed:
+        return False
+    requests = (x for x in history.attempts if x.life == _FIRST_TWIN and not x.is_final_content)
+    return not history.lives[_FIRST_TWIN].tasks and all(
+        x.disposition in _NOT_HELD for x in requests
+    )

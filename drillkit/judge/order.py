@@ -4,8 +4,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from drillkit.judge.view import Subject, View
+from drillkit.records.history import TaskRun
 
-Position = tuple[tuple[int, int], ...]
+Graph = tuple[int, str]
+"""One call of a graph: how deep it is, and the name of its first task."""
+Position = tuple[tuple[Graph, int], ...]
 
 
 def agreed_positions(baselines: Sequence[View]) -> dict[str, Position]:
@@ -21,7 +24,7 @@ def agreed_positions(baselines: Sequence[View]) -> dict[str, Position]:
 
 def _positions(baseline: View) -> dict[str, Position]:
     """For each shape of effect, the step that makes the first of them in every run."""
-    of_task = {task.name: task.position for task in baseline.history.last.tasks}
+    of_task = _of_tasks(baseline.history.last.tasks)
     alike: defaultdict[str, list[Position]] = defaultdict(list)
     for subject in baseline.effects:
         if not subject.attempts[0].is_final_content:
@@ -33,9 +36,18 @@ def _positions(baseline: View) -> dict[str, Position]:
     }
 
 
+def _of_tasks(tasks: Sequence[TaskRun]) -> dict[str, Position]:
+    """The probe numbers graphs as they start, and parallel subgraphs start in any order."""
+    graphs: dict[int, Graph] = {}
+    for task in sorted(tasks, key=lambda x: ([step for _, step in x.position], x.name)):
+        for depth, (number, _) in enumerate(task.position):
+            graphs.setdefault(number, (depth, task.name))
+    return {x.name: tuple((graphs[number], step) for number, step in x.position) for x in tasks}
+
+
 def out_of_order(expected: dict[str, Position], actual: View) -> tuple[Subject, Subject] | None:
     """An effect that came late, and one that came before it but depends on it."""
-    furthest: dict[int, tuple[int, Subject]] = {}
+    furthest: dict[Graph, tuple[int, Subject]] = {}
     seen: set[str] = set()
     for subject in actual.effects:
         shape = subject.shape

@@ -121,8 +121,11 @@ def notes(
         )
     if any(each.fault is Fault.RANDOM and each.verdict == "fail" for each in trials):
         yield "A kill at a random moment is aimed by the clock, so its replay is approximate."
-    if skipped := [each.title for each in trials if each.verdict == "skipped"]:
-        yield f"Not every run comes to these points, and they were skipped: {listing(skipped)}."
+    skipped = [each for each in trials if each.verdict == "skipped"]
+    if titles := [each.title for each in skipped if each.fault is not Fault.TWINS]:
+        yield f"Not every run comes to these points, and they were skipped: {listing(titles)}."
+    if titles := [each.title for each in skipped if each.fault is Fault.TWINS]:
+        yield f"No two lives had the job at once, so these were skipped: {listing(titles)}."
 
 
 def coverage_notes(
