@@ -37,7 +37,10 @@ def test_known_answer(case, where, seed, tmp_path, request):
     if expected["verdict"] == "fail":
         assert any(
             finding["kind"] in expected["kinds"]
-            and (set(finding["nodes"]) & set(expected["nodes"]) or not expected["nodes"])
+            and (
+                set(finding["nodes"] or ["__start__"]) & set(expected["nodes"])
+                or not expected["nodes"]
+            )
             and not finding["flaky"]
             for finding in results["findings"]
         )

@@ -9,7 +9,7 @@ import pytest
 from histories import NOW, expect, history, kinds, new_id, post
 
 from drillkit.judge.damage import judge
-from drillkit.judge.findings import group_by_cause
+from drillkit.judge.findings import describe, group_by_cause
 from drillkit.records.history import Disposition, Ending, TaskRun
 
 
@@ -417,3 +417,11 @@ def test_twins_are_tested_only_if_the_first_had_work_to_hold_at(acts):
     run = run.model_copy(update={"trial": trial, "lives": (dead, idle, idle, idle)})
     result = judge(run, expect(same(post("/charges")))).result
     assert (result.verdict, result.kills_landed) == (("pass", 1) if acts else ("skipped", 0))
+
+
+@pytest.mark.parametrize(("error", "nodes"), [("EmptyInputError", ()), ("KeyError", ("node",))])
+def test_a_resume_of_an_empty_thread_is_no_nodes_fault(error, nodes):
+    expectation = expect(same(post("/charges")))
+    run = history(killed=True, exit_status=1, stderr=f"{error}: no input")
+    (cases,) = group_by_cause([judge(run, expectation)])
+    assert describe(cases, run, expectation, "", flaky=False).nodes == nodes

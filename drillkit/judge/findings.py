@@ -82,14 +82,6 @@ def describe(
 ) -> Finding:
     """`history` is that of the first case."""
     damage = cases[0].damage
-    nodes = [case.damage.node for case in cases]
-    if (
-        damage.kind is not Kind.DUPLICATE_EFFECT
-        or damage.cause in OF_THE_WHOLE_RUN
-        or not any(nodes)
-    ):
-        # The node that shows such damage need not be the one that a kill must strike.
-        nodes += [case.struck for case in cases]
     run = next((run for life in history.lives for run in life.runs), None)
     facts = {
         "node": damage.node or "the program",
@@ -107,7 +99,7 @@ def describe(
         kind=damage.kind,
         cause=damage.fault or damage.cause,
         blame=damage.blame,
-        nodes=tuple(dict.fromkeys(node for node in nodes if node and node != "__start__")),
+        nodes=_nodes(cases),
         what=damage.what,
         where=cases[0].where,
         why=why,
@@ -119,3 +111,15 @@ def describe(
         evidence=evidence(history, expectation),
         departure=cases[0].departure,
     )
+
+
+def _nodes(cases: list[Case]) -> tuple[str, ...]:
+    damage = cases[0].damage
+    if damage.cause is Cause.EMPTY_THREAD:
+        return ()  # The call itself is at fault, wherever the kill struck.
+    nodes = [case.damage.node for case in cases]
+    is_one_nodes = damage.kind is Kind.DUPLICATE_EFFECT and damage.cause not in OF_THE_WHOLE_RUN
+    if not (is_one_nodes and any(nodes)):
+        # The node that shows such damage need not be the one that a kill must strike.
+        nodes += [case.struck for case in cases]
+    return tuple(dict.fromkeys(node for node in nodes if node and node != "__start__"))
