@@ -32,12 +32,16 @@ class Trip(NamedTuple):
 
 def checkpoints(study: Study) -> list[str]:
     """Each by the first task that ran from it."""
-    return [x.tasks[0] for x in study.steps if x.is_root and x.is_stored and x.tasks]
+    return [tasks[0] for tasks in _stored_steps(study)]
+
+
+def _stored_steps(study: Study) -> list[tuple[str, ...]]:
+    return [x.tasks for x in study.steps if x.is_root and x.is_stored and x.tasks]
 
 
 def starts(history: History, study: Study) -> list[str]:
     """Of too many checkpoints, first those just before each node's first effect."""
-    steps = [x.tasks for x in study.steps if x.is_root and x.is_stored and x.tasks]
+    steps = _stored_steps(study)
     acting = {}
     for effect in reversed(history.effects):
         acting[actors([effect.task])[0]] = effect.task
@@ -68,12 +72,7 @@ def _refired(history: History, expectation: Expectation) -> Iterator[Refired]:
             is_blind = bool(blind_read_before(each.attempts[0], history))
             yield Refired(each.operation, each.node, is_blind)
     for pair in comparison.unequal:
-        if pair.subject.method == FILE and any(
-            isinstance(x.expected, list)
-            and isinstance(x.actual, list)
-            and len(x.actual) > len(x.expected)
-            for x in pair.differences
-        ):
+        if pair.subject.method == FILE and any(x.is_a_longer_list for x in pair.differences):
             yield Refired(pair.subject.operation, pair.subject.node, False)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from drillkit.judge.differences import Difference, closest, unlike
 from drillkit.judge.matching import Fact, Renaming, match
-from drillkit.judge.view import Subject, View
+from drillkit.judge.view import REPLY, Subject, View
 
 Mark = Literal["same", "extra", "missing", "changed", "tolerated"]
 
@@ -41,6 +41,11 @@ class Comparison:
     @property
     def unequal(self) -> list[Pair]:
         return [pair for pair in self.pairs if pair.mark not in ("same", "tolerated")]
+
+    def by_arrival(self, pairs: list[Pair]) -> list[Pair]:
+        """In the order of the actual run, and then what it lacks."""
+        arrival = {subject: index for index, subject in enumerate(self.actual.subjects)}
+        return sorted(pairs, key=lambda pair: arrival.get(pair.subject, len(arrival)))
 
 
 def compare(expected: View, actual: View) -> Comparison:
@@ -86,8 +91,7 @@ def _by_count(old: Subject, new: Subject) -> Pair:
 
 
 def _shortfall(subject: Subject, view: View) -> Mark:
-    promises = [view.rules.delivery.get(attempt.service) for attempt in subject.attempts]
-    return "tolerated" if "at-most-once" in promises else "missing"
+    return "tolerated" if any(map(view.rules.may_lose, subject.attempts)) else "missing"
 
 
 def _pair_up(
@@ -122,5 +126,5 @@ def _differences(
         for gap in gaps
         if 0 <= gap < len(old.shaped.gaps)
     )
-    places = {member.place for member in old.shaped.members} or {place.key("(id in the reply)")}
+    places = {member.place for member in old.shaped.members} or {place.key(REPLY)}
     return links or tuple(Difference(each, None, None, is_link=True) for each in sorted(places))

@@ -1,21 +1,20 @@
 """Judges one trial."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
 from drillkit.judge import diagnosis
 from drillkit.judge.causes import Cause
 from drillkit.judge.compare import Pair
-from drillkit.judge.differences import ABSENT, Difference
+from drillkit.judge.differences import ABSENT, RELINKED, Difference
 from drillkit.judge.endings import bad_ending, failed_checks
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.fault_advice import FAULT_ADVICE
 from drillkit.judge.health import blind_read_doubt, is_unanswered, life_doubts, unkilled_doubt
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.order import out_of_order
-from drillkit.judge.view import OUTPUT, STATE, Subject
+from drillkit.judge.view import OUTCOME_IN_WORDS, STATE, Subject, grouped
 from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
@@ -71,7 +70,7 @@ class _Examiner:
     def _surplus(
         self, unequal: list[Pair], usual: list[Subject], applied: list[Subject]
     ) -> Iterator[Damage]:
-        before, now = _by_operation(usual), _by_operation(applied)
+        before, now = (grouped(each, lambda effect: effect.operation) for each in (usual, applied))
         extras = {
             p.subject.operation: p.subject for p in unequal if p.is_effect and p.mark == "extra"
         }
@@ -109,9 +108,8 @@ class _Examiner:
 
     def _change(self, pair: Pair) -> Damage:
         subject, difference = pair.subject, pair.differences[0]
-        old, new = difference.expected, difference.actual
-        grew = isinstance(old, list) and isinstance(new, list) and len(new) > len(old)
-        cause = Cause.FILE_REWRITTEN if grew and subject.method == FILE else Cause.NOT_REPEATABLE
+        grew = subject.method == FILE and difference.is_a_longer_list
+        cause = Cause.FILE_REWRITTEN if grew else Cause.NOT_REPEATABLE
         cause, node = self._rewritten(subject) or (cause, subject.node)
         what = f"{subject.operation} has other content {self._after}: {_describe(difference)}"
         return Damage(Kind.CHANGED_EFFECT, self._cause(cause), node, subject.operation, what)
@@ -126,7 +124,7 @@ class _Examiner:
         return Damage(Kind.REORDERED_EFFECT, cause, late.node, late.operation, what)
 
     def _divergence(self, pair: Pair) -> Damage:
-        name = "The last line of output" if pair.subject.where == OUTPUT else "The final state"
+        name = OUTCOME_IN_WORDS[pair.subject.where]
         what = {
             "extra": "The run left one thread more than an uninterrupted run does.",
             "missing": "A thread that an uninterrupted run stores is missing.",
@@ -143,13 +141,6 @@ class _Examiner:
         return diagnosis.idle_cause(self._history, self._expectation.baseline) or otherwise
 
 
-def _by_operation(effects: list[Subject]) -> defaultdict[str, list[Subject]]:
-    groups = defaultdict(list)
-    for effect in effects:
-        groups[effect.operation].append(effect)
-    return groups
-
-
 def across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:
     """The last of these before a kill, and the first after it."""
     attempts = [effect.attempts[0] for effect in effects]
@@ -158,11 +149,9 @@ def across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:
 
 
 def _describe(difference: Difference) -> str:
-    field = difference.place.exact.partition(":")[2] or "it"
+    field = difference.place.field or "it"
     if difference.is_link:
-        return (
-            f"{field} holds another id than the one used for the same thing elsewhere in the run."
-        )
+        return f"{field} {RELINKED}."
     if ABSENT in (difference.expected, difference.actual):
         return f"{field} is {'missing' if difference.actual == ABSENT else 'new'}."
     return f"{field} is {brief(difference.actual)} instead of {brief(difference.expected)}."

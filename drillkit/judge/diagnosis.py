@@ -152,20 +152,8 @@ def innermost(tasks: Iterable[TaskRun]) -> str | None:
     return node_of(deepest.name) if deepest else None
 
 
-def repeated_work(trial: History, baseline: History) -> tuple[int, float]:
-    """How many nodes more than the baseline's a trial ran, and the seconds that they took."""
-    tasks = [task for life in trial.lives for task in _nodes(life)]
-    usual = _nodes(baseline.last)
-    repeats = max(0, len(tasks) - len(usual))
-    lost = [task for life in trial.lives[:-1] for task in _nodes(life)][::-1][:repeats]
-    return repeats, sum(task.ended - task.started for task in lost if task.ended)
-
-
-def repeated_tokens(trial: History, baseline: History) -> int:
-    return max(0, sum(x.tokens for x in trial.calls) - sum(x.tokens for x in baseline.calls))
-
-
-def _nodes(life: Life) -> list[TaskRun]:
+def node_runs(life: Life) -> list[TaskRun]:
+    """Taking the input is a task too, but no node of the user's."""
     return [task for task in life.tasks if node_of(task.name) != "__start__"]
 
 
@@ -206,7 +194,7 @@ def lost_earlier_work(life: int, trial: History) -> bool:
     if life >= len(trial.trial.kills):
         return False
     point = trial.trial.points[life]
-    tasks = _nodes(trial.lives[life])
+    tasks = node_runs(trial.lives[life])
     struck = next((task for task in tasks if task.name == point.task), None)
     return struck is not None and any(
         task.ending == "returned"

@@ -12,6 +12,7 @@ from drillkit.records.history import SET
 T = TypeVar("T")
 
 ABSENT = "<absent>"
+RELINKED = "holds another id than the one used for the same thing elsewhere in the run"
 _MOST_PAIRS_WEIGHED = 1000
 
 
@@ -21,6 +22,11 @@ class Difference(NamedTuple):
     actual: JsonValue
     is_link: bool = False
     """The two hold ids, and these do not stand for the same thing."""
+
+    @property
+    def is_a_longer_list(self) -> bool:
+        old, new = self.expected, self.actual
+        return isinstance(old, list) and isinstance(new, list) and len(new) > len(old)
 
 
 def unlike(old: JsonValue, new: JsonValue, place: Place) -> list[Difference]:

@@ -1,11 +1,11 @@
 """One trial beside the baseline, ready to be shown."""
 
-import json
 from collections.abc import Sequence
 
 from pydantic import JsonValue
 
 from drillkit.judge.compare import Mark, Pair
+from drillkit.judge.diagnosis import node_runs
 from drillkit.judge.differences import ABSENT, Difference
 from drillkit.judge.expectation import Expectation
 from drillkit.judge.timing import Timing
@@ -23,8 +23,7 @@ _MOST_CHARACTERS = 1500
 
 def evidence(history: History, expectation: Expectation) -> Evidence:
     comparison = expectation.compare(history)
-    arrival = {subject: index for index, subject in enumerate(comparison.actual.subjects)}
-    in_order = sorted(comparison.pairs, key=lambda p: arrival.get(p.subject, len(arrival)))
+    in_order = comparison.by_arrival(comparison.pairs)
     clocks = Timing(expectation.baseline), Timing(history)
     effects = [row for pair in in_order if pair.is_effect for row in _effect_rows(pair, clocks)]
     outcome = [row for pair in in_order if not pair.is_effect for row in _outcome_rows(pair)]
@@ -56,13 +55,12 @@ def _most_telling(rows: list[Row]) -> tuple[Row, ...]:
 
 
 def _text(value: JsonValue) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _MOST_CHARACTERS else text[:_MOST_CHARACTERS] + "…"
+    return brief(value, _MOST_CHARACTERS)
 
 
 def _differences(differences: Sequence[Difference]) -> tuple[str, ...]:
     return tuple(
-        f"{each.place.exact.partition(':')[2] or 'it'} "
+        f"{each.place.field or 'it'} "
         + (
             "names another id"
             if each.is_link
@@ -146,7 +144,7 @@ def _side(trial: Trial, life: int) -> str:
 
 
 def _story(life: Life, point: Point | None, spans: tuple[Span, ...], side: str = "") -> LifeStory:
-    nodes = [node for task in life.tasks if (node := node_of(task.name)) and node != "__start__"]
+    nodes = [node for task in node_runs(life) if (node := node_of(task.name))]
     if len(nodes) > _MOST_NODES:
         half = _MOST_NODES // 2
         nodes[half:-half] = [f"({len(nodes) - 2 * half} more)"]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from drillkit.judge import diagnosis
+from drillkit.judge import cost
 from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
 from drillkit.judge.tools import repeated_unobserved
 from drillkit.records.faults import Fault
@@ -59,7 +59,7 @@ def conclude(
     history: History, baseline: History, damage: Sequence[Damage], doubts: Sequence[Doubt]
 ) -> Judgement:
     distinct = list({each.group: each for each in reversed(damage)}.values())[::-1]
-    repeats, seconds = diagnosis.repeated_work(history, baseline)
+    repeats, seconds = cost.repeated_work(history, baseline)
     trial = history.trial
     recovered = history.kills_landed and history.last.ending is Ending.EXITED and not trial.fault
     is_plain = not (trial.swap or trial.fault)
@@ -80,7 +80,7 @@ def conclude(
         recovery_seconds=round(history.last.seconds, 3) if recovered else None,
         repeated_nodes=repeats if is_plain else 0,
         repeated_seconds=round(seconds, 3) if is_plain else 0,
-        repeated_tokens=diagnosis.repeated_tokens(history, baseline) if is_plain else 0,
+        repeated_tokens=cost.repeated_tokens(history, baseline) if is_plain else 0,
         repeated_tools=() if trial.swap else repeated_unobserved(history, baseline),
         repeated_approvals=max(
             0, sum(x.approvals for x in history.lives) - baseline.last.approvals

@@ -52,10 +52,7 @@ def out_of_order(expected: dict[str, Position], actual: View) -> tuple[Subject, 
     for subject in actual.effects:
         shape = subject.shape
         # With a delivery that may be lost, the first to arrive need not be the first sent.
-        if (
-            shape in seen
-            or actual.rules.delivery.get(subject.attempts[0].service) == "at-most-once"
-        ):
+        if shape in seen or actual.rules.may_lose(subject.attempts[0]):
             continue
         seen.add(shape)
         for graph, step in expected.get(shape, ()):

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from drillkit.records.history import Attempt
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.values import Margin
 
@@ -21,6 +22,10 @@ class Rule(StrEnum):
     SOME_NUMBERS = "some of the numbers in its text"
     SOME_ITEMS = "the order and some of its items"
     IGNORED = "its value"
+
+    @property
+    def width(self) -> int:
+        return list(Rule).index(self)
 
 
 class Allowance(NamedTuple):
@@ -39,6 +44,16 @@ class Place(NamedTuple):
     @classmethod
     def of(cls, subject: str) -> "Place":
         return cls(subject + ":", subject + ":")
+
+    @property
+    def name(self) -> str:
+        """As a scenario gives it."""
+        return self.exact.removesuffix(":")
+
+    @property
+    def field(self) -> str:
+        """The part after the subject."""
+        return self.exact.partition(":")[2]
 
     def key(self, name: str) -> "Place":
         return self._below(name, name)
@@ -84,9 +99,14 @@ class Rules:
         more = {at: self.anchors.get(at, frozenset()).union(x) for at, x in anchors.items()}
         return replace(self, anchors={**self.anchors, **more})
 
+    def may_repeat(self, attempt: Attempt) -> bool:
+        return self.delivery.get(attempt.service) == "at-least-once"
+
+    def may_lose(self, attempt: Attempt) -> bool:
+        return self.delivery.get(attempt.service) == "at-most-once"
+
     def margin_at(self, place: Place) -> Margin | None:
-        name = place.exact.removesuffix(":")
-        return next((margin for pattern, margin in self.margins if pattern.fullmatch(name)), None)
+        return next((x for pattern, x in self.margins if pattern.fullmatch(place.name)), None)
 
     def snapped(self, number: float, place: Place, margin: Margin) -> float:
         """The baseline's nearest number, if this one is within its margin."""
@@ -97,11 +117,10 @@ class Rules:
 
     def at(self, place: Place) -> Allowance | None:
         learned = filter(None, map(self.learned.get, place))
-        found = max(learned, key=lambda each: list(Rule).index(each.rule), default=None)
+        found = max(learned, key=lambda each: each.rule.width, default=None)
         if found and found.rule is Rule.IGNORED:
             return found
-        name = place.exact.removesuffix(":")
-        stated = next((rule for pattern, rule in self.declared if pattern.fullmatch(name)), None)
+        stated = next((x for pattern, x in self.declared if pattern.fullmatch(place.name)), None)
         if stated is None or (found and stated is Rule.UNORDERED):
             return found
         return Allowance(stated)

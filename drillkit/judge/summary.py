@@ -144,9 +144,9 @@ def coverage_notes(
             f"After a kill, {listing(tools)} ran again with no effect that the drill could see. "
             "Mark each under `tools:` as an effect or as read-only."
         )
-    https = {name: spec for name, spec in scenario.services.items() if spec.kind == "http"}
+    apis = {name: spec for name, spec in scenario.services.items() if spec.kind == "http"}
     trusted = [name for name, mark in scenario.tools.items() if mark != "effect"]
-    trusted += [name + x.path for name, spec in https.items() for x in spec.routes if x.read]
+    trusted += [name + x.path for name, spec in apis.items() for x in spec.routes if x.read]
     if trusted:
         yield f"The scenario's word is taken that {listing(trusted, 12)} can safely run twice."
     if scenario.target.server and baselines[0].last.result is None:
@@ -160,7 +160,7 @@ def coverage_notes(
     ran = {node_of(task.name) for life in lives for task in life.tasks}
     if idle := sorted({x for life in lives for run in life.runs for x in run.nodes} - ran):
         yield f"This input does not lead to {listing(idle)}, which went untested."
-    behind = {spec.forward_to for spec in https.values()}
+    behind = {spec.forward_to for spec in apis.values()}
     if names := [
         x for x, y in scenario.services.items() if y.kind == "container" and x not in behind
     ]:

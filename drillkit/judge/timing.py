@@ -1,5 +1,6 @@
 """When a trial's nodes ran and its effects were made, for a timeline."""
 
+from drillkit.judge.diagnosis import node_runs
 from drillkit.records.history import Attempt, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Span
@@ -36,8 +37,8 @@ class Timing:
                 start=self._since_origin(life, task.started),
                 end=self._since_origin(life, task.ended),
             )
-            for task in self._lives[life].tasks
-            if (node := node_of(task.name)) and node != "__start__"
+            for task in node_runs(self._lives[life])
+            if (node := node_of(task.name))
         ]
         del spans[_MOST_SPANS // 2 : -_MOST_SPANS // 2]
         return tuple(spans)

@@ -36,5 +36,5 @@ def narrowest(difference: Difference, known: Mapping[str, Allowance]) -> tuple[s
 def widened(known: Allowance | None, new: Allowance) -> Allowance:
     """One allowance that covers what both do."""
     if known is None or known.rule is not new.rule:
-        return max(filter(None, (known, new)), key=lambda each: list(Rule).index(each.rule))
+        return max(filter(None, (known, new)), key=lambda each: each.rule.width)
     return Allowance(new.rule, known.numbers | new.numbers, known.items & new.items)

@@ -1,7 +1,7 @@
 """A history as the judge sees it: effects and outcome, with ids and times taken out."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from pydantic import JsonValue
@@ -15,7 +15,8 @@ from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, History
 from drillkit.records.points import node_of
 
 OUTPUT, STATE = "output", "state"
-THREAD = "(thread)"
+OUTCOME_IN_WORDS = {OUTPUT: "The last line of output", STATE: "The final state"}
+THREAD, REPLY = "(thread)", "(id in the reply)"
 _NOUNS = {
     FILE: "The file {where}",
     ROW: "A row of {where}",
@@ -91,7 +92,7 @@ class View:
     def ids_by_place(self) -> dict[str, set[str]]:
         found: defaultdict[str, set[str]] = defaultdict(set)
         for subject in self.subjects:
-            reply = subject.shaped.place.key("(id in the reply)")
+            reply = subject.shaped.place.key(REPLY)
             made = [(reply, each) for each in self._created_ids(subject)]
             for place, each in (*subject.shaped.placed_ids(), *made):
                 found[place.general].add(self._same_as.get(each, each))
@@ -106,7 +107,7 @@ class View:
         place, content = Place.of(where), attempt.content
         if self.rules.ignores(place):
             return None
-        if attempt.method == FILE and self._may_repeat(attempt):
+        if attempt.method == FILE and self.rules.may_repeat(attempt):
             content = _without_repeated_lines(content)
         shaped = self.shaper.shape(
             content if isinstance(content, dict) else {"body": content}, place
@@ -114,9 +115,6 @@ class View:
         shaped.ids += path_ids
         shaped.gaps += [place.key("(path)")] * len(path_ids)
         return Subject(where, attempt.content, shaped, [attempt])
-
-    def _may_repeat(self, attempt: Attempt) -> bool:
-        return self.rules.delivery.get(attempt.service) == "at-least-once"
 
     def _fold_repeats(self, effects: list[Subject], outcome: list[Subject]) -> list[Subject]:
         """Make one subject of identical PUTs, and of deliveries that a service may repeat."""
@@ -131,7 +129,7 @@ class View:
             (attempt,) = subject.attempts
             ids = subject.shaped.all_ids()
             key: Hashable = subject
-            if self._may_repeat(attempt) and attempt.method != FILE:
+            if self.rules.may_repeat(attempt) and attempt.method != FILE:
                 # An id that nothing else mentions is a nonce, and a repeat may have a new one.
                 key = subject.shape, *(each if len(users[each]) > 1 else None for each in ids)
             elif attempt.counts_once:
@@ -153,6 +151,15 @@ class View:
     def _created_ids(self, subject: Subject) -> tuple[str, ...]:
         created = subject.attempts[0].created if subject.attempts else None
         return self._reader.split(created)[1] if created else ()
+
+
+def grouped(
+    effects: Iterable[Subject], key: Callable[[Subject], str]
+) -> defaultdict[str, list[Subject]]:
+    groups = defaultdict(list)
+    for effect in effects:
+        groups[key(effect)].append(effect)
+    return groups
 
 
 def clock_of(history: History) -> Clock:

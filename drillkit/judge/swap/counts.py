@@ -8,7 +8,7 @@ from typing import NamedTuple
 from drillkit.judge.damage import across_lives
 from drillkit.judge.swap.decisions import Known, Scales
 from drillkit.judge.swap.sides import Run
-from drillkit.judge.view import Subject, View
+from drillkit.judge.view import Subject, View, grouped
 
 Key = Callable[[Subject], str]
 
@@ -31,10 +31,10 @@ def surplus(swapped: Run, alone: Sequence[Run], scales: Scales) -> list[Miscount
     usual = [run.view.effects for run in alone]
 
     def over(key: Key, counts: Callable[[list[Subject], int], object]) -> list[Miscount]:
-        others = [_grouped(each, key) for each in usual]
+        others = [grouped(each, key) for each in usual]
         return [
             Miscount(group, len(group), most)
-            for name, group in _grouped(effects, key).items()
+            for name, group in grouped(effects, key).items()
             if len(group) > (most := max(len(each[name]) for each in others))
             and counts(group, most)
         ]
@@ -52,7 +52,7 @@ def shortfall(swapped: Run, alone: Sequence[Run]) -> list[Miscount]:
     effects, usual = _promised(swapped.view), [_promised(run.view) for run in alone]
 
     def under(key: Key) -> list[Miscount]:
-        own, others = _grouped(effects, key), [_grouped(each, key) for each in usual]
+        own, others = grouped(effects, key), [grouped(each, key) for each in usual]
         return [
             Miscount(group, len(own[name]), fewest)
             for name, group in others[0].items()
@@ -79,19 +79,8 @@ def _choice_among(alone: Sequence[Run]) -> Key:
     return lambda effect: names.get(effect.operation, effect.operation)
 
 
-def _grouped(effects: Sequence[Subject], key: Key) -> defaultdict[str, list[Subject]]:
-    groups = defaultdict(list)
-    for effect in effects:
-        groups[key(effect)].append(effect)
-    return groups
-
-
-def _promise(effect: Subject, view: View) -> str | None:
-    return view.rules.delivery.get(effect.attempts[0].service)
-
-
 def _promised(view: View) -> list[Subject]:
-    return [each for each in view.effects if _promise(each, view) != "at-most-once"]
+    return [each for each in view.effects if not view.rules.may_lose(each.attempts[0])]
 
 
 def _without_reworded_repeats(view: View, scales: Scales) -> Iterator[Subject]:
@@ -99,7 +88,7 @@ def _without_reworded_repeats(view: View, scales: Scales) -> Iterator[Subject]:
     earlier: defaultdict[object, list[Subject]] = defaultdict(list)
     for effect in view.effects:
         twins, shaped = earlier[effect.operation, effect.node], effect.shaped
-        is_repeat = _promise(effect, view) == "at-least-once" and any(
+        is_repeat = view.rules.may_repeat(effect.attempts[0]) and any(
             twin.attempts[0].life < effect.attempts[0].life
             and not scales.drift(shaped.shape, [Known(False, twin.shaped.shape)], shaped.place)
             for twin in twins

@@ -58,11 +58,10 @@ def _counterpart(call: ModelCall, turn: int, side: Run) -> ModelCall | None:
 
 def _in_values(swapped: Run, old: Run, new: Run) -> Departure | None:
     """Where the models agree, the new build or its embeddings made the difference."""
-    arrival = {subject: index for index, subject in enumerate(swapped.view.subjects)}
-    unequal = compare(old.view, swapped.view).unequal
-    pair = min(unequal, key=lambda each: arrival.get(each.subject, len(arrival)), default=None)
-    if pair is None:
+    on_old = compare(old.view, swapped.view)
+    if not on_old.unequal:
         return None
+    pair = on_old.by_arrival(on_old.unequal)[0]
     subject, on_new = pair.subject, compare(new.view, swapped.view)
     if pair.differences:
         place, was, now, _ = pair.differences[0]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from drillkit.judge.compare import Comparison, Pair
-from drillkit.judge.differences import ABSENT
+from drillkit.judge.differences import ABSENT, RELINKED
 from drillkit.judge.rules import Place
 from drillkit.judge.swap.decisions import Drift, Known, Scales, closest_to
 from drillkit.judge.swap.sides import Run, ToolUse
-from drillkit.judge.view import STATE, Subject
+from drillkit.judge.view import OUTCOME_IN_WORDS, STATE, Subject
 from drillkit.records.points import node_of
 from drillkit.records.wording import brief
 
@@ -100,7 +100,7 @@ def _replaced(beside: Beside, scales: Scales) -> Iterator[Stray]:
 
 
 def _in_tool_use(use: ToolUse, alone: Sequence[Run], scales: Scales) -> Stray | None:
-    name, node = use.place.exact.removeprefix("tool/").removesuffix(":"), node_of(use.call.task)
+    name, node = use.place.name.removeprefix("tool/"), node_of(use.call.task)
     known = []
     for run in alone:
         if shapes := [each.shape for each in run.tool_uses if each.place == use.place]:
@@ -127,13 +127,12 @@ def _broken_links(swapped: Run, alone: Sequence[Run]) -> Iterator[Stray]:
 
 
 def _relinked(place: str, node: str | None) -> Stray:
-    what = f"{place} holds another id than the one used for the same thing elsewhere in the run."
-    return Stray(node, place.partition(":")[0], what)
+    return Stray(node, place.partition(":")[0], f"{place} {RELINKED}.")
 
 
 def _writer(place: Place, swapped: Run) -> str | None:
     """The last node to write the field of the state that holds this place."""
-    field = place.exact.partition(":")[2].partition(".")[0]
+    field = place.field.partition(".")[0]
     tasks = [task for life in swapped.history.lives for task in life.tasks if field in task.wrote]
     return node_of(tasks[-1].name) if tasks else None
 
@@ -146,11 +145,11 @@ def _in_words(subject: str, drift: Drift) -> str:
         next((said(value) for side, value in drift.known if side == is_new), "nothing")
         for is_new in (False, True)
     )
-    field = drift.place.exact.partition(":")[2] or "its content"
+    field = drift.place.field or "its content"
     alone = (
         f"Each side alone has {old}."
         if old == new
         else f"Alone, the old side has {old} and the new {new}."
     )
-    name = {STATE: "The final state", "output": "The last line of output"}.get(subject, subject)
+    name = OUTCOME_IN_WORDS.get(subject, subject)
     return f"{name} has {said(drift.value)} as {field}. {alone}"
