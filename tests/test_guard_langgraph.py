@@ -111,7 +111,7 @@ def test_an_async_graph_with_sends_commands_and_a_pydantic_state(tmp_path):
         total: int = 0
         drillkit_guard: GuardRecord = {}
 
-    sent = []
+    sent, actions = [], []
 
     async def send(*call):
         sent.append(call[:1])
@@ -143,7 +143,9 @@ def test_an_async_graph_with_sends_commands_and_a_pydantic_state(tmp_path):
             StateGraph(Typed).add_node(plan).add_sequence([pay, close]).add_edge(START, "plan")
         )
         async with AsyncSqliteSaver.from_conn_string(tmp_path / "checkpoints.db") as saver:
-            return await guard.arun(builder.compile(saver), {"total": 0}, CONFIG, *answer)
+            graph = builder.compile(saver)
+            actions.append((await guard.adecide(graph, CONFIG)).action)
+            return await guard.arun(graph, {"total": 0}, CONFIG, *answer)
 
     assert asyncio.run(life("old", ""))["__interrupt__"][0].value == "sure?"
     assert asyncio.run(life("old", "", [None]))["__interrupt__"][0].value == "really?"
@@ -153,6 +155,7 @@ def test_an_async_graph_with_sends_commands_and_a_pydantic_state(tmp_path):
         asyncio.run(life("new", "2 vendors to pay.", [True]))
     assert asyncio.run(life("newer", "2 vendors to pay.", [{}])) == {"total": 2}
     assert sorted(sent) == [(), (1,), (2,)]
+    assert actions == ["start", "resume", "hold", "hold", "resume"]
 
 
 def test_the_functional_api_starts_and_resumes(shop):

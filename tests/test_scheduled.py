@@ -13,9 +13,10 @@ from drilling import KEYED, UNKEYED, drillkit, one_node
 from drillkit.engine.options import Options
 from drillkit.gate.cron import Cron
 from drillkit.gate.gate import Terms
-from drillkit.gate.notices import Notice, Webhook, as_slack, changes
+from drillkit.gate.notices import Notice, changes
 from drillkit.gate.ruling import Rules
 from drillkit.gate.scheduled import Schedule, prune, run_scheduled
+from drillkit.gate.webhook import Webhook, as_slack
 from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
 from drillkit.scenario.policy import Policy

@@ -27,11 +27,12 @@ def audit(scenario: Path | None, out: Path | None, **choices: Any) -> None:
     with common.errors_as_exit_status():
         from drillkit.engine.audit import run_audit
         from drillkit.report.files import write_reports
+        from drillkit.report.progress import showing_progress
         from drillkit.report.terminal import Terminal
 
         project = common.chosen_project(scenario, Path.cwd())
         options = common.options_for(project.scenario.name, out, choices)
-        with Terminal() as terminal:
-            found = run_audit(project, options, terminal.listen)
-        terminal.close_with_audit(found, write_reports(options.out, found))
+        with showing_progress() as listen:
+            found = run_audit(project, options, listen)
+        Terminal().close_with_audit(found, write_reports(options.out, found))
     sys.exit(found.verdict.exit_status)

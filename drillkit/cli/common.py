@@ -123,16 +123,19 @@ def chosen_project(scenario: Path | None, folder: Path) -> "Project":
     return load_project(scenario) if scenario else project_for_command(command or (), folder)
 
 
+def most_kills(choices: dict[str, Any]) -> int | None:
+    if choices.get("every_point") and choices.get("kills"):
+        raise click.UsageError("Give either --all or --kills.")
+    return sys.maxsize if choices.get("every_point") else choices.get("kills")
+
+
 def options_for(name: str, out: Path | None, choices: dict[str, Any]) -> "Options":
     """`choices` are fields of `Options`; one that is None keeps its default."""
     from drillkit.engine.options import Options
     from drillkit.store.folder import new_folder_for
 
-    given = {key: value for key, value in choices.items() if value is not None}
-    if given.pop("every_point", False):
-        if "kills" in given:
-            raise click.UsageError("Give either --all or --kills.")
-        given["kills"] = sys.maxsize
+    given: dict[str, Any] = choices | {"kills": most_kills(choices), "every_point": None}
+    given = {key: value for key, value in given.items() if value is not None}
     return Options(out=out or new_folder_for(name), **given)
 
 
@@ -140,18 +143,19 @@ def drill_and_report(project: "Project", out: Path | None, **choices: Any) -> "R
     from drillkit.engine.drill import run_drill
     from drillkit.engine.stopping import Interrupted
     from drillkit.report.files import write_reports
+    from drillkit.report.progress import showing_progress
     from drillkit.report.terminal import Terminal
     from drillkit.store.folder import REPORT
 
     options = options_for(project.scenario.name, out, choices)
     report, page = functools.partial(write_reports, options.out), options.out.resolve() / REPORT
     try:
-        with Terminal() as terminal:
-            results = run_drill(project, options, terminal.listen, report)
+        with showing_progress() as listen:
+            results = run_drill(project, options, listen, report)
     except Interrupted as stop:
-        terminal.close_with(stop.results, page)
+        Terminal().close_with(stop.results, page)
         raise
-    terminal.close_with(results, page)
+    Terminal().close_with(results, page)
     return results
 
 

@@ -73,13 +73,14 @@ def gate(
 def on_screen(run: Callable[["Listener"], "Gate"], out: Path) -> "Gate":
     """Shows a gate's progress, and then its closing screen, also after Ctrl-C."""
     from drillkit.gate.gate import GateInterrupted
+    from drillkit.report.progress import showing_progress
     from drillkit.report.terminal import Terminal
     from drillkit.store.folder import REPORT
 
     try:
-        with Terminal() as terminal:
-            concluded = run(terminal.listen)
+        with showing_progress() as listen:
+            concluded = run(listen)
     except GateInterrupted as stop:
         concluded = stop.gate
-    terminal.close_with_gate(concluded, out.resolve() / REPORT)
+    Terminal().close_with_gate(concluded, out.resolve() / REPORT)
     return concluded

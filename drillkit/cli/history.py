@@ -3,16 +3,11 @@
 import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from drillkit.cli import common
 from drillkit.records.errors import SetupError
-
-if TYPE_CHECKING:
-    from drillkit.records.past import PastFinding
-    from drillkit.store.timetable import Booking
 
 
 @click.command()
@@ -46,7 +41,7 @@ def history(
     """Show findings and trends over past drills. Exits 3 if a scheduled drill is overdue."""
     with common.errors_as_exit_status():
         from drillkit.records.past import PastDrill, PastFinding
-        from drillkit.report.history import trends, write_csv
+        from drillkit.report.history import finding_row, schedule_row, trends, write_csv
         from drillkit.report.terminal import Terminal
         from drillkit.scenario.mistakes import unknown
         from drillkit.store.database import Database
@@ -69,33 +64,14 @@ def history(
             write_csv(PastFinding, findings, findings_csv)
         now, bookings, terminal = datetime.now(UTC), timetable.bookings(), Terminal()
         terminal.section("Scenarios", trends(drills) if drills else [])
-        terminal.section("Findings", [_finding_row(each) for each in findings])
-        terminal.section("Schedules", [_schedule_row(each, now) for each in bookings])
+        terminal.section("Findings", [finding_row(each) for each in findings])
+        terminal.section("Schedules", [schedule_row(each, now) for each in bookings])
         late = [f"the schedule {each.name}" for each in bookings if each.is_overdue(now)]
         if overdue_after and not any(now - x.started < timedelta(0, overdue_after) for x in drills):
             late.append(f"no drill has begun for {timedelta(0, overdue_after)}")
         for each in late:
             click.echo(f"Overdue: {each}.")
     sys.exit(common.INCONCLUSIVE if late else 0)
-
-
-def _finding_row(finding: "PastFinding") -> dict[str, str]:
-    return {
-        "Standing": finding.standing,
-        "Scenario": finding.scenario,
-        "Finding": finding.title,
-        "Id": finding.id,
-        "Seen": f"{finding.times_seen} of {finding.times_tested}\n{finding.last_seen:%F}",
-    }
-
-
-def _schedule_row(booking: "Booking", now: datetime) -> dict[str, str]:
-    return {
-        "State": "OVERDUE" if booking.is_overdue(now) else "on time",
-        "Schedule": booking.name,
-        "Cron": booking.cron,
-        "Due": f"{booking.due:%Y-%m-%d %H:%M} UTC",
-    }
 
 
 @click.command()

@@ -83,8 +83,8 @@ def scheduled(
         import dotenv
 
         from drillkit.gate.gate import Terms
-        from drillkit.gate.notices import Webhook
         from drillkit.gate.scheduled import Overlap, Schedule, run_scheduled
+        from drillkit.gate.webhook import Webhook
 
         if env_file:
             with env_file.open(encoding="utf-8-sig") as stream:
@@ -127,8 +127,8 @@ def schedule(form: str, out: Path | None, image: str | None, install: str, **giv
     """Write what makes a scheduler drill the paths, such as: schedule '30 2 * * *' drills/"""
     with common.errors_as_exit_status():
         from drillkit.gate.discovery import find_scenarios
-        from drillkit.gate.notices import VARIABLE
         from drillkit.gate.schedule_files import SCHEDULERS, Job
+        from drillkit.gate.webhook import VARIABLE
         from drillkit.scenario.load import load_project
         from drillkit.scenario.policy import load_policy, usual_policy
 
@@ -138,8 +138,7 @@ def schedule(form: str, out: Path | None, image: str | None, install: str, **giv
             raise SetupError(f"there is no scenario under {', '.join(map(str, paths))}")
         if policy := given["policy"] or usual_policy():
             load_policy(policy)
-        if given["every_point"] and given["kills"]:
-            raise click.UsageError("Give either --all or --kills.")
+        common.most_kills(given)
         variables = {x for file in files for x in load_project(file).scenario.callers_variables}
         job = Job(
             name=given["name"] or _name_for(paths),

@@ -26,7 +26,7 @@ class Rules:
         concerns = [
             *(
                 each.model_copy(update={"excuse": self._excuse(results.scenario, each.id)})
-                for each in damage(results)
+                for each in _damage(results)
             ),
             *_breaches(results, limits or self.policy.limits_for(results.scenario)),
         ]
@@ -66,7 +66,7 @@ class Rules:
         return "known" if (scenario, id) in self.known else None
 
 
-def damage(results: Results) -> Iterator[Concern]:
+def _damage(results: Results) -> Iterator[Concern]:
     standings = {x.id: x.standing for x in results.past.findings} if results.past else {}
     for finding in results.findings:
         yield Concern(

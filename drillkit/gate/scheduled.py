@@ -16,7 +16,8 @@ from drillkit.engine.options import Options
 from drillkit.engine.scrub import without_secrets
 from drillkit.gate.cron import Cron
 from drillkit.gate.gate import Terms, run_gate
-from drillkit.gate.notices import Event, Notice, Webhook, changes
+from drillkit.gate.notices import Event, Notice, changes
+from drillkit.gate.webhook import Webhook
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Gate

@@ -12,8 +12,7 @@ from drillkit.report import charts
 from drillkit.report.kill_map import KillMap, kill_map
 from drillkit.report.timeline import timeline
 
-MOST_TIMELINES = 12
-
+_MOST_TIMELINES = 12
 _BYTES_WORTH_A_CHART = 2000  # Drawing takes longer than many trials do.
 _COSTLIEST = 5
 _WORST_FIRST = ("fail", "inconclusive", "skipped", "pass")
@@ -45,7 +44,7 @@ class DrillPage:
         return self.prefix + (f"evidence-{finding.id}" if finding and is_shown else trial.name)
 
     def timeline(self, finding: Finding) -> Markup | None:
-        is_drawn = any(each is finding for each in self.findings[:MOST_TIMELINES])
+        is_drawn = any(each is finding for each in self.findings[:_MOST_TIMELINES])
         return timeline(finding.evidence) if is_drawn else None
 
     @functools.cached_property

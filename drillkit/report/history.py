@@ -1,14 +1,16 @@
-"""The history as tables: trends by scenario, and CSV."""
+"""The history as tables: trends by scenario, findings, schedules, and CSV."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
 
 from drillkit.records.base import Record
-from drillkit.records.past import PastDrill
+from drillkit.records.past import PastDrill, PastFinding
 from drillkit.records.wording import share
 from drillkit.report.text import in_a_spreadsheet
+from drillkit.store.timetable import Booking
 
 _EARLIER = 10
 _BARS = "▁▂▃▄▅▆▇█"
@@ -42,6 +44,25 @@ def trends(drills: Sequence[PastDrill]) -> list[dict[str, str]]:
             }
         )
     return rows
+
+
+def finding_row(finding: PastFinding) -> dict[str, str]:
+    return {
+        "Standing": finding.standing,
+        "Scenario": finding.scenario,
+        "Finding": finding.title,
+        "Id": finding.id,
+        "Seen": f"{finding.times_seen} of {finding.times_tested}\n{finding.last_seen:%F}",
+    }
+
+
+def schedule_row(booking: Booking, now: datetime) -> dict[str, str]:
+    return {
+        "State": "OVERDUE" if booking.is_overdue(now) else "on time",
+        "Schedule": booking.name,
+        "Cron": booking.cron,
+        "Due": f"{booking.due:%Y-%m-%d %H:%M} UTC",
+    }
 
 
 def _seconds(value: float) -> str:

@@ -1,21 +1,17 @@
-"""Progress while a drill runs, and a closing screen that stands alone, with or without colour."""
+"""Closing screens that stand alone, with or without colour."""
 
 import shlex
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from types import TracebackType
-from typing import Self
 
 from rich.console import Console
 from rich.padding import Padding
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
 from drillkit.records.audit import Audit, Remark
-from drillkit.records.events import DrillStarted, Event, PhaseStarted, RunFinished
 from drillkit.records.gate import Gate
 from drillkit.records.results import Finding, Results
 from drillkit.records.swaps import Grade, SwapMap
@@ -41,45 +37,6 @@ def _text(text: str, style: str = "") -> Text:
 class Terminal:
     def __init__(self, console: Console | None = None) -> None:
         self._console = console or Console(highlight=False)
-        self._progress = Progress(
-            TextColumn("{task.description}"),
-            BarColumn(),
-            MofNCompleteColumn(),
-            TimeElapsedColumn(),
-            TextColumn("{task.fields[failed]}"),
-            console=self._console,
-            transient=True,
-            refresh_per_second=4,
-            disable=not self._console.is_terminal,
-        )
-        self._bar = self._progress.add_task("Starting", total=None, failed="")
-        self._failed = 0
-
-    def __enter__(self) -> Self:
-        self._progress.start()
-        return self
-
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
-        if self._console.is_terminal:
-            self._progress.stop()
-
-    def listen(self, event: Event) -> None:
-        match event:
-            case DrillStarted():
-                self._line(f"Drilling {event.scenario}: {event.command}", "bold")
-                self._line(f"Runtime {event.runtime}, seed {event.seed}")
-            case PhaseStarted():
-                self._failed = 0
-                self._line(f"{event.title}: {count(event.runs, 'run')}")
-                self._progress.reset(
-                    self._bar, total=event.runs, description=event.title, failed=""
-                )
-            case RunFinished():
-                self._failed += bool(event.result and event.result.verdict == "fail")
-                failed = f"{self._failed} failed" if self._failed else ""
-                self._progress.update(self._bar, advance=1, failed=failed)
 
     def close_with(self, results: Results, report: Path) -> None:
         verdict = f"{results.verdict.upper()}  {results.scenario}"
