@@ -1,3 +1,4 @@
+import contextlib
 import functools
 
 import docker
@@ -6,6 +7,7 @@ import pytest
 import tenacity
 from drilling import drillkit, lacking
 from hypothesis import settings
+from mortal import Mortal
 from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 
@@ -69,6 +71,23 @@ def drill(tmp_path, project):
         return done
 
     return drill
+
+
+@pytest.fixture
+def start(tmp_path, project):
+    """As `drill`, but in the background."""
+    with contextlib.ExitStack() as stack:
+
+        def start(*options, home=tmp_path, env=None):
+            defaults = ["--runtime", "process", "--seed", 1, "--jobs", 1]
+            return stack.enter_context(Mortal(home, project, *defaults, *options, env=env))
+
+        yield start
+
+
+@pytest.fixture
+def its_engine(runtime, request):
+    return request.getfixturevalue("engine") if runtime == "docker" else None
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+import tenacity
 
 EXAMPLES = Path(__file__).parent.parent / "scenarios"
 CASES = Path(__file__).parent / "cases"
@@ -17,6 +18,15 @@ ENV = os.environ | {
     "COLUMNS": "400",
     "PYTEST_ADDOPTS": "",
 }
+
+eventually = tenacity.retry(
+    stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.02), reraise=True
+)
+
+
+@eventually
+def until(condition):
+    assert condition()
 
 
 @dataclass

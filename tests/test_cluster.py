@@ -10,13 +10,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-import tenacity
 from distributed import Client
-from drilling import CASES, ENV, drillkit
-
-eventually = tenacity.retry(
-    stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.02), reraise=True
-)
+from drilling import CASES, ENV, drillkit, eventually
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from drillkit.engine.options import Options
 from drillkit.engine.runner import Runner
 from drillkit.engine.scrub import Scrubber, secrets_of
 from drillkit.engine.session import Session
+from drillkit.engine.stopping import stopping_in_order
 from drillkit.records.errors import SetupError
 from drillkit.records.events import DrillStarted, Listener
 from drillkit.scenario.schema import Project
@@ -33,7 +34,11 @@ def in_session(
             listen(DrillStarted(project.scenario.name, session.command, options.seed, runtime))
             return await work(session)
 
-    return asyncio.run(main())
+    async def stoppably() -> T:
+        with stopping_in_order():
+            return await main()
+
+    return asyncio.run(stoppably())
 
 
 def _open_runner(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from drillkit.ownership.names import DRILL_LABEL, FOLDER_PREFIX, is_abandoned, new_name
 from drillkit.ownership.sweep import folders, in_the_engine, remove_folder, sweep
-from drillkit.ownership.watchdog import watchdog
+from drillkit.ownership.watchdog import Watchdog
 
 
 class Claim:
@@ -35,12 +35,13 @@ def open_claim(below: Path | None = None) -> Iterator[Claim]:
     if any(is_abandoned(each.name) for each in folders()):
         sweep(is_abandoned, in_the_engine, folders)
     claim = Claim(below or Path(tempfile.gettempdir()))
-    with watchdog():
-        try:
-            claim.folder.mkdir(0o700)
-            yield claim
-        finally:
-            claim.clear_the_engine()
-            # What cannot be cleared away must not cost the drill its verdict.
-            with contextlib.suppress(OSError):
-                remove_folder(claim.folder)
+    watchdog = Watchdog()
+    try:
+        claim.folder.mkdir(0o700)
+        yield claim
+    finally:
+        claim.clear_the_engine()
+        # What cannot be cleared away must not cost the drill its verdict, and is left to the dog.
+        with contextlib.suppress(OSError):
+            remove_folder(claim.folder)
+            watchdog.dismiss()
