@@ -3,8 +3,8 @@ BIN := .venv/bin
 OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo images test test-cases test-crewai test-models bench bench-audit bench-guard bench-memory bench-report \
-	sample lint lock
+.PHONY: install demo images test test-slow test-cases test-crewai test-models bench bench-audit bench-guard \
+	bench-memory bench-report bench-trust bench-unruly sample lint lock
 
 install: .venv/installed
 
@@ -21,7 +21,10 @@ images: install
 	containers/build
 
 test: install $(OLDER_LANGGRAPHS)
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
+
+test-slow: install $(OLDER_LANGGRAPHS)
+	$(BIN)/pytest -n 2 --dist worksteal -m slow
 
 .venv/langgraph-%/installed: tests/older/langgraph-%.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)
@@ -75,6 +78,12 @@ bench-guard: install
 
 bench-report: install
 	$(BIN)/python benchmarks/report.py
+
+bench-trust: install
+	$(BIN)/python benchmarks/trust.py
+
+bench-unruly: install
+	$(BIN)/python benchmarks/unruly.py
 
 # The report that the README shows. Needs Chromium.
 sample: install
