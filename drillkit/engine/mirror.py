@@ -7,6 +7,8 @@ import stat
 from collections.abc import Container
 from pathlib import Path
 
+from drillkit.ownership.sweep import remove_folder
+
 _Stamp = tuple[str, int, int, int, int]
 
 
@@ -67,8 +69,7 @@ def clear(folder: str | Path, spare: Container[str] = ()) -> None:
 def remove(path: str | Path) -> None:
     """Remove a file or tree, also one that the target made read-only."""
     if _is_folder(path):
-        clear(path)
-        os.rmdir(path)
+        remove_folder(Path(path))
     else:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)

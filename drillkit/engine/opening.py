@@ -15,6 +15,7 @@ from drillkit.engine.session import Session
 from drillkit.engine.stopping import stopping_in_order
 from drillkit.records.errors import SetupError
 from drillkit.records.events import DrillStarted, Listener
+from drillkit.runtimes.extras import how_to_add
 from drillkit.scenario.schema import Project
 
 T = TypeVar("T")
@@ -49,5 +50,5 @@ def _open_runner(
     try:
         from drillkit.engine.cluster import open_cluster
     except ModuleNotFoundError:
-        raise SetupError("--scheduler needs Dask: pip install 'drillkit[dask]'") from None
+        raise SetupError(f"--scheduler needs {how_to_add('dask')}") from None
     return open_cluster(project, options, key)

@@ -10,7 +10,6 @@ from drillkit.judge.judgement import Judgement
 from drillkit.judge.sampling import Culprit, culprit, rate
 from drillkit.judge.swap.examine import examine
 from drillkit.plan.swaps import Step
-from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.swaps import Boundary, Grade, Rate
 from drillkit.records.verdicts import Doubt
@@ -75,7 +74,7 @@ class Rates:
             session.folder.load_history(referee.controls[x].result.name) for x in sorted(points)
         ]
         for history in firsts:
-            self._count(self._controls, [referee.step_of(history.trial)], history)
+            self._count_control(history)
         trials = [
             each.trial.model_copy(update={"name": f"{each.trial.name}-draw-{draw}", "draw": draw})
             for each in firsts
@@ -83,13 +82,10 @@ class Rates:
             if draw
         ]
 
-        async def run(trial: Trial) -> None:
-            self._count(self._controls, [referee.step_of(trial)], await session.run(trial))
-            session.listen(RunFinished())
+        await session.run_unjudged("Controls, repeated", trials, self._count_control)
 
-        if trials:
-            session.listen(PhaseStarted("Controls, repeated", len(trials)))
-            await session.each(iter(trials), run)
+    def _count_control(self, history: History) -> None:
+        self._count(self._controls, [self._referee.step_of(history.trial)], history)
 
     def _count(self, draws: _Draws, steps: list[Step], history: History) -> None:
         draw = history.trial.draw

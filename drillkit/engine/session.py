@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -14,7 +14,7 @@ from drillkit.engine.options import Options
 from drillkit.engine.runner import Runner
 from drillkit.engine.stopping import stopping_at_once
 from drillkit.plan import trials as plan
-from drillkit.records.events import Listener
+from drillkit.records.events import Listener, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import ResultFolder
@@ -80,6 +80,17 @@ class Session:
         history = await self.runner.run(trial, limit_seconds, cold or self.options.cold)
         with stopping_at_once():
             return self._checks.applied_to(history)
+
+    async def run_unjudged(
+        self, title: str, trials: Sequence[Trial], take: Callable[[History], None]
+    ) -> None:
+        async def run(trial: Trial) -> None:
+            take(await self.run(trial))
+            self.listen(RunFinished())
+
+        if trials:
+            self.listen(PhaseStarted(title, len(trials)))
+            await self.each(iter(trials), run)
 
     async def each(self, items: Iterator[T], work: Callable[[T], Awaitable[None]]) -> None:
         """Take the next item only when there is room for it, so that `items` can stop early."""

@@ -11,7 +11,6 @@ from drillkit.judge.swap.examine import examine
 from drillkit.judge.swap.policy import Setting, names_of, settle
 from drillkit.judge.swap.sides import Sides
 from drillkit.plan.swaps import Boundaries, Step
-from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.verdicts import Doubt
 
@@ -67,14 +66,12 @@ class SwapReferee:
             for side in (self._old, self._new)
         ]
 
-        async def run(trial: Trial) -> None:
-            self.draws.append(history := await session.run(trial))
+        def take(history: History) -> None:
+            self.draws.append(history)
             self.doubts += health.life_doubts(history, self._scenario)
-            session.listen(RunFinished())
 
         if trials:
-            session.listen(PhaseStarted("Each side alone, repeated", len(trials)))
-            await session.each(iter(trials), run)
+            await session.run_unjudged("Each side alone, repeated", trials, take)
             self.draws.sort(key=lambda history: history.trial.draw)
             self.sides = self._read_sides()
 

@@ -84,6 +84,8 @@ def remove_folder(path: Path) -> None:
     try:
         shutil.rmtree(path)
     except PermissionError:
+        if _is_own_folder(path):
+            path.chmod(0o700)
         for parent, below, _ in os.walk(path):
             for each in filter(_is_own_folder, (Path(parent, name) for name in below)):
                 each.chmod(0o700)
