@@ -10,6 +10,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from drillkit.engine.briefing import SURVEY, Briefing, Listener
+from drillkit.engine.disk import Disk
 from drillkit.engine.faults import FAULTS
 from drillkit.engine.kit import Kit
 from drillkit.engine.scrub import scrubbed
@@ -39,6 +40,7 @@ class Bench:
         self._life_folder, self._work = (self._workspace.folder / name for name in (LIFE, WORK))
         self._inside = room.folder / _TRIAL
         self._forks = Forks(room, folder)
+        self._disk = Disk(self._workspace.folder)
         self._turn = asyncio.Lock()
 
     async def start(self) -> None:
@@ -50,8 +52,15 @@ class Bench:
             offers[OWN_PORT] = str(listener.port)
         around = Surroundings(self._inside, self._room.probe_folder, offers)
         self._briefing = Briefing(self._kit, self._world, around, self._life_folder, listener)
-        site, briefing = self._world.site, self._briefing
-        self._fittings = Fittings(self._kit, self._room, site, self._workspace, briefing, offers)
+        self._fittings = Fittings(
+            self._kit,
+            self._room,
+            self._world.site,
+            self._workspace,
+            self._disk,
+            self._briefing,
+            offers,
+        )
 
     async def aclose(self) -> None:
         await self._forks.aclose()
@@ -78,6 +87,7 @@ class Bench:
 
         await self._turn.acquire()
         async with contextlib.AsyncExitStack() as stack:
+            stack.enter_context(self._disk.blamed_if_full())
             try:
                 if preloads:
                     await self._start_parents(stage, preloads)
@@ -96,10 +106,11 @@ class Bench:
         """Run a baseline cold, and learn what to preload, or else why lives cannot be forked."""
         stage = Stage(self._fittings, trial, limit_seconds, self._room.start)
         async with self._turn:
-            await asyncio.to_thread(self._workspace.create)
-            async with self._world.trial(stage.ledger, self._work):
-                await stage.live(survey=True)
-                history = await self._history(stage, warm=False)
+            with self._disk.blamed_if_full():
+                await asyncio.to_thread(self._workspace.create)
+                async with self._world.trial(stage.ledger, self._work):
+                    await stage.live(survey=True)
+                    history = await self._history(stage, warm=False)
             return history, self._read_survey(self._kit.build_of(trial, 0))
 
     async def hold_parents(self, first_seed: int, other_seed: int) -> None:
@@ -159,5 +170,6 @@ class Bench:
         if effect.method != FILE:
             return effect
         folder = self._inside / WORK / self._scenario.watched_paths[effect.service]
-        life, task = stage.file_writers.get(f"{folder}{effect.path}", (0, OUTSIDE))
+        path = f"{folder}{effect.path}".encode(errors="backslashreplace").decode()
+        life, task = stage.file_writers.get(path, (0, OUTSIDE))
         return effect.model_copy(update={"life": life, "task": task})

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from drillkit.engine.aim import BELL, Aim
 from drillkit.engine.environment import environment
-from drillkit.engine.journal import JOURNAL, STDERR, STDOUT
+from drillkit.engine.journal import JOURNAL
 from drillkit.engine.kit import Kit
+from drillkit.engine.output import STDERR, STDOUT
 from drillkit.engine.probe_folder import AUTHORITY
 from drillkit.engine.target import Surroundings
 from drillkit.engine.workspace import HOME, LIFE, WORK

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections import Counter
 from collections.abc import Mapping
+from http import HTTPStatus
 from typing import NamedTuple, Protocol
 from urllib.parse import quote
 
@@ -15,12 +16,12 @@ from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind
 from drillkit.records.wording import brief
 from drillkit.scenario.server import REPLY, Fetch, Order, Server
 from drillkit.scenario.templates import as_text, expand, field_of, fill, references
+from drillkit.world.bodies import read_whole
 from drillkit.world.content import content_of
 
 START_SECONDS = 120
 QUIET_SECONDS = 0.25
 _POLL_SECONDS = 0.02
-_NOT_FOUND = 404
 
 
 class LetDown(Exception):
@@ -121,7 +122,7 @@ class Client:
         if self._sent == len(start) and recover and all(map(self._can_fill, recover)):
             for order in recover:
                 reply = await self._send(order)
-                if reply.status == _NOT_FOUND and self._answered < len(start):
+                if reply.status == HTTPStatus.NOT_FOUND and self._answered < len(start):
                     break  # The job never began.
                 self._accept(order, reply)
             else:
@@ -138,7 +139,7 @@ class Client:
             reply = await self._send(outcome)
             self.waiting_for = f"the outcome; the server last {reply.in_words}"
             # Work that runs in the background may not have stored anything yet.
-            if reply.status != _NOT_FOUND:
+            if reply.status != HTTPStatus.NOT_FOUND:
                 self._remember(_required(reply))
                 if any(_fits(reply.body, pattern) for pattern in outcome.until):
                     return
@@ -192,7 +193,8 @@ class Client:
             self.waiting_for = f"the answer to {name}"
         try:
             async with self._session.request(method, path, json=body, headers=headers) as reply:
-                return _Reply(name, reply.status, content_of(await reply.read()))
+                data = await read_whole(reply.content, f"the server's reply to {name}")
+                return _Reply(name, reply.status, content_of(data))
         except aiohttp.ClientError:
             raise LetDown(f"dropped the connection during {name}") from None
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import signal
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pydantic import JsonValue
@@ -16,6 +17,7 @@ from drillkit.runtimes.base import RunningLife
 from drillkit.world.ledger import Ledger
 
 _LAST_WORDS_SECONDS = 0.2
+_GUARD_SECONDS = 0.1
 _READS = (Disposition.READ, Disposition.BLIND_READ)
 
 
@@ -34,14 +36,29 @@ class Watch:
         self._client: Client | None = None
         self._work: list[asyncio.Task[JsonValue]] = []
         self._end: End | None = None
+        self._guards: list[asyncio.Task[None]] = []
 
     def drive(self, client: Client, port: int) -> None:
         """A server has done its job when its client has the outcome, and is then stopped."""
         self._client = client
         self._work = [asyncio.create_task(client.see_through(self.process.host, port, self))]
 
+    def kill_when(self, must_end: Callable[[], object]) -> None:
+        """Also when `must_end` raises, which `end` then does."""
+
+        async def guard() -> None:
+            while not (await asyncio.wait([self._exited], timeout=_GUARD_SECONDS))[0]:
+                try:
+                    if must_end():
+                        await self.process.kill()
+                except Exception:
+                    await self.process.kill()
+                    raise
+
+        self._guards.append(asyncio.create_task(guard()))
+
     def close(self) -> None:
-        for each in (self._exited, *self._work):
+        for each in (self._exited, *self._work, *self._guards):
             each.cancel()
 
     @property
@@ -74,6 +91,7 @@ class Watch:
         if was_running:
             await self.process.kill()
         exit_status = await self._exited
+        await asyncio.gather(*self._guards)
         if was_running and exit_status == -signal.SIGKILL:
             end = End(Ending.KILLED if is_a_kill or is_doomed else Ending.TIMED_OUT, exit_status)
         else:

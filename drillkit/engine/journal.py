@@ -1,16 +1,16 @@
 """Follows one life through what its probe writes."""
 
-import json
 import posixpath
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 from pydantic import JsonValue
 
 from drillkit.engine.aim import Aim, Hold
+from drillkit.engine.messages import DAMAGED, Message, Messages
+from drillkit.engine.output import STDERR, STDOUT, last_json, last_words
 from drillkit.records.history import (
     CALL,
     COMMIT,
@@ -24,53 +24,52 @@ from drillkit.records.history import (
     TaskRun,
     ToolRun,
 )
+from drillkit.records.limits import MAX_MESSAGES, MAX_POINTS, MAX_RECORDED_BYTES, megabytes
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.study import Study
-from drillkit.world.content import parse_json
 from drillkit.world.ledger import Origin
 
-JOURNAL, STDOUT, STDERR = "journal", "stdout", "stderr"
+JOURNAL = "journal"
 
-MAX_RESULT_BYTES = 16_000_000
-_KEPT_CHARACTERS = 4000
 _LISTS = ("points", "checkpointed", "refused", "probe_problems", "databases")
+_DEEDS = ("run-ended", "commit", "writing", "tool", "tool-ended")
 
 
 class Journal:
-    def __init__(self, folder: Path, aim: Aim | None) -> None:
-        self._folder, self._aim = folder, aim
+    def __init__(self, folder: Path, aim: Aim | None, leeway: int = 1) -> None:
+        """`leeway` multiplies the limits."""
+        self._folder, self._aim, self._leeway = folder, aim, leeway
         self.stored_at: dict[str, float] = {}
         """When each thread's state was last stored."""
-        self.file_writers: dict[str, str] = {}
-        """The last task to write each watched path."""
         self.unlike_cold: str | None = None
         """Why this life, which was forked, may not have behaved like a new process."""
+        self.file_writers: dict[str, str] = {}
+        """The last task to write each watched path."""
         self._started = time.time()
-        self._unfinished_line = b""
+        self._bytes = 0
         self._answered = False
-        self._tasks: dict[str, dict[str, Any]] = {}
-        self._all_tasks: list[dict[str, Any]] = []
+        self._tasks: list[TaskRun] = []
+        self._task_numbers: dict[str, int] = {}
         self._running: dict[str, None] = {}
         self._senders: dict[int, str] = {}
         self._runs: list[GraphRun] = []
+        self._threads: set[str | None] = set()
         self._states: dict[str, JsonValue] = {}
+        self._state_bytes: dict[str, int] = {}
         self._runs_ended = self._deeds = 0
-        self._tools: dict[str, dict[str, Any]] = {}
+        self._tools: dict[str, ToolRun] = {}
         self._attempts: list[Attempt] = []
-        self._study: dict[str, list[dict[str, Any]]] = {}
+        self._study: dict[str, list[object]] = {}
         self._lists: dict[str, dict[str, None]] = {name: {} for name in _LISTS}
 
     def __enter__(self) -> Self:
-        (self._folder / JOURNAL).touch()
-        self._file = (self._folder / JOURNAL).open("rb")
+        self._messages = Messages(self._folder / JOURNAL, self._complain)
         self.hold = Hold(self._folder, self._aim)
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.hold.close()
-        self._file.close()
+        self._messages.close()
 
     @property
     def is_doomed(self) -> bool:
@@ -93,16 +92,20 @@ class Journal:
 
     def has_begun(self, tasks: Iterable[str]) -> bool:
         self._catch_up()
-        return any(name in self._tasks for name in tasks)
+        return any(name in self._task_numbers for name in tasks)
 
     def deeds(self) -> int | None:
         """A count that grows with the life's work. None while a graph runs."""
         self._catch_up()
         return self._deeds if self._runs_ended == len(self._runs) else None
 
+    def excess(self) -> str | None:
+        """The limit that the life has passed, if any. Nothing past it is read."""
+        self._catch_up()
+        return self._excess()
+
     def attempts(self, marks: Mapping[str, str]) -> list[Attempt]:
         """What no stand-in sees: the use of SQLite files, and tools that are marked as effects."""
-        calls = (ToolRun(**each) for each in self._tools.values())
         return self._attempts + [
             Attempt(
                 service=TOOL,
@@ -113,7 +116,7 @@ class Journal:
                 task=call.task,
                 at=call.ended,
             )
-            for call in calls
+            for call in self._tools.values()
             if call.ended and marks.get(call.name, "read-only") != "read-only"
         ]
 
@@ -131,19 +134,20 @@ class Journal:
 
     def life(self, ending: Ending, exit_status: int, ended: float) -> Life:
         self._catch_up()
-        stdout, stderr = (_tail(self._folder / name) for name in (STDOUT, STDERR))
+        if self._messages.is_cut_short and exit_status >= 0:  # Only a signal excuses that.
+            self._complain(DAMAGED)
         return Life(
             started=self._started,
             ended=ended,
             ending=ending,
             exit_status=exit_status,
-            result=_last_json(stdout) if ending is Ending.EXITED else None,
-            stdout=_last_whole_lines(stdout),
-            stderr=_last_whole_lines(stderr),
+            result=last_json(self._folder / STDOUT) if ending is Ending.EXITED else None,
+            stdout=last_words(self._folder / STDOUT),
+            stderr=last_words(self._folder / STDERR),
             probe_answered=self._answered,
             runs=tuple(self._runs),
-            tasks=tuple(TaskRun(**task) for task in self._all_tasks),
-            tools=tuple(ToolRun(**call) for call in self._tools.values()),
+            tasks=tuple(self._tasks),
+            tools=tuple(self._tools.values()),
             databases=tuple(self._lists["databases"]),
             states=self._states,
             points=tuple(self._lists["points"]),
@@ -153,66 +157,87 @@ class Journal:
             study=Study.model_validate(self._study) if self._study else None,
         )
 
-    def _catch_up(self) -> None:
-        *lines, self._unfinished_line = (self._unfinished_line + self._file.read()).split(b"\n")
-        for line in lines:
-            try:
-                self._take(json.loads(line))
-            except (ValueError, KeyError, TypeError):
-                self._lists["probe_problems"]["its journal is damaged"] = None
+    def _excess(self) -> str | None:
+        if len(self._lists["points"]) > (most := self._leeway * MAX_POINTS):
+            return f"passed more than {most:,} points"
+        if self._messages.count > (most := self._leeway * MAX_MESSAGES):
+            return f"caused more than {most:,} messages from the probe"
+        if self._bytes > (most := self._leeway * MAX_RECORDED_BYTES):
+            return f"made more than {megabytes(most)} of states and tool calls"
+        return None
 
-    def _take(self, facts: dict[str, Any]) -> None:
-        event, at = facts.pop("event"), facts.pop("at")
-        self._deeds += event in ("run-ended", "commit", "writing", "tool", "tool-ended")
-        match event:
-            case "point":
-                self._lists["points"][facts["name"]] = None
-            case "task":
-                self._tasks[facts["name"]] = task = facts | {"started": at}
-                self._all_tasks.append(task)
-                self._running[facts["name"]] = None
-            case "task-ended":
-                self._tasks[facts["name"]].update(facts, ended=at)
-                self._running.pop(facts["name"], None)
-            case "task-stored":
-                self._tasks[facts["name"]]["stored"] = True
-            case "checkpoint-stored":
-                self._lists["checkpointed"][str(facts["thread"])] = None
-            case "sending":
-                self._senders[facts["port"]] = facts["task"]
-            case "writing":
-                self.file_writers[facts["path"]] = facts["task"] or OUTSIDE
-            case "run":
-                known = {*self._states, *(run.thread for run in self._runs)}
-                inherited = facts["found_checkpoint"] and facts["thread"] not in known
-                self._runs.append(GraphRun(**facts, inherited=inherited))
-            case "run-ended":
+    def _catch_up(self) -> None:
+        for message in self._messages.new(has_enough=self._excess):
+            try:
+                self._take(message)
+            except (ValueError, KeyError):
+                self._complain(DAMAGED)
+            self._bytes += message.size
+            self._deeds += message.event in _DEEDS
+
+    def _take(self, message: Message) -> None:
+        """Raises ValueError or KeyError for what no probe writes."""
+        event, at, facts, size = message
+        match event, facts:
+            case "point", {"name": str(name)}:
+                self._lists["points"][Point.parse(name).place] = None
+            case "task", {"name": str(name)} if not name.startswith("/"):
+                self._tasks.append(TaskRun.model_validate(facts | {"started": at}))
+                self._task_numbers[name] = len(self._tasks) - 1
+                self._running[name] = None
+            case "task-ended", {"name": str(name)}:
+                self._update_task(name, facts | {"ended": at})
+                self._running.pop(name, None)
+            case "task-stored", {"name": str(name)}:
+                self._update_task(name, {"stored": True})
+            case "checkpoint-stored", {"thread": str() | None as thread}:
+                self._lists["checkpointed"][str(thread)] = None
+            case "sending", {"port": int(port), "task": str(task)}:
+                self._senders[port] = task
+            case "writing", {"path": str(path), "task": str() | None as writer}:
+                self.file_writers[path] = writer or OUTSIDE
+            case "run", _:
+                run = GraphRun.model_validate(facts)
+                inherited = run.found_checkpoint and run.thread not in self._threads
+                self._runs.append(run.model_copy(update={"inherited": inherited}))
+                self._threads.add(run.thread)
+            case "run-ended", _:
                 self._runs_ended += 1
-            case "tool":
-                call = facts.pop("call")
-                self._tools[call] = facts | {"started": at}
-            case "tool-ended":
-                self._tools[facts["call"]]["ended"] = at
-            case "database":
-                if facts["service"] and facts["path"] not in self._lists["databases"]:
-                    self._note(facts["service"], OPEN, "", Disposition.READ, OUTSIDE, at)
-                self._lists["databases"][facts["path"]] = None
-            case "commit":
-                table, task = f"/{facts['table']}", facts["task"]
-                self._note(facts["service"], COMMIT, table, Disposition.COMMITTED, task, at)
-            case "state":
-                self._states[facts["thread"]] = facts["values"]
-                self.stored_at[facts["thread"]] = at
-            case "study":
-                self._study.setdefault(facts.pop("part"), []).append(facts)
-            case "refused":
-                self.refuse(facts["address"])
-            case "problem":
-                self._lists["probe_problems"][facts["text"]] = None
-            case "unlike-cold":
-                self.unlike_cold = facts["reason"]
-            case "hello":
+            case "tool", {"call": str(call)}:
+                self._tools[call] = ToolRun.model_validate(facts | {"started": at})
+            case "tool-ended", {"call": str(call)}:
+                self._tools[call] = self._tools[call].model_copy(update={"ended": at})
+            case "database", {"path": str(path), "service": str() | None as service}:
+                if service and path not in self._lists["databases"]:
+                    self._note(service, OPEN, "", Disposition.READ, OUTSIDE, at)
+                self._lists["databases"][path] = None
+            case "commit", {"service": str(service), "table": str(table), "task": str(task)}:
+                self._note(service, COMMIT, f"/{table}", Disposition.COMMITTED, task, at)
+            case "state", {"thread": str(thread), "values": values}:
+                self._states[thread], self.stored_at[thread] = values, at
+                self._threads.add(thread)
+                self._bytes -= self._state_bytes.get(thread, 0)  # Only the last is kept.
+                self._state_bytes[thread] = size
+            case "study", {"part": str(part)} if part in Study.model_fields:
+                (entry,) = getattr(Study.model_validate({part: [facts]}), part)
+                self._study.setdefault(part, []).append(entry)
+            case "refused", {"address": str(address)}:
+                self.refuse(address)
+            case "problem", {"text": str(text)}:
+                self._complain(text)
+            case "unlike-cold", {"reason": str(reason)}:
+                self.unlike_cold = reason
+            case "hello", _:
                 self._answered = True
+            case _:
+                raise ValueError(event)
+
+    def _update_task(self, name: str, facts: dict[str, Any]) -> None:
+        number = self._task_numbers[name]
+        self._tasks[number] = TaskRun.model_validate(vars(self._tasks[number]) | facts)
+
+    def _complain(self, problem: str) -> None:
+        self._lists["probe_problems"][problem] = None
 
     def _note(
         self, service: str, method: str, path: str, what: Disposition, task: str, at: float
@@ -220,27 +245,3 @@ class Journal:
         self._attempts.append(
             Attempt(service=service, method=method, path=path, disposition=what, task=task, at=at)
         )
-
-
-def _tail(file: Path) -> str:
-    with file.open("rb") as stream:
-        stream.seek(max(0, file.stat().st_size - MAX_RESULT_BYTES))
-        return stream.read().decode(errors="replace")
-
-
-def _last_whole_lines(text: str) -> str:
-    """Cut between words, or the rest of a secret would no longer be known for one."""
-    if len(text) <= _KEPT_CHARACTERS:
-        return text
-    return "… " + "".join(text[-_KEPT_CHARACTERS:].split(maxsplit=1)[1:])
-
-
-def _last_json(stdout: str) -> JsonValue:
-    """The last line, or the indented document that it closes."""
-    text = "\n" + stdout.rstrip()
-    last = text.rpartition("\n")[2]
-    opener = {"}": "\n{", "]": "\n["}.get(last)
-    try:
-        return parse_json(text[text.rfind(opener) :] if opener else last)
-    except ValueError:
-        return None

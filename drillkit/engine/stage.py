@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from drillkit.engine.aim import Aim
 from drillkit.engine.briefing import Briefing
 from drillkit.engine.client import Client
+from drillkit.engine.disk import Disk
 from drillkit.engine.endings import Watch
 from drillkit.engine.journal import Journal
 from drillkit.engine.kit import Kit
@@ -24,6 +25,7 @@ from drillkit.world.ledger import Ledger
 from drillkit.world.site import Site
 
 _BESIDE = "beside"
+_LEEWAY = 2  # A life that does twice as much as any baseline may is taken to loop for ever.
 
 Start = Callable[[Launch], AbstractAsyncContextManager[RunningLife]]
 
@@ -36,6 +38,7 @@ class Fittings:
     room: Room
     site: Site
     workspace: Workspace
+    disk: Disk
     briefing: Briefing
     offers: dict[str, str]
 
@@ -45,6 +48,7 @@ class Stage:
         self._fittings, self._start = fittings, start
         self.trial, self.limit_seconds, self.ledger = trial, limit, Ledger(trial)
         self.scenario, self.backends = fittings.kit.project.scenario, fittings.site.backends
+        self._leeway = _LEEWAY if trial.kills or trial.hot_at or trial.study else 1
         self.file_writers: dict[str, tuple[int, str]] = {}
         server = self.scenario.target.server
         self._client = Client(server, fittings.offers) if server else None
@@ -93,7 +97,7 @@ class Stage:
         (folder := fittings.workspace.folder / LIFE / seat).mkdir(exist_ok=True)
         briefing.write_settings(build, number, aim, survey, trial.study, seat)
         launch = briefing.launch(build, number, trial.hash_seeds[number], seat)
-        with Journal(folder, aim) as journal:
+        with Journal(folder, aim, self._leeway) as journal:
             self._running[number] = journal
             site.open_up(self.ledger, journal)
             try:
@@ -101,6 +105,7 @@ class Stage:
                     watch = Watch(process, journal, self.ledger, self.limit_seconds)
                     with contextlib.closing(watch):
                         self._numbers[watch] = number
+                        watch.kill_when(lambda: self._excess(number, journal))
                         if self._client:
                             watch.drive(self._client, int(fittings.offers[OWN_PORT]))
                         yield watch
@@ -110,22 +115,34 @@ class Stage:
                 for each in self._running.values():
                     each.hold.release()  # A stand-in may still wait for it.
                 del self._running[number]
-            await self._settle()
+            await site.settle()
+            await fittings.room.reclaim()
+            excess = self._excess(number, journal)
             record = journal.life(end.ending, end.exit_status, ended)
         facts: dict[str, object] = {"lived_on": watch.was_struck and end.ending != Ending.KILLED}
         if client := self._client:
             facts |= {"result": end.result, "failure": end.failure, "approvals": client.approvals}
-        self._keep(number, journal, record.model_copy(update=facts))
+        if excess:
+            facts |= {"ending": Ending.TIMED_OUT, "result": None, "failure": f"it {excess}"}
+        record = record.model_copy(update=facts)
+        fittings.disk.check_after(record)
+        self._keep(number, journal, record)
 
     def _seat(self, number: int) -> str:
         return _BESIDE if any(other < number for other in self._running) else ""
 
-    async def _settle(self) -> None:
-        await self._fittings.site.settle()
-        await self._fittings.room.reclaim()
+    def _excess(self, number: int, journal: Journal) -> str | None:
+        """Why a life counts as hung. Raises SetupError for what is no fault of a resume's."""
+        self._fittings.disk.check()
         if failure := self._fittings.site.failure:
-            is_plain = isinstance(failure, SetupError)
-            raise failure if is_plain else SetupError(f"a stand-in failed: {failure!r}")
+            raise failure
+        excess = self.ledger.excess(number, self._leeway) or journal.excess()
+        if excess and self._leeway == 1:
+            raise SetupError(
+                f"with no kill, the target {excess}, which is the limit. If it is not in an "
+                "endless loop, drill it on a smaller job."
+            )
+        return excess
 
     def _keep(self, number: int, journal: Journal, life: Life) -> None:
         if journal.unlike_cold:

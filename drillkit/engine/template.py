@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from drillkit.records.errors import SetupError
-from drillkit.records.limits import MAX_BYTES, MAX_FILES
+from drillkit.records.limits import MAX_BYTES, MAX_FILES, megabytes
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import DATABASE, is_result_folder
@@ -109,7 +109,7 @@ def _within_limits(selection: Selection, skip: Collection[Path]) -> list[Path]:
                 shares[top] += each.stat().st_size if size > MAX_BYTES else 1
             raise SetupError(
                 f"{selection.folder} is too large to copy (the limit is {MAX_FILES:,} files and "
-                f"{MAX_BYTES // 10**6:,} MB). List what the pipeline can do without under "
+                f"{megabytes(MAX_BYTES)}). List what the pipeline can do without under "
                 f"target.exclude; the largest are {listing([x for x, _ in shares.most_common(3)])}."
             )
     return entries

@@ -1,6 +1,29 @@
+"""How much drillkit takes of a target. docs/safety.md has the table."""
+
+# A workspace as it starts, whether it comes from a folder or from an image
 MAX_FILES = 20_000
 MAX_BYTES = 1_000_000_000
-"""Of a workspace, whether it comes from a folder or from an image."""
 
+# Each life
+MAX_GROWN_BYTES = 5_000_000_000
 MAX_OUTPUT_BYTES = 16_000_000
-"""Kept of each stream, from its end."""
+MAX_POINTS = 50_000
+MAX_REQUESTS = 20_000
+MAX_MESSAGES = 500_000
+MAX_RECORDED_BYTES = 128_000_000
+MAX_RECORDED_VALUES = 2_000_000
+
+# One request or reply, one mail, one line of the probe's journal
+MAX_BODY_BYTES = 256_000_000
+MAX_MAIL_BYTES = 50_000_000
+MAX_MESSAGE_BYTES = 64_000_000
+
+# Content past these is not taken apart to be compared
+MAX_COMPARED_BYTES = 16_000_000
+MAX_COMPARED_VALUES = 500_000
+MAX_UNPACKED_BYTES = 64_000_000
+MAX_DEPTH = 100
+
+
+def megabytes(size: int) -> str:
+    return f"{size // 10**6:,} MB"

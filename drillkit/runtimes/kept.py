@@ -11,6 +11,10 @@ from drillkit.records.errors import SetupError
 from drillkit.records.limits import MAX_OUTPUT_BYTES
 
 
+class KeeperDied(SetupError):
+    pass
+
+
 class Line(NamedTuple):
     """The pipes to a keeper."""
 
@@ -23,7 +27,7 @@ class Line(NamedTuple):
 
     async def reply(self) -> dict[str, Any]:
         if not (line := await self.replies.readline()):
-            raise SetupError(
+            raise KeeperDied(
                 "the process that keeps the target's lives has died; "
                 "it was killed from outside, or the machine is out of memory"
             )

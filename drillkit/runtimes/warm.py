@@ -14,13 +14,11 @@ import uuid
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from pydantic import JsonValue
 
-from drillkit.records.errors import SetupError
 from drillkit.runtimes.base import Launch, Room, RunningLife
-from drillkit.runtimes.kept import KeptLife, Line
+from drillkit.runtimes.kept import KeeperDied, KeptLife, Line
 
 
 class CannotFork(Exception):
@@ -33,7 +31,7 @@ class Forks:
         self._room, self._folder = room, folder
         self._parents: dict[tuple[str, ...], _Parent] = {}
         self._held: dict[tuple[str, ...], _Parent] = {}
-        self._stacks: list[contextlib.AsyncExitStack] = []
+        self._started: list[_Parent] = []
 
     def is_ready_for(self, launch: Launch) -> bool:
         return _kind(launch) in self._parents
@@ -45,12 +43,11 @@ class Forks:
         name = f"parent-{uuid.uuid4().hex}"
         here = self._folder / name
         here.mkdir()
-        self._stacks.append(stack := contextlib.AsyncExitStack())
-        parent = self._held[_kind(launch)] = stack.enter_context(contextlib.closing(_Parent(here)))
-        await parent.listen()
+        parent = self._held[_kind(launch)] = _Parent(here)
+        self._started.append(parent)
         env = {**launch.env, "DRILLKIT_PARENT": str(self._room.folder / name)}
         own = replace(launch, env=env, stdout=here / "stdout", stderr=here / "stderr")
-        parent.watch(await stack.enter_async_context(self._room.start(own)))
+        await parent.start(self._room, own)
 
     async def prepare(self, launch: Launch, steps: list[JsonValue], limit_seconds: float) -> None:
         await self.hold(launch)
@@ -59,7 +56,7 @@ class Forks:
         parent.line.order(cwd=launch.cwd, scratch=self._room.scratch)
         try:
             hazard = (await asyncio.wait_for(parent.line.reply(), limit_seconds))["hazard"]
-        except (TimeoutError, SetupError):
+        except (TimeoutError, KeeperDied):
             hazard = "its libraries do not load without it"
         if hazard:
             raise CannotFork(hazard)
@@ -83,10 +80,14 @@ class Forks:
         finally:
             parent.is_busy = False
             await life.kill()
-            await life.wait()
+            try:
+                await life.wait()
+            except KeeperDied:
+                await parent.aclose()  # Its room may know better why, as when Docker has stopped.
+                raise
 
     async def aclose(self) -> None:
-        await asyncio.gather(*(stack.aclose() for stack in self._stacks), return_exceptions=True)
+        await asyncio.gather(*(each.aclose() for each in self._started), return_exceptions=True)
 
 
 def _kind(launch: Launch) -> tuple[str, ...]:
@@ -96,31 +97,30 @@ def _kind(launch: Launch) -> tuple[str, ...]:
 class _Parent:
     def __init__(self, folder: Path) -> None:
         self.folder, self.is_busy = folder, False
-        orders, self._replies = (_pipe(folder / name) for name in ("orders", "replies"))
+        self._stack = contextlib.AsyncExitStack()
+
+    async def start(self, room: Room, launch: Launch) -> None:
+        stack = self._stack
+        orders, replies = (_pipe(self.folder / name) for name in ("orders", "replies"))
+        stack.callback(os.close, orders)
         self.line = Line(functools.partial(os.write, orders), asyncio.StreamReader())
-        self._closers: list[Any] = [lambda: os.close(orders)]
-
-    async def listen(self) -> None:
         transport, _ = await asyncio.get_running_loop().connect_read_pipe(
-            lambda: asyncio.StreamReaderProtocol(self.line.replies),
-            io.FileIO(self._replies),
+            lambda: asyncio.StreamReaderProtocol(self.line.replies), io.FileIO(replies)
         )
-        self._closers.append(transport.close)
-
-    def watch(self, process: RunningLife) -> None:
-        self.process = process
-        exited = asyncio.ensure_future(process.wait())
+        stack.callback(transport.close)
+        self.process = await stack.enter_async_context(room.start(launch))
+        exited = asyncio.ensure_future(self.process.wait())
         exited.add_done_callback(self._note_exit)
-        self._closers.append(exited.cancel)
+        stack.callback(exited.cancel)
 
-    def close(self) -> None:
-        for close in self._closers:
-            close()
+    async def aclose(self) -> None:
+        await self._stack.aclose()
 
     def _note_exit(self, exited: asyncio.Future[int]) -> None:
-        if not exited.cancelled():
-            exited.exception()  # Whatever went wrong shows in `reply`.
-        self.line.replies.feed_eof()
+        if not exited.cancelled() and isinstance(error := exited.exception(), Exception):
+            self.line.replies.set_exception(error)
+        else:
+            self.line.replies.feed_eof()
 
 
 def _pipe(path: Path) -> int:

@@ -9,13 +9,23 @@ import io
 import json
 import zipfile
 import zlib
+from collections.abc import Iterator
 from urllib.parse import parse_qsl
 
 from pydantic import JsonValue
 
-MAX_DEPTH = 100
-MAX_UNPACKED_BYTES = 64_000_000
+from drillkit.records.limits import (
+    MAX_COMPARED_BYTES,
+    MAX_COMPARED_VALUES,
+    MAX_DEPTH,
+    MAX_UNPACKED_BYTES,
+)
+
 _NOT_AN_ARCHIVE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
+
+
+class TooDeep(ValueError):
+    pass
 
 
 def parse_json(text: str) -> JsonValue:
@@ -23,20 +33,29 @@ def parse_json(text: str) -> JsonValue:
     try:
         value: JsonValue = json.loads(text, parse_constant=str)
     except RecursionError:
-        raise ValueError("nested too deeply") from None
+        raise TooDeep("nested too deeply") from None
+    may_be_deep = text.count("[") + text.count("{") >= MAX_DEPTH
+    if may_be_deep and sum(1 for _ in _levels(value)) > MAX_DEPTH:
+        raise TooDeep("nested too deeply")
+    return value
+
+
+def count_values(value: JsonValue) -> int:
+    return sum(map(len, _levels(value)))
+
+
+def _levels(value: JsonValue) -> Iterator[list[JsonValue]]:
     level = [value]
-    for _ in range(MAX_DEPTH):
-        groups = [each for each in level if isinstance(each, dict | list)]
-        if not groups:
-            return value
+    while level:
+        yield level
+        groups = (each for each in level if isinstance(each, dict | list))
         level = [x for each in groups for x in (each.values() if isinstance(each, dict) else each)]
-    raise ValueError("nested too deeply")
 
 
 def body_of(data: bytes, content_type: str) -> JsonValue:
     kind = content_type.partition(";")[0].strip().lower()
-    if kind.startswith("multipart/") and (parts := _parts(data, content_type)):
-        return _by_name(parts)
+    if kind.startswith("multipart/") and (form := _form(data, content_type)):
+        return form
     # JSON comes first, because `curl -d` and urllib call everything a form.
     body = content_of(data) if data else None
     if isinstance(body, str) and "=" in body and kind == "application/x-www-form-urlencoded":
@@ -55,16 +74,19 @@ def _by_name(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
     return {name: each[0] if len(each) == 1 else each for name, each in fields.items()}
 
 
-def _parts(data: bytes, content_type: str) -> list[tuple[str, JsonValue]]:
+def _form(data: bytes, content_type: str) -> JsonValue:
     """The boundary is left out, since it is new in each request."""
     head = f"Content-Type: {content_type}\r\n\r\n".encode(errors="replace")
+    if len(data) > MAX_UNPACKED_BYTES:
+        boundary = email.message_from_bytes(head).get_boundary("")
+        return digest_of(io.BytesIO(data.replace(boundary.encode(errors="replace"), b"")))
     parts: list[tuple[str, JsonValue]] = []
     for part in email.message_from_bytes(head + data, policy=email.policy.HTTP).walk():
         if not part.is_multipart() and isinstance(payload := part.get_payload(decode=True), bytes):
             name, file = part.get_param("name", "part", "Content-Disposition"), part.get_filename()
             content = content_of(payload)
             parts.append((str(name), {"file": file, "content": content} if file else content))
-    return parts
+    return _by_name(parts)
 
 
 def content_of(data: bytes) -> JsonValue:
@@ -82,12 +104,20 @@ def content_of(data: bytes) -> JsonValue:
 
 def _plain_content(data: bytes) -> JsonValue:
     """JSON where it parses, else text, else a digest."""
+    if len(data) > MAX_COMPARED_BYTES:
+        return digest_of(io.BytesIO(data))
     try:
         text = data.decode()
     except UnicodeDecodeError:
-        # In groups, so that the judge cannot take a digest that varies for an id.
-        return {"bytes": len(data), "sha256": hashlib.sha256(data).digest().hex(" ", 2)}
+        return digest_of(io.BytesIO(data))
     try:
-        return parse_json(text)
+        value = parse_json(text)
     except ValueError:
         return text
+    return value if count_values(value) <= MAX_COMPARED_VALUES else digest_of(io.BytesIO(data))
+
+
+def digest_of(stream: io.BufferedIOBase) -> JsonValue:
+    # In groups, so that the judge cannot take a digest that varies for an id.
+    digest = hashlib.file_digest(stream, "sha256").digest().hex(" ", 2)
+    return {"bytes": stream.seek(0, io.SEEK_END), "sha256": digest}

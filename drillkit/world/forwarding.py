@@ -11,6 +11,7 @@ from drillkit.records.errors import SetupError
 from drillkit.records.history import Disposition
 from drillkit.scenario.services import HttpService
 from drillkit.scenario.templates import as_text, field_of
+from drillkit.world.bodies import read_whole
 from drillkit.world.content import content_of
 from drillkit.world.http_service import Request, key_scope
 from drillkit.world.ledger import Applied, Ledger
@@ -54,7 +55,7 @@ class Forwarder:
                 allow_redirects=False,
                 timeout=_TIMEOUT,
             ) as reply:
-                body = await reply.read()
+                body = await read_whole(reply.content, f"a reply from {self._base}")
         except (aiohttp.ClientError, TimeoutError) as error:
             raise SetupError(
                 f"the service {self._name} forwards to {self._base}, which did not answer "

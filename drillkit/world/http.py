@@ -8,6 +8,7 @@ from aiohttp import BasicAuth, web
 
 from drillkit.records.history import Attempt, Disposition
 from drillkit.scenario.services import HttpService
+from drillkit.world.bodies import read_whole
 from drillkit.world.content import body_of, fields_of
 from drillkit.world.forwarding import Forwarder
 from drillkit.world.http_service import Reply, Request, Service
@@ -96,7 +97,7 @@ async def read_body(request: web.BaseRequest) -> bytes:
     """Without its Content-Encoding."""
     if request.headers.get("Expect", "").lower() == "100-continue":
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    return await request.content.read()
+    return await read_whole(request.content, f"the target's {request.method} {request.path}")
 
 
 def origin_of(request: web.BaseRequest) -> Origin:

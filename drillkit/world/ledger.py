@@ -4,14 +4,16 @@ import contextlib
 import itertools
 import re
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
 from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
+from drillkit.records.limits import MAX_REQUESTS
 from drillkit.records.points import Point, PointKind
+from drillkit.world.tally import Tally
 
 T = TypeVar("T")
 Applied = Callable[[Disposition, str | None], Awaitable[None]]
@@ -70,6 +72,7 @@ class Ledger:
         self._lives = itertools.count()
         self._witnesses: dict[int, Witness] = {}
         self._occurrences: Counter[tuple[int, str, str]] = Counter()
+        self._requests: dict[int, Tally] = defaultdict(lambda: Tally("requests", MAX_REQUESTS))
 
     @property
     def commits(self) -> list[Attempt]:
@@ -89,8 +92,14 @@ class Ledger:
         memory: T = self._memories[service]
         return memory
 
+    def excess(self, life: int, leeway: int = 1) -> str | None:
+        """The limit that a life has passed, if any. `leeway` multiplies the limits."""
+        excess = self._requests[life].excess(leeway)
+        return excess and f"made {excess}"
+
     def refuse(self, address: str) -> None:
         if witness := self._witnesses.get(self.turn):
+            self._requests[self.turn].add()
             witness.refuse(address)
 
     def read(self, attempt: Attempt, origin: Origin) -> Applied:
@@ -146,6 +155,7 @@ class Ledger:
         """A request has come for a model. This passes the point at which its reply is in flight."""
         witness = self.living(life := self._sender(origin))
         task = witness.task_behind(origin)
+        self._requests[life].add()
         is_new = self.trial.starts_new(life) or witness.has_begun(self.trial.hot_at)
         exchange = Exchange(self, life, task, self._numbered(life, task, kind), is_new)
         await exchange.reach(PointKind.ASKED)
@@ -173,6 +183,7 @@ class Ledger:
 
     def _stamped(self, attempt: Attempt, origin: Origin) -> Attempt:
         task = self.living(life := self._sender(origin)).task_behind(origin)
+        self._requests[life].add(attempt.content)
         return attempt.model_copy(update={"life": life, "task": task, "at": time.time()})
 
     def _name(self, attempt: Attempt) -> str:

@@ -38,7 +38,7 @@ class Proxy:
         self._logins.pop(port, None)
         if (start := await _peek(sock)).startswith(b"CONNECT "):
             head = await _read_head(sock)
-            host, _, to_port = head.split()[1].decode(errors="replace").rpartition(":")
+            host, _, to_port = head.split(b" ")[1].decode(errors="replace").rpartition(":")
             if not (to_port.isdecimal() and self._stand_in_at(host, int(to_port))):
                 reason = self._refuse(f"{host}:{to_port}")
                 await loop.sock_sendall(sock, f"HTTP/1.1 403 Forbidden\r\n\r\n{reason}".encode())

@@ -5,10 +5,12 @@ import contextlib
 import ipaddress
 import socket
 import ssl
+import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
+from drillkit.records.errors import SetupError
 from drillkit.records.history import Attempt
 from drillkit.world.authority import Authority
 from drillkit.world.ledger import Ledger, LostReply, NoAnswer, Witness
@@ -16,6 +18,12 @@ from drillkit.world.ledger import Ledger, LostReply, NoAnswer, Witness
 _SETTLE_SECONDS = 35  # longer than any handler waits for a server
 
 Talk = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
+
+
+def failure_of(who: str, error: Exception) -> SetupError:
+    if isinstance(error, SetupError):
+        return error
+    return SetupError(f"{who} failed: {type(error).__name__}: {error}")
 
 
 class Site:
@@ -34,10 +42,14 @@ class Site:
         self.ledger = Ledger()
         self._network = ipaddress.ip_network(network)
         self._closing = contextlib.ExitStack()
-        self._connections: set[asyncio.BaseTransport] = set()
+        self._connections: weakref.WeakSet[asyncio.BaseTransport] = weakref.WeakSet()
         self._unfinished: set[asyncio.Task[Any]] = set()
         self._life_over = asyncio.Event()
-        self.failure: Exception | None = None
+        self.failure: SetupError | None = None
+        """The first of a stand-in's own, after which no trial on this bench counts."""
+
+    def fail(self, error: Exception) -> None:
+        self.failure = self.failure or failure_of("a stand-in", error)
 
     def accept(self, greet: Callable[[socket.socket], Coroutine[Any, Any, None]]) -> int:
         """`greet` gets each socket from this bench's network. Returns the port."""
@@ -47,19 +59,27 @@ class Site:
 
         async def greet_or_close(sock: socket.socket) -> None:
             try:
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 await greet(sock)
-            except OSError:
+            except OSError:  # It is the client's: a reset, or a handshake that failed.
                 sock.close()
+            except Exception as error:
+                sock.close()
+                self.fail(error)
 
         def admit() -> None:
-            with contextlib.suppress(BlockingIOError, ConnectionError):
+            try:
                 sock, (peer, _) = listener.accept()
-                sock.setblocking(False)
-                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-                if ipaddress.ip_address(peer) in self._network:
-                    self.attend(greet_or_close(sock))
-                else:
-                    sock.close()
+            except (BlockingIOError, ConnectionError):
+                return
+            except OSError as error:  # such as too many open files
+                self.fail(error)
+                return
+            sock.setblocking(False)
+            if ipaddress.ip_address(peer) in self._network:
+                self.attend(greet_or_close(sock))
+            else:
+                sock.close()
 
         loop.add_reader(listener, admit)
         self._closing.callback(loop.remove_reader, listener)
@@ -115,8 +135,10 @@ class Site:
             await life_over.wait()
             raise asyncio.CancelledError from None
         except Exception as error:
-            self.failure = error
-            raise
+            self.fail(error)
+            if connection:
+                connection.abort()
+            raise asyncio.CancelledError from None
 
     def hang_up(self) -> None:
         """Drop what a dead life left, so that nothing of it arrives during the next."""

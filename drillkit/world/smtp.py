@@ -6,12 +6,14 @@ import functools
 import logging
 import ssl
 from pathlib import PurePath
-from typing import Any
+from typing import Any, AnyStr
 
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session
 from pydantic import JsonValue
 
+from drillkit.records.errors import SetupError
 from drillkit.records.history import MAIL, Attempt, Disposition
+from drillkit.records.limits import MAX_COMPARED_BYTES, MAX_MAIL_BYTES, megabytes
 from drillkit.scenario.services import SmtpService
 from drillkit.world.content import content_of
 from drillkit.world.ledger import Origin
@@ -20,9 +22,18 @@ from drillkit.world.site import Site, StandIn
 # Date, Message-ID and MIME boundaries are new each time that a mail is built.
 _COMPARED_HEADERS = ("subject", "cc", "reply-to")
 _STARTS_WITH_TLS = 465
+_TOO_LARGE = "552 "
 
 # aiosmtpd logs each connection that a kill cuts.
 logging.getLogger("mail.log").addHandler(logging.NullHandler())
+
+
+class _Session(SMTP):
+    async def push(self, status: AnyStr) -> None:
+        """A target may swallow the refusal of a mail, and so pass with that effect unseen."""
+        if str(status).startswith(_TOO_LARGE):
+            self.event_handler.refuse_as_too_large()
+        await super().push(status)
 
 
 class SmtpStandIn(StandIn):
@@ -40,13 +51,20 @@ class SmtpStandIn(StandIn):
         return self._tls_port if claimed == _STARTS_WITH_TLS else self._port
 
     def _session(self, starttls: ssl.SSLContext | None) -> SMTP:
-        return SMTP(
+        return _Session(
             self,
+            data_size_limit=MAX_MAIL_BYTES,
             hostname="drillkit.test",
             enable_SMTPUTF8=True,
             tls_context=starttls,
             auth_require_tls=False,
             authenticator=lambda *_: AuthResult(success=True),
+        )
+
+    def refuse_as_too_large(self) -> None:
+        limit = megabytes(MAX_MAIL_BYTES)
+        self._site.fail(
+            SetupError(f"a mail to {self._name} is larger than {limit}, which is the limit")
         )
 
     async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> Any:
@@ -69,7 +87,7 @@ def _mail(envelope: Envelope) -> JsonValue:
     parts: list[JsonValue] = []
     for part in message.walk():
         if isinstance(data := part.get_payload(decode=True), bytes):
-            is_text = part.get_content_maintype() == "text"
+            is_text = part.get_content_maintype() == "text" and len(data) <= MAX_COMPARED_BYTES
             content = part.get_content().replace("\r\n", "\n") if is_text else content_of(data)
             name = part.get_filename()
             parts.append({"file": name, "content": content} if name else content)

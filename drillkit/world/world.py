@@ -18,7 +18,7 @@ from drillkit.world.ledger import Ledger
 from drillkit.world.models.gateway import Gateway
 from drillkit.world.models.sources import Sources
 from drillkit.world.proxy import Proxy
-from drillkit.world.site import Site, StandIn
+from drillkit.world.site import Site, StandIn, failure_of
 from drillkit.world.smtp import SmtpStandIn
 
 STAND_INS: dict[str, Callable[[str, Any, Site], StandIn]] = {
@@ -96,8 +96,10 @@ class World:
             yield
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
-        return [
-            effect
-            for stand_in in self._stand_ins.values()
-            for effect in await stand_in.final_effects(ledger, template, workspace)
-        ]
+        effects: list[Attempt] = []
+        for name, stand_in in self._stand_ins.items():
+            try:
+                effects += await stand_in.final_effects(ledger, template, workspace)
+            except Exception as error:
+                raise failure_of(f"the stand-in for {name}", error) from None
+        return effects

@@ -1,0 +1,106 @@
+"""Drills of targets with bad habits, at full size, with caps on drillkit's memory and time.
+
+Arguments choose among the cases: `python benchmarks/unruly.py docker prints`.
+"""
+
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+TARGET = Path(__file__).with_name("unruly-target")
+MEMORY_BYTES, CPU_SECONDS = 4 * 10**9, 400
+MB, GB = 10**6, 10**9
+WARM, COLD, DOCKER, DOCKER_COLD = MANNERS = ("process", "process --cold", "docker", "docker --cold")
+PLANNED = "run --kills 2 --seed 1"
+
+# The caps also bind the target in the process runtime, but the figures are drillkit's alone.
+MEASURED = """
+import atexit, resource, runpy
+@atexit.register
+def report():
+    own = resource.getrusage(resource.RUSAGE_SELF)
+    print(f"{own.ru_utime + own.ru_stime:.0f} s of CPU, {own.ru_maxrss // 1000} MB")
+runpy.run_module("drillkit", run_name="__main__")
+"""
+
+
+class Case(NamedTuple):
+    habit: str
+    size: int
+    status: int
+    manners: tuple[str, ...] = (WARM,)
+    when: str = "always"
+    command: str = "replay --kill returned:greet"
+
+
+CASES = [
+    Case("prints", 2 * GB, 0, MANNERS),
+    Case("prints_errors_last", 100 * MB, 0, MANNERS),
+    Case("prints_long_json", 20 * MB, 2),
+    Case("reads_input", 0, 0, MANNERS),
+    Case("leaves_daemons", 200, 0, MANNERS),
+    Case("posts_binary", 100 * MB, 0, (WARM, DOCKER)),
+    Case("posts_json", 100 * MB, 0),
+    Case("posts_json", 15 * MB, 0),
+    Case("posts_json", 5 * MB, 0),
+    Case("posts_through_the_proxy", 100 * MB, 0),
+    Case("posts_a_form", 100 * MB, 0),
+    Case("posts_binary", 300 * MB, 2),
+    Case("mails", 45 * MB, 0),
+    Case("mails", 100 * MB, 2),
+    Case("writes", 1 * GB, 0),
+    Case("writes", 100 * GB, 2),
+    Case("takes_steps", 10_000, 0, command=PLANNED),
+    Case("makes_requests", 5000, 0, command=PLANNED),
+    Case("takes_steps", 0, 2, (WARM, DOCKER)),
+    Case("makes_requests", 0, 2),
+    Case("posts_text_for_ever", 1 * MB, 2),
+    Case("takes_steps", 0, 1, when="resume"),
+    Case("makes_requests", 0, 1, when="resume"),
+    Case("spins", 0, 1, when="resume"),
+]
+
+
+def cap():
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+
+
+def drill(case, manner):
+    env = os.environ | {"HABIT": case.habit, "SIZE": str(case.size), "WHEN": case.when}
+    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    with tempfile.TemporaryDirectory() as out:
+        command = [*case.command.split(), TARGET, "--out", out, "--runtime"]
+        started = time.monotonic()
+        done = subprocess.run(
+            [sys.executable, "-c", MEASURED, *command, *manner.split()],
+            env=env,
+            preexec_fn=cap,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        seconds = time.monotonic() - started
+        if done.returncode != case.status:
+            return f"WRONG, exit {done.returncode} after {seconds:.0f} s:\n{done.stdout[-2000:]}"
+        for file in Path(out).glob("histories/*") if case.status == 0 else ():
+            if json.loads(file.read_bytes())["lives"][-1]["result"] != {"done": True}:
+                return f"WRONG, the last line of {file.stem} was not read"
+    return f"exit {case.status}, {seconds:.0f} s, {done.stdout.splitlines()[-1]}"
+
+
+if __name__ == "__main__":
+    wrong = 0
+    for case in CASES:
+        for manner in case.manners:
+            title = f"{case.habit} {case.size:,} {case.when}, {manner}:"
+            if all(word in title for word in sys.argv[1:]):
+                print(title, outcome := drill(case, manner), flush=True)
+                wrong += outcome.startswith("WRONG")
+    sys.exit(wrong)
