@@ -17,7 +17,6 @@ TARGET = Path(__file__).with_name("unruly-target")
 MEMORY_BYTES, CPU_SECONDS = 4 * 10**9, 400
 MB, GB = 10**6, 10**9
 WARM, COLD, DOCKER, DOCKER_COLD = MANNERS = ("process", "process --cold", "docker", "docker --cold")
-PLANNED = "run --kills 2 --seed 1"
 
 # The caps also bind the target in the process runtime, but the figures are drillkit's alone.
 MEASURED = """
@@ -36,18 +35,17 @@ class Case(NamedTuple):
     status: int
     manners: tuple[str, ...] = (WARM,)
     when: str = "always"
-    command: str = "replay --kill returned:greet"
 
 
 CASES = [
-    Case("prints", 2 * GB, 0, MANNERS),
-    Case("prints_errors_last", 100 * MB, 0, MANNERS),
+    Case("prints", 2 * GB, 0, (WARM, COLD)),
+    Case("prints", 200 * MB, 0, (DOCKER, DOCKER_COLD)),
+    Case("prints_errors_last", 100 * MB, 0),
     Case("prints_long_json", 20 * MB, 2),
     Case("reads_input", 0, 0, MANNERS),
     Case("leaves_daemons", 200, 0, MANNERS),
-    Case("posts_binary", 100 * MB, 0, (WARM, DOCKER)),
+    Case("posts_binary", 100 * MB, 0, MANNERS),
     Case("posts_json", 100 * MB, 0),
-    Case("posts_json", 15 * MB, 0),
     Case("posts_json", 5 * MB, 0),
     Case("posts_through_the_proxy", 100 * MB, 0),
     Case("posts_a_form", 100 * MB, 0),
@@ -56,14 +54,13 @@ CASES = [
     Case("mails", 100 * MB, 2),
     Case("writes", 1 * GB, 0),
     Case("writes", 100 * GB, 2),
-    Case("takes_steps", 10_000, 0, command=PLANNED),
-    Case("makes_requests", 5000, 0, command=PLANNED),
+    Case("takes_steps", 10_000, 0),
+    Case("makes_requests", 5000, 0),
     Case("takes_steps", 0, 2, (WARM, DOCKER)),
     Case("makes_requests", 0, 2),
     Case("posts_text_for_ever", 1 * MB, 2),
     Case("takes_steps", 0, 1, when="resume"),
-    Case("makes_requests", 0, 1, when="resume"),
-    Case("spins", 0, 1, when="resume"),
+    Case("spins", 0, 1, (WARM, DOCKER), when="resume"),
 ]
 
 
@@ -73,10 +70,11 @@ def cap():
 
 
 def drill(case, manner):
+    """The baselines, and one kill."""
     env = os.environ | {"HABIT": case.habit, "SIZE": str(case.size), "WHEN": case.when}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     with tempfile.TemporaryDirectory() as out:
-        command = [*case.command.split(), TARGET, "--out", out, "--runtime"]
+        command = ["run", TARGET, "--kills", "1", "--seed", "1", "--jobs", "1", "--out", out, "--runtime"]
         started = time.monotonic()
         done = subprocess.run(
             [sys.executable, "-c", MEASURED, *command, *manner.split()],

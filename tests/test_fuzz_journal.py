@@ -84,7 +84,7 @@ def read(*pieces, exit_status=0):
     History.model_validate_json(scrubbed(history, b"key", (), {}).model_dump_json())
     for name in life.points:
         Point.parse(name)
-    return life.model_copy(update={"failure": excess or ""})
+    return life.model_copy(update={"excess": excess or ""})
 
 
 def test_a_sound_journal_is_read_in_full():
@@ -156,12 +156,12 @@ def test_a_state_that_is_too_large(monkeypatch):
 def test_only_the_last_state_of_each_thread_counts_towards_the_limit(monkeypatch):
     monkeypatch.setattr(journal_module, "MAX_RECORDED_BYTES", 10**6)
     large = "x" * 400_000
-    assert read(state(large) * 5).failure == ""
+    assert read(state(large) * 5).excess == ""
     life = read(*(state(large, thread) for thread in "abcde"))
-    assert (life.failure, len(life.states)) == ("made more than 1 MB of states and tool calls", 3)
+    assert (life.excess, len(life.states)) == ("made more than 1 MB of states and tool calls", 3)
 
 
 def test_nothing_is_read_past_the_limit_on_messages(monkeypatch):
     monkeypatch.setattr(journal_module, "MAX_MESSAGES", 10)
     life = read(b"\n" * 11, WHOLE)
-    assert (life.failure, life.tasks) == ("caused more than 10 messages from the probe", ())
+    assert (life.excess, life.tasks) == ("caused more than 10 messages from the probe", ())

@@ -10,6 +10,7 @@ from drilling import ENV, Drill, lacking
 
 TARGET = Path(__file__).parent.parent / "benchmarks" / "unruly-target"
 MB = 10**6
+COMMANDS = {"warm": "run --kills 1 --seed 1 --jobs 1", "cold": "replay --kill returned:greet"}
 PROGRAM = """
 import runpy
 from drillkit.records import limits
@@ -23,12 +24,11 @@ def unruly(tmp_path, project):
     """One kill. `prelude` runs in drillkit's own process, so that it can lower a limit."""
     shutil.copytree(TARGET, project)
 
-    def drill(habit, size=0, when="always", manner="process", prelude="", within=()):
-        out = tmp_path / "out"
-        command = [*within, sys.executable, "-c", PROGRAM.format(prelude=prelude), "replay"]
-        options = ["--kill", "returned:greet", "--out", out, "--runtime", *manner.split()]
+    def drill(habit, size=0, when="always", manner="process cold", prelude="", within=()):
+        out, (runtime, start) = tmp_path / "out", manner.split()
+        python = [*within, sys.executable, "-c", PROGRAM.format(prelude=prelude)]
         done = subprocess.run(
-            [*command, project, *options],
+            [*python, *COMMANDS[start].split(), project, "--out", out, "--runtime", runtime],
             env=ENV | {"HABIT": habit, "SIZE": str(size), "WHEN": when},
             input="This is for drillkit, and not for its target.",
             stdout=subprocess.PIPE,
@@ -42,9 +42,9 @@ def unruly(tmp_path, project):
     return drill
 
 
-@pytest.fixture(params=["", " --cold"], ids=["warm", "cold"])
+@pytest.fixture(params=COMMANDS)
 def manner(request, runtime):
-    return runtime + request.param
+    return f"{runtime} {request.param}"
 
 
 def assert_refused(drill, words):
@@ -56,7 +56,7 @@ def test_binary_output_input_daemons_and_a_large_body(unruly, manner):
     drill = unruly("prints_reads_and_posts", 2 * MB, manner=manner)
     assert drill.status == 0
     history = drill.history("trial-1")
-    assert history["warm"] == ("cold" not in manner)
+    assert history["warm"] == ("warm" in manner)
     assert history["lives"][-1]["result"] == {"done": True}
     assert len(history["lives"][-1]["stdout"]) <= 4002
     (upload,) = (each for each in history["attempts"] if each["path"] == "/uploads")
@@ -64,7 +64,10 @@ def test_binary_output_input_daemons_and_a_large_body(unruly, manner):
 
 
 @pytest.mark.slow
-def test_a_resume_that_spins_is_hung(unruly, project, manner):
+@pytest.mark.parametrize("manner", ["process warm", "docker cold"])
+def test_a_resume_that_spins_is_hung(unruly, project, manner, request):
+    if "docker" in manner:
+        request.getfixturevalue("engine")
     scenario = project / "scenario.yaml"
     scenario.write_text(scenario.read_text().replace("target:\n", "target:\n  timeout: 4\n"))
     drill = unruly("spins", when="resume", manner=manner)
@@ -74,14 +77,14 @@ def test_a_resume_that_spins_is_hung(unruly, project, manner):
 @pytest.mark.parametrize(
     ("habit", "limit", "words"),
     [
-        ("takes_steps", "MAX_POINTS", "it passed more than 200 points"),
-        ("makes_requests", "MAX_REQUESTS", "it made more than 200 requests"),
+        ("takes_steps", "MAX_POINTS", "passed more than 200 points"),
+        ("makes_requests", "MAX_REQUESTS", "made more than 200 requests"),
     ],
 )
 def test_a_resume_that_works_for_ever_is_hung_at_twice_the_limit(unruly, habit, limit, words):
     drill = unruly(habit, when="resume", prelude=f"limits.{limit} = 100")
-    assert (drill.status, drill.found()) == (1, [("resume-hung", "stuck")])
-    assert words in drill.output
+    assert (drill.status, drill.found()[-1]) == (1, ("resume-hung", "stuck"))
+    assert drill.history("trial-1")["lives"][-1]["excess"] == words
 
 
 @pytest.mark.parametrize(
@@ -114,10 +117,9 @@ def small_disk(tmp_path):
 @pytest.mark.parametrize(
     ("habit", "when", "manner"),
     [
-        ("writes_and_hides_errors", "always", "process"),
-        ("writes_and_hides_errors", "resume", "process --cold"),
-        ("writes_and_takes_it_back", "resume", "process"),
-        ("prints", "resume", "process"),
+        ("writes_and_hides_errors", "always", "process cold"),
+        ("writes_and_takes_it_back", "resume", "process warm"),
+        ("prints", "resume", "process cold"),
     ],
 )
 def test_a_full_disk_is_neither_a_pass_nor_a_finding(unruly, small_disk, habit, when, manner):

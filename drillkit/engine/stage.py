@@ -123,7 +123,7 @@ class Stage:
         if client := self._client:
             facts |= {"result": end.result, "failure": end.failure, "approvals": client.approvals}
         if excess:
-            facts |= {"ending": Ending.TIMED_OUT, "result": None, "failure": f"it {excess}"}
+            facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": excess}
         record = record.model_copy(update=facts)
         fittings.disk.check_after(record)
         self._keep(number, journal, record)

@@ -131,8 +131,9 @@ class Life(Record):
     result: JsonValue = None
     """The last line of output, where that is JSON. For a server, the outcome that it reported."""
     failure: str = ""
-    """How a server let its client down, in words that follow its name. For a life that timed out,
-    what its client waited for, or the limit that it passed."""
+    """How a server let its client down, in words that follow its name."""
+    excess: str = ""
+    """The limit for which it was taken to hang, in words that follow "it"."""
     approvals: int = 0
     """How many a server accepted."""
     stdout: str = ""
