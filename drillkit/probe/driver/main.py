@@ -10,6 +10,7 @@ import sys
 import typing
 from typing import Any
 
+from ..interrupts import id_of
 from ..plain import plain
 from ..start import read_settings
 from .durable import DurableSaver, durable_store
@@ -61,10 +62,10 @@ def _options(graph: Any, orders: dict[str, Any]) -> dict[str, Any]:
 
 def _answer(interrupts: Any, tasks: Any, rules: list[dict[str, Any]]) -> Any:
     """By id: a bare answer could be taken for a map of them, or by a later question."""
-    nodes = {_id_of(each): task.name for task in tasks for each in task.interrupts}
+    nodes = {id_of(each): task.name for task in tasks for each in task.interrupts}
     answers = {}
     for interrupt in interrupts:
-        node, asked = nodes.get(_id_of(interrupt)), plain(interrupt.value)
+        node, asked = nodes.get(id_of(interrupt)), plain(interrupt.value)
         text = asked if isinstance(asked, str) else json.dumps(asked, ensure_ascii=False)
         rule = next((x for x in rules if x["when"] in text and x["node"] in (None, node)), None)
         if rule is None:
@@ -73,12 +74,8 @@ def _answer(interrupts: Any, tasks: Any, rules: list[dict[str, Any]]) -> Any:
                 f"{node or 'The graph'} asks: {text[:1000]}\nNo approval answers that. Add one "
                 'under target.approvals: {when: "<words of the question>", answer: <any JSON>}'
             )
-        answers[_id_of(interrupt)] = rule["answer"]
+        answers[id_of(interrupt)] = rule["answer"]
     return importlib.import_module("langgraph.types").Command(resume=answers)
-
-
-def _id_of(interrupt: Any) -> str:
-    return str(getattr(interrupt, "id", None) or interrupt.interrupt_id)
 
 
 def _describe(graph: Any) -> dict[str, Any]:

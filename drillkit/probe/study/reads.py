@@ -17,7 +17,8 @@ from ..observer import Observer
 from .callers import Callers
 from .gauge import as_text
 from .graphs import WHOLE, Graphs
-from .watched import EACH, Path, WatchedState, is_plumbing, pruned, reached, watch_part
+from .paths import EACH, Path, pruned, reached
+from .watched import WatchedState, is_plumbing, watch_part
 
 _MOST_PARTS = 300
 _REMEASURED = 1.1

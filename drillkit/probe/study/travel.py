@@ -8,6 +8,7 @@ from collections.abc import Generator
 from typing import Any, NamedTuple
 
 from ..core import Probe, Task
+from ..interrupts import id_of
 from ..langgraph_run import Run
 from ..observer import Observer
 
@@ -117,11 +118,7 @@ class Travel(Observer):
 def _answer(sent: Any, asked: Any, asked_again: Any) -> Any:
     """The same answer, to questions that now have other ids."""
     answers = getattr(sent, "resume", None)
-    ids = {_id(old): _id(new) for old, new in zip(asked, asked_again, strict=False)}
+    ids = {id_of(old): id_of(new) for old, new in zip(asked, asked_again, strict=False)}
     if isinstance(answers, dict) and answers and answers.keys() <= ids.keys():
         return dataclasses.replace(sent, resume={ids[x]: y for x, y in answers.items()})
     return sent
-
-
-def _id(interrupt: Any) -> str:
-    return str(getattr(interrupt, "id", None) or interrupt.interrupt_id)
