@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import venv
 from pathlib import Path
 
 import jsonschema
@@ -10,6 +11,8 @@ from drilling import CASES, EXAMPLES, drillkit, graph_project, one_node, write_p
 from ruamel.yaml import YAML
 
 from drillkit.onboarding.draft import Draft
+from drillkit.onboarding.dry_run import project_of
+from drillkit.onboarding.variables import declare
 
 
 def init(project, *options):
@@ -111,6 +114,33 @@ def test_a_fastapi_application(project, drill):
     ]
 
 
+def test_a_route_gets_parameters_that_it_accepts(project):
+    source = """
+        from uuid import UUID
+        from fastapi import FastAPI
+        from langgraph.checkpoint.memory import MemorySaver
+        from langgraph.graph import START, StateGraph
+        builder = StateGraph(dict).add_node("work", lambda state: state).add_edge(START, "work")
+        app = FastAPI()
+        @app.post("/{user}/orders/{order_id}/{job}")
+        def start(user: str, order_id: int, job: UUID):
+            assert " " in user
+            return builder.compile(MemorySaver()).invoke({}, {"configurable": {"thread_id": "a"}})
+    """
+    done, _ = init(write_project(project, service_py=source))
+    assert done.status == 0
+
+
+@pytest.mark.parametrize("names", [("SMTP_HOST", "MAIL_API_URL"), ("MAIL_API_URL", "SMTP_HOST")])
+def test_a_mail_server_and_a_mail_api_are_two_services(names, tmp_path):
+    draft = Draft("x")
+    draft.set("target", "command", to="run")
+    for name in names:
+        declare(draft, name, {})
+    services = project_of(draft, tmp_path).scenario.services
+    assert {name: x.kind for name, x in services.items()} == {"mail": "smtp", "mail-api": "http"}
+
+
 def test_a_dry_run_that_cannot_get_through_leaves_the_reason_in_the_file(project):
     done, scenario = init(copy_of("hosts", project, "billing.py"))
     assert done.status == 3
@@ -163,6 +193,22 @@ def test_doctor_can_do_without_docker(tmp_path):
     assert done.status == 0
     assert "optional  Docker" in done.output
     assert "with LangGraph 1." in done.output
+
+
+@pytest.mark.parametrize(
+    ("target", "status", "said"),
+    [
+        ({"command": "python pipeline.py"}, 0, "with no framework"),
+        ({"command": "sh job.sh", "probe": False}, 0, "drilled at the wire"),
+        ({"graph": "pipeline.py:graph"}, 2, "has no LangGraph"),
+    ],
+)
+def test_doctor_demands_langgraph_only_for_a_graph(target, status, said, project, tmp_path):
+    scenario = json.dumps({"target": target | {"python": ".venv/bin/python"}})
+    write_project(project, pipeline_py="", scenario_yaml=scenario)
+    venv.create(project / ".venv", symlinks=True)
+    done = drillkit("doctor", project, env={"DOCKER_HOST": f"unix://{tmp_path}/absent.sock"})
+    assert (done.status, said in done.output) == (status, True)
 
 
 def test_the_published_schema_is_current_and_accepts_every_example():

@@ -21,6 +21,7 @@ from drillkit.scenario.schema import Project
 from drillkit.scenario.services import ContainerService, PostgresService
 
 _OLDEST_LANGGRAPH = (0, 4)
+_ACTIVATE = "activate the pipeline's environment"
 
 
 class Item(NamedTuple):
@@ -38,7 +39,9 @@ def examine(project: Project | None) -> Iterator[Item]:
     for image in images if docker.state == "ok" else ():
         yield _item("Image", partial(_image, image))
     if project is None:
-        yield _item("Python", lambda: _python(find_interpreter(None, Path.cwd())))
+        yield _item(
+            "Python", lambda: _python(find_interpreter(None, Path.cwd()), may_be_bare=False)
+        )
     else:
         yield from _of_scenario(project)
     has_dask = find_spec("distributed") is not None
@@ -118,14 +121,23 @@ def _variable(name: str) -> str:
 def _target(project: Project, new: bool) -> str:
     target = Target.resolve(project.with_target(pass_env=()), new)
     assert isinstance(target.platform, Interpreter)
-    return f"{target.spec.title}, on {_python(target.platform)}"
+    if not target.spec.has_probe:
+        return f"{target.spec.title}, drilled at the wire"
+    if target.graph and not target.platform.langgraph:
+        raise SetupError(f"{target.platform.executable} has no LangGraph; {_ACTIVATE}")
+    return f"{target.spec.title}, on {_python(target.platform, may_be_bare=True)}"
 
 
-def _python(python: Interpreter) -> str:
+def _python(python: Interpreter, may_be_bare: bool) -> str:
+    """A command may mark its own steps, and then needs no framework."""
     require_supported(python)
     name = "{} (Python {}.{})".format(python.executable, *python.version)
     if not python.langgraph:
-        raise SetupError(f"{name} has no LangGraph; activate the pipeline's environment")
+        if python.has_framework:
+            return f"{name} with a framework other than LangGraph"
+        if may_be_bare:
+            return f"{name} with no framework; if the pipeline uses one, {_ACTIVATE}"
+        raise SetupError(f"{name} has no LangGraph or other framework; {_ACTIVATE}")
     if tuple(map(int, re.findall(r"\d+", python.langgraph)[:2])) < _OLDEST_LANGGRAPH:
         raise SetupError(f"{name} has LangGraph {python.langgraph}; the probe needs 0.4 or newer")
     return f"{name} with LangGraph {python.langgraph}"

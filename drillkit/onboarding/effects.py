@@ -7,6 +7,7 @@ from drillkit.judge.tools import unobserved
 from drillkit.onboarding.draft import Draft
 from drillkit.records.history import FILE, History, ToolRun
 from drillkit.records.wording import listing
+from drillkit.scenario.schema import RESERVED_NAMES
 from drillkit.scenario.templates import references
 from drillkit.world.models.wording import words_of
 
@@ -85,7 +86,7 @@ def _watch_files(draft: Draft, history: History) -> None:
 
 def _free_name(draft: Draft, path: str) -> str:
     name = re.sub(r"\W+", "-", PurePosixPath(path).stem).strip("-") or "files"
-    while draft.get("services", name) or name in ("gateway", "tool", "target", "graph-store"):
+    while draft.get("services", name) or name in RESERVED_NAMES:
         name += "-file"
     return name
 

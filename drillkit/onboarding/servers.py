@@ -2,11 +2,13 @@
 
 import re
 from typing import Any
+from urllib.parse import quote
 
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.examples import example
 from drillkit.records.errors import SetupError
 from drillkit.records.wording import listing
+from drillkit.scenario.templates import as_text
 
 DESCRIPTION = "/openapi.json"
 
@@ -35,13 +37,16 @@ def declare_requests(draft: Draft, description: Any) -> None:
         body = schema and example("body", _self_contained(schema, description))
         if isinstance(body, dict):
             body = {key: given.setdefault(key, value) for key, value in body.items()}
-        filled = _PARAMETER.sub(lambda found: str(value_of(found[1], path)), path)
+        filled = _PARAMETER.sub(lambda found: segment_for(found[1], path), path)
         return {"path": filled} | ({"json": body} if schema else {})
 
-    def value_of(name: str, path: str) -> object:
+    def segment_for(name: str, path: str) -> str:
         if name not in given and path != start:
             return f"${{reply.{name}}}"
-        return given.setdefault(name, example(name, {}))
+        parameters = paths[path]["post"].get("parameters", ())
+        schema = next((x.get("schema") for x in parameters if x.get("name") == name), None)
+        made_up = example(name, _self_contained(schema, description) if schema else {})
+        return quote(as_text(given.setdefault(name, made_up)), safe="")
 
     start = min(starts, key=lambda x: ("{" in x, not any(word in x for word in _STARTS), len(x)))
     draft.set("target", "server", to={"port": 8000})

@@ -9,6 +9,7 @@ from drillkit.onboarding.code import Code
 from drillkit.onboarding.draft import Draft
 from drillkit.scenario.env_files import read_env_file
 from drillkit.scenario.hosts import REDIS
+from drillkit.scenario.schema import RESERVED_NAMES
 
 DUMMY = "drillkit-dummy"
 
@@ -59,6 +60,6 @@ def _service_for(draft: Draft, stem: str) -> str:
         why = "Each trial gets a new database. For your tables, add `schema: FILE.sql`."
         draft.set("services", "db", to={"kind": "postgres"}, why=why)
         return "${db.url}"
-    name = stem.lower() + "-api" * (stem.lower() in ("gateway", "tool", "target"))
+    name = stem.lower() + "-api" * (stem.lower() in (*RESERVED_NAMES, "mail"))
     draft.set("services", name, "kind", to="http")
     return f"${{{name}.url}}"
