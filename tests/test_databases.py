@@ -148,6 +148,23 @@ def test_a_write_through_a_function_has_its_point(images, project, drill):
     assert drill().found() == [("lost-effect", "skipped")]
 
 
+def test_a_url_that_insists_on_tls_as_a_hosted_servers_does(images, project, drill):
+    program = """
+        import os, psycopg
+        url = os.environ["DB"] + "?sslmode=verify-full&sslrootcert=system&channel_binding=require"
+        os.environ["PGREQUIREAUTH"] = "scram-sha-256"
+        with psycopg.connect(url) as db:
+            db.execute("INSERT INTO notes VALUES ('a') ON CONFLICT DO NOTHING")
+    """
+    db = {"kind": "postgres", "image": "drillkit-postgres", "schema": "schema.sql"}
+    target = {"command": "python pipeline.py", "env": {"DB": "${db.url}"}}
+    scenario = json.dumps({"target": target, "services": {"db": db}})
+    schema = "CREATE TABLE notes (text text PRIMARY KEY)"
+    write_project(project, pipeline_py=program, scenario_yaml=scenario, schema_sql=schema)
+    done = drill()
+    assert (done.status, [x["content"] for x in done.baseline_effects()]) == (0, [{"text": "a"}])
+
+
 def test_the_target_cannot_drop_a_database_of_the_users_server(own_server, project, drill):
     url, admin = own_server
     admin.execute("CREATE DATABASE shop")

@@ -9,6 +9,14 @@ from typing import Any
 from .hosts import Hosts
 from .imports import when_imported
 
+# A hosted server's URL may insist on these, and the stand-in has neither TLS nor a password.
+_RELAXED = {
+    "channel_binding": "disable",
+    "require_auth": "",
+    "sslnegotiation": "postgres",
+    "sslrootcert": "",
+}
+
 
 def install(hosts: Hosts) -> None:
     for module, name in (("connection", "Connection"), ("connection_async", "AsyncConnection")):
@@ -43,7 +51,8 @@ def _redirected(
     hosts: Hosts, given: dict[str, Any], options: dict[str, Any], error: Callable[[str], Exception]
 ) -> dict[str, Any]:
     def setting(name: str) -> str:
-        value = options.get(name) or given.get(name) or os.environ.get(f"PG{name.upper()}", "")
+        variable = "PG" + name.upper().replace("_", "")
+        value = options.get(name) or given.get(name) or os.environ.get(variable, "")
         return str(value).partition(",")[0]
 
     host, port = setting("hostaddr") or setting("host"), int(setting("port") or 5432)
@@ -53,4 +62,6 @@ def _redirected(
         host, port = hosts.stand_in_for(host, port) or (host or "localhost", port)
     except ConnectionRefusedError as refusal:
         raise error(refusal.strerror or "") from None
-    return options | {"host": host, "hostaddr": "", "port": port, "sslmode": "disable"}
+    # Only those that are set, since an older libpq does not know them all.
+    relaxed = {name: value for name, value in _RELAXED.items() if setting(name)}
+    return options | relaxed | {"host": host, "hostaddr": "", "port": port, "sslmode": "disable"}

@@ -4,20 +4,32 @@ import re
 
 _NAME = r"""(?:["`\[]?\w+["`\]]?\.)?["`\[]?(\w+)"""
 _WRITE = re.compile(
-    rf"""\b(?: (?:INSERT|REPLACE|MERGE) (?:\s+OR\s+\w+)? \s+INTO
-    | DELETE\s+FROM | TRUNCATE (?:\s+TABLE)?
-    | (?<!FOR\s)(?<!DO\s)(?<!KEY\s)(?<!ON\s) UPDATE (?:\s+OR\s+\w+)? | ^\s*CALL
-    | ^\s*COPY (?=\s[^;]*\bFROM\s+STDIN) ) \s+ (?:ONLY\s+)? {_NAME}""",
+    rf"""(?: \b(?:INSERT|REPLACE|MERGE) (?:\s+OR\s+\w+)? \s+INTO
+    | \bDELETE\s+FROM | \bTRUNCATE (?:\s+TABLE)?
+    | \b(?<!FOR\s)(?<!DO\s)(?<!KEY\s)(?<!ON\s) UPDATE (?:\s+OR\s+\w+)?
+    | (?:^|;) \s* (?:CALL | COPY (?=\s[^;]*\bFROM\s+STDIN)) ) \s+ (?:ONLY\s+)? {_NAME}""",
     re.IGNORECASE | re.VERBOSE,
 )
-_LITERAL_OR_COMMENT = re.compile(r"'[^']*(?:'|$)|--[^\n]*|/\*.*?(?:\*/|$)", re.DOTALL)
+# A quoted name stays, and is matched only so that a ' in it begins no literal.
+_QUOTED = r"""(?P<name>"[^"]*"?) | \b[Ee]'[^'\\]*(?:(?:\\.|'')[^'\\]*)*'? | '[^']*'?
+    | --[^\n]* | /\*.*?(?:\*/|$)"""
+_BETWEEN_DOLLARS = r"(?P<tag>(?<!\w)\$\w*\$) (?P<body>.*?) (?:(?P=tag)|$)"
+_IN_A_BODY = re.compile(_QUOTED, re.DOTALL | re.VERBOSE)
+_IN_A_STATEMENT = re.compile(f"{_QUOTED} | {_BETWEEN_DOLLARS}", re.DOTALL | re.VERBOSE)
 _LONGEST = 20_000  # The rest of a long statement is its values.
 _BOOKKEEPING = re.compile(r"(checkpoint|store|vector)_migrations|drillkit_guard")
 _OF_A_CHECKPOINTER = re.compile(r"checkpoints|checkpoint_\w+|writes")
 
 
 def without_literals(statement: str) -> str:
-    return _LITERAL_OR_COMMENT.sub(" ", statement)
+    """Nor comments. What is between dollar quotes stays, since it may be code."""
+    return _IN_A_STATEMENT.sub(_what_stays, statement)
+
+
+def _what_stays(found: re.Match[str]) -> str:
+    if body := found.groupdict().get("body"):
+        return f"$ {_IN_A_BODY.sub(_what_stays, body)} $"
+    return found["name"] or " "
 
 
 def tables_written(statement: str) -> list[str]:

@@ -6,12 +6,15 @@ from collections.abc import Container
 from drillkit.probe.sql import tables_written, without_literals
 
 _CALL = re.compile(r'(\w+)"?\s*\(')
-_MAY_CALL = re.compile(r"\s*(?:SELECT|WITH)\b", re.IGNORECASE)
-_RUNS_OTHER_SQL = re.compile(r"\s*(DO|EXECUTE)\b", re.IGNORECASE)
+_MAY_CALL = re.compile(r"(?:^|;)\s*(?:SELECT|WITH)\b", re.IGNORECASE)
+_RUNS_OTHER_SQL = re.compile(r"(?:^|;)\s*(?:DO|EXECUTE)\b", re.IGNORECASE)
+_ROLE = r'(?:\w+|"[^"]*")'
 _OF_THE_SERVER = re.compile(
-    r"""(?:^|;|\$|\b(?:BEGIN|THEN|ELSE|LOOP)\b) \s*
+    rf"""(?:^|;|\$|\b(?:BEGIN|THEN|ELSE|LOOP)\b) \s*
     ( (?:CREATE|DROP|ALTER) \s+ (?:DATABASE|ROLE|USER(?!\s+MAPPING)|GROUP|TABLESPACE|SYSTEM)
-    | (?:DROP|REASSIGN) \s+ OWNED | (?:GRANT|REVOKE) (?=[^;]*\bON\s+DATABASE) )\b""",
+    | (?:DROP|REASSIGN) \s+ OWNED
+    | (?:GRANT|REVOKE) (?= [\w\s,]* \bON \s+ (?:DATABASE|TABLESPACE|PARAMETER) \s
+        | \s+ (?:\w+\s+OPTION\s+FOR\s+)? {_ROLE} (?:\s*,\s*{_ROLE})* \s+ (?:TO|FROM) \s ) )\b""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -21,9 +24,9 @@ def written_by(statement: str, built_in: Container[str]) -> list[str]:
     if tables := tables_written(statement):
         return tables
     text = without_literals(statement)
-    calls = _CALL.findall(text) if _MAY_CALL.match(text) else ()
+    calls = _CALL.findall(text) if _MAY_CALL.search(text) else ()
     own = [name for name in map(str.lower, calls) if name not in built_in]
-    return own or ["_"] * bool(_RUNS_OTHER_SQL.match(text))
+    return own or ["_"] * bool(_RUNS_OTHER_SQL.search(text))
 
 
 def beyond_its_database(statement: str) -> str | None:

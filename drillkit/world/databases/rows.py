@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import ROW, Attempt
-from drillkit.world.content import parse_json
+from drillkit.world.content import content_of
 
 MAX_ROWS = 100_000
 _OF_LANGGRAPH = ("checkpoint_migrations", "store_migrations", "vector_migrations", "store_vectors")
@@ -80,7 +80,7 @@ def changed_rows(
 
 
 def _rows(texts: Counter[str]) -> list[JsonValue]:
-    return [parse_json(text) for text in sorted(texts.elements())]
+    return [content_of(text.encode()) for text in sorted(texts.elements())]
 
 
 def _key_of(row: JsonValue, key: Sequence[str]) -> str:

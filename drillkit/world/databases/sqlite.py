@@ -81,8 +81,7 @@ class SqliteStandIn(StandIn):
     def _tables(self, database: sqlite3.Connection) -> rows.Tables:
         database.text_factory = lambda data: data.decode(errors="backslashreplace")
         tables = {}
-        # A virtual table keeps its rows in ordinary ones.
-        for (name,) in database.execute(_TABLES + " AND rootpage > 0").fetchall():
+        for name in _tables_with_rows(database):
             columns = dict(database.execute("SELECT name, pk FROM pragma_table_info(?)", [name]))
             if rows.is_compared(name, columns, self._spec.ignore):
                 found = database.execute(f"SELECT * FROM {_quoted(name)} LIMIT {rows.MAX_ROWS + 1}")
@@ -91,6 +90,30 @@ class SqliteStandIn(StandIn):
                 key = [column for column, is_key in columns.items() if is_key]
                 tables[name] = rows.table_of(self._name, name, key, texts)
         return tables
+
+
+def _tables_with_rows(database: sqlite3.Connection) -> list[str]:
+    """A virtual table's shadow tables hold its index, whose bytes differ after any rewrite.
+
+    They stand in for it only where it cannot be read, as for want of an extension.
+    """
+    names = [name for (name,) in database.execute(_TABLES + " AND rootpage > 0")]
+    virtual = [name for (name,) in database.execute(_TABLES + " AND rootpage = 0")]
+    readable = [name for name in virtual if _can_read(database, name)]
+    shadows = {
+        name
+        for _, name, kind, *_ in database.execute("PRAGMA table_list")
+        if kind == "shadow" and name.rpartition("_")[0] in readable
+    }
+    return [name for name in (*names, *readable) if name not in shadows]
+
+
+def _can_read(database: sqlite3.Connection, name: str) -> bool:
+    try:
+        database.execute(f"SELECT * FROM {_quoted(name)} LIMIT 1").fetchall()
+    except sqlite3.OperationalError:
+        return False
+    return True
 
 
 def _move_counters(file: Path) -> None:
