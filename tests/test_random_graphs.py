@@ -16,10 +16,12 @@ CORRECT, FAULTY = SAMPLES[::2], SAMPLES[1::2]
 SHAPES = {"chain", "parallel", "choice", "send", "loop", "subgraph", "nested"}
 
 
-@pytest.mark.parametrize("seed", [0])
+@pytest.mark.parametrize(
+    "seed", [2001, 2014, *(pytest.param(x, marks=pytest.mark.slow) for x in (1007, 2007, 2032))]
+)
 def test_a_drill_gives_the_known_verdict(seed, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", ENV["PATH"])
-    case = SAMPLES[seed]
+    case = sample(seed)
     results = case.drill(tmp_path)
     assert case.grade(results) == ("found" if case.fault else "passed"), results.reason
     assert sum(trial.kills_landed for trial in results.trials) == results.points
