@@ -17,6 +17,7 @@ TARGET = Path(__file__).with_name("unruly-target")
 MEMORY_BYTES, CPU_SECONDS = 4 * 10**9, 400
 MB, GB = 10**6, 10**9
 WARM, COLD, DOCKER, DOCKER_COLD = MANNERS = ("process", "process --cold", "docker", "docker --cold")
+ONE_KILL = "--kills 1 --seed 1 --jobs 1"
 
 # The caps also bind the target in the process runtime, but the figures are drillkit's alone.
 MEASURED = """
@@ -74,7 +75,7 @@ def drill(case, manner):
     env = os.environ | {"HABIT": case.habit, "SIZE": str(case.size), "WHEN": case.when}
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
     with tempfile.TemporaryDirectory() as out:
-        command = ["run", TARGET, "--kills", "1", "--seed", "1", "--jobs", "1", "--out", out, "--runtime"]
+        command = ["run", TARGET, "--out", out, *ONE_KILL.split(), "--runtime"]
         started = time.monotonic()
         done = subprocess.run(
             [sys.executable, "-c", MEASURED, *command, *manner.split()],
