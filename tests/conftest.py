@@ -4,8 +4,7 @@ import functools
 import docker
 import psycopg
 import pytest
-import tenacity
-from drilling import drillkit, lacking
+from drilling import drillkit, eventually, lacking
 from hypothesis import settings
 from mortal import Mortal
 from testcontainers.core.config import testcontainers_config
@@ -98,8 +97,5 @@ def own_server(images):
     with container:
         port = container.get_exposed_port(5432)
         url = f"postgresql://postgres:own-password@127.0.0.1:{port}/postgres"
-        until_ready = tenacity.retry(
-            stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.1), reraise=True
-        )
-        with until_ready(psycopg.connect)(url, autocommit=True) as admin:
+        with eventually(psycopg.connect)(url, autocommit=True) as admin:
             yield url, admin

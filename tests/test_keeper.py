@@ -10,8 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-import tenacity
-from drilling import ENV, write_project
+from drilling import ENV, until, write_project
 
 from drillkit.records.errors import SetupError
 from drillkit.records.limits import MAX_OUTPUT_BYTES
@@ -19,10 +18,6 @@ from drillkit.runtimes.base import Launch
 from drillkit.runtimes.process import ProcessRuntime
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-
-eventually = tenacity.retry(
-    stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.02), reraise=True
-)
 
 DAEMON = """
 import os, signal, time
@@ -47,11 +42,6 @@ def marked(tmp_path):
                 state, parent, *_ = (folder / "stat").read_text().rpartition(")")[2].split()
                 found[int(folder.name)] = state, int(parent)
     return found
-
-
-@eventually
-def until(condition):
-    assert condition()
 
 
 def live(tmp_path, argv, act):

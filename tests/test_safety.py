@@ -7,14 +7,9 @@ import subprocess
 import sys
 
 import pytest
-import tenacity
-from drilling import ENV, one_node, write_project
+from drilling import ENV, eventually, one_node, write_project
 
 from drillkit.ownership.names import DRILL_LABEL
-
-eventually = tenacity.retry(
-    stop=tenacity.stop_after_delay(60), wait=tenacity.wait_fixed(0.05), reraise=True
-)
 
 
 def plain_target(project, program, **keys):

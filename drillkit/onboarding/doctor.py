@@ -15,6 +15,7 @@ from drillkit.ownership.claim import Claim, open_claim
 from drillkit.records.errors import SetupError
 from drillkit.runtimes.container import DockerRuntime
 from drillkit.runtimes.engine import connect, engine_errors
+from drillkit.runtimes.extras import how_to_add
 from drillkit.runtimes.images import find_image, require_buildable
 from drillkit.runtimes.interpreter import Interpreter, find_interpreter, require_supported
 from drillkit.scenario.schema import Project
@@ -45,7 +46,7 @@ def examine(project: Project | None) -> Iterator[Item]:
     else:
         yield from _of_scenario(project)
     has_dask = find_spec("distributed") is not None
-    advice = "installed" if has_dask else "only --scheduler needs it: pip install 'drillkit[dask]'"
+    advice = "installed" if has_dask else f"only --scheduler needs {how_to_add('dask')}"
     yield Item("ok" if has_dask else "optional", "Dask", advice)
 
 
