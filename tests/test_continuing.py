@@ -128,6 +128,7 @@ def test_only_the_same_unfinished_drill_is_continued(start, project, uninterrupt
     drill = start()
     drill.wait_for(lambda: drill.histories("trial-*"))
     assert f"still running, as process {drill.process.pid}" in refusal()
+    assert "is still running" in start().end().output
     drill.end(signal.SIGKILL)
     finished = finished_trials(drill)
 
@@ -140,13 +141,13 @@ def test_only_the_same_unfinished_drill_is_continued(start, project, uninterrupt
 def test_a_target_that_now_ends_otherwise_is_not_continued(start, project):
     scenario = faulty_order(project) / "scenario.yaml"
     keys = json.loads(scenario.read_text())
-    keys["target"]["pass_env"] = ["RATE"]
+    keys["target"]["pass_env"] = ["RATE_TOKEN"]
     scenario.write_text(json.dumps(keys))
     with (project / "order.py").open("a") as program:
-        program.write("print(json.dumps({'rate': len(os.environ['RATE'])}))\n")
-    drill = start(env={"RATE": "the old rate"})
+        program.write("print(json.dumps({'rate': len(os.environ['RATE_TOKEN'])}))\n")
+    drill = start(env={"RATE_TOKEN": "the old rate"})
     drill.wait_for(lambda: drill.histories("trial-*"))
     drill.end(signal.SIGKILL)
 
-    done = start("--continue", env={"RATE": "another rate, longer"}).end()
+    done = start("--continue", env={"RATE_TOKEN": "another rate, longer"}).end()
     assert (done.status, "no longer ends as it did then" in done.output) == (2, True)

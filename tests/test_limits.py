@@ -9,9 +9,11 @@ from pathlib import Path
 import pytest
 
 from drillkit.engine import output
+from drillkit.engine.disk import Disk
 from drillkit.engine.output import last_json
 from drillkit.records import limits
 from drillkit.records.errors import SetupError
+from drillkit.records.history import Life
 from drillkit.scenario.services import FilesService
 from drillkit.world import content, files, tally
 from drillkit.world.content import body_of, content_of
@@ -22,13 +24,35 @@ def is_digest(value):
     return isinstance(value, dict) and value.keys() == {"bytes", "sha256"}
 
 
-def test_the_docs_state_every_limit():
+ROWS = {
+    "FILES": "the target's folder",
+    "BYTES": "the target's folder",
+    "GROWN_BYTES": "the trial's folder",
+    "OUTPUT_BYTES": "output",
+    "POINTS": "points passed",
+    "REQUESTS": "requests, mails",
+    "MESSAGES": "messages from the probe",
+    "RECORDED_BYTES": "what those hold",
+    "RECORDED_VALUES": "what those hold",
+    "BODY_BYTES": "the body of an HTTP",
+    "HEADER_BYTES": "a request's URL",
+    "HEADERS": "a request's URL",
+    "MAIL_BYTES": "a mail",
+    "MESSAGE_BYTES": "a state",
+    "COMPARED_BYTES": "a body, a file",
+    "COMPARED_VALUES": "a body, a file",
+    "UNPACKED_BYTES": "a multipart form",
+    "DEPTH": "nesting",
+}
+
+
+@pytest.mark.parametrize("name", [x[4:] for x in vars(limits) if x.startswith("MAX_")])
+def test_the_docs_state_each_limit_in_its_row(name):
     page = (Path(__file__).parent.parent / "docs" / "safety.md").read_text()
-    table = "\n".join(re.findall(r"(?m)^\|.*", page.partition("## Limits")[2]))
-    for name, value in vars(limits).items():
-        if name.startswith("MAX_"):
-            stated = limits.megabytes(value) if name.endswith("BYTES") else f"{value:,}"
-            assert f" {stated}" in table, name
+    (cell,) = re.findall(rf"(?m)^\| {ROWS[name]}[^|]*\|([^|]*)", page.partition("## Limits")[2])
+    value = getattr(limits, f"MAX_{name}")
+    stated = limits.megabytes(value) if name.endswith("BYTES") else f"{value:,}"
+    assert stated in re.findall(r"\d(?:[\d,]*\d)?(?: MB)?", cell)
 
 
 @pytest.mark.parametrize(
@@ -129,3 +153,23 @@ def test_the_result_at_the_end_of_much_output(tmp_path, monkeypatch, printed, re
     monkeypatch.setattr(output, "MAX_OUTPUT_BYTES", 30)
     (tmp_path / "stdout").write_bytes(printed)
     assert last_json(tmp_path / "stdout") == result
+
+
+def test_a_result_that_is_nested_too_deeply_is_kept_as_text(tmp_path):
+    (tmp_path / "stdout").write_text(deep := "[" * 101 + "]" * 101)
+    assert last_json(tmp_path / "stdout") == deep
+
+
+def test_a_packed_file_is_compared_by_its_unpacked_lines(watch, tmp_path):
+    (tmp_path / "work" / "out" / "rows.jsonl.gz").write_bytes(gzip.compress(b"[1]\n[2]\n"))
+    assert watch() == [{"lines": [[1], [2]]}]
+
+
+@pytest.mark.parametrize("stream", ["stdout", "stderr"])
+def test_a_full_disk_in_the_words_of_another_language(tmp_path, stream):
+    def life(said):
+        return Life(started=0, ended=1, ending="exited", exit_status=1, **{stream: said})
+
+    Disk(tmp_path).check_after(life("ENOENT: no such file"))
+    with pytest.raises(SetupError, match="no space is left"):
+        Disk(tmp_path).check_after(life("ENOSPC: no space left on device, write"))

@@ -83,8 +83,8 @@ def test_a_resume_that_spins_is_hung(unruly, project, manner, request):
 )
 def test_a_resume_that_works_for_ever_is_hung_at_twice_the_limit(unruly, habit, limit, words):
     drill = unruly(habit, when="resume", prelude=f"limits.{limit} = 100")
-    assert (drill.status, drill.found()[-1]) == (1, ("resume-hung", "stuck"))
-    assert drill.history("trial-1")["lives"][-1]["excess"] == words
+    assert (drill.status, drill.found()[-1]) == (1, ("resume-hung", "runaway"))
+    assert words in drill.output
 
 
 @pytest.mark.parametrize(

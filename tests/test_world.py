@@ -10,6 +10,7 @@ import pytest
 from gateway_fixtures import serving
 
 from drillkit.world.ledger import Ledger
+from drillkit.world.relay import chunks, relay
 
 
 @pytest.fixture
@@ -174,3 +175,40 @@ def test_a_watched_folder_reports_what_changed(start, tmp_path):
         "/gone.txt": {"deleted": True},
         "/log.txt": {"lines": ["x", "y"]},
     }
+
+
+def test_a_long_token_and_a_long_url_are_taken(start):
+    world, long = start(), "x" * 20_000
+    world.http.post(f"/charges?q={long}", headers={"Authorization": f"Bearer {long}"})
+    assert dispositions(world) == ["applied"]
+
+
+def test_a_malformed_request_is_not_quoted_in_a_log(start, caplog):
+    world = start()
+    with socket.create_connection((world.offers["api.host"], world.offers["api.port"])) as sock:
+        sock.sendall(b"GET / HTTP/1.1\r\nBad Name: Bearer the-secret\r\n\r\n")
+        assert b" 400 " in sock.recv(100)
+    assert "the-secret" not in caplog.text
+
+
+def test_a_mail_of_one_long_line_is_taken(start):
+    world = start(kind="smtp")
+    with smtplib.SMTP(world.offers["api.host"], int(world.offers["api.port"])) as server:
+        server.sendmail("a@shop.test", ["b@shop.test"], "\r\n" + "<p>late</p>" * 1000)
+    assert dispositions(world) == ["applied"]
+
+
+def test_an_error_in_passing_replies_on_is_raised_and_the_client_let_go():
+    async def broken_replies():
+        yield b"hello"
+        raise ZeroDivisionError
+
+    async def main():
+        (user, near), (far, server) = socket.socketpair(), socket.socketpair()
+        with user, server:
+            reader, writer = await asyncio.open_connection(sock=near)
+            behind = await asyncio.open_connection(sock=far)
+            await asyncio.wait_for(relay(chunks(reader), behind, broken_replies(), writer), 60)
+
+    with pytest.raises(ZeroDivisionError):
+        asyncio.run(main())

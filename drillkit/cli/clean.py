@@ -5,7 +5,6 @@ import sys
 import click
 
 from drillkit.cli import common
-from drillkit.records.wording import count
 
 
 @click.command()
@@ -14,7 +13,14 @@ def clean() -> None:
     with common.errors_as_exit_status():
         from drillkit.ownership.names import is_abandoned, is_from_here
         from drillkit.ownership.sweep import EVERYWHERE, sweep
+        from drillkit.records.errors import SetupError
+        from drillkit.records.wording import count
+        from drillkit.runtimes.engine import connect
 
+        try:
+            connect().close()
+        except SetupError as reason:
+            click.echo(f"Containers and networks may be left: {reason}.")
         outcomes = sweep(is_abandoned, *EVERYWHERE)
         for what, error in outcomes.items():
             click.echo(f"Cannot remove {what}: {error}" if error else f"Removed {what}")

@@ -7,8 +7,7 @@ from drillkit.engine.earlier import cannot_continue
 from drillkit.engine.options import Options
 from drillkit.engine.session import Session
 from drillkit.engine.template import Selection
-from drillkit.ownership.names import is_abandoned, is_from_here, new_name, this_process
-from drillkit.records.errors import SetupError
+from drillkit.ownership.names import new_name
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.limits import MAX_FILES
 from drillkit.records.progress import INTERRUPTED, Progress
@@ -25,11 +24,7 @@ def unfinished_drill(options: Options) -> Progress | None:
         if results and all(doubt.code != INTERRUPTED for doubt in results.doubts):
             raise cannot_continue(folder, f"it has finished, with the verdict {results.verdict}")
         return None
-    owner = progress.owner
-    if is_from_here(owner) and not (is_abandoned(owner) or owner.startswith(this_process())):
-        raise SetupError(
-            f"the drill in {folder.path} is still running, as process {owner.partition('_')[0]}"
-        )
+    folder.require_idle()
     if progress.seed != options.seed:
         raise cannot_continue(folder, f"it has the seed {progress.seed}")
     return progress
@@ -41,7 +36,7 @@ async def begin(session: Session, unfinished: Progress | None) -> None:
         raise cannot_continue(folder, f"it ran in the {unfinished.runtime} runtime")
     if unfinished and unfinished.fingerprint != runner.fingerprint:
         changed = _changed_since(unfinished, session.project, folder.path)
-        what = listing(changed) or "its scenario, files or libraries"
+        what = listing(changed) or "its scenario, files, libraries or passed variables"
         raise cannot_continue(folder, f"there have been changes to {what}")
     session.started = unfinished.started if unfinished else session.started
     folder.save_progress(

@@ -41,7 +41,8 @@ class Disk:
     def check_after(self, life: Life) -> None:
         """The life may have removed what filled the disk, and then only its last words tell."""
         self.check()
-        if life.has_failed and any(words in life.stderr for words in _OF_A_FULL_DISK):
+        said = (life.stdout + life.stderr).casefold()
+        if life.has_failed and any(words.casefold() in said for words in _OF_A_FULL_DISK):
             raise self._full()
 
     @contextlib.contextmanager

@@ -16,7 +16,7 @@ from drillkit.records.events import Listener
 from drillkit.records.results import Results
 from drillkit.scenario.schema import Project, Scenario
 from drillkit.store.database import Database
-from drillkit.store.folder import ResultFolder
+from drillkit.store.folder import RESULTS, ResultFolder
 from drillkit.store.logbook import Logbook
 
 
@@ -48,6 +48,9 @@ def run_drill(
         results = in_session(project, options, listen, work)
     except KeyboardInterrupt:
         results = as_partial(phases.so_far() if phases else nothing_yet(project, options, opened))
+        if unfinished and (folder.path / RESULTS).exists():  # An earlier stop may have got further.
+            earlier = folder.load_results()
+            results = as_partial(earlier) if len(earlier.trials) > len(results.trials) else results
         folder.create()
         folder.save_results(results)
         report(results)

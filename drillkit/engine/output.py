@@ -7,7 +7,7 @@ from pydantic import JsonValue
 
 from drillkit.records.errors import SetupError
 from drillkit.records.limits import MAX_OUTPUT_BYTES, megabytes
-from drillkit.world.content import parse_json
+from drillkit.world.content import TooDeep, parse_json
 
 STDOUT, STDERR = "stdout", "stderr"
 
@@ -29,8 +29,11 @@ def last_json(file: Path) -> JsonValue:
     text = b"\n" * (not is_cut) + tail.rstrip()
     opener = {b"\n}": b"\n{", b"\n]": b"\n["}.get(text[-2:], b"\n")
     if (start := text.rfind(opener)) >= 0:
+        document = text[start:].decode(errors="replace")
         try:
-            return parse_json(text[start:].decode(errors="replace"))
+            return parse_json(document)
+        except TooDeep:
+            return document.strip()
         except ValueError:
             return None
     if is_cut and text.endswith((b"}", b"]")):

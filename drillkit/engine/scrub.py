@@ -44,12 +44,7 @@ def secrets_of(project: Project) -> list[str]:
     sources = [scenario.target_for(new).env for new in (False, True)]
     of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
     sources += [read_env_file(folder / x) if isinstance(x, str) else x for x in (".env", of_graph)]
-    named = [
-        value
-        for env in sources
-        for name, value in env.items()
-        if is_secret_variable(name) or _HAS_A_LOGIN.search(value)
-    ]
+    named = [value for env in sources for name, value in env.items() if is_credential(name, value)]
     return [value for value in (*passed, *named) if not os.path.exists(value)]
 
 
@@ -60,6 +55,10 @@ def without_secrets(message: str, project: Project | None = None) -> str:
 
 def is_secret_variable(name: str) -> bool:
     return bool(SECRET_NAME.search(name)) or bool(_SECRET_VARIABLE.search(name.upper()))
+
+
+def is_credential(name: str, value: str) -> bool:
+    return is_secret_variable(name) or bool(_HAS_A_LOGIN.search(value))
 
 
 def scrubbed(

@@ -37,7 +37,7 @@ def as_partial(results: Results) -> Results:
         update={
             "verdict": Verdict.INCONCLUSIVE,
             "reason": f"The drill was interrupted after {tried}{so_far}.",
-            "doubts": (_STOPPED, *results.doubts),
+            "doubts": (_STOPPED, *(x for x in results.doubts if x != _STOPPED)),
         }
     )
 

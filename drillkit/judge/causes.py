@@ -35,6 +35,7 @@ class Cause(StrEnum):
     NOT_REPEATABLE = "not-repeatable"
     ERROR = "error"
     STUCK = "stuck"
+    RUNAWAY = "runaway"
     ASKED_AGAIN = "asked-again"
     PROVIDER_REFUSED = "provider-refused"
     REDECIDED = "redecided"
@@ -242,6 +243,11 @@ ADVICE = {
         "lock or a lease that it held.",
         "Use a lock that ends with its process (flock) or that expires, or let a run take over "
         "its own lock. If the resume is only slow, raise `target.timeout`.",
+    ),
+    Cause.RUNAWAY: Advice(
+        "The resume did twice the work that drillkit allows a whole run, so it seems to loop for "
+        "ever. What ends its loop may have died with the process.",
+        "Keep what the loop tests in stored state, and give polls and retries a bound.",
     ),
     Cause.ASKED_AGAIN: Advice(
         "The request was applied, but the process died before the result of {node} was stored. "

@@ -28,6 +28,9 @@ def failed_checks(history: History) -> list[Damage]:
 
 
 def _hang(history: History, life: Life) -> Damage:
+    if life.excess:  # The node in which a loop is stopped is a matter of chance.
+        what = f"{_who(history, life)} {life.excess}, and was stopped."
+        return Damage(Kind.RESUME_HUNG, Cause.RUNAWAY, None, "", what)
     node = diagnosis.innermost(task for task in life.tasks if task.ended is None)
     what = f"{_who(history, life)} was still running after {life.seconds:.0f} s"
     what += f", in {node}" * bool(node) + f": {life.failure}" * bool(life.failure) + "."

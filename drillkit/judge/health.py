@@ -91,7 +91,7 @@ def unkilled_doubt(history: History) -> Doubt | None:
         message = f"The kill at {point} did not land: the target {life.exit}."
         return Doubt(code="kill-missed", message=message, detail=_output(life))
     if life.ending is Ending.TIMED_OUT or life.has_failed:
-        how = "ran out of time" if life.ending is Ending.TIMED_OUT else life.exit
+        how = (life.excess or "ran out of time") if life.ending is Ending.TIMED_OUT else life.exit
         message = f"The target {how} before any kill, although its baselines did not."
         return Doubt(code="failed-unkilled", message=message, detail=_output(life))
     return None

@@ -49,5 +49,10 @@ def is_abandoned(name: str) -> bool:
 def _this_place() -> str:
     """Containers and machines may share an engine, a folder or a database server."""
     namespace = Path("/proc/self/ns/pid")
-    place = socket.gethostname(), namespace.exists() and namespace.stat().st_ino
+    machine = Path("/etc/machine-id")
+    place = (
+        socket.gethostname(),
+        os.access(machine, os.R_OK) and machine.read_bytes(),
+        namespace.exists() and namespace.stat().st_ino,
+    )
     return hashlib.sha256(repr(place).encode()).hexdigest()[:8]

@@ -15,6 +15,8 @@ MAX_RECORDED_VALUES = 2_000_000
 
 # One request or reply, one mail, one line of the probe's journal
 MAX_BODY_BYTES = 256_000_000
+MAX_HEADER_BYTES = 1_000_000
+MAX_HEADERS = 1000
 MAX_MAIL_BYTES = 50_000_000
 MAX_MESSAGE_BYTES = 64_000_000
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from drillkit.ownership.names import is_abandoned, is_from_here, this_process
 from drillkit.records.audit import Audit
 from drillkit.records.base import Record
 from drillkit.records.errors import SetupError
@@ -69,8 +70,21 @@ class ResultFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
+    def require_idle(self) -> None:
+        """Two drills in one folder would judge each other's histories."""
+        try:
+            owner = _load(Progress, self.path / PROGRESS).owner
+        except (SetupError, OSError):
+            return
+        if is_from_here(owner) and not (is_abandoned(owner) or owner.startswith(this_process())):
+            raise SetupError(
+                f"the drill in {self.path} is still running, as process {owner.partition('_')[0]}. "
+                f"If that is another program by now, remove {PROGRESS} there to start anew."
+            )
+
     def forget_earlier_drill(self) -> None:
         """Or its verdict could pass for that of a drill which then fails to run."""
+        self.require_idle()
         earlier = [self._history_file(name) for name in self.history_names()]
         own = [PROGRESS, RESULTS, REPORT, AUDIT]
         if earlier:
@@ -82,11 +96,12 @@ class ResultFolder:
 
     def forget_earlier_gate(self) -> None:
         """With its drills, which this gate may not come to."""
+        folders = set()
         with contextlib.suppress(SetupError, FileNotFoundError):
             folders = {entry.folder for entry in _load(Gate, self.path / GATE).entries}
-            for each in self.path.iterdir():
-                if each.name in folders and each.is_dir():
-                    ResultFolder(each).forget_earlier_drill()
+        for each in self.path.iterdir() if folders else ():
+            if each.name in folders and each.is_dir():
+                ResultFolder(each).forget_earlier_drill()
         if (self.path / HISTORIES).is_dir():
             self.forget_earlier_drill()
         for name in (GATE, REPORT, JUNIT, SUMMARY):

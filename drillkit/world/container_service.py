@@ -33,6 +33,7 @@ class ContainerPool:
             await self.fill()
         running = self._clean.pop()
         yield running.address
+        await self._engine.require_running(running)  # Or its death would be laid on the target.
         if self._spec.reset:
             await self._engine.run_in(running, self._spec.reset)
             self._clean.append(running)

@@ -52,6 +52,9 @@ class Engine:
         container = await _in_thread(self._start, image, port, command, env)
         return await _once_ready(image, container, port, ready)
 
+    async def require_running(self, running: Running) -> None:
+        await _in_thread(_require_running, running.container.image, running.container)
+
     async def run_in(self, running: Running, command: Sequence[str]) -> None:
         status, output = await _in_thread(running.container.exec, list(command))
         if status:

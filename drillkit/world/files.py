@@ -73,10 +73,13 @@ class FilesStandIn(StandIn):
 
 def _comparable(file: Path) -> JsonValue:
     if file.stat().st_size <= MAX_UNPACKED_BYTES:
-        content = content_of(data := file.read_bytes())
+        content = content_of(file.read_bytes())
         if not isinstance(content, str):
             return content
-        if len(lines := data.splitlines()) <= MAX_COMPARED_VALUES:
+        if (
+            len(lines := content.encode(errors="backslashreplace").splitlines())
+            <= MAX_COMPARED_VALUES
+        ):
             content = {"lines": [content_of(line) for line in lines]}
             if count_values(content) <= MAX_COMPARED_VALUES:
                 return content

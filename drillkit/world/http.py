@@ -1,12 +1,14 @@
 """The HTTP stand-in's front: from the wire to the ledger and back."""
 
 import functools
+import logging
 from collections.abc import Awaitable, Callable
 from pathlib import PurePath
 
 from aiohttp import BasicAuth, web
 
 from drillkit.records.history import Attempt, Disposition
+from drillkit.records.limits import MAX_HEADER_BYTES, MAX_HEADERS
 from drillkit.scenario.services import HttpService
 from drillkit.world.bodies import read_whole
 from drillkit.world.content import body_of, fields_of
@@ -16,6 +18,8 @@ from drillkit.world.ledger import Origin
 from drillkit.world.site import Site, StandIn
 
 _READS = {"GET", "HEAD", "OPTIONS"}
+# aiohttp quotes a malformed request in its log, secrets and all.
+_UNHEARD = logging.Logger("drillkit.unheard", logging.CRITICAL)
 
 Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
@@ -26,7 +30,15 @@ def http_server(site: Site, handler: Handler) -> web.Server:
         response: web.StreamResponse = await site.serve(answer, request.transport)
         return response
 
-    return web.Server(serve, access_log=None)
+    return web.Server(
+        serve,
+        access_log=None,
+        logger=_UNHEARD,
+        # What a real server would take must not be turned away here unseen.
+        max_line_size=MAX_HEADER_BYTES,
+        max_field_size=MAX_HEADER_BYTES,
+        max_headers=MAX_HEADERS,
+    )
 
 
 class WebStandIn(StandIn):

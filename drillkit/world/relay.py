@@ -28,6 +28,9 @@ async def relay(
             client.close()
         except NoAnswer:
             pass  # The client waits for its kill.
+        except Exception:
+            client.transport.abort()  # This ends its requests, and the error is raised below.
+            raise
         with contextlib.suppress(OSError):
             while await server[0].read(1 << 16):
                 pass
@@ -39,6 +42,8 @@ async def relay(
             with contextlib.suppress(OSError):
                 server[1].write_eof() if server[1].can_write_eof() else server[1].close()
             await asyncio.wait([answering], timeout=_CLOSING_SECONDS)
+            if answering.done():
+                answering.result()
         finally:
             answering.cancel()
 

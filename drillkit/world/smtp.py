@@ -22,13 +22,15 @@ from drillkit.world.site import Site, StandIn
 # Date, Message-ID and MIME boundaries are new each time that a mail is built.
 _COMPARED_HEADERS = ("subject", "cc", "reply-to")
 _STARTS_WITH_TLS = 465
-_TOO_LARGE = "552 "
+_TOO_LARGE = ("552 ", "500 Line too long")
 
 # aiosmtpd logs each connection that a kill cuts.
 logging.getLogger("mail.log").addHandler(logging.NullHandler())
 
 
 class _Session(SMTP):
+    line_length_limit = MAX_MAIL_BYTES  # Real servers take lines longer than the standard allows.
+
     async def push(self, status: AnyStr) -> None:
         """A target may swallow the refusal of a mail, and so pass with that effect unseen."""
         if str(status).startswith(_TOO_LARGE):

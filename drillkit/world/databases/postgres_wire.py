@@ -74,7 +74,11 @@ async def let_in(client: Streams, login: Login, database: str) -> Streams | None
     if code == _CANCEL:
         server[1].close()
         return None
-    writer.write(await _authenticate(server, login))
+    try:
+        writer.write(await _authenticate(server, login))
+    except (OSError, EOFError) as error:
+        server[1].close()
+        raise SetupError(f"the Postgres server broke off drillkit's login: {error}") from None
     return server
 
 
