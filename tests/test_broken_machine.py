@@ -1,5 +1,6 @@
 """When the machine fails, the drill names the cause, and neither passes nor blames the target."""
 
+import asyncio
 import contextlib
 import os
 import socket
@@ -12,6 +13,13 @@ import threading
 import pytest
 from drilling import ENV, drillkit, lacking
 from mortal import faulty_order
+
+from drillkit.ownership.claim import open_claim
+from drillkit.ownership.names import DRILL_LABEL
+from drillkit.records.errors import SetupError
+from drillkit.scenario.services import ContainerService
+from drillkit.world.container_service import ContainerPool
+from drillkit.world.containers import Engine
 
 
 class EngineRelay(socketserver.ThreadingUnixStreamServer):
@@ -89,3 +97,15 @@ def test_a_full_disk_under_the_results(project, tmp_path, size):
     assert (done.returncode, "No space left on device" in done.stderr) == (2, True)
     assert f"cannot write {disk}" in done.stderr
     assert "FAIL" not in done.stdout
+
+
+def test_a_services_container_that_dies_during_a_trial(images):
+    async def trial(engine):
+        spec = ContainerService(kind="container", image="drillkit-redis", port=6379)
+        async with contextlib.aclosing(engine), ContainerPool(spec, engine).lend():
+            (own,) = images.containers.list(filters={"label": f"{DRILL_LABEL}={claim.name}"})
+            own.kill()
+            own.wait()
+
+    with open_claim() as claim, pytest.raises(SetupError, match="drillkit-redis has exited"):
+        asyncio.run(trial(Engine(claim)))

@@ -178,7 +178,7 @@ def test_a_file_that_is_torn_anywhere_is_mended_by_the_next_recording(tape, tmp_
 @pytest.mark.parametrize(
     ("index", "line", "problem"),
     [
-        (0, '{"format": 2}', ":1: .*format 2.*upgrade"),
+        (0, '{"format": 2}', ":1: .*format 2.*newer"),
         (0, "import os", ":1: this is not a cassette"),
         (1, "<<<<<<< HEAD", ":2: .*merge conflict"),
         (1, '{"digest": "ab', ":2: .*damaged"),
@@ -198,7 +198,7 @@ def test_a_bad_file_is_a_setup_error_and_is_left_alone(tape, tmp_path, index, li
 @pytest.mark.parametrize("rest", ["", "\n", '\n{"of": "another shape"}\n', "\n\x00\x01"])
 def test_a_newer_format_is_refused_by_name_whatever_follows(tmp_path, rest):
     (tmp_path / "tape").write_text('{"format": 2, "packed": true}' + rest)
-    with pytest.raises(SetupError, match=r"tape:1: .*has format 2, .*reads format 1; upgrade"):
+    with pytest.raises(SetupError, match=r"tape:1: .*has format 2, which needs a newer"):
         load(tmp_path, m={"cassette": "tape"})
 
 

@@ -20,6 +20,7 @@ from drillkit.gate.notices import Notice
 from drillkit.guard import Checkpoint, Delivery, Effects, Model, Policy, Record, Setup, Store
 from drillkit.guard import contract as guards
 from drillkit.guard.holds import Holds
+from drillkit.guard.sealing import FORMAT as SEAL_FORMAT
 from drillkit.guard.sealing import Unreadable
 from drillkit.records.audit import Audit
 from drillkit.records.errors import SetupError
@@ -28,10 +29,12 @@ from drillkit.records.history import History
 from drillkit.records.progress import Progress
 from drillkit.records.results import Results
 from drillkit.records.swaps import Contract
+from drillkit.store.database import FORMAT as DATABASE_FORMAT
 from drillkit.store.database import Database
 from drillkit.store.folder import ResultFolder
 from drillkit.store.logbook import Logbook
 from drillkit.store.timetable import Timetable
+from drillkit.world.models.cassette import FORMAT as CASSETTE_FORMAT
 from drillkit.world.models.cassette import Cassette
 
 FORMATS = Path(__file__).parent / "formats"
@@ -102,6 +105,15 @@ def test_every_record_with_a_version_is_tested_here():
         len(re.findall(r"(?m)^    format: Literal\[\d", x.read_text("utf-8"))) for x in modules
     )
     assert declared == len(JSON_KINDS)
+
+
+def test_todays_format_of_each_other_kind_has_a_sample():
+    samples = [
+        f"database-{DATABASE_FORMAT}.sql",
+        f"guard-store-{SEAL_FORMAT}.sql",
+        f"cassette-{CASSETTE_FORMAT}.jsonl",
+    ]
+    assert [name for name in samples if not (FORMATS / name).exists()] == []
 
 
 @pytest.mark.parametrize("kind", JSON_KINDS)
@@ -189,7 +201,7 @@ def test_a_newer_cassette_is_refused(project):
     done = drillkit("run", project, "--runtime", "process", out=project.parent / "out")
     assert done.status == 2
     assert "tape.jsonl" in done.output
-    assert f"has format {NEWER}" in done.output
+    assert REFUSAL in done.output
 
 
 def test_the_guard_reads_a_contract_and_refuses_a_newer_one(tmp_path):

@@ -9,8 +9,7 @@ from pathlib import Path
 
 import junitparser
 import pytest
-import tenacity
-from drilling import ENV, write_project
+from drilling import ENV, until, write_project
 
 POSTS = """
     import os, sys, time, urllib.request
@@ -50,13 +49,8 @@ def stopped(folder, words, number, when):
             stderr=output,
             process_group=0,
         )
-    waiting = tenacity.Retrying(
-        retry=tenacity.retry_if_not_result(bool),
-        stop=tenacity.stop_after_delay(600),
-        wait=tenacity.wait_fixed(0.05),
-    )
     try:
-        waiting(lambda: process.poll() is not None or when())
+        until(lambda: process.poll() is not None or when())
         (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)
         assert process.wait(300) == 3
     finally:

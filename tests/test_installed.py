@@ -168,9 +168,10 @@ def test_it_drills_a_pipeline_in_another_environment(installed, targets, runtime
 
 @pytest.mark.slow
 def test_it_drives_a_graph_there_and_keeps_a_history(installed, targets, project):
-    program = """
+    program = f"""
+        assert sys.version_info[:2] == {targets.version}
         graph = StateGraph(dict)
-        graph.add_node("work", lambda state: {"charge": post("/charges", {"cents": 5}, "order-1")})
+        graph.add_node("work", lambda state: dict(charge=post("/charges", 5, "order-1")))
         graph.add_edge(START, "work")
     """
     graph_project(project, program)

@@ -1,4 +1,5 @@
-# Save as .github/workflows/drill.yml. It expects scenarios under drills/, and drillkit in requirements.txt.
+# Save as .github/workflows/drill.yml. It expects scenarios under drills/,
+# and a line `drillkit @ git+URL` in requirements.txt.
 name: drill
 on:
   pull_request:

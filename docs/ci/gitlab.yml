@@ -1,4 +1,5 @@
-# Add to .gitlab-ci.yml. It expects scenarios under drills/, and drillkit in requirements.txt.
+# Add to .gitlab-ci.yml. It expects scenarios under drills/,
+# and a line `drillkit @ git+URL` in requirements.txt.
 # A job's container cannot join a Docker engine's networks, so lives run as processes inside it.
 drill:
   image: python:3.12

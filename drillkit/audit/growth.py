@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from drillkit.audit.remarks import INPUT, actors, remark, writers
 from drillkit.records.audit import Remark, RemarkKind
+from drillkit.records.calls import CHARACTERS_PER_TOKEN
 from drillkit.records.study import Step, Study
 from drillkit.records.wording import count, listing, size
 from drillkit.scenario.audit import WHOLE_STATE
 from drillkit.scenario.schema import Scenario
 
-_CHARACTERS_PER_TOKEN = 4
 _USUAL_CONTEXT_TOKENS = 128_000
 # A few small additions are no trend. Many are, and so are a few large ones.
 _MANY_GAINS, _FEW_GAINS, _LARGE_BYTES = 8, 4, 2000
@@ -117,11 +117,11 @@ def _projection(first: Reading, last: Reading, scenario: Scenario) -> str:
     stated = scenario.audit.context_tokens or scenario.model_for(False)[1].profile.context_tokens
     budget = stated or _USUAL_CONTEXT_TOKENS
     context = f"{'the' if stated else 'an assumed'} context of {budget:,} tokens"
-    tokens = last.characters // _CHARACTERS_PER_TOKEN
+    tokens = last.characters // CHARACTERS_PER_TOKEN
     if tokens >= budget:
         return f"At about {tokens:,} tokens, it would already overflow {context}."
     per_step = max(1, last.characters - first.characters) / max(1, last.step - first.step)
-    steps = math.ceil((budget * _CHARACTERS_PER_TOKEN - last.characters) / per_step)
+    steps = math.ceil((budget * CHARACTERS_PER_TOKEN - last.characters) / per_step)
     return (
         f"It holds about {tokens:,} tokens, and at this rate would fill {context} in "
         f"{steps:,} more {'step' if steps == 1 else 'steps'}."

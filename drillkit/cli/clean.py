@@ -4,13 +4,13 @@ import sys
 
 import click
 
-from drillkit.cli import common
+from drillkit.cli import exits
 
 
 @click.command()
 def clean() -> None:
     """Remove the containers, networks and temporary folders of drills that were killed."""
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         from drillkit.ownership.names import is_abandoned, is_from_here
         from drillkit.ownership.sweep import EVERYWHERE, sweep
         from drillkit.records.errors import SetupError
@@ -32,4 +32,4 @@ def clean() -> None:
         for each in kept:
             if not is_from_here(each.name):
                 click.echo(f"Left alone: {each.kind} {each.title}, whose owner cannot be seen.")
-    sys.exit(common.SETUP_ERROR if any(outcomes.values()) else 0)
+    sys.exit(exits.SETUP_ERROR if any(outcomes.values()) else 0)

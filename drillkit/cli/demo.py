@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from drillkit.cli import common
+from drillkit.cli import drilling, exits, flags
 from drillkit.records.errors import SetupError
 
 _PACKAGE = Path(__file__).parent.parent
@@ -30,11 +30,11 @@ def _require_langgraph() -> None:
 
 
 @click.command()
-@common.runtime_option
-@common.out_option
+@flags.runtime_option
+@flags.out_option
 def demo(out: Path | None, **choices: Any) -> None:
     """Drill a refund pipeline that pays twice, then its repaired twin."""
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         from drillkit.scenario.load import load_project
         from drillkit.store.folder import ResultFolder, new_folder_for
 
@@ -45,7 +45,7 @@ def demo(out: Path | None, **choices: Any) -> None:
             ResultFolder(out / twin).forget_earlier_drill()
         for twin in _TWINS:
             project = load_project(_example() / f"{twin}.yaml").with_target(python=sys.executable)
-            verdicts.append(common.drill_and_report(project, out / twin, **choices).verdict)
+            verdicts.append(drilling.drill_and_report(project, out / twin, **choices).verdict)
             click.echo()
     if verdicts != ["fail", "pass"]:
         click.echo(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from drillkit.cli import common
+from drillkit.cli import drilling, exits, flags
 
 if TYPE_CHECKING:
     from drillkit.records.events import Listener
@@ -18,25 +18,25 @@ paths_argument = click.argument(
 )
 policy_option = click.option(
     "--policy",
-    type=common.FILE,
+    type=flags.FILE,
     help="Limits and waivers. Default: drillkit-policy.yaml, if it exists.",
 )
 
 
 @click.command()
 @paths_argument
-@common.out_option
-@click.option("--junit", type=common.FILE, help="Also write the JUnit XML here.")
-@click.option("--summary", type=common.FILE, help="Also write the Markdown summary here.")
+@flags.out_option
+@click.option("--junit", type=flags.FILE, help="Also write the JUnit XML here.")
+@click.option("--summary", type=flags.FILE, help="Also write the Markdown summary here.")
 @policy_option
 @click.option(
     "--since",
     type=click.Path(path_type=Path),
     help="An earlier gate's or drill's results. Only findings that they lack fail.",
 )
-@common.seed_option
-@common.drill_options
-@common.history_option
+@flags.seed_option
+@flags.drill_options
+@flags.history_option
 def gate(
     paths: tuple[Path, ...],
     junit: Path | None,
@@ -46,7 +46,7 @@ def gate(
     **choices: Any,
 ) -> None:
     """Drill every scenario under the paths, and give one verdict."""
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         for file in filter(None, (junit, summary)):
             # An earlier pass must not stay there if this gate cannot run.
             file.parent.mkdir(parents=True, exist_ok=True)
@@ -56,8 +56,8 @@ def gate(
         from drillkit.report.files import write_reports
         from drillkit.store.folder import JUNIT, SUMMARY
 
-        choices = common.with_history(choices)
-        options = common.options_for("gate", choices.pop("out"), choices)
+        choices = drilling.with_history(choices)
+        options = drilling.options_for("gate", choices.pop("out"), choices)
 
         def report(concluded: "Gate") -> None:
             write_reports(options.out, concluded)

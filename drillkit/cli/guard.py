@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from drillkit.cli import common
+from drillkit.cli import exits
 from drillkit.records.errors import SetupError
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ _note_option = click.option("--note", default="", help="Why.")
 def _opened(place: str) -> Iterator["Store"]:
     from drillkit.guard import GuardError, Store
 
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         if not (store := Store(place)).is_postgres and not os.path.isfile(place):
             named = "that URL" if "://" in place else place
             raise SetupError(f"there is no guard store at {named}; name it with --store")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from drillkit.cli import common
+from drillkit.cli import exits, flags
 from drillkit.records.errors import SetupError
 
 
@@ -20,12 +20,12 @@ from drillkit.records.errors import SetupError
     help="The database, or its folder. Default: reports/drillkit.db.",
 )
 @click.option(
-    "--csv", "drills_csv", type=common.FILE, help="Write a row for each drill to this file."
+    "--csv", "drills_csv", type=flags.FILE, help="Write a row for each drill to this file."
 )
-@click.option("--findings-csv", type=common.FILE, help="Write a row for each finding to this file.")
+@click.option("--findings-csv", type=flags.FILE, help="Write a row for each finding to this file.")
 @click.option(
     "--overdue-after",
-    type=common.duration,
+    type=flags.duration,
     metavar="TIME",
     help="Also exit 3 if no drill has begun for this long, such as 26h.",
 )
@@ -39,7 +39,7 @@ def history(
     forget: str | None,
 ) -> None:
     """Show findings and trends over past drills. Exits 3 if a scheduled drill is overdue."""
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         from drillkit.records.past import PastDrill, PastFinding
         from drillkit.report.history import finding_row, schedule_row, trends, write_csv
         from drillkit.report.terminal import Terminal
@@ -71,14 +71,14 @@ def history(
             late.append(f"no drill has begun for {timedelta(0, overdue_after)}")
         for each in late:
             click.echo(f"Overdue: {each}.")
-    sys.exit(common.INCONCLUSIVE if late else 0)
+    sys.exit(exits.INCONCLUSIVE if late else 0)
 
 
 @click.command()
 @click.argument("path", type=click.Path(exists=True, path_type=Path), default="reports")
 def report(path: Path) -> None:
     """Rebuild the reports of a result folder; or of all below PATH, with an index of them."""
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         from drillkit.report.files import write_index, write_reports
         from drillkit.report.text import printable
         from drillkit.store.folder import AUDIT, ResultFolder

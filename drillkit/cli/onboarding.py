@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from drillkit.cli import common
+from drillkit.cli import exits, flags
 from drillkit.records.errors import SetupError
 
 
-class _InitCommand(common.TargetCommand):
+class _InitCommand(flags.TargetCommand):
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
         return ["[OPTIONS]", "[FOLDER]", "[-- COMMAND...]"]
 
@@ -22,14 +22,14 @@ class _InitCommand(common.TargetCommand):
     "folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default="."
 )
 @click.option("--graph", metavar="NAME", help="A name in langgraph.json, or FILE.py:NAME.")
-@common.runtime_option
+@flags.runtime_option
 @click.option("--force", is_flag=True, help="Replace a scenario.yaml that is there.")
 def init(folder: Path, graph: str | None, runtime: str, force: bool) -> None:
     """Look at a project, try it in a sealed dry run, and write its scenario.yaml."""
     command = click.get_current_context().meta.get("command", ())
     if graph and command:
         raise click.UsageError("Give either --graph, or a command after --.")
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         from drillkit.onboarding.init import first_scenario
         from drillkit.report.text import printable
 
@@ -43,15 +43,15 @@ def init(folder: Path, graph: str | None, runtime: str, force: bool) -> None:
         say(f"\n{textwrap.indent(text, '    ')}")
     if doubts:
         say(f"Wrote {file}, but its dry run did not get through. Its first lines say why.")
-        sys.exit(common.INCONCLUSIVE)
+        sys.exit(exits.INCONCLUSIVE)
     say(f"Wrote {file}. Check its guesses, then: drillkit run {shlex.quote(str(file))}")
 
 
 @click.command()
-@common.scenario_argument
+@flags.scenario_argument
 def doctor(scenario: Path | None) -> None:
     """Say what this machine lacks, for any drill or for one scenario."""
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         from drillkit.onboarding.doctor import examine
         from drillkit.report.text import printable
         from drillkit.scenario.load import load_project
@@ -60,7 +60,7 @@ def doctor(scenario: Path | None) -> None:
         for item in items:
             click.echo(printable(f"{item.state:<9} {item.subject:<11} {item.words}"))
     if any(item.state == "missing" for item in items):
-        sys.exit(common.SETUP_ERROR)
+        sys.exit(exits.SETUP_ERROR)
 
 
 @click.command()

@@ -7,22 +7,22 @@ from typing import Any
 
 import click
 
-from drillkit.cli import common
+from drillkit.cli import drilling, exits, flags
 from drillkit.records.points import Point
 
 
-@click.command(cls=common.TargetCommand)
-@common.scenario_argument
-@common.out_option
-@common.seed_option
-@common.drill_options
+@click.command(cls=flags.TargetCommand)
+@flags.scenario_argument
+@flags.out_option
+@flags.seed_option
+@flags.drill_options
 @click.option("--fail-fast", is_flag=True, help="Stop at the first confirmed finding.")
 @click.option(
     "--time-travel/--no-time-travel",
     default=None,
     help="Also replay and fork the finished thread from its checkpoints. Default: no.",
 )
-@common.history_option
+@flags.history_option
 @click.option(
     "--continue", "continues", is_flag=True, help="Go on with the unfinished drill in --out."
 )
@@ -30,17 +30,17 @@ def run(scenario: Path | None, **choices: Any) -> None:
     """Drill a pipeline: kill it at each point, resume it, and compare."""
     if choices["continues"] and not choices["out"]:
         raise click.UsageError("--continue needs --out, with the folder of the unfinished drill.")
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         from drillkit.engine.stopping import Interrupted
         from drillkit.store.folder import ResultFolder, new_folder_for
 
-        project = common.chosen_project(scenario, Path.cwd())
-        choices = common.with_history(choices)
+        project = drilling.chosen_project(scenario, Path.cwd())
+        choices = drilling.with_history(choices)
         out = choices["out"] = choices["out"] or new_folder_for(project.scenario.name)
         if choices["continues"] and choices["seed"] is None:
             choices["seed"] = (progress := ResultFolder(out).load_progress()) and progress.seed
         try:
-            results = common.drill_and_report(project, **choices)
+            results = drilling.drill_and_report(project, **choices)
         except Interrupted:
             history = ["--history", str(choices["history"])] * bool(choices["history"])
             options = shlex.join(["--continue", "--out", str(out), *history])
@@ -49,8 +49,8 @@ def run(scenario: Path | None, **choices: Any) -> None:
     sys.exit(results.verdict.exit_status)
 
 
-@click.command(cls=common.TargetCommand)
-@common.scenario_argument
+@click.command(cls=flags.TargetCommand)
+@flags.scenario_argument
 @click.option(
     "--kill",
     "only",
@@ -61,12 +61,12 @@ def run(scenario: Path | None, **choices: Any) -> None:
 )
 @click.option("--swap", is_flag=True, help="Resume on the new side of the scenario's swap.")
 @click.option("--swap-at", metavar="BOUNDARY", help="Swap before this task, with no kill.")
-@common.repeat_option
+@flags.repeat_option
 @click.option("--draw", type=click.IntRange(0), help="Which of the repeats to run.")
-@common.offline_option
-@common.runtime_option
-@common.out_option
-@common.seed_option
+@flags.offline_option
+@flags.runtime_option
+@flags.out_option
+@flags.seed_option
 @click.option(
     "--folder",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
@@ -77,8 +77,8 @@ def replay(scenario: Path | None, folder: Path, **choices: Any) -> None:
     """Run one trial again, as a finding prints it."""
     if bool(choices["only"]) == bool(choices["swap_at"]):
         raise click.UsageError("Give either --kill or --swap-at.")
-    with common.errors_as_exit_status():
-        results = common.drill_and_report(
-            common.chosen_project(scenario, folder), cold=True, **choices
+    with exits.errors_as_exit_status():
+        results = drilling.drill_and_report(
+            drilling.chosen_project(scenario, folder), cold=True, **choices
         )
     sys.exit(results.verdict.exit_status)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from drillkit.cli import common
+from drillkit.cli import drilling, exits, flags
 from drillkit.cli.gate import on_screen, paths_argument, policy_option
 from drillkit.records.errors import SetupError
 
@@ -37,13 +37,13 @@ def _name_for(paths: Sequence[Path]) -> str:
     return re.sub(r"[^a-z0-9]+", "-", stem.lower())[:40].strip("-") or "drill"
 
 
-_shared = common.options(
+_shared = flags.options(
     click.argument("cron", type=_cron),
     paths_argument,
     click.option("--name", type=_name, metavar="NAME", help="Default: that of the first path."),
     click.option(
         "--reports",
-        type=common.FOLDER,
+        type=flags.FOLDER,
         default="reports",
         help="Folder for the results, the history and the index. Default: reports.",
     ),
@@ -57,11 +57,11 @@ _shared = common.options(
     ),
     click.option(
         "--env-file",
-        type=common.FILE,
+        type=flags.FILE,
         help="Read secrets from this file, since a scheduler gives none.",
     ),
     policy_option,
-    common.drill_options,
+    flags.drill_options,
 )
 
 
@@ -79,7 +79,7 @@ def scheduled(
     **choices: Any,
 ) -> None:
     """Run one drill of a schedule. CRON says when the next is due."""
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         import dotenv
 
         from drillkit.gate.gate import Terms
@@ -91,13 +91,13 @@ def scheduled(
                 dotenv.load_dotenv(stream=stream, interpolate=False)
         hook = Webhook(webhook) if webhook else None
         plan = Schedule(name or _name_for(paths), cron, reports, keep, hook)
-        options = common.options_for(plan.name, plan.next_folder(), choices)
+        options = drilling.options_for(plan.name, plan.next_folder(), choices)
         try:
             run = functools.partial(run_scheduled, plan, Terms(paths, policy), options)
             concluded = on_screen(run, options.out)
         except Overlap as overlap:
             click.echo(f"Skipped: {overlap}.", err=True)
-            sys.exit(common.INCONCLUSIVE)
+            sys.exit(exits.INCONCLUSIVE)
     sys.exit(concluded.exit_status)
 
 
@@ -111,7 +111,7 @@ def scheduled(
 )
 @click.option(
     "--out",
-    type=common.FOLDER,
+    type=flags.FOLDER,
     help="Write files into this folder instead of printing them.",
 )
 @click.option("--image", help="For Kubernetes: an image that has the scenarios and drillkit.")
@@ -125,7 +125,7 @@ def scheduled(
 @_shared
 def schedule(form: str, out: Path | None, image: str | None, install: str, **given: Any) -> None:
     """Write what makes a scheduler drill the paths, such as: schedule '30 2 * * *' drills/"""
-    with common.errors_as_exit_status():
+    with exits.errors_as_exit_status():
         from drillkit.gate.discovery import find_scenarios
         from drillkit.gate.schedule_files import SCHEDULERS, Job
         from drillkit.gate.webhook import VARIABLE
@@ -138,7 +138,7 @@ def schedule(form: str, out: Path | None, image: str | None, install: str, **giv
             raise SetupError(f"there is no scenario under {', '.join(map(str, paths))}")
         if policy := given["policy"] or usual_policy():
             load_policy(policy)
-        common.most_kills(given)
+        drilling.most_kills(given)
         variables = {x for file in files for x in load_project(file).scenario.callers_variables}
         job = Job(
             name=given["name"] or _name_for(paths),

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from drillkit.engine.session import Session
 from drillkit.engine.trials import Planned, Trials
 from drillkit.judge import summary
+from drillkit.judge.notes import fault_left_out
 from drillkit.plan import faults as plan
 from drillkit.plan.points import Candidate
 from drillkit.plan.trials import choose
@@ -37,7 +38,7 @@ class FaultTrials:
             [x for x in in_turns if x.point.fault != Fault.RANDOM]
         )
         left_out = Counter(x.point.fault for x in in_turns if x.point.place in damaged)
-        self.notes += [summary.fault_left_out(x, left_out[x]) for x in faults if left_out[x]]
+        self.notes += [fault_left_out(x, left_out[x]) for x in faults if left_out[x]]
         wanted = (each for each in in_turns if each.point.place not in damaged)
         await trials.run("Faults", [self._planned(x.point, x.in_every_baseline) for x in wanted])
         landed = {each.result.fault for each in trials.judgements if each.result.kills_landed}

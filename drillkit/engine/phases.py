@@ -19,6 +19,7 @@ from drillkit.judge import summary
 from drillkit.judge.blind_spots import blind_spots
 from drillkit.judge.evidence import evidence
 from drillkit.judge.findings import describe, group_by_cause
+from drillkit.judge.notes import cassette_notes, coverage_notes, trial_notes
 from drillkit.plan.points import Candidate, find_points
 from drillkit.records.audit import Audit
 from drillkit.records.results import Evidence, Finding, Results
@@ -110,9 +111,9 @@ class Phases:
         cold_because = session.cold_because or session.runner.cold_because
         verdict, reason = summary.verdict(findings, doubts, trials, audit)
         baselines, spending = self._old.histories, session.runner.spending
-        notes = [*summary.notes(baselines[0], trials, left_out, cold_because), *self._notes]
-        notes += summary.coverage_notes(self._scenario, baselines, trials)
-        notes += summary.cassette_notes(spending.recorded, self._options.out)
+        notes = [*trial_notes(baselines[0], trials, left_out, cold_because), *self._notes]
+        notes += coverage_notes(self._scenario, baselines, trials)
+        notes += cassette_notes(spending.recorded, self._options.out)
         if taken := sum(trial.name in session.earlier.taken for trial in trials):
             notes.append(f"This drill was continued, and took over {count(taken, 'trial')}.")
         masks = self._referee.expectation.masks if self._referee else []

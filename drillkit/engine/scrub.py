@@ -16,6 +16,7 @@ from drillkit.records.study import Study
 from drillkit.scenario.env_files import read_env_file
 from drillkit.scenario.langgraph_json import read_langgraph_json
 from drillkit.scenario.schema import Project
+from drillkit.world.models.volatile import SHORTEST_SECRET
 
 _NAMED_IN_TEXT = re.compile(
     NAMES + r"""(?:=['"]?|['"]\s?:\s?['"])(?!\[redacted|Bearer |Basic )([^\s&'"]{4,})""",
@@ -35,7 +36,6 @@ _HINT = re.compile(r"""=|['"]\s?:|://|k[-_]|gh[pousr]_|xox|AKIA|Bearer |Basic |-
 _SECRET_VARIABLE = re.compile(r"_(KEY|KEYS|PASS|PWD|PAT|SALT)$|(^|_)(DSN|WEBHOOK|SECRET)(_|$)")
 _HAS_A_LOGIN = re.compile(r"://[^\s/]+@")
 _QUOTING_THE_TARGET = {"shown", "path", "doc", "detail"}
-_SHORTEST_SECRET = 6  # Anything shorter would be found all over ordinary text.
 
 
 def secrets_of(project: Project) -> list[str]:
@@ -80,7 +80,7 @@ class Scrubber:
 
     def __init__(self, key: bytes, secrets: Iterable[str], aliases: Mapping[str, str]) -> None:
         self._key = key
-        secrets = {each for each in secrets if len(each) >= _SHORTEST_SECRET}
+        secrets = {each for each in secrets if len(each) >= SHORTEST_SECRET}
         self._known = {each: self._digest(each) for each in secrets} | dict(aliases)
         longest_first = sorted(self._known, key=len, reverse=True)
         self._pattern = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")

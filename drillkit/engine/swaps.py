@@ -10,6 +10,7 @@ from drillkit.engine.swap_referee import SwapReferee
 from drillkit.engine.trials import Planned, Trials
 from drillkit.judge import summary
 from drillkit.judge.judgement import Judgement
+from drillkit.judge.notes import swap_notes
 from drillkit.judge.swap import chart
 from drillkit.judge.swap.policy import names_of
 from drillkit.plan import swaps as plan
@@ -51,7 +52,7 @@ class Swaps:
         known = {name for step in self._steps for name in names_of(step.tasks or [step.name])}
         unknown = [name for name in self._swap.unsafe if name not in known]
         notes = [f"swap.unsafe names {listing(unknown)}, which is no boundary."] * bool(unknown)
-        return [*summary.swap_notes(self.chart, self._swap.changes_build), *notes]
+        return [*swap_notes(self.chart, self._swap.changes_build), *notes]
 
     @property
     def masks(self) -> list[Mask]:

@@ -158,6 +158,8 @@ def _find_program(program: str, folder: Path, interpreter: Interpreter) -> str:
 
 
 def _hint(program: str, folder: Path) -> str:
+    if " " in program:
+        return ". In a list, each word is an item of its own."
     if "=" in program:
         return ". Set variables under target.env, or start the command with env."
     return f". To run the file, write: python {program}" if (folder / program).is_file() else ""

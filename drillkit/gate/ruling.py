@@ -7,6 +7,7 @@ from typing import Literal
 
 from drillkit.records.gate import Concern, Entry, Status, WaiverUse
 from drillkit.records.results import Results
+from drillkit.records.verdicts import NO_KILL
 from drillkit.records.wording import count, listing, share
 from drillkit.scenario.policy import Limits, Policy, Waiver
 
@@ -130,7 +131,7 @@ def _verdict(results: Results, concerns: Sequence[Concern]) -> tuple[Status, str
     if codes := list(dict.fromkeys(each.code for each in results.doubts)):
         return "inconclusive", f"The drill cannot vouch for the rest: {listing(codes)}."
     if not any(trial.is_settled for trial in results.trials):
-        return "inconclusive", "No kill landed, so nothing was tested."
+        return "inconclusive", NO_KILL
     excuses = listing(sorted({each.excuse or "" for each in concerns})).replace(" and ", " or ")
     trials = count(len(results.trials), "trial")
     return (

@@ -11,7 +11,7 @@ import tenacity
 
 from drillkit.gate.notices import Notice
 from drillkit.records.errors import SetupError
-from drillkit.world.models.upstream import seconds_in
+from drillkit.world.retry_after import seconds_in
 
 VARIABLE = "DRILLKIT_WEBHOOK"
 

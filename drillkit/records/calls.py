@@ -8,6 +8,7 @@ from pydantic import JsonValue
 from drillkit.records.base import Record
 from drillkit.records.points import OUTSIDE
 
+CHARACTERS_PER_TOKEN = 4
 BUILT_IN = "built-in"
 """The name of the model that serves where a scenario names none."""
 

@@ -10,3 +10,7 @@ def missing_image(name: str) -> MissingImage:
     is_ours = name.startswith("drillkit-") and ":" not in name
     how = "run `make images` in drillkit's repository" if is_ours else f"run: docker pull {name}"
     return MissingImage(f"the image {name} is not on this machine; build it, or {how}")
+
+
+def too_new(what: object, version: object) -> str:
+    return f"{what} has format {version}, which needs a newer drillkit"

@@ -27,3 +27,6 @@ class Doubt(Record):
     message: str
     detail: str = ""
     """Verbatim text, such as the target's last lines of error output."""
+
+
+NO_KILL = "No kill landed, so nothing was tested."

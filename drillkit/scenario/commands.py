@@ -9,6 +9,11 @@ _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 # Inside a word these may be text, as in a URL's query.
 _SHELL_OPERATOR = re.compile(r"&&|(?<!\S)(?:[|;&`]|\d?[<>]|\$\()|[|;&](?!\S)")
 _SECOND_COMMAND = re.compile(r"\n[^\s-]")
+_MISREAD = {
+    "\N{NO-BREAK SPACE}": "a no-break space does not part words; type a space, or quote the word",
+    r"(?<!\S)[\u2018\u201c\u201e]": "curly quotes do not quote; type straight ones",
+    r"(?<!\S)#": "a comment here would be passed on as arguments; move it, or quote the #",
+}
 
 
 def split_command(text: str) -> list[str]:
@@ -23,6 +28,8 @@ def split_command(text: str) -> list[str]:
     bare = _QUOTED.sub(lambda found: found[0] if found[0] == "\\ " else "_", joined)
     if re.search(r"\s\\ ", bare):
         raise ValueError("YAML has joined these lines already; remove the \\ at the end of each")
+    if misread := next((x for pattern, x in _MISREAD.items() if re.search(pattern, bare)), None):
+        raise ValueError(misread)
     if _SHELL_OPERATOR.search(bare) or _SECOND_COMMAND.search(bare):
         with_a_shell = shlex.join(["sh", "-c", text.strip()])
         raise ValueError(f"a command runs without a shell; write it as: {with_a_shell}")

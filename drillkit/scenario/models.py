@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import EnvName, HttpUrl, Many, Regex, RelativePath, Text
+from drillkit.scenario.values import EnvName, Fixed, HttpUrl, Many, Regex, RelativePath, Text
 
 Api = Literal["chat", "responses", "messages"]
 Provider = Literal["openai", "anthropic", "mistral", "kimi", "lenient"]
@@ -52,10 +52,10 @@ def _profile_by_name(value: object) -> object:
 class Served(Section):
     """What chat and embedding models share. With no source, the built-in stand-in answers."""
 
-    name: str | None = None
+    name: Fixed[str] | None = None
     upstream: HttpUrl | None = None
     key_env: EnvName | None = None
-    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    parameters: dict[str, Fixed[JsonValue]] = Field(default_factory=dict)
     cassette: RelativePath | None = None
     max_calls: int = Field(default=200, ge=0)
 
@@ -72,7 +72,7 @@ class Served(Section):
 
 
 class Model(Served):
-    script: tuple[Rule, ...] | None = None
+    script: Many[Rule] | None = None
     api: Api | None = None
     sampling: bool = False
     profile: Annotated[Profile, BeforeValidator(_profile_by_name, Profile | Provider)] = Profile()

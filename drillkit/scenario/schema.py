@@ -16,7 +16,7 @@ from drillkit.scenario.section import Section
 from drillkit.scenario.services import FilesService, Service, SqliteService
 from drillkit.scenario.swap import BUILD_KEYS, Change, Swap
 from drillkit.scenario.target import Target
-from drillkit.scenario.values import Function, Host, Many, ServiceName, Text, Tolerance
+from drillkit.scenario.values import Fixed, Function, Host, Many, ServiceName, Text, Tolerance
 
 GATEWAY = "gateway"
 """What a scenario calls the stand-in for models, as in `${gateway.url}`."""
@@ -33,9 +33,9 @@ ToolMark = Literal["effect", "idempotent", "read-only"]
 
 
 class Compare(Section):
-    ignore: Many[str] = ()
-    unordered: Many[str] = ()
-    ids: Many[str] = ()
+    ignore: Many[Fixed[str]] = ()
+    unordered: Many[Fixed[str]] = ()
+    ids: Many[Fixed[str]] = ()
     tolerance: dict[str, Tolerance] = Field(default_factory=dict)
 
 
@@ -59,7 +59,7 @@ class Scenario(Section):
     tools: dict[str, ToolMark] = Field(default_factory=dict)
     compare: Compare = Compare()
     checks: Many[Function] = ()
-    expect_refused: Many[str] = ()
+    expect_refused: Many[Fixed[str]] = ()
     audit: AuditKeys = AuditKeys()
 
     @property

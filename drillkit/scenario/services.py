@@ -24,7 +24,7 @@ Delivery = Literal["exactly-once", "at-least-once", "at-most-once"]
 
 
 class Route(Section):
-    path: UrlPath
+    path: Fixed[UrlPath]
     method: Method | None = None
     when: Text = ""
     status: int = Field(200, ge=200, le=599)
@@ -73,7 +73,7 @@ class HttpService(NetworkService):
     idempotency: Literal["stripe", "ietf", "none"] = "none"
     idempotency_header: str = "Idempotency-Key"
     idempotent_methods: Many[Method] = ("PUT", "DELETE")
-    routes: tuple[Route, ...] = ()
+    routes: Many[Route] = ()
     forward: HttpUrl | None = None
     forward_to: str | None = None
     """A container service."""

@@ -62,8 +62,8 @@ class Target(Section):
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)
     pass_env: Many[EnvName] = ()
     survives: Many[RelativePath] | None = None
-    exclude: Many[str] = ()
-    include: Many[str] = ()
+    exclude: Many[Fixed[str]] = ()
+    include: Many[Fixed[str]] = ()
     starts_from_checkpoint: bool = False
 
     @property

@@ -151,13 +151,13 @@ Text = Annotated[str, WithJsonSchema(_SCALAR)]
 
 Duration = Annotated[float, BeforeValidator(parse_duration, str | float)]
 Command = Annotated[tuple[Text, ...], BeforeValidator(_words, str | list[Text])]
-EnvName = Annotated[str, _matching(r"[^=\s\0]+", "is not the name of a variable")]
+EnvName = Annotated[Fixed[str], _matching(r"[^=:\s\0]+", "is not the name of a variable")]
 EnvValue = Annotated[Text, BeforeValidator(_not_blank, Text | None)]
 Function = Annotated[
-    str, _matching(r".+\.py:\w+", "must be a file and a name, as in checks.py:paid")
+    Fixed[str], _matching(r".+\.py:\w+", "must be a file and a name, as in checks.py:paid")
 ]
 Host = Annotated[str, AfterValidator(_host)]
-HttpUrl = Annotated[str, AfterValidator(_is_base_url)]
+HttpUrl = Annotated[Fixed[str], AfterValidator(_is_base_url)]
 Method = Annotated[str, StringConstraints(to_upper=True), _matching("[A-Z]+", "is not a method")]
 Port = Annotated[int, Field(gt=0, lt=65536)]
 Regex = Annotated[str, AfterValidator(_compiles)]

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from drillkit.records.errors import SetupError
+from drillkit.records.errors import SetupError, too_new
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"drlk")
@@ -53,7 +53,7 @@ class Database:
         elif application != _APPLICATION:
             raise SetupError(f"{file} is a database of another program")
         elif version > FORMAT:
-            raise SetupError(f"{file} has format {version}, which needs a newer drillkit")
+            raise SetupError(too_new(file, version))
 
     @contextlib.contextmanager
     def transaction(self, writes: bool = False) -> Iterator[sqlite3.Connection]:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from drillkit.ownership.names import is_abandoned, is_from_here, this_process
 from drillkit.records.audit import Audit
 from drillkit.records.base import Record
-from drillkit.records.errors import SetupError
+from drillkit.records.errors import SetupError, too_new
 from drillkit.records.gate import Gate
 from drillkit.records.history import History
 from drillkit.records.progress import Progress
@@ -60,9 +60,7 @@ def _load(kind: type[R], file: Path) -> R:
     except ValidationError as error:
         for each in error.errors():
             if each["loc"] == ("format",):
-                raise SetupError(
-                    f"{file} has format {each['input']}, which needs a newer drillkit"
-                ) from None
+                raise SetupError(too_new(file, each["input"])) from None
         raise SetupError(f"{file} is damaged, or was not written by drillkit") from None
 
 

@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple, Self
 from pydantic import model_validator
 
 from drillkit.records.base import Record
-from drillkit.records.errors import SetupError
+from drillkit.records.errors import SetupError, too_new
 from drillkit.world.models.talk import Answer
 from drillkit.world.models.vectors import unpack
 
@@ -111,10 +111,7 @@ def _is_header(value: object) -> bool:
     if not isinstance(value, dict) or "format" not in value:
         return False
     if value["format"] != FORMAT:
-        raise ValueError(
-            f"this cassette has format {value['format']}, and this drillkit reads format "
-            f"{FORMAT}; upgrade drillkit"
-        )
+        raise ValueError(too_new("this cassette", value["format"]))
     return True
 
 

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Iterable, Sequence
 
+from drillkit.records.calls import CHARACTERS_PER_TOKEN
 from drillkit.world.models.talk import Answer, Call, Question
-
-_CHARACTERS_PER_TOKEN = 4
 
 
 def question_tokens(question: Question) -> int:
@@ -32,4 +31,4 @@ def _calls_text(calls: Iterable[Call]) -> str:
 
 
 def _tokens(text: str) -> int:
-    return -(-len(text) // _CHARACTERS_PER_TOKEN)
+    return -(-len(text) // CHARACTERS_PER_TOKEN)

@@ -1,14 +1,11 @@
 """Calls a real model: with its own key only, with patience, and no more often than allowed."""
 
 import asyncio
-import contextlib
 import ipaddress
 import json
 import os
-import time
 import urllib.request
 from collections.abc import Awaitable, Callable, Mapping
-from email.utils import parsedate_to_datetime
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -20,6 +17,7 @@ from drillkit.world.models.apis.wire import parse_object
 from drillkit.world.models.placeholders import REDACTED
 from drillkit.world.models.talk import Json, Refused, Unanswered
 from drillkit.world.models.volatile import SHORTEST_SECRET
+from drillkit.world.retry_after import seconds_in
 
 T = TypeVar("T")
 
@@ -153,14 +151,6 @@ def _wait(state: tenacity.RetryCallState) -> float:
     error = state.outcome and state.outcome.exception()
     asked = error.retry_after if isinstance(error, _Transient) else None
     return _BACKOFF(state) if asked is None else asked
-
-
-def seconds_in(retry_after: str) -> float | None:
-    with contextlib.suppress(ValueError):
-        return max(0.0, float(retry_after))
-    with contextlib.suppress(ValueError, OverflowError):
-        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
-    return None
 
 
 def _complaint(text: str) -> tuple[str, str | None]:
