@@ -3,7 +3,7 @@ BIN := .venv/bin
 OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo images test test-slow test-cases test-crewai test-models bench bench-audit bench-guard \
+.PHONY: install demo images test test-slow test-ci test-cases test-crewai test-models bench bench-audit bench-guard \
 	bench-memory bench-report bench-trust bench-unruly sample lint lock
 
 install: .venv/installed
@@ -25,6 +25,9 @@ test: install $(OLDER_LANGGRAPHS)
 
 test-slow: install $(OLDER_LANGGRAPHS)
 	$(BIN)/pytest -n 2 --dist worksteal -m slow
+
+test-ci: install $(OLDER_LANGGRAPHS)
+	$(BIN)/pytest -n 2 --dist worksteal -m ci
 
 .venv/langgraph-%/installed: tests/older/langgraph-%.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)

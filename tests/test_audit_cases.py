@@ -4,6 +4,8 @@ import pytest
 from auditing import audit_of
 from drilling import CASES, drillkit
 
+pytestmark = pytest.mark.slow
+
 # Each has a last result that no output schema names. Those that draw a UUID and build their keys
 # from it draw another when they are replayed from before that node.
 BORNE_OUT = {

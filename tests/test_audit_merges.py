@@ -8,6 +8,8 @@ from drillkit.audit.merges import statement
 from drillkit.records.study import Field
 from drillkit.scenario.audit import AuditKeys
 
+pytestmark = pytest.mark.slow
+
 REDUCERS = '''
     import itertools, time
     from langgraph.channels import Topic

@@ -6,6 +6,8 @@ from drilling import one_node
 
 from drillkit.scenario.audit import AuditKeys
 
+pytestmark = pytest.mark.slow
+
 FIELDS = "step: int = 0; scratch: str = ''; note: str = ''; way: str = ''; total: int = 0"
 KINDS_OF_STATE = {
     "TypedDict": (f"class State(TypedDict, total=False): {FIELDS}", "state.get({!r})"),

@@ -2,12 +2,17 @@
 
 import json
 
+import pytest
 from drilling import CASES, drillkit
+
+QUICK = {"order-confirmation", "invoice-dispatch", "webhook-setup"}  # one for each verdict
 
 
 def pytest_generate_tests(metafunc):
     option = metafunc.config.getoption
-    metafunc.parametrize("case", sorted(path.parent.name for path in CASES.glob("*/expected.json")))
+    names = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
+    later = [pytest.mark.slow, pytest.mark.ci]
+    metafunc.parametrize("case", [pytest.param(x, marks=later * (x not in QUICK)) for x in names])
     metafunc.parametrize("where", option("--case-runtimes").split(","))
     metafunc.parametrize("seed", option("--case-seeds").split(","))
 

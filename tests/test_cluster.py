@@ -11,7 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client
-from drilling import CASES, ENV, drillkit, eventually
+from drilling import CASES, ENV, drillkit, eventually, until
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
@@ -51,14 +53,11 @@ def test_a_drill_that_loses_a_worker_finds_what_a_local_one_does(cluster, tmp_pa
     options = [CASES / "order-confirmation", "--runtime", "process", "--seed", 3]
     out = tmp_path / "remote"
 
-    @eventually
-    def wait_until_midway():
-        assert len(list(out.glob("histories/trial-*"))) >= 8
-
     with ThreadPoolExecutor() as pool:
         running = pool.submit(drillkit, "run", *options, "--scheduler", address, out=out)
-        wait_until_midway()
+        until(lambda: len(list(out.glob("histories/trial-*"))) >= 8)
         assert not (out / "results.json").exists()
+        assert list(tmp_path.glob("a/drillkit-*")), "the worker has not taken part"
         os.kill(workers[0].pid, signal.SIGKILL)
     remote, local = running.result(), drillkit("run", *options, "--jobs", 1, out=tmp_path / "local")
 
@@ -72,8 +71,7 @@ def test_a_drill_that_loses_a_worker_finds_what_a_local_one_does(cluster, tmp_pa
     assert remote.status == 1, remote.output
     assert gist(remote) == gist(local)
     assert remote.results["warm"]
-    assert list((tmp_path / "a").glob("drillkit-*")), "the killed worker had not taken part"
-    assert not list((tmp_path / "b").glob("drillkit-*"))
+    until(lambda: not list(tmp_path.glob("[ab]/drillkit-*")))
 
 
 def test_an_unreachable_scheduler_is_exit_2(tmp_path):

@@ -5,6 +5,8 @@ import json
 import pytest
 from drilling import one_node, write_project
 
+pytestmark = pytest.mark.slow
+
 ASYNC = """
 import asyncio, json, os
 import asyncpg, psycopg2

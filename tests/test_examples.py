@@ -37,6 +37,7 @@ FINDINGS = {
 HAS_SEVERAL = {"autogen", "marks", "node"}  # How many of its findings come first is a race.
 IN_DOCKER = {"node", "fault-postgres-restart", "fault-sigterm", "fault-zombie"}
 IN_DOCKER |= {"hosts", "own-image", "postgres", "redis", "server"}
+IN_CI = {"postgres", "server", "dbos", "fault-twins"}
 
 
 def test_no_example_is_left_out():
@@ -44,9 +45,15 @@ def test_no_example_is_left_out():
     assert {name for name in folders if not name.startswith("swap-")} == {*FINDINGS, "refunds"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("twin", ["faulty", "repaired"])
 @pytest.mark.parametrize(
-    "example", [x for x in FINDINGS if x != "crewai" or "CREWAI_PYTHON" in os.environ]
+    "example",
+    [
+        pytest.param(x, marks=[pytest.mark.ci] * (x in IN_CI))
+        for x in FINDINGS
+        if x != "crewai" or "CREWAI_PYTHON" in os.environ
+    ],
 )
 def test_example(example, twin, request, tmp_path):
     if example in IN_DOCKER:

@@ -25,6 +25,7 @@ def endings(history):
     return [(life["ending"], life["exit_status"]) for life in history["lives"]]
 
 
+@pytest.mark.slow
 def test_sigkill_follows_when_the_grace_period_ends(drill, project, runtime):
     handler = """
         import signal, time
@@ -36,6 +37,7 @@ def test_sigkill_follows_when_the_grace_period_ends(drill, project, runtime):
     assert history["lives"][0]["stdout"] == "busy\n"
 
 
+@pytest.mark.slow
 def test_a_zombies_request_is_applied_after_the_second_life(drill, project, runtime):
     one_node(project)
     done, history = replay(drill, f"{RECEIVED}+zombie", "--runtime", runtime)
@@ -43,6 +45,7 @@ def test_a_zombies_request_is_applied_after_the_second_life(drill, project, runt
     assert (done.status, writes) == (0, [(1, "work", "applied"), (0, "work", "replayed")])
 
 
+@pytest.mark.slow
 def test_all_of_a_zombie_stands_still(drill, project, runtime):
     heartbeat = """
         import pathlib, threading, time
@@ -63,6 +66,7 @@ def test_all_of_a_zombie_stands_still(drill, project, runtime):
     assert endings(history) == [("exited", 0)] * 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manner", ["", " | fcntl.LOCK_NB"], ids=["waits", "gives up"])
 def test_a_lock_on_the_job_survives_rivals(drill, project, manner):
     node = """
@@ -78,6 +82,7 @@ def test_a_lock_on_the_job_survives_rivals(drill, project, manner):
     assert {each["fault"] for each in done.results["trials"]} == {None, "twins", "zombie"}
 
 
+@pytest.mark.slow
 def test_twins_parked_on_an_approval_both_act_on_it(tmp_path, runtime):
     options = ["--runtime", runtime, "--kill", "waiting:pay+twins"]
     done = drillkit("replay", EXAMPLES / "fault-twins/faulty.yaml", *options, out=tmp_path)
@@ -89,11 +94,13 @@ def test_twins_parked_on_an_approval_both_act_on_it(tmp_path, runtime):
     assert "Second twin" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_rivals_that_pin_their_hash_seed(drill, project):
     one_node(project, target={"env": {"PYTHONHASHSEED": "0"}}, faults=["zombie", "twins"])
     assert drill("--kills", 1).status == 0
 
 
+@pytest.mark.slow
 def test_a_process_that_fails_of_a_lost_reply_is_resumed(drill, project):
     one_node(project)
     done, history = replay(drill, f"{AT_THE_CHARGE}+lost-reply")
@@ -101,6 +108,7 @@ def test_a_process_that_fails_of_a_lost_reply_is_resumed(drill, project):
     assert "RemoteDisconnected" in history["lives"][0]["stderr"]
 
 
+@pytest.mark.slow
 def test_a_mail_that_is_sent_again_after_a_lost_reply(drill, project):
     node = """
         import smtplib, tenacity
@@ -116,6 +124,7 @@ def test_a_mail_that_is_sent_again_after_a_lost_reply(drill, project):
     assert (done.found(), len(history["lives"])) == ([("duplicate-effect", "lost-reply")], 1)
 
 
+@pytest.mark.slow
 def test_a_commit_whose_reply_is_lost(images, tmp_path):
     options = ["--runtime", "process", "--kill", "applied:ship:db:COMMIT:/stock+lost-reply"]
     done = drillkit("replay", EXAMPLES / "postgres/faulty.yaml", *options, out=tmp_path)
@@ -123,6 +132,7 @@ def test_a_commit_whose_reply_is_lost(images, tmp_path):
     assert "OperationalError" in done.history("trial-1")["lives"][0]["stderr"]
 
 
+@pytest.mark.slow
 def test_a_commit_that_is_retried_through_a_restart_of_postgres(images, drill, project):
     node = """
         import psycopg, tenacity
@@ -140,6 +150,7 @@ def test_a_commit_that_is_retried_through_a_restart_of_postgres(images, drill, p
     assert endings(history) == [("exited", 0)]
 
 
+@pytest.mark.slow
 def test_a_server_in_a_rolling_deploy(drill, project):
     routes = """
         @app.post("/run")
@@ -156,6 +167,7 @@ def test_a_server_in_a_rolling_deploy(drill, project):
     assert {each["fault"] for each in done.results["trials"]} == {None, "sigterm", "lost-reply"}
 
 
+@pytest.mark.slow
 def test_damage_that_a_plain_kill_does_is_not_blamed_on_a_fault(drill, project):
     one_node(project, UNKEYED, faults="lost-reply")
     done = drill("--kills", 1)
@@ -163,12 +175,14 @@ def test_damage_that_a_plain_kill_does_is_not_blamed_on_a_fault(drill, project):
     assert "lost-reply was not tried at 1 point" in done.output
 
 
+@pytest.mark.slow
 def test_a_fault_with_no_point_is_inconclusive(drill, project):
     one_node(project, "return {}", services={}, target={"env": {"API": ""}}, faults="lost-reply")
     done = drill("--kills", 1)
     assert (done.status, done.codes()) == (3, {"fault-untested"})
 
 
+@pytest.mark.slow
 def test_it_is_named_beside_a_finding_too_which_a_gate_may_waive(drill, project):
     keys = {"services": {}, "target": {"env": {"API": ""}}, "faults": "lost-reply"}
     one_node(project, "return {}", preamble="open('started', 'x')", **keys)

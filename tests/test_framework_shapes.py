@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from drilling import write_project
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = Path(__file__).with_name("frameworks")
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from drilling import write_project
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = Path(__file__).with_name("frameworks")
 CREWAI = os.environ.get("CREWAI_PYTHON")  # `make test-crewai` sets it.
 SEAMS = {

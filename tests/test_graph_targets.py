@@ -5,6 +5,8 @@ import json
 import pytest
 from drilling import graph_project, write_project
 
+pytestmark = pytest.mark.slow
+
 CHAIN = """
     def first(state):
         return state | {"charge": post("/charges", {"cents": 5}, "order-1")}

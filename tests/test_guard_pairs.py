@@ -6,6 +6,8 @@ import shutil
 import pytest
 from drilling import EXAMPLES, drillkit
 
+pytestmark = [pytest.mark.slow, pytest.mark.ci]
+
 FAULTS = {
     "layers": ({("resume-crashed", "provider-refused")}, "context_tokens"),
     "manifest": ({("lost-effect", "mixed-state")}, "guard.record.manifest()"),

@@ -38,11 +38,11 @@ def file(tmp_path):
     return tmp_path / "reports" / "drillkit.db"
 
 
-def record(file, drills, commits="", **facts):
+def record(file, drills, commits="", folder="run", **facts):
     logbook = Logbook(Database(file))
     for day, letter in enumerate(drills):
         results = drilled(**DRILLS[letter], day=day, commit=commits[day : day + 1], **facts)
-        past = logbook.add(results, Path(f"run-{day}"))
+        past = logbook.add(results, Path(f"{folder}-{day}"))
     return past
 
 
@@ -113,7 +113,7 @@ def test_open_findings_go_first_and_then_what_has_gone_longest_untried(file):
 
 def test_drills_in_many_processes_share_a_new_database(file):
     with ProcessPoolExecutor(4, get_context("spawn")) as pool:
-        list(pool.map(record, [file] * 4, ["X" * 10] * 4))
+        list(pool.map(record, [file] * 4, ["X" * 10] * 4, [""] * 4, "abcd"))
     (finding,) = Logbook(Database(file)).findings()
     assert finding.times_seen == len(Logbook(Database(file)).drills()) == 40
 

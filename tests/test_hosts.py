@@ -9,6 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from drilling import KEYED, one_node
 
+pytestmark = pytest.mark.slow
+
 CLIENTS = {
     "urllib": "urllib.request.urlopen(url, b'{}')",
     "requests": "requests.post(url, json={})",

@@ -29,6 +29,7 @@ def test_marks_import_nothing_else_of_drillkit():
     assert subprocess.check_output([sys.executable, "-c", program]) == b"drillkit.marks\n"
 
 
+@pytest.mark.slow
 def test_python_with_no_probe_is_drilled_at_the_wire(drill, project):
     one_node(project, UNKEYED, target={"probe": False})
     done = drill("--fail-fast")

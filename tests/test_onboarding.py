@@ -29,6 +29,7 @@ def copy_of(example, project, *files):
     return project
 
 
+@pytest.mark.slow
 def test_a_graph_with_a_context_from_langgraph_json(project, drill):
     done, scenario = init(copy_of("graph", project, "langgraph.json", "loyalty.py"))
 
@@ -41,6 +42,7 @@ def test_a_graph_with_a_context_from_langgraph_json(project, drill):
     assert drill("--fail-fast").found() == [("changed-effect", "store-rewritten")]
 
 
+@pytest.mark.slow
 def test_a_graph_that_wants_its_approval_in_a_list(project, drill):
     copy_of("approvals", project, "expenses.py")
     done, scenario = init(project, "--graph", "expenses.py:faulty")
@@ -51,6 +53,7 @@ def test_a_graph_that_wants_its_approval_in_a_list(project, drill):
     assert ("duplicate-effect", "before-interrupt") in drill().found()
 
 
+@pytest.mark.slow
 def test_an_agent_gets_marks_for_its_tools(project):
     _, scenario = init(copy_of("tools", project, "support.py"), "--graph", "support.py:faulty")
     assert scenario["tools"] == {"find_order": "read-only", "add_credit": "effect"}
@@ -83,6 +86,7 @@ def test_a_script_with_a_host_a_key_and_files(project, drill):
     assert (done.found(), done.codes()) == ([("duplicate-effect", "no-key")], set())
 
 
+@pytest.mark.slow
 def test_a_fastapi_application(project, drill):
     source = """
         import sqlite3
@@ -141,6 +145,7 @@ def test_a_mail_server_and_a_mail_api_are_two_services(names, tmp_path):
     assert {name: x.kind for name, x in services.items()} == {"mail": "smtp", "mail-api": "http"}
 
 
+@pytest.mark.slow
 def test_a_dry_run_that_cannot_get_through_leaves_the_reason_in_the_file(project):
     done, scenario = init(copy_of("hosts", project, "billing.py"))
     assert done.status == 3
@@ -220,6 +225,7 @@ def test_the_published_schema_is_current_and_accepts_every_example():
     assert not validator.is_valid({"target": {"comand": "python pipeline.py"}})
 
 
+@pytest.mark.slow
 def test_what_may_be_a_write_is_not_taken_for_a_read(project):
     program = """
         import requests

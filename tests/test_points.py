@@ -5,6 +5,8 @@ import json
 import pytest
 from drilling import UNKEYED, one_node, write_project
 
+pytestmark = pytest.mark.slow
+
 PROGRAM = """
 import asyncio, json, operator, os, sys, urllib.request
 from typing import Annotated, TypedDict

@@ -3,9 +3,12 @@
 import shutil
 import threading
 
+import pytest
 from chains import causes, chain
 from drilling import CASES
 from upstreams import tool_call, upstream
+
+pytestmark = pytest.mark.slow
 
 KEY = "the-key-of-the-upstream"
 ASK = {"choose": 'post("/assignments", {"queue": ask("Which queue")}, "assign")'}

@@ -101,6 +101,7 @@ def test_the_target_sees_the_probe_but_not_drillkit_and_keeps_its_sitecustomize(
     assert drill().status == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("survives", "found"),
     [(None, ["home", "kept", "work"]), (["kept"], ["kept"]), (["~/home"], ["home"])],

@@ -53,6 +53,7 @@ def news(hook):
     return [event["kind"] for notice in heard for event in notice["events"]]
 
 
+@pytest.mark.slow
 def test_nights_under_cron(tmp_path, hook):
     root = tmp_path / "50% of 'mine'"
     one_node(root / "drills", UNKEYED)

@@ -3,7 +3,10 @@
 import json
 import textwrap
 
+import pytest
 from drilling import write_project
+
+pytestmark = pytest.mark.slow
 
 APP = """
 import json, os, sqlite3, threading, urllib.request, uuid

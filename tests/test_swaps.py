@@ -8,6 +8,8 @@ import pytest
 from chains import causes, chain, grades, script
 from drilling import CASES, drillkit
 
+pytestmark = pytest.mark.slow
+
 SWAP = {"from": "old", "to": "new"}
 PRICING = {
     "note": 'return {"note": ask("Note the price")}',

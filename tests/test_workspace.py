@@ -94,6 +94,7 @@ def test_a_mirror_leaves_untouched_files_in_place(tmp_path):
         assert os.fstat(held.fileno()).st_nlink == 1
 
 
+@pytest.mark.slow
 def test_half_finished_checkpoints_in_the_folder_are_named_and_can_be_excluded(project, drill):
     node = 'assert "DRILLKIT_PROBE" in os.environ; return {"charge": post("/charges", {}, "k")}'
     one_node(project, node)
@@ -106,6 +107,7 @@ def test_half_finished_checkpoints_in_the_folder_are_named_and_can_be_excluded(p
     assert drill("--kills", 1).status == 0
 
 
+@pytest.mark.slow
 def test_a_store_outside_the_workspace_is_named(project, drill, tmp_path):
     one_node(project, store=repr(str(tmp_path / "shared.db")))
     done = drill()
