@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 from unittest import mock
 
-from drillkit.cli.common import drill_and_report, errors_as_exit_status
+from drillkit.cli.drilling import drill_and_report
+from drillkit.cli.exits import errors_as_exit_status
 from drillkit.plan import trials as plan
 from drillkit.scenario.load import load_project
 
