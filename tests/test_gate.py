@@ -89,7 +89,7 @@ def test_a_gate_that_tests_nothing_holds(tmp_path):
     assert gate(tmp_path, "empty").status == 2
 
 
-def pytest(folder, *args):
+def run_pytest(folder, *args):
     command = [sys.executable, "-m", "pytest", "-q", "-rA", "-p", "no:xdist", *args]
     return subprocess.run(command, cwd=folder, env=ENV, capture_output=True, text=True).stdout
 
@@ -105,10 +105,10 @@ def test_pytest_collects_scenarios_when_asked_and_else_imports_nothing(tmp_path)
             assert own == {"drillkit", "drillkit.pytest_plugin"}
     """
     write_project(tmp_path, test_own_py=test, compose_yaml="services: {}", pytest_ini="[pytest]")
-    assert pytest(tmp_path).splitlines()[-1].startswith("1 passed")
+    assert run_pytest(tmp_path).splitlines()[-1].startswith("1 passed")
 
     options = " ".join(map(str, QUICK))
-    output = pytest(tmp_path, "--drillkit", "-m", "drillkit", f"--drillkit-options={options}")
+    output = run_pytest(tmp_path, "--drillkit", "-m", "drillkit", f"--drillkit-options={options}")
     assert "PASSED keyed/scenario.yaml::drill" in output
     assert "FAILED unkeyed/scenario.yaml::drill" in output
     assert "duplicate-effect in work" in output
@@ -121,7 +121,7 @@ def test_pytest_does_not_pass_when_it_finds_no_scenario(tmp_path):
     write_project(tmp_path / "tests", test_own_py="def test_own(): pass")
     write_project(tmp_path, pytest_ini="[pytest]\ntestpaths = tests\ndrillkit = true")
     for args in ((), ("--drillkit", "tests")):
-        output = pytest(tmp_path, *args)
+        output = run_pytest(tmp_path, *args)
         assert "No scenario was collected" in output
         assert output.splitlines()[-1].startswith("1 failed, 1 passed")
-    assert pytest(tmp_path, "tests").splitlines()[-1].startswith("1 passed")
+    assert run_pytest(tmp_path, "tests").splitlines()[-1].startswith("1 passed")
