@@ -16,8 +16,8 @@ from by_hand import LONG_CHAIN, Api, seconds_per_trial
 
 from drillkit.engine.lab_setup import open_lab
 from drillkit.engine.options import Options
-from drillkit.judge.damage import judge
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.compare.damage import judge
 from drillkit.records.history import Attempt, History, Life, Trial
 from drillkit.scenario.load import load_project
 

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from histories import expect, history, post
 
 from drillkit.judge import summary
-from drillkit.judge.damage import judge
-from drillkit.judge.findings import describe, group_by_cause
+from drillkit.judge.compare.damage import judge
+from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.records.results import Results
 
 HOSTILE = "=1+1 <script>window.hit=1</script><img src=x>[red]\x1b[2J\uffff | @all ``` [a](b)"

@@ -3,8 +3,8 @@
 import random
 import uuid
 
-from drillkit.judge.damage import judge
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.compare.damage import judge
 from drillkit.records.calls import ModelCall, ToolCall
 from drillkit.records.history import Attempt, Ending, GraphRun, History, Life, TaskRun, Trial
 from drillkit.scenario.schema import Scenario

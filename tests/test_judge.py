@@ -8,8 +8,8 @@ from email.utils import formatdate
 import pytest
 from histories import NOW, expect, history, kinds, new_id, post
 
-from drillkit.judge.damage import judge
-from drillkit.judge.findings import describe, group_by_cause
+from drillkit.judge.compare.damage import judge
+from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.records.history import Disposition, Ending, TaskRun
 
 

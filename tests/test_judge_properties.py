@@ -13,7 +13,7 @@ from histories import post as make_post
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from drillkit.judge.matching import Fact, match
+from drillkit.judge.compare.matching import Fact, match
 
 ID_STYLES = {
     "uuid": lambda rng: str(uuid.UUID(int=rng.getrandbits(128))),

@@ -10,7 +10,7 @@ from drilling import drillkit
 from histories import expect, history, post
 from rich.console import Console
 
-from drillkit.judge.evidence import evidence
+from drillkit.judge.explain.evidence import evidence
 from drillkit.records.errors import SetupError
 from drillkit.records.verdicts import Doubt
 from drillkit.report.files import write_index

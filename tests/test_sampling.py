@@ -5,7 +5,7 @@ import random
 import pytest
 from histories import history, said
 
-from drillkit.judge.sampling import Culprit, culprit, rate, redrawn
+from drillkit.judge.baseline.sampling import Culprit, culprit, rate, redrawn
 from drillkit.records.history import TaskRun
 
 

@@ -5,7 +5,7 @@ from histories import NOW, history, new_id, post, said, scenario
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.swap.examine import examine
 from drillkit.judge.swap.policy import Setting, settle
 from drillkit.judge.swap.sides import Sides

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from drillkit.audit.remarks import actors, remark
-from drillkit.judge.diagnosis import blind_read_before
-from drillkit.judge.expectation import Expectation
-from drillkit.judge.view import Subject
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.explain.diagnosis import blind_read_before
+from drillkit.judge.normalize.view import Subject
 from drillkit.records.audit import Refiring, Remark, RemarkKind
 from drillkit.records.history import FILE, Ending, History
 from drillkit.records.study import Study

@@ -8,7 +8,7 @@ from drillkit.engine.opening import in_session
 from drillkit.engine.options import Options
 from drillkit.engine.session import Session
 from drillkit.engine.studies import Studies
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.summary import distinct
 from drillkit.records.audit import Audit
 from drillkit.records.events import Listener

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from drillkit.engine.session import Session
-from drillkit.judge import health, serials
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline import health, serials
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.records.events import Event, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.verdicts import Doubt

@@ -5,8 +5,8 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 
-from drillkit.judge import health
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline import health
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Scenario

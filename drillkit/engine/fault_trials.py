@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from drillkit.engine.session import Session
 from drillkit.engine.trials import Planned, Trials
 from drillkit.judge import summary
-from drillkit.judge.notes import fault_left_out
+from drillkit.judge.explain.notes import fault_left_out
 from drillkit.plan import faults as plan
 from drillkit.plan.points import Candidate
 from drillkit.plan.trials import choose

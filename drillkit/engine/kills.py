@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.session import Session
 from drillkit.engine.trials import Planned, Trials
-from drillkit.judge.damage import judge
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.baseline.sampling import redrawn
+from drillkit.judge.compare.damage import judge
 from drillkit.judge.judgement import Judgement, conclude
-from drillkit.judge.sampling import redrawn
 from drillkit.plan import trials as plan
 from drillkit.plan.points import Candidate
 from drillkit.records.history import History

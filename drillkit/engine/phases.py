@@ -16,10 +16,10 @@ from drillkit.engine.swap_referee import SwapReferee
 from drillkit.engine.swaps import Swaps
 from drillkit.engine.trials import Trials
 from drillkit.judge import summary
-from drillkit.judge.blind_spots import blind_spots
-from drillkit.judge.evidence import evidence
-from drillkit.judge.findings import describe, group_by_cause
-from drillkit.judge.notes import cassette_notes, coverage_notes, trial_notes
+from drillkit.judge.baseline.blind_spots import blind_spots
+from drillkit.judge.explain.evidence import evidence
+from drillkit.judge.explain.findings import describe, group_by_cause
+from drillkit.judge.explain.notes import cassette_notes, coverage_notes, trial_notes
 from drillkit.plan.points import Candidate, find_points
 from drillkit.records.audit import Audit
 from drillkit.records.results import Evidence, Finding, Results

@@ -6,8 +6,8 @@ from drillkit.engine.session import Session
 from drillkit.engine.swap_referee import SwapReferee
 from drillkit.engine.trials import Planned, Trials
 from drillkit.judge import summary
+from drillkit.judge.baseline.sampling import Culprit, culprit, rate
 from drillkit.judge.judgement import Judgement
-from drillkit.judge.sampling import Culprit, culprit, rate
 from drillkit.judge.swap.examine import examine
 from drillkit.plan.swaps import Step
 from drillkit.records.history import History, Trial

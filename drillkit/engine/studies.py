@@ -7,8 +7,8 @@ from collections import Counter
 from drillkit.audit import reads, travel
 from drillkit.audit.conclusion import Observations, has_fields
 from drillkit.engine.session import Session
-from drillkit.judge import health
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline import health
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.records.audit import Gap, RemarkKind
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import LANGGRAPH, History, Trial

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.session import Session
-from drillkit.judge import health
-from drillkit.judge.expectation import Expectation
+from drillkit.judge.baseline import health
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.judgement import Damage, Judgement
 from drillkit.judge.swap.examine import examine
 from drillkit.judge.swap.policy import Setting, names_of, settle

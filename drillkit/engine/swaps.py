@@ -9,8 +9,8 @@ from drillkit.engine.session import Session
 from drillkit.engine.swap_referee import SwapReferee
 from drillkit.engine.trials import Planned, Trials
 from drillkit.judge import summary
+from drillkit.judge.explain.notes import swap_notes
 from drillkit.judge.judgement import Judgement
-from drillkit.judge.notes import swap_notes
 from drillkit.judge.swap import chart
 from drillkit.judge.swap.policy import names_of
 from drillkit.plan import swaps as plan

@@ -10,8 +10,8 @@ from typing import NamedTuple, Protocol
 from drillkit.engine import stopping
 from drillkit.engine.session import Session
 from drillkit.judge import summary
-from drillkit.judge.expectation import Expectation
-from drillkit.judge.findings import Case, group_by_cause
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.explain.findings import Case, group_by_cause
 from drillkit.judge.judgement import Damage, Judgement
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from drillkit.judge import cost
-from drillkit.judge.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
-from drillkit.judge.tools import repeated_unobserved
+from drillkit.judge.explain import cost
+from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
+from drillkit.judge.explain.tools import repeated_unobserved
 from drillkit.records.faults import Fault
 from drillkit.records.history import Disposition, Ending, History
 from drillkit.records.results import Kind, TrialResult

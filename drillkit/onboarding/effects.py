@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from drillkit.judge.tools import unobserved
+from drillkit.judge.explain.tools import unobserved
 from drillkit.onboarding.draft import Draft
 from drillkit.records.history import FILE, History, ToolRun
 from drillkit.records.wording import listing

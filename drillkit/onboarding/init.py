@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from drillkit.judge import health, summary
+from drillkit.judge import summary
+from drillkit.judge.baseline import health
 from drillkit.onboarding import servers, variables
 from drillkit.onboarding.code import Candidate, Code
 from drillkit.onboarding.draft import Draft

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from drillkit.judge.damage import across_lives
+from drillkit.judge.compare.damage import across_lives
+from drillkit.judge.normalize.view import Subject, View, grouped
 from drillkit.judge.swap.decisions import Known, Scales
 from drillkit.judge.swap.sides import Run
-from drillkit.judge.view import Subject, View, grouped
 
 Key = Callable[[Subject], str]
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.judge.differences import ABSENT, items_of
-from drillkit.judge.rules import Place, wildcard
-from drillkit.judge.shapes import canonical
+from drillkit.judge.compare.differences import ABSENT, items_of
+from drillkit.judge.normalize.rules import Place, wildcard
+from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.swap.prose import Prose, distance
 from drillkit.records.history import SET
 

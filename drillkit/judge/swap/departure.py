@@ -4,10 +4,10 @@ from collections import Counter
 
 from pydantic import JsonValue
 
-from drillkit.judge.compare import Comparison, compare
-from drillkit.judge.differences import ABSENT
-from drillkit.judge.sampling import kept_answers
-from drillkit.judge.shapes import canonical
+from drillkit.judge.baseline.sampling import kept_answers
+from drillkit.judge.compare.differences import ABSENT
+from drillkit.judge.compare.pairs import Comparison, compare
+from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.swap.decisions import parsed_json
 from drillkit.judge.swap.sides import Run
 from drillkit.records.calls import ModelCall

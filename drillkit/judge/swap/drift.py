@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.judge.compare import Comparison, Pair
-from drillkit.judge.differences import ABSENT, RELINKED
-from drillkit.judge.rules import Place
+from drillkit.judge.compare.differences import ABSENT, RELINKED
+from drillkit.judge.compare.pairs import Comparison, Pair
+from drillkit.judge.normalize.rules import Place
+from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, STATE, Subject
 from drillkit.judge.swap.decisions import Drift, Known, Scales, closest_to
 from drillkit.judge.swap.sides import Run, ToolUse
-from drillkit.judge.view import OUTCOME_IN_WORDS, STATE, Subject
 from drillkit.records.points import node_of
 from drillkit.records.wording import brief
 

@@ -5,21 +5,26 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from drillkit.judge import diagnosis
-from drillkit.judge.causes import Cause
-from drillkit.judge.compare import compare
-from drillkit.judge.damage import across_lives
-from drillkit.judge.endings import bad_ending, failed_checks
-from drillkit.judge.health import blind_read_doubt, is_unanswered, life_doubts, unkilled_doubt
+from drillkit.judge.baseline.health import (
+    blind_read_doubt,
+    is_unanswered,
+    life_doubts,
+    unkilled_doubt,
+)
+from drillkit.judge.compare.damage import across_lives
+from drillkit.judge.compare.endings import bad_ending, failed_checks
+from drillkit.judge.compare.order import out_of_order
+from drillkit.judge.compare.pairs import compare
+from drillkit.judge.explain import diagnosis
+from drillkit.judge.explain.causes import Cause
 from drillkit.judge.judgement import Damage
-from drillkit.judge.order import out_of_order
+from drillkit.judge.normalize.view import Subject
 from drillkit.judge.swap import counts
 from drillkit.judge.swap.decisions import Scales, parsed_json
 from drillkit.judge.swap.departure import departure
 from drillkit.judge.swap.drift import first_stray, stray_effect
 from drillkit.judge.swap.prose import Prose
 from drillkit.judge.swap.sides import Sides
-from drillkit.judge.view import Subject
 from drillkit.records.calls import ModelCall
 from drillkit.records.history import Ending, History, Life
 from drillkit.records.points import node_of

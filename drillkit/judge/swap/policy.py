@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from drillkit.judge.causes import Cause
+from drillkit.judge.explain.causes import Cause
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.swap.examine import Grading
 from drillkit.records.history import History

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.judge.expectation import Expectation
-from drillkit.judge.rules import Allowance, Place, Rule
-from drillkit.judge.shapes import MASKED, canonical
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.baseline.variation import widened
+from drillkit.judge.normalize.rules import Allowance, Place, Rule
+from drillkit.judge.normalize.shapes import MASKED, canonical
+from drillkit.judge.normalize.view import View
 from drillkit.judge.swap.decisions import parsed_json
-from drillkit.judge.variation import widened
-from drillkit.judge.view import View
 from drillkit.records.calls import ModelCall
 from drillkit.records.history import History
 from drillkit.records.results import Mask

@@ -2,8 +2,8 @@
 
 import re
 
-from drillkit.judge import diagnosis
-from drillkit.judge.causes import Cause
+from drillkit.judge.explain import diagnosis
+from drillkit.judge.explain.causes import Cause
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import Ending, History, Life
 from drillkit.records.results import Kind

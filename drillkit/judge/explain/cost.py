@@ -1,6 +1,6 @@
 """The work that a kill has a run do twice. That is cost, and not damage."""
 
-from drillkit.judge.diagnosis import node_runs
+from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.records.history import History
 
 

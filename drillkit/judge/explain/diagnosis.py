@@ -4,7 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable
 
-from drillkit.judge.causes import Cause
+from drillkit.judge.explain.causes import Cause
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.history import (
     CALL,

@@ -2,8 +2,8 @@
 
 import re
 
-from drillkit.judge.expectation import Expectation
-from drillkit.judge.ids import ID
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.normalize.ids import ID
 from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import listing

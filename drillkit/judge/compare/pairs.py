@@ -5,9 +5,9 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Literal
 
-from drillkit.judge.differences import Difference, closest, unlike
-from drillkit.judge.matching import Fact, Renaming, match
-from drillkit.judge.view import REPLY, Subject, View
+from drillkit.judge.compare.differences import Difference, closest, unlike
+from drillkit.judge.compare.matching import Fact, Renaming, match
+from drillkit.judge.normalize.view import REPLY, Subject, View
 
 Mark = Literal["same", "extra", "missing", "changed", "tolerated"]
 

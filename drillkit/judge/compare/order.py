@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from drillkit.judge.view import Subject, View
+from drillkit.judge.normalize.view import Subject, View
 from drillkit.records.history import TaskRun
 
 Graph = tuple[int, str]

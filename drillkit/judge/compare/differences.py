@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
-from drillkit.judge.rules import Place
-from drillkit.judge.shapes import canonical
+from drillkit.judge.normalize.rules import Place
+from drillkit.judge.normalize.shapes import canonical
 from drillkit.records.history import SET
 
 T = TypeVar("T")

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from drillkit.judge.differences import Difference, has_same_items, items_of
-from drillkit.judge.rules import Allowance, Rule
-from drillkit.judge.shapes import NUMBER, canonical
+from drillkit.judge.compare.differences import Difference, has_same_items, items_of
+from drillkit.judge.normalize.rules import Allowance, Rule
+from drillkit.judge.normalize.shapes import NUMBER, canonical
 
 
 def narrowest(difference: Difference, known: Mapping[str, Allowance]) -> tuple[str, Allowance]:

@@ -4,17 +4,22 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from drillkit.judge import diagnosis
-from drillkit.judge.causes import Cause
-from drillkit.judge.compare import Pair
-from drillkit.judge.differences import ABSENT, RELINKED, Difference
-from drillkit.judge.endings import bad_ending, failed_checks
-from drillkit.judge.expectation import Expectation
-from drillkit.judge.fault_advice import FAULT_ADVICE
-from drillkit.judge.health import blind_read_doubt, is_unanswered, life_doubts, unkilled_doubt
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.baseline.health import (
+    blind_read_doubt,
+    is_unanswered,
+    life_doubts,
+    unkilled_doubt,
+)
+from drillkit.judge.compare.differences import ABSENT, RELINKED, Difference
+from drillkit.judge.compare.endings import bad_ending, failed_checks
+from drillkit.judge.compare.order import out_of_order
+from drillkit.judge.compare.pairs import Pair
+from drillkit.judge.explain import diagnosis
+from drillkit.judge.explain.causes import Cause
+from drillkit.judge.explain.fault_advice import FAULT_ADVICE
 from drillkit.judge.judgement import Damage, Judgement, conclude
-from drillkit.judge.order import out_of_order
-from drillkit.judge.view import OUTCOME_IN_WORDS, STATE, Subject, grouped
+from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, STATE, Subject, grouped
 from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind

@@ -1,6 +1,6 @@
 """Why each fault does damage that a plain kill does not, and how to fix it."""
 
-from drillkit.judge.causes import Advice
+from drillkit.judge.explain.causes import Advice
 from drillkit.records.faults import Fault
 
 _ONE_WINS = (

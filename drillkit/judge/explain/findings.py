@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from drillkit.judge.causes import ADVICE, HOW_TO_RESUME, OF_THE_WHOLE_RUN, Cause
-from drillkit.judge.evidence import evidence
-from drillkit.judge.expectation import Expectation
-from drillkit.judge.fault_advice import FAULT_ADVICE
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.explain.causes import ADVICE, HOW_TO_RESUME, OF_THE_WHOLE_RUN, Cause
+from drillkit.judge.explain.evidence import evidence
+from drillkit.judge.explain.fault_advice import FAULT_ADVICE
+from drillkit.judge.explain.remedies import remedy
 from drillkit.judge.judgement import Damage, Judgement
-from drillkit.judge.remedies import remedy
 from drillkit.records.faults import Fault
 from drillkit.records.history import LANGGRAPH, History
 from drillkit.records.points import Point, PointKind, node_of

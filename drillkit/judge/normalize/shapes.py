@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from drillkit.judge.ids import ID, Reader
-from drillkit.judge.matching import Fact
-from drillkit.judge.rules import Allowance, Place, Rule, Rules
+from drillkit.judge.compare.matching import Fact
+from drillkit.judge.normalize.ids import ID, Reader
+from drillkit.judge.normalize.rules import Allowance, Place, Rule, Rules
 from drillkit.records.clocks import CLOCK
 from drillkit.records.history import SET
 

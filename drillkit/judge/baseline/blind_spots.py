@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from drillkit.judge.leftovers import leaking_store
+from drillkit.judge.baseline.leftovers import leaking_store
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt

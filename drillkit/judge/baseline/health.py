@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from drillkit.judge.leftovers import leftover_checkpoint
-from drillkit.judge.rules import wildcard
-from drillkit.judge.view import Subject
+from drillkit.judge.baseline.leftovers import leftover_checkpoint
+from drillkit.judge.normalize.rules import wildcard
+from drillkit.judge.normalize.view import Subject
 from drillkit.records.calls import CallEnding
 from drillkit.records.history import Attempt, Ending, History, Life
 from drillkit.records.points import node_of

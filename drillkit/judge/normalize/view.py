@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from drillkit.judge.ids import ID, Reader, Vocabulary
-from drillkit.judge.matching import Fact
-from drillkit.judge.rules import Place, Rules
-from drillkit.judge.shapes import MASKED, Shaped, Shaper, canonical
+from drillkit.judge.compare.matching import Fact
+from drillkit.judge.normalize.ids import ID, Reader, Vocabulary
+from drillkit.judge.normalize.rules import Place, Rules
+from drillkit.judge.normalize.shapes import MASKED, Shaped, Shaper, canonical
 from drillkit.records.clocks import Clock
 from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, History
 from drillkit.records.points import node_of

@@ -1,6 +1,6 @@
 """For each cause, the calls of drillkit's guard that remove it."""
 
-from drillkit.judge.causes import Cause
+from drillkit.judge.explain.causes import Cause
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import History
 from drillkit.scenario.schema import Scenario

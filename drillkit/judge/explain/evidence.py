@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from drillkit.judge.compare import Mark, Pair
-from drillkit.judge.diagnosis import node_runs
-from drillkit.judge.differences import ABSENT, Difference
-from drillkit.judge.expectation import Expectation
-from drillkit.judge.timing import Timing
-from drillkit.judge.view import STATE, Subject
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.compare.differences import ABSENT, Difference
+from drillkit.judge.compare.pairs import Mark, Pair
+from drillkit.judge.explain.diagnosis import node_runs
+from drillkit.judge.explain.timing import Timing
+from drillkit.judge.normalize.view import STATE, Subject
 from drillkit.records.history import Ending, History, Life, Trial
 from drillkit.records.points import Point, node_of
 from drillkit.records.results import Cell, Evidence, LifeStory, Row, Span

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
-from drillkit.judge.compare import Comparison, Pair, compare
-from drillkit.judge.differences import Difference
-from drillkit.judge.ids import Vocabulary
-from drillkit.judge.order import agreed_positions
-from drillkit.judge.rules import Allowance, Rule, Rules, declared
-from drillkit.judge.shapes import MASKED, canonical
-from drillkit.judge.variation import narrowest, widened
-from drillkit.judge.view import THREAD, View, clock_of, texts_of
+from drillkit.judge.baseline.variation import narrowest, widened
+from drillkit.judge.compare.differences import Difference
+from drillkit.judge.compare.order import agreed_positions
+from drillkit.judge.compare.pairs import Comparison, Pair, compare
+from drillkit.judge.normalize.ids import Vocabulary
+from drillkit.judge.normalize.rules import Allowance, Rule, Rules, declared
+from drillkit.judge.normalize.shapes import MASKED, canonical
+from drillkit.judge.normalize.view import THREAD, View, clock_of, texts_of
 from drillkit.records.history import History
 from drillkit.records.results import Mask
 from drillkit.records.verdicts import Doubt

@@ -1,0 +1,1 @@
+"""What the runs with no kill agree on, what varies between them, and what they leave untested."""

@@ -1,0 +1,1 @@
+"""Sets a trial beside the baseline, and names the damage."""
