@@ -38,6 +38,9 @@ class Witness:
         self.aim, self.is_doomed, self.points, self.refused = aim, False, [], []
         self.aim_reached = threading.Event()
 
+    def source_behind(self, origin):
+        return ()
+
     def task_behind(self, origin):
         return "node"
 

@@ -18,7 +18,7 @@ from drillkit.engine.stage import Fittings, Stage
 from drillkit.engine.target import Surroundings
 from drillkit.engine.workspace import HOME, LIFE, WORK, Workspace
 from drillkit.records.history import FILE, Attempt, History, Trial
-from drillkit.records.points import OUTSIDE
+from drillkit.records.points import OUTSIDE, Point
 from drillkit.runtimes.base import Room
 from drillkit.runtimes.warm import Forks
 from drillkit.scenario.target import OWN_PORT
@@ -95,6 +95,8 @@ class Bench:
                 await stack.enter_async_context(self._world.trial(stage.ledger, self._work))
                 if trial.fault:
                     await FAULTS[trial.fault](stage, trial.points[0])
+                elif trial.pause_at:
+                    await stage.live_with_pause(Point.parse(trial.pause_at), trial.pause_seconds)
                 else:
                     await self._live_through_kills(stage, wait_a_second)
                 return await self._history(stage, warm=bool(preloads))

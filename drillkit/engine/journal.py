@@ -26,6 +26,7 @@ from drillkit.records.history import (
 )
 from drillkit.records.limits import MAX_MESSAGES, MAX_POINTS, MAX_RECORDED_BYTES, megabytes
 from drillkit.records.points import OUTSIDE, Point
+from drillkit.records.source import Stack
 from drillkit.records.study import Study
 from drillkit.world.ledger import Origin
 
@@ -52,6 +53,7 @@ class Journal:
         self._task_numbers: dict[str, int] = {}
         self._running: dict[str, None] = {}
         self._senders: dict[int, str] = {}
+        self._sources: dict[int, Stack] = {}
         self._runs: list[GraphRun] = []
         self._threads: set[str | None] = set()
         self._states: dict[str, JsonValue] = {}
@@ -131,6 +133,10 @@ class Journal:
         leaves = [name for name in self._running if name not in enclosing]
         shared = posixpath.commonpath(leaves) if leaves else OUTSIDE
         return shared if shared in self._running else OUTSIDE
+
+    def source_behind(self, origin: Origin) -> Stack:
+        self._catch_up()
+        return self._sources.get(origin.port, ())
 
     def life(self, ending: Ending, exit_status: int, ended: float) -> Life:
         self._catch_up()

@@ -67,6 +67,13 @@ class Stage:
             await life.wait()
         return self.lives[-1]
 
+    async def live_with_pause(self, point: Point, seconds: float) -> None:
+        async with self.life(Aim(point, lives_on=True)) as life:
+            if await life.wait():
+                await asyncio.sleep(seconds)
+                life.hold.release()
+                await life.wait()
+
     async def kill_at(self, point: Point, survives: Collection[str] | None = None) -> bool:
         """Returns whether the kill landed, and then leaves what the next life is to find."""
         if is_killed := (await self.live(point)).ending is Ending.KILLED:

@@ -8,7 +8,7 @@ from drillkit.judge.explain import cost
 from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
 from drillkit.judge.explain.tools import repeated_unobserved
 from drillkit.records.faults import Fault
-from drillkit.records.history import Disposition, Ending, History
+from drillkit.records.history import Attempt, Disposition, Ending, History
 from drillkit.records.results import Kind, TrialResult
 from drillkit.records.swaps import Departure
 from drillkit.records.verdicts import Doubt
@@ -28,6 +28,10 @@ class Damage:
     blame: Literal["kill", "swap"] = "kill"
     fault: Fault | None = None
     """It takes the place of the cause."""
+    effect: Attempt | None = field(default=None, compare=False)
+    """The one that was damaged: the trial's, or the baseline's if it was lost."""
+    declaration: str = field(default="", compare=False)
+    """The scenario's lines that would forgive it, where only the owner can tell if it harms."""
 
     @property
     def may_be_chance(self) -> bool:

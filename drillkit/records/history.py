@@ -3,12 +3,13 @@
 from enum import StrEnum
 from typing import Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from drillkit.records.base import Record
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.faults import Fault
 from drillkit.records.points import OUTSIDE, Point
+from drillkit.records.source import Stack
 from drillkit.records.study import Orders, Study
 from drillkit.records.wording import status
 
@@ -22,6 +23,9 @@ class Trial(Record):
     """One for each life."""
     kill_after: float = 0
     """For a kill inside a task, the seconds from its start."""
+    pause_at: str | None = None
+    pause_seconds: float = 0
+    """For a control: the point at which it holds still in place of a kill, and for how long."""
     swap: Literal["alone", "hot", "resume"] | None = None
     """When the new side takes over: from the start, at a boundary, or after the first kill."""
     hot_at: tuple[str, ...] = ()
@@ -113,6 +117,15 @@ class TaskRun(Record):
     """The target may run this task before earlier work is stored."""
 
 
+class Line(Record):
+    """A line of standard output, or a JSON document over several."""
+
+    content: JsonValue
+    """Parsed, if it is an object or a list."""
+    when: Literal["before", "during", "between", "after"] | None = None
+    """Relative to the life's runs. With no run it is None, or `during` within a task."""
+
+
 class Ending(StrEnum):
     EXITED = "exited"
     KILLED = "killed"
@@ -130,6 +143,8 @@ class Life(Record):
     exit_status: int | None = None
     result: JsonValue = None
     """The last line of output, where that is JSON. For a server, the outcome that it reported."""
+    printed: tuple[Line, ...] = ()
+    """The end of its output, that line included, if it exited by itself and is no server."""
     failure: str = ""
     """How a server let its client down, in words that follow its name."""
     excess: str = ""
@@ -143,6 +158,10 @@ class Life(Record):
     runs: tuple[GraphRun, ...] = ()
     tasks: tuple[TaskRun, ...] = ()
     tools: tuple[ToolRun, ...] = ()
+    definitions: dict[str, Stack] = Field(default_factory=dict)
+    """Where each node that ran is defined."""
+    tools_offered: tuple[str, ...] = ()
+    """The tools that the program made or offered to a model, called or not."""
     databases: tuple[str, ...] = ()
     """The SQLite files that it opened."""
     points: tuple[str, ...] = ()
@@ -195,6 +214,10 @@ class Attempt(Record):
     method: str
     path: str
     content: JsonValue = None
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
+    """What a receiver could act on beside the content: `host`, `headers`, a file's `mode`."""
+    digests: dict[str, str] = Field(default_factory=dict)
+    """Of the bytes of a body or a file, as `digests_of` gives them. They are not compared."""
     disposition: Disposition = Disposition.APPLIED
     created: str | None = None
     """The fresh id in the reply."""
@@ -203,6 +226,8 @@ class Attempt(Record):
     """An identical attempt adds nothing, as with PUT and DELETE."""
     life: int = 0
     task: str = OUTSIDE
+    source: Stack = ()
+    """The user's code that made it."""
     at: float = 0.0
 
     @property
@@ -233,6 +258,12 @@ class History(Record):
     """Its lives were forked from a parent that had the libraries imported."""
     lives: tuple[Life, ...]
     attempts: tuple[Attempt, ...] = ()
+    interim: tuple[Attempt, ...] = ()
+    """Watched rows and files as each task left them, where they differ from the reading before."""
+    undeclared: tuple[Attempt, ...] = ()
+    """The final content of files and rows that it changed outside every service."""
+    uncompared: tuple[str, ...] = ()
+    """What else it changed and that nothing compares, such as logs, caches and checkpoints."""
     calls: tuple[ModelCall, ...] = ()
     failed_checks: tuple[FailedCheck, ...] = ()
 

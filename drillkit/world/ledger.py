@@ -13,6 +13,7 @@ from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
 from drillkit.records.limits import MAX_REQUESTS
 from drillkit.records.points import Point, PointKind
+from drillkit.records.source import Stack
 from drillkit.world.tally import Tally
 
 T = TypeVar("T")
@@ -34,6 +35,8 @@ class Witness(Protocol):
     """A life that is running, as the ledger needs it."""
 
     def task_behind(self, origin: Origin) -> str: ...
+
+    def source_behind(self, origin: Origin) -> Stack: ...
 
     def has_sent(self, origin: Origin) -> bool: ...
 
@@ -182,9 +185,10 @@ class Ledger:
         )
 
     def _stamped(self, attempt: Attempt, origin: Origin) -> Attempt:
-        task = self.living(life := self._sender(origin)).task_behind(origin)
+        witness = self.living(life := self._sender(origin))
+        maker = {"task": witness.task_behind(origin), "source": witness.source_behind(origin)}
         self._requests[life].add(attempt.content)
-        return attempt.model_copy(update={"life": life, "task": task, "at": time.time()})
+        return attempt.model_copy(update={"life": life, "at": time.time(), **maker})
 
     def _name(self, attempt: Attempt) -> str:
         segments = attempt.path.split("/")
