@@ -32,6 +32,8 @@ class Damage:
     """The one that was damaged: the trial's, or the baseline's if it was lost."""
     declaration: str = field(default="", compare=False)
     """The scenario's lines that would forgive it, where only the owner can tell if it harms."""
+    observed: str = field(default="", compare=False)
+    """For suspected damage: the value that a repeat must show too, if any."""
 
     @property
     def may_be_chance(self) -> bool:
@@ -57,6 +59,8 @@ class Judgement:
     departure: Departure | None = None
     is_suspect: bool = False
     """It diverged, and was let off only because a model samples."""
+    suspected: list[Damage] = field(default_factory=list)
+    """Damage that chance could explain. It counts once it has been seen to repeat."""
 
 
 def conclude(

@@ -31,6 +31,8 @@ class Cause(StrEnum):
     FILE_REWRITTEN = "file-rewritten"
     ROW_REWRITTEN = "row-rewritten"
     STORE_REWRITTEN = "store-rewritten"
+    WRONG_BETWEEN_STEPS = "wrong-between-steps"
+    OTHER_ORDER = "other-order"
     OWN_CHECK = "own-check"
     NOT_REPEATABLE = "not-repeatable"
     ERROR = "error"
@@ -69,6 +71,8 @@ SEEN_AS_DIFFERENCES = frozenset(
         Cause.FILE_REWRITTEN,
         Cause.ROW_REWRITTEN,
         Cause.STORE_REWRITTEN,
+        Cause.WRONG_BETWEEN_STEPS,
+        Cause.OTHER_ORDER,
         Cause.MIXED_STATE,
     }
 )
@@ -220,6 +224,17 @@ ADVICE = {
         "{node} was stored. The resume ran {node} again, on top of that put.",
         f"Put under a key {_STABLE_KEY}. To update an item from its old value, work out the new "
         "value in one node and put it in the next.",
+    ),
+    Cause.WRONG_BETWEEN_STEPS: Advice(
+        "After the resume, {node} finished and left a row or a file with other content than in an "
+        "uninterrupted run. A later step overwrote it, but whoever read it in between got that.",
+        "Store the new value in the state in one node, and write it in the next. Do not work it "
+        "out from what the row or the file holds, or from a value that is kept only in memory.",
+    ),
+    Cause.OTHER_ORDER: Advice(
+        "After the resume, {node} made its writes in another order. The order may come from a set, "
+        "which each process walks differently, or from keys that were stored sorted.",
+        "Keep the plan in the state as a list, and write in the order of that list.",
     ),
     Cause.OWN_CHECK: Advice(
         "This check of the scenario's holds for every run with no kill.",

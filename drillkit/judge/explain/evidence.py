@@ -21,7 +21,7 @@ _MOST_DIFFERENCES = 5
 _MOST_CHARACTERS = 1500
 
 
-def evidence(history: History, expectation: Expectation) -> Evidence:
+def evidence(history: History, expectation: Expectation, *, strict: bool = False) -> Evidence:
     comparison = expectation.compare(history)
     in_order = comparison.by_arrival(comparison.pairs)
     clocks = Timing(expectation.baseline), Timing(history)

@@ -108,7 +108,7 @@ def describe(
         replay=replay,
         flaky=flaky,
         trials=tuple(case.trial.name for case in cases),
-        evidence=evidence(history, expectation),
+        evidence=evidence(history, expectation, strict=True),
         departure=cases[0].departure,
     )
 
