@@ -140,7 +140,7 @@ class Scrubber:
         return Study.model_validate(facts)
 
     def attempt(self, attempt: Attempt) -> Attempt:
-        fields = ("path", "content", "key", "created")
+        fields = ("path", "content", "metadata", "key", "created")
         return attempt.model_copy(update={x: self.value(getattr(attempt, x)) for x in fields})
 
     def call(self, call: ModelCall) -> ModelCall:

@@ -29,13 +29,13 @@ class Route(Section):
     when: Text = ""
     status: int = Field(200, ge=200, le=599)
     reply: JsonValue = None
-    read: bool = False
+    read: bool | None = None
     remember: bool = False
     envelope: str | None = None
 
     @property
     def answers(self) -> bool:
-        """It does more than mark a request as a read."""
+        """It does more than mark a request as a read or a write."""
         return self.remember or bool(self.model_fields_set & {"status", "reply"})
 
     @model_validator(mode="after")
@@ -72,11 +72,26 @@ class HttpService(NetworkService):
     kind: Literal["http"]
     idempotency: Literal["stripe", "ietf", "none"] = "none"
     idempotency_header: str = "Idempotency-Key"
+    idempotency_field: Annotated[str, Field(min_length=1)] | None = None
     idempotent_methods: Many[Method] = ("PUT", "DELETE")
+    hosts_share_data: bool = False
     routes: Many[Route] = ()
     forward: HttpUrl | None = None
     forward_to: str | None = None
     """A container service."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _honours_a_named_field(cls, data: object) -> object:
+        if isinstance(data, dict) and data.get("idempotency_field") and not data.get("idempotency"):
+            return data | {"idempotency": "ietf"}
+        return data
+
+    @model_validator(mode="after")
+    def _has_one_key(self) -> Self:
+        if self.idempotency_field and "idempotency_header" in self.model_fields_set:
+            raise ValueError("give either idempotency_header or idempotency_field")
+        return self
 
     @model_validator(mode="after")
     def _forwards_to_one_place(self) -> Self:

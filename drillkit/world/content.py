@@ -64,7 +64,7 @@ def body_of(data: bytes, content_type: str) -> JsonValue:
 
 
 def fields_of(encoded: str) -> dict[str, JsonValue]:
-    return _by_name([*parse_qsl(encoded, keep_blank_values=True)])
+    return _by_name([*parse_qsl(encoded, keep_blank_values=True, errors="backslashreplace")])
 
 
 def _by_name(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:

@@ -13,8 +13,9 @@ from drillkit.scenario.services import HttpService
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.world.bodies import read_whole
 from drillkit.world.content import content_of
-from drillkit.world.http_service import Request, key_scope
+from drillkit.world.http_service import key_scope, realm_of
 from drillkit.world.ledger import Applied, Ledger
+from drillkit.world.request import Request
 
 _TIMEOUT = aiohttp.ClientTimeout(total=30)
 _OF_ONE_HOP = {
@@ -42,9 +43,10 @@ class Forwarder:
         applied: Applied,
     ) -> web.Response:
         headers = _passed(incoming.headers)
-        if request.key:
+        if key := headers.get(self._spec.idempotency_header):
             # A sandbox outlasts the trial, and must not know its keys from the one before.
-            headers[self._spec.idempotency_header] = str(uuid.uuid5(self._salt, ascii(request.key)))
+            own = ascii((key, realm_of(self._spec, request)))
+            headers[self._spec.idempotency_header] = str(uuid.uuid5(self._salt, own))
         url = URL(self._base + incoming.rel_url.raw_path_qs, encoded=True)
         try:
             async with aiohttp.request(

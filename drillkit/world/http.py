@@ -6,18 +6,26 @@ from collections.abc import Awaitable, Callable
 from pathlib import PurePath
 
 from aiohttp import BasicAuth, web
+from pydantic import JsonValue
 
+from drillkit.records.digests import digests_of
 from drillkit.records.history import Attempt, Disposition
 from drillkit.records.limits import MAX_HEADER_BYTES, MAX_HEADERS
-from drillkit.scenario.services import HttpService
+from drillkit.scenario.services import HttpService, Route
+from drillkit.scenario.templates import as_text, field_of
 from drillkit.world.bodies import read_whole
 from drillkit.world.content import body_of, fields_of
 from drillkit.world.forwarding import Forwarder
-from drillkit.world.http_service import Reply, Request, Service
+from drillkit.world.headers import telling_headers
+from drillkit.world.http_service import Reply, Service, realm_of
+from drillkit.world.intent import acts_in_a_get, read_in_a_post
 from drillkit.world.ledger import Origin
+from drillkit.world.request import Item, Request
+from drillkit.world.routes import match
 from drillkit.world.site import Site, StandIn
 
 _READS = {"GET", "HEAD", "OPTIONS"}
+_CREATED = (201, 202)
 # aiohttp quotes a malformed request in its log, secrets and all.
 _UNHEARD = logging.Logger("drillkit.unheard", logging.CRITICAL)
 
@@ -67,26 +75,28 @@ class HttpStandIn(WebStandIn):
             data = await read_body(incoming)
         except web.RequestPayloadError:
             return web.Response(status=400, text="the body does not match its Content-Encoding")
-        request = Request(
-            method=incoming.method,
-            path=incoming.path,
-            query=fields_of(incoming.rel_url.raw_query_string),
-            body=body_of(data, incoming.headers.get("Content-Type", "")),
-            key=incoming.headers.get(spec.idempotency_header) or None,
-        )
-        service = ledger.memory(self._name, lambda: Service(spec))
-        route = service.route_for(request)
-        is_read = request.method in _READS or bool(route and route.read)
+        request = self._taken_apart(incoming, data)
+        sent = data or incoming.rel_url.raw_query_string.encode(errors="replace")
+        found = match(spec.routes, request, sent)
+        route = found.route
+        is_forwarded = bool(spec.forward or spec.forward_to) and not (route and route.answers)
+        guess = _guessed_read(request, route, is_forwarded)
+        is_read = bool(guess) or _is_read(request, route)
+        metadata: Item = {"taken_for": guess} if guess else {} if is_read else request.metadata
+        if route and route.when:
+            metadata["route"] = spec.routes.index(route)
         attempt = Attempt(
             service=self._name,
             method=request.method,
             path=request.path,
             content=request.content,
+            metadata=metadata,
+            digests=digests_of(data) if data and not is_read else {},
             key=request.key,
             counts_once=request.method in spec.idempotent_methods,
         )
         applied = ledger.read(attempt, origin) if is_read else await ledger.write(attempt, origin)
-        if (spec.forward or spec.forward_to) and not (route and route.answers):
+        if is_forwarded:
             forwarder = ledger.memory(
                 f"{self._name}/forward", lambda: Forwarder(self._name, spec, ledger)
             )
@@ -94,9 +104,57 @@ class HttpStandIn(WebStandIn):
             # The server behind applies it even if the sender is killed meanwhile.
             response: web.StreamResponse = await self._site.attend(passing)
             return response
-        reply = service.read(request) if is_read else service.write(request)
+        service = ledger.memory(f"{self._name}@{realm_of(spec, request)}", lambda: Service(spec))
+        reply = (
+            service.read(request, found, bool(guess)) if is_read else service.write(request, found)
+        )
         await applied(reply.disposition, reply.created)
         return _response(reply)
+
+    def _taken_apart(self, incoming: web.BaseRequest, data: bytes) -> Request:
+        header, field = self._spec.idempotency_header, self._spec.idempotency_field
+        query = fields_of(incoming.rel_url.raw_query_string)
+        body = body_of(data, incoming.headers.get("Content-Type", ""))
+        key = _key_in(field, body, query) if field else incoming.headers.get(header)
+        return Request(
+            method=incoming.method,
+            path=incoming.path,
+            query=query,
+            body=body,
+            key=key or None,
+            host=self._host_asked_for(incoming),
+            headers=telling_headers(incoming.headers.items(), left_out=[header]),
+        )
+
+    def _host_asked_for(self, incoming: web.BaseRequest) -> str | None:
+        """None for its own address, which differs from one bench to the next."""
+        name, _, port = incoming.host.lower().partition(":")
+        if port == str(self.port) or (name == self._site.host and not port):
+            return None
+        return name.rstrip(".") + ("" if port in ("", "80", "443") else f":{port}")
+
+
+def _key_in(field: str, body: JsonValue, query: Item) -> str | None:
+    """A form's field may have dots in its own name."""
+    flat = query | body if isinstance(body, dict) else query
+    key = flat.get(field, field_of(body, field))
+    return None if key is None else as_text(key)
+
+
+def _is_read(request: Request, route: Route | None) -> bool:
+    """By the scenario's word, or else by its method."""
+    if route and route.read is not None:
+        return route.read or (request.method in ("HEAD", "OPTIONS") and not route.method)
+    return request.method in _READS and bool(
+        (route and route.remember) or not acts_in_a_get(request)
+    )
+
+
+def _guessed_read(request: Request, route: Route | None, is_forwarded: bool) -> str | None:
+    if route and (route.read is not None or route.remember or route.status in _CREATED):
+        return None
+    may_rotate = is_forwarded or bool(route and field_of(route.reply, "refresh_token"))
+    return read_in_a_post(request, may_rotate)
 
 
 def _response(reply: Reply) -> web.Response:

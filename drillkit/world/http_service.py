@@ -1,42 +1,20 @@
-"""How the HTTP stand-in behaves within one trial: routes, memory and idempotency keys."""
+"""How the HTTP stand-in behaves within one trial: replies, memory and idempotency keys."""
 
-import json
 import secrets
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 
 from pydantic import JsonValue
 
 from drillkit.records.history import Disposition
-from drillkit.scenario.services import HttpService, Route
+from drillkit.scenario.services import HttpService
 from drillkit.scenario.templates import as_text, field_of, fill
+from drillkit.world.headers import account_in
+from drillkit.world.request import Item, Request
+from drillkit.world.routes import Match
 
 _STRIPE_KEY_LENGTH = 255
 _NAMES_ITS_RESOURCE = {"PUT", "DELETE"}
-
-Item = dict[str, JsonValue]
-
-
-@dataclass(frozen=True)
-class Request:
-    method: str
-    path: str
-    query: Item
-    body: JsonValue = None
-    key: str | None = None
-
-    @property
-    def fields(self) -> Item:
-        if isinstance(self.body, dict):
-            return self.body
-        return {} if self.body is None else {"body": self.body}
-
-    @property
-    def content(self) -> JsonValue:
-        """The body, with the query as more fields named `?name`."""
-        query = {f"?{name}": value for name, value in self.query.items()}
-        return self.fields | query if query else self.body
 
 
 @dataclass(frozen=True)
@@ -55,16 +33,23 @@ def _error(status: int, kind: str, message: str, disposition: Disposition) -> Re
     return Reply(status, {"error": {"type": kind, "message": message}}, disposition)
 
 
+def realm_of(spec: HttpService, request: Request) -> str:
+    """A host that knew another's keys and items would hide a write that went to both."""
+    return "" if spec.hosts_share_data else request.host or ""
+
+
 def key_scope(spec: HttpService, request: Request) -> tuple[str, ...]:
     """What makes two keys the same. Empty where a key protects nothing."""
     if spec.idempotency == "none" or request.key is None:
         return ()
     # Stripe's keys are one space for the whole account; the IETF draft's belong to a resource.
     resource = () if spec.idempotency == "stripe" else (request.method, request.path)
-    return request.key, *resource
+    return request.key, realm_of(spec, request), *account_in(request.headers), *resource
 
 
 class Service:
+    """At one host."""
+
     def __init__(self, spec: HttpService) -> None:
         self._spec = spec
         self._by_key: dict[tuple[str, ...], tuple[Request, Reply]] = {}
@@ -72,16 +57,15 @@ class Service:
         self._resource_ids: defaultdict[str, str] = defaultdict(_fresh_id)
         self._deleted: set[str] = set()
 
-    def route_for(self, request: Request) -> Route | None:
-        return self._route(request)[0]
-
-    def read(self, request: Request) -> Reply:
-        route, collection, name = self._route(request)
-        if route is None:
-            return Reply(200, {}, Disposition.BLIND_READ)
-        if not route.remember:
-            body = {} if route.reply is None else _fill(route.reply, request, _fresh_id())
-            return Reply(route.status, body, Disposition.BLIND_READ)
+    def read(self, request: Request, match: Match, is_a_guess: bool) -> Reply:
+        """A guess changes what is recorded, and not the reply that a POST gets."""
+        route, collection, name = match
+        if not (route and route.remember):
+            created = _fresh_id()
+            body: JsonValue = {"id": created} if is_a_guess else {}
+            if route and route.reply is not None:
+                body = _fill(route.reply, request, created)
+            return Reply(route.status if route else 200, body, Disposition.BLIND_READ)
         items = self._collections[collection]
         if name is None:
             found: list[JsonValue] = [each for each in items.values() if _fits(each, request.query)]
@@ -92,15 +76,15 @@ class Service:
             return Reply(200, items[name], Disposition.READ)
         return _error(404, "not_found", f"nothing at {request.path}", Disposition.READ)
 
-    def write(self, request: Request) -> Reply:
+    def write(self, request: Request, match: Match) -> Reply:
         style, scope = self._spec.idempotency, key_scope(self._spec, request)
         if not scope:
-            return self._apply(request)
+            return self._apply(request, match)
         if style == "stripe" and len(scope[0]) > _STRIPE_KEY_LENGTH:
             message = f"an idempotency key may have at most {_STRIPE_KEY_LENGTH} characters"
             return _error(400, "invalid_request_error", message, Disposition.REJECTED)
         if scope not in self._by_key:
-            reply = self._apply(request)
+            reply = self._apply(request, match)
             if not 400 <= reply.status < 500:
                 self._by_key[scope] = request, reply
             return reply
@@ -111,8 +95,8 @@ class Service:
         status = 400 if style == "stripe" else 422
         return _error(status, "idempotency_error", message, Disposition.KEY_CONFLICT)
 
-    def _apply(self, request: Request) -> Reply:
-        route, collection, name = self._route(request)
+    def _apply(self, request: Request, match: Match) -> Reply:
+        route, collection, name = match
         if route and route.remember:
             return self._remember(request, self._collections[collection], name)
         named = request.method in _NAMES_ITS_RESOURCE
@@ -140,25 +124,6 @@ class Service:
             return _error(404, "not_found", f"nothing at {request.path}", Disposition.REJECTED)
         items[name] = items[name] | request.fields
         return Reply(200, items[name], Disposition.APPLIED)
-
-    def _route(self, request: Request) -> tuple[Route | None, str, str | None]:
-        """The first route that fits; and where it remembers, the collection and the item's name."""
-        path = request.path.rstrip("/")
-        parent, _, name = path.rpartition("/")
-        for route in self._spec.routes:
-            fits = route.method in (None, request.method) and _matches(route.path, path)
-            if fits and (
-                not route.when or route.when in json.dumps(request.body, ensure_ascii=False)
-            ):
-                return route, path, None
-            if route.remember and _matches(route.path, parent):
-                return route, parent, name
-        return None, path, None
-
-
-def _matches(pattern: str, path: str) -> bool:
-    wanted, given = pattern.rstrip("/").split("/"), path.split("/")
-    return len(wanted) == len(given) and all(map(fnmatchcase, given, wanted))
 
 
 def _fits(item: Item, query: Item) -> bool:

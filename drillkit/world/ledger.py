@@ -187,7 +187,7 @@ class Ledger:
     def _stamped(self, attempt: Attempt, origin: Origin) -> Attempt:
         witness = self.living(life := self._sender(origin))
         maker = {"task": witness.task_behind(origin), "source": witness.source_behind(origin)}
-        self._requests[life].add(attempt.content)
+        self._requests[life].add(attempt.content, attempt.metadata)
         return attempt.model_copy(update={"life": life, "at": time.time(), **maker})
 
     def _name(self, attempt: Attempt) -> str:

@@ -54,7 +54,9 @@ class Proxy:
         host, port = request.url.host or "", request.url.port or 0
         if stand_in := self._stand_in_at(host, port):
             if login := self._logins.get(request.get_extra_info("peername", ("", 0))[1]):
-                request = request.clone(headers={**request.headers, "Proxy-Authorization": login})
+                headers = request.headers.copy()
+                headers["Proxy-Authorization"] = login
+                request = request.clone(headers=headers)
             return await stand_in.answer(request)
         refusal = web.Response(status=403, text=self._refuse(f"{host}:{port}"))
         refusal.force_close()

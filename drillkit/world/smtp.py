@@ -1,7 +1,5 @@
 """The SMTP stand-in."""
 
-import email
-import email.policy
 import functools
 import logging
 import ssl
@@ -13,14 +11,12 @@ from pydantic import JsonValue
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import MAIL, Attempt, Disposition
-from drillkit.records.limits import MAX_COMPARED_BYTES, MAX_MAIL_BYTES, megabytes
+from drillkit.records.limits import MAX_MAIL_BYTES, megabytes
 from drillkit.scenario.services import SmtpService
-from drillkit.world.content import content_of
 from drillkit.world.ledger import Origin
+from drillkit.world.mail import read_mail
 from drillkit.world.site import Site, StandIn
 
-# Date, Message-ID and MIME boundaries are new each time that a mail is built.
-_COMPARED_HEADERS = ("subject", "cc", "reply-to")
 _STARTS_WITH_TLS = 465
 _TOO_LARGE = ("552 ", "500 Line too long")
 
@@ -60,7 +56,7 @@ class SmtpStandIn(StandIn):
             enable_SMTPUTF8=True,
             tls_context=starttls,
             auth_require_tls=False,
-            authenticator=lambda *_: AuthResult(success=True),
+            authenticator=lambda *given: AuthResult(success=True, auth_data=given[-1]),
         )
 
     def refuse_as_too_large(self) -> None:
@@ -71,26 +67,16 @@ class SmtpStandIn(StandIn):
 
     async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> Any:
         async def deliver() -> str:
-            attempt = Attempt(service=self._name, method=MAIL, path="", content=_mail(envelope))
+            content, headers = read_mail(envelope)
+            metadata: dict[str, JsonValue] = {"headers": headers}
+            if login := session.auth_data:
+                metadata["authorization"] = b":".join(login).decode(errors="backslashreplace")
+            attempt = Attempt(
+                service=self._name, method=MAIL, path="", content=content, metadata=metadata
+            )
             origin = Origin(int(session.peer[1]) if session.peer else 0)
             applied = await self._site.ledger.write(attempt, origin)
             await applied(Disposition.APPLIED, None)
             return "250 OK"
 
         return await self._site.serve(deliver, server.transport)
-
-
-def _mail(envelope: Envelope) -> JsonValue:
-    message = email.message_from_bytes(
-        envelope.original_content or b"", policy=email.policy.default
-    )
-    mail: dict[str, JsonValue] = {"from": envelope.mail_from, "to": [*sorted(envelope.rcpt_tos)]}
-    mail |= {name: str(message[name]) for name in _COMPARED_HEADERS if name in message}
-    parts: list[JsonValue] = []
-    for part in message.walk():
-        if isinstance(data := part.get_payload(decode=True), bytes):
-            is_text = part.get_content_maintype() == "text" and len(data) <= MAX_COMPARED_BYTES
-            content = part.get_content().replace("\r\n", "\n") if is_text else content_of(data)
-            name = part.get_filename()
-            parts.append({"file": name, "content": content} if name else content)
-    return mail | {"body": parts[0] if len(parts) == 1 else parts}

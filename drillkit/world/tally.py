@@ -13,10 +13,10 @@ class Tally:
         self._noun, self._most = noun, most
         self._count = self._bytes = self._values = 0
 
-    def add(self, content: JsonValue = None) -> None:
+    def add(self, *parts: JsonValue) -> None:
         self._count += 1
-        self._bytes += len(json.dumps(content, ensure_ascii=False))
-        self._values += count_values(content)
+        self._bytes += sum(len(json.dumps(each, ensure_ascii=False)) for each in parts)
+        self._values += sum(map(count_values, parts))
 
     def excess(self, leeway: int = 1) -> str | None:
         """The limit that has been passed, if any. `leeway` multiplies the limits."""
