@@ -8,7 +8,8 @@ from drillkit.engine.audit import audit_with
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.commit import commit_of
 from drillkit.engine.fault_trials import FaultTrials
-from drillkit.engine.kills import KillReferee, run_kills
+from drillkit.engine.kill_referee import KillReferee
+from drillkit.engine.kills import run_kills
 from drillkit.engine.options import Options, replay_command
 from drillkit.engine.scrub import without_secrets
 from drillkit.engine.session import Session

@@ -10,7 +10,7 @@ from drillkit.judge.normalize.shapes import NUMBER, canonical
 
 
 def narrowest(difference: Difference, known: Mapping[str, Allowance]) -> tuple[str, Allowance]:
-    place, old, new, is_link = difference
+    place, old, new, is_link, *_ = difference
     olds, news = items_of(old), items_of(new)
     if is_link:
         enclosing_list = re.match(r"(.*)\.\d+(\.|$)", place.exact)

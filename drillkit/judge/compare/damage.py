@@ -11,7 +11,6 @@ from drillkit.judge.baseline.health import (
     life_doubts,
     unkilled_doubt,
 )
-from drillkit.judge.compare.differences import ABSENT, RELINKED, Difference
 from drillkit.judge.compare.endings import bad_ending, failed_checks
 from drillkit.judge.compare.order import out_of_order
 from drillkit.judge.compare.pairs import Pair
@@ -103,21 +102,42 @@ class _Examiner:
                     first, repeat, self._history, baseline
                 )
                 node = node_of(repeat.task)
-            yield Damage(Kind.DUPLICATE_EFFECT, cause, node, operation, what)
+            yield Damage(
+                Kind.DUPLICATE_EFFECT,
+                cause,
+                node,
+                operation,
+                what,
+                effect=repeat or extra.attempts[0],
+            )
 
     def _loss(self, pair: Pair) -> Damage:
         assert pair.expected
         lost = pair.expected
         what = f"{lost.operation} {brief(lost.value, 80)} is missing {self._after}."
-        return Damage(Kind.LOST_EFFECT, self._cause(Cause.SKIPPED), lost.node, lost.operation, what)
+        return Damage(
+            Kind.LOST_EFFECT,
+            self._cause(Cause.SKIPPED),
+            lost.node,
+            lost.operation,
+            what,
+            effect=lost.attempts[0],
+        )
 
     def _change(self, pair: Pair) -> Damage:
         subject, difference = pair.subject, pair.differences[0]
         grew = subject.method == FILE and difference.is_a_longer_list
         cause = Cause.FILE_REWRITTEN if grew else Cause.NOT_REPEATABLE
         cause, node = self._rewritten(subject) or (cause, subject.node)
-        what = f"{subject.operation} has other content {self._after}: {_describe(difference)}"
-        return Damage(Kind.CHANGED_EFFECT, self._cause(cause), node, subject.operation, what)
+        what = f"{subject.operation} has other content {self._after}: {difference.in_words()}."
+        return Damage(
+            Kind.CHANGED_EFFECT,
+            self._cause(cause),
+            node,
+            subject.operation,
+            what,
+            effect=subject.attempts[-1],
+        )
 
     def _rewritten(self, subject: Subject) -> tuple[Cause, str | None] | None:
         baseline = self._expectation.baseline
@@ -126,14 +146,16 @@ class _Examiner:
     def _disorder(self, late: Subject, early: Subject) -> Damage:
         what = f"{late.operation} was applied after {early.operation}; with no kill, before it."
         cause = self._cause(Cause.ONLY_AFTER_KILL)
-        return Damage(Kind.REORDERED_EFFECT, cause, late.node, late.operation, what)
+        return Damage(
+            Kind.REORDERED_EFFECT, cause, late.node, late.operation, what, effect=late.attempts[0]
+        )
 
     def _divergence(self, pair: Pair) -> Damage:
         name = OUTCOME_IN_WORDS[pair.subject.where]
         what = {
             "extra": "The run left one thread more than an uninterrupted run does.",
             "missing": "A thread that an uninterrupted run stores is missing.",
-        }.get(pair.mark) or f"{name} differs {self._after}: {_describe(pair.differences[0])}"
+        }.get(pair.mark) or f"{name} differs {self._after}: {pair.differences[0].in_words()}."
         cause = self._cause(Cause.NOT_REPEATABLE)
         return Damage(Kind.OUTCOME_DIVERGED, cause, None, pair.subject.where, what)
 
@@ -151,12 +173,3 @@ def across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:
     attempts = [effect.attempts[0] for effect in effects]
     pairs = [pair for pair in itertools.pairwise(attempts) if pair[0].life != pair[1].life]
     return pairs[-1] if pairs else None
-
-
-def _describe(difference: Difference) -> str:
-    field = difference.place.field or "it"
-    if difference.is_link:
-        return f"{field} {RELINKED}."
-    if ABSENT in (difference.expected, difference.actual):
-        return f"{field} is {'missing' if difference.actual == ABSENT else 'new'}."
-    return f"{field} is {brief(difference.actual)} instead of {brief(difference.expected)}."

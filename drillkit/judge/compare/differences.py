@@ -1,5 +1,6 @@
 """Where two shapes differ."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -8,12 +9,14 @@ from pydantic import JsonValue
 from drillkit.judge.normalize.rules import Place
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.records.history import SET
+from drillkit.records.wording import brief
 
 T = TypeVar("T")
 
 ABSENT = "<absent>"
 RELINKED = "holds another id than the one used for the same thing elsewhere in the run"
 _MOST_PAIRS_WEIGHED = 1000
+_SHOWN, _SHOWN_BEFORE = 120, 30  # characters of a value, and of these before its first difference
 
 
 class Difference(NamedTuple):
@@ -22,11 +25,34 @@ class Difference(NamedTuple):
     actual: JsonValue
     is_link: bool = False
     """The two hold ids, and these do not stand for the same thing."""
+    claim: str = ""
+    """What held in every run with no kill and no longer does, in words that follow the field."""
+    key: str = ""
+    """Set where chance could explain it: it then counts only if repeats show the same key."""
+
+    def in_words(self) -> str:
+        field = self.place.field or "it"
+        if self.is_link or self.claim:
+            return f"{field} {self.claim or RELINKED}"
+        if self.actual == ABSENT:
+            return f"{field} is missing; with no kill it is {brief(self.expected)}"
+        if self.expected == ABSENT:
+            return f"{field} is new: {brief(self.actual)}"
+        old, new = _from_where_they_part(self.expected, self.actual)
+        return f"{field} is {new} instead of {old}"
 
     @property
     def is_a_longer_list(self) -> bool:
         old, new = self.expected, self.actual
         return isinstance(old, list) and isinstance(new, list) and len(new) > len(old)
+
+
+def _from_where_they_part(old: JsonValue, new: JsonValue) -> list[str]:
+    texts = [canonical(old), canonical(new)]
+    shared = sum(1 for _ in itertools.takewhile(lambda x: x[0] == x[1], zip(*texts, strict=False)))
+    start = max(0, shared - _SHOWN_BEFORE) if max(map(len, texts)) > _SHOWN else 0
+    end = start + _SHOWN
+    return ["…" * (start > 0) + text[start:end] + "…" * (len(text) > end) for text in texts]
 
 
 def unlike(old: JsonValue, new: JsonValue, place: Place) -> list[Difference]:
