@@ -44,6 +44,8 @@ SOUND = [
     {"event": "study", "part": "reads", "task": "pay", "field": "paid", "how": "node"},
     {"event": "refused", "address": "bank.test:443"},
     {"event": "unlike-cold", "reason": "a variable"},
+    {"event": "child"},
+    {"event": "printed", "text": "paid\n"},
     {"event": "run-ended"},
 ]
 
@@ -69,13 +71,14 @@ def read(*pieces, exit_status=0):
 
     async def follow(folder):
         for name in (STDOUT, STDERR):
-            (folder / name).touch()
+            (folder / name).write_text("paid\nsent\n")
         with Journal(folder, None) as journal, (folder / JOURNAL).open("ab", 0) as file:
             for piece in pieces:
                 file.write(piece)
                 journal.task_behind(Origin(2))
                 journal.has_sent(Origin(1))
-            life = journal.life(Ending.EXITED, exit_status, 2.0).model_copy(update={"started": 0})
+            life = journal.life(Ending.EXITED, exit_status, 2.0)
+            life = life.model_copy(update={"started": 0, "printed": journal.printed()})
             return life, journal.attempts({"refund": "effect"}), journal.excess()
 
     with tempfile.TemporaryDirectory() as folder:

@@ -29,6 +29,8 @@ ROWS = {
     "BYTES": "the target's folder",
     "GROWN_BYTES": "the trial's folder",
     "OUTPUT_BYTES": "output",
+    "PRINTED_LINES": "printed lines",
+    "PRINTED_BYTES": "printed lines",
     "POINTS": "points passed",
     "REQUESTS": "requests, mails",
     "MESSAGES": "messages from the probe",

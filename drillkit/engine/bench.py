@@ -22,6 +22,7 @@ from drillkit.records.points import OUTSIDE, Point
 from drillkit.runtimes.base import Room
 from drillkit.runtimes.warm import Forks
 from drillkit.scenario.target import OWN_PORT
+from drillkit.world.files import mode_text
 from drillkit.world.world import World
 
 _TRIAL = "trial"
@@ -174,4 +175,8 @@ class Bench:
         folder = self._inside / WORK / self._scenario.watched_paths[effect.service]
         path = f"{folder}{effect.path}".encode(errors="backslashreplace").decode()
         life, task = stage.file_writers.get(path, (0, OUTSIDE))
+        if str(effect.metadata.get("mode")).startswith("1"):
+            file = self._work / f"{self._scenario.watched_paths[effect.service]}{effect.path}"
+            if (mode := stage.modes.get(file.lstat().st_ino)) is not None:
+                effect = effect.model_copy(update={"metadata": {"mode": mode_text(mode)}})
         return effect.model_copy(update={"life": life, "task": task})

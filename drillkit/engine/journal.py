@@ -10,7 +10,8 @@ from pydantic import JsonValue
 
 from drillkit.engine.aim import Aim, Hold
 from drillkit.engine.messages import DAMAGED, Message, Messages
-from drillkit.engine.output import STDERR, STDOUT, last_json, last_words
+from drillkit.engine.output import STDERR, STDOUT, last_entries, last_json, last_words
+from drillkit.engine.printed import Moment, Printed
 from drillkit.records.history import (
     CALL,
     COMMIT,
@@ -21,6 +22,7 @@ from drillkit.records.history import (
     Ending,
     GraphRun,
     Life,
+    Line,
     TaskRun,
     ToolRun,
 )
@@ -61,6 +63,7 @@ class Journal:
         self._runs_ended = self._deeds = 0
         self._tools: dict[str, ToolRun] = {}
         self._attempts: list[Attempt] = []
+        self._printed = Printed()
         self._study: dict[str, list[object]] = {}
         self._lists: dict[str, dict[str, None]] = {name: {} for name in _LISTS}
 
@@ -163,6 +166,14 @@ class Journal:
             study=Study.model_validate(self._study) if self._study else None,
         )
 
+    def printed(self) -> tuple[Line, ...]:
+        """Once the life is over."""
+        return self._printed.lines(last_entries(self._folder / STDOUT), len(self._runs))
+
+    @property
+    def _moment(self) -> Moment:
+        return Moment(len(self._runs), self._runs_ended < len(self._runs), bool(self._running))
+
     def _excess(self) -> str | None:
         if len(self._lists["points"]) > (most := self._leeway * MAX_POINTS):
             return f"passed more than {most:,} points"
@@ -227,6 +238,11 @@ class Journal:
             case "study", {"part": str(part)} if part in Study.model_fields:
                 (entry,) = getattr(Study.model_validate({part: [facts]}), part)
                 self._study.setdefault(part, []).append(entry)
+            case "printed", {"text": str(text)}:
+                self._printed.add(text, self._moment)
+                self._bytes -= size  # Only the end is kept.
+            case "child", _:
+                self._printed.child_started(self._moment)
             case "refused", {"address": str(address)}:
                 self.refuse(address)
             case "problem", {"text": str(text)}:

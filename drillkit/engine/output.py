@@ -1,17 +1,31 @@
 """What is kept of a life's output."""
 
 import os
+import re
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
 from drillkit.records.errors import SetupError
-from drillkit.records.limits import MAX_OUTPUT_BYTES, megabytes
+from drillkit.records.limits import (
+    MAX_OUTPUT_BYTES,
+    MAX_PRINTED_BYTES,
+    MAX_PRINTED_LINES,
+    megabytes,
+)
 from drillkit.world.content import TooDeep, parse_json
 
 STDOUT, STDERR = "stdout", "stderr"
 
 _KEPT_CHARACTERS = 4000
+_OPENERS = {b"}": b"\n{", b"]": b"\n["}
+_KEY_BEGINS, _KEY_ENDS = b"-----BEGIN ", re.compile(rb"-----END[ A-Z]*PRIVATE KEY-----")
+
+
+class Entry(NamedTuple):
+    content: JsonValue
+    last_line: str
 
 
 def last_words(file: Path) -> str:
@@ -27,7 +41,7 @@ def last_json(file: Path) -> JsonValue:
     tail = _tail(file, MAX_OUTPUT_BYTES)
     is_cut = len(tail) == MAX_OUTPUT_BYTES
     text = b"\n" * (not is_cut) + tail.rstrip()
-    opener = {b"\n}": b"\n{", b"\n]": b"\n["}.get(text[-2:], b"\n")
+    opener = _OPENERS.get(text[-1:], b"\n") if text[-2:-1] == b"\n" else b"\n"
     if (start := text.rfind(opener)) >= 0:
         document = text[start:].decode(errors="replace")
         try:
@@ -42,6 +56,38 @@ def last_json(file: Path) -> JsonValue:
             "which is the limit; have it write that to a folder of a `files` service"
         )
     return None
+
+
+def last_entries(file: Path) -> list[Entry]:
+    """Whole lines and documents, or the rest of a secret would no longer be known for one."""
+    tail = _tail(file, MAX_OUTPUT_BYTES)
+    text = b"\n" * (len(tail) < MAX_OUTPUT_BYTES) + tail.rstrip()
+    entries: list[Entry] = []
+    end, floor = len(text), 0  # The last is kept whatever its size.
+    while len(entries) < MAX_PRINTED_LINES and (start := text.rfind(b"\n", floor, end)) >= 0:
+        if line := text[start + 1 : end].rstrip():
+            if (start := _start_of_entry(text, line, floor, start)) < 0:
+                break
+            entries.append(Entry(_content(text[start + 1 : end]), line.decode(errors="replace")))
+        end, floor = start, floor or max(0, start - MAX_PRINTED_BYTES)
+    return entries[::-1]
+
+
+def _start_of_entry(text: bytes, line: bytes, floor: int, start: int) -> int:
+    """For the one that ends with `line`, which is at `start`. -1 for a key that has been cut."""
+    if _KEY_ENDS.search(line) and _KEY_BEGINS not in line:
+        return text.rfind(b"\n", floor, max(0, text.rfind(_KEY_BEGINS, floor, start)))
+    opens = text.rfind(_OPENERS[line], floor, start + 1) if line in _OPENERS else -1
+    is_json = opens >= 0 and not isinstance(_content(text[opens:start] + line), str)
+    return opens if is_json else start
+
+
+def _content(data: bytes) -> JsonValue:
+    text = data.decode(errors="replace").rstrip()
+    try:
+        return parse_json(text) if text.lstrip().startswith(("{", "[")) else text
+    except ValueError:
+        return text
 
 
 def _tail(file: Path, size: int) -> bytes:

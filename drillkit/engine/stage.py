@@ -50,6 +50,8 @@ class Stage:
         self.scenario, self.backends = fittings.kit.project.scenario, fittings.site.backends
         self._leeway = _LEEWAY if trial.kills or trial.hot_at or trial.study else 1
         self.file_writers: dict[str, tuple[int, str]] = {}
+        self.modes: dict[int, int] = {}
+        """By inode, those that files had before they were reclaimed."""
         server = self.scenario.target.server
         self._client = Client(server, fittings.offers) if server else None
         self._lives: dict[int, Life] = {}
@@ -123,12 +125,14 @@ class Stage:
                     each.hold.release()  # A stand-in may still wait for it.
                 del self._running[number]
             await site.settle()
-            await fittings.room.reclaim()
+            self.modes |= await fittings.room.reclaim()
             excess = self._excess(number, journal)
             record = journal.life(end.ending, end.exit_status, ended)
         facts: dict[str, object] = {"lived_on": watch.was_struck and end.ending != Ending.KILLED}
         if client := self._client:
             facts |= {"result": end.result, "failure": end.failure, "approvals": client.approvals}
+        elif end.ending is Ending.EXITED and not excess:
+            facts["printed"] = journal.printed()
         if excess:
             facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": excess}
         record = record.model_copy(update=facts)

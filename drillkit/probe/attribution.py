@@ -11,14 +11,15 @@ from .core import Probe, Task, current_task
 from .imports import when_imported
 from .writes import is_below, paths_written
 
+_STARTS_A_CHILD = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork"}
+
 
 def install(probe: Probe, settings: dict[str, Any]) -> None:
     when_imported("socket", functools.partial(_watch_sockets, probe, "socket"))
     when_imported("ssl", functools.partial(_watch_sockets, probe, "SSLSocket"))
     when_imported("psycopg", functools.partial(_watch_psycopg, probe))
     when_imported("subprocess", functools.partial(_tag_children, settings["proxy"]))
-    if settings["watched"]:
-        _watch_files(probe, settings["watched"])
+    _watch_files(probe, settings["watched"])
 
 
 def _watch_sockets(probe: Probe, class_name: str, module: ModuleType) -> None:
@@ -75,6 +76,8 @@ def _tag_children(proxy: str, subprocess: ModuleType) -> None:
 
 def _watch_files(probe: Probe, folders: list[str]) -> None:
     def audit(event: str, args: tuple[Any, ...]) -> None:
+        if event in _STARTS_A_CHILD:
+            probe.tell("child")
         for path in paths_written(event, args):
             if is_below(path, folders):
                 task = current_task.get()

@@ -13,8 +13,12 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from .observer import Observer
+from .printing import Printing
 
 Position = tuple[tuple[int, int], ...]
+
+# The events that part what is printed before, during and after the work.
+_TURNS = {"run", "run-ended", "task", "task-ended"}
 
 
 class Task(NamedTuple):
@@ -43,6 +47,7 @@ class Probe:
         self.observers: list[Observer] = []
         self._running: dict[str, None] = {}
         self._journal: int | None = None
+        self._printing: Printing | None = None
         self._bell = ""
         self._place: str | None = None
         self._aimed_task: str | None = None
@@ -62,12 +67,19 @@ class Probe:
             self._place, self._aimed_task = aim["place"], aim["task"]
             self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]
         self.marks_steps = settings["marks_steps"]
+        self._printing = None if settings["server"] else Printing()
         self.tell("hello")
 
     def tell(self, event: str, **facts: object) -> None:
+        if event in _TURNS:
+            self._tell_printed()
         if self._journal is not None:
             line = json.dumps({"event": event, "at": time.time(), **facts})
             os.write(self._journal, line.encode() + b"\n")
+
+    def _tell_printed(self) -> None:
+        if self._printing and (text := self._printing.take()):
+            self.tell("printed", text=text)
 
     def note(self, part: str, **facts: object) -> None:
         """Add to a part of the life's study."""
@@ -161,6 +173,7 @@ class Probe:
             self.reach("step", self.number("step", f"{task.name if task else '-'}:{label(store)}"))
 
     def _at_exit(self) -> None:
+        self._tell_printed()
         if self._ran_graph_in == os.getpid():
             self.reach("exit", self._process + "run")
         for action in self.at_exit:

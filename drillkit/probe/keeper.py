@@ -177,6 +177,7 @@ def _keep_a_cold_life() -> None:
         return
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec would too.
         signal.signal(number, signal.SIG_DFL)
+    os.umask(0o022)  # as in a container, so that files get the same modes anywhere
     try:
         os.chdir(order["cwd"])
         os.execvpe(order["argv"][0], order["argv"], order["env"])

@@ -9,6 +9,7 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 # For each event: the index of each path, and of the folder descriptor that it is relative to.
 WRITING_EVENTS: dict[str, tuple[tuple[int, int | None], ...]] = {
     "open": ((0, None),),
+    "os.chmod": ((0, 2),),
     "os.link": ((1, 3),),
     "os.mkdir": ((0, 2),),
     "os.remove": ((0, 1),),

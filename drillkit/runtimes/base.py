@@ -79,8 +79,12 @@ class Room(Protocol):
     def address_for_server(self, port: int) -> tuple[str, int]:
         """Where its lives can listen, in place of this port."""
 
-    async def reclaim(self) -> None:
-        """Make the room's files drillkit's to read and remove, whichever user wrote them."""
+    async def reclaim(self) -> dict[int, int]:
+        """Make the room's files drillkit's to read and remove, whichever user wrote them.
+
+        Returns by inode the modes that this changed. Each such file gets the sticky bit, which
+        means nothing for a file, and goes if a later life sets its mode.
+        """
 
     def start(self, launch: Launch) -> AbstractAsyncContextManager[RunningLife]:
         """Nothing of the life is left when the context ends."""

@@ -26,6 +26,11 @@ from drillkit.runtimes.sharing import is_within_reach, share_with_all
 _SIGNAL_BASE = 128  # Docker reports death by signal N as the exit status 128 + N.
 # What an entrypoint needs to prepare folders and step down from root.
 _OF_AN_IMAGE = ["CHOWN", "DAC_OVERRIDE", "FOWNER", "KILL", "SETGID", "SETUID"]
+_OPEN_UP = [
+    *("-type", "d", "!", "-perm", "-777", "-exec", "chmod", "a+rwx", "{}", "+", "-o"),
+    *("-type", "f", "!", "-perm", "-666", "-printf", r"%i %m\n"),
+    *("-exec", "chmod", "a+rwX,+t", "{}", "+"),
+]
 
 
 def _remove_container(container: Container) -> None:
@@ -115,18 +120,21 @@ class _ContainerRoom:
     def address_for_server(self, port: int) -> tuple[str, int]:
         return "0.0.0.0", port
 
-    async def reclaim(self) -> None:
+    async def reclaim(self) -> dict[int, int]:
         runtime = self._runtime
-        if runtime.has_images and not await asyncio.to_thread(is_within_reach, self._own_folder):
-            await ask_engine(
-                runtime.client.containers.run,
-                runtime.image,
-                ["chmod", "-R", "a+rwX", str(self.folder)],
-                mounts=[*runtime.host_mounts, self._room_mount],
-                network_mode="none",
-                labels=runtime.labels,
-                remove=True,
-            )
+        if not runtime.has_images or await asyncio.to_thread(is_within_reach, self._own_folder):
+            return {}
+        changed = await ask_engine(
+            runtime.client.containers.run,
+            runtime.image,
+            ["find", str(self.folder), *_OPEN_UP],
+            mounts=[*runtime.host_mounts, self._room_mount],
+            network_mode="none",
+            labels=runtime.labels,
+            log_config=LogConfig(type="json-file"),
+            remove=True,
+        )
+        return {int(inode): int(mode, 8) for inode, mode in map(bytes.split, changed.splitlines())}
 
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:

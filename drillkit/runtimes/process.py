@@ -46,8 +46,8 @@ class _ProcessRoom:
         self._reservation.bind(("", 0))
         return self.host, self._reservation.getsockname()[1]
 
-    async def reclaim(self) -> None:
-        """Lives run as drillkit's own user."""
+    async def reclaim(self) -> dict[int, int]:
+        return {}  # Lives run as drillkit's own user.
 
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:

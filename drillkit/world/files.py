@@ -1,13 +1,15 @@
-"""Watched folders. What counts is the final content of each file that the trial changed."""
+"""Watched folders. What counts is the content and mode of each file that the trial changed."""
 
 import filecmp
 import os
-from collections.abc import Iterator
+import stat
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 from pydantic import JsonValue
 
+from drillkit.records.digests import digests_of
 from drillkit.records.errors import SetupError
 from drillkit.records.history import FILE, Attempt
 from drillkit.records.limits import MAX_COMPARED_VALUES, MAX_FILES, MAX_UNPACKED_BYTES
@@ -29,14 +31,11 @@ class FilesStandIn(StandIn):
         before, after = self._files(template), self._files(workspace)
         effects: list[Attempt] = []
         tally = Tally("files", MAX_FILES)
-        filecmp.clear_cache()  # It goes by paths and times, which trials share.
         for name in sorted(before.keys() | after.keys()):
-            old, new = before.get(name), after.get(name)
-            if old and new and filecmp.cmp(old, new, shallow=False):
+            if is_same(before.get(name), after.get(name)):
                 continue
-            content: JsonValue = _comparable(new) if new else {"deleted": True}
-            effects.append(Attempt(service=self._name, method=FILE, path=name, content=content))
-            tally.add(content)
+            effects.append(effect := file_effect(self._name, name, after.get(name)))
+            tally.add(effect.content)
             if excess := tally.excess():
                 raise SetupError(
                     f"a run changed {excess} in the folder of {self._name}, which is the limit. "
@@ -46,42 +45,81 @@ class FilesStandIn(StandIn):
 
     def _files(self, workspace: Path) -> dict[str, Path]:
         root = workspace / self._spec.path
-        # A link could lead out of the workspace, and a pipe would block the read.
-        if not root.resolve().is_relative_to(workspace.resolve()):
-            return {}
-        paths = {f"/{path.relative_to(root)}": path for path in self._walk(root)} | {"": root}
-        return {
-            name: path
-            for name, path in paths.items()
-            if path.is_file() and not path.is_symlink() and not self._ignores(name[1:], path.name)
-        }
-
-    def _walk(self, root: Path) -> Iterator[Path]:
-        """`rglob` would pass over a folder that it cannot read, and so over the effects in it."""
 
         def complain(error: OSError) -> None:
-            below = os.path.relpath(error.filename, root)
-            if os.path.isdir(error.filename) and not self._ignores(f"{below}/"):
+            if not is_ignored(self._spec, f"/{os.path.relpath(error.filename, root)}/"):
                 raise error
 
-        for folder, _, names in os.walk(root, onerror=complain):
-            yield from (Path(folder, name) for name in names)
+        # A link could lead out of the workspace.
+        if not root.parent.resolve().is_relative_to(workspace.resolve()) and root != workspace:
+            return {}
+        found = dict(files_at(root, complain))
+        if root.is_symlink() and root.resolve().is_relative_to(workspace.resolve()):
+            found = dict(files_at(root.resolve(), complain)) | found
+        return {name: path for name, path in found.items() if not is_ignored(self._spec, name)}
 
-    def _ignores(self, *names: str) -> bool:
-        return any(fnmatchcase(name, pattern) for name in names for pattern in self._spec.ignore)
+
+def is_ignored(spec: FilesService, name: str) -> bool:
+    names = name[1:], os.path.basename(os.path.normpath(spec.path) + name)
+    return any(fnmatchcase(each, pattern) for each in names for pattern in spec.ignore)
 
 
-def _comparable(file: Path) -> JsonValue:
-    if file.stat().st_size <= MAX_UNPACKED_BYTES:
-        content = content_of(file.read_bytes())
-        if not isinstance(content, str):
-            return content
-        if (
-            len(lines := content.encode(errors="backslashreplace").splitlines())
-            <= MAX_COMPARED_VALUES
-        ):
-            content = {"lines": [content_of(line) for line in lines]}
-            if count_values(content) <= MAX_COMPARED_VALUES:
-                return content
+def files_at(root: Path, complain: Callable[[OSError], None]) -> Iterator[tuple[str, Path]]:
+    """Files and links, named as `/a/b`. No link is followed, and a pipe would block the read."""
+    waiting = [("", root)]
+    while waiting:
+        name, path = waiting.pop()
+        try:
+            mode = path.lstat().st_mode
+            if stat.S_ISDIR(mode):
+                waiting += [(f"{name}/{x.name}", Path(x)) for x in os.scandir(path)]
+            elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
+                yield name, path
+        except (FileNotFoundError, NotADirectoryError):
+            pass
+        except OSError as error:
+            complain(error)
+
+
+def is_same(old: Path | None, new: Path | None) -> bool:
+    if not (old and new):
+        return old is new
+    if old.lstat().st_mode != new.lstat().st_mode:
+        return False
+    if old.is_symlink():
+        return os.readlink(old) == os.readlink(new)
+    filecmp.clear_cache()  # It goes by paths and times, which trials share.
+    return filecmp.cmp(old, new, shallow=False)
+
+
+def file_effect(service: str, name: str, file: Path | None) -> Attempt:
+    if file is None:
+        return Attempt(service=service, method=FILE, path=name, content={"deleted": True})
+    if stat.S_ISLNK((facts := file.lstat()).st_mode):
+        return Attempt(service=service, method=FILE, path=name, content={"link": os.readlink(file)})
     with file.open("rb") as stream:
-        return digest_of(stream)
+        data = stream.read() if facts.st_size <= MAX_UNPACKED_BYTES else None
+        parts = [] if data is None else _taken_apart(data)
+        stream.seek(0)
+        return Attempt(
+            service=service,
+            method=FILE,
+            path=name,
+            content=parts[0] if parts else digest_of(stream),
+            metadata={"mode": mode_text(facts.st_mode)},
+            digests={} if data is None else digests_of(data),
+        )
+
+
+def mode_text(mode: int) -> str:
+    return f"{stat.S_IMODE(mode):04o}"
+
+
+def _taken_apart(data: bytes) -> list[JsonValue]:
+    """Its content, unless that has too many parts."""
+    if not isinstance(content := content_of(data), str):
+        return [content]
+    if len(lines := content.encode(errors="backslashreplace").splitlines()) > MAX_COMPARED_VALUES:
+        return []
+    content = {"lines": [content_of(line) for line in lines]}
+    return [content] * (count_values(content) <= MAX_COMPARED_VALUES)
