@@ -64,7 +64,7 @@ def _in_values(swapped: Run, old: Run, new: Run) -> Departure | None:
     pair = on_old.by_arrival(on_old.unequal)[0]
     subject, on_new = pair.subject, compare(new.view, swapped.view)
     if pair.differences:
-        place, was, now, _ = pair.differences[0]
+        place, was, now, *_ = pair.differences[0]
         question, alone = place.exact, _at(place.exact, on_new, now)
     else:
         was, now = (side.value if side else ABSENT for side in (pair.expected, pair.actual))
