@@ -11,6 +11,7 @@ from drillkit.judge import summary
 from drillkit.judge.explain.notes import fault_left_out
 from drillkit.plan import faults as plan
 from drillkit.plan.points import Candidate
+from drillkit.plan.priorities import Priorities
 from drillkit.plan.trials import choose
 from drillkit.records.faults import Fault
 from drillkit.records.history import History
@@ -29,9 +30,9 @@ class FaultTrials:
     async def replay(self, point: Point) -> None:
         await self._trials.run("Replay", [self._planned(point, point.fault is not Fault.RANDOM)])
 
-    async def run(self, points: Sequence[Candidate]) -> None:
+    async def run(self, points: Sequence[Candidate], priorities: Priorities) -> None:
         faults, trials = self._session.project.scenario.faults.chosen, self._trials
-        chosen = {fault: self._choose(fault, points) for fault in faults}
+        chosen = {fault: self._choose(fault, points, priorities) for fault in faults}
         # In turns, so that a budget leaves each fault its share.
         in_turns = [x for turn in itertools.zip_longest(*chosen.values()) for x in turn if x]
         damaged = await self._try_plain_kills(
@@ -46,12 +47,16 @@ class FaultTrials:
         untested = [x for x in faults if x not in landed and not (trials.has_failed and chosen[x])]
         trials.doubts += [summary.fault_untested(each, chosen[each]) for each in untested]
 
-    def _choose(self, fault: Fault, points: Sequence[Candidate]) -> list[Candidate]:
+    def _choose(
+        self, fault: Fault, points: Sequence[Candidate], priorities: Priorities
+    ) -> list[Candidate]:
         options, limit = self._session.options, self._session.options.kills
         if fault is Fault.RANDOM:
             limit = min(limit, self._session.project.scenario.faults.random.kills)
-            return choose(plan.moments(self._seconds), limit, options.seed, options.last_tried)
-        return choose(plan.at_points(fault, points), limit, options.seed, options.last_tried)
+            candidates = plan.moments(self._seconds)
+        else:
+            candidates = plan.at_points(fault, points)
+        return choose(candidates, limit, options.seed, options.last_tried, priorities)
 
     async def _try_plain_kills(self, chosen: Sequence[Candidate]) -> set[str]:
         """Returns the places where one does damage. A fault there would only show that again."""

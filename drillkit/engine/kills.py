@@ -7,10 +7,13 @@ from drillkit.engine.trials import Planned, Trials
 from drillkit.judge.judgement import Judgement
 from drillkit.plan import trials as plan
 from drillkit.plan.points import Candidate
+from drillkit.plan.priorities import Priorities
 from drillkit.records.history import History
 
 
-async def run_kills(session: Session, trials: Trials, points: Sequence[Candidate]) -> None:
+async def run_kills(
+    session: Session, trials: Trials, points: Sequence[Candidate], priorities: Priorities
+) -> None:
     options = session.options
     if options.is_replay:
         # For a swap, this is the control.
@@ -27,10 +30,12 @@ async def run_kills(session: Session, trials: Trials, points: Sequence[Candidate
             twice.extend(filter(None, [again]))
             pairs.extend(filter(None, [pair]))
 
-    chosen = plan.choose(points, options.kills, options.seed, options.last_tried)
+    urgency = plan.choose_with_urgency(
+        points, options.kills, options.seed, options.last_tried, priorities
+    )
+    chosen = list(urgency)
     first = [Planned(session.new_trial((each.point,)), each.in_every_baseline) for each in chosen]
-    in_order = [first[index] for index in plan.telling_first(chosen, session.seeds)]
-    in_order.sort(key=lambda each: options.last_tried.get(each.trial.kills[0], 0))
-    await trials.run("Kills", in_order, plan_second_kills)
+    order = sorted(plan.telling_first(chosen, session.seeds), key=lambda x: urgency[chosen[x]])
+    await trials.run("Kills", [first[index] for index in order], plan_second_kills)
     second = sorted(twice, key=lambda kills: kills[0].name) + plan.choose_pairs(pairs, options.seed)
     await trials.run("Kills during recovery", [Planned(session.new_trial(x)) for x in second])

@@ -22,11 +22,14 @@ from drillkit.judge.explain.evidence import evidence
 from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.judge.explain.notes import cassette_notes, coverage_notes, trial_notes
 from drillkit.plan.points import Candidate, find_points
+from drillkit.plan.priorities import Priorities, within_tool_calls
 from drillkit.records.audit import Audit
 from drillkit.records.results import Evidence, Finding, Results
 from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.wording import count
 from drillkit.scenario.schema import Project
+from drillkit.store.database import Database
+from drillkit.store.logbook import Logbook
 
 
 def _halfway_to(deadline: float) -> float:
@@ -82,16 +85,24 @@ class Phases:
     async def _kill_and_inflict_faults(self, trials: Trials) -> None:
         options, deadline = self._options, trials.deadline
         faults = FaultTrials(self._session, trials, self._old.histories)
+        priorities = self._priorities()
         if options.only and options.only[0].fault:
             await faults.replay(options.only[0])
         elif options.is_replay or not self._scenario.faults.chosen:
-            await run_kills(self._session, trials, self._points)
+            await run_kills(self._session, trials, self._points, priorities)
         else:
             trials.deadline = _halfway_to(deadline)
-            await run_kills(self._session, trials, self._points)
+            await run_kills(self._session, trials, self._points, priorities)
             trials.deadline = deadline
-            await faults.run(self._points)
+            await faults.run(self._points, priorities)
         self._notes += faults.notes
+
+    def _priorities(self) -> Priorities:
+        tool_calls = within_tool_calls(self._old.histories)
+        if not self._options.history:
+            return Priorities(within_tool_calls=tool_calls)
+        logbook, name = Logbook(Database(self._options.history)), self._scenario.name
+        return Priorities(logbook.witnesses(name), logbook.failed_points(name), tool_calls)
 
     async def _audit(self) -> Audit | None:
         """A drill that is to stop early leaves it out, unless the verdict depends on it."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from drillkit.judge.summary import restarts
 from drillkit.records.gate import Concern, Entry, Status, WaiverUse
 from drillkit.records.results import Results
 from drillkit.records.verdicts import NO_KILL
@@ -32,6 +33,8 @@ class Rules:
             *_breaches(results, limits or self.policy.limits_for(results.scenario)),
         ]
         status, reason = _verdict(results, concerns)
+        if concerns:  # Without any, the reason is the drill's own, which says so.
+            reason = f"{reason} {restarts(results.trials)}".strip()
         return Entry(
             scenario=results.scenario,
             file=file,
@@ -118,6 +121,15 @@ def _breaches(results: Results, limits: Limits) -> Iterator[Concern]:
             f"After {dearest.title}, {dearest.repeated_tokens:,} tokens were spent again, and the "
             f"policy allows {most:,}.",
             'Give each model call a node of its own, and run with durability="sync".',
+        )
+    restarted = [trial.title for trial in results.trials if trial.restart_cause]
+    if limits.max_restarts is not None and len(restarted) > limits.max_restarts:
+        yield breach(
+            "max_restarts",
+            "restarts in place of resumes",
+            f"The run began again after {listing(restarted, 2)}, and the policy allows "
+            f"{count(limits.max_restarts, 'restart')}.",
+            "Take the run up where it was stored. The drill's note or finding says how.",
         )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from drillkit.judge.explain import cost
 from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
+from drillkit.judge.explain.restarts import why_restarted
 from drillkit.judge.explain.tools import repeated_unobserved
 from drillkit.records.faults import Fault
 from drillkit.records.history import Attempt, Disposition, Ending, History
@@ -71,6 +72,7 @@ def conclude(
     trial = history.trial
     recovered = history.kills_landed and history.last.ending is Ending.EXITED and not trial.fault
     is_plain = not (trial.swap or trial.fault)
+    restart = why_restarted(history, baseline)
     is_untested = not damage and _twins_never_met(history)
     result = TrialResult(
         name=trial.name,
@@ -88,12 +90,15 @@ def conclude(
         recovery_seconds=round(history.last.seconds, 3) if recovered else None,
         repeated_nodes=repeats if is_plain else 0,
         repeated_seconds=round(seconds, 3) if is_plain else 0,
+        repeated_model_calls=cost.repeated_model_calls(history, baseline) if is_plain else 0,
         repeated_tokens=cost.repeated_tokens(history, baseline) if is_plain else 0,
         repeated_tools=() if trial.swap else repeated_unobserved(history, baseline),
         repeated_approvals=max(
             0, sum(x.approvals for x in history.lives) - baseline.last.approvals
         ),
-        restarted=history.was_restarted,
+        restarted=bool(restart) or history.was_restarted,
+        restarted_by_guard=history.was_restarted,
+        restart_cause=restart,
         fault=trial.fault,
         draw=trial.draw,
     )

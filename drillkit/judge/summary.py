@@ -51,11 +51,36 @@ def distinct(*doubts: Doubt) -> tuple[Doubt, ...]:
     return tuple({doubt.message: doubt for doubt in doubts}.values())
 
 
+def restarts(trials: Sequence[TrialResult]) -> str:
+    """A sentence, or nothing if each trial resumed. A restart that a guard chose is meant."""
+    restarted = [trial for trial in trials if trial.restart_cause]
+    if not restarted:
+        return ""
+    most = {
+        "node": max(trial.repeated_nodes for trial in restarted),
+        "model call": max(trial.repeated_model_calls for trial in restarted),
+        "token": max(trial.repeated_tokens for trial in restarted),
+    }
+    work = listing([count(number, noun) for noun, number in most.items() if number])
+    repeated = f", and repeated {'up to ' * (len(restarted) > 1)}{work}" * bool(work)
+    return f"{count(len(restarted), 'trial')} restarted instead of resuming{repeated}."
+
+
 def verdict(
     findings: Sequence[Finding],
     doubts: Sequence[Doubt],
     trials: Sequence[TrialResult],
     audit: Audit | None = None,
+) -> tuple[Verdict, str]:
+    word, reason = _verdict(findings, doubts, trials, audit)
+    return word, f"{reason} {restarts(trials)}".strip()
+
+
+def _verdict(
+    findings: Sequence[Finding],
+    doubts: Sequence[Doubt],
+    trials: Sequence[TrialResult],
+    audit: Audit | None,
 ) -> tuple[Verdict, str]:
     if findings:
         failed = sum(trial.verdict == "fail" for trial in trials)
@@ -72,9 +97,11 @@ def verdict(
     passed = sum(trial.verdict == "pass" for trial in trials)
     if not passed:
         return Verdict.INCONCLUSIVE, NO_KILL
+    has_restarts = any(trial.restart_cause for trial in trials)
+    ended = "did no damage" if has_restarts else "ended as if there had been no kill"
     if swapped := sum(trial.verdict == "pass" and bool(trial.swap) for trial in trials):
         return Verdict.PASS, (
-            f"{count(passed - swapped, 'trial')} ended as if there had been no kill, and "
+            f"{count(passed - swapped, 'trial')} {ended}, and "
             f"{swapped} with a swap did no damage that the scenario forbids."
         )
-    return Verdict.PASS, f"{count(passed, 'trial')} ended as if there had been no kill."
+    return Verdict.PASS, f"{count(passed, 'trial')} {ended}."

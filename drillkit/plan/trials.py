@@ -1,21 +1,26 @@
 """Which points to try, and on which hash seeds."""
 
+import math
 import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from drillkit.plan.points import Candidate
+from drillkit.plan.priorities import Priorities
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind
 
 DEFAULT_KILLS = 300
 MAX_OTHER_PAIRS = 100
 _SEEDS = 3
+_ALWAYS_FAVOURED = 20
 # About half of all points, so that the two seeds share the work.
 _ON_THE_THIRD_SEED = (PointKind.RECEIVED, PointKind.RETURNED, PointKind.SAVED)
 
 Kills = tuple[Point, ...]
+Urgency = tuple[float, float]
+"""When a point was last tried, and its rank among the priorities. The lowest goes first."""
 
 
 def hash_seeds(seed: int) -> tuple[int, ...]:
@@ -40,14 +45,33 @@ def choose(
     limit: int,
     seed: int,
     last_tried: Mapping[str, float] | None = None,
+    priorities: Priorities | None = None,
 ) -> list[Candidate]:
-    """The longest untried, and among equals a weighted sample; in the order given."""
+    """The most urgent, and among equals a weighted sample; in the order given."""
+    return list(choose_with_urgency(candidates, limit, seed, last_tried, priorities))
+
+
+def choose_with_urgency(
+    candidates: Sequence[Candidate],
+    limit: int,
+    seed: int,
+    last_tried: Mapping[str, float] | None,
+    priorities: Priorities | None,
+) -> dict[Candidate, Urgency]:
     draws = random.Random(f"kills {seed}")
-    ranked = sorted(candidates, key=lambda each: -(draws.random() ** (1 / each.weight)))
-    if last_tried:
-        ranked.sort(key=lambda each: last_tried.get(each.point.name, 0))
-    chosen = set(ranked[:limit])
-    return [each for each in candidates if each in chosen]
+    drawn = sorted(candidates, key=lambda each: -(draws.random() ** (1 / each.weight)))
+    ranks = {
+        x: rank for x in drawn if priorities and (rank := priorities.rank(x.point)) is not None
+    }
+    # A long loop of tool calls must not crowd out every effect elsewhere.
+    room = max(_ALWAYS_FAVOURED, min(limit, len(drawn)) // 2)
+    favoured = {each: ranks[each] for each in sorted(ranks, key=ranks.__getitem__)[:room]}
+    urgency = {
+        each: ((last_tried or {}).get(each.point.name, 0), favoured.get(each, math.inf))
+        for each in drawn
+    }
+    chosen = set(sorted(drawn, key=urgency.__getitem__)[:limit])
+    return {each: urgency[each] for each in candidates if each in chosen}
 
 
 def telling_first(chosen: Sequence[Candidate], seeds: Sequence[int]) -> list[int]:

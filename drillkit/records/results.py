@@ -144,12 +144,16 @@ class TrialResult(Record):
     recovery_seconds: float | None = None
     repeated_nodes: int = 0
     repeated_seconds: float = 0.0
+    repeated_model_calls: int = 0
     repeated_tokens: int = 0
     repeated_tools: tuple[str, ...] = ()
     """Those that ran again with no effect that the drill could see."""
     repeated_approvals: int = 0
     restarted: bool = False
-    """Its guard began it again."""
+    """It began again instead of resuming."""
+    restarted_by_guard: bool = False
+    restart_cause: str | None = None
+    """Why it restarted, unless its guard chose that."""
     fault: Fault | None = None
     swap: Literal["hot", "resume"] | None = None
     boundary: str | None = None

@@ -13,6 +13,10 @@ from drillkit.store.standing import Sighting, standing, would_have_shown
 
 _DRILLS_IN_A_REPORT = 60
 _OF_A_SCENARIO = "(:scenario IS NULL OR scenario = :scenario)"
+# A database of this format may be older than the table.
+_FAILURES = (
+    "CREATE TABLE IF NOT EXISTS failures (scenario TEXT, point TEXT, UNIQUE (scenario, point))"
+)
 
 
 class Logbook:
@@ -42,6 +46,12 @@ class Logbook:
                 # Also a point that was not reached has had its turn.
                 [(results.scenario, x.kills[0], at) for x in results.trials if x.kills],
             )
+            failed = (x.kills[0] for x in results.trials if x.kills and x.verdict == "fail")
+            connection.execute(_FAILURES)
+            connection.executemany(
+                "INSERT OR IGNORE INTO failures VALUES (?, ?)",
+                [(results.scenario, point) for point in failed],
+            )
         return Past(
             drills=tuple(self.drills(results.scenario, _DRILLS_IN_A_REPORT)),
             findings=tuple(self.findings(results.scenario)),
@@ -66,6 +76,18 @@ class Logbook:
             ).fetchall()
         found = [_finding([*own]) for _, own in itertools.groupby(rows, lambda row: row["id"])]
         return sorted(found, key=lambda x: (list(Standing).index(x.standing), x.scenario, x.title))
+
+    def witnesses(self, scenario: str) -> set[str]:
+        """For each finding, open or fixed, the point that showed it best."""
+        with self._database.transaction() as connection:
+            rows = connection.execute("SELECT point FROM findings WHERE scenario = ?", [scenario])
+            return {point for (point,) in rows if point}
+
+    def failed_points(self, scenario: str) -> set[str]:
+        with self._database.transaction(writes=True) as connection:
+            connection.execute(_FAILURES)
+            rows = connection.execute("SELECT point FROM failures WHERE scenario = ?", [scenario])
+            return {point for (point,) in rows}
 
     def last_tried(self, scenario: str, kills: int = sys.maxsize) -> dict[str, float]:
         """The points of open findings come first, but leave half of the `kills` to the rest."""

@@ -13,5 +13,9 @@ def repeated_work(trial: History, baseline: History) -> tuple[int, float]:
     return repeats, sum(task.ended - task.started for task in lost if task.ended)
 
 
+def repeated_model_calls(trial: History, baseline: History) -> int:
+    return max(0, len(trial.calls) - len(baseline.calls))
+
+
 def repeated_tokens(trial: History, baseline: History) -> int:
     return max(0, sum(x.tokens for x in trial.calls) - sum(x.tokens for x in baseline.calls))

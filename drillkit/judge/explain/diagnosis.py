@@ -58,18 +58,18 @@ def _ran_finished_steps_again(trial: History, baseline: History) -> bool:
 
     This goes by counts, since a resume that rightly skips rounds of a loop names the rest anew.
     """
-    done = _returned(task for life in trial.lives[:-1] for task in _well_finished(life))
-    surplus = done + _returned(trial.last.tasks) - _returned(baseline.last.tasks)
+    done = returned_nodes(task for life in trial.lives[:-1] for task in well_finished(life))
+    surplus = done + returned_nodes(trial.last.tasks) - returned_nodes(baseline.last.tasks)
     return bool(surplus & done)
 
 
-def _well_finished(life: Life) -> list[TaskRun]:
+def well_finished(life: Life) -> list[TaskRun]:
     """The tasks that were stored, or that a later step had followed."""
     furthest = dict(task.position[0] for task in life.tasks)
     return [x for x in life.tasks if x.stored or x.position[0][1] < furthest[x.position[0][0]]]
 
 
-def _returned(tasks: Iterable[TaskRun]) -> Counter[str | None]:
+def returned_nodes(tasks: Iterable[TaskRun]) -> Counter[str | None]:
     return Counter(node_of(task.name) for task in tasks if task.ending == "returned")
 
 

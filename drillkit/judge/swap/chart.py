@@ -37,7 +37,7 @@ def boundary(
         nodes=nodes,
         grade=grade or Grade.UNKNOWN,
         reason=worst.reason if worst else "No swap was tried here.",
-        restarted=any(each.result.restarted for each in swaps),
+        restarted=any(each.result.restarted_by_guard for each in swaps),
         declared_unsafe=declared_unsafe,
         control=Verdict.worst(verdicts).value if verdicts else None,
         hot=grade_of("hot"),

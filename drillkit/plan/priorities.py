@@ -1,0 +1,69 @@
+"""The points that a sample takes first."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from drillkit.records.history import History, TaskRun
+from drillkit.records.points import Point, PointKind
+
+_CALL_IS_STORED = (PointKind.WRITTEN, PointKind.JOINED, PointKind.SAVED)
+_IN_A_TOOLS_TASK = (
+    PointKind.BEFORE,
+    PointKind.STEP,
+    PointKind.RECEIVED,
+    PointKind.APPLIED,
+    PointKind.RETURNED,
+    PointKind.WAITING,
+)
+_AT_A_WRITE = (PointKind.RECEIVED, PointKind.APPLIED)
+
+
+@dataclass(frozen=True)
+class Priorities:
+    witnesses: Collection[str] = ()
+    """For each earlier finding, the point that showed it best."""
+    failed: Collection[str] = ()
+    """The points that have failed in any earlier drill."""
+    within_tool_calls: Collection[str] = ()
+
+    def rank(self, point: Point) -> int | None:
+        """The lowest goes first. None for a point like any other."""
+        reasons = (
+            point.name in self.witnesses,
+            point.name in self.failed,
+            point.place in self.within_tool_calls,
+        )
+        return reasons.index(True) if any(reasons) else None
+
+
+def within_tool_calls(baselines: Sequence[History]) -> set[str]:
+    """The places at which a tool has been called for, and its result is not yet stored."""
+    return {point.place for each in baselines for point in _within_tool_calls(each)}
+
+
+def _within_tool_calls(baseline: History) -> Iterator[Point]:
+    life = baseline.last
+    answers: dict[str, list[bool]] = {}  # whether each of a task's calls a tool, last first
+    for call in reversed(baseline.answers):
+        answers.setdefault(call.task, []).append(bool(call.tool_calls))
+    runners = {call.task for call in life.tools}
+    left_open = {task for task, calls in answers.items() if calls[0]} - runners
+    # Tools that are not LangChain's go unseen, and are taken to run in the next step.
+    runners = runners or _next_after(left_open, life.tasks)
+    is_called: dict[str, bool] = {}
+    for point in map(Point.parse, life.points):
+        task, kind = point.task, point.kind
+        if kind is PointKind.ASKED and point.request.startswith("chat") and answers.get(task):
+            is_called[task] = answers[task].pop()
+        elif kind in _AT_A_WRITE and is_called.get(task):
+            yield point
+        elif kind in _IN_A_TOOLS_TASK and task in runners:
+            yield from [point] * (kind is not PointKind.BEFORE or task not in answers)
+        elif kind in _CALL_IS_STORED and task in left_open:
+            yield point
+
+
+def _next_after(askers: Collection[str], tasks: Sequence[TaskRun]) -> set[str]:
+    ends = (task.position[-1] for task in tasks if task.name in askers)
+    following = {(graph, step + 1) for graph, step in ends}
+    return {task.name for task in tasks if task.position[-1] in following}
