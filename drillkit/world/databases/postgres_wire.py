@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from scramp import ScramClient  # type: ignore[import-untyped]
 
+from drillkit.probe.sql import OF_THE_SCHEMA
 from drillkit.records.errors import SetupError
 
 _CANCEL, _ASKS_FOR_TLS, _ASKS_FOR_GSS = 80877102, 80877103, 80877104
@@ -173,4 +174,5 @@ class Commits:
         if message.body != b"I":
             return []
         tables, self._in_transaction = self._in_transaction, []
+        tables.sort(key=lambda name: name.endswith(OF_THE_SCHEMA))  # The first names the point.
         return [] if self._has_failed else list(dict.fromkeys(tables))
