@@ -21,10 +21,12 @@ from drillkit.judge.baseline.blind_spots import blind_spots
 from drillkit.judge.explain.evidence import evidence
 from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.judge.explain.notes import cassette_notes, coverage_notes, trial_notes
+from drillkit.judge.explain.reach import reach
 from drillkit.plan.points import Candidate, find_points
 from drillkit.plan.priorities import Priorities, within_tool_calls
 from drillkit.records.audit import Audit
-from drillkit.records.results import Evidence, Finding, Results
+from drillkit.records.reach import Reach
+from drillkit.records.results import Evidence, Finding, Results, points_tried
 from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.wording import count
 from drillkit.scenario.schema import Project
@@ -143,8 +145,10 @@ class Phases:
             baselines=tuple(each.trial.name for each in (*baselines, *self._new.histories)),
             baseline_effects=len(baselines[0].effects),
             points=len(self._points),
+            points_covered=len(points_tried(trials) & {each.point.name for each in self._points}),
             point_names=tuple(each.point.name for each in self._points),
             left_out=left_out,
+            reach=self._reach(),
             resume_limit_seconds=round(session.limit_seconds, 1) if trials else None,
             findings=findings,
             doubts=doubts,
@@ -156,6 +160,12 @@ class Phases:
             upstream_calls=spending.upstream_calls,
             sample=None if findings or not self._phases else self._sample(self._phases[0]),
         )
+
+    def _reach(self) -> Reach:
+        if not self._referee:
+            return Reach()
+        judgements = (each for phase in self._phases for each in phase.judgements)
+        return reach(self._referee.expectation, (x for each in judgements for x in each.uncompared))
 
     def _doubts(self) -> Iterator[Doubt]:
         yield from (*self._old.doubts, *self._new.doubts)
@@ -200,6 +210,7 @@ def nothing_yet(project: Project, options: Options, opened: datetime) -> Results
         runtime=options.runtime,
         command=without_secrets(project.scenario.target.title, project),
         started=opened,
+        reach=Reach(),
         seconds=_seconds_since(opened),
     )
 

@@ -7,9 +7,11 @@ from typing import Literal
 
 from drillkit.judge.summary import restarts
 from drillkit.records.gate import Concern, Entry, Status, WaiverUse
+from drillkit.records.reach import Reach
 from drillkit.records.results import Results
 from drillkit.records.verdicts import NO_KILL
 from drillkit.records.wording import count, listing, share
+from drillkit.report.covers import covers
 from drillkit.scenario.policy import Limits, Policy, Waiver
 
 Known = Collection[tuple[str, str]]
@@ -44,6 +46,7 @@ class Rules:
             seconds=results.seconds,
             trials=len(results.trials),
             coverage=results.coverage,
+            covers=covers(results),
             concerns=tuple(sorted(concerns, key=lambda each: bool(each.excuse))),
             doubts=tuple(each.message for each in results.doubts),
             notes=results.notes,
@@ -104,6 +107,14 @@ def _breaches(results: Results, limits: Limits) -> Iterator[Concern]:
             f"{limits.min_coverage * 100:g}%.",
             "Raise --kills or --budget, or pass --all.",
         )
+    if limits.min_reach and (gaps := [*_gaps(results.reach or Reach(), limits.min_reach)]):
+        yield breach(
+            "min_reach",
+            "too little reach",
+            f"The policy asks that {limits.min_reach * 100:g}% of the nodes and tools be reached, "
+            f"but {listing(gaps)}.",
+            "Give an input or a model that leads there, or lower `min_reach` for this scenario.",
+        )
     slowest = max(results.trials, key=lambda trial: trial.recovery_seconds or 0)
     if limits.max_recovery and (seconds := slowest.recovery_seconds or 0) > limits.max_recovery:
         yield breach(
@@ -131,6 +142,14 @@ def _breaches(results: Results, limits: Limits) -> Iterator[Concern]:
             f"{count(limits.max_restarts, 'restart')}.",
             "Take the run up where it was stored. The drill's note or finding says how.",
         )
+
+
+def _gaps(reach: Reach, least: float) -> Iterator[str]:
+    if not reach.lists_nodes:
+        yield "the target does not say which nodes it has"
+    for noun, names in (("node", reach.nodes), ("tool", reach.tools)):
+        if names.share < least:
+            yield f"it missed {count(len(names.missed), noun)} ({listing(names.missed, 8)})"
 
 
 def _verdict(results: Results, concerns: Sequence[Concern]) -> tuple[Status, str]:

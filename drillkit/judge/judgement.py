@@ -6,10 +6,12 @@ from typing import Literal
 
 from drillkit.judge.explain import cost
 from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
+from drillkit.judge.explain.reach import uncompared
 from drillkit.judge.explain.restarts import why_restarted
 from drillkit.judge.explain.tools import repeated_unobserved
 from drillkit.records.faults import Fault
 from drillkit.records.history import Attempt, Disposition, Ending, History
+from drillkit.records.reach import Uncompared
 from drillkit.records.results import Kind, TrialResult
 from drillkit.records.swaps import Departure
 from drillkit.records.verdicts import Doubt
@@ -62,6 +64,7 @@ class Judgement:
     """It diverged, and was let off only because a model samples."""
     suspected: list[Damage] = field(default_factory=list)
     """Damage that chance could explain. It counts once it has been seen to repeat."""
+    uncompared: frozenset[Uncompared] = frozenset()
 
 
 def conclude(
@@ -102,7 +105,7 @@ def conclude(
         fault=trial.fault,
         draw=trial.draw,
     )
-    return Judgement(result, distinct, list(doubts))
+    return Judgement(result, distinct, list(doubts), uncompared=frozenset(uncompared(history)))
 
 
 def _twins_never_met(history: History) -> bool:

@@ -38,6 +38,8 @@ class Entry(Record):
     seconds: float = 0
     trials: int = 0
     coverage: float = 0
+    covers: dict[str, str] = {}  # noqa: RUF012 (pydantic copies defaults)
+    """What the verdict covers, as on a drill's closing screen."""
     concerns: tuple[Concern, ...] = ()
     doubts: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

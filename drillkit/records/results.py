@@ -1,5 +1,6 @@
 """What a drill concluded. `Results` is the content of results.json."""
 
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 from typing import Literal
@@ -9,6 +10,7 @@ from drillkit.records.base import Record
 from drillkit.records.faults import Fault
 from drillkit.records.past import Past
 from drillkit.records.points import Point
+from drillkit.records.reach import Reach
 from drillkit.records.swaps import Departure, Grade, SwapMap
 from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.wording import listing
@@ -165,6 +167,10 @@ class TrialResult(Record):
         return self.verdict in ("pass", "fail")
 
 
+def points_tried(trials: Iterable[TrialResult]) -> set[str]:
+    return {x.kills[0] for x in trials if x.kills_landed and not (x.swap or x.fault)}
+
+
 class Results(Record):
     format: Literal[1] = 1
     scenario: str
@@ -182,10 +188,13 @@ class Results(Record):
     baseline_effects: int = 0
     points: int = 0
     """How many points the baselines showed, tried or not."""
+    points_covered: int = 0
+    """How many of them a kill landed at."""
     point_names: tuple[str, ...] = ()
     """Those points, in running order."""
     left_out: tuple[str, ...] = ()
     """Planned trials that a budget or a first failure left unrun."""
+    reach: Reach | None = None
     resume_limit_seconds: float | None = None
     findings: tuple[Finding, ...] = ()
     doubts: tuple[Doubt, ...] = ()
@@ -205,15 +214,22 @@ class Results(Record):
 
     @property
     def tried_points(self) -> set[str]:
-        return {x.kills[0] for x in self.trials if x.kills_landed and not (x.swap or x.fault)}
+        return points_tried(self.trials)
+
+    @property
+    def skipped_points(self) -> set[str]:
+        plain = [x for x in self.trials if x.kills and not x.fault]
+        return {x.kills[0] for x in plain if x.verdict == "skipped"} - self.tried_points
 
     @property
     def coverage(self) -> float:
         """The share of points with a kill. Those that no run came to again do not count."""
         tried = self.tried_points
-        plain = [x for x in self.trials if x.kills and not x.fault]
-        skipped = {x.kills[0] for x in plain if x.verdict == "skipped"} - tried
-        return len(tried) / (self.points - len(skipped)) if tried else 0
+        return len(tried) / (self.points - len(self.skipped_points)) if tried else 0
+
+    @property
+    def compared_effects(self) -> int:
+        return sum(self.reach.effects.values()) if self.reach else self.baseline_effects
 
     @property
     def recovery_times(self) -> list[float]:

@@ -63,8 +63,8 @@ class DrillPage:
             ),
             (share(results.coverage), f"of {count(results.points, 'point')} tried"),
             (
-                f"{results.baseline_effects:,}",
-                f"{'effect' if results.baseline_effects == 1 else 'effects'} compared",
+                f"{results.compared_effects:,}",
+                f"{'effect' if results.compared_effects == 1 else 'effects'} compared",
             ),
         ]
         return tiles + [(f"{statistics.median(times):.2f} s", "median recovery") for _ in times[:1]]

@@ -5,6 +5,7 @@ from collections import Counter
 
 from drillkit.records.results import Results
 from drillkit.records.wording import count, listing
+from drillkit.report.covers import covers
 
 
 def figures(results: Results) -> dict[str, str]:
@@ -16,12 +17,10 @@ def figures(results: Results) -> dict[str, str]:
     counts += [f"{skipped} skipped"] if (skipped := results.count("skipped")) else []
     plain = [each for each in trials if not each.fault]
     landed, planned = sum(x.kills_landed for x in plain), sum(len(x.kills) for x in plain)
-    tried = len(results.tried_points)
     lines = {
         "Trials": ", ".join(counts),
-        "Kills": f"{landed} of {planned} landed, at {tried} of {count(results.points, 'point')}",
-        "Compared": f"{count(results.baseline_effects, 'effect')} and the outcome, against "
-        f"{count(len(results.baselines), 'run')} with no kill",
+        "Kills": f"{landed} of {planned} landed",
+        **covers(results),
     }
     if faults := Counter(each.fault for each in trials if each.fault and each.kills_landed):
         lines["Faults"] = ", ".join(f"{number} {fault}" for fault, number in faults.items())

@@ -14,6 +14,7 @@ from drillkit.records.results import Results
 from drillkit.records.wording import count, listing, share, size
 from drillkit.report import charts
 from drillkit.report.audit_words import caveats, headline, standing
+from drillkit.report.covers import covers
 from drillkit.report.drill_page import DrillPage
 from drillkit.report.figures import figures
 from drillkit.report.index import IndexRow
@@ -60,7 +61,7 @@ def _environment() -> jinja2.Environment:
         finalize=_shown,
     )
     environment.filters.update(counted=count, listing=listing, size=size, share=share)
-    environment.filters.update(table=table, answers=answers, figures=figures)
+    environment.filters.update(table=table, answers=answers, figures=figures, covers=covers)
     environment.filters.update(headline=headline, standing=standing, caveats=caveats)
     environment.filters.update(window=_window, with_code=_with_code)
     return environment

@@ -42,7 +42,8 @@ def _case(entry: Entry) -> Element:
         details = [*map(_told, entry.failing), *entry.doubts] or [entry.reason]
         _say(SubElement(case, tag, message=message, type=entry.status), details)
     excused = [_told(each) for each in entry.concerns if each.excuse]
-    _say(SubElement(case, "system-out"), [entry.reason, *excused, *entry.notes])
+    covered = [f"{label}: {text}" for label, text in entry.covers.items()]
+    _say(SubElement(case, "system-out"), [entry.reason, *excused, *covered, *entry.notes])
     return case
 
 

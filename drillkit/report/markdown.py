@@ -43,7 +43,7 @@ def _table(gate: Gate) -> Iterator[str]:
 
 
 def _details(entry: Entry) -> Iterator[str]:
-    if entry.concerns or entry.doubts or entry.notes or entry.status == "error":
+    if entry.concerns or entry.doubts or entry.notes or entry.covers or entry.status == "error":
         yield f"### {in_markdown(entry.scenario)}"
     if entry.status == "error":
         yield fenced(entry.reason)
@@ -53,4 +53,6 @@ def _details(entry: Entry) -> Iterator[str]:
             yield f"Fix: {advice_in_markdown(each.fix)}"
             yield from [fenced(each.replay)] * bool(each.replay)
     yield from (f"Not settled: {in_markdown(each)}" for each in entry.doubts)
+    if covered := [(x, line) for x, text in entry.covers.items() for line in text.splitlines()]:
+        yield "\n".join(f"- {label}: {advice_in_markdown(line)}" for label, line in covered)
     yield from (f"Note: {advice_in_markdown(each)}" for each in entry.notes)

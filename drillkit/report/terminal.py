@@ -91,6 +91,7 @@ class Terminal:
                     self._line(f"   {'Replay':<10}{_runnable(each.replay)}")
             for doubt in entry.doubts[:_MOST_DOUBTS]:
                 self._table({"Doubt": doubt}, indent=3)
+            self._table(entry.covers, indent=3)
             for note in entry.notes:
                 self._table({"Note": note}, indent=3)
         self._line(f"\n{gate.status.upper()}  gate: {gate.reason}", f"bold {_COLOURS[gate.status]}")

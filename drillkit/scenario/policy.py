@@ -54,6 +54,7 @@ class Waiver(Section):
 
 class Limits(Section):
     min_coverage: Annotated[float, BeforeValidator(_share)] = 0
+    min_reach: Annotated[float, BeforeValidator(_share)] = 0
     max_recovery: Duration | None = None
     max_repeated_tokens: int | None = Field(default=None, ge=0)
     max_restarts: int | None = Field(default=None, ge=0)

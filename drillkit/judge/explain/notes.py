@@ -6,7 +6,6 @@ from pathlib import Path
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.faults import Fault
 from drillkit.records.history import History
-from drillkit.records.points import node_of
 from drillkit.records.results import TrialResult
 from drillkit.records.swaps import Grade, SwapMap
 from drillkit.records.wording import count, listing
@@ -84,15 +83,6 @@ def coverage_notes(
             "The server asked again for an approval that it had accepted, after a kill at "
             f"{listing(asked_again)}. Store an answer before accepting it."
         )
-    lives = [each.last for each in baselines]
-    ran = {node_of(task.name) for life in lives for task in life.tasks}
-    if idle := sorted({x for life in lives for run in life.runs for x in run.nodes} - ran):
-        yield f"This input does not lead to {listing(idle)}, which went untested."
-    behind = {spec.forward_to for spec in apis.values()}
-    if names := [
-        x for x, y in scenario.services.items() if y.kind == "container" and x not in behind
-    ]:
-        yield f"What was written to {listing(names)} was not compared."
 
 
 def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:
