@@ -24,19 +24,27 @@ from drillkit.world.ledger import Origin
 fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "150")))
 
 RUN = {"new_input": True, "found_checkpoint": False, "durability": "sync", "saver": None}
+SOURCE = [["app/pay.py", 7]]
 SOUND = [
     {"event": "hello"},
     {"event": "run", "thread": "job", **RUN},
+    {"event": "subgraph", "nodes": ["card"]},
     {"event": "point", "name": "before:pay"},
     {"event": "task", "name": "pay", "position": [[0, 1]], "ahead_of_saves": False},
     {"event": "task", "name": "pay/card", "position": [[0, 1], [1, 1]], "ahead_of_saves": False},
     {"event": "task", "name": "mail", "position": [[0, 1]], "ahead_of_saves": False},
-    {"event": "sending", "port": 1, "task": "pay"},
-    {"event": "writing", "path": "/out/a", "task": None},
+    {"event": "definition", "node": "pay", "source": SOURCE},
+    {"event": "offered", "tools": ["refund"]},
+    {"event": "sending", "port": 1, "task": "pay", "source": SOURCE},
+    {"event": "tagged", "tag": "pay 7", "source": SOURCE},
+    {"event": "writing", "path": "/out/a", "task": None, "source": SOURCE},
+    {"event": "undeclared", "path": "/b", "task": "pay", "by": "logging", "source": SOURCE},
+    {"event": "umask", "path": "/out/a", "bits": 0o77},
+    {"event": "moving", "old": "/out/a", "new": "/out/b"},
     {"event": "tool", "call": "1.1", "name": "refund", "arguments": {}, "task": "pay"},
     {"event": "tool-ended", "call": "1.1"},
     {"event": "database", "path": "/a.db", "service": "db"},
-    {"event": "commit", "service": "db", "table": "orders", "task": "pay"},
+    {"event": "commit", "service": "db", "table": "orders", "task": "pay", "source": SOURCE},
     {"event": "task-ended", "name": "pay/card", "ending": "returned", "wrote": ["paid"]},
     {"event": "task-stored", "name": "pay/card"},
     {"event": "checkpoint-stored", "thread": "job"},
@@ -45,7 +53,7 @@ SOUND = [
     {"event": "refused", "address": "bank.test:443"},
     {"event": "unlike-cold", "reason": "a variable"},
     {"event": "child"},
-    {"event": "printed", "text": "paid\n"},
+    {"event": "printed", "text": "paid\n", "in_a_run": False},
     {"event": "run-ended"},
 ]
 
@@ -77,6 +85,7 @@ def read(*pieces, exit_status=0):
                 file.write(piece)
                 journal.task_behind(Origin(2))
                 journal.has_sent(Origin(1))
+                journal.source_behind(Origin(2, "pay 7"))
             life = journal.life(Ending.EXITED, exit_status, 2.0)
             life = life.model_copy(update={"started": 0, "printed": journal.printed()})
             return life, journal.attempts({"refund": "effect"}), journal.excess()
@@ -94,6 +103,9 @@ def test_a_sound_journal_is_read_in_full():
     life = read(WHOLE)
     assert (life.probe_problems, life.states) == ((), {"job": {"paid": "é 😀"}})
     assert [(x.name, x.stored) for x in life.tasks if x.ended] == [("pay/card", True)]
+    assert [str(each) for each in life.definitions["pay"]] == ["app/pay.py:7"]
+    assert (life.tools_offered, life.runs[0].nodes) == (("refund",), ("card",))
+    assert [each.when for each in life.printed] == ["during", "during"]
 
 
 @fuzz
@@ -128,6 +140,12 @@ def test_a_foreign_line_is_reported_and_costs_no_other(place, junk):
     lines = list(map(line, SOUND))
     lines.insert(place, junk + b"\n")
     assert read(*lines) == read(WHOLE).model_copy(update={"probe_problems": (DAMAGED,)})
+
+
+@pytest.mark.parametrize("file", ["/etc/passwd", "../secret.py", "a/../../b", "", "a\0", 7])
+def test_a_source_must_lie_in_the_users_folder(file):
+    life = read(line({"event": "definition", "node": "pay", "source": [[file, 1]]}))
+    assert (life.probe_problems, life.definitions) == ((DAMAGED,), {})
 
 
 def test_only_a_signal_excuses_half_a_line():

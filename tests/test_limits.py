@@ -44,6 +44,10 @@ ROWS = {
     "COMPARED_BYTES": "a body, a file",
     "COMPARED_VALUES": "a body, a file",
     "UNPACKED_BYTES": "a multipart form",
+    "READINGS": "readings of watched",
+    "READ_BYTES": "readings of watched",
+    "UNDECLARED": "what changed outside",
+    "UNDECLARED_BYTES": "what changed outside",
     "DEPTH": "nesting",
 }
 

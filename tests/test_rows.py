@@ -53,12 +53,14 @@ def test_what_would_outlast_a_trials_database(statement, words):
     assert beyond_its_database(statement) == words
 
 
-def effects_of(folder, *transactions):
+def effects_of(folder, *transactions, ignore="(schema)"):
     folder.mkdir()
     with contextlib.closing(sqlite3.connect(folder / "notes.db")) as database:
         for each in transactions:
             database.executescript(each)
-    stand_in = SqliteStandIn("db", SqliteService(kind="sqlite", path="notes.db"), site=None)
+    stand_in = SqliteStandIn(
+        "db", SqliteService(kind="sqlite", path="notes.db", ignore=ignore), site=None
+    )
     effects = asyncio.run(stand_in.final_effects(Ledger(), folder / "no template", folder))
     return [(each.path, each.content) for each in effects]
 

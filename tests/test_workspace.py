@@ -66,6 +66,7 @@ CHANGES = [
     lambda path: (path.unlink(), path.symlink_to("/")),
     lambda path: shutil.rmtree(path.parent),
     lambda path: path.with_name("extra").touch(),
+    lambda path: path.parent.chmod(0o700),
 ]
 FILES = ["a", "b", "in/a", "in/b", "in/deep/a"]
 
@@ -82,6 +83,8 @@ def test_a_mirror_undoes_whatever_a_trial_did(tmp_path_factory, trials):
             if (copy / name).is_file() and not (copy / name).is_symlink():
                 with contextlib.suppress(OSError):
                     change(copy / name)
+        if len(changes) % 2:  # What it is asked for here, it need not look for again.
+            mirror.touched(copy)
         mirror.restore(copy)
         assert content(copy) == content(original)
 

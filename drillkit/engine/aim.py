@@ -33,7 +33,7 @@ class Hold:
 
     def __init__(self, folder: Path, aim: Aim | None) -> None:
         self._aim, self._loop = aim, asyncio.get_running_loop()
-        self._bell, self._answer = (_pipe(folder / name) for name in (BELL, f"{BELL}-answer"))
+        self._bell, self._answer = (open_pipe(folder / name) for name in (BELL, f"{BELL}-answer"))
         self._is_free = False
         self._arm()
 
@@ -87,7 +87,7 @@ class Hold:
             os.write(self._answer, os.read(self._bell, 4096))
 
 
-def _pipe(path: Path) -> int:
+def open_pipe(path: Path) -> int:
     os.mkfifo(path)
     # Open at both ends, or the pipe would read as ended before the probe has opened it.
     return os.open(path, os.O_RDWR | os.O_NONBLOCK)

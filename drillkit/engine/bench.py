@@ -16,13 +16,13 @@ from drillkit.engine.kit import Kit
 from drillkit.engine.scrub import scrubbed
 from drillkit.engine.stage import Fittings, Stage
 from drillkit.engine.target import Surroundings
+from drillkit.engine.undeclared import Undeclared, ignored_tables
 from drillkit.engine.workspace import HOME, LIFE, WORK, Workspace
-from drillkit.records.history import FILE, Attempt, History, Trial
-from drillkit.records.points import OUTSIDE, Point
+from drillkit.records.history import Attempt, History, Trial
+from drillkit.records.points import Point
 from drillkit.runtimes.base import Room
 from drillkit.runtimes.warm import Forks
 from drillkit.scenario.target import OWN_PORT
-from drillkit.world.files import mode_text
 from drillkit.world.world import World
 
 _TRIAL = "trial"
@@ -56,7 +56,7 @@ class Bench:
         self._fittings = Fittings(
             self._kit,
             self._room,
-            self._world.site,
+            self._world,
             self._workspace,
             self._disk,
             self._briefing,
@@ -154,11 +154,17 @@ class Bench:
 
     async def _history(self, stage: Stage, warm: bool) -> History:
         final = await self._world.final_effects(stage.ledger, self._kit.template, self._work)
+        search = Undeclared(self._scenario, self._kit.template, self._workspace, stage.writers)
+        undeclared = await asyncio.to_thread(search.find)
+        ignored = ignored_tables(self._scenario, stage.ledger.commits)
         raw = History(
             trial=stage.trial,
             warm=warm,
             lives=tuple(stage.lives),
             attempts=(*stage.ledger.attempts, *(self._with_writer(x, stage) for x in final)),
+            interim=tuple(stage.interim.effects),
+            undeclared=tuple(undeclared.effects),
+            uncompared=(*undeclared.uncompared, *ignored, *stage.interim.uncompared),
             calls=tuple(stage.ledger.calls),
         )
         aliases = {
@@ -170,13 +176,5 @@ class Bench:
         return scrubbed(raw, kit.redaction_key, kit.secrets, aliases | self._world.aliases)
 
     def _with_writer(self, effect: Attempt, stage: Stage) -> Attempt:
-        if effect.method != FILE:
-            return effect
-        folder = self._inside / WORK / self._scenario.watched_paths[effect.service]
-        path = f"{folder}{effect.path}".encode(errors="backslashreplace").decode()
-        life, task = stage.file_writers.get(path, (0, OUTSIDE))
-        if str(effect.metadata.get("mode")).startswith("1"):
-            file = self._work / f"{self._scenario.watched_paths[effect.service]}{effect.path}"
-            if (mode := stage.modes.get(file.lstat().st_ino)) is not None:
-                effect = effect.model_copy(update={"metadata": {"mode": mode_text(mode)}})
-        return effect.model_copy(update={"life": life, "task": task})
+        folder = self._briefing.watched.get(effect.service)
+        return stage.writers.stamped(effect, f"{folder}{effect.path}") if folder else effect

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from drillkit.engine.aim import BELL, Aim
 from drillkit.engine.environment import environment
+from drillkit.engine.interim import READINGS
 from drillkit.engine.journal import JOURNAL
 from drillkit.engine.kit import Kit
 from drillkit.engine.output import STDERR, STDOUT
@@ -43,6 +44,13 @@ class Briefing:
         self._kit, self._world, self._around = kit, world, around
         self._life_folder, self._listener = life_folder, listener
         self._envs = [environment(build, around, world) for build in kit.builds]
+        self.trial = around.trial
+        self.watched = {
+            name: around.trial / WORK / spec.path
+            for name, spec in kit.project.scenario.services.items()
+            if spec.kind == "files"
+        }
+        """These folders and the trial's are as a life sees them."""
 
     def launch(self, build: int, life: int, hash_seed: int, seat: str = "") -> Launch:
         """`seat` is the folder, below that for lives, of one that runs beside another."""
@@ -66,10 +74,11 @@ class Briefing:
         survey: bool = False,
         study: Orders | None = None,
         seat: str = "",
+        has_readings: bool = False,
     ) -> None:
         world, trial, project = self._world, self._around.trial, self._kit.project
         scenario, target = project.scenario, self._kit.builds[build]
-        folders = [spec.path for spec in scenario.services.values() if spec.kind == "files"]
+        original = target.image.workdir if target.image else project.folder
         settings = {
             "journal": trial / LIFE / seat / JOURNAL,
             "bell": trial / LIFE / seat / BELL,
@@ -82,7 +91,11 @@ class Briefing:
             "authority": self._around.probe_folder / AUTHORITY if needs_tls(scenario) else None,
             "server": self._listener and self._listener._asdict(),
             "graph": target.graph and target.graph.orders(trial, self._around.offers),
-            "watched": [trial / WORK / path for path in folders],
+            "watched": list(self.watched.values()),
+            "readings": trial / LIFE / READINGS if has_readings else None,
+            "overrules_umask": any(each.image for each in self._kit.builds),
+            "workspace": [trial / WORK, trial / HOME],
+            "code": [trial / WORK, *filter(None, [original])],
             "databases": {
                 os.path.normpath(trial / WORK / path): name
                 for path, name in world.databases.items()

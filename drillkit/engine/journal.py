@@ -2,16 +2,17 @@
 
 import posixpath
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import JsonValue
 
 from drillkit.engine.aim import Aim, Hold
-from drillkit.engine.messages import DAMAGED, Message, Messages
+from drillkit.engine.messages import DAMAGED, Message, Messages, source_in, texts_in
 from drillkit.engine.output import STDERR, STDOUT, last_entries, last_json, last_words
 from drillkit.engine.printed import Moment, Printed
+from drillkit.engine.writers import Write, Writers
 from drillkit.records.history import (
     CALL,
     COMMIT,
@@ -34,20 +35,26 @@ from drillkit.world.ledger import Origin
 
 JOURNAL = "journal"
 
-_LISTS = ("points", "checkpointed", "refused", "probe_problems", "databases")
+_LISTS = ("points", "checkpointed", "refused", "probe_problems", "databases", "offered")
 _DEEDS = ("run-ended", "commit", "writing", "tool", "tool-ended")
 
 
 class Journal:
-    def __init__(self, folder: Path, aim: Aim | None, leeway: int = 1) -> None:
-        """`leeway` multiplies the limits."""
+    def __init__(
+        self,
+        folder: Path,
+        aim: Aim | None,
+        leeway: int = 1,
+        number: int = 0,
+        writers: Writers | None = None,
+    ) -> None:
+        """`leeway` multiplies the limits. `number` is the life's, and `writers` the trial's."""
+        self.number, self._writers = number, writers or Writers(folder, folder)
         self._folder, self._aim, self._leeway = folder, aim, leeway
         self.stored_at: dict[str, float] = {}
         """When each thread's state was last stored."""
         self.unlike_cold: str | None = None
         """Why this life, which was forked, may not have behaved like a new process."""
-        self.file_writers: dict[str, str] = {}
-        """The last task to write each watched path."""
         self._started = time.time()
         self._bytes = 0
         self._answered = False
@@ -55,13 +62,16 @@ class Journal:
         self._task_numbers: dict[str, int] = {}
         self._running: dict[str, None] = {}
         self._senders: dict[int, str] = {}
-        self._sources: dict[int, Stack] = {}
+        self._sources: dict[int | str | None, Stack] = {}
+        """By port, and by the tag of a child."""
+        self._definitions: dict[str, Stack] = {}
         self._runs: list[GraphRun] = []
         self._threads: set[str | None] = set()
         self._states: dict[str, JsonValue] = {}
         self._state_bytes: dict[str, int] = {}
         self._runs_ended = self._deeds = 0
         self._tools: dict[str, ToolRun] = {}
+        self._tool_sources: dict[str, Stack] = {}
         self._attempts: list[Attempt] = []
         self._printed = Printed()
         self._study: dict[str, list[object]] = {}
@@ -104,6 +114,14 @@ class Journal:
         self._catch_up()
         return self._deeds if self._runs_ended == len(self._runs) else None
 
+    def tasks(self) -> Sequence[TaskRun]:
+        self._catch_up()
+        return self._tasks
+
+    def commits(self) -> list[Attempt]:
+        """To SQLite files, so far."""
+        return [each for each in self._attempts if each.method == COMMIT]
+
     def excess(self) -> str | None:
         """The limit that the life has passed, if any. Nothing past it is read."""
         self._catch_up()
@@ -119,16 +137,17 @@ class Journal:
                 content=call.arguments,
                 counts_once=marks[call.name] == "idempotent",
                 task=call.task,
+                source=self._tool_sources[number],
                 at=call.ended,
             )
-            for call in self._tools.values()
+            for number, call in self._tools.items()
             if call.ended and marks.get(call.name, "read-only") != "read-only"
         ]
 
     def task_behind(self, origin: Origin) -> str:
         # The probe wrote its line before the request left, so it is there by now.
         self._catch_up()
-        told = origin.task or self._senders.get(origin.port)
+        told = (origin.task or "").partition(" ")[0] or self._senders.get(origin.port)
         if told in self._running:
             return told
         # A thread of the node's own making has no task: take the one that holds all that run.
@@ -139,7 +158,7 @@ class Journal:
 
     def source_behind(self, origin: Origin) -> Stack:
         self._catch_up()
-        return self._sources.get(origin.port, ())
+        return self._sources.get(origin.port) or self._sources.get(origin.task, ())
 
     def life(self, ending: Ending, exit_status: int, ended: float) -> Life:
         self._catch_up()
@@ -157,6 +176,8 @@ class Journal:
             runs=tuple(self._runs),
             tasks=tuple(self._tasks),
             tools=tuple(self._tools.values()),
+            definitions=self._definitions,
+            tools_offered=tuple(sorted(self._lists["offered"])),
             databases=tuple(self._lists["databases"]),
             states=self._states,
             points=tuple(self._lists["points"]),
@@ -209,10 +230,28 @@ class Journal:
                 self._update_task(name, {"stored": True})
             case "checkpoint-stored", {"thread": str() | None as thread}:
                 self._lists["checkpointed"][str(thread)] = None
-            case "sending", {"port": int(port), "task": str(task)}:
-                self._senders[port] = task
+            case "sending", {"port": int(port), "task": str() | None as sender}:
+                self._sources[port] = source_in(facts)
+                if sender:
+                    self._senders[port] = sender
+            case "tagged", {"tag": str(tag)}:
+                self._sources[tag] = source_in(facts)
             case "writing", {"path": str(path), "task": str() | None as writer}:
-                self.file_writers[path] = writer or OUTSIDE
+                self._writers.add(path, Write(self.number, writer or OUTSIDE, source_in(facts), at))
+            case "undeclared", {"path": str(path), "task": str(task), "by": str(by)}:
+                self._writers.add(path, Write(self.number, task, source_in(facts), at, by))
+            case "umask", {"path": str(path), "bits": int(bits)}:
+                self._writers.umasks[path] = bits
+            case "moving", {"old": str(old), "new": str(new)}:
+                self._writers.umasks[new] = self._writers.umasks.pop(old, 0)
+            case "definition", {"node": str(node)}:
+                if source := source_in(facts):
+                    self._definitions[node] = source
+            case "offered", {"tools": tools}:
+                self._lists["offered"] |= dict.fromkeys(texts_in(tools))
+            case "subgraph", {"nodes": nodes} if self._runs:
+                nodes = tuple(dict.fromkeys((*self._runs[-1].nodes, *texts_in(nodes))))
+                self._runs[-1] = self._runs[-1].model_copy(update={"nodes": nodes})
             case "run", _:
                 run = GraphRun.model_validate(facts)
                 inherited = run.found_checkpoint and run.thread not in self._threads
@@ -221,15 +260,17 @@ class Journal:
             case "run-ended", _:
                 self._runs_ended += 1
             case "tool", {"call": str(call)}:
+                self._tool_sources[call] = source_in(facts)
                 self._tools[call] = ToolRun.model_validate(facts | {"started": at})
             case "tool-ended", {"call": str(call)}:
                 self._tools[call] = self._tools[call].model_copy(update={"ended": at})
             case "database", {"path": str(path), "service": str() | None as service}:
                 if service and path not in self._lists["databases"]:
-                    self._note(service, OPEN, "", Disposition.READ, OUTSIDE, at)
+                    self._note(service, OPEN, "", Disposition.READ, at=at)
                 self._lists["databases"][path] = None
             case "commit", {"service": str(service), "table": str(table), "task": str(task)}:
-                self._note(service, COMMIT, f"/{table}", Disposition.COMMITTED, task, at)
+                maker = {"task": task, "source": source_in(facts), "at": at}
+                self._note(service, COMMIT, f"/{table}", Disposition.COMMITTED, **maker)
             case "state", {"thread": str(thread), "values": values}:
                 self._states[thread], self.stored_at[thread] = values, at
                 self._threads.add(thread)
@@ -238,8 +279,9 @@ class Journal:
             case "study", {"part": str(part)} if part in Study.model_fields:
                 (entry,) = getattr(Study.model_validate({part: [facts]}), part)
                 self._study.setdefault(part, []).append(entry)
-            case "printed", {"text": str(text)}:
-                self._printed.add(text, self._moment)
+            case "printed", {"text": str(text), "in_a_run": bool(in_a_run)}:
+                moment = self._moment
+                self._printed.add(text, moment._replace(in_a_run=in_a_run or moment.in_a_run))
                 self._bytes -= size  # Only the end is kept.
             case "child", _:
                 self._printed.child_started(self._moment)
@@ -261,9 +303,8 @@ class Journal:
     def _complain(self, problem: str) -> None:
         self._lists["probe_problems"][problem] = None
 
-    def _note(
-        self, service: str, method: str, path: str, what: Disposition, task: str, at: float
-    ) -> None:
+    def _note(self, service: str, method: str, path: str, what: Disposition, **more: Any) -> None:
+        more["life"] = self.number
         self._attempts.append(
-            Attempt(service=service, method=method, path=path, disposition=what, task=task, at=at)
+            Attempt(service=service, method=method, path=path, disposition=what, **more)
         )

@@ -7,13 +7,18 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
 from drillkit.records.limits import MAX_DEPTH, MAX_MESSAGE_BYTES, megabytes
+from drillkit.records.source import SourceLine, Stack
 from drillkit.world.content import TooDeep, parse_json
 
 DAMAGED = "its journal is damaged"
 
 _PIECE_BYTES = 1 << 20
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_MOST_FRAMES = 8
+_FRAMES, _TEXTS = TypeAdapter(list[tuple[str, int]]), TypeAdapter(list[str])
 
 
 class Message(NamedTuple):
@@ -49,6 +54,19 @@ class Messages:
                     self._complain(message)
                 else:
                     yield message
+
+
+def source_in(facts: dict[str, Any]) -> Stack:
+    """Raises ValueError. A report shows these lines, so none may lie outside the user's folder."""
+    frames = _FRAMES.validate_python(facts.get("source", []))[:_MOST_FRAMES]
+    if any({"", ".."} & {*file.split("/")} or "\0" in file for file, _ in frames):
+        raise ValueError(frames)
+    return tuple(SourceLine(file=file, line=line) for file, line in frames if 0 < line < 2**31)
+
+
+def texts_in(value: object) -> list[str]:
+    """Raises ValueError."""
+    return _TEXTS.validate_python(value)
 
 
 def _read(line: bytearray) -> Message | str:

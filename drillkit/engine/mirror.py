@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import stat
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 from drillkit.ownership.sweep import remove_folder
@@ -18,22 +18,52 @@ class Mirror:
         self._listings: dict[str, dict[str, bool]] = {}
         self._copies: dict[int, _Stamp] = {}
         """By inode, each file as it was just after it had been copied."""
+        self._folder_mode: int | None = None
+        self._touched: dict[int, list[str]] = {}
+        """By inode, for copies in which nothing has run since they were looked at."""
+
+    def touched(self, folder: Path) -> list[str]:
+        """The files and whole folders that may differ, as `/a/b`. Ask once all has ended there."""
+        found = list(self._differing(str(folder), "")) if _is_folder(folder) else [""]
+        if found != [""]:
+            self._touched[os.lstat(folder).st_ino] = found
+        return found
 
     def restore(self, folder: Path) -> None:
-        self._restore(str(self._template), str(folder))
+        clear(folder, spare=self._listing(str(self._template)))
+        known = self._touched.pop(os.lstat(folder).st_ino, None)
+        for name in list(self._differing(str(folder), "")) if known is None else known:
+            remove(copy := f"{folder}{name}")
+            above, _, last = f"{self._template}{name}".rpartition("/")
+            if last in self._listing(above):
+                self._copy(f"{above}/{last}", copy)
 
-    def _restore(self, source: str, copy: str) -> None:
-        wanted = self._listing(source)
-        clear(copy, spare=wanted)
-        for name, is_folder in wanted.items():
-            original, path = f"{source}/{name}", f"{copy}/{name}"
-            if is_folder:
-                self._restore(original, path)
-            elif not self._is_untouched(original, path):
-                remove(path)
-                shutil.copy2(original, path, follow_symlinks=False)
-                facts = os.lstat(path)
-                self._copies[facts.st_ino] = _stamp(original, facts)
+    def _differing(self, folder: str, name: str) -> Iterator[str]:
+        wanted = self._listing(f"{self._template}{name}")
+        try:
+            present = os.listdir(folder + name)
+        except PermissionError:
+            yield name
+            return
+        for entry in wanted.keys() | present:
+            below = f"{name}/{entry}"
+            if not self._is_untouched(
+                f"{self._template}{below}", folder + below, wanted.get(entry)
+            ):
+                yield below
+            elif wanted[entry]:
+                yield from self._differing(folder, below)
+
+    def _copy(self, original: str, copy: str) -> None:
+        if _is_folder(original):
+            os.mkdir(copy)
+            self._folder_mode = os.lstat(copy).st_mode
+            for name in self._listing(original):
+                self._copy(f"{original}/{name}", f"{copy}/{name}")
+        else:
+            shutil.copy2(original, copy, follow_symlinks=False)
+            facts = os.lstat(copy)
+            self._copies[facts.st_ino] = _stamp(original, facts)
 
     def _listing(self, source: str) -> dict[str, bool]:
         if source not in self._listings:
@@ -41,11 +71,13 @@ class Mirror:
             self._listings[source] = {x.name: x.is_dir(follow_symlinks=False) for x in entries}
         return self._listings[source]
 
-    def _is_untouched(self, original: str, path: str) -> bool:
+    def _is_untouched(self, original: str, path: str, is_folder: bool | None) -> bool:
         try:
             facts = os.lstat(path)
-        except FileNotFoundError:
+        except (FileNotFoundError, PermissionError):
             return False
+        if is_folder:
+            return facts.st_mode == self._folder_mode
         return facts.st_nlink == 1 and self._copies.get(facts.st_ino) == _stamp(original, facts)
 
 

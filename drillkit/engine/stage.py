@@ -12,9 +12,11 @@ from drillkit.engine.briefing import Briefing
 from drillkit.engine.client import Client
 from drillkit.engine.disk import Disk
 from drillkit.engine.endings import Watch
+from drillkit.engine.interim import Interim
 from drillkit.engine.journal import Journal
 from drillkit.engine.kit import Kit
-from drillkit.engine.workspace import LIFE, Workspace
+from drillkit.engine.workspace import LIFE, WORK, Workspace
+from drillkit.engine.writers import Writers
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Ending, Life, Trial
 from drillkit.records.points import Point
@@ -22,7 +24,7 @@ from drillkit.runtimes.base import Launch, Room, RunningLife
 from drillkit.runtimes.warm import CannotFork
 from drillkit.scenario.target import OWN_PORT
 from drillkit.world.ledger import Ledger
-from drillkit.world.site import Site
+from drillkit.world.world import World
 
 _BESIDE = "beside"
 _LEEWAY = 2  # A life that does twice as much as any baseline may is taken to loop for ever.
@@ -36,7 +38,7 @@ class Fittings:
 
     kit: Kit
     room: Room
-    site: Site
+    world: World
     workspace: Workspace
     disk: Disk
     briefing: Briefing
@@ -47,11 +49,15 @@ class Stage:
     def __init__(self, fittings: Fittings, trial: Trial, limit: float, start: Start) -> None:
         self._fittings, self._start = fittings, start
         self.trial, self.limit_seconds, self.ledger = trial, limit, Ledger(trial)
-        self.scenario, self.backends = fittings.kit.project.scenario, fittings.site.backends
+        self.scenario, self.backends = fittings.kit.project.scenario, fittings.world.site.backends
         self._leeway = _LEEWAY if trial.kills or trial.hot_at or trial.study else 1
-        self.file_writers: dict[str, tuple[int, str]] = {}
-        self.modes: dict[int, int] = {}
-        """By inode, those that files had before they were reclaimed."""
+        self.writers = Writers(fittings.briefing.trial, fittings.workspace.folder)
+        folders = fittings.kit.template, fittings.workspace.folder / WORK
+        self.interim = Interim(
+            fittings.world, self.ledger, self.writers, folders, fittings.briefing.watched
+        )
+        # Beside another life, what a store holds after a task is a matter of chance.
+        self._has_readings = bool(fittings.world.stores) and not (trial.overlaps or trial.study)
         server = self.scenario.target.server
         self._client = Client(server, fittings.offers) if server else None
         self._lives: dict[int, Life] = {}
@@ -101,16 +107,19 @@ class Stage:
         """It is killed if it outlasts the block. A life that another's block starts runs beside
         it, and both must be over when the inner block ends."""
         fittings, trial, number = self._fittings, self.trial, len(self._numbers)
-        site, briefing, seat = fittings.site, fittings.briefing, self._seat(number)
+        site, briefing, seat = fittings.world.site, fittings.briefing, self._seat(number)
         build = fittings.kit.build_of(trial, number)
         (folder := fittings.workspace.folder / LIFE / seat).mkdir(exist_ok=True)
-        briefing.write_settings(build, number, aim, survey, trial.study, seat)
+        briefing.write_settings(build, number, aim, survey, trial.study, seat, self._has_readings)
         launch = briefing.launch(build, number, trial.hash_seeds[number], seat)
-        with Journal(folder, aim, self._leeway) as journal:
+        with Journal(folder, aim, self._leeway, number, self.writers) as journal:
+            readings: AbstractAsyncContextManager[None] = contextlib.nullcontext()
+            if self._has_readings:
+                readings = self.interim.serving(folder, journal, self.lives)
             self._running[number] = journal
             site.open_up(self.ledger, journal)
             try:
-                async with self._start(launch) as process:
+                async with readings, self._start(launch) as process:
                     watch = Watch(process, journal, self.ledger, self.limit_seconds)
                     with contextlib.closing(watch):
                         self._numbers[watch] = number
@@ -125,7 +134,7 @@ class Stage:
                     each.hold.release()  # A stand-in may still wait for it.
                 del self._running[number]
             await site.settle()
-            self.modes |= await fittings.room.reclaim()
+            self.writers.modes |= await fittings.room.reclaim()
             excess = self._excess(number, journal)
             record = journal.life(end.ending, end.exit_status, ended)
         facts: dict[str, object] = {"lived_on": watch.was_struck and end.ending != Ending.KILLED}
@@ -145,7 +154,7 @@ class Stage:
     def _excess(self, number: int, journal: Journal) -> str | None:
         """Why a life counts as hung. Raises SetupError for what is no fault of a resume's."""
         self._fittings.disk.check()
-        if failure := self._fittings.site.failure:
+        if failure := self._fittings.world.site.failure:
             raise failure
         excess = self.ledger.excess(number, self._leeway) or journal.excess()
         if excess and self._leeway == 1:
@@ -160,7 +169,6 @@ class Stage:
             raise CannotFork(journal.unlike_cold)
         self._lives[number] = life
         self.ledger.add(number, journal.attempts(self.scenario.tools))
-        self.file_writers |= {path: (number, task) for path, task in journal.file_writers.items()}
         if beside := self._lives.get(number + 1):
             # A later life's state counts as the last stored, unless this one stored after it.
             newer = {x for x, at in journal.stored_at.items() if at > self._stored_at.get(x, 0)}

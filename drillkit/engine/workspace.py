@@ -38,6 +38,13 @@ class Workspace:
         for volume in self._volumes:
             clear(volume)
 
+    def touched(self) -> list[str]:
+        """What may differ from the template, once the trial is over."""
+        return self._mirror.touched(self.folder / WORK)
+
+    def matching(self, patterns: Collection[str]) -> set[Path]:
+        return {path for each in patterns for path in self.folder.glob(_below_the_trial(each))}
+
     def park(self) -> Path:
         return self.folder.rename(self.folder.with_name(f"parked-{uuid.uuid4().hex}"))
 
@@ -57,10 +64,9 @@ class Workspace:
         self._carry_over(old, KEPT)
         # A watched folder stands for the world outside, which a new host does not wipe.
         for pattern in (*survives, *self._watched):
-            below = HOME + pattern[1:] if pattern.startswith("~") else f"{WORK}/{pattern}"
             # SQLite keeps recent commits beside its file.
             for suffix in ("", "-wal", "-shm", "-journal"):
-                self._carry_over(old, below + suffix)
+                self._carry_over(old, _below_the_trial(pattern) + suffix)
         self._spares.append(old)
 
     def _carry_over(self, old: Path, pattern: str) -> None:
@@ -70,3 +76,7 @@ class Workspace:
                 remove(new)
                 new.parent.mkdir(parents=True, exist_ok=True)
                 path.rename(new)
+
+
+def _below_the_trial(pattern: str) -> str:
+    return HOME + pattern[1:] if pattern.startswith("~") else f"{WORK}/{pattern}"

@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 
 from .observer import Observer
 from .printing import Printing
+from .readings import Readings
+from .sources import Sources, Stack
 
 Position = tuple[tuple[int, int], ...]
 
@@ -27,6 +29,19 @@ class Task(NamedTuple):
 
 
 current_task: ContextVar[Task | None] = ContextVar("drillkit_task", default=None)
+is_saving = ContextVar("drillkit_saving", default=False)
+CHECKPOINTS = "a checkpointer"
+
+
+@contextlib.contextmanager
+def saving() -> Iterator[None]:
+    """What is written within this is a checkpoint, also if the user's own class writes it."""
+    outer = is_saving.get()
+    is_saving.set(True)
+    try:
+        yield
+    finally:
+        is_saving.set(outer)
 
 
 def label(node: str) -> str:
@@ -39,6 +54,7 @@ def label(node: str) -> str:
 class Probe:
     def __init__(self, settings: dict[str, Any]) -> None:
         self.own_folders: list[str] = settings["own_folders"]
+        self.sources = Sources(settings["code"])
         self.aimed = self.withholding = self.marks_steps = self.lives_on = False
         self.graphs_running = 0
         self.at_exit: list[Callable[[], None]] = []
@@ -48,6 +64,9 @@ class Probe:
         self._running: dict[str, None] = {}
         self._journal: int | None = None
         self._printing: Printing | None = None
+        self._readings: Readings | None = None
+        self._defined: set[str] = set()
+        self._offered: set[str] = set()
         self._bell = ""
         self._place: str | None = None
         self._aimed_task: str | None = None
@@ -68,18 +87,19 @@ class Probe:
             self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]
         self.marks_steps = settings["marks_steps"]
         self._printing = None if settings["server"] else Printing()
+        self._readings = Readings(settings["readings"]) if settings["readings"] else None
         self.tell("hello")
 
     def tell(self, event: str, **facts: object) -> None:
         if event in _TURNS:
-            self._tell_printed()
+            self.tell_printed()
         if self._journal is not None:
             line = json.dumps({"event": event, "at": time.time(), **facts})
             os.write(self._journal, line.encode() + b"\n")
 
-    def _tell_printed(self) -> None:
+    def tell_printed(self, in_a_run: bool = False) -> None:
         if self._printing and (text := self._printing.take()):
-            self.tell("printed", text=text)
+            self.tell("printed", text=text, in_a_run=in_a_run)
 
     def note(self, part: str, **facts: object) -> None:
         """Add to a part of the life's study."""
@@ -118,12 +138,29 @@ class Probe:
     def task_ended(self, task: Task, ending: str, wrote: Iterable[str]) -> None:
         self._running.pop(task.name, None)
         self.tell("task-ended", name=task.name, ending=ending, wrote=sorted(set(wrote)))
+        if self._readings and ending == "returned":
+            self._readings.task_returned(task.name)
+
+    def wrote(self) -> None:
+        """The running task has written to a watched store, or may have."""
+        if self._readings:
+            self._readings.writers.add(self.acting_task())
+
+    def define(self, node: str, find: Callable[[], Stack]) -> None:
+        if node not in self._defined:
+            self._defined.add(node)
+            self.tell("definition", node=node, source=find())
+
+    def offer(self, tools: Iterable[str]) -> None:
+        if new := sorted(set(map(str, tools)) - self._offered):
+            self._offered.update(new)
+            self.tell("offered", tools=new)
 
     def acting_task(self) -> str:
         """A thread of a library's own has no task, so it gets the one that holds all that run."""
-        task, running = current_task.get(), list(self._running)
-        if task:
+        if task := current_task.get():
             return task.name
+        running = list(self._running)
         enclosing = {name.rpartition("/")[0] for name in running}
         leaves = [name for name in running if name not in enclosing]
         shared = os.path.commonpath(leaves) if leaves else "-"
@@ -173,7 +210,7 @@ class Probe:
             self.reach("step", self.number("step", f"{task.name if task else '-'}:{label(store)}"))
 
     def _at_exit(self) -> None:
-        self._tell_printed()
+        self.tell_printed()
         if self._ran_graph_in == os.getpid():
             self.reach("exit", self._process + "run")
         for action in self.at_exit:

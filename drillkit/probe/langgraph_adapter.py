@@ -45,6 +45,7 @@ def attach(probe: Probe, pregel: ModuleType) -> None:
     _hook_async_loop(registry, modules["loop"].AsyncPregelLoop)
     _hook_runner(registry, modules["runner"])
     _hook_state_updates(probe, pregel.Pregel)
+    _hook_streams(probe, sys.modules[pregel.Pregel.__module__])
 
 
 def _hook_sync_loop(registry: Registry, loop_class: Any) -> None:
@@ -133,6 +134,21 @@ async def _settle(run: Run | None) -> None:
 def _unwatched(probe: Probe, task: Any) -> contextlib.nullcontext[None]:
     probe.tell("problem", text=f"the task {task.name} belongs to no graph that the probe saw start")
     return contextlib.nullcontext()
+
+
+def _hook_streams(probe: Probe, module: Any) -> None:
+    """A stream's last chunks come after its loop has ended, and still belong to the run."""
+    if not (output := getattr(module, "_output", None)):  # Early versions have it as a closure.
+        return
+
+    @functools.wraps(output)
+    def output_and_tell(*args: Any, **options: Any) -> Iterator[Any]:
+        for chunk in output(*args, **options):
+            yield chunk
+            if not probe.graphs_running:
+                probe.tell_printed(in_a_run=True)
+
+    module._output = output_and_tell
 
 
 def _hook_state_updates(probe: Probe, graph_class: Any) -> None:

@@ -10,8 +10,10 @@ from typing import Any
 from .core import Probe, Task, label
 from .langgraph_saves import Save, SaveMethod, Saves
 from .plain import plain
+from .sources import Stack
 
 _START = "__start__"
+_MOST_WRAPPERS = 4
 GUARD = "drillkit_guard"
 _FIELD_NAMES = {"__end__": "return value", "__root__": "value"}
 
@@ -23,6 +25,7 @@ class Registry:
         self.probe = probe
         self.open_runs: list[Run] = []
         self.tasks: dict[str, tuple[Run, Task]] = {}
+        self.subgraphs: set[tuple[str, ...]] = set()
         self.graphs: dict[tuple[str | None, str], int] = {}
 
     def run_of(self, task: Any) -> "Run | None":
@@ -46,6 +49,8 @@ class Run:
         graph = self.thread, settings.get("checkpoint_ns", "")
         self.number = registry.graphs.setdefault(graph, len(registry.graphs))
         self._name = "" if loop.is_nested else self._probe.number("run", self._prefix + "run")
+        caller = self._probe.sources.stack()[:1]
+        self._caller: Stack = self.outer._caller if self.outer and not caller else caller
         self._step: int | None = None
         self._step_tasks: list[str] = []
         self._interrupted: list[str] = []
@@ -83,6 +88,7 @@ class Run:
     def _entered(self) -> None:
         loop = self.loop
         self._registry.open_runs.append(self)
+        nodes = tuple(name for name in loop.nodes if not name.startswith("__"))
         if self._name:
             new_input = loop.input is not None and type(loop.input).__name__ != "Command"
             self._probe.tell(
@@ -94,9 +100,15 @@ class Run:
                 durability=self.durability,
                 saver=type(loop.checkpointer).__name__ if loop.checkpointer else None,
                 shape=shape_of(loop),
-                nodes=[name for name in loop.nodes if not name.startswith("__")],
+                nodes=nodes,
                 **_of_the_guard(loop.config.get("metadata", {})),
             )
+        elif nodes not in self._registry.subgraphs:
+            self._registry.subgraphs.add(nodes)
+            self._probe.tell("subgraph", nodes=nodes)
+        for node in loop.nodes.values():
+            if type(tools := getattr(node.bound, "tools_by_name", None)) is dict:
+                self._probe.offer(tools)
 
     def _turned_away(self, error: BaseException) -> None:
         """A program may catch that, as when it passes None first and its input on an error."""
@@ -145,10 +157,23 @@ class Run:
             begun = Task(name, (*outer, (self.number, loop.step)))
             self._step_tasks.append(name)
         self._registry.tasks[task.id] = self, begun
+        if task.name != _START:
+            self._probe.define(task.name, lambda: self._definition(task))
         self._probe.task_started(begun, task.name != _START and self._is_ahead_of_saves())
         for observer in self._probe.observers:
             observer.task_beginning(self, task, begun)
         return begun
+
+    def _definition(self, task: Any) -> Stack:
+        """A prebuilt node has none of the user's, so the line that called its graph stands in."""
+        runnable = task.proc
+        for _ in range(_MOST_WRAPPERS):  # sequences, and what `with_retry` and its kin make
+            parts = getattr(runnable, "__dict__", {})
+            if found := self._probe.sources.definition(parts.get("func"), parts.get("afunc")):
+                return found
+            steps = parts.get("steps")
+            runnable = steps[0] if type(steps) is list else parts.get("bound", parts.get("first"))
+        return self._caller
 
     def end(self, task: Any, begun: Task, error: BaseException | None) -> bool:
         """Returns whether the end of this task is a point."""

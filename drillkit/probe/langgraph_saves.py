@@ -10,7 +10,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .core import Probe
+from .core import Probe, saving
 
 
 class Save(NamedTuple):
@@ -86,7 +86,8 @@ class ThreadSaves(Saves):
     def _store(self, saves: list[Save]) -> None:
         for save in saves:
             save.before()
-            save.store()
+            with saving():
+                save.store()
             save.after()
 
 
@@ -118,5 +119,6 @@ class AsyncSaves(Saves):
             await sys.modules["asyncio"].wait([previous])
         for save in saves:
             save.before()
-            await save.store()
+            with saving():
+                await save.store()
             save.after()

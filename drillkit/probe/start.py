@@ -20,6 +20,7 @@ from . import (
     tools,
 )
 from .core import Probe
+from .files import Files
 from .frameworks import agent_framework, autogen, crewai, dbos, marks
 from .imports import when_imported
 
@@ -44,7 +45,8 @@ def start() -> None:
     settings = read_settings()
     probe = Probe(settings)
     libpq.install(hosts.install(fence.install(probe, settings), settings))
-    for part in (attribution, sqlite, steps, tools):
+    sqlite.install(probe, settings, Files(probe, settings))
+    for part in (attribution, steps, tools):
         part.install(probe, settings)
     for module, attach in ADAPTERS.items():
         when_imported(module, functools.partial(attach, probe))

@@ -11,22 +11,26 @@ from typing import Any
 from .core import Probe, label
 from .imports import when_imported
 from .plain import plain
+from .sources import Stack
 
 _current_tool: ContextVar[str | None] = ContextVar("drillkit_tool", default=None)
 
 
 def install(probe: Probe, settings: dict[str, Any]) -> None:
-    when_imported("langchain_core.tools.base", _Tools(probe, settings["effect_tools"]).attach)
+    tools = _Tools(probe, settings["effect_tools"])
+    when_imported("langchain_core.tools.base", tools.attach)
+    when_imported("langchain_core.utils.function_calling", tools.watch_bindings)
 
 
 class _Tools:
     def __init__(self, probe: Probe, effects: list[str]) -> None:
         self._probe, self._effects = probe, effects
         self._numbers = count()
+        self._base: Any = None
         self._parameters: dict[tuple[str, int], set[str] | None] = {}
 
     def attach(self, module: Any) -> None:
-        run, arun = module.BaseTool.run, module.BaseTool.arun
+        run, arun, make = module.BaseTool.run, module.BaseTool.arun, module.BaseTool.__init__
 
         @functools.wraps(run)
         def watched_run(tool: Any, tool_input: Any, *args: Any, **options: Any) -> Any:
@@ -40,7 +44,31 @@ class _Tools:
                 results.append(await arun(tool, tool_input, *args, **options))
             return results[0]
 
+        @functools.wraps(make)
+        def watched_make(tool: Any, /, *args: Any, **options: Any) -> None:
+            make(tool, *args, **options)
+            if self._definition(tool):
+                self._probe.offer([tool.name])
+
+        self._base = module.BaseTool
         module.BaseTool.run, module.BaseTool.arun = watched_run, watched_arun
+        module.BaseTool.__init__ = watched_make
+
+    def watch_bindings(self, module: Any) -> None:
+        """Each provider's `bind_tools` has its tools described by this."""
+        convert = module.convert_to_openai_tool
+
+        @functools.wraps(convert)
+        def offer_and_convert(tool: Any, *args: Any, **options: Any) -> Any:
+            if self._base and isinstance(tool, self._base):
+                self._probe.offer([tool.name])
+            return convert(tool, *args, **options)
+
+        module.convert_to_openai_tool = offer_and_convert
+
+    def _definition(self, tool: Any) -> Stack:
+        given = map(vars(tool).get, ("func", "coroutine"))
+        return self._probe.sources.definition(*given, type(tool)._run, type(tool)._arun)
 
     @contextlib.contextmanager
     def _calling(self, tool: Any, tool_input: Any) -> Iterator[list[Any]]:
@@ -51,7 +79,9 @@ class _Tools:
             probe.reach("received", place)
         call, outer = f"{os.getpid()}.{next(self._numbers)}", _current_tool.get()
         arguments = self._arguments(tool, tool_input)
-        probe.tell("tool", call=call, name=name, arguments=arguments, task=task, within=outer)
+        source = (*self._definition(tool), *probe.sources.stack()) if is_effect else ()
+        facts = {"name": name, "arguments": arguments, "task": task, "within": outer}
+        probe.tell("tool", call=call, source=source, **facts)
         results: list[Any] = []
         _current_tool.set(name)
         try:

@@ -82,6 +82,7 @@ class GraphRun(Record):
     shape: str = ""
     """A digest of the graph's nodes, edges and state fields."""
     nodes: tuple[str, ...] = ()
+    """Also those of the subgraphs that it ran."""
     inherited: bool = False
     """It found a checkpoint that this life had not stored."""
     guard_action: str | None = None
@@ -239,8 +240,14 @@ class Attempt(Record):
 FILE, ROW, MAIL, CALL, COMMIT, OPEN = "FILE", "ROW", "MAIL", "CALL", "COMMIT", "OPEN"
 """The methods of attempts that are not HTTP requests."""
 
-TOOL, GRAPH_STORE = "tool", "graph-store"
+TOOL, GRAPH_STORE, WORKSPACE = "tool", "graph-store", "workspace"
 """The services that a scenario does not declare."""
+
+SCHEMA = "(schema)"
+"""A database's definitions are compared as the rows of a table of this name."""
+
+INTERIM_CUT = "rows and files between later steps (too much to read)"
+"""In `uncompared`: the trial's `interim` stops early."""
 
 SET = "$set"
 """In a state, the one key of an object that holds a set's members."""

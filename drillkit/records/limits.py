@@ -22,6 +22,12 @@ MAX_HEADERS = 1000
 MAX_MAIL_BYTES = 50_000_000
 MAX_MESSAGE_BYTES = 64_000_000
 
+# Each trial. What lies past these is not compared, and is named as such.
+MAX_READINGS = 100
+MAX_READ_BYTES = 8_000_000
+MAX_UNDECLARED = 5000
+MAX_UNDECLARED_BYTES = 8_000_000
+
 # Content past these is not taken apart to be compared
 MAX_COMPARED_BYTES = 16_000_000
 MAX_COMPARED_VALUES = 500_000

@@ -1,8 +1,10 @@
 """Watched folders. What counts is the content and mode of each file that the trial changed."""
 
+import contextlib
 import filecmp
 import os
 import stat
+import time
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
@@ -16,8 +18,19 @@ from drillkit.records.limits import MAX_COMPARED_VALUES, MAX_FILES, MAX_UNPACKED
 from drillkit.scenario.services import FilesService
 from drillkit.world.content import content_of, count_values, digest_of
 from drillkit.world.ledger import Ledger
-from drillkit.world.site import Site, StandIn
+from drillkit.world.site import Reading, Site, StandIn
 from drillkit.world.tally import Tally
+
+_BYTES_TO_LIST_A_FILE = 200  # as which the time that it takes is counted
+_CLOCK_TICK_NS = 20_000_000
+
+Version = tuple[int, int, int] | None
+
+
+class _LastReading:
+    def __init__(self, versions: dict[str, Version]) -> None:
+        self.versions = versions
+        self.effects: dict[str, Attempt] = {}
 
 
 class FilesStandIn(StandIn):
@@ -43,6 +56,37 @@ class FilesStandIn(StandIn):
                 )
         return effects
 
+    async def interim_effects(
+        self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
+    ) -> list[Attempt]:
+        before = ledger.memory(f"{self._name}/template", lambda: self._files(template))
+        last = ledger.memory(
+            self._name, lambda: _LastReading({x: version_of(y) for x, y in before.items()})
+        )
+        reading.spend(_BYTES_TO_LIST_A_FILE * len(last.versions))
+        after, found = self._files(workspace), {}
+        for name in sorted(last.versions.keys() | after.keys()):
+            file = after.get(name)
+            with contextlib.suppress(FileNotFoundError):  # Another task has just removed it.
+                version = version_of(file) if file else None
+                if version and version == last.versions.get(name):
+                    continue
+                reading.spend(file.lstat().st_size if file else 0)
+                is_as_it_began = name not in last.effects and is_same(before.get(name), file)
+                found[name] = (
+                    version,
+                    None if is_as_it_began else file_effect(self._name, name, file),
+                )
+        effects = []
+        for name in reading.settled(list(found)):
+            last.versions[name], effect = found[name]
+            if name not in after:
+                del last.versions[name]
+            if effect and effect != last.effects.get(name):
+                last.effects[name] = effect
+                effects.append(effect)
+        return effects
+
     def _files(self, workspace: Path) -> dict[str, Path]:
         root = workspace / self._spec.path
 
@@ -64,14 +108,25 @@ def is_ignored(spec: FilesService, name: str) -> bool:
     return any(fnmatchcase(each, pattern) for each in names for pattern in spec.ignore)
 
 
-def files_at(root: Path, complain: Callable[[OSError], None]) -> Iterator[tuple[str, Path]]:
+def version_of(file: Path) -> Version:
+    """None for one so new that the next write could leave it the same time."""
+    facts = file.lstat()
+    is_new = abs(time.time_ns() - facts.st_mtime_ns) < _CLOCK_TICK_NS
+    return None if is_new else (facts.st_size, facts.st_mtime_ns, facts.st_mode)
+
+
+def files_at(
+    root: Path,
+    complain: Callable[[OSError], None],
+    enters: Callable[[str], bool] = lambda _: True,
+) -> Iterator[tuple[str, Path]]:
     """Files and links, named as `/a/b`. No link is followed, and a pipe would block the read."""
     waiting = [("", root)]
     while waiting:
         name, path = waiting.pop()
         try:
             mode = path.lstat().st_mode
-            if stat.S_ISDIR(mode):
+            if stat.S_ISDIR(mode) and enters(name):
                 waiting += [(f"{name}/{x.name}", Path(x)) for x in os.scandir(path)]
             elif stat.S_ISREG(mode) or stat.S_ISLNK(mode):
                 yield name, path

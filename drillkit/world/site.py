@@ -6,9 +6,9 @@ import ipaddress
 import socket
 import ssl
 import weakref
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, NamedTuple
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Attempt
@@ -45,6 +45,8 @@ class Site:
         self._connections: weakref.WeakSet[asyncio.BaseTransport] = weakref.WeakSet()
         self._unfinished: set[asyncio.Task[Any]] = set()
         self._life_over = asyncio.Event()
+        self.on_commit: Callable[[str], None] | None = None
+        """Takes the task for which a server has committed, before its client hears of it."""
         self.failure: SetupError | None = None
         """The first of a stand-in's own, after which no trial on this bench counts."""
 
@@ -167,6 +169,17 @@ class Site:
             task.cancel()
 
 
+class Reading(NamedTuple):
+    """Of a store, between two tasks."""
+
+    commits: int
+    """How many it has had in this trial."""
+    settled: Callable[[Sequence[str]], list[str]]
+    """Those of some paths that no task is in the middle of writing. Ask after reading them."""
+    spend: Callable[[int], None]
+    """Takes a number of bytes that are about to be read, and raises if that is too many."""
+
+
 class StandIn:
     async def start(self, workspace: PurePath) -> dict[str, str]:
         """Returns what `${name.…}` offers. `workspace` is the path that the target sees."""
@@ -184,4 +197,10 @@ class StandIn:
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         """Effects that are read off at the end of a trial and not seen at the wire."""
+        return []
+
+    async def interim_effects(
+        self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
+    ) -> list[Attempt]:
+        """The same between two tasks, but only what has changed since the last reading."""
         return []

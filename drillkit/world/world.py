@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator, Callable
 from pathlib import Path, PurePath
 from typing import Any
 
-from drillkit.records.history import GRAPH_STORE, Attempt
+from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt
 from drillkit.scenario.hosts import claims
 from drillkit.scenario.schema import GATEWAY, Scenario
 from drillkit.scenario.services import SqliteService
@@ -44,7 +44,8 @@ class World:
         """For each hard-coded host and port, where a connection to it is to go."""
         services = dict(scenario.services)
         if scenario.target.graph:
-            store = SqliteService(kind="sqlite", path="store", ignore=("puts",), random_ids=False)
+            own = ("puts", SCHEMA)
+            store = SqliteService(kind="sqlite", path="store", ignore=own, random_ids=False)
             services[GRAPH_STORE] = store.model_copy(update={"path": STORE_FILE})
         self.databases = {
             spec.path: name for name, spec in services.items() if spec.kind == "sqlite"
@@ -52,6 +53,12 @@ class World:
         self._stand_ins = {
             name: STAND_INS[spec.kind](name, spec, site) for name, spec in services.items()
         }
+        self.stores = {
+            name: stand_in
+            for name, stand_in in self._stand_ins.items()
+            if type(stand_in).interim_effects is not StandIn.interim_effects
+        }
+        """The stand-ins that can be read between tasks."""
         self._stand_ins[GATEWAY] = Gateway(scenario, sources, site)
 
     async def start(self, workspace: PurePath) -> None:

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from ..core import Probe
+from ..core import Probe, saving
 from ..imports import when_imported
 from . import agent_framework_functions as functions
 from .agent_framework_state import cut
@@ -47,12 +47,15 @@ def attach(probe: Probe, _: ModuleType) -> None:
     async def execute(handle: Any, executor: Any, *args: Any, **options: Any) -> Any:
         context = options.get("runner_context") or args[3]
         thread, runner, number = runs.get(id(context), _BY_HAND)
-        with flow.task(thread, executor.id, runner and runner._iteration, strand=number):
+        own = getattr(executor, "_original_func", None), *executor._handlers.values()
+        step = runner and runner._iteration
+        with flow.task(thread, executor.id, step, strand=number, functions=own):
             return await handle(executor, *args, **options)
 
     async def create_checkpoint(create: Any, *args: Any, **options: Any) -> Any:
         """Storage is a protocol, with no class to hook. This is the one caller of its `save`."""
-        checkpoint = await create(*args, **options)
+        with saving():
+            checkpoint = await create(*args, **options)
         thread, _, number = runs.get(id(args[0]), _BY_HAND)
         if not is_nested():
             shared = (options.get("state") or args[3]).export_state()

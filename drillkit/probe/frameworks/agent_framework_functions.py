@@ -39,7 +39,7 @@ def attach(probe: Probe, functions: ModuleType) -> None:
 
         def task() -> Any:
             ran.append(None)
-            return flow.task(thread, wrapper.name, strand=context)
+            return flow.task(thread, wrapper.name, strand=context, functions=[wrapper._func])
 
         # A stored result is found by the code of the step, so the original stays as it is.
         watched = copy.copy(wrapper)

@@ -36,7 +36,9 @@ def attach(probe: Probe, _: ModuleType) -> None:
 
     async def take_turn(handle: Any, container: Any, *args: Any, **options: Any) -> Any:
         team_id, name = container.id.key, container._agent.name
-        with flow.task(threads.get(team_id), name, rounds[team_id] - 1, strand=team_id):
+        own = container._agent.on_messages_stream, container._agent.on_messages
+        step = rounds[team_id] - 1
+        with flow.task(threads.get(team_id), name, step, strand=team_id, functions=own):
             return await handle(container, *args, **options)
 
     async def save_state(save: Any, team: Any) -> Any:

@@ -10,7 +10,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ..core import Probe
+from ..core import Probe, saving
 from .flow import Flow, within
 from .seams import install
 
@@ -36,7 +36,13 @@ def attach(probe: Probe, _: ModuleType) -> None:
         run: Any, own: Any, name: str, method: Any, *args: Any, **options: Any
     ) -> Any:
         is_ahead = bool(own.checkpoint and own._completed_methods)
-        task = functools.partial(flow.task, type(own).__name__, name, ahead_of_saves=is_ahead)
+        task = functools.partial(
+            flow.task,
+            type(own).__name__,
+            name,
+            ahead_of_saves=is_ahead,
+            functions=[method, getattr(method, "__wrapped__", None)],
+        )
         before = len(saves)
         result = await run(own, name, within(method, task), *args, **options)
         if own.checkpoint:
@@ -50,7 +56,8 @@ def attach(probe: Probe, _: ModuleType) -> None:
             persist(save, *args, **options)
 
     def persist(save: Any, *args: Any, **options: Any) -> None:
-        save(*args, **options)
+        with saving():
+            save(*args, **options)
         saves.append(None)
 
     hooks = {

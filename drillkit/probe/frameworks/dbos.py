@@ -56,7 +56,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
     def step(invoke: Any, dbos: Any, step_ctx: Any, func: Any, *args: Any, **options: Any) -> Any:
         overlap = overlaps[step_ctx.workflow_id]
         place = step_ctx.workflow_id, options["step_name"], overlap.join(step_ctx.function_id)
-        task = within(func, functools.partial(flow.task, *place))
+        task = within(func, functools.partial(flow.task, *place, functions=[func]))
         with contextlib.ExitStack() as ending:
             ending.callback(overlap.leave)
             result = invoke(dbos, step_ctx, task, *args, **options)

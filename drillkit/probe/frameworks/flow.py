@@ -13,6 +13,7 @@ from typing import Any
 
 from ..core import Probe, Task, current_task, label
 from ..plain import plain
+from ..sources import Stack
 
 # Frameworks nest, and steps are compared within a number. LangGraph counts its graphs up from 0.
 _level_numbers = itertools.count(-1, -1)
@@ -39,6 +40,7 @@ class Flow:
         self.probe, self._framework = probe, framework
         self._levels: defaultdict[Hashable, _Level] = defaultdict(_Level)
         self._lock = threading.Lock()
+        self._caller: Stack = ()
 
     @contextlib.contextmanager
     def run(
@@ -53,6 +55,7 @@ class Flow:
             yield
             return
         probe, nodes = self.probe, sorted(nodes)
+        self._caller = probe.sources.stack()[:1]
         name = probe.number("run", probe.graph_starting(thread) + "run")
         probe.reach("start", name)
         probe.graphs_running += 1
@@ -82,9 +85,16 @@ class Flow:
         step: int | None = None,
         ahead_of_saves: bool = False,
         strand: Hashable = None,
+        functions: Iterable[Any] = (),
     ) -> Iterator[None]:
-        """With no `step`, tasks that overlap in time share one, and so need not keep an order."""
-        probe, outer = self.probe, current_task.get()
+        """With no `step`, tasks that overlap in time share one, and so need not keep an order.
+
+        The node is said to be defined at the first of `functions` that is the user's.
+        """
+        probe, outer, sources = self.probe, current_task.get(), self.probe.sources
+        probe.define(
+            node, lambda: sources.definition(*functions) or sources.stack()[:1] or self._caller
+        )
         prefix = f"{outer.name}/" if outer else probe.graph_starting(thread)
         with self._lock:
             level = self._level(thread, outer, strand)

@@ -11,8 +11,14 @@ from .flow import MARKS, Flow
 
 
 def attach(probe: Probe, marks: Any) -> None:
-    flow = Flow(probe, MARKS)
-    marks._as_a_task = lambda name: flow.task(None, name, strand=_strand())
+    flow, mark, marked = Flow(probe, MARKS), marks._Step.__call__, dict[str, Any]()
+
+    def note_and_mark(step: Any, function: Any) -> Any:
+        marked[step._name] = function
+        return mark(step, function)
+
+    marks._Step.__call__ = note_and_mark
+    marks._as_a_task = lambda x: flow.task(None, x, strand=_strand(), functions=[marked.get(x)])
 
 
 def _strand() -> Hashable:

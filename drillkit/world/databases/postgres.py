@@ -17,7 +17,7 @@ from drillkit.world.databases import rows
 from drillkit.world.databases.postgres_sql import beyond_its_database, written_by
 from drillkit.world.ledger import Ledger, LostReply, Origin
 from drillkit.world.relay import relay
-from drillkit.world.site import Site, StandIn
+from drillkit.world.site import Reading, Site, StandIn
 
 if TYPE_CHECKING:
     from drillkit.world.databases.postgres_server import PostgresServer
@@ -47,6 +47,16 @@ class PostgresStandIn(StandIn):
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         after = await self._server.read(ledger.holdings[self._name])
         return list(rows.changed_rows(self._name, self._server.before, after, ledger.commits))
+
+    async def interim_effects(
+        self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
+    ) -> list[Attempt]:
+        last = ledger.memory(self._name, lambda: rows.LastReading(self._server.before))
+        if reading.commits in (0, last.version):
+            return []
+        reading.spend(last.size)
+        now = await self._server.read_at_once(ledger.holdings[self._name])
+        return [] if now is None else last.advance(self._name, now, reading.commits, reading)
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         from drillkit.world.databases.postgres_wire import Commits, let_in, messages
@@ -82,6 +92,8 @@ class PostgresStandIn(StandIn):
         async def replies() -> AsyncIterator[bytes]:
             async for batch in messages(server[0]):
                 for tables in filter(None, map(commits.committed, batch)):
+                    if on_commit := self._site.on_commit:
+                        on_commit(ledger.living(ledger.turn).task_behind(origin))
                     try:
                         await ledger.commit(self._name, tables, origin)
                     except LostReply:

@@ -16,6 +16,7 @@ from psycopg.sql import SQL, Identifier
 
 from drillkit.ownership.names import is_abandoned, new_name
 from drillkit.records.errors import SetupError
+from drillkit.records.history import SCHEMA
 from drillkit.scenario.services import PostgresService
 from drillkit.world.containers import START_SECONDS, Engine, Running
 from drillkit.world.databases import rows
@@ -40,6 +41,32 @@ SELECT nspname, relname,
 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE relkind = 'r' AND nspname !~ '^(pg_|information_schema$)'
     AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')
+"""
+_DEFINITIONS = """
+WITH own AS (
+    SELECT c.oid, relkind, concat_ws('.', nullif(nspname, 'public'), relname) AS name,
+        ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid) AS columns
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'v', 'm') AND nspname !~ '^(pg_|information_schema$)'
+        AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e'))
+SELECT columns, 'table', name, name, coalesce((
+    SELECT string_agg(concat_ws(' ', attname, format_type(atttypid, atttypmod),
+        CASE WHEN attnotnull THEN 'NOT NULL' END, CASE WHEN attidentity <> '' THEN 'IDENTITY' END,
+        'DEFAULT ' || pg_get_expr(adbin, adrelid)), ', ' ORDER BY attnum)
+    FROM pg_attribute LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
+    WHERE attrelid = own.oid AND attnum > 0 AND NOT attisdropped), '')
+FROM own WHERE relkind IN ('r', 'p')
+UNION ALL SELECT columns, 'view', name, name, pg_get_viewdef(oid)
+FROM own WHERE relkind IN ('v', 'm')
+UNION ALL SELECT columns, 'constraint', name, conname::text, pg_get_constraintdef(c.oid)
+FROM own JOIN pg_constraint c ON conrelid = own.oid AND contype <> 'n'
+UNION ALL SELECT columns, 'index', name, indexrelid::regclass::text,
+    pg_get_indexdef(indexrelid) || CASE WHEN indisvalid THEN '' ELSE ' INVALID' END
+FROM own JOIN pg_index ON indrelid = own.oid
+WHERE NOT EXISTS (SELECT FROM pg_constraint WHERE (conrelid, conindid) = (indrelid, indexrelid))
+UNION ALL SELECT columns, 'trigger', name, tgname::text,
+    pg_get_triggerdef(t.oid) || CASE tgenabled WHEN 'D' THEN ' DISABLED' ELSE '' END
+FROM own JOIN pg_trigger t ON tgrelid = own.oid AND NOT tgisinternal
 """
 # As rows.first_id does, for each sequence that has room.
 _MOVE_SEQUENCES = """
@@ -150,19 +177,38 @@ class PostgresServer:
         await self._drop(name)
 
     async def read(self, database_name: str) -> rows.Tables:
-        tables = {}
+        ignore = self._spec.ignore
         async with await self._connect(database_name) as database:
-            await database.execute("SET TIME ZONE UTC")
-            for schema, table, columns, key in await (await database.execute(_TABLES)).fetchall():
-                name = table if schema == "public" else f"{schema}.{table}"
-                if rows.is_compared(name, columns, self._spec.ignore):
-                    query = SQL("SELECT to_jsonb(whole.*)::text FROM ONLY {} whole LIMIT {}")
-                    found = await database.execute(
-                        query.format(Identifier(schema, table), rows.MAX_ROWS + 1)
-                    )
-                    tables[name] = rows.table_of(
-                        self._name, name, key, [text for (text,) in await found.fetchall()]
-                    )
+            tables = await self._rows(database)
+            if rows.is_compared(SCHEMA, (), ignore):
+                found = await (await database.execute(_DEFINITIONS)).fetchall()
+                own = (
+                    each for columns, *each in found if rows.is_compared(each[1], columns, ignore)
+                )
+                tables[SCHEMA] = rows.schema_of(own)
+        return tables
+
+    async def read_at_once(self, database_name: str) -> rows.Tables | None:
+        """Only the rows. None if the server is down, or a table is locked by one who waits."""
+        with contextlib.suppress(psycopg.OperationalError, psycopg.errors.UndefinedTable):
+            async with await self._connect(database_name) as database:
+                await database.execute("SET lock_timeout = '100ms'")
+                return await self._rows(database)
+        return None
+
+    async def _rows(self, database: _Connection) -> dict[str, rows.Table]:
+        tables = {}
+        await database.execute("SET TIME ZONE UTC")
+        for schema, table, columns, key in await (await database.execute(_TABLES)).fetchall():
+            name = table if schema == "public" else f"{schema}.{table}"
+            if rows.is_compared(name, columns, self._spec.ignore):
+                query = SQL("SELECT to_jsonb(whole.*)::text FROM ONLY {} whole LIMIT {}")
+                found = await database.execute(
+                    query.format(Identifier(schema, table), rows.MAX_ROWS + 1)
+                )
+                tables[name] = rows.table_of(
+                    self._name, name, key, [text for (text,) in await found.fetchall()]
+                )
         return tables
 
     async def _connect(self, database: str) -> _Connection:
