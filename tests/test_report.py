@@ -78,7 +78,7 @@ def test_the_kill_map_shows_failed_passed_and_untried_points():
     ("sent", "life", "words", "differences"),
     [
         ([(5, 0), (5, 1)], 2, "first wrong effect", []),
-        ([(6, 1)], 2, "first wrong effect", ["cents is 6, not 5"]),
+        ([(6, 1)], 2, "first wrong effect", ["cents is 6 instead of 5"]),
         ([], None, "first lost effect", []),
     ],
 )

@@ -7,6 +7,8 @@ on:
     branches: [main]
 permissions:
   contents: read
+  actions: read
+  security-events: write
 jobs:
   gate:
     runs-on: ubuntu-latest
@@ -18,6 +20,16 @@ jobs:
           python-version: "3.12"
       - run: pip install -r requirements.txt
       - run: drillkit gate drills --out drill-results --summary "$GITHUB_STEP_SUMMARY"
+      # These two mark the lines of a pull request. A private repository needs code scanning enabled.
+      - name: Leave out waived findings, which GitHub would show
+        id: sarif
+        if: ${{ !cancelled() && hashFiles('drill-results/drillkit.sarif') != '' }}
+        run: jq 'del(.runs[].results[] | select(.suppressions != []))' drill-results/drillkit.sarif >open.sarif
+      - uses: github/codeql-action/upload-sarif@v4
+        if: ${{ !cancelled() && steps.sarif.outcome == 'success' }}
+        with:
+          sarif_file: open.sarif
+          category: drillkit
       - uses: actions/upload-artifact@v6
         if: always()
         with:

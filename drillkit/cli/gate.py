@@ -28,6 +28,7 @@ policy_option = click.option(
 @flags.out_option
 @click.option("--junit", type=flags.FILE, help="Also write the JUnit XML here.")
 @click.option("--summary", type=flags.FILE, help="Also write the Markdown summary here.")
+@click.option("--sarif", type=flags.FILE, help="Also write the SARIF here.")
 @policy_option
 @click.option(
     "--since",
@@ -41,19 +42,21 @@ def gate(
     paths: tuple[Path, ...],
     junit: Path | None,
     summary: Path | None,
+    sarif: Path | None,
     policy: Path | None,
     since: Path | None,
     **choices: Any,
 ) -> None:
     """Drill every scenario under the paths, and give one verdict."""
     with exits.errors_as_exit_status():
-        for file in filter(None, (junit, summary)):
+        for file in filter(None, (junit, summary, sarif)):
             # An earlier pass must not stay there if this gate cannot run.
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text("")
 
         from drillkit.gate.gate import Terms, run_gate
         from drillkit.report.files import write_reports
+        from drillkit.report.sarif import SARIF
         from drillkit.store.folder import JUNIT, SUMMARY
 
         choices = drilling.with_history(choices)
@@ -61,7 +64,7 @@ def gate(
 
         def report(concluded: "Gate") -> None:
             write_reports(options.out, concluded)
-            for name, file in ((JUNIT, junit), (SUMMARY, summary)):
+            for name, file in ((JUNIT, junit), (SUMMARY, summary), (SARIF, sarif)):
                 if file:
                     file.write_bytes((options.out / name).read_bytes())
 

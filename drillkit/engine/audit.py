@@ -40,7 +40,7 @@ async def _baselines_and_audit(session: Session) -> Audit:
         seen = await _observe(session, expectation, travels=True)
     else:
         seen = Observations(obstacle="its run with no kill failed")
-    seen.doubts += distinct(*baselines.doubts)
+    seen.doubts += distinct(*baselines.doubts, stopped_by=() if expectation else baselines.doubts)
     return conclude(seen, session.project.scenario, None, **_heading(session))
 
 

@@ -1,12 +1,13 @@
 """Baselines, kills, faults, swaps and the audit in their order, and what they add up to."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
 from drillkit.engine.audit import audit_with
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.commit import commit_of
+from drillkit.engine.excerpts import excerpts
 from drillkit.engine.fault_trials import FaultTrials
 from drillkit.engine.kill_referee import KillReferee
 from drillkit.engine.kills import run_kills
@@ -20,7 +21,7 @@ from drillkit.judge import summary
 from drillkit.judge.baseline.blind_spots import blind_spots
 from drillkit.judge.explain.evidence import evidence
 from drillkit.judge.explain.findings import describe, group_by_cause
-from drillkit.judge.explain.notes import cassette_notes, coverage_notes, trial_notes
+from drillkit.judge.explain.notes import cassette_notes, coverage_notes, restart_note, trial_notes
 from drillkit.judge.explain.reach import reach
 from drillkit.plan.points import Candidate, find_points
 from drillkit.plan.priorities import Priorities, within_tool_calls
@@ -50,6 +51,7 @@ class Phases:
         self._swaps: Swaps | None = None
         self._phases: list[Trials] = []
         self._notes: list[str] = []
+        self._stopped_by: list[Doubt] = []
 
     async def run(self) -> Results:
         await self._strike()
@@ -67,22 +69,32 @@ class Phases:
         session, options, deadline = self._session, self._options, self._session.deadline
         expectation = await self._old.take()
         if not expectation:
+            self._stopped_by = self._old.doubts
             return
         self._referee = KillReferee(session, self._old, expectation)
         self._points = find_points(self._old.histories)
         if not (self._points and expectation.is_reconciled):
+            self._stopped_by = expectation.doubts if self._points else [summary.NO_POINT]
             return
         wants_swaps = self._scenario.swap and (options.swap or options.swap_at or not options.only)
         # A later phase gets half of a budget, or a long list of kills would leave it none.
         kills = Trials(session, self._referee, _halfway_to(deadline) if wants_swaps else deadline)
         self._phases.append(kills)
         await self._kill_and_inflict_faults(kills)
-        if wants_swaps and not (options.fail_fast and kills.has_failed) and await self._new.take():
-            referee = SwapReferee(session, self._old, self._new)
-            self._swaps = Swaps(session, referee, deadline)
-            self._phases.append(self._swaps.trials)
-            if referee.sides.new.is_reconciled:
-                await self._swaps.run([x for x in kills.judgements if not x.result.fault])
+        if wants_swaps and not (options.fail_fast and kills.has_failed):
+            await self._swap(kills)
+
+    async def _swap(self, kills: Trials) -> None:
+        if not await self._new.take():
+            self._stopped_by = self._new.doubts
+            return
+        referee = SwapReferee(self._session, self._old, self._new)
+        self._swaps = Swaps(self._session, referee, self._session.deadline)
+        self._phases.append(self._swaps.trials)
+        if referee.sides.new.is_reconciled:
+            await self._swaps.run([x for x in kills.judgements if not x.result.fault])
+        else:
+            self._stopped_by = referee.sides.new.doubts
 
     async def _kill_and_inflict_faults(self, trials: Trials) -> None:
         options, deadline = self._options, trials.deadline
@@ -120,12 +132,15 @@ class Phases:
         session, swaps = self._session, self._swaps
         trials = tuple(each.result for phase in self._phases for each in phase.judgements)
         findings = tuple(finding for phase in self._phases for finding in self._findings(phase))
-        doubts = summary.distinct(*self._doubts(), *(audit.doubts if audit else ()))
+        doubts = summary.distinct(
+            *self._doubts(), *(audit.doubts if audit else ()), stopped_by=self._stopped_by
+        )
         left_out = tuple(title for phase in self._phases for title in phase.left_out)
         cold_because = session.cold_because or session.runner.cold_because
         verdict, reason = summary.verdict(findings, doubts, trials, audit)
         baselines, spending = self._old.histories, session.runner.spending
-        notes = [*trial_notes(baselines[0], trials, left_out, cold_because), *self._notes]
+        notes = [*self._restart_notes(findings)]
+        notes += [*trial_notes(baselines[0], trials, left_out, cold_because), *self._notes]
         notes += coverage_notes(self._scenario, baselines, trials)
         notes += cassette_notes(spending.recorded, self._options.out)
         if taken := sum(trial.name in session.earlier.taken for trial in trials):
@@ -188,7 +203,19 @@ class Phases:
                 session.project, session.runner.runtime, self._options, history.trial
             )
             expectation = phase.referee.expectation_for(history)
-            yield describe(cases, history, expectation, session.scrub(replay), flaky)
+            finding = describe(cases, history, expectation, session.scrub(replay), flaky)
+            lines = excerpts(finding.source, session.project.folder, session.scrub)
+            yield finding.model_copy(update={"excerpts": lines})
+
+    def _restart_notes(self, findings: Sequence[Finding]) -> Iterator[str]:
+        """For each cause that did no damage, and so has no finding to explain it."""
+        told: set[str | None] = {None, *(finding.cause for finding in findings)}
+        for phase in self._phases:
+            for trial in (each.result for each in phase.judgements):
+                if trial.restart_cause not in told:
+                    told.add(trial.restart_cause)
+                    history = self._session.folder.load_history(trial.name)
+                    yield restart_note(trial, history, phase.referee.expectation_for(history))
 
     def _sample(self, kills: Trials) -> Evidence | None:
         passed = [each.result for each in kills.judgements if each.result.verdict == "pass"]

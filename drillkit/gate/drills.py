@@ -9,6 +9,7 @@ from drillkit.engine.drill import run_drill
 from drillkit.engine.options import Options
 from drillkit.engine.scrub import without_secrets
 from drillkit.engine.stopping import Interrupted
+from drillkit.gate.repository import located
 from drillkit.gate.ruling import Rules
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
@@ -40,9 +41,11 @@ class Drills:
             name = project.scenario.name
             limits, folder = self._rules.policy.limits_for(name), self._folder_for(alias or name)
             results = self._drill(project, alias or name, limits, folder)
-            self.entries[file] = self._rules.entry(results, str(file), folder, limits)
+            entry = self._rules.entry(results, str(file), folder, limits)
+            self.entries[file] = located(entry, project.folder)
         except Interrupted as stop:
-            self.entries[file] = self._rules.unfinished_entry(stop.results, str(file), folder)
+            entry = self._rules.unfinished_entry(stop.results, str(file), folder)
+            self.entries[file] = located(entry, project.folder if project else file.parent)
             raise
         except (SetupError, OSError) as error:
             self.entries[file] = _not_drilled(file, alias, project, str(error))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from drillkit.judge.summary import restarts
+from drillkit.judge.summary import cannot_vouch, restarts
 from drillkit.records.gate import Concern, Entry, Status, WaiverUse
 from drillkit.records.reach import Reach
 from drillkit.records.results import Results
@@ -80,7 +80,8 @@ def _damage(results: Results) -> Iterator[Concern]:
             source="finding",
             title=finding.title,
             standing=standings.get(finding.id),
-            **finding.model_dump(include={"id", "what", "fix", "replay"}),
+            **finding.model_dump(include={"id", "what", "fix", "replay", "declaration"}),
+            code=finding.source,
         )
     for each in results.audit.remarks if results.audit else ():
         if each.fails_gate:
@@ -159,8 +160,8 @@ def _verdict(results: Results, concerns: Sequence[Concern]) -> tuple[Status, str
     if not concerns:
         return results.verdict.value, results.reason
     # A failing drill has doubts of its own, which an excuse must not hide.
-    if codes := list(dict.fromkeys(each.code for each in results.doubts)):
-        return "inconclusive", f"The drill cannot vouch for the rest: {listing(codes)}."
+    if results.doubts:
+        return "inconclusive", cannot_vouch("the rest", results.doubts)
     if not any(trial.is_settled for trial in results.trials):
         return "inconclusive", NO_KILL
     excuses = listing(sorted({each.excuse or "" for each in concerns})).replace(" and ", " or ")

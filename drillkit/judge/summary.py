@@ -1,5 +1,6 @@
 """From findings, doubts and trials to the drill's verdict."""
 
+import re
 from collections.abc import Sequence
 
 from drillkit.records.audit import Audit
@@ -9,6 +10,12 @@ from drillkit.records.results import Finding, TrialResult
 from drillkit.records.swaps import Rate, boundary_in_words
 from drillkit.records.verdicts import NO_KILL, Doubt, Verdict
 from drillkit.records.wording import count, listing
+
+_STOPPING = (
+    *("baseline-failed", "leftover-checkpoint", "store-leaks", "probe-silent"),
+    *("check-fails-unkilled", "baselines-differ"),
+)
+"""Beside one of these, any other doubt of the baselines would have let the drill go on."""
 
 NO_POINT = Doubt(
     code="no-point",
@@ -47,8 +54,27 @@ def noise_unclear(boundary: str, control: Rate, swap: Rate) -> Doubt:
     return Doubt(code="noise-unclear", message=message)
 
 
-def distinct(*doubts: Doubt) -> tuple[Doubt, ...]:
-    return tuple({doubt.message: doubt for doubt in doubts}.values())
+def distinct(*doubts: Doubt, stopped_by: Sequence[Doubt] = ()) -> tuple[Doubt, ...]:
+    """Of those that may have stopped the drill, the one that did comes first."""
+    by_message = {doubt.message: doubt for doubt in doubts}
+    if not stopped_by:
+        return tuple(by_message.values())
+    first = min(stopped_by, key=lambda doubt: doubt.code not in _STOPPING)
+    by_message.pop(first.message, None)
+    return first.model_copy(update={"stopped_the_drill": True}), *by_message.values()
+
+
+def cannot_vouch(what: str, doubts: Sequence[Doubt]) -> str:
+    codes = listing(list(dict.fromkeys(doubt.code for doubt in doubts)))
+    return f"{_stop(doubts)} The drill cannot vouch for {what}: {codes}.".strip()
+
+
+def _stop(doubts: Sequence[Doubt]) -> str:
+    """The first sentence of the doubt that stopped the drill, if one did."""
+    if not (doubts and doubts[0].stopped_the_drill):
+        return ""
+    sentence = re.split(r"[.:](?: (?=[A-Z])|$)", doubts[0].message)[0]
+    return f"Stopped by {doubts[0].code}: {sentence}."
 
 
 def restarts(trials: Sequence[TrialResult]) -> str:
@@ -73,7 +99,8 @@ def verdict(
     audit: Audit | None = None,
 ) -> tuple[Verdict, str]:
     word, reason = _verdict(findings, doubts, trials, audit)
-    return word, f"{reason} {restarts(trials)}".strip()
+    stop = _stop(doubts) * (word is Verdict.FAIL)
+    return word, " ".join(filter(None, (reason, stop, restarts(trials))))
 
 
 def _verdict(
@@ -92,8 +119,7 @@ def _verdict(
     if forbidden := [each.title for each in audit.remarks if each.fails_gate] if audit else []:
         return Verdict.FAIL, f"The audit found what the scenario forbids: {listing(forbidden)}."
     if doubts:
-        codes = listing(list(dict.fromkeys(doubt.code for doubt in doubts)))
-        return Verdict.INCONCLUSIVE, f"The drill cannot vouch for this pipeline: {codes}."
+        return Verdict.INCONCLUSIVE, cannot_vouch("this pipeline", doubts)
     passed = sum(trial.verdict == "pass" for trial in trials)
     if not passed:
         return Verdict.INCONCLUSIVE, NO_KILL

@@ -133,4 +133,4 @@ class _Mender:
                 "dependencies, in .venv or in the environment that is active, and try again."
             )
         failure = health.baseline_failure(history, scenario)
-        return [*health.life_doubts(history, scenario), *filter(None, [failure])]
+        return [*filter(None, [failure]), *health.life_doubts(history, scenario)]

@@ -5,6 +5,7 @@ from typing import Literal
 
 from drillkit.records.base import Record
 from drillkit.records.past import Standing
+from drillkit.records.source import Stack
 
 Status = Literal["fail", "error", "inconclusive", "pass"]
 """Worst first. An error is a scenario that could not be drilled."""
@@ -21,6 +22,9 @@ class Concern(Record):
     what: str
     fix: str
     replay: str = ""
+    code: Stack = ()
+    """A finding's `source`, with paths from the repository's root."""
+    declaration: str = ""
     excuse: Literal["waived", "known"] | None = None
     """Why it does not fail the gate."""
     standing: Standing | None = None
@@ -31,6 +35,8 @@ class Entry(Record):
 
     scenario: str
     file: str
+    path: str = ""
+    """That file, from the repository's root."""
     status: Status
     reason: str
     folder: str | None = None

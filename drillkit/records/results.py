@@ -11,6 +11,7 @@ from drillkit.records.faults import Fault
 from drillkit.records.past import Past
 from drillkit.records.points import Point
 from drillkit.records.reach import Reach
+from drillkit.records.source import SourceLine, Stack
 from drillkit.records.swaps import Departure, Grade, SwapMap
 from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.wording import listing
@@ -109,6 +110,14 @@ class Evidence(Record):
         return next((x for x in later if (x.title, x.node) == (first.title, first.node)), None)
 
 
+class Excerpt(Record):
+    """The user's code around one line, as it was when it was drilled."""
+
+    at: SourceLine
+    first_line: int
+    lines: tuple[str, ...]
+
+
 class Finding(Record):
     id: str
     """The same for the same cause in every drill."""
@@ -117,12 +126,17 @@ class Finding(Record):
     blame: Literal["kill", "swap"] = "kill"
     """A swap is blamed only for damage that a kill with no swap did not do."""
     nodes: tuple[str, ...]
+    source: Stack = ()
+    """The user's call that made the effect or raised the error, or else the node's definition."""
+    excerpts: tuple[Excerpt, ...] = ()
     what: str
     where: str
     why: str
     fix: str
     guard: str = ""
     """The calls of drillkit's guard that do what `fix` says."""
+    declaration: str = ""
+    """The scenario's lines that would forgive it, where only the owner can tell if it harms."""
     replay: str
     trials: tuple[str, ...]
     flaky: bool = False

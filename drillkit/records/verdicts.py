@@ -27,6 +27,7 @@ class Doubt(Record):
     message: str
     detail: str = ""
     """Verbatim text, such as the target's last lines of error output."""
+    stopped_the_drill: bool = False
 
 
 NO_KILL = "No kill landed, so nothing was tested."

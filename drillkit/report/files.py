@@ -12,6 +12,7 @@ from drillkit.report import html
 from drillkit.report.index import IndexRow, row_for
 from drillkit.report.junit import junit
 from drillkit.report.markdown import summary
+from drillkit.report.sarif import SARIF, sarif
 from drillkit.store.folder import (
     AUDIT,
     GATE,
@@ -32,6 +33,7 @@ def write_reports(path: Path, concluded: Gate | Results | Audit) -> Path:
     if isinstance(concluded, Gate):
         replace_file(path / JUNIT, junit(concluded))
         replace_file(path / SUMMARY, summary(concluded))
+        replace_file(path / SARIF, sarif(concluded))
         drills = {
             entry.folder: ResultFolder(path / entry.folder).load_results()
             for entry in concluded.entries

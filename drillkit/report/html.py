@@ -17,6 +17,7 @@ from drillkit.report.audit_words import caveats, headline, standing
 from drillkit.report.covers import covers
 from drillkit.report.drill_page import DrillPage
 from drillkit.report.figures import figures
+from drillkit.report.finding_words import ONLY_THE_OWNER, in_code
 from drillkit.report.index import IndexRow
 from drillkit.report.swap_map import answers, table
 from drillkit.report.text import printable
@@ -63,7 +64,8 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(counted=count, listing=listing, size=size, share=share)
     environment.filters.update(table=table, answers=answers, figures=figures, covers=covers)
     environment.filters.update(headline=headline, standing=standing, caveats=caveats)
-    environment.filters.update(window=_window, with_code=_with_code)
+    environment.filters.update(window=_window, with_code=_with_code, in_code=in_code)
+    environment.globals.update(ONLY_THE_OWNER=ONLY_THE_OWNER)
     return environment
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from drillkit.records.gate import Concern, Entry, Gate
-from drillkit.report.gate_words import remarks_on, waiver_warnings
+from drillkit.records.gate import Entry, Gate
+from drillkit.report.gate_words import in_full, waiver_warnings
 from drillkit.report.text import printable
 
 
@@ -36,20 +36,17 @@ def junit(gate: Gate) -> str:
 def _case(entry: Entry) -> Element:
     file = printable(entry.file)
     names = {"classname": file or "drillkit", "name": printable(entry.scenario), "file": file}
+    if place := next((each.code[0] for each in entry.failing if each.code), None):
+        names |= {"file": printable(place.file), "line": str(place.line)}
     case = Element("testcase", names, time=str(entry.seconds))
     if entry.status != "pass":
         tag, message = "failure" if entry.status == "fail" else "error", printable(entry.reason)
-        details = [*map(_told, entry.failing), *entry.doubts] or [entry.reason]
+        details = [*map(in_full, entry.failing), *entry.doubts] or [entry.reason]
         _say(SubElement(case, tag, message=message, type=entry.status), details)
-    excused = [_told(each) for each in entry.concerns if each.excuse]
+    excused = [in_full(each) for each in entry.concerns if each.excuse]
     covered = [f"{label}: {text}" for label, text in entry.covers.items()]
     _say(SubElement(case, "system-out"), [entry.reason, *excused, *covered, *entry.notes])
     return case
-
-
-def _told(concern: Concern) -> str:
-    lines = [f"{concern.title} ({remarks_on(concern)})", concern.what, f"Fix: {concern.fix}"]
-    return "\n".join(lines + [f"Replay: {concern.replay}"] * bool(concern.replay))
 
 
 def _say(element: Element, paragraphs: Iterable[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from drillkit.records.gate import Entry, Gate
 from drillkit.records.wording import share
+from drillkit.report.finding_words import ONLY_THE_OWNER, in_code
 from drillkit.report.gate_words import remarks_on, run_line, waiver_warnings
 from drillkit.report.text import advice_in_markdown, fenced, in_markdown
 
@@ -49,8 +50,10 @@ def _details(entry: Entry) -> Iterator[str]:
         yield fenced(entry.reason)
     for each in entry.concerns:
         yield f"**{in_markdown(each.title)}** ({remarks_on(each)}): {in_markdown(each.what)}"
+        yield from [f"Source: {in_markdown(in_code(each.code))}"] * bool(each.code)
         if not each.excuse:
             yield f"Fix: {advice_in_markdown(each.fix)}"
+            yield from [ONLY_THE_OWNER, fenced(each.declaration)] * bool(each.declaration)
             yield from [fenced(each.replay)] * bool(each.replay)
     yield from (f"Not settled: {in_markdown(each)}" for each in entry.doubts)
     if covered := [(x, line) for x, text in entry.covers.items() for line in text.splitlines()]:

@@ -19,6 +19,7 @@ from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import count, listing
 from drillkit.report import audit_words, swap_map
 from drillkit.report.figures import figures
+from drillkit.report.finding_words import ONLY_THE_OWNER, in_code
 from drillkit.report.gate_words import remarks_on, run_line, waiver_warnings
 from drillkit.report.text import printable
 from drillkit.store.folder import CONTRACT
@@ -86,7 +87,9 @@ class Terminal:
             for each in entry.concerns:
                 self._line(f"   {each.title} ({remarks_on(each)})", "bold")
                 if not each.excuse:
-                    self._table({"What": each.what, "Fix": each.fix}, indent=3)
+                    parts = {"What": each.what, "Source": in_code(each.code), "Fix": each.fix}
+                    self._table(parts, indent=3)
+                    self._declaration(each.declaration)
                 if each.replay and not each.excuse:
                     self._line(f"   {'Replay':<10}{_runnable(each.replay)}")
             for doubt in entry.doubts[:_MOST_DOUBTS]:
@@ -141,12 +144,21 @@ class Terminal:
         self._line(f"\n{number}. {title} ({trials}, id {finding.id})", "bold")
         parts = {
             "What": finding.what,
+            "Source": in_code(finding.source),
             "Where": finding.where,
             "Why": finding.why,
             "Fix": finding.fix,
-        } | ({"Guard": finding.guard} if finding.guard else {})
+            "Guard": finding.guard,
+        }
         self._table(parts, indent=3)
+        self._declaration(finding.declaration)
         self._line(f"   {'Replay':<10}{_runnable(finding.replay)}")
+
+    def _declaration(self, lines: str) -> None:
+        if lines:
+            self._table({"Declare": ONLY_THE_OWNER}, indent=3)
+        for line in lines.splitlines():
+            self._line(f"{'':<13}{line}")
 
     def _doubt(self, doubt: Doubt) -> None:
         self._console.print(_text(f"\n{doubt.code}: ", "bold") + _text(doubt.message, "not bold"))
@@ -158,7 +170,8 @@ class Terminal:
         table.add_column(width=10, no_wrap=True)
         table.add_column(overflow="fold")
         for label, text in rows.items():
-            table.add_row(label, _text(text))
+            if text:
+                table.add_row(label, _text(text))
         self._console.print(Padding(table, (0, 0, 0, indent), expand=False))
 
     def _line(self, text: str, style: str = "") -> None:

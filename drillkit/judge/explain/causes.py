@@ -1,10 +1,9 @@
-"""Each known cause of damage: why it happens, and how to fix it."""
+"""Each known cause of damage: why it happens, and how to fix it. advice.py fills the gaps."""
 
 from enum import StrEnum
 from typing import NamedTuple
 
-_RESUME = "`graph.invoke(None if saver.get_tuple(config) else INPUT, config)`"
-_STABLE_KEY = "built only from the input or from state that an earlier, stored step wrote"
+STABLE = "built only from the input or from state that an earlier, stored step wrote"
 
 
 class Cause(StrEnum):
@@ -84,30 +83,16 @@ class Advice(NamedTuple):
     fix: str
 
 
-HOW_TO_RESUME = {
-    "AutoGen": "Save only while the team is stopped: give it `max_turns=1`, and store "
-    "`save_state()` after each `run()`. Store beside it whether the job is done, since a finished "
-    "team that is run again starts over.",
-    "Agent Framework": "Resume with `run(checkpoint_id=...)` from `get_latest()`. After the last "
-    "checkpoint that yields no output, so keep the result in the shared state and read it there.",
-    "DBOS": "Start the workflow under `SetWorkflowID`, with an id that is made from the job.",
-    "CrewAI": "`@persist` restores the state but runs every method again, and checkpoints are "
-    "written in the background. Give each request a key made from the input alone, or have a "
-    "method return at once when the state shows that it is done.",
-    None: "Store each step's result once it has returned, and on a start skip only the steps "
-    "whose result is stored.",
-}
-
 ADVICE = {
     Cause.NO_KEY: Advice(
         "The request was applied, but the process died before the result of {node} was stored. "
         "The resume ran {node} again, and the request carries no idempotency key.",
-        f"Send an idempotency key, {_STABLE_KEY}. No durability mode closes this window.",
+        f"Send an idempotency key, {STABLE}.{{nor_durability}}",
     ),
     Cause.KEY_CHANGED: Advice(
         "The request was applied, but the process died before the result of {node} was stored. "
         "The resume sent it again under another idempotency key.",
-        f"Use a key {_STABLE_KEY}: not from a new uuid, the clock, the order of a set, or a "
+        f"Use a key {STABLE}: not from a new uuid, the clock, the order of a set, or a "
         "file that recovery changes.",
     ),
     Cause.KEY_IGNORED: Advice(
@@ -119,7 +104,7 @@ ADVICE = {
     Cause.KEY_CONFLICT: Advice(
         "The resume sent a request again under the same idempotency key but with other content, "
         "and the service refused it.",
-        f"Make the whole request repeatable: its body too must be {_STABLE_KEY}.",
+        f"Make the whole request repeatable: its body too must be {STABLE}.",
     ),
     Cause.MAIL_IN_FLIGHT: Advice(
         "The mail was accepted, but the process died before the result of {node} was stored. "
@@ -137,18 +122,17 @@ ADVICE = {
     Cause.BEFORE_INTERRUPT: Advice(
         "{node} does this before it calls interrupt(), and a node runs from its first line each "
         "time that it is entered: for the question, for the answer, and again after a kill.",
-        f"Move it into a node of its own, and give it an idempotency key {_STABLE_KEY}.",
+        "Move it into a node of its own, and {make_safe}.",
     ),
     Cause.OUTSIDE_GRAPH: Advice(
-        "The program does this outside any node, so no checkpoint records that it was done and "
+        "The program does this outside any {step}, so no checkpoint records that it was done and "
         "every start does it again.",
-        f"Move it into a node, and give it an idempotency key {_STABLE_KEY}.",
+        "Move it into a {step}, and {make_safe}.",
     ),
     Cause.UNSAVED_WORK: Advice(
-        "Work that had finished was done again. With durability `{durability}`, the graph went "
-        "on before that work was stored, so the resume knew nothing of it.",
-        'Pass `durability="sync"`. That does not wait for @task results, parallel siblings or '
-        "answers to interrupts, so there build keys and requests from the input alone.",
+        "Work that had finished was done again. The run went on{under_durability} "
+        "before that work was stored, so the resume knew nothing of it.",
+        "{store_at_once}",
     ),
     Cause.ONLY_AFTER_KILL: Advice(
         "The resumed run took a path that an uninterrupted run does not take.",
@@ -158,7 +142,7 @@ ADVICE = {
     Cause.INPUT_AGAIN: Advice(
         "The run restarted instead of resuming. The program passed its input again, so the "
         "graph began at its first node, on top of the stored state.",
-        f"Pass None when the thread has a checkpoint: {_RESUME}.",
+        "{resume}",
     ),
     Cause.NEW_THREAD: Advice(
         "The run restarted instead of resuming. The program used a new thread id, so it never "
@@ -174,24 +158,24 @@ ADVICE = {
     ),
     Cause.NO_CHECKPOINTER: Advice(
         "The run restarted instead of resuming, because the graph has no checkpointer.",
-        f"Compile the graph with a durable checkpointer, and start it with {_RESUME}.",
+        "Compile the graph with a durable checkpointer. {resume}",
     ),
     Cause.EMPTY_THREAD: Advice(
         "The process died before its first checkpoint was stored, and the resume passed None to "
         "a thread that does not exist.",
-        f"Start afresh when there is no checkpoint: {_RESUME}.",
+        "Start afresh when there is no checkpoint. {resume}",
     ),
     Cause.JOB_LOST: Advice(
-        "The server came back, but it never called the graph again. Either it had accepted the job "
-        "while that was only in its memory, or nothing takes up a thread that is half done.",
+        "The server came back, but it never took the job up again. Either it had accepted the job "
+        "while that was only in its memory, or nothing takes up a run that is half done.",
         "Store a job before answering that it is accepted, and resume stored jobs at start-up or "
-        f"on request: {_RESUME}. Name such a request under `server.recover`.",
+        "on request. Name such a request under `server.recover`. {resume}",
     ),
     Cause.STOPPED_EARLY: Advice(
         "The resume ran no node although the run was not complete, or did not report the result "
         "of a run that was. An empty `get_state().next` does not mean finished: it is also "
         "empty when a step's writes are stored and its checkpoint is not.",
-        f"Always call the graph; on a finished thread that only returns the result: {_RESUME}.",
+        "Always call the graph; on a finished thread that only returns the result. {resume}",
     ),
     Cause.RAN_AGAIN: Advice(
         "The resume ran steps again that had finished well before the kill.", "{resume}"
@@ -204,8 +188,8 @@ ADVICE = {
     Cause.SKIPPED: Advice(
         "The resume took this as done although it was never applied. A mark that is set before "
         "the work, such as a flag or a file, outlives a kill between the two.",
-        "Do the work first, under an idempotency key, and mark it afterwards. If losing it is "
-        "acceptable, declare `delivery: at-most-once`.",
+        "Do the work first and mark it afterwards. Since it may then be done twice, {make_safe}. "
+        "If losing it is acceptable, declare `delivery: at-most-once`.",
     ),
     Cause.FILE_REWRITTEN: Advice(
         "The resume wrote again what the dead process had already written, and the second write "
@@ -216,20 +200,20 @@ ADVICE = {
     Cause.ROW_REWRITTEN: Advice(
         "The transaction was committed, but the process died before the result of {node} was "
         "stored. The resume ran {node} again, and wrote on top of what was there.",
-        f"Insert a row under a unique key {_STABLE_KEY}, with ON CONFLICT DO NOTHING. Make any "
+        f"Insert a row under a unique key {STABLE}, with ON CONFLICT DO NOTHING. Make any "
         "other change in the same transaction, and only if that row was new.",
     ),
     Cause.STORE_REWRITTEN: Advice(
         "A put to the Store takes effect at once, and the process died before the result of "
         "{node} was stored. The resume ran {node} again, on top of that put.",
-        f"Put under a key {_STABLE_KEY}. To update an item from its old value, work out the new "
+        f"Put under a key {STABLE}. To update an item from its old value, work out the new "
         "value in one node and put it in the next.",
     ),
     Cause.WRONG_BETWEEN_STEPS: Advice(
         "After the resume, {node} finished and left a row or a file with other content than in an "
         "uninterrupted run. A later step overwrote it, but whoever read it in between got that.",
-        "Store the new value in the state in one node, and write it in the next. Do not work it "
-        "out from what the row or the file holds, or from a value that is kept only in memory.",
+        "Store the new value in the state in one {step}, and write it in the next. Do not work "
+        "it out from what the row or the file holds, or from a value that is kept only in memory.",
     ),
     Cause.OTHER_ORDER: Advice(
         "After the resume, {node} made its writes in another order. The order may come from a set, "
@@ -241,11 +225,11 @@ ADVICE = {
         "The replay's report shows the effects and the outcome that the check was given.",
     ),
     Cause.NOT_REPEATABLE: Advice(
-        "The resumed run worked from other values than the uninterrupted one. Either a node "
+        "The resumed run worked from other values than the uninterrupted one. Either a {step} "
         "that ran again made new ones (a uuid, a counter), or a value did not come back from "
         "the checkpoint: it lived in memory, or changed type, as a tuple or a Counter does.",
-        "Make each such value in a node of its own, keep it in the state as plain JSON types, "
-        "and let later nodes read it only from there.",
+        "Make each such value in a {step} of its own, keep it in the state as plain JSON types, "
+        "and let later {step}s read it only from there.",
     ),
     Cause.ERROR: Advice(
         "The resume met something that an uninterrupted run never sees: a file that the dead "
@@ -268,7 +252,7 @@ ADVICE = {
         "The request was applied, but the process died before the result of {node} was stored. "
         "The resume asked the model again, and sent the request under another idempotency key. A "
         "model that is asked again may answer otherwise, and always gives a tool call a new id.",
-        f"Ask the model in one node and act in the next, with a key {_STABLE_KEY}.",
+        f"Ask the model in one {{step}} and act in the next, with a key {STABLE}.",
     ),
     Cause.PROVIDER_REFUSED: Advice(
         "The model's provider rejects the thread as it was stored, and will do so on every retry.",
@@ -278,8 +262,8 @@ ADVICE = {
     Cause.REDECIDED: Advice(
         "The old side had acted on its decision, but the process died before {node} was stored. "
         "The new side ran {node} again, and its request had other content or another key.",
-        "Store the decision in one node and act on it in the next, with a key that names the job "
-        "and not the answer. The new side then only repeats what was already decided.",
+        "Store the decision in one {step} and act on it in the next, with a key that names the "
+        "job and not the answer. The new side then only repeats what was already decided.",
     ),
     Cause.MIXED_STATE: Advice(
         "The new side carried on from what the old side had stored, and took it to mean "

@@ -1,6 +1,6 @@
 """One trial beside the baseline, ready to be shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
@@ -10,7 +10,7 @@ from drillkit.judge.compare.pairs import Mark, Pair
 from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.judge.explain.timing import Timing
 from drillkit.judge.normalize.view import STATE, Subject
-from drillkit.records.history import Ending, History, Life, Trial
+from drillkit.records.history import Attempt, Ending, History, Life, Trial
 from drillkit.records.points import Point, node_of
 from drillkit.records.results import Cell, Evidence, LifeStory, Row, Span
 from drillkit.records.wording import brief, last_lines
@@ -59,15 +59,14 @@ def _text(value: JsonValue) -> str:
 
 
 def _differences(differences: Sequence[Difference]) -> tuple[str, ...]:
-    return tuple(
-        f"{each.place.field or 'it'} "
-        + (
-            "names another id"
-            if each.is_link
-            else f"is {brief(each.actual)}, not {brief(each.expected)}"
-        )
-        for each in differences[:_MOST_DIFFERENCES]
-    )
+    return tuple(each.in_words() for each in differences[:_MOST_DIFFERENCES])
+
+
+def _metadata(effect: Attempt) -> Iterator[str]:
+    for name, value in effect.metadata.items():
+        parts = value.items() if isinstance(value, dict) else [(name, value)]
+        for part, text in parts:
+            yield f"{part}: {text}"[:_MOST_CHARACTERS]
 
 
 def _effect_rows(pair: Pair, clocks: tuple[Timing, Timing]) -> list[Row]:
@@ -78,6 +77,7 @@ def _effect_rows(pair: Pair, clocks: tuple[Timing, Timing]) -> list[Row]:
                 body="\n".join(
                     [
                         *([] if each.content is None else [_text(each.content)]),
+                        *_metadata(each),
                         *([f"key {each.key}"] if each.key else []),
                         *([f"created {each.created}"] if each.created else []),
                     ]

@@ -12,8 +12,7 @@ FAULT_ADVICE = {
     Fault.SIGTERM: Advice(
         "The program acts on SIGTERM, and its shutdown leaves something that a sudden death does "
         "not: work marked as done or undone, or a request sent on the way out.",
-        "On SIGTERM only stop taking new steps, and leave the job as a kill would. With LangGraph, "
-        "call `request_drain()` on the run's `RunControl`.",
+        "On SIGTERM only stop taking new steps, and leave the job as a kill would.{on_draining}",
     ),
     Fault.ZOMBIE: Advice(
         "The first life was only stalled. It woke after another had taken the job over, and went "
@@ -28,9 +27,8 @@ FAULT_ADVICE = {
     Fault.LOST_REPLY: Advice(
         "The request was applied, but its connection dropped before the reply. The program took "
         "that to mean that it was not applied.",
-        "Take a dropped connection for an unknown outcome. Retry under the same idempotency key, "
-        "or ask the service what became of the request. Failing and resuming does as well, except "
-        "under DBOS, which stores the error: there, set `retries_allowed=True` on the step.",
+        "Take a dropped connection for an unknown outcome. Retry {same_request}, or ask the "
+        "service what became of the request. {on_failing}",
     ),
     Fault.NEW_HOST: Advice(
         "The resume needed a file that stayed on the old host.",

@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from drillkit.judge.baseline.expectation import Expectation
-from drillkit.judge.explain.causes import ADVICE, HOW_TO_RESUME, OF_THE_WHOLE_RUN, Cause
+from drillkit.judge.explain.advice import counsel
+from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, Cause
+from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.explain.evidence import evidence
-from drillkit.judge.explain.fault_advice import FAULT_ADVICE
-from drillkit.judge.explain.remedies import remedy
+from drillkit.judge.explain.sources import source_of
 from drillkit.judge.judgement import Damage, Judgement
 from drillkit.records.faults import Fault
-from drillkit.records.history import LANGGRAPH, History
+from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
 from drillkit.records.swaps import END, Departure, boundary_in_words
@@ -82,29 +83,18 @@ def describe(
 ) -> Finding:
     """`history` is that of the first case."""
     damage = cases[0].damage
-    run = next((run for life in history.lives for run in life.runs), None)
-    facts = {
-        "node": damage.node or "the program",
-        "saver": run.saver if run else "The checkpointer",
-        "durability": run.durability if run else "async",
-    }
-    framework = expectation.baseline.last.framework
-    facts["resume"] = HOW_TO_RESUME.get(framework, HOW_TO_RESUME[None])
-    advice = FAULT_ADVICE[damage.fault] if damage.fault else ADVICE[damage.cause]
-    why, fix = (text.format(**facts) for text in advice)
-    has_guard = framework == LANGGRAPH and not damage.fault
+    advice, nodes = counsel(damage, Circumstances(history, expectation)), _nodes(cases)
     identity = "\0".join((expectation.scenario.name, *damage.group))
     return Finding(
         id=hashlib.sha256(identity.encode()).hexdigest()[:12],
         kind=damage.kind,
         cause=damage.fault or damage.cause,
         blame=damage.blame,
-        nodes=_nodes(cases),
+        nodes=nodes,
+        source=source_of(damage, nodes, history, expectation.baseline),
         what=damage.what,
         where=cases[0].where,
-        why=why,
-        fix=fix,
-        guard=remedy(damage, history, expectation.scenario) * has_guard,
+        **advice._asdict(),
         replay=replay,
         flaky=flaky,
         trials=tuple(case.trial.name for case in cases),

@@ -3,6 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.explain.advice import on_restarting
+from drillkit.judge.explain.causes import Cause
+from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.faults import Fault
 from drillkit.records.history import History
@@ -14,6 +18,11 @@ from drillkit.scenario.schema import Scenario
 
 def fault_left_out(fault: Fault, points: int) -> str:
     return f"{fault} was not tried at {count(points, 'point')} where a plain kill does damage."
+
+
+def restart_note(trial: TrialResult, history: History, expectation: Expectation) -> str:
+    why, fix = on_restarting(Cause(trial.restart_cause or ""), Circumstances(history, expectation))
+    return f"After {trial.title}: {why} {fix}"
 
 
 def trial_notes(
@@ -34,7 +43,8 @@ def trial_notes(
             "No side effect was seen, so this verdict covers only the output and the final "
             "state. Declare services in a scenario to have effects checked."
         )
-    if any(run.saver is None for run in baseline.last.runs):
+    is_told = any(each.restart_cause == Cause.NO_CHECKPOINTER for each in trials)
+    if not is_told and any(run.saver is None for run in baseline.last.runs):
         yield "A graph has no checkpointer, so it starts over after each kill."
     if any(call.model == BUILT_IN for call in baseline.calls):
         yield (

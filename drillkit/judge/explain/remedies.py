@@ -1,6 +1,7 @@
 """For each cause, the calls of drillkit's guard that remove it."""
 
 from drillkit.judge.explain.causes import Cause
+from drillkit.judge.explain.circumstances import Circumstances, is_request
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import History
 from drillkit.scenario.schema import Scenario
@@ -44,8 +45,20 @@ _BY_CAUSE = {
 }
 
 
-def remedy(damage: Damage, history: History, scenario: Scenario) -> str:
+def remedy(damage: Damage, case: Circumstances) -> str:
     """Empty where the guard has nothing to add."""
+    calls, effect = _for_the_cause(damage, case.trial, case.expectation.scenario), damage.effect
+    misfits = (
+        not case.is_langgraph,
+        # It would take a later message for the same job.
+        calls == _RUN and (case.takes_several_inputs or case.is_resumed_by_drillkit),
+        calls == _EFFECT and effect and not is_request(effect),
+        calls == _KEY and effect and effect.counts_once,
+    )
+    return "" if any(misfits) else calls
+
+
+def _for_the_cause(damage: Damage, history: History, scenario: Scenario) -> str:
     swap = scenario.swap
     if swap and damage.cause is Cause.HALF_MIGRATED:
         return _INDEX if swap.embeddings.changes_model else _CONTRACT

@@ -1,0 +1,141 @@
+"""Fits a cause's advice to the target, and to the effect that was damaged."""
+
+from typing import NamedTuple
+
+from drillkit.judge.explain.causes import ADVICE, OF_THE_WHOLE_RUN, STABLE, Advice, Cause
+from drillkit.judge.explain.circumstances import Circumstances, is_named_like_a_read
+from drillkit.judge.explain.fault_advice import FAULT_ADVICE
+from drillkit.judge.explain.remedies import remedy
+from drillkit.judge.explain.resuming import how_to_resume, how_to_store_at_once
+from drillkit.judge.judgement import Damage
+from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt
+from drillkit.records.results import Kind
+from drillkit.records.wording import brief
+
+_SAFE_TO_REPEAT = {
+    FILE: "write the whole file under a fixed name",
+    ROW: f"insert the row with ON CONFLICT DO NOTHING, under a unique key {STABLE}",
+    MAIL: f"send it through an API that takes an idempotency key, with one {STABLE}",
+    CALL: f"let the tool tell a repeat by an argument {STABLE}",
+}
+_METADATA = {"host": "its host", "headers": "a header", "mode": "the file's mode"}
+_ON_FAILING_IN_DBOS = "DBOS stores an error, so set `retries_allowed=True` on the step."
+_CURED_BY_A_KEY = (Cause.NO_KEY, Cause.BEFORE_INTERRUPT, Cause.OUTSIDE_GRAPH, Cause.UNSAVED_WORK)
+
+
+class Counsel(NamedTuple):
+    why: str
+    fix: str
+    guard: str = ""
+    declaration: str = ""
+
+
+def counsel(damage: Damage, case: Circumstances) -> Counsel:
+    special = None if damage.fault else _for_the_effect(damage, case)
+    advice = FAULT_ADVICE[damage.fault] if damage.fault else _for_the_target(damage.cause, case)
+    why, fix = _filled(special or advice, case, damage.node, damage.effect)
+    guard = "" if special or damage.fault else remedy(damage, case)
+    usual = Counsel(why, fix, guard, damage.declaration)
+    if damage.effect and case.is_unkeyed_repeat(damage) and not damage.effect.counts_once:
+        return _if_it_is_harmless(usual, damage.cause, damage.effect, case)
+    return usual
+
+
+def on_restarting(cause: Cause, case: Circumstances) -> Advice:
+    return _filled(_for_the_target(cause, case), case, None, None)
+
+
+def _for_the_target(cause: Cause, case: Circumstances) -> Advice:
+    is_of_resuming = cause in OF_THE_WHOLE_RUN and cause is not Cause.UNSAVED_WORK
+    if is_of_resuming and case.is_resumed_by_drillkit:
+        return ADVICE[cause]._replace(fix="{resume}")
+    return ADVICE[cause]
+
+
+def _filled(
+    advice: Advice, case: Circumstances, node: str | None, effect: Attempt | None
+) -> Advice:
+    run = next((run for life in case.trial.lives for run in life.runs), None)
+    facts = {
+        "node": node or "the program",
+        "step": "node" if case.is_langgraph else "step",
+        "saver": run.saver if run else "The checkpointer",
+        "resume": how_to_resume(case),
+        "store_at_once": how_to_store_at_once(case, run),
+        "under_durability": f" under durability `{run.durability}`"
+        if run and case.is_langgraph
+        else "",
+        "nor_durability": " No durability mode closes this window." * case.is_langgraph,
+        "same_request": "with the same path and body"
+        if effect and effect.counts_once
+        else "under the same idempotency key",
+        "on_draining": " Call `request_drain()` on the run's `RunControl`." * case.is_langgraph,
+        "on_failing": _ON_FAILING_IN_DBOS
+        if case.framework == "DBOS"
+        else "Failing and resuming does as well.",
+        "make_safe": _safe_to_repeat(effect),
+    }
+    return Advice(*(text.format(**facts) for text in advice))
+
+
+def _safe_to_repeat(effect: Attempt | None) -> str:
+    if effect and effect.counts_once:
+        return f"have all that it sends be {STABLE}"
+    usual = f"give it an idempotency key {STABLE}"
+    return _SAFE_TO_REPEAT.get(effect.method, usual) if effect else usual
+
+
+def _for_the_effect(damage: Damage, case: Circumstances) -> Advice | None:
+    """Where the cause's own advice would mislead."""
+    effect, cause = damage.effect, damage.cause
+    if not effect:
+        return None
+    if effect.counts_once and cause is Cause.TOOL_IN_FLIGHT:
+        return Advice(
+            "The resume ran {node} again, and called the tool with other arguments. A tool that is "
+            "marked `idempotent` counts once only for the same arguments.",
+            f"Have its arguments be {STABLE}.",
+        )
+    if effect.counts_once and cause in (Cause.NO_KEY, Cause.KEY_CHANGED, Cause.KEY_IGNORED):
+        return Advice(
+            "The request was applied, but the process died before the result of {node} was stored. "
+            "The resume ran {node} again, and sent it with another path or other content.",
+            f"A {effect.method} needs no key: the same one twice does no harm. Have its path and "
+            f"its body be {STABLE}, not from a new uuid or the clock.",
+        )
+    is_changed = (damage.kind, cause) == (Kind.CHANGED_EFFECT, Cause.NOT_REPEATABLE)
+    if is_changed and (name := case.changed_metadata(effect)):
+        return Advice(
+            f"The content is the same, but {_METADATA.get(name, name)} is not. That comes from a "
+            "value that an earlier {step} kept in memory, as on a client, in a global or in the "
+            "umask. The resumed process skipped that {step}, and has the default.",
+            "Keep the value in the state, and have {node} apply it each time that it writes.",
+        )
+    return None
+
+
+def _if_it_is_harmless(
+    usual: Counsel, cause: Cause, repeat: Attempt, case: Circumstances
+) -> Counsel:
+    """The real service may tell the repeat by a field, or change nothing for such a request."""
+    service = f"services:\n  {repeat.service}:\n"
+    if field := case.steady_key_field(repeat):
+        advice = (
+            f"Both requests have the same `{field}`. If the real service tells a repeat by that, "
+            "name it as the service's `idempotency_field`."
+        )
+        lines = f"{service}    idempotency_field: {brief(field, 1000)}"
+    elif case.may_only_read(repeat) and is_named_like_a_read(repeat):
+        advice = "By its name this POST may only read. If so, give its route `read: true`."
+        route = f"{{method: POST, path: {brief(repeat.path, 1000)}, read: true}}"
+        lines = f"{service}    routes:\n      - {route}"
+    elif case.may_only_read(repeat) and cause in (*_CURED_BY_A_KEY, Cause.ONLY_AFTER_KILL):
+        return usual._replace(
+            fix=f"{usual.fix} If this POST only reads, give its route `read: true`."
+        )
+    else:
+        return usual
+    if cause in OF_THE_WHOLE_RUN:  # The finding stands for other effects too.
+        return usual._replace(fix=f"{usual.fix} {advice}")
+    otherwise = usual.fix[0].lower() + usual.fix[1:]
+    return usual._replace(fix=f"{advice} If not, {otherwise}", declaration=lines)

@@ -1,0 +1,101 @@
+"""The facts about a target, and about one of its effects, on which advice depends."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.judgement import Damage
+from drillkit.records.history import CALL, FILE, LANGGRAPH, MAIL, ROW, Attempt, History
+from drillkit.records.results import Kind
+from drillkit.scenario.services import HttpService
+
+_NAMES_A_KEY = re.compile(
+    r"dedup|idempoten|^(client_?)?request_?(id|token)$|^client_?(token|msg_?id|message_?id)$"
+    r"|^(transaction|txn|insert)_?id$|^caller_?reference$",
+    re.IGNORECASE,
+)
+_WORDS = re.compile(r"[A-Z]?[a-z]+")
+_OF_READING = {
+    *("get", "list", "history", "info", "find", "lookup", "search", "query", "fetch"),
+    *("describe", "retrieve", "count", "exists", "preview", "validate"),
+}
+_OF_READING_AFTER_A_DOT = {"replies", "members", "read"}  # A POST to /members adds one.
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    trial: History
+    expectation: Expectation
+
+    @property
+    def framework(self) -> str | None:
+        return self.expectation.baseline.last.framework
+
+    @property
+    def is_langgraph(self) -> bool:
+        return self.framework == LANGGRAPH
+
+    @property
+    def is_resumed_by_drillkit(self) -> bool:
+        return bool(self.expectation.scenario.target.graph)
+
+    @property
+    def takes_several_inputs(self) -> bool:
+        """A server may, although the scenario sends it only one."""
+        inputs = Counter(x.thread for x in self.expectation.baseline.last.runs if x.new_input)
+        is_server = bool(self.expectation.scenario.target.server)
+        return is_server or any(thread and number > 1 for thread, number in inputs.items())
+
+    def is_unkeyed_repeat(self, damage: Damage) -> bool:
+        effect = damage.effect
+        is_repeat = damage.kind is Kind.DUPLICATE_EFFECT
+        return bool(is_repeat and effect and is_request(effect) and not effect.key)
+
+    def may_only_read(self, request: Attempt) -> bool:
+        """Any POST may, until a route says that it writes."""
+        spec = self.expectation.scenario.services.get(request.service)
+        routes = spec.routes if isinstance(spec, HttpService) else ()
+        writes = any(x.path == request.path and (x.read is False or x.remember) for x in routes)
+        return request.method == "POST" and not writes
+
+    def steady_key_field(self, repeat: Attempt) -> str | None:
+        """A field that is named like a key, and was the same in an earlier such request."""
+        earlier = {
+            field
+            for each in self.trial.effects
+            if (each.service, each.path) == (repeat.service, repeat.path)
+            and each.life < repeat.life
+            for field in _key_fields(each.content)
+        }
+        return next((x[0] for x in _key_fields(repeat.content) if x in earlier), None)
+
+    def changed_metadata(self, effect: Attempt) -> str | None:
+        """`host`, `headers` or `mode`, if the effect differs from the baseline's in no more."""
+        pairs = self.expectation.compare(self.trial).unequal if effect.metadata else ()
+        own = (x for pair in pairs if effect in pair.subject.attempts for x in pair.differences)
+        fields = {difference.place.field.partition(".")[0] for difference in own}
+        names = [name for name in effect.metadata if f"({name})" in fields]
+        return names[0] if names and len(names) == len(fields) else None
+
+
+def is_request(effect: Attempt) -> bool:
+    return effect.method not in (FILE, ROW, MAIL, CALL)
+
+
+def is_named_like_a_read(request: Attempt) -> bool:
+    """As `/api/conversations.history` is."""
+    *owners, name = re.split("[.:]", request.path.rstrip("/").rpartition("/")[2])
+    word = "".join(_WORDS.findall(name)[:1]).lower()
+    return word in _OF_READING or (bool(owners) and word in _OF_READING_AFTER_A_DOT)
+
+
+def _key_fields(content: JsonValue, outer: str = "") -> Iterator[tuple[str, str | int]]:
+    for key, value in content.items() if isinstance(content, dict) else ():
+        name = key.removeprefix("?")
+        if isinstance(value, str | int) and value and _NAMES_A_KEY.search(name):
+            yield outer + name, value
+        yield from _key_fields(value, f"{outer}{name}.")
