@@ -79,8 +79,10 @@ def test_reach_names_what_was_reached_missed_and_left_uncompared():
 
 def test_a_models_call_stands_for_a_run_only_where_no_run_can_be_seen():
     def tools(**facts):
-        calls = [said(pay={}, find={})]
-        return reach(expect(lambda _: {"calls": calls, "tools_offered": ["x"], **facts})).tools
+        calls = [said(pay={}, find={}, Answer={})]
+        return reach(
+            expect(lambda _: {"calls": calls, "tools_offered": ["find", "pay", "x"], **facts})
+        ).tools
 
     assert tools() == Reached(reached=["find", "pay"], missed=["x"])
     ran = [ToolRun(name="find", arguments={}, task="node", started=0)]

@@ -75,7 +75,7 @@ def life(nodes, *runs, first=0, **facts):
         for step, node in enumerate(nodes, first)
     ]
     stored = ["t"] * any(map(str.isupper, nodes))
-    return history(tasks=tasks, runs=runs, checkpointed=stored).last
+    return history(tasks=tasks, runs=runs, checkpointed=stored, points=facts.get("at", [])).last
 
 
 def run(**facts):
@@ -101,6 +101,8 @@ CREW = run(framework="CrewAI")
         (life("^A^A", NEW, AGAIN), life("^A", NEW), life("^A^A", AGAIN, AGAIN), "input-again"),
         (life("abc", CREW), life("ab!", CREW), life("abc", CREW), "ran-again"),
         (life("abc", CREW), life("ab", CREW), life("bc", CREW), None),
+        (life("AB", CREW), life("Ab", CREW, at=["finished:run#2"]), life("B", CREW), None),
+        (life("a", CREW), life("a", CREW, at=["exit:run"]), life("a", CREW), "ran-again"),
         (life("ABC", CREW), life("Ab!", CREW, ahead=True), life("BC", CREW), None),
     ],
 )

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 from drilled import DAY, HOSTILE, drilled
+from drilling import AT_THE_CHARGE, drillkit, one_node
 from histories import history, post
 from rich.console import Console
 
@@ -64,6 +65,27 @@ def test_the_call_or_the_traceback_or_else_the_node(kind, node, effect, stderr, 
     baseline = history(definitions={"charge": at("app.py:10"), "mail": at("app.py:20")})
     damage = Damage(kind, Cause.ERROR, node, "", "", effect=effect)
     assert source_of(damage, ["mail"], history(stderr=stderr), baseline) == at(*wanted)
+
+
+def test_a_drill_stores_the_lines_of_an_effect_and_of_a_crash(tmp_path):
+    node = """
+        is_resumed = os.path.exists("begun")
+        open("begun", "w").close()
+        post("/charges")  # with s3cret-of-the-shop
+        assert not is_resumed
+    """
+    project = one_node(tmp_path / "p", node, target={"pass_env": ["SHOP_TOKEN"]})
+    words, env = (
+        ("--runtime=process", "--kill", AT_THE_CHARGE),
+        {"SHOP_TOKEN": "s3cret-of-the-shop"},
+    )
+    done = drillkit("replay", project, *words, out=tmp_path / "out", env=env)
+    lines = (project / "pipeline.py").read_text().split("\n")
+    repeat, crash = ([lines[x["line"] - 1] for x in y["source"]] for y in done.results["findings"])
+    assert ("urlopen" in repeat[0], 'post("/charges")' in repeat[1]) == (True, True)
+    assert ("assert not is_resumed" in crash[0], ".invoke(" in crash[1]) == (True, True)
+    page = (done.out / "report.html").read_text()
+    assert ("# with [redacted" in page, "s3cret" in page + str(done.results)) == (True, False)
 
 
 def test_an_excerpt_is_scrubbed_and_comes_only_from_code_inside_the_folder(tmp_path):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from drillkit.records.base import Record
 from drillkit.records.gate import Concern, Gate, Status
+from drillkit.records.source import Stack
 from drillkit.store.timetable import Announced
 
 
@@ -15,6 +16,8 @@ class Event(Record):
     text: str
     fix: str = ""
     replay: str = ""
+    source: Stack = ()
+    declaration: str = ""
 
 
 class Notice(Record):
@@ -50,7 +53,8 @@ def changes(gate: Gate, told: Announced, fixed: Collection[str]) -> tuple[list[E
                 kind="appeared",
                 scenario=scenario,
                 text=f"{each.title}: {each.what}",
-                **each.model_dump(include={"id", "fix", "replay"}),
+                **each.model_dump(include={"id", "fix", "replay", "declaration"}),
+                source=each.code,
             )
             for scenario, each in new
         ),

@@ -25,6 +25,7 @@ def as_slack(notice: Notice) -> dict[str, object]:
     for number, each in enumerate(notice.events):
         subject = f" in {each.scenario}" * bool(each.scenario)
         line = f"• {each.kind.replace('-', ' ').capitalize()}{subject}: {each.text[:500]}"
+        line += "".join(f" ({place})" for place in each.source[:1])
         if sum(map(len, (*lines, line))) > _SLACK_CHARACTERS:
             lines.append(f"…and {len(notice.events) - number} more.")
             break

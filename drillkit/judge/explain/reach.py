@@ -65,7 +65,8 @@ def _tools(baselines: Sequence[History]) -> Reached:
     ran = {call.name for each in baselines for call in each.last.tools}
     called = {x.name for each in baselines for call in each.answers for x in call.tool_calls}
     could_refuse = any(x.ending == "interrupted" for each in baselines for x in each.last.tasks)
-    return _split(ran if ran or could_refuse else called, offered | called)
+    known = offered or called  # A model also calls the schema of a structured answer.
+    return _split(ran if ran or could_refuse else called & known, known)
 
 
 def _split(reached: set[str], known: set[str]) -> Reached:

@@ -7,8 +7,6 @@ from drillkit.judge.explain.diagnosis import node_runs, restart_cause, returned_
 from drillkit.records.history import LANGGRAPH, History, Life, TaskRun
 from drillkit.records.points import Point, PointKind, node_of
 
-_AFTER_THE_RUN = (PointKind.FINISHED, PointKind.EXIT)
-
 
 def why_restarted(trial: History, baseline: History) -> Cause | None:
     """None also where a life began again with no finished work to keep."""
@@ -57,7 +55,10 @@ def _finished(life: Life) -> list[TaskRun]:
     """All but the step that was struck, unless the target knowingly runs ahead of its saves."""
     if any(task.ahead_of_saves for task in life.tasks):
         return _stored(life)
-    is_over = any(Point.parse(name).kind in _AFTER_THE_RUN for name in life.points[-1:])
+    # A program that stores its steps by itself does so after the run that had them.
+    stores = life.framework != LANGGRAPH
+    ends = (PointKind.EXIT,) if stores else (PointKind.FINISHED, PointKind.EXIT)
+    is_over = any(Point.parse(name).kind in ends for name in life.points[-1:])
     tasks = life.tasks if is_over else well_finished(life)
     return [x for x in tasks if x.ending == "returned" and node_of(x.name) != "__start__"]
 
