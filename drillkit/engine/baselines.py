@@ -13,6 +13,7 @@ from drillkit.records.history import History, Trial
 from drillkit.records.verdicts import Doubt
 
 _MOST_EXTRA_ROUNDS = 4
+_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.05, 60
 
 
 class Baselines:
@@ -65,6 +66,21 @@ class Baselines:
                 self._session.allow_for(control.last.seconds)
         return Expectation(self.histories, self._scenario)
 
+    async def add_paused_control(self, trial: History) -> Expectation:
+        """It holds still where the trial was killed, to show what the lost time alone changes."""
+        lost = trial.seconds - min(each.seconds for each in self.histories)
+        pause: dict[str, Any] = {
+            "pause_at": trial.trial.points[0].anchor.place,
+            "pause_seconds": min(max(lost, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS),
+        }
+        self._tell(PhaseStarted("A control that is paused, not killed", 1))
+        (control,) = await self._run("control", self._session.seeds[:1], **pause)
+        # One that gave up or retried after a timeout of its own shows nothing about a resume.
+        is_alike = len(control.effects) == len(self.histories[0].effects)
+        if is_alike and not health.baseline_failure(control, self._scenario):
+            self.histories.append(control)
+        return Expectation(self.histories, self._scenario)
+
     async def _try_plain_ids(self, expectation: Expectation | None) -> None:
         if self._manner or not serials.with_random_ids(self._scenario):
             return
@@ -105,12 +121,14 @@ class Baselines:
         if self._title:
             self._session.listen(event)
 
-    async def _run(self, role: str, seeds: Sequence[int], cold: bool = False) -> list[History]:
+    async def _run(
+        self, role: str, seeds: Sequence[int], cold: bool = False, **manner: Any
+    ) -> list[History]:
         trials = [
             Trial(
                 name=f"{role}-{next(self._numbers)}{self._suffix}",
                 hash_seeds=(seed,),
-                **self._manner,
+                **self._manner | manner,
             )
             for seed in seeds
         ]

@@ -1,7 +1,7 @@
 """Holds the kills with no swap against runs with no kill."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.session import Session
@@ -34,8 +34,8 @@ class KillReferee:
     def expectation_for(self, history: History) -> Expectation:
         return self._expectations.get(_variants(history)) or self.expectation
 
-    async def judge(self, history: History) -> Judgement:
-        judgement, variants = judge(history, self.expectation), _variants(history)
+    async def judge(self, history: History, confirmed: Container[str]) -> Judgement:
+        judgement, variants = judge(history, self.expectation, confirmed), _variants(history)
         if not (judgement.damage and variants):
             return judgement
         async with self._taking:
@@ -48,7 +48,7 @@ class KillReferee:
         if expectation is None or doubts or expectation.doubts:
             doubts = [*doubts, *(expectation.doubts if expectation else ())]
             return conclude(history, self.expectation.baseline, [], doubts)
-        judgement = judge(history, expectation)
+        judgement = judge(history, expectation, confirmed)
         if judgement.damage:
             self._still_damaged.add(variants)
         return judgement
@@ -56,6 +56,10 @@ class KillReferee:
     async def add_controls(self, seeds: Sequence[int], cold: bool) -> None:
         for variants in [(), *self._still_damaged]:
             self._expectations[variants] = await self._baselines[variants].add_controls(seeds, cold)
+
+    async def add_paused_control(self, trial: History) -> None:
+        variants = _variants(trial) if self._expectations.get(_variants(trial)) else ()
+        self._expectations[variants] = await self._baselines[variants].add_paused_control(trial)
 
 
 def _variants(history: History) -> _Variants:

@@ -1,6 +1,6 @@
 """Runs each side of a swap alone, and holds swapped trials against those runs."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from drillkit.engine.baselines import Baselines
 from drillkit.engine.session import Session
@@ -75,7 +75,7 @@ class SwapReferee:
             self.draws.sort(key=lambda history: history.trial.draw)
             self.sides = self._read_sides()
 
-    async def judge(self, history: History) -> Judgement:
+    async def judge(self, history: History, confirmed: Container[str]) -> Judgement:
         trial, step = history.trial, self.step_of(history.trial)
         setting = Setting(
             boundary=step.name,
@@ -85,12 +85,16 @@ class SwapReferee:
             may_be_noise=self.is_noisy and step not in self.blamed,
             in_migration=trial.kills in self.migrations,
         )
-        grading = examine(history, self.sides)
+        grading = examine(history, self.sides, confirmed)
         return settle(history, self.sides.old.baseline, grading, self._swap, setting)
 
     async def add_controls(self, seeds: Sequence[int], cold: bool) -> None:
         for side in (self._old, self._new):
             await side.add_controls(seeds, cold)
+        self.sides = self._read_sides()
+
+    async def add_paused_control(self, trial: History) -> None:
+        await self._old.add_paused_control(trial)
         self.sides = self._read_sides()
 
     def expectation_for(self, history: History) -> Expectation:

@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
@@ -11,17 +11,20 @@ from drillkit.engine import stopping
 from drillkit.engine.session import Session
 from drillkit.judge import summary
 from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.baseline.undeclared import UNDECLARED_WRITE
 from drillkit.judge.explain.findings import Case, group_by_cause
 from drillkit.judge.judgement import Damage, Judgement
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
-from drillkit.records.results import Kind
+from drillkit.records.results import Kind, TrialResult
 from drillkit.records.swaps import Grade
 from drillkit.records.verdicts import Doubt
 
 _TRIES = {True: 6, False: 3}  # for a point that every baseline reached, and one that only some did
 _CONFIRMATIONS = 3
 _MOST_EXTRA_CONTROLS = 60
+_CONTROLS_FOR_A_SUSPICION = 30
+_MAY_COME_OF_A_PAUSE = (Kind.CHANGED_EFFECT, Kind.OUTCOME_DIVERGED)
 
 Group = tuple[str, ...]
 FollowUp = Callable[[History, Judgement], None]
@@ -35,9 +38,12 @@ class Planned(NamedTuple):
 class Referee(Protocol):
     """Holds the runs with no kill that trials are judged against."""
 
-    async def judge(self, history: History) -> Judgement: ...
+    async def judge(self, history: History, confirmed: Container[str]) -> Judgement:
+        """`confirmed` are the suspicions that have been seen to repeat."""
 
     async def add_controls(self, seeds: Sequence[int], cold: bool) -> None: ...
+
+    async def add_paused_control(self, trial: History) -> None: ...
 
     def expectation_for(self, history: History) -> Expectation: ...
 
@@ -52,6 +58,9 @@ class Trials:
         self._checked: set[str] = set()
         self._planned: list[Trial] = []
         self._unsteady: set[Group] = set()
+        self._confirmed: set[str] = set()
+        self._paused: set[str] = set()
+        self._repeated: set[str] = set()
         self.has_failed = False
         self.doubts: list[Doubt] = []
         self.came_back: dict[Group, bool] = {}
@@ -89,7 +98,7 @@ class Trials:
     async def judge_again(self, which: Callable[[Judgement], object]) -> None:
         for each in filter(which, self.judgements):
             history = self._session.folder.load_history(each.result.name)
-            self._judgements[each.result.name] = await self.referee.judge(history)
+            self._judgements[each.result.name] = await self._judge(history)
         self._set_aside_passing_hangs()
 
     async def check_damage(self) -> None:
@@ -99,6 +108,10 @@ class Trials:
         if seeds:
             self._controlled |= seeds
             await self._control(sorted(seeds))
+        has_confirmed = await self._repeat_suspected()
+        await self._pause_controls()
+        if has_confirmed and any(x.observed for each in self.judgements for x in each.damage):
+            await self._control(self._many_seeds(_CONTROLS_FOR_A_SUSPICION))
         if not self._options.is_replay:
             await self._confirm()
         self._checked = {each.result.name for each in self.judgements if each.damage}
@@ -114,7 +127,7 @@ class Trials:
         trial, always_reached = planned
         for _ in range(_TRIES[always_reached]):
             history = await self._session.run(trial)
-            judgement = self._judgements[trial.name] = await self.referee.judge(history)
+            judgement = self._judgements[trial.name] = await self._judge(history)
             if judgement.result.verdict != "skipped" or history.kills_landed:
                 break
         else:
@@ -123,6 +136,50 @@ class Trials:
         self.has_failed |= bool(judgement.damage)
         follow_up(history, judgement)
         self._session.listen(RunFinished(judgement.result))
+
+    async def _judge(self, history: History) -> Judgement:
+        return await self.referee.judge(history, self._confirmed)
+
+    async def _repeat_suspected(self) -> bool:
+        """Chance does not give the same oddity in each repeat. Returns whether a trial did."""
+        before = len(self._confirmed)
+
+        async def repeat(judgement: Judgement) -> None:
+            keys = {each.observed for each in judgement.suspected}
+            for _ in range(_CONFIRMATIONS):
+                if keys and keys.isdisjoint(self._confirmed):
+                    again = await self._run_again(judgement.result.name, cold=False)
+                    keys &= {each.observed for each in again.suspected}
+            self._confirmed |= keys if keys.isdisjoint(self._confirmed) else set()
+            self._session.listen(RunFinished())
+
+        waiting = [x for x in self.judgements if x.suspected and not x.damage]
+        if waiting := [each for each in waiting if each.result.name not in self._repeated]:
+            self._repeated.update(each.result.name for each in waiting)
+            self._session.listen(PhaseStarted("Repeating what may be chance", len(waiting)))
+            await self._session.each(iter(waiting), repeat)
+        if has_confirmed := len(self._confirmed) > before:
+            await self.judge_again(lambda each: each.suspected)
+        return has_confirmed
+
+    async def _pause_controls(self) -> None:
+        """For each changed value, until a pause at its first point has not explained it."""
+        while trial := next(self._unpaused(), None):
+            self._paused.add(trial.kills[0])
+            await self.referee.add_paused_control(self._session.folder.load_history(trial.name))
+            await self.judge_again(_is_open)
+
+    def _unpaused(self) -> Iterator[TrialResult]:
+        changed = [
+            first.trial
+            for first, *_ in group_by_cause(self.judgements)
+            if first.damage.kind in _MAY_COME_OF_A_PAUSE and first.damage.may_be_chance
+        ]
+        changed += [each.result for each in self.judgements if _has_undeclared_writes(each)][:1]
+        return (each for each in changed if each.kills and each.kills[0] not in self._paused)
+
+    def _many_seeds(self, count: int) -> list[int]:
+        return list(itertools.islice(itertools.cycle(self._session.seeds), count))
 
     async def _confirm(self) -> None:
         groups = [
@@ -140,7 +197,7 @@ class Trials:
         if any(cases[0].damage.may_be_chance for cases in unsteady):
             # What chance showed once in this many trials, it should show in twice as many controls.
             count = min(2 * len(self._judgements) + len(seeds), _MOST_EXTRA_CONTROLS)
-            await self._control(list(itertools.islice(itertools.cycle(seeds), count)))
+            await self._control(self._many_seeds(count))
         self._set_aside_passing_hangs()
 
     async def _rerun(self, cases: list[Case]) -> None:
@@ -154,11 +211,14 @@ class Trials:
             await self._shows_again(cases[0], cold=False)  # Once more could still be chance.
         self._session.listen(RunFinished())
 
-    async def _shows_again(self, case: Case, cold: bool) -> bool:
-        trial = self._session.folder.load_history(case.trial.name).trial
+    async def _run_again(self, name: str, cold: bool) -> Judgement:
+        trial = self._session.folder.load_history(name).trial
         self._reruns[trial.name] += 1
         trial = trial.model_copy(update={"name": f"{trial.name}-again-{self._reruns[trial.name]}"})
-        again = await self.referee.judge(await self._session.run(trial, cold))
+        return await self._judge(await self._session.run(trial, cold))
+
+    async def _shows_again(self, case: Case, cold: bool) -> bool:
+        again = await self._run_again(case.trial.name, cold)
         if any(each.kind is case.damage.kind for each in again.damage):
             return True
         self._unsteady.add(case.damage.group)
@@ -166,7 +226,7 @@ class Trials:
 
     async def _control(self, seeds: Sequence[int], cold: bool = False) -> None:
         await self.referee.add_controls(seeds, cold)
-        await self.judge_again(lambda each: each.damage)
+        await self.judge_again(_is_open)
 
     def _set_aside_passing_hangs(self) -> None:
         for name, each in self._judgements.items():
@@ -186,7 +246,17 @@ def _with_less(judgement: Judgement, damage: list[Damage], doubt: Doubt) -> Judg
 
 
 def _may_be_chance(judgement: Judgement) -> bool:
-    return any(damage.may_be_chance for damage in judgement.damage)
+    is_changed = any(damage.may_be_chance for damage in judgement.damage)
+    return is_changed or bool(judgement.suspected) or _has_undeclared_writes(judgement)
+
+
+def _is_open(judgement: Judgement) -> bool:
+    """More runs with no kill could change it."""
+    return bool(judgement.damage) or _may_be_chance(judgement)
+
+
+def _has_undeclared_writes(judgement: Judgement) -> bool:
+    return any(doubt.code == UNDECLARED_WRITE for doubt in judgement.doubts)
 
 
 def _by_number(name: str) -> tuple[int, str]:

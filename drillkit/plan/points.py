@@ -1,9 +1,11 @@
 """The points that baselines show, and how telling each is."""
 
+import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from drillkit.records.clocks import Clock
 from drillkit.records.history import FILE, History
 from drillkit.records.points import OUTSIDE, Point, PointKind
 
@@ -34,6 +36,7 @@ def find_points(baselines: Sequence[History]) -> list[Candidate]:
     at_the_wire = {x.task for x in map(Point.parse, seen) if x.kind is PointKind.APPLIED}
     with_files = {x.task for x in writes if x.method == FILE} | (with_effects - at_the_wire)
     steps = {task.name: tuple(step for _, step in task.position) for task in tasks}
+    counts_seconds = _counts_whole_seconds(baselines[0])
 
     def in_running_order(point: Point) -> tuple[object, ...]:
         stage = {PointKind.START: 0, PointKind.FINISHED: 2, PointKind.EXIT: 4}.get(point.kind, 1)
@@ -49,11 +52,20 @@ def find_points(baselines: Sequence[History]) -> list[Candidate]:
             seen[point.place] == len(baselines),
         )
         for point in sorted(map(Point.parse, seen), key=in_running_order)
-        for variant in _variants(point, point.task in ahead_of_saves, with_files)
+        for variant in _variants(point, point.task in ahead_of_saves, with_files, counts_seconds)
     ]
 
 
-def _variants(point: Point, ahead_of_saves: bool, with_files: set[str]) -> Iterator[Point]:
+def _counts_whole_seconds(baseline: History) -> bool:
+    """Two such readings of the clock that should be one stay equal after any quick resume."""
+    text = json.dumps([[x.path, x.content] for x in baseline.effects] + [baseline.states])
+    clock = Clock(baseline.last.started, baseline.last.ended)
+    return sum(each.tick == 1 for each in clock.take_readings(text, {})[1]) > 1
+
+
+def _variants(
+    point: Point, ahead_of_saves: bool, with_files: set[str], counts_seconds: bool
+) -> Iterator[Point]:
     # A file or SQLite row has no point at the wire, so the first point after its writer stands in.
     follows_effect = (
         point.kind is PointKind.APPLIED
@@ -61,7 +73,7 @@ def _variants(point: Point, ahead_of_saves: bool, with_files: set[str]) -> Itera
         or (point.kind is PointKind.EXIT and OUTSIDE in with_files)
     )
     yield point
-    if follows_effect:
+    if follows_effect or (counts_seconds and point.kind is PointKind.SAVED):
         yield replace(point, late=True)
     if ahead_of_saves and point.kind in (PointKind.APPLIED, PointKind.RETURNED):
         # The unsaved work may be what read the clock.

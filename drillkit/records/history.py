@@ -279,6 +279,10 @@ class History(Record):
         return self.lives[-1]
 
     @property
+    def seconds(self) -> float:
+        return self.last.ended - self.lives[0].started
+
+    @property
     def kills_landed(self) -> int:
         return sum(life.ending is Ending.KILLED or life.lived_on for life in self.lives)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from drillkit.judge.baseline.leftovers import leaking_store
+from drillkit.judge.normalize.printed import lines_of
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
@@ -13,10 +14,11 @@ from drillkit.scenario.services import HttpService, NetworkService
 
 def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
     first = baselines[0]
-    if first.last.points and not (first.effects or first.states or first.last.result is not None):
+    has_output = first.last.result is not None or any(x.is_result for x in lines_of(first.last))
+    if first.last.points and not (first.effects or first.states or has_output):
         yield Doubt(
             code="nothing-to-compare",
-            message="The target had no side effect, stored no state and printed no JSON, so a "
+            message="The target had no side effect, stored no state and printed no result, so a "
             "damaged run would look like a good one. Give the graph a checkpointer, or declare "
             "the services that it writes to.",
         )

@@ -1,19 +1,23 @@
 """What the baselines agree on, and what varies between them with no kill at all."""
 
 import contextlib
+import functools
 import gc
 from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from drillkit.judge.baseline.claims import Claims
+from drillkit.judge.baseline.undeclared import only_undeclared
 from drillkit.judge.baseline.variation import narrowest, widened
 from drillkit.judge.compare.differences import Difference
-from drillkit.judge.compare.order import agreed_positions
+from drillkit.judge.compare.interim import Interim
+from drillkit.judge.compare.order import Order
 from drillkit.judge.compare.pairs import Comparison, Pair, compare
-from drillkit.judge.normalize.ids import Vocabulary
 from drillkit.judge.normalize.rules import Allowance, Rule, Rules, declared
 from drillkit.judge.normalize.shapes import MASKED, canonical
-from drillkit.judge.normalize.view import THREAD, View, clock_of, texts_of
+from drillkit.judge.normalize.view import PRINTED, THREAD, View
+from drillkit.judge.normalize.vocabulary import Vocabulary
 from drillkit.records.history import History
 from drillkit.records.results import Mask
 from drillkit.records.verdicts import Doubt
@@ -34,9 +38,7 @@ _ALL_MASKED = Doubt(
 class Expectation:
     def __init__(self, baselines: Sequence[History], scenario: Scenario) -> None:
         self.scenario, self.baselines, self.baseline = scenario, tuple(baselines), baselines[0]
-        self.vocabulary = Vocabulary.learn(
-            [(list(texts_of(each)), clock_of(each)) for each in baselines]
-        )
+        self.vocabulary = Vocabulary.learn(baselines)
         self.rules = Rules.of(scenario)
         if self.rules.margins:
             self.rules = self.rules.anchored(self._view(self.baseline).shaper.measures)
@@ -50,7 +52,13 @@ class Expectation:
         self._reconcile(baselines[1:])
         if not (self._doubts or scenario.checks) and _masks_hide_everything(self.view):
             self._doubts[""] = _ALL_MASKED
-        self.positions = agreed_positions([self.view, *map(self._view, baselines[1:])])
+        views = [self.view, *map(self._view, baselines[1:])]
+        self.order, self._claims, self._interim = Order(views), Claims(views), Interim(views)
+
+    @functools.cached_property
+    def of_undeclared(self) -> "Expectation":
+        """For what is written outside every service. What varies there raises no doubt."""
+        return Expectation([only_undeclared(each) for each in self.baselines], self.scenario)
 
     @property
     def doubts(self) -> list[Doubt]:
@@ -67,10 +75,9 @@ class Expectation:
         found = [
             *((place, Rule.ID.value) for place in shaper.id_places),
             *((place, "a reading of the run's own clock") for place in shaper.clock_places),
-            *(
-                (place, f"{allowed.rule}, as runs with no kill do")
-                for place, allowed in self._varying.items()
-            ),
+            *((place, self._in_words(place, allowed)) for place, allowed in self._varying.items()),
+            *((place, "its content between steps") for place in self._interim.unsteady),
+            *((place, "the last bits of a float") for place in shaper.float_places),
         ]
         return [
             *(
@@ -92,7 +99,14 @@ class Expectation:
 
     def compare(self, history: History) -> Comparison:
         with _collector_paused():
-            return compare(self.view, self._view(history))
+            view = self._view(history)
+            comparison = compare(self.view, view).held_to(self._claims.broken_by(view))
+            comparison.suspected.extend(self._interim.broken_by(view))
+            return comparison
+
+    def _in_words(self, place: str, allowed: Allowance) -> str:
+        form = self._claims.in_words(place) if allowed != _UNORDERED else None
+        return f"{allowed.rule}, as runs with no kill do" + f"; it must stay {form}" * bool(form)
 
     def _view(self, history: History) -> View:
         return View(history, self.vocabulary, self.rules)
@@ -134,8 +148,9 @@ class Expectation:
         self.rules = self.rules.adding(self._varying)
 
     def _explain(self, pair: Pair) -> Iterator[tuple[str, Allowance]]:
-        if pair.is_effect and pair.mark != "changed":
-            self._doubt_count(pair)
+        if pair.mark != "changed" and (pair.is_effect or pair.subject.where == PRINTED):
+            if pair.is_effect:
+                self._doubt_count(pair)
             yield pair.subject.shaped.place.exact, Allowance(Rule.IGNORED)
         for difference in pair.differences:
             place, allowed = narrowest(difference, self._varying)

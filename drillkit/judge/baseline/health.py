@@ -19,6 +19,13 @@ _OF_A_READ_ONLY_PATH = (
     "readonly database",
 )
 
+GAVE_UP = Doubt(
+    code="search-gave-up",
+    message="After a kill, so many effects differ in nothing but their ids that the search for a "
+    "consistent renaming gave up. Give such effects a field that tells them apart, or list the "
+    "ids under compare.ignore.",
+)
+
 
 def baseline_failure(history: History, scenario: Scenario) -> Doubt | None:
     """Why nothing can be compared with this run."""

@@ -28,9 +28,9 @@ def narrowest(difference: Difference, known: Mapping[str, Allowance]) -> tuple[s
             varying = frozenset(index for index, (one, other) in pairs if one != other)
             return place.exact, Allowance(Rule.SOME_NUMBERS, numbers=varying)
     elif isinstance(old, int | float) and not place.general.endswith("*"):
-        # A measurement in each item of a list may agree in one item by chance.
-        return place.general, Allowance(Rule.IGNORED)
-    return place.exact, Allowance(Rule.IGNORED)
+        # A measurement in each item of a list may agree in one item by chance. Its form decides.
+        return place.general, Allowance(Rule.VARIES)
+    return place.exact, Allowance(Rule.VARIES)
 
 
 def widened(known: Allowance | None, new: Allowance) -> Allowance:

@@ -1,24 +1,28 @@
 """Judges one trial."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.health import (
+    GAVE_UP,
     blind_read_doubt,
     is_unanswered,
     life_doubts,
     unkilled_doubt,
 )
+from drillkit.judge.baseline.undeclared import only_undeclared, undeclared_doubts
+from drillkit.judge.compare.differences import Difference
 from drillkit.judge.compare.endings import bad_ending, failed_checks
-from drillkit.judge.compare.order import out_of_order
+from drillkit.judge.compare.order import Disorder
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.fault_advice import FAULT_ADVICE
 from drillkit.judge.judgement import Damage, Judgement, conclude
-from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, STATE, Subject, grouped
+from drillkit.judge.normalize.shapes import canonical
+from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, OUTPUT, PRINTED, STATE, Subject, grouped
 from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
@@ -27,12 +31,14 @@ from drillkit.records.wording import brief, times
 _VERBS = {FILE: "is there", ROW: "was written", MAIL: "was sent", CALL: "ran"}
 
 
-def judge(history: History, expectation: Expectation) -> Judgement:
+def judge(history: History, expectation: Expectation, confirmed: Container[str] = ()) -> Judgement:
+    """`confirmed` are the keys of the suspicions that have been seen to repeat."""
     examiner = _Examiner(history, expectation)
-    damage = examiner.examine()
+    damage = examiner.examine() or [x for x in examiner.suspected if x.observed in confirmed][:1]
     if (fault := history.trial.fault) in FAULT_ADVICE:
         damage = [replace(each, fault=fault) for each in damage]
-    return conclude(history, expectation.baseline, damage, examiner.doubts)
+    judgement = conclude(history, expectation.baseline, damage, examiner.doubts)
+    return replace(judgement, suspected=examiner.suspected)
 
 
 class _Examiner:
@@ -41,6 +47,7 @@ class _Examiner:
         self._restart = diagnosis.restart_cause(history, expectation.baseline)
         self._after = f"after the {'resume' if len(history.lives) > 1 else 'fault'}"
         self.doubts = list(life_doubts(history, expectation.scenario))
+        self.suspected: list[Damage] = []
 
     def examine(self) -> list[Damage]:
         history = self._history
@@ -49,7 +56,11 @@ class _Examiner:
         if history.last.ending is Ending.KILL_MISSED or not history.kills_landed:
             self.doubts += filter(None, [unkilled_doubt(history)])
             return []
-        return [*self._compare(), *failed_checks(history)]
+        damage = [*self._compare(), *failed_checks(history)]
+        if not damage and (history.undeclared or self._expectation.baseline.undeclared):
+            others = self._expectation.of_undeclared
+            self.doubts += undeclared_doubts(others.compare(only_undeclared(history)))
+        return damage
 
     def _compare(self) -> list[Damage]:
         history = self._history
@@ -61,15 +72,25 @@ class _Examiner:
         )
         if ending := bad_ending(history, self._restart):
             return [*effects, ending]
+        if comparison.gave_up:
+            self.doubts.append(GAVE_UP)
+            return []
         effects += [self._loss(p) for p in unequal if p.is_effect and p.mark == "missing"]
         effects += [self._change(p) for p in unequal if p.is_effect and p.mark == "changed"]
         # Whatever else differs then follows from the effects, and is shown with them.
         if effects or len(self.doubts) > doubts_before:
             return effects
-        if late := out_of_order(self._expectation.positions, comparison.actual):
-            return [self._disorder(*late)]
-        outcome = sorted(unequal, key=lambda pair: pair.subject.where != STATE)
-        return [self._divergence(outcome[0])] if outcome else []
+        disorder = self._expectation.order.broken_by(comparison.actual, comparison)
+        if disorder and not disorder.may_be_chance:
+            return [self._disorder(disorder)]
+        if unequal:
+            return [self._divergence(min(unequal, key=lambda pair: pair.subject.where != STATE))]
+        self.suspected += [self._disorder(disorder)] if disorder else []
+        by_key = {pair.differences[0].key: pair for pair in reversed(comparison.suspected)}
+        for key, pair in sorted(by_key.items(), key=lambda item: not item[1].is_effect):
+            damage = self._change(pair) if pair.is_effect else self._divergence(pair)
+            self.suspected.append(replace(damage, observed=key))
+        return []
 
     def _surplus(
         self, unequal: list[Pair], usual: list[Subject], applied: list[Subject]
@@ -129,35 +150,52 @@ class _Examiner:
         grew = subject.method == FILE and difference.is_a_longer_list
         cause = Cause.FILE_REWRITTEN if grew else Cause.NOT_REPEATABLE
         cause, node = self._rewritten(subject) or (cause, subject.node)
-        what = f"{subject.operation} has other content {self._after}: {difference.in_words()}."
+        when = self._after
+        if pair.is_interim:
+            cause, node = Cause.WRONG_BETWEEN_STEPS, subject.node
+            when = f"once {node} has finished, until a later step overwrites it"
         return Damage(
             Kind.CHANGED_EFFECT,
             self._cause(cause),
             node,
             subject.operation,
-            what,
+            f"{subject.operation} has other content {when}: {difference.in_words()}.",
             effect=subject.attempts[-1],
+            declaration=_ignoring(difference) * (cause is Cause.NOT_REPEATABLE),
         )
 
     def _rewritten(self, subject: Subject) -> tuple[Cause, str | None] | None:
         baseline = self._expectation.baseline
         return diagnosis.rewritten_row(subject.attempts[0], self._history, baseline)
 
-    def _disorder(self, late: Subject, early: Subject) -> Damage:
-        what = f"{late.operation} was applied after {early.operation}; with no kill, before it."
-        cause = self._cause(Cause.ONLY_AFTER_KILL)
-        return Damage(
+    def _disorder(self, disorder: Disorder) -> Damage:
+        late, early, may_be_chance = disorder
+        before = "another of its kind" if late.operation == early.operation else early.operation
+        what = f"{late.operation} was applied after {before}; with no kill, before it."
+        cause = self._cause(Cause.OTHER_ORDER if may_be_chance else Cause.ONLY_AFTER_KILL)
+        damage = Damage(
             Kind.REORDERED_EFFECT, cause, late.node, late.operation, what, effect=late.attempts[0]
         )
+        lines = f"compare:\n  unordered: [{canonical(late.where)}]"
+        return replace(damage, observed="order", declaration=lines) if may_be_chance else damage
 
     def _divergence(self, pair: Pair) -> Damage:
-        name = OUTCOME_IN_WORDS[pair.subject.where]
-        what = {
-            "extra": "The run left one thread more than an uninterrupted run does.",
-            "missing": "A thread that an uninterrupted run stores is missing.",
-        }.get(pair.mark) or f"{name} differs {self._after}: {pair.differences[0].in_words()}."
+        where, lines = pair.subject.where, ""
+        if pair.differences:
+            difference = pair.differences[0]
+            what = f"{OUTCOME_IN_WORDS[where]} differs {self._after}: {difference.in_words()}."
+            lines = _ignoring(difference)
+        elif where == PRINTED:
+            when = self._after if pair.mark == "extra" else "with no kill"
+            what = f"The line {brief(pair.subject.value)} is printed only {when}."
+            lines = f"compare:\n  ignore: [{PRINTED}]"
+        elif pair.mark == "extra":
+            what = "The run left one thread more than an uninterrupted run does."
+        else:
+            what = "A thread that an uninterrupted run stores is missing."
         cause = self._cause(Cause.NOT_REPEATABLE)
-        return Damage(Kind.OUTCOME_DIVERGED, cause, None, pair.subject.where, what)
+        lines *= cause is Cause.NOT_REPEATABLE
+        return Damage(Kind.OUTCOME_DIVERGED, cause, None, where, what, declaration=lines)
 
     def _cause(self, otherwise: Cause) -> Cause:
         """A cause that concerns the whole run explains more than one that concerns a node."""
@@ -166,6 +204,14 @@ class _Examiner:
         if diagnosis.key_conflict(self._history):
             return Cause.KEY_CONFLICT
         return diagnosis.idle_cause(self._history, self._expectation.baseline) or otherwise
+
+
+def _ignoring(difference: Difference) -> str:
+    """The state is often printed too, so its field is named for both."""
+    where, _, field = difference.place.general.partition(":")
+    places = [difference.place.general.removesuffix(":")]
+    places += [f"{OUTPUT}:{field}"] * (where == STATE and bool(field))
+    return f"compare:\n  ignore: {canonical([*places])}"
 
 
 def across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:

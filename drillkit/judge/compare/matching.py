@@ -10,14 +10,10 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
+from drillkit.judge.normalize.shapes import Fact
+
 _CANDIDATES_TRIED = 50
 _CHOICES_TRIED = 200
-
-
-class Fact(NamedTuple):
-    shape: str
-    """The content, with a gap for each id."""
-    ids: tuple[str, ...]
 
 
 Colours = tuple[list[int], list[int]]
@@ -46,6 +42,8 @@ class Match(NamedTuple):
     pairs: dict[int, int]
     """From the index of an expected fact to that of an actual one."""
     renaming: Renaming
+    gave_up: bool = False
+    """Facts are left over, but the search ended before it had shown that some must be."""
 
 
 def match(expected: Sequence[Fact], actual: Sequence[Fact]) -> Match:
@@ -53,7 +51,9 @@ def match(expected: Sequence[Fact], actual: Sequence[Fact]) -> Match:
     greedy = _Pairing(expected, actual, colours).run()
     if len(greedy.pairs) == len(expected):
         return greedy
-    return _search(expected, actual, colours, iter(range(_CHOICES_TRIED))) or greedy
+    budget = iter(range(_CHOICES_TRIED))
+    found = _search(expected, actual, colours, budget)
+    return found or greedy._replace(gave_up=next(budget, None) is None)
 
 
 class _Side:

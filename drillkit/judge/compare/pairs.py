@@ -1,13 +1,14 @@
 """Sets a run beside the baseline: what is the same, extra, missing or changed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from drillkit.judge.compare.differences import Difference, closest, unlike
-from drillkit.judge.compare.matching import Fact, Renaming, match
-from drillkit.judge.normalize.view import REPLY, Subject, View
+from drillkit.judge.compare.matching import Renaming, match
+from drillkit.judge.normalize.shapes import NUMBER, Fact
+from drillkit.judge.normalize.view import PRINTED, REPLY, Subject, View
 
 Mark = Literal["same", "extra", "missing", "changed", "tolerated"]
 
@@ -20,6 +21,8 @@ class Pair:
     actual: Subject | None
     mark: Mark
     differences: tuple[Difference, ...] = ()
+    is_interim: bool = False
+    """These are a row or a file as a step left it, and not as the run did."""
 
     @property
     def subject(self) -> Subject:
@@ -37,10 +40,35 @@ class Comparison:
     expected: View
     actual: View
     pairs: list[Pair]
+    suspected: list[Pair] = field(default_factory=list)
+    """Each has one difference that chance could explain."""
+    gave_up: bool = False
+    """Its ids were too much alike to tell whether they can be renamed consistently."""
 
     @property
     def unequal(self) -> list[Pair]:
         return [pair for pair in self.pairs if pair.mark not in ("same", "tolerated")]
+
+    def held_to(self, breaches: Iterable[tuple[Subject, Difference]]) -> "Comparison":
+        """With the claims that subjects break although they have the baseline's shape."""
+        pairs = {pair.actual or pair.expected: pair for pair in self.pairs}
+        suspected = []
+        for subject, difference in breaches:
+            pair = pairs[subject]
+            if difference.key:
+                suspected.append(replace(pair, mark="changed", differences=(difference,)))
+            elif pair.expected and pair.mark != "missing":
+                pairs[subject] = replace(
+                    pair, mark="changed", differences=(*pair.differences, difference)
+                )
+        return replace(self, pairs=list(pairs.values()), suspected=suspected)
+
+    def with_suspected(self) -> "Comparison":
+        """To show what was found, where that was nothing else."""
+        if self.unequal:
+            return self
+        pairs = {pair.subject: pair for pair in (*self.pairs, *self.suspected)}
+        return replace(self, pairs=list(pairs.values()))
 
     def by_arrival(self, pairs: list[Pair]) -> list[Pair]:
         """In the order of the actual run, and then what it lacks."""
@@ -50,7 +78,7 @@ class Comparison:
 
 def compare(expected: View, actual: View) -> Comparison:
     (old_facts, old_owners), (new_facts, new_owners) = _facts(expected), _facts(actual)
-    paired, renaming = match(old_facts, new_facts)
+    paired, renaming, gave_up = match(old_facts, new_facts)
     partners = {old_owners[old]: new_owners[new] for old, new in paired.items()}
     broken = {owner for index, owner in enumerate(old_owners) if index not in paired}
     equal = {old: new for old, new in partners.items() if old not in broken}
@@ -63,16 +91,17 @@ def compare(expected: View, actual: View) -> Comparison:
         changed, missing, extra = _pair_up(missing, extra, likeness)
         for old, new in changed:
             found = _differences(old, new, expected.facts(old)[0], actual.facts(new)[0], renaming)
-            pairs.append(Pair(old, new, "changed", found))
+            is_progress = old.is_optional and _only_counts(old, new, expected)
+            pairs.append(Pair(old, new, "tolerated" if is_progress else "changed", found))
     pairs += [Pair(old, None, _shortfall(old, expected)) for old in missing]
-    pairs += [Pair(None, new, "extra") for new in extra]
-    return Comparison(expected, actual, pairs)
+    pairs += [Pair(None, new, _surplus(new)) for new in extra]
+    return Comparison(expected, actual, pairs, gave_up=gave_up)
 
 
 _LIKENESSES: tuple[Callable[[Subject], Hashable], ...] = (
     lambda subject: subject.shape,
-    lambda subject: (subject.operation, subject.node),
-    lambda subject: subject.operation,
+    lambda subject: (subject.operation, subject.node, subject.wording),
+    lambda subject: subject if subject.is_optional else subject.operation,
 )
 
 
@@ -91,7 +120,20 @@ def _by_count(old: Subject, new: Subject) -> Pair:
 
 
 def _shortfall(subject: Subject, view: View) -> Mark:
-    return "tolerated" if any(map(view.rules.may_lose, subject.attempts)) else "missing"
+    may_lose = subject.is_optional or any(map(view.rules.may_lose, subject.attempts))
+    return "tolerated" if may_lose else "missing"
+
+
+def _surplus(subject: Subject) -> Mark:
+    is_remark = subject.where == PRINTED and isinstance(subject.value, str)
+    return "tolerated" if subject.is_optional or is_remark else "extra"
+
+
+def _only_counts(old: Subject, new: Subject, baseline: View) -> bool:
+    """Each process counts the steps that it has run from the start."""
+    most = len(baseline.history.last.tasks) + 1
+    figures = zip(*(NUMBER.findall(each.shaped.text) for each in (old, new)), strict=False)
+    return all(x == y or all(z.isdigit() and int(z) <= most for z in (x, y)) for x, y in figures)
 
 
 def _pair_up(

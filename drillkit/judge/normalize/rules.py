@@ -21,6 +21,7 @@ class Rule(StrEnum):
     UNORDERED = "the order of its items"
     SOME_NUMBERS = "some of the numbers in its text"
     SOME_ITEMS = "the order and some of its items"
+    VARIES = "its exact value"
     IGNORED = "its value"
 
     @property
@@ -121,9 +122,16 @@ class Rules:
         if found and found.rule is Rule.IGNORED:
             return found
         stated = next((x for pattern, x in self.declared if pattern.fullmatch(place.name)), None)
-        if stated is None or (found and stated is Rule.UNORDERED):
+        covers = (
+            (Rule.UNORDERED, Rule.ID) if found and found.rule is Rule.VARIES else (Rule.UNORDERED,)
+        )
+        if stated is None or (found and stated in covers):
             return found
         return Allowance(stated)
+
+    def frees_order(self, subject: str) -> bool:
+        """Whether a node may make these effects in any order."""
+        return self.at(Place.of(subject)) == Allowance(Rule.UNORDERED)
 
     def ignores(self, place: Place) -> bool:
         return self.at(place) == Allowance(Rule.IGNORED)

@@ -4,22 +4,46 @@ import functools
 import itertools
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.judge.compare.matching import Fact
-from drillkit.judge.normalize.ids import ID, Reader
+from drillkit.judge.normalize.floats import is_inexact
+from drillkit.judge.normalize.ids import ID, Reader, Text
 from drillkit.judge.normalize.rules import Allowance, Place, Rule, Rules
-from drillkit.records.clocks import CLOCK
+from drillkit.records.clocks import CLOCK, Reading
 from drillkit.records.history import SET
 
 MASKED = "<masked>"
 NUMBER = re.compile(r"<number>|\d+(?:\.\d+)?(?:e-?\d+)?")
+_MASKS = (Rule.VARIES, Rule.IGNORED)
+_MOST_LABELS, _LONGEST_LABEL = 4, 40
 _DECIMAL = re.compile(r"-?\d{1,15}(\.\d+)?(e[-+]?\d\d?)?")
 
 Sorting = tuple[int, bool]
 """Which of each item's ids a list is sorted by, and whether downwards."""
+
+
+class Fact(NamedTuple):
+    shape: str
+    """The content, with a gap for each id."""
+    ids: tuple[str, ...]
+
+
+class Slot(NamedTuple):
+    """Where a mask has taken something out of a shape."""
+
+    place: Place
+    part: str = ""
+    """Which part of the value there, as in `number 2`."""
+
+
+class Taken(NamedTuple):
+    value: JsonValue
+    label: str = ""
+    """Words beside it that may say what it is, such as its unit."""
 
 
 def canonical(value: JsonValue) -> str:
@@ -37,6 +61,8 @@ class Shaped:
     gaps: list[Place] = field(default_factory=list)
     """Where each id stands."""
     members: list["Shaped"] = field(default_factory=list)
+    taken: dict[Slot, Taken] = field(default_factory=dict)
+    readings: dict[Slot, Reading] = field(default_factory=dict)
 
     @functools.cached_property
     def text(self) -> str:
@@ -46,8 +72,10 @@ class Shaped:
         own = Fact(self.place.general + self.text, (owner, self.name, *self.ids))
         return [own, *(fact for member in self.members for fact in member.facts(self.name))]
 
-    def all_ids(self) -> list[str]:
-        return [each for _, each in self.placed_ids()]
+    def with_members(self) -> Iterator["Shaped"]:
+        yield self
+        for member in self.members:
+            yield from member.with_members()
 
     def placed_ids(self) -> list[tuple[Place, str]]:
         inner = (each for member in self.members for each in member.placed_ids())
@@ -60,6 +88,7 @@ class Shaper:
         self._names = itertools.count()
         self.id_places: set[str] = set()
         self.clock_places: set[str] = set()
+        self.float_places: set[str] = set()
         self.set_places: set[str] = set()
         self.sortings: dict[str, set[Sorting]] = {}
         """For each list of ids, the ways in which it is in order."""
@@ -72,9 +101,15 @@ class Shaper:
         return shaped
 
     def part(self, value: JsonValue, place: Place, whole: Shaped) -> JsonValue:
-        allowed = self._rules.at(place)
+        return self._part(value, place, whole, self._rules.at(place))
+
+    def _part(
+        self, value: JsonValue, place: Place, whole: Shaped, allowed: Allowance | None
+    ) -> JsonValue:
         rule = allowed.rule if allowed else None
-        if rule is Rule.IGNORED:
+        if rule is Rule.VARIES:
+            self._take_out(value, place, whole)
+        if rule in _MASKS:
             return MASKED
         is_set = isinstance(value, dict) and isinstance(value.get(SET), list)
         if isinstance(value, dict) and is_set:
@@ -100,40 +135,60 @@ class Shaper:
             return str(number) if isinstance(value, str) else number
         return self._scalar(value, place, whole, allowed)
 
+    def _take_out(self, value: JsonValue, place: Place, whole: Shaped, label: str = "") -> None:
+        shape = self._part(value, place, Shaped("", place), None)
+        whole.taken[Slot(place)] = Taken(shape, label)
+
     def _scalar(
         self, value: str | float, place: Place, whole: Shaped, allowed: Allowance | None
     ) -> JsonValue:
-        shape: str | float
-        ids: tuple[str, ...]
+        text: Text | float
         if allowed and allowed.rule is Rule.ID and value != "":
-            shape, ids = ID, (str(value),)
+            text = Text(ID, (str(value),))
         elif isinstance(value, str):
-            shape, ids = self._reader.split(value)
+            text = self._reader.split(value)
         else:
-            shape, ids = self._reader.split_number(value)
-        if ids:
-            whole.ids += ids
-            whole.gaps += [place] * len(ids)
+            text = self._reader.split_number(value)
+        if not isinstance(text, Text):
+            if isinstance(value, float) and is_inexact(value):
+                self.float_places.add(place.general)
+            return int(text) if isinstance(text, float) and text.is_integer() else text
+        if not isinstance(value, str):
+            whole.taken[Slot(place, "type")] = Taken("a number")
+        if text.ids:
+            whole.ids += text.ids
+            whole.gaps += [place] * len(text.ids)
             self.id_places.add(place.general)
-        if not isinstance(shape, str):
-            return int(shape) if isinstance(shape, float) and shape.is_integer() else shape
-        if CLOCK in shape:
+        if CLOCK in text.template:
             self.clock_places.add(place.general)
+            whole.readings |= {Slot(place, f"time {n}"): x for n, x in enumerate(text.readings, 1)}
         if not allowed or not allowed.numbers:
-            return shape
-        index, varying = itertools.count(), allowed.numbers
-        return NUMBER.sub(lambda found: "<number>" if next(index) in varying else found[0], shape)
+            return text.template
+        count, varying = itertools.count(), allowed.numbers
+
+        def take_out(found: re.Match[str]) -> str:
+            if (index := next(count)) not in varying or found[0] == "<number>":
+                return found[0]
+            label = found.string[max(0, found.start() - _LONGEST_LABEL) : found.end() + 10]
+            whole.taken[Slot(place, f"number {index + 1}")] = Taken(float(found[0]), label)
+            return "<number>"
+
+        return NUMBER.sub(take_out, text.template)
 
     def _object(self, value: dict[str, JsonValue], place: Place, whole: Shaped) -> JsonValue:
         shape: dict[str, JsonValue] = {}
         keyed_by_id: list[JsonValue] = []
         for key in sorted(value):
-            if self._reader.split(key)[0] != key:
+            if self._reader.outline(key) != key:
                 keyed_by_id.append({"key": key, "value": value[key]})
-            elif not self._rules.ignores(place.key(key)):
-                shape[key] = self.part(value[key], place.key(key), whole)
-        if keyed_by_id and not self._rules.ignores(place.key(ID)):
-            shape[ID] = self.part({SET: keyed_by_id}, place.key(ID), whole)
+                continue
+            allowed = self._rules.at(below := place.key(key))
+            if allowed and allowed.rule is Rule.VARIES:
+                self._take_out(value[key], below, whole, _labels_in(value))
+            elif not (allowed and allowed.rule is Rule.IGNORED):
+                shape[key] = self._part(value[key], below, whole, allowed)
+        if keyed_by_id and (found := self.part({SET: keyed_by_id}, place.key(ID), whole)) != MASKED:
+            shape[ID] = found
         return shape
 
     def _list(self, value: list[JsonValue], place: Place, whole: Shaped) -> JsonValue:
@@ -160,9 +215,21 @@ class Shaper:
         only: frozenset[str] | None = None,
     ) -> JsonValue:
         members = [self.shape(item, place.key("*")) for item in value]
-        members = [member for member in members if only is None or member.text in only]
+        if only is not None:
+            whole.taken[Slot(place, "items")] = Taken([member.shape for member in members])
+            members = [member for member in members if member.text in only]
         # The exact place keeps apart two sets that stand in one list.
         for member in members:
             member.place = Place(place.exact, place.exact)
-        whole.members += [member for member in members if member.ids or member.members]
+        whole.members += [
+            member
+            for member in members
+            if member.ids or member.members or member.taken or member.readings
+        ]
         return {SET: sorted((member.shape for member in members), key=canonical)}
+
+
+def _labels_in(record: dict[str, JsonValue]) -> str:
+    """As `query_ms` is for the value in `{"name": "query_ms", "value": 12}`."""
+    texts = record.values() if len(record) <= _MOST_LABELS else ()
+    return " ".join(x for x in texts if isinstance(x, str) and len(x) <= _LONGEST_LABEL)

@@ -6,17 +6,22 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from drillkit.judge.compare.matching import Fact
-from drillkit.judge.normalize.ids import ID, Reader, Vocabulary
+from drillkit.judge.normalize.ids import ID, Reader
+from drillkit.judge.normalize.printed import Printed, lines_of
 from drillkit.judge.normalize.rules import Place, Rules
-from drillkit.judge.normalize.shapes import MASKED, Shaped, Shaper, canonical
-from drillkit.records.clocks import Clock
-from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, History
+from drillkit.judge.normalize.shapes import MASKED, NUMBER, Fact, Shaped, Shaper, canonical
+from drillkit.judge.normalize.vocabulary import Vocabulary
+from drillkit.records.history import CALL, FILE, MAIL, ROW, SET, Attempt, History
 from drillkit.records.points import node_of
 
-OUTPUT, STATE = "output", "state"
-OUTCOME_IN_WORDS = {OUTPUT: "The last line of output", STATE: "The final state"}
+OUTPUT, PRINTED, STATE = "output", "printed", "state"
+OUTCOME_IN_WORDS = {
+    OUTPUT: "The last line of output",
+    PRINTED: "A line of output",
+    STATE: "The final state",
+}
 THREAD, REPLY = "(thread)", "(id in the reply)"
+_HEADERS = "(headers)"
 _NOUNS = {
     FILE: "The file {where}",
     ROW: "A row of {where}",
@@ -27,10 +32,10 @@ _NOUNS = {
 
 @dataclass(eq=False)
 class Subject:
-    """One effect, the program's output, or one thread's state."""
+    """One effect, the program's output, a line before that, or one thread's state."""
 
     where: str
-    """`api/charges`, `output` or `state`."""
+    """`api/charges`, `output`, `printed` or `state`."""
     value: JsonValue
     shaped: Shaped
     attempts: list[Attempt]
@@ -38,6 +43,18 @@ class Subject:
     is_last_write: bool = False
     versions: set[tuple[str, ...]] = field(default_factory=set)
     """The different ids that its attempts had."""
+    is_optional: bool = False
+    """A line that a resume need not print."""
+
+    @property
+    def wording(self) -> str:
+        """For a line, its text without the figures."""
+        return NUMBER.sub("0", self.shaped.text) if self.where == PRINTED else ""
+
+    @property
+    def content_ids(self) -> list[str]:
+        """Without those in headers, where a signature or a nonce is new in each request."""
+        return [x for place, x in self.shaped.placed_ids() if not place.field.startswith(_HEADERS)]
 
     @property
     def method(self) -> str:
@@ -60,20 +77,34 @@ class Subject:
         return f"{self.operation} {self.is_last_write} {self.shaped.text}"
 
 
+Address = tuple[str, str, str]
+"""Names a value, or a member of a set in it, in every run: by its subject, place and shape."""
+
+
 class View:
     def __init__(self, history: History, vocabulary: Vocabulary, rules: Rules) -> None:
         self.history, self.rules = history, rules
-        self._reader = Reader(vocabulary, clock_of(history), texts_of(history))
+        self._reader = Reader(vocabulary, history)
         self.shaper = Shaper(self._reader, rules)
         self._same_as: dict[str, str] = {}
         outcome = [self._outcome(OUTPUT, history.last.result)]
         for thread, state in history.states.items():
             fields = state if isinstance(state, dict) else {"value": state}
             outcome.append(self._outcome(STATE, {THREAD: thread, **fields}))
-        outcome = [each for each in outcome if each.shaped.shape != MASKED]
-        effects = [each for each in map(self._effect, history.effects) if each]
+        if not rules.ignores(Place.of(OUTPUT)):
+            outcome += map(self._line, lines_of(history.last))
+        outcome = [each for each in outcome if each.shaped.shape != MASKED or each.shaped.taken]
+        effects = [each for each in map(self.effect, history.effects) if each]
+        self.arrivals: list[Subject] = []
+        """The effects in their order, with one that was repeated as often as it came."""
         self.effects = self._fold_repeats(effects, outcome)
         self.subjects = [*self.effects, *outcome]
+
+    def parts(self) -> Iterator[tuple[Address, Subject, Shaped]]:
+        for subject in self.subjects:
+            operation = subject.operation
+            for shaped in subject.shaped.with_members():
+                yield (operation, shaped.place.exact, shaped.text), subject, shaped
 
     def facts(self, subject: Subject) -> list[Fact]:
         """The first fact stands for the subject as a whole."""
@@ -87,7 +118,7 @@ class View:
 
     def template(self, text: str) -> str:
         """The text with its ids and times taken out."""
-        return self._reader.split(text)[0]
+        return self._reader.split(text).template
 
     def ids_by_place(self) -> dict[str, set[str]]:
         found: defaultdict[str, set[str]] = defaultdict(set)
@@ -101,19 +132,28 @@ class View:
     def _outcome(self, where: str, value: JsonValue) -> Subject:
         return Subject(where, value, self.shaper.shape(value, Place.of(where)), [])
 
-    def _effect(self, attempt: Attempt) -> Subject | None:
-        path, path_ids = self._reader.split(attempt.path)
+    def _line(self, line: Printed) -> Subject:
+        value = line.content if isinstance(line.content, dict) else {"text": line.content}
+        shaped = self.shaper.shape(value, Place.of(PRINTED))
+        return Subject(PRINTED, line.content, shaped, [], is_optional=not line.is_result)
+
+    def effect(self, attempt: Attempt) -> Subject | None:
+        """None if it is not compared."""
+        path = self._reader.outline(attempt.path)
         where = attempt.service + path.replace(ID, "*")
         place, content = Place.of(where), attempt.content
         if self.rules.ignores(place):
             return None
         if attempt.method == FILE and self.rules.may_repeat(attempt):
             content = _without_repeated_lines(content)
-        shaped = self.shaper.shape(
-            content if isinstance(content, dict) else {"body": content}, place
-        )
-        shaped.ids += path_ids
-        shaped.gaps += [place.key("(path)")] * len(path_ids)
+        fields = content if isinstance(content, dict) and SET not in content else {"body": content}
+        metadata = {f"({name})": value for name, value in attempt.metadata.items()}
+        shaped = self.shaper.shape({**fields, **metadata}, place)
+        _unlink_credentials(shaped, metadata.get(_HEADERS))
+        # The path is in the name already, but for what an encoding or a digest in it holds.
+        spelled_out = self.shaper.part(attempt.path, place.key("(path)"), shaped)
+        if spelled_out not in (path, MASKED) and isinstance(shaped.shape, dict):
+            shaped.shape["(path)"] = spelled_out
         return Subject(where, attempt.content, shaped, [attempt])
 
     def _fold_repeats(self, effects: list[Subject], outcome: list[Subject]) -> list[Subject]:
@@ -121,13 +161,13 @@ class View:
         users: defaultdict[str, set[str]] = defaultdict(set)
         for subject in (*effects, *outcome):
             shape = subject.shape
-            for each in (*subject.shaped.all_ids(), *self._created_ids(subject)):
+            for each in (*subject.content_ids, *self._created_ids(subject)):
                 users[each].add(shape)
         folded: dict[Hashable, Subject] = {}
         last_writes: dict[Hashable, Subject] = {}
         for subject in effects:
             (attempt,) = subject.attempts
-            ids = subject.shaped.all_ids()
+            ids = subject.content_ids
             key: Hashable = subject
             if self.rules.may_repeat(attempt) and attempt.method != FILE:
                 # An id that nothing else mentions is a nonce, and a repeat may have a new one.
@@ -137,9 +177,11 @@ class View:
             first = folded.setdefault(key, subject)
             if first is not subject:
                 first.attempts.append(attempt)
+                first.shaped.readings = subject.shaped.readings  # The last one stands.
                 self._same_as.update(
                     zip(self._created_ids(subject), self._created_ids(first), strict=False)
                 )
+            self.arrivals.append(first)
             first.versions.add(tuple(ids))
             last_writes[_resource(attempt)] = first
         # Repeating an old PUT is harmless only while it does not undo a newer write.
@@ -150,7 +192,7 @@ class View:
 
     def _created_ids(self, subject: Subject) -> tuple[str, ...]:
         created = subject.attempts[0].created if subject.attempts else None
-        return self._reader.split(created)[1] if created else ()
+        return self._reader.split(created).ids if created else ()
 
 
 def grouped(
@@ -162,24 +204,13 @@ def grouped(
     return groups
 
 
-def clock_of(history: History) -> Clock:
-    return Clock(history.lives[0].started, history.last.ended)
-
-
-def texts_of(history: History) -> Iterator[str]:
-    pending: list[JsonValue] = [history.last.result, history.states]
-    for effect in history.effects:
-        pending += [effect.path, effect.content, effect.created]
-    for call in history.answers:
-        pending += [call.text, *(each.arguments for each in call.tool_calls)]
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict):
-            pending += [*value, *value.values()]
-        elif isinstance(value, list):
-            pending += value
-        elif value is not None:
-            yield str(value)
+def _unlink_credentials(shaped: Shaped, headers: JsonValue) -> None:
+    """A resume may rightly sign in again, so a token that is new in each run is tied to nothing."""
+    named = headers.items() if isinstance(headers, dict) else ()
+    if secret := {shaped.place.key(_HEADERS).key(x) for x, y in named if "[redacted" in str(y)}:
+        kept = [(at, x) for at, x in zip(shaped.gaps, shaped.ids, strict=True) if at not in secret]
+        shaped.gaps, shaped.ids = [at for at, _ in kept], [each for _, each in kept]
+        shaped.readings = {at: x for at, x in shaped.readings.items() if at.place not in secret}
 
 
 def _resource(attempt: Attempt) -> Hashable:
@@ -187,7 +218,7 @@ def _resource(attempt: Attempt) -> Hashable:
     fields = attempt.content if isinstance(attempt.content, dict) else {}
     query = {name: value for name, value in fields.items() if name.startswith("?")}
     named_by = attempt.content if attempt.method == CALL else query
-    return attempt.service, attempt.path, canonical(named_by)
+    return attempt.service, str(attempt.metadata.get("host")), attempt.path, canonical(named_by)
 
 
 def _without_repeated_lines(content: JsonValue) -> JsonValue:

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from drillkit.judge.compare.differences import ABSENT, RELINKED
 from drillkit.judge.compare.pairs import Comparison, Pair
 from drillkit.judge.normalize.rules import Place
-from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, STATE, Subject
+from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, PRINTED, STATE, Subject
 from drillkit.judge.swap.decisions import Drift, Known, Scales, closest_to
 from drillkit.judge.swap.sides import Run, ToolUse
 from drillkit.records.points import node_of
@@ -17,6 +17,10 @@ from drillkit.records.wording import brief
 
 Beside = Sequence[tuple[Run, Comparison]]
 """The swapped run beside each run on one side alone."""
+_MISSING = {
+    STATE: "A thread that each side stores alone is missing.",
+    PRINTED: "A line that each side prints alone is missing.",
+}
 
 
 class Stray(NamedTuple):
@@ -35,11 +39,17 @@ def first_stray(swapped: Run, beside: Beside, scales: Scales) -> Stray | None:
         yield from (_in_tool_use(use, alone, scales) for use in swapped.tool_uses)
         outcome = sorted(view.subjects[len(view.effects) :], key=lambda x: x.where != STATE)
         yield from _in_subjects(outcome, swapped, beside, scales)
-        if len(outcome) < min(len(run.view.subjects) - len(run.view.effects) for run in alone):
-            yield Stray(None, STATE, "A thread that each side stores alone is missing.")
+        for where, what in _MISSING.items():
+            own, *usual = (_count(where, run) for run in (swapped, *alone))
+            if own < min(usual):
+                yield Stray(None, where, what)
         yield from _broken_links(swapped, alone)
 
     return next(filter(None, strays()), None)
+
+
+def _count(where: str, run: Run) -> int:
+    return sum(each.where == where and not each.is_optional for each in run.view.subjects)
 
 
 def stray_effect(swapped: Run, beside: Beside, scales: Scales, before: float) -> Stray | None:

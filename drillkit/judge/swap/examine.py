@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.health import (
     blind_read_doubt,
     is_unanswered,
@@ -13,7 +14,6 @@ from drillkit.judge.baseline.health import (
 )
 from drillkit.judge.compare.damage import across_lives
 from drillkit.judge.compare.endings import bad_ending, failed_checks
-from drillkit.judge.compare.order import out_of_order
 from drillkit.judge.compare.pairs import compare
 from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
@@ -49,9 +49,10 @@ class Grading:
     damage: list[Damage] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     departure: Departure | None = None
+    suspected: list[Damage] = field(default_factory=list)
 
 
-def examine(history: History, sides: Sides) -> Grading:
+def examine(history: History, sides: Sides, confirmed: Container[str] = ()) -> Grading:
     doubts = list(life_doubts(history, sides.scenario))
     if is_unanswered(history):
         return Grading(Grade.UNKNOWN, "A request to a model got no answer.", doubts=doubts)
@@ -61,26 +62,27 @@ def examine(history: History, sides: Sides) -> Grading:
         return Grading(None, doubts=doubts)
     if trial.hot_at and begun.isdisjoint(trial.hot_at):
         return Grading(None, doubts=doubts)
-    examiner = _Examiner(history, sides)
+    examiner = _Examiner(history, sides, confirmed)
     grade, reason, damage = examiner.grade()
     if (doubts := doubts + examiner.doubts) and not damage:
         grade, reason = Grade.UNKNOWN, doubts[0].message
     damage = [replace(each, blame="swap") for each in damage]
     old, new = (sides.run_on(is_new, trial.draw) for is_new in (False, True))
     has_left = grade in (Grade.REVIEW, Grade.RESTART)
-    return Grading(
-        grade, reason, damage, doubts, departure(examiner.run, old, new) if has_left else None
-    )
+    left_at = departure(examiner.run, old, new) if has_left else None
+    return Grading(grade, reason, damage, doubts, left_at, examiner.suspected)
 
 
 class _Examiner:
-    def __init__(self, history: History, sides: Sides) -> None:
+    def __init__(self, history: History, sides: Sides, confirmed: Container[str]) -> None:
         assert sides.scenario.swap
         self._history, self._sides, self._swap = history, sides, sides.scenario.swap
         self.run = sides.read(history)
         self._scales = Scales(Prose(self.run.written(), self._swap.tolerance), self._swap.exact)
         self._restart = diagnosis.restart_cause(history, sides.old.baseline)
+        self._confirmed = confirmed
         self.doubts: list[Doubt] = []
+        self.suspected: list[Damage] = []
 
     def grade(self) -> tuple[Grade, str, list[Damage]]:
         damage = list(self._surplus())
@@ -99,10 +101,9 @@ class _Examiner:
             causes = {Cause.ERROR: Cause.OLD_STATE, Cause.KEY_CONFLICT: Cause.REDECIDED}
             damage.append(replace(ending, cause=causes.get(ending.cause, ending.cause)))
         damage += failed_checks(self._history)
-        late = [
-            out_of_order(x.positions, self.run.view) for x in (self._sides.old, self._sides.new)
-        ]
-        if not (damage or late[0]) and any(
+        late = [self._disorder(side) for side in (self._sides.old, self._sides.new)]
+        broken = self._broken_claims()
+        if not (damage or late[0] or broken) and any(
             not run.is_new and not comparison.unequal and self.run.tool_texts <= run.tool_texts
             for run, comparison in beside
         ):
@@ -115,9 +116,8 @@ class _Examiner:
             if stray and (not damage or any(x.operation == stray.subject for x in self._unknown())):
                 damage.append(Damage(Kind.SWAP_DRIFT, cause, *stray))
             if not damage and late[0] and late[1]:
-                first, then = late[0]
-                what = f"{first.operation} was applied after {then.operation}; alone, before it."
-                damage = [Damage(Kind.REORDERED_EFFECT, cause, first.node, first.operation, what)]
+                damage = [late[0]]
+            damage = damage or broken[:1]
         arbitrary = self._first_arbitrary_answer()
         if damage and all(each.may_be_chance for each in damage) and arbitrary:
             damage = drift_before(arbitrary.at)
@@ -125,6 +125,34 @@ class _Examiner:
         if damage:
             return Grade.RESTART, damage[0].what, damage
         return Grade.REVIEW, "Each decision is one side's, or only the wording differs.", []
+
+    def _disorder(self, side: Expectation) -> Damage | None:
+        if not (found := side.order.broken_by(self.run.view)):
+            return None
+        late, early, may_be_chance = found
+        what = f"{late.operation} was applied after {early.operation}; alone, before it."
+        damage = self._damage(Kind.REORDERED_EFFECT, late, what, "order" * may_be_chance)
+        return damage if self._counts(damage) else None
+
+    def _broken_claims(self) -> list[Damage]:
+        found = (
+            self._damage(
+                Kind.SWAP_DRIFT, subject, f"In {subject.operation}, {x.in_words()}.", x.key
+            )
+            for subject, x in self._sides.claims.broken_by_mix(self.run.view)
+        )
+        return list(filter(self._counts, found))
+
+    def _damage(self, kind: Kind, subject: Subject, what: str, key: str) -> Damage:
+        cause, effect = self._restart or Cause.MIXED_STATE, next(iter(subject.attempts), None)
+        return Damage(
+            kind, cause, subject.node, subject.operation, what, effect=effect, observed=key
+        )
+
+    def _counts(self, damage: Damage) -> bool:
+        """What chance could explain is only noted, until it has been seen to repeat."""
+        self.suspected += [damage] * bool(damage.observed)
+        return not damage.observed or damage.observed in self._confirmed
 
     def _unknown(self) -> list[Subject]:
         """Effects of a kind that neither side makes."""
@@ -157,13 +185,18 @@ class _Examiner:
                     cause = self._restart or (usual if on_one_side else Cause.REDECIDED)
             what = f"{surplus.name} happened {times(surplus.made)}; on either side alone, "
             what += f"at most {times(surplus.limit)}." if surplus.limit else "never."
-            yield Damage(Kind.DUPLICATE_EFFECT, cause, node, surplus.name, what)
+            yield Damage(
+                Kind.DUPLICATE_EFFECT, cause, node, surplus.name, what, effect=last.attempts[0]
+            )
 
     def _shortfall(self, cause: Cause) -> Iterator[Damage]:
         for loss in counts.shortfall(self.run, self._sides.alone):
             what = f"{loss.name} {'happened ' + times(loss.made) if loss.made else 'is missing'}"
             what += f"; on either side alone, it happens at least {times(loss.limit)}."
-            yield Damage(Kind.LOST_EFFECT, cause, loss.effects[-1].node, loss.name, what)
+            lost = loss.effects[-1]
+            yield Damage(
+                Kind.LOST_EFFECT, cause, lost.node, loss.name, what, effect=lost.attempts[0]
+            )
 
     def _first_arbitrary_answer(self) -> ModelCall | None:
         """The stand-in's choice on a new question is valid, but says nothing of a real model's."""

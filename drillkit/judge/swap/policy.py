@@ -71,6 +71,7 @@ def settle(
         result=judgement.result.model_copy(update=facts),
         reason=reason,
         departure=grading.departure,
+        suspected=grading.suspected,
         is_suspect=grading.grade is Grade.RESTART and grade is Grade.REVIEW,
     )
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from drillkit.judge.baseline.claims import Claims
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.variation import widened
 from drillkit.judge.normalize.rules import Allowance, Place, Rule
@@ -64,6 +65,8 @@ class Sides:
         self._rules = self._rules.adding(dict.fromkeys(self._unsteady, Allowance(Rule.IGNORED)))
         self._runs = [self.read(each) for each in (old.baseline, new.baseline, *draws)]
         self.alone = _distinct(self._runs)
+        others = map(self.read, (*old.baselines[1:], *new.baselines[1:]))
+        self.claims = Claims([run.view for run in (*self._runs, *others)])
 
     @property
     def masks(self) -> list[Mask]:

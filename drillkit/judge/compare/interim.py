@@ -1,0 +1,85 @@
+"""Holds rows and files, as each step left them, to what the runs with no kill had at such times."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from drillkit.judge.compare.differences import Difference, closest, unlike
+from drillkit.judge.compare.pairs import Pair
+from drillkit.judge.normalize.steps import parallel_steps, redone_tasks, steps_of
+from drillkit.judge.normalize.view import Subject, View, grouped
+from drillkit.records.points import node_of
+
+
+class _Version(NamedTuple):
+    subject: Subject
+    steps: list[int]
+    is_judged: bool
+    """Its task was alone, and did not go back over work that a kill had lost."""
+
+
+class Interim:
+    def __init__(self, baselines: Sequence[View]) -> None:
+        lives = [view.history.last for view in baselines]
+        self._parallel = {
+            node_of(x.name) for life in lives for step in parallel_steps(life) for x in step
+        }
+        runs = [self._versions(view) for view in baselines]
+        counts: defaultdict[tuple[str, str], int] = defaultdict(int)
+        for run in runs:
+            for key in {(x.subject.where, x.subject.shape) for x in run if x.is_judged}:
+                counts[key] += 1
+        self.unsteady = {where for (where, _), count in counts.items() if count < len(runs)}
+        """The files and tables whose content between steps varies with no kill."""
+        self._demanded = [
+            x for x in runs[0] if x.is_judged and x.subject.where not in self.unsteady
+        ]
+        usual = [*(x.subject for run in runs for x in run), *baselines[0].effects]
+        self._usual = grouped({each.shape: each for each in usual}.values(), lambda x: x.where)
+        self._shapes = {each.shape for each in usual}
+
+    def broken_by(self, view: View) -> Iterator[Pair]:
+        versions = self._versions(view)
+        for own, _, is_judged in versions:
+            is_known = own.where in self._usual and own.where not in self.unsteady
+            if is_judged and is_known and own.shape not in self._shapes:
+                yield self._wrong(own)
+        shapes = {each.shape for each in (*(x.subject for x in versions), *view.effects)}
+        # Readings may stop early, so only those before the last one can be missed.
+        last = max((each.steps for each in versions), default=[])
+        for usual, steps, _ in self._demanded:
+            if steps < last and usual.shape not in shapes:
+                words = f"never has the content that {usual.node} gives it with no kill"
+                yield Pair(usual, None, "missing", (_difference(usual, words),), is_interim=True)
+
+    def _wrong(self, own: Subject) -> Pair:
+        def differences(usual: Subject, actual: Subject) -> list[Difference]:
+            return unlike(usual.shaped.shape, actual.shaped.shape, actual.shaped.place)
+
+        usual = self._usual[own.where]
+        usual = [each for each in usual if each.node == own.node] or usual
+        nearest, _ = next(closest(usual, [own], lambda *pair: len(differences(*pair))))
+        found = differences(nearest, own)[0]._replace(key=f"{own.where} between steps")
+        return Pair(nearest, own, "changed", (found,), is_interim=True)
+
+    def _versions(self, view: View) -> list[_Version]:
+        history = view.history
+        if not history.interim:
+            return []
+        tasks = {(n, x.name): x for n, life in enumerate(history.lives) for x in life.tasks}
+        furthest = max((steps_of(x) for life in history.lives[:-1] for x in life.tasks), default=[])
+        behind = {id(x) for x in redone_tasks(history) if steps_of(x) < furthest}
+        versions = []
+        for attempt in history.interim:
+            task, subject = tasks.get((attempt.life, attempt.task)), view.effect(attempt)
+            if task and subject:
+                is_alone = self._parallel.isdisjoint(map(node_of, task.name.split("/")))
+                versions.append(
+                    _Version(subject, steps_of(task), is_alone and id(task) not in behind)
+                )
+        return versions
+
+
+def _difference(subject: Subject, words: str) -> Difference:
+    key = f"{subject.where} between steps"
+    return Difference(subject.shaped.place, subject.value, None, claim=words, key=key)

@@ -1,0 +1,34 @@
+"""All that the judge reads of a history, before it is shaped."""
+
+from collections.abc import Iterator
+
+from pydantic import JsonValue
+
+from drillkit.judge.normalize.printed import lines_of
+from drillkit.records.clocks import Clock
+from drillkit.records.history import History
+
+
+def clock_of(history: History) -> Clock:
+    return Clock(history.lives[0].started, history.last.ended)
+
+
+def values_of(history: History) -> Iterator[JsonValue]:
+    yield from (history.last.result, history.states)
+    yield from (line.content for line in lines_of(history.last))
+    for effect in (*history.effects, *history.interim):
+        yield from (effect.path, effect.content, effect.metadata, effect.created)
+    for call in history.answers:
+        yield from (call.text, *(each.arguments for each in call.tool_calls))
+
+
+def texts_of(history: History) -> Iterator[str]:
+    pending = list(values_of(history))
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            pending += [*value, *value.values()]
+        elif isinstance(value, list):
+            pending += value
+        elif value is not None:
+            yield str(value)
