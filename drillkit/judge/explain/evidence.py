@@ -22,7 +22,9 @@ _MOST_CHARACTERS = 1500
 
 
 def evidence(history: History, expectation: Expectation, *, strict: bool = False) -> Evidence:
+    """`strict` shows what was only suspected, for a trial that has been found to repeat it."""
     comparison = expectation.compare(history)
+    comparison = comparison.with_suspected() if strict else comparison
     in_order = comparison.by_arrival(comparison.pairs)
     clocks = Timing(expectation.baseline), Timing(history)
     effects = [row for pair in in_order if pair.is_effect for row in _effect_rows(pair, clocks)]
