@@ -4,6 +4,7 @@ import pytest
 from histories import history
 
 from drillkit.engine.scrub import Scrubber, secrets_in
+from drillkit.engine.scrub import scrubbed as scrubbed_history
 from drillkit.probe.writes import paths_written
 
 
@@ -49,10 +50,10 @@ def test_a_redacted_id_keeps_its_links_and_a_changed_secret_shows():
 
 
 def test_a_secret_that_only_a_killed_life_held_changes_nothing_that_is_compared():
-    life = history(
-        state={"page_token": "batch-two", "seen": "batch-two"}, stderr="at batch-two"
-    ).last
-    clean = Scrubber(b"key", [], {}).life(life)
+    state = {"page_token": "batch-two", "seen": "batch-two"}
+    lives = (history(state=state, stderr="at batch-two").last, history().last)
+    raw = history(killed=True).model_copy(update={"lives": lives})
+    clean = scrubbed_history(raw, b"key", [], {}).lives[0]
     assert clean.states["t"]["seen"] == "batch-two"
     assert "batch-two" not in clean.stderr + clean.states["t"]["page_token"]
 

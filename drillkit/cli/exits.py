@@ -14,6 +14,13 @@ from drillkit.records.errors import SetupError
 SETUP_ERROR, INCONCLUSIVE = 2, 3
 
 
+def _without_secrets(message: str) -> str:
+    """A drill has taken out those that it knows of, but a scenario may fail to load."""
+    from drillkit.engine.scrub import without_secrets  # slow to import
+
+    return without_secrets(message)
+
+
 @contextlib.contextmanager
 def errors_as_exit_status() -> Iterator[None]:
     """Python exits with 1 on any error, which here would mean that the pipeline failed."""
@@ -29,12 +36,12 @@ def errors_as_exit_status() -> Iterator[None]:
     except click.ClickException:
         raise
     except (SetupError, OSError) as error:
-        click.echo(printable(f"Error: {error}"), err=True)
+        click.echo(printable(_without_secrets(f"Error: {error}")), err=True)
         sys.exit(SETUP_ERROR)
     except KeyboardInterrupt:
         click.echo("Interrupted: the drill has no verdict.", err=True)
         sys.exit(INCONCLUSIVE)
     except Exception:
-        traceback.print_exc()
+        click.echo(_without_secrets(traceback.format_exc()), err=True, nl=False)
         click.echo("Error: this is a fault in drillkit, not in the pipeline.", err=True)
         sys.exit(SETUP_ERROR)

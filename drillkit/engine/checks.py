@@ -18,7 +18,9 @@ _LONGEST_MESSAGE = 500
 
 
 class Checks:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, scrub: Callable[[str], str] = str) -> None:
+        """A check runs in the caller's environment, so it may quote a secret."""
+        self._scrub = scrub
         self._checks = {name: _load(project.folder, name) for name in project.scenario.checks}
 
     def applied_to(self, history: History) -> History:
@@ -26,7 +28,7 @@ class Checks:
         if not self._checks or life.ending is not Ending.EXITED or life.has_failed:
             return history
         failed = tuple(
-            FailedCheck(name=name, message=message[:_LONGEST_MESSAGE])
+            FailedCheck(name=name, message=self._scrub(message)[:_LONGEST_MESSAGE])
             for name, check in self._checks.items()
             if (message := _objection(check, Run.of(history)))
         )

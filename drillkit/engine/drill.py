@@ -7,6 +7,7 @@ from drillkit.engine.continuing import begin, unfinished_drill
 from drillkit.engine.opening import in_session
 from drillkit.engine.options import Options
 from drillkit.engine.phases import Phases, nothing_yet
+from drillkit.engine.scrub import Outlet
 from drillkit.engine.session import Session
 from drillkit.engine.stopping import Interrupted, as_partial
 from drillkit.judge.swap.chart import contract
@@ -47,7 +48,8 @@ def run_drill(
     try:
         results = in_session(project, options, listen, work)
     except KeyboardInterrupt:
-        results = as_partial(phases.so_far() if phases else nothing_yet(project, options, opened))
+        so_far = phases.so_far() if phases else nothing_yet(project, options, opened)
+        results = as_partial(Outlet(project).conclusion(so_far))
         if unfinished and (folder.path / RESULTS).exists():  # An earlier stop may have got further.
             earlier = folder.load_results()
             results = as_partial(earlier) if len(earlier.trials) > len(results.trials) else results

@@ -5,6 +5,8 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 
+from drillkit.engine.scrub.marks import ids_in, with_other_ids
+from drillkit.engine.scrub.walk import each_text
 from drillkit.judge.baseline import health
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.records.errors import SetupError
@@ -12,7 +14,6 @@ from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Scenario
 from drillkit.store.folder import ResultFolder
 
-_DIGEST = re.compile(r"\[redacted \w+\]")
 _TRIES = 3  # A run may vary in a way that the stored ones did not.
 
 
@@ -51,8 +52,7 @@ class EarlierRuns:
         """Secrets are digested under a key that has died with the earlier drill."""
         if not self._earlier_digests:
             return history
-        text, earlier = history.model_dump_json(), self._earlier_digests
-        return History.model_validate_json(_DIGEST.sub(lambda x: earlier.get(x[0], x[0]), text))
+        return each_text(history, lambda text: with_other_ids(text, self._earlier_digests))
 
     async def _require_alike(
         self, stored: list[History], run: Callable[[Trial], Awaitable[History]]
@@ -86,7 +86,11 @@ def cannot_continue(folder: ResultFolder, reason: str) -> SetupError:
 
 def _digests(history: History) -> list[str]:
     """In an order that does not depend on which branch was quicker."""
-    effects = [[x.path, x.content, x.key] for x in sorted(history.attempts, key=lambda x: x.task)]
+    attempts = (*history.attempts, *history.interim, *history.undeclared)
+    effects = [
+        [x.path, x.content, x.key, x.metadata] for x in sorted(attempts, key=lambda x: x.task)
+    ]
     calls = [x.model_dump(mode="json") for x in sorted(history.calls, key=lambda x: x.task)]
-    text = json.dumps([effects, history.last.result, history.states, calls], sort_keys=True)
-    return list(dict.fromkeys(_DIGEST.findall(text)))
+    printed = [line.content for line in history.last.printed]
+    compared = [effects, history.last.result, history.states, calls, printed]
+    return ids_in(json.loads(json.dumps(compared, sort_keys=True)))

@@ -14,6 +14,8 @@ from drillkit.engine.lab import Lab
 from drillkit.engine.options import Options
 from drillkit.engine.probe_folder import unpack_probe
 from drillkit.engine.scrub import Scrubber, secrets_of
+from drillkit.engine.scrub.encodings import spellings
+from drillkit.engine.scrub.names import Names
 from drillkit.engine.stopping import stopping_at_once
 from drillkit.engine.target import Target
 from drillkit.engine.template import Selection, take_template
@@ -29,6 +31,7 @@ from drillkit.store.folder import CASSETTES
 from drillkit.world.authority import Authority
 from drillkit.world.backends import open_backends
 from drillkit.world.models.sources import Sources
+from drillkit.world.models.volatile import SHORTEST_SECRET
 from drillkit.world.site import Site
 from drillkit.world.world import World
 
@@ -80,7 +83,9 @@ def _sources(project: Project, options: Options, key: bytes, secrets: list[str])
     if options.scheduler:
         offline = "a Dask cluster only replays cassettes, which a local drill records"
     scrub = Scrubber(key, secrets, {}).text
-    return Sources(project.folder, options.out / CASSETTES, secrets, offline, scrub=scrub)
+    # An answer is recorded with placeholders for these, so that it can be given again as it was.
+    spelled = [x for each in secrets if len(each) >= SHORTEST_SECRET for x in spellings(each)]
+    return Sources(project.folder, options.out / CASSETTES, spelled, offline, scrub=scrub)
 
 
 def _fast_storage(jobs: int) -> Path | None:
@@ -158,7 +163,8 @@ class _Fitter:
         folder = self._claim.folder / f"{runtime.name}-{number}"
         folder.mkdir()
         room = await own.enter_async_context(runtime.room(folder))
-        site = Site(room.host, room.network, self._authority, self._backends)
+        conceal = Names(self._kit.secrets).as_ids
+        site = Site(room.host, room.network, self._authority, self._backends, conceal)
         own.callback(site.close)
         bench = Bench(self._kit, folder, room, World(self._scenario, self._kit.sources, site))
         own.push_async_callback(bench.aclose)

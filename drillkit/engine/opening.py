@@ -10,7 +10,7 @@ from typing import TypeVar
 from drillkit.engine.lab_setup import open_lab
 from drillkit.engine.options import Options
 from drillkit.engine.runner import Runner
-from drillkit.engine.scrub import Scrubber, secrets_of
+from drillkit.engine.scrub import Outlet
 from drillkit.engine.session import Session
 from drillkit.engine.stopping import stopping_in_order
 from drillkit.records.errors import SetupError
@@ -25,13 +25,13 @@ def in_session(
     project: Project, options: Options, listen: Listener, work: Callable[[Session], Awaitable[T]]
 ) -> T:
     started, key = datetime.now(UTC), secrets.token_bytes(32)
-    scrub = Scrubber(key, secrets_of(project), {}).text
+    outlet = Outlet(project, key)
 
     async def main() -> T:
         async with _open_runner(project, options, key) as runner:
-            session = Session(project, options, runner, listen, scrub, started)
+            session = Session(project, options, runner, listen, outlet, started)
             session.folder.create()
-            runtime = f"{runner.runtime} ({runner.reason})"
+            runtime = outlet.conclusion(f"{runner.runtime} ({runner.reason})")
             listen(DrillStarted(project.scenario.name, session.command, options.seed, runtime))
             return await work(session)
 
@@ -39,7 +39,8 @@ def in_session(
         with stopping_in_order():
             return await main()
 
-    return asyncio.run(stoppably())
+    with outlet.errors():
+        return outlet.conclusion(asyncio.run(stoppably()))
 
 
 def _open_runner(

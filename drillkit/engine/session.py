@@ -12,6 +12,7 @@ from drillkit.engine.checks import Checks
 from drillkit.engine.earlier import EarlierRuns
 from drillkit.engine.options import Options
 from drillkit.engine.runner import Runner
+from drillkit.engine.scrub import Outlet
 from drillkit.engine.stopping import stopping_at_once
 from drillkit.plan import trials as plan
 from drillkit.records.events import Listener, PhaseStarted, RunFinished
@@ -31,19 +32,19 @@ class Session:
         options: Options,
         runner: Runner,
         listen: Listener,
-        scrub: Callable[[str], str],
+        outlet: Outlet,
         started: datetime,
     ) -> None:
         self.project, self.options, self.runner, self.listen = project, options, runner, listen
-        self.scrub, self.started = scrub, started
-        self.command = scrub(project.scenario.target.title)
+        self._outlet, self.scrub, self.started = outlet, outlet.command, started
+        self.command = outlet.command(project.scenario.target.title)
         spent = (datetime.now(UTC) - started).total_seconds()
         self.deadline = time.monotonic() - spent + (options.budget or math.inf)
         self.folder = ResultFolder(options.out)
         self.earlier = EarlierRuns(self.folder, project.scenario)
         self.seeds = plan.hash_seeds(options.seed)
         self.cold_because: str | None = None
-        self._checks = Checks(project)
+        self._checks = Checks(project, outlet.text)
         self._numbers = itertools.count(1)
         self._slowest_seconds: float | None = None
 
@@ -77,6 +78,7 @@ class Session:
 
     async def run_unstored(self, trial: Trial, cold: bool = False, patience: int = 1) -> History:
         limit_seconds = patience * self.limit_seconds
+        trial = self._outlet.for_the_probe(trial)
         history = await self.runner.run(trial, limit_seconds, cold or self.options.cold)
         with stopping_at_once():
             return self._checks.applied_to(history)

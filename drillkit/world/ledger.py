@@ -69,6 +69,7 @@ class Ledger:
         """While above zero, the life's time limit does not run."""
         self.holdings: dict[str, Any] = {}
         """By service, what the trial has to itself: a database's name, a container's address."""
+        self.conceal: Callable[[str], str] = str
         self._memories: dict[str, Any] = {}
         self.turn = -1
         """The life that a request is put down to, unless another says that it sent it."""
@@ -191,7 +192,7 @@ class Ledger:
         return attempt.model_copy(update={"life": life, "at": time.time(), **maker})
 
     def _name(self, attempt: Attempt) -> str:
-        segments = attempt.path.split("/")
+        segments = self.conceal(attempt.path).split("/")
         shape = "/".join("_" if _MAY_BE_ID.fullmatch(each) else quote(each) for each in segments)
         request = ":".join(filter(None, (attempt.service, quote(attempt.method), shape)))
         return self._numbered(attempt.life, attempt.task, request)

@@ -35,8 +35,11 @@ class Site:
         network: str,
         authority: Authority | None = None,
         backends: Mapping[str, Any] | None = None,
+        conceal: Callable[[str], str] = str,
     ) -> None:
-        """`backends` are what stands behind some services, and serves every bench."""
+        """`backends` are what stands behind some services, and serves every bench. `conceal` takes
+        the secrets out of a path before it names a point."""
+        self._conceal = conceal
         self.host, self.authority, self.backends = host, authority or Authority(), backends or {}
         self.ports: list[int] = []
         self.ledger = Ledger()
@@ -157,7 +160,7 @@ class Site:
                 task.cancel()
 
     def open_up(self, ledger: Ledger, witness: Witness) -> None:
-        self.ledger = ledger
+        self.ledger, ledger.conceal = ledger, self._conceal
         ledger.begin_life(witness)
         if self._life_over.is_set():
             self._life_over = asyncio.Event()

@@ -1,0 +1,190 @@
+"""Rewrites text wherever it stands: in the open, escaped, or inside base64 or hex."""
+
+import base64
+import bisect
+import functools
+import html
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+from urllib.parse import quote, quote_plus, unquote
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+Finder = Callable[[str], Iterable[Edit]]
+
+_DEPTH = 3  # as in base64 of JSON that quotes a URL
+_SHORTEST = 6
+_LONGEST_CACHED = 200
+_ROUNDS = 4
+_CHARACTER = (
+    rb"[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}"
+)
+_TEXT = re.compile(rb"(?:%b){%d,}+" % (_CHARACTER, _SHORTEST))
+_HEX = re.compile(r"[0-9a-fA-F]{12,}")
+# With its punctuation escaped for a URL or for JSON, or in the lines of a mail.
+_BREAK = r"\r?\n|(?:\\r)?\\n|(?:%0[Dd])?%0[Aa]"
+_BASE64 = re.compile(
+    rf"(?=[\w+/%\\-]{{8}}) (?: [\w+/-]+ | %2[BFbf] | \\/"
+    rf" | (?<=[\w+/%\\]{{60}})(?:{_BREAK})(?=[\w+/%\\]) )++"
+    r"(?:=|%3[Dd]){0,2}",
+    re.ASCII | re.VERBOSE,
+)
+_NO_DIGIT = re.compile(rf"{_BREAK}|\\")
+_TO_STANDARD, _TO_URL_SAFE = str.maketrans("-_", "+/"), str.maketrans("+/", "-_")
+_CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
+
+
+def _unslashed(escape: str) -> str:
+    if escape[1] == "u":
+        return str(json.loads(f'"{escape}"'))
+    if escape[1] == "x":  # of bytes in UTF-8, or else of characters
+        data = bytes.fromhex(escape.replace("\\x", ""))
+        return data.decode() if _is_utf8(data) else data.decode("latin-1")
+    return _CONTROLS.get(escape[1], escape[1])
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
+
+
+_PERCENT = r"%[0-7][0-9a-f]|%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}"
+_BACKSLASH = (
+    r"\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|\\u(?i:[0-9a-f]{4})"
+    r"""|\\x[c-f][0-9a-f](?:\\x[89ab][0-9a-f]){1,3}|\\x[0-9a-f]{2}|\\[\\/"'nrtbf]"""
+)
+_ESCAPES: list[tuple[str, re.Pattern[str], Callable[[str], str]]] = [
+    ("%", re.compile(_PERCENT, re.IGNORECASE), unquote),
+    ("+", re.compile(rf"{_PERCENT}|\+", re.IGNORECASE), lambda x: unquote(x.replace("+", " "))),
+    ("\\", re.compile(_BACKSLASH), _unslashed),
+    ("&", re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,6}|#x[0-9a-fA-F]{1,5});"), html.unescape),
+]
+
+
+def rewritten(text: str, find: Finder, depth: int = _DEPTH) -> str:
+    """An encoding is made anew around the edits, so that the rest of it can still be read."""
+    if len(text) < _SHORTEST:
+        return text
+    text = applied(text, _edits(text, find, min(depth, 2)))
+    if not depth or not _BASE64.search(text):  # Hex is in its alphabet.
+        return text
+    inner = functools.partial(rewritten, find=find, depth=depth - 1)
+    text = _HEX.sub(lambda run: _in_hex(run[0], inner), text)
+    return _BASE64.sub(lambda run: _in_base64(run[0], inner), text)
+
+
+def applied(text: str, edits: list[Edit]) -> str:
+    """Of two that begin together the longer counts, and of two that are alike the first."""
+    if not edits:
+        return text
+    parts, done = [], 0
+    for start, end, new in sorted(edits, key=lambda edit: (edit.start, -edit.end)):
+        if end > done:
+            parts += [text[done:start], new]
+            done = end
+    return "".join([*parts, text[done:]])
+
+
+def spellings(secret: str) -> set[str]:
+    """The usual ones, for a search that cannot decode what it looks through."""
+    data = secret.encode(errors="replace")
+    found = {secret, quote(data), quote(data, safe=""), quote_plus(data), data.hex()}
+    found |= {json.dumps(secret, ensure_ascii=each)[1:-1] for each in (True, False)}
+    for before, skipped in enumerate((0, 2, 3)):  # Digits at either end depend on the neighbours.
+        digits = base64.b64encode(bytes(before) + data).decode()
+        own = digits[skipped : (before + len(data)) * 4 // 3]
+        found |= {own, own.translate(_TO_URL_SAFE)}
+    return found
+
+
+def _edits(text: str, find: Finder, depth: int) -> list[Edit]:
+    edits = list(find(text))
+    for sign, escape, unescape in _ESCAPES if depth else ():
+        plain = _unescaped(text, escape, unescape) if sign in text else text
+        if plain != text and (inner := _edits(plain, find, depth - 1)):
+            edits += _moved(inner, text, escape, unescape)
+    return edits
+
+
+def _unescaped(text: str, escape: re.Pattern[str], unescape: Callable[[str], str]) -> str:
+    return escape.sub(lambda found: unescape(found[0]), text)
+
+
+def _moved(
+    edits: list[Edit], text: str, escape: re.Pattern[str], unescape: Callable[[str], str]
+) -> Iterator[Edit]:
+    """From their places in the unescaped text to those in `text`."""
+    ends, lost = [0], [0]
+    for found in escape.finditer(text):
+        lost.append(lost[-1] + len(found[0]) - len(unescape(found[0])))
+        ends.append(found.end() - lost[-1])
+    for edit in edits:
+        start, end = (x + lost[bisect.bisect_right(ends, x) - 1] for x in edit[:2])
+        yield Edit(start, end, edit.text)
+
+
+def _in_hex(run: str, rewrite: Callable[[str], str]) -> str:
+    for shift in (0, 1):
+        end = len(run) - (len(run) - shift) % 2
+        if new := _in_bytes(bytes.fromhex(run[shift:end]), rewrite):
+            digits = new.hex().upper() if run.isupper() else new.hex()
+            run = run[:shift] + digits + run[end:]
+    return run
+
+
+def _in_base64(run: str, rewrite: Callable[[str], str]) -> str:
+    padded = run if run.isalnum() else unquote(_NO_DIGIT.sub("", run))
+    digits = first = padded.rstrip("=")
+    is_padded = digits != padded
+    for _ in range(_ROUNDS):  # An edit moves what follows it, where another encoding may begin.
+        if (new := _at_any_shift(digits, rewrite, is_padded)) is None:
+            break
+        digits = new
+    if digits == first:
+        return run
+    return quote(digits, safe="" if "%2" in run else "/") if "%" in run else digits
+
+
+def _at_any_shift(digits: str, rewrite: Callable[[str], str], is_padded: bool) -> str | None:
+    """What stands before an encoding, such as a path, may be in the same alphabet."""
+    digits = digits.rstrip("=")
+    read = _cached_readings if len(digits) <= _LONGEST_CACHED else _readings
+    for shift, data in read(digits):
+        if new := _in_bytes(data, rewrite):
+            same = len(os.path.commonprefix([data, new])) // 3  # noqa: RUF071 (no paths)
+            head, tail = digits[: shift + 4 * same], base64.b64encode(new[3 * same :]).decode()
+            is_standard = not set("+/").isdisjoint(digits[len(head) :]) or (
+                is_padded and set("-_").isdisjoint(digits)
+            )
+            tail = tail if is_standard else tail.translate(_TO_URL_SAFE)
+            return head + (tail if is_padded else tail.rstrip("="))
+    return None
+
+
+def _readings(digits: str) -> list[tuple[int, bytes]]:
+    """Those that hold any text."""
+    standard = digits.translate(_TO_STANDARD)
+    tails = (standard[shift:] for shift in range(4))
+    decoded = (base64.b64decode(x + "A" * (len(x) % 4 == 1) + "==") for x in tails)
+    return [(shift, data) for shift, data in enumerate(decoded) if _TEXT.search(data)]
+
+
+_cached_readings = functools.lru_cache(maxsize=1 << 14)(_readings)
+
+
+def _in_bytes(data: bytes, rewrite: Callable[[str], str]) -> bytes | None:
+    """None if nothing changes."""
+
+    def in_text(found: re.Match[bytes]) -> bytes:
+        text = found[0].decode(errors="surrogateescape")
+        return rewrite(text).encode(errors="surrogateescape")
+
+    new = _TEXT.sub(in_text, data)
+    return None if new == data else new

@@ -1,0 +1,73 @@
+"""Redacts what a drill says beside its histories: commands, messages, results and errors."""
+
+import contextlib
+import os
+import shlex
+import traceback
+from collections.abc import Iterator
+from typing import TypeVar
+
+from drillkit.engine.scrub.declared import secrets_of
+from drillkit.engine.scrub.names import Names, is_a_word
+from drillkit.engine.scrub.scrubber import Scrubber
+from drillkit.engine.scrub.walk import changed, in_texts
+from drillkit.records.errors import SetupError
+from drillkit.records.history import Trial
+from drillkit.scenario.schema import Project
+
+T = TypeVar("T")
+
+
+class Outlet:
+    def __init__(self, project: Project, key: bytes | None = None) -> None:
+        key, secrets = key or os.urandom(32), secrets_of(project)
+        self._names, self._full = Names(secrets), Scrubber(key, secrets, {})
+        own = f"{project.scenario.name} {project.file or project.folder}"
+        telling = [each for each in secrets if not is_a_word(each) and each not in own]
+        self._of_own_words = Scrubber(key, telling, {}, is_prose=True)
+
+    def text(self, text: str) -> str:
+        return self._full.text(text)
+
+    def command(self, line: str) -> str:
+        """It can still be pasted into a shell. In a replay, only the target's own words change."""
+        try:
+            words = shlex.split(line)
+        except ValueError:
+            return self.text(line)
+        own = 0
+        if words[:2] == ["drillkit", "replay"]:
+            own = words.index("--") if "--" in words else len(words)
+        rest = self._full.value([*words[own:]])
+        assert isinstance(rest, list)
+        clean = [*map(self._of_own_words.text, words[:own]), *map(str, rest)]
+        return line if clean == words else shlex.join(clean)
+
+    def conclusion(self, record: T) -> T:
+        """Most of it comes from redacted histories, but some from the scenario or the source."""
+        fields = self._names.by_field | {"replay": lambda line: line}  # It has passed `command`.
+        return changed(record, in_texts(self._of_own_words.text), fields)
+
+    def for_the_probe(self, trial: Trial) -> Trial:
+        """Its history has the names hidden again."""
+        fields = dict.fromkeys(("kills", "pause_at", "hot_at", "before"), self._names.revealed)
+        return changed(trial, lambda value: value, fields)
+
+    @contextlib.contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except SetupError as error:
+            error.args = (self._of_own_words.text(str(error)),)
+            raise
+        except Exception as error:
+            is_the_machines = isinstance(error, OSError)
+            said = str(error) if is_the_machines else traceback.format_exc()
+            if (clean := self._of_own_words.text(said)) == said:
+                raise
+            raise (SetupError if is_the_machines else RuntimeError)(clean) from None
+
+
+def without_secrets(message: str, project: Project | None = None) -> str:
+    """For an error, which may quote a scenario or an engine."""
+    return Scrubber(os.urandom(32), secrets_of(project) if project else (), {}).text(message)
