@@ -249,6 +249,12 @@ def test_a_replay_line_can_still_be_pasted(outlet):
     assert re.match(MARK, token)
 
 
+def test_quoted_code_loses_its_secrets_and_stays_code(outlet):
+    code = 'get(f"/a?key={key}", token=token_of(user), api_key=key)'
+    assert outlet.source(code) == code
+    assert "Tr44" not in outlet.source('get("/a?key=Tr44xyz", password="Tr44")')
+
+
 @pytest.mark.parametrize(
     ("kind", "raised"), [(SetupError, SetupError), (OSError, SetupError), (KeyError, RuntimeError)]
 )
@@ -269,10 +275,11 @@ PROGRAM = """
         body = {
             "blob": base64.b64encode(json.dumps({"by": VENDOR, "cents": 5}).encode()).decode(),
             "hex": sys.argv[2].encode().hex(),
-            "stripe_key": "written" + "inthesource",
+            "stripe_key": "writteninthesource",
         }
         url = f"{os.environ['API']}/hooks/{HOOK}?who={urllib.parse.quote(VENDOR, safe='')}"
-        headers = {"X-Vendor-Auth": "onlyin" + "aheaderline", "X-Who": sys.argv[2]}
+        mine = "onlyinaheaderline"
+        headers = {"X-Vendor-Auth": mine, "X-Who": sys.argv[2]}
         urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers))
         print(body, file=sys.stderr)
         return {"note": json.dumps(VENDOR)}
@@ -303,6 +310,8 @@ def test_a_drill_stores_and_prints_no_secret_and_its_replay_works(project, drill
     )
     done = drill("--kills", 2, "--history", tmp_path / "out" / "drillkit.db", env=env)
     assert {kind for kind, _ in done.found()} == {"duplicate-effect", "check-failed"}
+
+    assert re.search(f"mine = .{MARK}", str(done.results["findings"][0]["excerpts"]))
 
     replay = shlex.split(done.results["findings"][0]["replay"])
     assert "applied:sync%20redacted-1-:api:POST:/hooks/_" in done.results["point_names"]

@@ -36,7 +36,7 @@ class Session:
         started: datetime,
     ) -> None:
         self.project, self.options, self.runner, self.listen = project, options, runner, listen
-        self._outlet, self.scrub, self.started = outlet, outlet.command, started
+        self._outlet, self.started = outlet, started
         self.command = outlet.command(project.scenario.target.title)
         spent = (datetime.now(UTC) - started).total_seconds()
         self.deadline = time.monotonic() - spent + (options.budget or math.inf)
@@ -54,6 +54,11 @@ class Session:
             return self.project.scenario.target.timeout
         slowest = self._slowest_seconds
         return BASELINE_LIMIT_SECONDS if slowest is None else 5 * slowest + 10
+
+    def scrub(self, quoted: str) -> str:
+        """What a finding quotes: its replay line, or the user's code."""
+        is_a_replay = quoted.startswith("drillkit replay ")
+        return self._outlet.command(quoted) if is_a_replay else self._outlet.source(quoted)
 
     def allow_for(self, baseline_seconds: float) -> None:
         self._slowest_seconds = max(baseline_seconds, self._slowest_seconds or 0)
@@ -80,6 +85,8 @@ class Session:
         limit_seconds = patience * self.limit_seconds
         trial = self._outlet.for_the_probe(trial)
         history = await self.runner.run(trial, limit_seconds, cold or self.options.cold)
+        if trial.name.startswith("baseline-1"):
+            self._outlet.note(history)
         with stopping_at_once():
             return self._checks.applied_to(history)
 

@@ -2,20 +2,25 @@
 
 import contextlib
 import os
+import re
 import shlex
 import traceback
 from collections.abc import Iterator
 from typing import TypeVar
 
 from drillkit.engine.scrub.declared import secrets_of
+from drillkit.engine.scrub.marks import ids_in
 from drillkit.engine.scrub.names import Names, is_a_word
 from drillkit.engine.scrub.scrubber import Scrubber
 from drillkit.engine.scrub.walk import changed, in_texts
 from drillkit.records.errors import SetupError
-from drillkit.records.history import Trial
+from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
 
 T = TypeVar("T")
+
+_LITERAL = re.compile(r""""[^"\n]*"|'[^'\n]*'""")
+_PIECE = re.compile(r"""[^\s"'&=?,;(){}]{6,}""")
 
 
 class Outlet:
@@ -25,9 +30,23 @@ class Outlet:
         own = f"{project.scenario.name} {project.file or project.folder}"
         telling = [each for each in secrets if not is_a_word(each) and each not in own]
         self._of_own_words = Scrubber(key, telling, {}, is_prose=True)
+        self._of_literals = Scrubber(key, telling, {})
+        self._seen: set[str] = set()
 
     def text(self, text: str) -> str:
         return self._full.text(text)
+
+    def note(self, baseline: History) -> None:
+        """A run shows which of the texts in the source are secrets, whatever their names there."""
+        self._seen.update(ids_in(baseline))
+
+    def source(self, code: str) -> str:
+        """Outside quotes, `token=value` is code."""
+        literals = {each[1:-1] for each in _LITERAL.findall(code)}
+        marks = {x: self._full.mark_of(x) for x in {*literals, *_PIECE.findall(" ".join(literals))}}
+        seen = [x for x, mark in marks.items() if not self._seen.isdisjoint(ids_in(mark))]
+        scrubber = self._of_literals.knowing(seen)
+        return _LITERAL.sub(lambda found: scrubber.text(found[0]), self._of_own_words.text(code))
 
     def command(self, line: str) -> str:
         """It can still be pasted into a shell. In a replay, only the target's own words change."""

@@ -63,7 +63,7 @@ class Scrubber:
         self._known = known
         self._done: dict[str, str] = {}
         hidden = {each: self._hidden_part(each) for each in known if each}
-        self._hashes = Hashes({each: self._mark(part) for each, part in hidden.items()})
+        self._hashes = Hashes({each: self.mark_of(part) for each, part in hidden.items()})
         self._literals = {
             part: self._replacement(part)
             for part in hidden.values()
@@ -86,9 +86,9 @@ class Scrubber:
         return secret if secret in self._declared else signs.signature_of(secret) or secret
 
     def _replacement(self, secret: str) -> str:
-        return self._mark(secret) + ("" if secret in self._declared else form_of(secret))
+        return self.mark_of(secret) + ("" if secret in self._declared else form_of(secret))
 
-    def _mark(self, secret: str) -> str:
+    def mark_of(self, secret: str) -> str:
         """The same on every bench, though a `dsn` holds a stand-in's address."""
         plain = self._any_alias.sub(lambda found: self._aliases[found[0]], secret)
         return mark(hmac.new(self._key, plain.encode(errors="replace"), hashlib.sha256).hexdigest())

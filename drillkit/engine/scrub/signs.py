@@ -50,7 +50,7 @@ _FILE = re.compile(
 # What a field holds for want of a secret. To hide it would make a failure look like another token.
 _NO_SECRET = re.compile(
     r"fail(ed|ure)?|error|none|null|nil|undefined|unknown|missing|unset|n/a|expired|invalid|revoked"
-    r"|denied|pending|unavailable|timeout|empty|todo|true|false|\W+|<\w+>|\$\{.*\}",
+    r"|denied|pending|unavailable|timeout|empty|todo|true|false|\W+|<\w+>|\$?\{.*\}",
     re.IGNORECASE,
 )
 _SHORTEST_BARE, _NO_SETTING = 4, 12
