@@ -146,9 +146,10 @@ class View:
             return None
         if attempt.method == FILE and self.rules.may_repeat(attempt):
             content = _without_repeated_lines(content)
-        fields = content if isinstance(content, dict) and SET not in content else {"body": content}
+        fields: dict[str, JsonValue] = {"body": content}
+        fields = content if isinstance(content, dict) and SET not in content else fields
         metadata = {f"({name})": value for name, value in attempt.metadata.items()}
-        shaped = self.shaper.shape({**fields, **metadata}, place)
+        shaped = self.shaper.shape(fields | metadata, place)
         _unlink_credentials(shaped, metadata.get(_HEADERS))
         # The path is in the name already, but for what an encoding or a digest in it holds.
         spelled_out = self.shaper.part(attempt.path, place.key("(path)"), shaped)
