@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from drilling import write_project
+from drilling import graph_project, write_project
 from recording import marked, record
 
 from drillkit.probe.sources import Sources
@@ -126,6 +126,16 @@ def test_nodes_and_tools_are_known_whether_or_not_they_ran(folder, cold_and_warm
         }
         assert life.tools_offered == ("bound", "held", "refund", "spare")
         assert life.runs[0].nodes == ("inner", "waiting", "tools", "plain", "never")
+
+
+def test_a_prebuilt_node_of_a_graph_target_is_put_where_the_graph_was_compiled(project):
+    program = """
+        from langchain_core.runnables import RunnablePassthrough
+        builder = StateGraph(dict).add_node("idle", RunnablePassthrough())
+        graph = builder.add_edge(START, "idle").compile()  # compile
+    """
+    (history,) = record(graph_project(project, program), ())
+    assert marked(project, history.last.definitions["idle"]) == ["compile"]
 
 
 def test_what_is_installed_in_the_folder_is_not_the_users(monkeypatch):

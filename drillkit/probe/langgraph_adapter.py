@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from .core import Probe, Task, current_task
-from .langgraph_run import Registry, Run, describe_state
+from .langgraph_run import Registry, Run, compiled_at, describe_state
 from .langgraph_saves import AsyncSaves, ThreadSaves, intercept
 
 _SEAMS = {
@@ -134,6 +134,18 @@ async def _settle(run: Run | None) -> None:
 def _unwatched(probe: Probe, task: Any) -> contextlib.nullcontext[None]:
     probe.tell("problem", text=f"the task {task.name} belongs to no graph that the probe saw start")
     return contextlib.nullcontext()
+
+
+def attach_to_builders(probe: Probe, module: Any) -> None:
+    compile_graph = module.StateGraph.compile
+
+    @functools.wraps(compile_graph)
+    def compile_and_note(*args: Any, **options: Any) -> Any:
+        graph = compile_graph(*args, **options)
+        compiled_at[frozenset(graph.nodes)] = probe.sources.stack()[:1]
+        return graph
+
+    module.StateGraph.compile = compile_and_note
 
 
 def _hook_streams(probe: Probe, module: Any) -> None:

@@ -17,6 +17,9 @@ _MOST_WRAPPERS = 4
 GUARD = "drillkit_guard"
 _FIELD_NAMES = {"__end__": "return value", "__root__": "value"}
 
+compiled_at: dict[frozenset[str], Stack] = {}
+"""By the names of a graph's nodes."""
+
 
 class Registry:
     """What the runs of one life share."""
@@ -49,8 +52,11 @@ class Run:
         graph = self.thread, settings.get("checkpoint_ns", "")
         self.number = registry.graphs.setdefault(graph, len(registry.graphs))
         self._name = "" if loop.is_nested else self._probe.number("run", self._prefix + "run")
-        caller = self._probe.sources.stack()[:1]
-        self._caller: Stack = self.outer._caller if self.outer and not caller else caller
+        self._caller: Stack = (
+            self._probe.sources.stack()[:1]
+            or (self.outer._caller if self.outer else ())
+            or compiled_at.get(frozenset(loop.nodes), ())  # as for a `graph:` target
+        )
         self._step: int | None = None
         self._step_tasks: list[str] = []
         self._interrupted: list[str] = []

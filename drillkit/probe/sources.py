@@ -83,19 +83,23 @@ def is_installed(file: str) -> bool:
 
 
 def _codes(function: Any) -> list[Any]:
-    """From the outermost wrapper inwards. No code of the target's runs for this."""
-    codes = []
-    for _ in range(_MOST_WRAPPERS):
-        if (kind := type(function)) is FunctionType:
-            codes.append(function.__code__)
-            function = vars(function).get("__wrapped__")
-        elif kind is MethodType:
-            function = function.__func__
-        elif kind is functools.partial:
-            function = vars(function).get("__wrapped__", function.func)
-        elif not callable(function) or type(function := kind.__call__) is not FunctionType:
-            break
-    return codes
+    """From the outermost wrapper inwards."""
+    codes: list[Any] = []
+    while callable(function) and len(codes) < _MOST_WRAPPERS:
+        codes.append(function.__code__ if type(function) is FunctionType else None)
+        function = _inside(function)
+    return list(filter(None, codes))
+
+
+def _inside(wrapper: Any) -> Any:
+    """No code of the target's runs for this."""
+    if (kind := type(wrapper)) is MethodType:
+        return wrapper.__func__
+    with contextlib.suppress(AttributeError, KeyError):
+        return object.__getattribute__(wrapper, "__dict__")["__wrapped__"]
+    if kind is functools.partial:
+        return wrapper.func
+    return kind.__call__ if type(kind.__call__) is FunctionType else None
 
 
 @functools.cache

@@ -26,6 +26,7 @@ from .imports import when_imported
 
 ADAPTERS: dict[str, Callable[[Probe, ModuleType], None]] = {
     "langgraph.pregel": langgraph_adapter.attach,
+    "langgraph.graph.state": langgraph_adapter.attach_to_builders,
     "agent_framework": agent_framework.attach,
     "autogen_agentchat.teams": autogen.attach,
     "crewai": crewai.attach,

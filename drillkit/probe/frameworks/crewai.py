@@ -36,13 +36,8 @@ def attach(probe: Probe, _: ModuleType) -> None:
         run: Any, own: Any, name: str, method: Any, *args: Any, **options: Any
     ) -> Any:
         is_ahead = bool(own.checkpoint and own._completed_methods)
-        task = functools.partial(
-            flow.task,
-            type(own).__name__,
-            name,
-            ahead_of_saves=is_ahead,
-            functions=[method, getattr(method, "__wrapped__", None)],
-        )
+        facts: dict[str, Any] = {"ahead_of_saves": is_ahead, "functions": [own._methods.get(name)]}
+        task = functools.partial(flow.task, type(own).__name__, name, **facts)
         before = len(saves)
         result = await run(own, name, within(method, task), *args, **options)
         if own.checkpoint:
