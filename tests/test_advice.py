@@ -112,6 +112,22 @@ def test_a_plain_repeat_is_told_to_send_a_key_first():
     assert "read: true" not in twice("/history", routes=[{"path": "/history", "read": False}]).fix
 
 
+@pytest.mark.parametrize("lives", [[1], [0, 1]], ids=["changed", "repeated under its key"])
+@pytest.mark.parametrize(
+    ("usual", "resumed", "words"),
+    [
+        ({"host": "eu.api.test"}, {"host": "us.api.test"}, "its host"),
+        ({"headers": {"x-tenant": "acme"}}, {"headers": {"x-tenant": "demo"}}, "a header"),
+    ],
+)
+def test_a_changed_host_or_header_points_at_memory(lives, usual, resumed, words):
+    def send(life=0):
+        return post("/contacts", key="k", metadata=resumed if life else usual, life=life)
+
+    found = finding(send, [*map(send, lives)], idempotency="stripe")
+    assert (words in found.why, "kept in memory" in found.why, found.guard) == (True, True, "")
+
+
 def test_a_long_text_is_shown_from_where_it_differs_and_metadata_with_it():
     def note(end):
         metadata = {"host": "eu.api.test", "headers": {"x-tenant": "acme"}}

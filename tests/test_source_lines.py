@@ -8,16 +8,19 @@ from xml.etree import ElementTree
 import pytest
 from drilled import DAY, HOSTILE, drilled
 from drilling import AT_THE_CHARGE, drillkit, one_node
-from histories import history, post
+from histories import expect, history, post
 from rich.console import Console
 
 from drillkit.engine.excerpts import excerpts
 from drillkit.gate.repository import located
 from drillkit.gate.ruling import Rules
+from drillkit.judge.compare.damage import judge
 from drillkit.judge.explain.causes import Cause
+from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.judge.explain.sources import source_of
 from drillkit.judge.judgement import Damage
 from drillkit.records.gate import Entry, Gate
+from drillkit.records.history import TaskRun
 from drillkit.records.results import Excerpt, Kind
 from drillkit.records.source import SourceLine
 from drillkit.report import html
@@ -65,6 +68,19 @@ def test_the_call_or_the_traceback_or_else_the_node(kind, node, effect, stderr, 
     baseline = history(definitions={"charge": at("app.py:10"), "mail": at("app.py:20")})
     damage = Damage(kind, Cause.ERROR, node, "", "", effect=effect)
     assert source_of(damage, ["mail"], history(stderr=stderr), baseline) == at(*wanted)
+
+
+def test_a_wrong_field_of_the_state_points_at_the_node_that_wrote_it():
+    tasks = [
+        TaskRun(name=name, position=[(0, step)], started=0, wrote=[f"{name}_id"])
+        for step, name in enumerate(("assign", "node"))
+    ]
+    facts = {"tasks": tasks, "definitions": {"assign": at("app.py:5"), "node": at("app.py:9")}}
+    expectation = expect(lambda _: {"state": {"assign_id": 1, "node_id": 2}, **facts})
+    trial = history(state={"node_id": 2}, killed=True, **facts)
+    (cases,) = group_by_cause([judge(trial, expectation)])
+    found = describe(cases, trial, expectation, "", flaky=False)
+    assert (found.source, "assign_id is missing" in found.what) == (at("app.py:5"), True)
 
 
 def test_a_drill_stores_the_lines_of_an_effect_and_of_a_crash(tmp_path):

@@ -103,15 +103,26 @@ def _for_the_effect(damage: Damage, case: Circumstances) -> Advice | None:
             f"A {effect.method} needs no key: the same one twice does no harm. Have its path and "
             f"its body be {STABLE}, not from a new uuid or the clock.",
         )
+    if cause is Cause.KEY_IGNORED and case.honours_keys(effect):
+        same_key = "The resume repeated the request under the same idempotency key, but"
+        if name := case.metadata_under_one_key(effect):
+            return _kept_in_memory(f"{same_key} {_METADATA.get(name, name)} had changed.")
+        return Advice(
+            f"{same_key} at another path, and this service keeps keys for each path.",
+            f"Make the whole request repeatable: its path too must be {STABLE}.",
+        )
     is_changed = (damage.kind, cause) == (Kind.CHANGED_EFFECT, Cause.NOT_REPEATABLE)
     if is_changed and (name := case.changed_metadata(effect)):
-        return Advice(
-            f"The content is the same, but {_METADATA.get(name, name)} is not. That comes from a "
-            "value that an earlier {step} kept in memory, as on a client, in a global or in the "
-            "umask. The resumed process skipped that {step}, and has the default.",
-            "Keep the value in the state, and have {node} apply it each time that it writes.",
-        )
+        return _kept_in_memory(f"Only {_METADATA.get(name, name)} has changed.")
     return None
+
+
+def _kept_in_memory(symptom: str) -> Advice:
+    return Advice(
+        symptom + " That points at a value that an earlier {step} kept in memory, as on a client, "
+        "in a global or in the umask. The resumed process skipped that {step}, and lacks it.",
+        "Keep the value in the state, and have {node} apply it each time that it writes.",
+    )
 
 
 def _if_it_is_harmless(

@@ -8,8 +8,11 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.compare.pairs import Pair
+from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import CALL, FILE, LANGGRAPH, MAIL, ROW, Attempt, History
+from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 from drillkit.scenario.services import HttpService
 
@@ -75,11 +78,34 @@ class Circumstances:
 
     def changed_metadata(self, effect: Attempt) -> str | None:
         """`host`, `headers` or `mode`, if the effect differs from the baseline's in no more."""
-        pairs = self.expectation.compare(self.trial).unequal if effect.metadata else ()
+        pairs = self._unequal() if effect.metadata else ()
         own = (x for pair in pairs if effect in pair.subject.attempts for x in pair.differences)
         fields = {difference.place.field.partition(".")[0] for difference in own}
         names = [name for name in effect.metadata if f"({name})" in fields]
         return names[0] if names and len(names) == len(fields) else None
+
+    def metadata_under_one_key(self, repeat: Attempt) -> str | None:
+        """What set a repeat apart from the earlier request with its key."""
+        sent = (x for x in self.trial.effects if (x.service, x.key) == (repeat.service, repeat.key))
+        old, new = next(sent, repeat).metadata, repeat.metadata
+        return next((name for name in old | new if old.get(name) != new.get(name)), None)
+
+    def honours_keys(self, request: Attempt) -> bool:
+        spec = self.expectation.scenario.services.get(request.service)
+        return isinstance(spec, HttpService) and spec.idempotency != "none"
+
+    def writer_of_the_outcome(self, where: str) -> str | None:
+        """The last node to write the first field in which the state or the output differs."""
+        own = (
+            x for pair in self._unequal() if pair.subject.where == where for x in pair.differences
+        )
+        field = next((difference.place.field.partition(".")[0] for difference in own), None)
+        lives = (self.expectation.baseline.last, *self.trial.lives)
+        writers = [task for life in lives for task in node_runs(life) if field in task.wrote]
+        return node_of(writers[-1].name) if writers else None
+
+    def _unequal(self) -> list[Pair]:
+        return self.expectation.compare(self.trial).with_suspected().unequal
 
 
 def is_request(effect: Attempt) -> bool:

@@ -83,7 +83,9 @@ def describe(
 ) -> Finding:
     """`history` is that of the first case."""
     damage = cases[0].damage
-    advice, nodes = counsel(damage, Circumstances(history, expectation)), _nodes(cases)
+    circumstances, nodes = Circumstances(history, expectation), _nodes(cases)
+    is_outcome = damage.kind is Kind.OUTCOME_DIVERGED
+    writer = circumstances.writer_of_the_outcome(damage.subject) if is_outcome else None
     identity = "\0".join((expectation.scenario.name, *damage.group))
     return Finding(
         id=hashlib.sha256(identity.encode()).hexdigest()[:12],
@@ -91,10 +93,12 @@ def describe(
         cause=damage.fault or damage.cause,
         blame=damage.blame,
         nodes=nodes,
-        source=source_of(damage, nodes, history, expectation.baseline),
+        source=source_of(
+            damage, [writer, *nodes] if writer else nodes, history, expectation.baseline
+        ),
         what=damage.what,
         where=cases[0].where,
-        **advice._asdict(),
+        **counsel(damage, circumstances)._asdict(),
         replay=replay,
         flaky=flaky,
         trials=tuple(case.trial.name for case in cases),
