@@ -109,6 +109,7 @@ def read_tables(
     with temporary_folder() as folder:
         _copy(file, f"{folder}/copy")
         with contextlib.closing(sqlite3.connect(f"{folder}/copy")) as database:
+            database.execute("PRAGMA synchronous = off")  # Closing it would wait for the disk.
             database.text_factory = lambda data: data.decode(errors="backslashreplace")
             tables = {}
             for name in _tables_with_rows(database):
