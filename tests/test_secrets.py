@@ -16,12 +16,16 @@ from drilling import drillkit, write_project
 from histories import history, post, said
 
 from drillkit.engine.scrub import Outlet, Scrubber, scrubbed, secrets_in, secrets_of
+from drillkit.engine.scrub.encodings import spellings
 from drillkit.engine.scrub.marks import ids_in, with_other_ids
 from drillkit.engine.scrub.walk import changed
+from drillkit.records.clocks import Clock
 from drillkit.records.digests import digests_of
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Line, ToolRun
 from drillkit.scenario.load import load_project
+from drillkit.world.models.placeholders import Placeholders
+from drillkit.world.models.talk import Answer
 
 MARK = r"\[redacted (a1[0-9a-f]{12})\]"
 
@@ -211,6 +215,18 @@ def test_a_secret_with_a_stand_ins_address_is_the_same_on_every_bench():
         for host in ("127.0.0.1:4001", "127.0.0.1:4002")
     )
     assert first == second
+
+
+@pytest.mark.parametrize("before", ["", "a", "ab"])
+@pytest.mark.parametrize("encode", [quote, json.dumps, b64, lambda x: x.encode().hex()])
+def test_a_cassette_holds_no_encoded_secret_that_a_model_repeats(encode, before):
+    secret = f'é"{CORE}'
+    answer = Answer(text=encode(before + secret))
+    placeholders = Placeholders(Clock(0, 1), spellings(secret))
+    placeholders.normalise(f"Say: {answer.text}")
+    recorded = placeholders.hide(answer)
+    assert not holds(recorded.text, CORE)
+    assert placeholders.restore(recorded) == answer
 
 
 def test_digests_are_dropped_where_the_content_held_a_secret():
