@@ -49,6 +49,8 @@ def history(
     at=NOW,
     calls=(),
     swap=None,
+    interim=(),
+    undeclared=(),
     **last,
 ):
     """`steps` gives each task's step in the root graph."""
@@ -76,6 +78,8 @@ def history(
         lives=[*[dead] * killed, Life(**facts | last)],
         attempts=attempts,
         calls=calls,
+        interim=interim,
+        undeclared=undeclared,
     )
 
 
@@ -93,3 +97,10 @@ def expect(make, **keys):
 def kinds(expectation, attempts=(), **facts):
     judgement = judge(history(attempts, killed=True, **facts), expectation)
     return [damage.kind for damage in judgement.damage]
+
+
+def seen(expectation, attempts=(), **facts):
+    """As `kinds`, for a trial that would do the same each time that it is repeated."""
+    trial = history(attempts, killed=True, **facts)
+    confirmed = {each.observed for each in judge(trial, expectation).suspected}
+    return [damage.kind for damage in judge(trial, expectation, confirmed).damage]

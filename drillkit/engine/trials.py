@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from drillkit.engine import stopping
 from drillkit.engine.session import Session
+from drillkit.engine.suspicions import Suspicions
 from drillkit.judge import summary
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.undeclared import UNDECLARED_WRITE
@@ -58,9 +59,9 @@ class Trials:
         self._checked: set[str] = set()
         self._planned: list[Trial] = []
         self._unsteady: set[Group] = set()
-        self._confirmed: set[str] = set()
+        self._suspicions = Suspicions()
         self._paused: set[str] = set()
-        self._repeated: set[str] = set()
+        self._outlasted_controls: set[str] = set()
         self.has_failed = False
         self.doubts: list[Doubt] = []
         self.came_back: dict[Group, bool] = {}
@@ -103,17 +104,16 @@ class Trials:
 
     async def check_damage(self) -> None:
         """A few baselines miss rare variation, and a warm or busy run may mislead."""
-        suspects = [each for each in self.judgements if _may_be_chance(each)]
-        seeds = {seed for each in suspects for seed in each.result.hash_seeds} - self._controlled
-        if seeds:
-            self._controlled |= seeds
-            await self._control(sorted(seeds))
-        has_confirmed = await self._repeat_suspected()
-        await self._pause_controls()
-        if has_confirmed and any(x.observed for each in self.judgements for x in each.damage):
-            await self._control(self._many_seeds(_CONTROLS_FOR_A_SUSPICION))
-        if not self._options.is_replay:
-            await self._confirm()
+        while True:
+            await self._control_on_their_seeds()
+            await self._test_suspicions()
+            await self._pause_controls()
+            await self._control_for_suspicions()
+            if not self._options.is_replay:
+                await self._confirm()
+            # A trial that controls have cleared of one thing may be suspected of another.
+            if not any(map(self._suspicions.untested, self.judgements)):
+                break
         self._checked = {each.result.name for each in self.judgements if each.damage}
         self.has_failed = bool(self._checked)
 
@@ -138,29 +138,34 @@ class Trials:
         self._session.listen(RunFinished(judgement.result))
 
     async def _judge(self, history: History) -> Judgement:
-        return await self.referee.judge(history, self._confirmed)
+        return await self.referee.judge(history, self._suspicions.confirmed)
 
-    async def _repeat_suspected(self) -> bool:
-        """Chance does not give the same oddity in each repeat. Returns whether a trial did."""
-        before = len(self._confirmed)
+    async def _control_on_their_seeds(self) -> None:
+        suspects = [each for each in self.judgements if _may_be_chance(each)]
+        seeds = {seed for each in suspects for seed in each.result.hash_seeds} - self._controlled
+        if seeds:
+            self._controlled |= seeds
+            await self._control(sorted(seeds))
 
-        async def repeat(judgement: Judgement) -> None:
-            keys = {each.observed for each in judgement.suspected}
-            for _ in range(_CONFIRMATIONS):
-                if keys and keys.isdisjoint(self._confirmed):
-                    again = await self._run_again(judgement.result.name, cold=False)
-                    keys &= {each.observed for each in again.suspected}
-            self._confirmed |= keys if keys.isdisjoint(self._confirmed) else set()
+    async def _test_suspicions(self) -> None:
+        async def test(each: Judgement) -> None:
+            await self._suspicions.test(each, lambda: self._run_again(each.result.name, cold=False))
             self._session.listen(RunFinished())
 
-        waiting = [x for x in self.judgements if x.suspected and not x.damage]
-        if waiting := [each for each in waiting if each.result.name not in self._repeated]:
-            self._repeated.update(each.result.name for each in waiting)
+        if waiting := list(filter(self._suspicions.untested, self.judgements)):
             self._session.listen(PhaseStarted("Repeating what may be chance", len(waiting)))
-            await self._session.each(iter(waiting), repeat)
-        if has_confirmed := len(self._confirmed) > before:
-            await self.judge_again(lambda each: each.suspected)
-        return has_confirmed
+            await self._session.each(iter(waiting), test)
+            confirmed = self._suspicions.confirmed
+            await self.judge_again(
+                lambda each: any(x.observed in confirmed for x in each.suspected)
+            )
+
+    async def _control_for_suspicions(self) -> None:
+        """After the trials, since ids that count up or follow the clock drift in time."""
+        found = {x.result.name for x in self.judgements if any(y.observed for y in x.damage)}
+        if found - self._outlasted_controls:
+            self._outlasted_controls |= found
+            await self._control(self._many_seeds(_CONTROLS_FOR_A_SUSPICION))
 
     async def _pause_controls(self) -> None:
         """For each changed value, until a pause at its first point has not explained it."""

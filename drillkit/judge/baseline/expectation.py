@@ -8,13 +8,14 @@ from collections.abc import Iterator, Sequence
 from pydantic import JsonValue
 
 from drillkit.judge.baseline.claims import Claims
+from drillkit.judge.baseline.masks import declared_masks, seen_in
 from drillkit.judge.baseline.undeclared import only_undeclared
 from drillkit.judge.baseline.variation import narrowest, widened
 from drillkit.judge.compare.differences import Difference
 from drillkit.judge.compare.interim import Interim
 from drillkit.judge.compare.order import Order
 from drillkit.judge.compare.pairs import Comparison, Pair, compare
-from drillkit.judge.normalize.rules import Allowance, Rule, Rules, declared
+from drillkit.judge.normalize.rules import Allowance, Rule, Rules
 from drillkit.judge.normalize.shapes import MASKED, canonical
 from drillkit.judge.normalize.view import PRINTED, THREAD, View
 from drillkit.judge.normalize.vocabulary import Vocabulary
@@ -71,26 +72,7 @@ class Expectation:
 
     @property
     def masks(self) -> list[Mask]:
-        shaper = self.view.shaper
-        found = [
-            *((place, Rule.ID.value) for place in shaper.id_places),
-            *((place, "a reading of the run's own clock") for place in shaper.clock_places),
-            *((place, self._in_words(place, allowed)) for place, allowed in self._varying.items()),
-            *((place, "its content between steps") for place in self._interim.unsteady),
-            *((place, "the last bits of a float") for place in shaper.float_places),
-        ]
-        return [
-            *(
-                Mask(where=place, what=rule, declared=True)
-                for rule, places in declared(self.scenario).items()
-                for place in places
-            ),
-            *(
-                Mask(where=place, what=f"a difference of up to {margin}", declared=True)
-                for place, margin in self.scenario.compare.tolerance.items()
-            ),
-            *(Mask(where=place.removesuffix(":"), what=what) for place, what in sorted(found)),
-        ]
+        return [*declared_masks(self.scenario), *self._learned_masks()]
 
     @property
     def needs_more_runs(self) -> bool:
@@ -103,6 +85,16 @@ class Expectation:
             comparison = compare(self.view, view).held_to(self._claims.broken_by(view))
             comparison.suspected.extend(self._interim.broken_by(view))
             return comparison
+
+    def _learned_masks(self) -> Iterator[Mask]:
+        found = [
+            *seen_in(self.view),
+            *((place, self._in_words(place, allowed)) for place, allowed in self._varying.items()),
+            *((place, "its content between steps") for place in self._interim.unjudged),
+            *((place, "its order among effects made at once") for place in self.order.free),
+        ]
+        yield from (Mask(where=at.removesuffix(":"), what=what) for at, what in sorted(found))
+        yield from self.of_undeclared._learned_masks() if self.baseline.undeclared else ()
 
     def _in_words(self, place: str, allowed: Allowance) -> str:
         form = self._claims.in_words(place) if allowed != _UNORDERED else None

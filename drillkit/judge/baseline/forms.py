@@ -108,15 +108,15 @@ class Form:
         least, most = min(self._numbers), max(self._numbers)
         reach = _FAR * max(abs(least), abs(most))
         if self._is_duration:
-            is_measured = all(round(each, _ROUNDED_DECIMALS) != each for each in self._numbers)
             in_milliseconds = names_a_duration(self._label)
             most = max(reach, seconds * (1000 if in_milliseconds else 1))
-            fits = 0 <= number <= most and (number > 0 or not is_measured)
+            is_default = _is_round(number) and not any(map(_is_round, self._numbers))
+            fits = 0 <= number <= most and not is_default
         else:
             least = least / _FAR if least >= 0 else -reach
             most = most / _FAR if most <= 0 else reach
             fits = least <= number <= most
-        return None if fits else "is far from the usual"
+        return None if fits else "is unlike the usual"
 
     def _flaw_of_list(
         self, items: list[JsonValue], lists: list[list[JsonValue]], seconds: float
@@ -140,6 +140,10 @@ class Form:
             if form.flaw(value.get(key, ABSENT), seconds):
                 return f"has {_shown(value.get(key, ABSENT), 40)} as {key}"
         return None
+
+
+def _is_round(number: float) -> bool:
+    return round(number, _ROUNDED_DECIMALS) == number
 
 
 def _flaw_of_text(text: str, texts: list[str]) -> str | None:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Collection, Iterator
 
 from drillkit.judge.normalize.vocabulary import ALPHABETS
-from drillkit.records.tokens import UUID
+from drillkit.records.tokens import SHORTEST_ID, UUID
 
 _FEWEST_SAMPLES = 3
 _SHORTEST_FIXED = 2  # Three random hex ids share two digits in a row once in 65,536 times.
@@ -27,10 +27,16 @@ class IdForm:
     def admits(self, token: str) -> bool:
         return (
             len(token) in self._lengths
+            and not _is_blank(token)
             and bool(not self._alphabet or self._alphabet.fullmatch(token))
             and all(token.startswith(part, at) for at, part in self._from_start)
             and all(token[::-1].startswith(part, at) for at, part in self._from_end)
         )
+
+
+def _is_blank(token: str) -> bool:
+    """As the nil UUID is."""
+    return len(token) >= SHORTEST_ID and len(set(token) - {"-"}) == 1
 
 
 def _fixed(samples: Collection[str]) -> Iterator[tuple[int, str]]:

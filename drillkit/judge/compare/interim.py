@@ -16,6 +16,8 @@ class _Version(NamedTuple):
     steps: list[int]
     is_judged: bool
     """Its task was alone, and did not go back over work that a kill had lost."""
+    is_first: bool
+    """Its task was the first to end after a kill."""
 
 
 class Interim:
@@ -29,25 +31,32 @@ class Interim:
         for run in runs:
             for key in {(x.subject.where, x.subject.shape) for x in run if x.is_judged}:
                 counts[key] += 1
-        self.unsteady = {where for (where, _), count in counts.items() if count < len(runs)}
-        """The files and tables whose content between steps varies with no kill."""
+        self._unsteady = {where for (where, _), count in counts.items() if count < len(runs)}
+        self.unjudged = self._unsteady | {x.subject.where for x in runs[0] if not x.is_judged}
+        """The files and tables whose content between steps varies with no kill, or may."""
         self._demanded = [
-            x for x in runs[0] if x.is_judged and x.subject.where not in self.unsteady
+            x for x in runs[0] if x.is_judged and x.subject.where not in self._unsteady
         ]
         usual = [*(x.subject for run in runs for x in run), *baselines[0].effects]
-        self._usual = grouped({each.shape: each for each in usual}.values(), lambda x: x.where)
+        self._usual = grouped({(x.node, x.shape): x for x in usual}.values(), lambda x: x.where)
         self._shapes = {each.shape for each in usual}
+        self._by_node = {(x.subject.node, x.subject.shape) for run in runs for x in run}
 
     def broken_by(self, view: View) -> Iterator[Pair]:
         versions = self._versions(view)
-        for own, _, is_judged in versions:
-            is_known = own.where in self._usual and own.where not in self.unsteady
-            if is_judged and is_known and own.shape not in self._shapes:
+        # What the killed life left, such as half a file, shows in the first reading after it.
+        leftovers = {x.subject.where for x in versions if x.is_first} - self._usual.keys()
+        free = self._unsteady | leftovers
+        for own, _, is_judged, is_first in versions:
+            is_usual = (own.node, own.shape) in self._by_node or (
+                is_first and own.shape in self._shapes
+            )
+            if is_judged and not is_usual and own.where not in free:
                 yield self._wrong(own)
         shapes = {each.shape for each in (*(x.subject for x in versions), *view.effects)}
         # Readings may stop early, so only those before the last one can be missed.
         last = max((each.steps for each in versions), default=[])
-        for usual, steps, _ in self._demanded:
+        for usual, steps, *_ in self._demanded:
             if steps < last and usual.shape not in shapes:
                 words = f"never has the content that {usual.node} gives it with no kill"
                 yield Pair(usual, None, "missing", (_difference(usual, words),), is_interim=True)
@@ -56,10 +65,13 @@ class Interim:
         def differences(usual: Subject, actual: Subject) -> list[Difference]:
             return unlike(usual.shaped.shape, actual.shaped.shape, actual.shaped.place)
 
-        usual = self._usual[own.where]
+        if not (usual := self._usual.get(own.where)):
+            words = "is there, and never with no kill"
+            return Pair(None, own, "extra", (_difference(own, words),), is_interim=True)
         usual = [each for each in usual if each.node == own.node] or usual
         nearest, _ = next(closest(usual, [own], lambda *pair: len(differences(*pair))))
-        found = differences(nearest, own)[0]._replace(key=f"{own.where} between steps")
+        found = _difference(own, "has the content of another step")
+        found = next(iter(differences(nearest, own)), found)._replace(key=found.key)
         return Pair(nearest, own, "changed", (found,), is_interim=True)
 
     def _versions(self, view: View) -> list[_Version]:
@@ -69,14 +81,15 @@ class Interim:
         tasks = {(n, x.name): x for n, life in enumerate(history.lives) for x in life.tasks}
         furthest = max((steps_of(x) for life in history.lives[:-1] for x in life.tasks), default=[])
         behind = {id(x) for x in redone_tasks(history) if steps_of(x) < furthest}
+        ended = [[x for x in life.tasks if x.ending == "returned"] for life in history.lives[1:]]
+        firsts = {id(min(own, key=lambda x: x.ended or 0)) for own in ended if own}
         versions = []
         for attempt in history.interim:
             task, subject = tasks.get((attempt.life, attempt.task)), view.effect(attempt)
             if task and subject:
                 is_alone = self._parallel.isdisjoint(map(node_of, task.name.split("/")))
-                versions.append(
-                    _Version(subject, steps_of(task), is_alone and id(task) not in behind)
-                )
+                is_judged = is_alone and id(task) not in behind
+                versions.append(_Version(subject, steps_of(task), is_judged, id(task) in firsts))
         return versions
 
 

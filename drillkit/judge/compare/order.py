@@ -45,6 +45,14 @@ class Order:
             for rank, stretch in enumerate(stretches):
                 for key in self._positions.keys() & stretch:
                     self._positions[key] += (((_TASK, task), rank),)
+        self.free = {
+            subject.where
+            for (one, at), (other, other_at) in itertools.pairwise(self._placed(baselines[0]))
+            for subject in (one, other)
+            if not (one.attempts[0].is_final_content or other.attempts[0].is_final_content)
+            and not _precedes(at, other_at)
+        }
+        """The effects that may change places with another."""
         has_twins = max(self._counts.values(), default=0) > 1
         self._tells_twins_apart = has_twins and not any(
             self._crossed(compare(baselines[0], each)) for each in baselines[1:]

@@ -91,7 +91,9 @@ def compare(expected: View, actual: View) -> Comparison:
         changed, missing, extra = _pair_up(missing, extra, likeness)
         for old, new in changed:
             found = _differences(old, new, expected.facts(old)[0], actual.facts(new)[0], renaming)
-            is_progress = old.is_optional and _only_counts(old, new, expected)
+            is_progress = (
+                old.is_optional and isinstance(old.value, str) and _only_counts(old, new, expected)
+            )
             pairs.append(Pair(old, new, "tolerated" if is_progress else "changed", found))
     pairs += [Pair(old, None, _shortfall(old, expected)) for old in missing]
     pairs += [Pair(None, new, _surplus(new)) for new in extra]

@@ -13,19 +13,20 @@ _LOGGED = re.compile(
 )
 _LEVELS = {"level", "levelname", "log_level", "severity", "lvl"}
 _MESSAGES = {"msg", "message", "event"}
+_OF_PROGRESS = {"step", "node", "stage", "phase", "progress"}
 _PREFIX = 60  # characters within which a log names its level
 
 
 class Printed(NamedTuple):
     content: JsonValue
     is_result: bool
-    """A resume must print it. It may rightly skip any other line, but not change its figures."""
+    """A resume must print it. It may rightly skip any other line, but not change its values."""
 
 
 def lines_of(life: Life) -> list[Printed]:
     """Without the last line of JSON, which is compared as the output."""
     printed = life.printed[:-1] if life.result is not None else life.printed
-    lines = [line for line in printed if line.when != "before" and not _is_logged(line.content)]
+    lines = [line for line in printed if line.when != "before" and not _is_logged(line)]
 
     def is_result(line: Line) -> bool:
         if isinstance(line.content, str) and life.result is not None:
@@ -37,7 +38,8 @@ def lines_of(life: Life) -> list[Printed]:
     return [Printed(x.content, is_result(x)) for x in lines if x.when != "during" or x is last]
 
 
-def _is_logged(content: JsonValue) -> bool:
-    if isinstance(content, dict):
-        return not (_LEVELS.isdisjoint(content) or _MESSAGES.isdisjoint(content))
+def _is_logged(line: Line) -> bool:
+    if isinstance(content := line.content, dict):
+        is_progress = line.when != "after" and not _OF_PROGRESS.isdisjoint(content)
+        return is_progress or not (_LEVELS.isdisjoint(content) or _MESSAGES.isdisjoint(content))
     return isinstance(content, str) and bool(_LOGGED.search(content[:_PREFIX]))

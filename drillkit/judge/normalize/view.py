@@ -48,8 +48,14 @@ class Subject:
 
     @property
     def wording(self) -> str:
-        """For a line, its text without the figures."""
-        return NUMBER.sub("0", self.shaped.text) if self.where == PRINTED else ""
+        """For a line, its keys, or else its text without the figures."""
+        if self.where != PRINTED:
+            return ""
+        return (
+            str(sorted(self.value))
+            if isinstance(self.value, dict)
+            else NUMBER.sub("0", self.shaped.text)
+        )
 
     @property
     def content_ids(self) -> list[str]:
@@ -87,6 +93,7 @@ class View:
         self._reader = Reader(vocabulary, history)
         self.shaper = Shaper(self._reader, rules)
         self._same_as: dict[str, str] = {}
+        self.credential_places: set[str] = set()
         outcome = [self._outcome(OUTPUT, history.last.result)]
         for thread, state in history.states.items():
             fields = state if isinstance(state, dict) else {"value": state}
@@ -150,12 +157,22 @@ class View:
         fields = content if isinstance(content, dict) and SET not in content else fields
         metadata = {f"({name})": value for name, value in attempt.metadata.items()}
         shaped = self.shaper.shape(fields | metadata, place)
-        _unlink_credentials(shaped, metadata.get(_HEADERS))
+        self._unlink_credentials(shaped, metadata.get(_HEADERS))
         # The path is in the name already, but for what an encoding or a digest in it holds.
         spelled_out = self.shaper.part(attempt.path, place.key("(path)"), shaped)
         if spelled_out not in (path, MASKED) and isinstance(shaped.shape, dict):
             shaped.shape["(path)"] = spelled_out
         return Subject(where, attempt.content, shaped, [attempt])
+
+    def _unlink_credentials(self, shaped: Shaped, headers: JsonValue) -> None:
+        """A resume may sign in again, so a token that is new in each run is tied to nothing."""
+        named = headers.items() if isinstance(headers, dict) else ()
+        places = {shaped.place.key(_HEADERS).key(x) for x, y in named if "[redacted" in str(y)}
+        if fresh := places.intersection(shaped.gaps):
+            self.credential_places.update(place.general for place in fresh)
+            kept = [x for x in zip(shaped.gaps, shaped.ids, strict=True) if x[0] not in fresh]
+            shaped.gaps, shaped.ids = [at for at, _ in kept], [each for _, each in kept]
+            shaped.readings = {x: y for x, y in shaped.readings.items() if x.place not in fresh}
 
     def _fold_repeats(self, effects: list[Subject], outcome: list[Subject]) -> list[Subject]:
         """Make one subject of identical PUTs, and of deliveries that a service may repeat."""
@@ -203,15 +220,6 @@ def grouped(
     for effect in effects:
         groups[key(effect)].append(effect)
     return groups
-
-
-def _unlink_credentials(shaped: Shaped, headers: JsonValue) -> None:
-    """A resume may rightly sign in again, so a token that is new in each run is tied to nothing."""
-    named = headers.items() if isinstance(headers, dict) else ()
-    if secret := {shaped.place.key(_HEADERS).key(x) for x, y in named if "[redacted" in str(y)}:
-        kept = [(at, x) for at, x in zip(shaped.gaps, shaped.ids, strict=True) if at not in secret]
-        shaped.gaps, shaped.ids = [at for at, _ in kept], [each for _, each in kept]
-        shaped.readings = {at: x for at, x in shaped.readings.items() if at.place not in secret}
 
 
 def _resource(attempt: Attempt) -> Hashable:

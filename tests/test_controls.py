@@ -1,0 +1,37 @@
+"""What a drill runs before it reports a changed value. Each test replays one trial."""
+
+from drilling import drillkit
+from known_answers import KNOWN
+
+
+def replay(case, point, tmp_path):
+    options = ["--kill", point, "--runtime", "process", "--seed", 1]
+    done = drillkit("replay", KNOWN[case].folder, *options, out=tmp_path)
+    print(done.output)
+    return done
+
+
+def test_a_paused_control_shows_that_lost_time_alone_changes_a_value(tmp_path):
+    point = "applied:issue:api:POST:/permits"
+    done = replay("elapsed-seconds", f"{point}+late", tmp_path)
+    assert done.status == 0
+    paused = done.history(done.results["baselines"][-1])
+    assert (paused["trial"]["pause_at"], len(paused["lives"])) == (point, 1)
+    assert paused["lives"][0]["result"]["elapsed_seconds"] > 0
+    assert "state:elapsed_seconds" in [mask["where"] for mask in done.results["masks"]]
+
+
+def test_a_paused_control_does_not_excuse_a_value_that_the_kill_lost(tmp_path):
+    done = replay("sync-window", "before:plan_next", tmp_path)
+    assert done.found() == [("changed-effect", "not-repeatable")]
+    assert any(done.history(x)["trial"]["pause_at"] for x in done.results["baselines"])
+    (finding,) = done.results["findings"]
+    assert "another time than api/exports:to" in finding["what"]
+    assert [row["mark"] for row in finding["evidence"]["effects"]] == ["same", "changed"]
+
+
+def test_a_value_that_varies_is_damage_only_where_repeats_leave_its_form(tmp_path):
+    assert replay("ticket-triage-ok", "before:assign", tmp_path / "ok").status == 0
+    done = replay("ticket-triage", "before:assign", tmp_path / "faulty")
+    assert done.found() == [("outcome-diverged", "not-repeatable")]
+    assert '"FAILED"' in done.results["findings"][0]["what"]
