@@ -93,7 +93,7 @@ sample: install
 	out=$$(mktemp -d) && mkdir -p reports/sample && \
 	{ $(BIN)/drillkit run scenarios/refunds/faulty.yaml --seed 7 --out "$$out"; [ $$? = 1 ]; } && \
 	sed 's|$(CURDIR)/||' "$$out/report.html" >reports/sample/report.html && rm -r "$$out"
-	chromium --headless --no-sandbox --hide-scrollbars --window-size=1104,1040 \
+	chromium --headless --no-sandbox --hide-scrollbars --window-size=1104,1130 \
 		--host-resolver-rules='MAP * ~NOTFOUND' --screenshot=reports/sample/report.png \
 		reports/sample/report.html
 

@@ -83,16 +83,15 @@ def test_a_body_has_digests(plain):
     assert hashlib.sha256(b"report").hexdigest().startswith(plain.attempts[-1].digests["sha256"])
 
 
-@pytest.mark.parametrize(("shared", "at_the_other"), [(False, "applied"), (True, "replayed")])
-def test_each_host_has_its_own_keys_and_items(start, shared, at_the_other):
+def test_hosts_share_their_items_but_not_their_keys(start):
     routes = [{"path": "/records", "remember": True}]
-    api = start(hosts=HOSTS, idempotency="stripe", routes=routes, hosts_share_data=shared)
+    api = start(hosts=HOSTS, idempotency="stripe", routes=routes)
     write = {"json": {"patient": 17}, "headers": {"Idempotency-Key": "k"}}
     api.send_to(HOSTS[0], **write)
-    assert len(api.send_to(HOSTS[1], "GET").json()) == shared
+    assert len(api.send_to(HOSTS[1], "GET").json()) == 1
     for host in HOSTS:
         api.send_to(host, **write)
-    assert api.dispositions == ["applied", "read", "replayed", at_the_other]
+    assert api.dispositions == ["applied", "read", "replayed", "applied"]
     assert [x.metadata.get("host") for x in api.attempts] == [HOSTS[0], None, *HOSTS]
 
 

@@ -56,8 +56,7 @@ def gate(
 
         from drillkit.gate.gate import Terms, run_gate
         from drillkit.report.files import write_reports
-        from drillkit.report.sarif import SARIF
-        from drillkit.store.folder import JUNIT, SUMMARY
+        from drillkit.store.folder import JUNIT, SARIF, SUMMARY
 
         choices = drilling.with_history(choices)
         options = drilling.options_for("gate", choices.pop("out"), choices)

@@ -18,7 +18,6 @@ from drillkit.records.events import Listener
 from drillkit.records.gate import Entry, Gate, Status
 from drillkit.records.results import Results
 from drillkit.records.wording import count, listing
-from drillkit.report.sarif import SARIF
 from drillkit.scenario.policy import Policy, load_policy, usual_policy
 from drillkit.store.folder import ResultFolder
 
@@ -78,7 +77,6 @@ class _Run:
             known = _known_from(terms.since) if terms.since else ()
         finally:  # The earlier result may be the one in this folder.
             ResultFolder(options.out).forget_earlier_gate()
-            (options.out / SARIF).unlink(missing_ok=True)
         self._policy_file = terms.policy or usual_policy()
         policy = load_policy(self._policy_file) if self._policy_file else Policy()
         self._rules = Rules(policy, self._started.date(), known)

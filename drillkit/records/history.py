@@ -249,6 +249,9 @@ SCHEMA = "(schema)"
 INTERIM_CUT = "rows and files between later steps (too much to read)"
 """In `uncompared`: the trial's `interim` stops early."""
 
+ROUTE = "route"
+"""In an attempt's metadata, the index of the route with a `when` that it took."""
+
 SET = "$set"
 """In a state, the one key of an object that holds a set's members."""
 

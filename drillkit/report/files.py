@@ -12,13 +12,14 @@ from drillkit.report import html
 from drillkit.report.index import IndexRow, row_for
 from drillkit.report.junit import junit
 from drillkit.report.markdown import summary
-from drillkit.report.sarif import SARIF, sarif
+from drillkit.report.sarif import sarif
 from drillkit.store.folder import (
     AUDIT,
     GATE,
     INDEX,
     JUNIT,
     RESULTS,
+    SARIF,
     SUMMARY,
     ResultFolder,
     replace_file,

@@ -12,8 +12,6 @@ from drillkit.records.source import SourceLine
 from drillkit.report.gate_words import in_full
 from drillkit.report.text import printable
 
-SARIF = "drillkit.sarif"
-
 _Json = dict[str, Any]
 _LEVELS = {None: "error", "known": "warning", "waived": "note"}
 _RULES = {

@@ -74,7 +74,6 @@ class HttpService(NetworkService):
     idempotency_header: str = "Idempotency-Key"
     idempotency_field: Annotated[str, Field(min_length=1)] | None = None
     idempotent_methods: Many[Method] = ("PUT", "DELETE")
-    hosts_share_data: bool = False
     routes: Many[Route] = ()
     forward: HttpUrl | None = None
     forward_to: str | None = None

@@ -22,6 +22,7 @@ from drillkit.records.swaps import Contract
 RESULTS, REPORT, CONTRACT = "results.json", "report.html", "contract.json"
 AUDIT, REDUCERS = "audit.json", "reducers.html"
 GATE, JUNIT, SUMMARY, INDEX = "gate.json", "junit.xml", "summary.md", "index.html"
+SARIF = "drillkit.sarif"
 REPORTS, DATABASE = Path("reports"), "drillkit.db"
 HISTORIES, CASSETTES, PROGRESS = "histories", "cassettes", "unfinished-drill.json"
 _OWN_HISTORY = re.compile(r"(baseline|control|trial|study)-\d+.*\.json")
@@ -88,7 +89,7 @@ class ResultFolder:
         if earlier:
             own += [REDUCERS, *[CONTRACT] * self._had_a_swap()]
         if (self.path / GATE).exists():
-            own += [GATE, JUNIT, SUMMARY]
+            own += [GATE, JUNIT, SUMMARY, SARIF]
         for file in (*(self.path / name for name in own), *earlier):
             file.unlink(missing_ok=True)
 
@@ -102,7 +103,7 @@ class ResultFolder:
                 ResultFolder(each).forget_earlier_drill()
         if (self.path / HISTORIES).is_dir():
             self.forget_earlier_drill()
-        for name in (GATE, REPORT, JUNIT, SUMMARY):
+        for name in (GATE, REPORT, JUNIT, SUMMARY, SARIF):
             (self.path / name).unlink(missing_ok=True)
 
     def is_free(self) -> bool:

@@ -13,7 +13,7 @@ from drillkit.scenario.services import HttpService
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.world.bodies import read_whole
 from drillkit.world.content import content_of
-from drillkit.world.http_service import key_scope, realm_of
+from drillkit.world.http_service import key_scope
 from drillkit.world.ledger import Applied, Ledger
 from drillkit.world.request import Request
 
@@ -45,7 +45,7 @@ class Forwarder:
         headers = _passed(incoming.headers)
         if key := headers.get(self._spec.idempotency_header):
             # A sandbox outlasts the trial, and must not know its keys from the one before.
-            own = ascii((key, realm_of(self._spec, request)))
+            own = ascii((key, request.host))
             headers[self._spec.idempotency_header] = str(uuid.uuid5(self._salt, own))
         url = URL(self._base + incoming.rel_url.raw_path_qs, encoded=True)
         try:

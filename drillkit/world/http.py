@@ -9,7 +9,7 @@ from aiohttp import BasicAuth, web
 from pydantic import JsonValue
 
 from drillkit.records.digests import digests_of
-from drillkit.records.history import Attempt, Disposition
+from drillkit.records.history import ROUTE, Attempt, Disposition
 from drillkit.records.limits import MAX_HEADER_BYTES, MAX_HEADERS
 from drillkit.scenario.services import HttpService, Route
 from drillkit.scenario.templates import as_text, field_of
@@ -17,7 +17,7 @@ from drillkit.world.bodies import read_whole
 from drillkit.world.content import body_of, fields_of
 from drillkit.world.forwarding import Forwarder
 from drillkit.world.headers import telling_headers
-from drillkit.world.http_service import Reply, Service, realm_of
+from drillkit.world.http_service import Reply, Service
 from drillkit.world.intent import acts_in_a_get, read_in_a_post
 from drillkit.world.ledger import Origin
 from drillkit.world.request import Item, Request
@@ -84,7 +84,7 @@ class HttpStandIn(WebStandIn):
         is_read = bool(guess) or _is_read(request, route)
         metadata: Item = {"taken_for": guess} if guess else {} if is_read else request.metadata
         if route and route.when:
-            metadata["route"] = spec.routes.index(route)
+            metadata[ROUTE] = spec.routes.index(route)
         attempt = Attempt(
             service=self._name,
             method=request.method,
@@ -104,7 +104,7 @@ class HttpStandIn(WebStandIn):
             # The server behind applies it even if the sender is killed meanwhile.
             response: web.StreamResponse = await self._site.attend(passing)
             return response
-        service = ledger.memory(f"{self._name}@{realm_of(spec, request)}", lambda: Service(spec))
+        service = ledger.memory(self._name, lambda: Service(spec))
         reply = (
             service.read(request, found, bool(guess)) if is_read else service.write(request, found)
         )

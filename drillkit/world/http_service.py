@@ -33,23 +33,16 @@ def _error(status: int, kind: str, message: str, disposition: Disposition) -> Re
     return Reply(status, {"error": {"type": kind, "message": message}}, disposition)
 
 
-def realm_of(spec: HttpService, request: Request) -> str:
-    """A host that knew another's keys and items would hide a write that went to both."""
-    return "" if spec.hosts_share_data else request.host or ""
-
-
 def key_scope(spec: HttpService, request: Request) -> tuple[str, ...]:
     """What makes two keys the same. Empty where a key protects nothing."""
     if spec.idempotency == "none" or request.key is None:
         return ()
     # Stripe's keys are one space for the whole account; the IETF draft's belong to a resource.
     resource = () if spec.idempotency == "stripe" else (request.method, request.path)
-    return request.key, realm_of(spec, request), *account_in(request.headers), *resource
+    return request.key, request.host or "", *account_in(request.headers), *resource
 
 
 class Service:
-    """At one host."""
-
     def __init__(self, spec: HttpService) -> None:
         self._spec = spec
         self._by_key: dict[tuple[str, ...], tuple[Request, Reply]] = {}

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.baseline.unused_routes import unused_routes
 from drillkit.judge.explain.advice import on_restarting
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances
@@ -86,6 +87,7 @@ def coverage_notes(
     trusted += [name + x.path for name, spec in apis.items() for x in spec.routes if x.read]
     if trusted:
         yield f"The scenario's word is taken that {listing(trusted, 12)} can safely run twice."
+    yield from unused_routes(baselines, scenario)
     if scenario.target.server and baselines[0].last.result is None:
         yield "No reply of the server was compared. Name one under `server.outcome`."
     if asked_again := [each.title for each in trials if each.repeated_approvals]:

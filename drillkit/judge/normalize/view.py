@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
 from pydantic import JsonValue
 
@@ -11,7 +12,7 @@ from drillkit.judge.normalize.printed import Printed, lines_of
 from drillkit.judge.normalize.rules import Place, Rules
 from drillkit.judge.normalize.shapes import MASKED, NUMBER, Fact, Shaped, Shaper, canonical
 from drillkit.judge.normalize.vocabulary import Vocabulary
-from drillkit.records.history import CALL, FILE, MAIL, ROW, SET, Attempt, History
+from drillkit.records.history import CALL, FILE, MAIL, ROUTE, ROW, SET, Attempt, History
 from drillkit.records.points import node_of
 
 OUTPUT, PRINTED, STATE = "output", "printed", "state"
@@ -153,9 +154,9 @@ class View:
             return None
         if attempt.method == FILE and self.rules.may_repeat(attempt):
             content = _without_repeated_lines(content)
-        fields: dict[str, JsonValue] = {"body": content}
-        fields = content if isinstance(content, dict) and SET not in content else fields
-        metadata = {f"({name})": value for name, value in attempt.metadata.items()}
+        is_object = isinstance(content, dict) and SET not in content
+        fields = cast(dict[str, JsonValue], content if is_object else {"body": content})
+        metadata = {f"({name})": x for name, x in attempt.metadata.items() if name != ROUTE}
         shaped = self.shaper.shape(fields | metadata, place)
         self._unlink_credentials(shaped, metadata.get(_HEADERS))
         # The path is in the name already, but for what an encoding or a digest in it holds.
