@@ -3,9 +3,10 @@
 import pytest
 from histories import NOW, expect, history, new_id, post, seen
 
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare import matching
 from drillkit.judge.compare.damage import judge
-from drillkit.records.history import Line, TaskRun
+from drillkit.records.history import INTERIM_CUT, Line, TaskRun
 
 CHANGED, DIVERGED, REORDERED = ["changed-effect"], ["outcome-diverged"], ["reordered-effect"]
 
@@ -140,6 +141,15 @@ def test_contents_between_steps_are_free_where_they_vary_or_race():
     assert any("between steps" in mask.what for mask in varying.masks)
     parallel = expect(lambda _: priced(6000, 5999, steps=(1, 1)))
     assert seen(parallel, **priced(0, 5999, steps=(1, 1), life=1)) == []
+
+
+def test_steps_after_a_baselines_last_reading_are_not_judged():
+    def cut(run):
+        return run.model_copy(update={"interim": run.interim[:1], "uncompared": (INTERIM_CUT,)})
+
+    whole = expect(lambda _: priced(6000, 5999))
+    expectation = Expectation([cut(each) for each in whole.baselines], whole.scenario)
+    assert seen(expectation, **priced(6000, 5999, life=1)) == []
 
 
 def test_a_step_that_goes_back_over_lost_work_may_see_later_writes():

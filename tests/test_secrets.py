@@ -229,6 +229,18 @@ def test_a_cassette_holds_no_encoded_secret_that_a_model_repeats(encode, before)
     assert placeholders.restore(recorded) == answer
 
 
+def test_a_secret_of_several_lines_is_in_no_line(project, monkeypatch):
+    declared, found = ("QmFzZTY0LzErMg/declared", "second-line-of-it-77"), "MIIEvQIBADANBg/found+1"
+    monkeypatch.setenv("SIGNING", "\n".join(declared))
+    write_project(project, scenario_yaml="target: {command: python x.py, pass_env: [SIGNING]}")
+    key = ["-----BEGIN PRIVATE KEY-----", found, "-----END PRIVATE KEY-----"]
+    raw = history(
+        undeclared=[post("/key.pem", {"lines": key})], printed=[Line(content=x) for x in declared]
+    )
+    stored = scrubbed(raw, b"key", secrets_of(load_project(project)), {}).model_dump_json()
+    assert not [line for line in (*declared, found) if line in stored]
+
+
 def test_digests_are_dropped_where_the_content_held_a_secret():
     bodies = [{"pin": 1}, {"password": "1234"}, b64(f"by {CORE}")]
     raw = history([post("/a", each, digests=digests_of(b"x")) for each in bodies])

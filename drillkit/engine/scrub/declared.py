@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from drillkit.engine.scrub.names import is_a_word
-from drillkit.engine.scrub.signs import secrets_in, signature_of
+from drillkit.engine.scrub.signs import lines_of, secrets_in, signature_of
 from drillkit.probe.secret_names import SECRET_NAME
 from drillkit.scenario.env_files import read_env_file
 from drillkit.scenario.langgraph_json import read_langgraph_json
@@ -50,7 +50,7 @@ def is_credential(name: str, value: str) -> bool:
 def _parts(secret: str) -> Iterator[str]:
     """Those that a client takes out and sends by themselves, as with a webhook's path."""
     yield from filter(None, (secret.strip(), signature_of(secret)))
-    yield from secrets_in(secret)
+    yield from (*secrets_in(secret), *lines_of(secret))
     yield from map(unquote, _LOGIN.findall(secret))
     yield from filter(_LIKE_A_TOKEN.fullmatch, map(unquote, _END_OF_A_URL.findall(secret)))
 

@@ -66,9 +66,15 @@ class Found(NamedTuple):
 def secrets_in(value: JsonValue) -> Iterator[str]:
     """What is seen to be a secret here. Replacing it everywhere also keeps the links of an id."""
     texts: dict[str, None] = {}
-    yield from _named_in(value, "", texts)
-    for text in texts:
-        yield from _secrets_in_text(text)
+    named = list(_named_in(value, "", texts))
+    for secret in (*named, *(each for text in texts for each in _secrets_in_text(text))):
+        yield from (secret, *lines_of(secret))
+
+
+def lines_of(secret: str) -> list[str]:
+    """Output and files are kept line by line, and a private key has many."""
+    lines = [line.strip() for line in secret.splitlines()]
+    return [line for line in lines if len(line) >= _NO_SETTING] if lines[1:] else []
 
 
 def _named_in(value: JsonValue, name: str, others: dict[str, None]) -> Iterator[str]:
@@ -78,6 +84,8 @@ def _named_in(value: JsonValue, name: str, others: dict[str, None]) -> Iterator[
         for key, item in value.items():
             yield from _named_in(item, name_within(name, key), others)
     elif isinstance(value, list):
+        if any(isinstance(item, str) and item.endswith("PRIVATE KEY-----") for item in value):
+            others["\n".join(map(str, value))] = None
         for item, its_name in zip(value, names_of_items(value, name), strict=True):
             yield from _named_in(item, its_name, others)
     elif named := under_its_name(value, name):

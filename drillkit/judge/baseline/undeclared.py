@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from drillkit.judge.compare.pairs import Comparison
 from drillkit.judge.normalize.shapes import canonical
+from drillkit.records.faults import Fault
 from drillkit.records.history import FILE, History
 from drillkit.records.verdicts import Doubt
 
@@ -20,7 +21,16 @@ def only_undeclared(history: History) -> History:
 
 
 def undeclared_doubts(comparison: Comparison) -> Iterator[Doubt]:
-    subjects = {pair.subject.where: pair.subject for pair in comparison.unequal}
+    histories = comparison.expected.history, comparison.actual.history
+    if histories[1].trial.fault is Fault.NEW_HOST:  # It leaves such files behind by design.
+        return
+    # One run may have left out as too large what the other has read.
+    unread = tuple(f"/{x.rpartition(' (')[0]}/" for each in histories for x in each.uncompared)
+    subjects = {
+        subject.where: subject
+        for subject in (pair.subject for pair in comparison.unequal)
+        if subject.method != FILE or not f"{subject.attempts[0].path}/".startswith(unread)
+    }
     for where, subject in list(subjects.items())[:_MOST_NAMED]:
         path = subject.attempts[0].path.removeprefix("/")
         folder = path.rpartition("/")[0]

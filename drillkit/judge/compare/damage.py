@@ -23,7 +23,7 @@ from drillkit.judge.explain.fault_advice import FAULT_ADVICE
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, OUTPUT, PRINTED, STATE, Subject, grouped
-from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, Ending, History
+from drillkit.records.history import CALL, FILE, MAIL, ROW, SCHEMA, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 from drillkit.records.wording import brief, times
@@ -107,6 +107,9 @@ class _Examiner:
             verb = _VERBS.get(extra.method, "was applied")
             what = f"{operation} {verb} {times(len(now[operation]))}"
             what += f"; with no kill, {times(len(before[operation]))}."
+            if extra.where.endswith(SCHEMA):
+                what = f"{extra.where} has a definition that it lacks with no kill: "
+                what += f"{brief(extra.value)}."
             if extra.method == FILE:
                 cause, node = self._restart or Cause.FILE_REWRITTEN, extra.node
             elif extra.method == ROW:

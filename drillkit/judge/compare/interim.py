@@ -8,6 +8,7 @@ from drillkit.judge.compare.differences import Difference, closest, unlike
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.normalize.steps import parallel_steps, redone_tasks, steps_of
 from drillkit.judge.normalize.view import Subject, View, grouped
+from drillkit.records.history import INTERIM_CUT
 from drillkit.records.points import node_of
 
 
@@ -27,6 +28,14 @@ class Interim:
             node_of(x.name) for life in lives for step in parallel_steps(life) for x in step
         }
         runs = [self._versions(view) for view in baselines]
+        cut = [
+            run
+            for run, x in zip(runs, baselines, strict=True)
+            if INTERIM_CUT in x.history.uncompared
+        ]
+        self._end = min(map(_last_steps, cut), default=None)
+        """Past these steps, some baseline has no readings."""
+        runs = [[each for each in run if self._is_read(each)] for run in runs]
         counts: defaultdict[tuple[str, str], int] = defaultdict(int)
         for run in runs:
             for key in {(x.subject.where, x.subject.shape) for x in run if x.is_judged}:
@@ -43,7 +52,7 @@ class Interim:
         self._by_node = {(x.subject.node, x.subject.shape) for run in runs for x in run}
 
     def broken_by(self, view: View) -> Iterator[Pair]:
-        versions = self._versions(view)
+        versions = list(filter(self._is_read, self._versions(view)))
         # What the killed life left, such as half a file, shows in the first reading after it.
         leftovers = {x.subject.where for x in versions if x.is_first} - self._usual.keys()
         free = self._unsteady | leftovers
@@ -55,11 +64,14 @@ class Interim:
                 yield self._wrong(own)
         shapes = {each.shape for each in (*(x.subject for x in versions), *view.effects)}
         # Readings may stop early, so only those before the last one can be missed.
-        last = max((each.steps for each in versions), default=[])
+        last = _last_steps(versions)
         for usual, steps, *_ in self._demanded:
             if steps < last and usual.shape not in shapes:
                 words = f"never has the content that {usual.node} gives it with no kill"
                 yield Pair(usual, None, "missing", (_difference(usual, words),), is_interim=True)
+
+    def _is_read(self, version: _Version) -> bool:
+        return self._end is None or version.steps < self._end
 
     def _wrong(self, own: Subject) -> Pair:
         def differences(usual: Subject, actual: Subject) -> list[Difference]:
@@ -91,6 +103,10 @@ class Interim:
                 is_judged = is_alone and id(task) not in behind
                 versions.append(_Version(subject, steps_of(task), is_judged, id(task) in firsts))
         return versions
+
+
+def _last_steps(versions: Sequence[_Version]) -> list[int]:
+    return max((each.steps for each in versions), default=[])
 
 
 def _difference(subject: Subject, words: str) -> Difference:

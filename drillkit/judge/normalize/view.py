@@ -156,9 +156,9 @@ class View:
             content = _without_repeated_lines(content)
         is_object = isinstance(content, dict) and SET not in content
         fields = cast(dict[str, JsonValue], content if is_object else {"body": content})
-        metadata = {f"({name})": x for name, x in attempt.metadata.items() if name != ROUTE}
-        shaped = self.shaper.shape(fields | metadata, place)
-        self._unlink_credentials(shaped, metadata.get(_HEADERS))
+        fields = fields | {f"({x})": value for x, value in attempt.metadata.items() if x != ROUTE}
+        shaped = self.shaper.shape(fields, place)
+        self._unlink_credentials(shaped, fields.get(_HEADERS))
         # The path is in the name already, but for what an encoding or a digest in it holds.
         spelled_out = self.shaper.part(attempt.path, place.key("(path)"), shaped)
         if spelled_out not in (path, MASKED) and isinstance(shaped.shape, dict):
