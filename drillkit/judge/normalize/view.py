@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import cast
 
 from pydantic import JsonValue
 
@@ -141,8 +140,7 @@ class View:
         return Subject(where, value, self.shaper.shape(value, Place.of(where)), [])
 
     def _line(self, line: Printed) -> Subject:
-        value = line.content if isinstance(line.content, dict) else {"text": line.content}
-        shaped = self.shaper.shape(value, Place.of(PRINTED))
+        shaped = self.shaper.shape(_as_fields(line.content, "text"), Place.of(PRINTED))
         return Subject(PRINTED, line.content, shaped, [], is_optional=not line.is_result)
 
     def effect(self, attempt: Attempt) -> Subject | None:
@@ -154,9 +152,8 @@ class View:
             return None
         if attempt.method == FILE and self.rules.may_repeat(attempt):
             content = _without_repeated_lines(content)
-        is_object = isinstance(content, dict) and SET not in content
-        fields = cast(dict[str, JsonValue], content if is_object else {"body": content})
-        fields = fields | {f"({x})": value for x, value in attempt.metadata.items() if x != ROUTE}
+        metadata = {f"({x})": value for x, value in attempt.metadata.items() if x != ROUTE}
+        fields = _as_fields(content, "body") | metadata
         shaped = self.shaper.shape(fields, place)
         self._unlink_credentials(shaped, fields.get(_HEADERS))
         # The path is in the name already, but for what an encoding or a digest in it holds.
@@ -221,6 +218,10 @@ def grouped(
     for effect in effects:
         groups[key(effect)].append(effect)
     return groups
+
+
+def _as_fields(value: JsonValue, name: str) -> dict[str, JsonValue]:
+    return value if isinstance(value, dict) and SET not in value else {name: value}
 
 
 def _resource(attempt: Attempt) -> Hashable:
