@@ -15,6 +15,7 @@ from drillkit.judge.compare.differences import Difference
 from drillkit.judge.compare.interim import Interim
 from drillkit.judge.compare.order import Order
 from drillkit.judge.compare.pairs import Comparison, Pair, compare
+from drillkit.judge.normalize.ids import Reader
 from drillkit.judge.normalize.rules import Allowance, Rule, Rules
 from drillkit.judge.normalize.shapes import MASKED, canonical
 from drillkit.judge.normalize.view import PRINTED, THREAD, View
@@ -40,20 +41,21 @@ class Expectation:
     def __init__(self, baselines: Sequence[History], scenario: Scenario) -> None:
         self.scenario, self.baselines, self.baseline = scenario, tuple(baselines), baselines[0]
         self.vocabulary = Vocabulary.learn(baselines)
+        self._readers = [Reader(self.vocabulary, each) for each in baselines]
+        self._last_views: list[View] = []
         self.rules = Rules.of(scenario)
-        if self.rules.margins:
-            self.rules = self.rules.anchored(self._view(self.baseline).shaper.measures)
+        self._anchor_margins()
         self._doubts: dict[str, Doubt] = {}
         self._varying: dict[str, Allowance] = {}
-        views = [self._view(each) for each in baselines]
+        views = self._views(self.rules)
         # A set may come back from a checkpoint as a list in any order.
         sets = {place for view in views for place in view.shaper.set_places}
         self.rules = self.rules.adding(dict.fromkeys(sets, _UNORDERED))
         self._sorted_by_id = _sorted_in_all(views)
-        self._reconcile(baselines[1:])
+        self._reconcile()
+        self.view, *_ = views = self._views(self.rules)
         if not (self._doubts or scenario.checks) and _masks_hide_everything(self.view):
             self._doubts[""] = _ALL_MASKED
-        views = [self.view, *map(self._view, baselines[1:])]
         self.order, self._claims, self._interim = Order(views), Claims(views), Interim(views)
 
     @functools.cached_property
@@ -81,7 +83,7 @@ class Expectation:
 
     def compare(self, history: History) -> Comparison:
         with _collector_paused():
-            view = self._view(history)
+            view = View(Reader(self.vocabulary, history), self.rules)
             comparison = compare(self.view, view).held_to(self._claims.broken_by(view))
             comparison.suspected.extend(self._interim.broken_by(view))
             return comparison
@@ -100,36 +102,40 @@ class Expectation:
         form = self._claims.in_words(place) if allowed != _UNORDERED else None
         return f"{allowed.rule}, as runs with no kill do" + f"; it must stay {form}" * bool(form)
 
-    def _view(self, history: History) -> View:
-        return View(history, self.vocabulary, self.rules)
+    def _views(self, rules: Rules) -> list[View]:
+        if not self._last_views or self._last_views[0].rules != rules:
+            self._last_views = [View(reader, rules) for reader in self._readers]
+        return self._last_views
 
-    def _reconcile(self, others: Sequence[History]) -> None:
+    def _anchor_margins(self) -> None:
+        if self.rules.margins:
+            self.rules = self.rules.anchored(View(self._readers[0], self.rules).shaper.measures)
+
+    def _reconcile(self) -> None:
         for _ in range(_ROUNDS):
-            self._allow_sorting_by_id(others)
-            unequal = self._unequal(others, self.rules)
+            self._allow_sorting_by_id()
+            unequal = self._unequal(self.rules)
             before = self._varying.copy()
             for place, allowed in [found for pair in unequal for found in self._explain(pair)]:
                 self._varying[place] = widened(self._varying.get(place), allowed)
             if self._varying == before:
                 break
             self.rules = self.rules.adding(self._varying)
-            if self.rules.margins:  # The items of a list that is now unordered have other places.
-                self.rules = self.rules.anchored(self._view(self.baseline).shaper.measures)
-        self.view = self._view(self.baseline)
+            self._anchor_margins()  # The items of a list that is now unordered have other places.
         self.is_reconciled = not unequal
         for pair in unequal:
             self._doubt_count(pair)
 
-    def _unequal(self, others: Sequence[History], rules: Rules) -> list[Pair]:
-        first, *rest = (View(each, self.vocabulary, rules) for each in (self.baseline, *others))
+    def _unequal(self, rules: Rules) -> list[Pair]:
+        first, *rest = self._views(rules)
         return [pair for view in rest for pair in compare(first, view).unequal]
 
-    def _allow_sorting_by_id(self, others: Sequence[History]) -> None:
+    def _allow_sorting_by_id(self) -> None:
         """A list that is sorted by random ids has a random order, however faithful the run."""
 
         def differences(places: set[str]) -> int:
             rules = self.rules.adding(dict.fromkeys(places, _UNORDERED))
-            return sum(len(pair.differences) for pair in self._unequal(others, rules))
+            return sum(len(pair.differences) for pair in self._unequal(rules))
 
         needed = self._sorted_by_id - self.rules.learned.keys()
         fewest = differences(needed) if needed else 0

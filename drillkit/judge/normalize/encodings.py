@@ -12,14 +12,15 @@ from drillkit.records.tokens import UUID
 # Random bytes read as text of these lengths less than once in a million times.
 _SHORTEST_TEXT, _SHORTEST_TEXT_IN_BINARY = 16, 24
 _MOST_LAYERS = 4
-_RUN = re.compile(r"[A-Za-z0-9+/_-]{22,}={0,2}")
+_SHORTEST_RUN = 22
+_RUN = re.compile(rf"[A-Za-z0-9+/_-]{{{_SHORTEST_RUN},}}={{0,2}}")
 # A run may have taken in a path or a prefix, as in `/events/…` or `evt_…`.
 _JOINTS = (re.compile(r"(/)"), re.compile(r"([_-])"), re.compile(r"([/_-])"))
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _PERCENT = re.compile(r"%[0-9A-Fa-f]{2}")
 _TEXT_IN_BINARY = re.compile(rb"[ -~]{%d}" % _SHORTEST_TEXT_IN_BINARY)
 _NOT_TEXT = re.compile(rb"[^ -~]+")
-_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
+_ZLIB_OR_GZIP, _ZLIB_AND_GZIP_STARTS = 32 + zlib.MAX_WBITS, (b"\x78", b"\x1f\x8b")
 # What stands for an id, a time, an encoding or a masked value in a shape.
 _LIKE_A_MARKER = re.compile(
     r"<(?=\\*(?:id>|clock[^>]*>|number>|masked>|absent>|/?base64>|/?hex>|(?:md5|sha\d+) of ))"
@@ -38,37 +39,35 @@ def decoded(text: str, layers: int = _MOST_LAYERS) -> str:
 
 
 def _opened(run: str, layers: int) -> str:
-    if UUID.fullmatch(run):
-        return run
-    if whole := _content(run, layers):
-        return whole
-    for joints in _JOINTS:
-        pieces = joints.split(run)
-        opened = [_content(piece, layers) or piece for piece in pieces] if pieces[1:] else pieces
-        if opened != pieces:
-            return "".join(opened)
-    return _content(run, layers, may_be_binary=True) or run
-
-
-def _content(run: str, layers: int, may_be_binary: bool = False) -> str | None:
     name, data = _bytes(run)
-    if len(data) < _SHORTEST_TEXT:
-        return None
-    with contextlib.suppress(zlib.error):
-        unpacker = zlib.decompressobj(_ZLIB_OR_GZIP)
-        unpacked = unpacker.decompress(data, MAX_COMPARED_BYTES)
-        data = unpacked if unpacker.eof else data
-    text = data.decode(errors="surrogateescape")
-    if not "".join(text.split()).isprintable():
-        if not (may_be_binary and _TEXT_IN_BINARY.search(data)):
-            return None
+    if (text := _as_text(data)) is None:
+        for joints in _JOINTS if name == "base64" else ():
+            pieces = joints.split(run)
+            if pieces[1:] and any(_as_text(_bytes(piece)[1]) for piece in pieces):
+                return "".join(_opened(piece, layers) for piece in pieces)
+        if not _TEXT_IN_BINARY.search(data):
+            return run
         text = _NOT_TEXT.sub(lambda x: b" [%s] " % x[0].hex(" ").encode(), data).decode()
     return f"<{name}>{decoded(text, layers - 1)}</{name}>"
 
 
+def _as_text(data: bytes) -> str | None:
+    text = data.decode(errors="surrogateescape")
+    return text if len(data) >= _SHORTEST_TEXT and "".join(text.split()).isprintable() else None
+
+
 def _bytes(run: str) -> tuple[str, bytes]:
-    with contextlib.suppress(ValueError):
-        if _HEX.fullmatch(run):
-            return "hex", b"" if run.isdigit() else bytes.fromhex(run)
-        return "base64", base64.urlsafe_b64decode(run + "==")
-    return "", b""
+    """The name of its encoding, and what it holds."""
+    if len(run) < _SHORTEST_RUN or run.isdigit() or UUID.fullmatch(run):
+        return "", b""
+    name = "hex" if _HEX.fullmatch(run) else "base64"
+    try:
+        data = bytes.fromhex(run) if name == "hex" else base64.urlsafe_b64decode(run + "==")
+    except ValueError:
+        return name, b""
+    if data.startswith(_ZLIB_AND_GZIP_STARTS):
+        with contextlib.suppress(zlib.error):
+            unpacker = zlib.decompressobj(_ZLIB_OR_GZIP)
+            unpacked = unpacker.decompress(data, MAX_COMPARED_BYTES)
+            data = unpacked if unpacker.eof else data
+    return name, data

@@ -30,11 +30,13 @@ class Reader:
     """Splits the texts of one history into a template, and the ids and times that fill it."""
 
     def __init__(self, vocabulary: Vocabulary, history: History) -> None:
+        self.history = history
         self._constants, self._shapes = vocabulary.constants, vocabulary.shapes
         self._clock = replace(clock_of(history), offsets=vocabulary.offsets)
         self._stamps, self._floats = vocabulary.stamps, vocabulary.floats
         self._plain, self._checksums = vocabulary.plain, vocabulary.checksums_in(history)
         self._cache: dict[str, Text] = {}
+        self._outlines: dict[str, str] = {}
         self._url_safe: set[str] = set()
         if any(alphabet == URL_SAFE for alphabet, _ in self._shapes):
             texts = (self._masked(decoded(x)) for x in {*texts_of(history)} - self._plain)
@@ -59,7 +61,10 @@ class Reader:
         """The template with no encoding or digest spelled out, for a name."""
         if text in self._plain:
             return escaped(text)
-        return "".join(part for part, _ in self._parts(self._masked(escaped(text))))
+        if text not in self._outlines:
+            parts = self._parts(self._masked(escaped(text)))
+            self._outlines[text] = "".join(part for part, _ in parts)
+        return self._outlines[text]
 
     def split_number(self, number: float) -> Text | float:
         """The number, unless it is a time or an id."""

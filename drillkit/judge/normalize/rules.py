@@ -117,6 +117,8 @@ class Rules:
         return nearest if abs(nearest - number) <= slack else number
 
     def at(self, place: Place) -> Allowance | None:
+        if not (self.learned or self.declared):
+            return None
         learned = filter(None, map(self.learned.get, place))
         found = max(learned, key=lambda each: each.rule.width, default=None)
         if found and found.rule is Rule.IGNORED:

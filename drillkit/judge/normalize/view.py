@@ -10,8 +10,7 @@ from drillkit.judge.normalize.ids import ID, Reader
 from drillkit.judge.normalize.printed import Printed, lines_of
 from drillkit.judge.normalize.rules import Place, Rules
 from drillkit.judge.normalize.shapes import MASKED, NUMBER, Fact, Shaped, Shaper, canonical
-from drillkit.judge.normalize.vocabulary import Vocabulary
-from drillkit.records.history import CALL, FILE, MAIL, ROUTE, ROW, SET, Attempt, History
+from drillkit.records.history import CALL, FILE, MAIL, ROUTE, ROW, SET, Attempt
 from drillkit.records.points import node_of
 
 OUTPUT, PRINTED, STATE = "output", "printed", "state"
@@ -88,9 +87,9 @@ Address = tuple[str, str, str]
 
 
 class View:
-    def __init__(self, history: History, vocabulary: Vocabulary, rules: Rules) -> None:
-        self.history, self.rules = history, rules
-        self._reader = Reader(vocabulary, history)
+    def __init__(self, reader: Reader, rules: Rules) -> None:
+        self._reader, self.rules = reader, rules
+        self.history = history = reader.history
         self.shaper = Shaper(self._reader, rules)
         self._same_as: dict[str, str] = {}
         self.credential_places: set[str] = set()

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from drillkit.judge.baseline.claims import Claims
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.variation import widened
+from drillkit.judge.normalize.ids import Reader
 from drillkit.judge.normalize.rules import Allowance, Place, Rule
 from drillkit.judge.normalize.shapes import MASKED, canonical
 from drillkit.judge.normalize.view import View
@@ -75,7 +76,7 @@ class Sides:
         return list(dict.fromkeys([*self.old.masks, *self.new.masks, *tools]))
 
     def read(self, history: History) -> Run:
-        return Run(View(history, self._vocabulary, self._rules))
+        return Run(View(Reader(self._vocabulary, history), self._rules))
 
     def run_on(self, new: bool, draw: int) -> Run:
         """The run on one side alone that got the same first answers, or else any."""
