@@ -62,7 +62,8 @@ class Waiting:
 inner = StateGraph(MessagesState).add_node(plain).add_node("never", plain).add_edge(START, "plain")
 tools = ToolNode([refund, of_a_library("held")])
 nodes = [("inner", inner.compile()), ("waiting", Waiting()), ("tools", tools)]
-graph = StateGraph(MessagesState).add_sequence(nodes).add_edge(START, "inner").compile()
+builder = StateGraph(MessagesState).add_sequence(nodes)  # add
+graph = builder.add_edge(START, "inner").compile()
 
 async def main():
     await graph.ainvoke({"messages": []})  # invoke
@@ -122,20 +123,21 @@ def test_nodes_and_tools_are_known_whether_or_not_they_ran(folder, cold_and_warm
     for life in (history.last for history in cold_and_warm):
         assert {node: marked(folder, source) for node, source in life.definitions.items()} == {
             **{node: [node] for node in ("plain", "mail", "waiting")},
-            **{node: ["invoke"] for node in ("inner", "tools")},
+            **{node: ["add"] for node in ("inner", "tools")},
         }
         assert life.tools_offered == ("bound", "held", "refund", "spare")
         assert life.runs[0].nodes == ("inner", "waiting", "tools", "plain", "never")
 
 
-def test_a_prebuilt_node_of_a_graph_target_is_put_where_the_graph_was_compiled(project):
+def test_a_prebuilt_node_of_a_graph_target_is_put_where_it_was_added(project):
     program = """
         from langchain_core.runnables import RunnablePassthrough
-        builder = StateGraph(dict).add_node("idle", RunnablePassthrough())
-        graph = builder.add_edge(START, "idle").compile()  # compile
+        builder = StateGraph(dict).add_node("idle", RunnablePassthrough())  # add
+        graph = builder.add_edge(START, "idle").compile()
+        StateGraph(dict).add_node("idle", RunnablePassthrough()).add_edge(START, "idle").compile()
     """
     (history,) = record(graph_project(project, program), ())
-    assert marked(project, history.last.definitions["idle"]) == ["compile"]
+    assert marked(project, history.last.definitions["idle"]) == ["add"]
 
 
 def test_what_is_installed_in_the_folder_is_not_the_users(monkeypatch):

@@ -6,13 +6,14 @@ than checkpointer classes covers every checkpointer, however it was made.
 
 import contextlib
 import functools
+import itertools
 import sys
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
 from .core import Probe, Task, current_task
-from .langgraph_run import Registry, Run, compiled_at, describe_state
+from .langgraph_run import Registry, Run, added_at, describe_state
 from .langgraph_saves import AsyncSaves, ThreadSaves, intercept
 
 _SEAMS = {
@@ -137,15 +138,17 @@ def _unwatched(probe: Probe, task: Any) -> contextlib.nullcontext[None]:
 
 
 def attach_to_builders(probe: Probe, module: Any) -> None:
-    compile_graph = module.StateGraph.compile
+    add_node = module.StateGraph.add_node
 
-    @functools.wraps(compile_graph)
-    def compile_and_note(*args: Any, **options: Any) -> Any:
-        graph = compile_graph(*args, **options)
-        compiled_at[frozenset(graph.nodes)] = probe.sources.stack()[:1]
-        return graph
+    @functools.wraps(add_node)
+    def add_and_note(builder: Any, /, *args: Any, **options: Any) -> Any:
+        before = len(builder.nodes)
+        result = add_node(builder, *args, **options)
+        for name in itertools.islice(reversed(builder.nodes), len(builder.nodes) - before):
+            added_at[name, id(builder.nodes[name].runnable)] = probe.sources.stack()[:1]
+        return result
 
-    module.StateGraph.compile = compile_and_note
+    module.StateGraph.add_node = add_and_note
 
 
 def _hook_streams(probe: Probe, module: Any) -> None:

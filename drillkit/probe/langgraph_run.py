@@ -11,14 +11,15 @@ from .core import Probe, Task, label
 from .langgraph_saves import Save, SaveMethod, Saves
 from .plain import plain
 from .sources import Stack
+from .tools import is_a_schema
 
 _START = "__start__"
 _MOST_WRAPPERS = 4
 GUARD = "drillkit_guard"
 _FIELD_NAMES = {"__end__": "return value", "__root__": "value"}
 
-compiled_at: dict[frozenset[str], Stack] = {}
-"""By the names of a graph's nodes."""
+added_at: dict[tuple[str, int], Stack] = {}
+"""By a node's name and the id of its runnable."""
 
 
 class Registry:
@@ -52,11 +53,8 @@ class Run:
         graph = self.thread, settings.get("checkpoint_ns", "")
         self.number = registry.graphs.setdefault(graph, len(registry.graphs))
         self._name = "" if loop.is_nested else self._probe.number("run", self._prefix + "run")
-        self._caller: Stack = (
-            self._probe.sources.stack()[:1]
-            or (self.outer._caller if self.outer else ())
-            or compiled_at.get(frozenset(loop.nodes), ())  # as for a `graph:` target
-        )
+        outer_caller: Stack = self.outer._caller if self.outer else ()
+        self._caller: Stack = self._probe.sources.stack()[:1] or outer_caller
         self._step: int | None = None
         self._step_tasks: list[str] = []
         self._interrupted: list[str] = []
@@ -114,7 +112,7 @@ class Run:
             self._probe.tell("subgraph", nodes=nodes)
         for node in loop.nodes.values():
             if type(tools := getattr(node.bound, "tools_by_name", None)) is dict:
-                self._probe.offer(tools)
+                self._probe.offer(name for name, tool in tools.items() if not is_a_schema(tool))
 
     def _turned_away(self, error: BaseException) -> None:
         """A program may catch that, as when it passes None first and its input on an error."""
@@ -171,7 +169,7 @@ class Run:
         return begun
 
     def _definition(self, task: Any) -> Stack:
-        """A prebuilt node has none of the user's, so the line that called its graph stands in."""
+        """A prebuilt node has none of the user's, so the line that added it stands in."""
         runnable = task.proc
         for _ in range(_MOST_WRAPPERS):  # sequences, and what `with_retry` and its kin make
             parts = getattr(runnable, "__dict__", {})
@@ -179,7 +177,8 @@ class Run:
                 return found
             steps = parts.get("steps")
             runnable = steps[0] if type(steps) is list else parts.get("bound", parts.get("first"))
-        return self._caller
+        bound = getattr(self.loop.nodes.get(task.name), "bound", None)
+        return added_at.get((task.name, id(bound))) or self._caller
 
     def end(self, task: Any, begun: Task, error: BaseException | None) -> bool:
         """Returns whether the end of this task is a point."""

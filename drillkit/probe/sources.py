@@ -47,9 +47,9 @@ class Sources:
         return tuple(own)[:_MOST_FRAMES] or self._carried.get()
 
     @contextlib.contextmanager
-    def carrying(self) -> Iterator[None]:
+    def carrying(self, stack: Stack = ()) -> Iterator[None]:
         """For a call that hands its work, with a copy of its context, to a thread or a task."""
-        token = self._carried.set(self.stack())
+        token = self._carried.set(stack or self.stack())
         try:
             yield
         finally:

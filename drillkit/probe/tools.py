@@ -22,6 +22,12 @@ def install(probe: Probe, settings: dict[str, Any]) -> None:
     when_imported("langchain_core.utils.function_calling", tools.watch_bindings)
 
 
+def is_a_schema(tool: Any) -> bool:
+    """`@tool` on a pydantic model, such as `Done`: a model's call of it is read, and not run."""
+    made_of = getattr(tool, "__dict__", {}).get("func")
+    return isinstance(made_of, type) and any(x.__name__ == "BaseModel" for x in made_of.__mro__)
+
+
 class _Tools:
     def __init__(self, probe: Probe, effects: list[str]) -> None:
         self._probe, self._effects = probe, effects
@@ -60,7 +66,7 @@ class _Tools:
 
         @functools.wraps(convert)
         def offer_and_convert(tool: Any, *args: Any, **options: Any) -> Any:
-            if self._base and isinstance(tool, self._base):
+            if self._base and isinstance(tool, self._base) and not is_a_schema(tool):
                 self._probe.offer([tool.name])
             return convert(tool, *args, **options)
 
@@ -79,13 +85,14 @@ class _Tools:
             probe.reach("received", place)
         call, outer = f"{os.getpid()}.{next(self._numbers)}", _current_tool.get()
         arguments = self._arguments(tool, tool_input)
-        source = (*self._definition(tool), *probe.sources.stack()) if is_effect else ()
+        source = (*self._definition(tool), *probe.sources.stack())
         facts = {"name": name, "arguments": arguments, "task": task, "within": outer}
-        probe.tell("tool", call=call, source=source, **facts)
+        probe.tell("tool", call=call, source=source if is_effect else (), **facts)
         results: list[Any] = []
         _current_tool.set(name)
         try:
-            yield results
+            with probe.sources.carrying(source):  # An async tool runs in a task of its own.
+                yield results
         finally:
             _current_tool.set(outer)
         if getattr(results[0], "status", None) != "error":
