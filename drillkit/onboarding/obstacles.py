@@ -81,7 +81,8 @@ class Obstacles:
             self._other_answers[node] = others
             why = "Answers to interrupts; the first that fits is given. Check that each means yes."
             if self._draft.append("target", "approvals", item=rule, why=why):
-                yield f"{node or 'it'} asked for an approval"
+                subject = f" of {rule['when']}" if "when" in rule else ""
+                yield f"{node or 'it'} asked for an approval{subject}"
 
     def _answer(self, life: Life) -> Iterator[str]:
         """A node that fails on its answer wants one of another shape."""

@@ -17,6 +17,7 @@ from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
 from drillkit.records.swaps import END, Departure, boundary_in_words
+from drillkit.records.wording import listing
 
 _MAY_DEPEND_ON_TIME = (Cause.KEY_CHANGED, Cause.KEY_CONFLICT)
 
@@ -96,7 +97,7 @@ def describe(
         source=source_of(
             damage, [writer, *nodes] if writer else nodes, history, expectation.baseline
         ),
-        what=damage.what,
+        what=damage.what + _other_effects(cases),
         where=cases[0].where,
         **counsel(damage, circumstances)._asdict(),
         replay=replay,
@@ -105,6 +106,14 @@ def describe(
         evidence=evidence(history, expectation, strict=True),
         departure=cases[0].departure,
     )
+
+
+def _other_effects(cases: list[Case]) -> str:
+    """A cause of the whole run damages whichever effect the kill comes after."""
+    subjects = dict.fromkeys(case.damage.subject for case in cases if case.damage.effect)
+    subjects.pop(cases[0].damage.subject, None)
+    others = [x[0].lower() + x[1:] if x.partition(" ")[0].istitle() else x for x in subjects]
+    return f" Other trials damaged {listing(others)}." if others else ""
 
 
 def _nodes(cases: list[Case]) -> tuple[str, ...]:

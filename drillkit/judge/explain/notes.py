@@ -39,11 +39,6 @@ def trial_notes(
         return
     if cold_because:
         yield f"Lives ran cold, which is slower, because {cold_because}."
-    if not baseline.effects:
-        yield (
-            "No side effect was seen, so this verdict covers only the output and the final "
-            "state. Declare services in a scenario to have effects checked."
-        )
     is_told = any(each.restart_cause == Cause.NO_CHECKPOINTER for each in trials)
     if not is_told and any(run.saver is None for run in baseline.last.runs):
         yield "A graph has no checkpointer, so it starts over after each kill."
@@ -72,6 +67,8 @@ def coverage_notes(
     """What the verdict does not cover."""
     if not trials:
         return
+    if not baselines[0].effects:
+        yield _no_effect(scenario)
     if scenario.target.graph:
         yield (
             "drillkit supplied the checkpointer, the Store and the resume. This verdict covers the "
@@ -95,6 +92,13 @@ def coverage_notes(
             "The server asked again for an approval that it had accepted, after a kill at "
             f"{listing(asked_again)}. Store an answer before accepting it."
         )
+
+
+def _no_effect(scenario: Scenario) -> str:
+    note = "No side effect was seen, so this verdict covers only the output and the final state."
+    if watched := [name for name, spec in scenario.services.items() if spec.kind != "container"]:
+        return f"{note} The baselines had no effect on {listing(watched)}."
+    return f"{note} Declare services in a scenario to have effects checked."
 
 
 def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:
