@@ -6,7 +6,9 @@ from histories import expect, history, post, scenario
 from recording import marked, record
 
 from drillkit.judge.compare.damage import judge
+from drillkit.judge.explain.advice import counsel
 from drillkit.judge.explain.causes import Cause
+from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.explain.findings import Case, describe
 from drillkit.judge.explain.notes import coverage_notes
 from drillkit.judge.judgement import Damage
@@ -126,3 +128,21 @@ def test_init_tells_one_approval_from_the_next(tmp_path):
     asked = [{"action_request": {"action": "send"}, "config": {"allow_accept": True}}]
     life = history(result={"unanswered": asked, "node": "review"}, exit_status=1).last
     assert Obstacles(draft, Code(tmp_path)).clear(life) == ["review asked for an approval of send"]
+
+
+@pytest.mark.parametrize(
+    ("saver", "call", "guard"),
+    [
+        ("SqliteSaver", "`graph.invoke(None if saver.get_tuple(", "`guard.run("),
+        (
+            "AsyncSqliteSaver",
+            "`await graph.ainvoke(None if await saver.aget_",
+            "`await guard.arun(",
+        ),
+    ],
+)
+def test_an_async_checkpointer_is_advised_the_calls_that_it_accepts(saver, call, guard):
+    runs = [history().last.runs[0].model_copy(update={"saver": saver})]
+    case = Circumstances(history(killed=True), expect(lambda _: {"runs": runs}))
+    advice = counsel(Damage(Kind.OUTCOME_DIVERGED, Cause.INPUT_AGAIN, None, "", ""), case)
+    assert (call in advice.fix, advice.guard.startswith(guard)) == (True, True)

@@ -47,6 +47,11 @@ class Circumstances:
         return bool(self.expectation.scenario.target.graph)
 
     @property
+    def saves_asynchronously(self) -> bool:
+        """Such a checkpointer refuses a plain call from its own event loop."""
+        return any((x.saver or "").startswith("Async") for x in self.expectation.baseline.last.runs)
+
+    @property
     def takes_several_inputs(self) -> bool:
         """A server may, although the scenario sends it only one."""
         inputs = Counter(x.thread for x in self.expectation.baseline.last.runs if x.new_input)

@@ -55,7 +55,11 @@ def remedy(damage: Damage, case: Circumstances) -> str:
         calls == _EFFECT and effect and not is_request(effect),
         calls == _KEY and effect and effect.counts_once,
     )
-    return "" if any(misfits) else calls
+    if any(misfits):
+        return ""
+    return (
+        calls.replace("`guard.run(", "`await guard.arun(") if case.saves_asynchronously else calls
+    )
 
 
 def _for_the_cause(damage: Damage, history: History, scenario: Scenario) -> str:

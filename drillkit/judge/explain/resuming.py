@@ -1,11 +1,12 @@
 """How each kind of target should store its work, and take it up again."""
 
 from drillkit.judge.explain.circumstances import Circumstances
-from drillkit.records.history import LANGGRAPH, GraphRun
+from drillkit.records.history import GraphRun
 
+_PASS_NONE = "Pass None when the thread has a checkpoint, and the input when it has none: `{}`."
+_CALL = "graph.invoke(None if saver.get_tuple(config) else INPUT, config)"
+_ASYNC_CALL = "await graph.ainvoke(None if await saver.aget_tuple(config) else INPUT, config)"
 _BY_FRAMEWORK = {
-    LANGGRAPH: "Pass None when the thread has a checkpoint, and the input when it has none: "
-    "`graph.invoke(None if saver.get_tuple(config) else INPUT, config)`.",
     "AutoGen": "Save only while the team is stopped: give it `max_turns=1`, and store "
     "`save_state()` after each `run()`. Store beside it whether the job is done, since a finished "
     "team that is run again starts over.",
@@ -36,6 +37,8 @@ def how_to_resume(case: Circumstances) -> str:
         return _BY_DRILLKIT
     if case.is_langgraph and case.takes_several_inputs:
         return _WITH_SEVERAL_INPUTS
+    if case.is_langgraph:
+        return _PASS_NONE.format(_ASYNC_CALL if case.saves_asynchronously else _CALL)
     return _BY_FRAMEWORK.get(case.framework, _BY_FRAMEWORK[None])
 
 
