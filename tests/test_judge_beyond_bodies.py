@@ -35,6 +35,18 @@ def test_a_resume_may_sign_in_again_but_not_use_another_fixed_key():
     assert seen(expect(lambda _: run(fixed, fixed)), **run(fixed, token())) == CHANGED
 
 
+def test_an_id_in_a_header_is_linked_only_if_the_job_uses_it_elsewhere():
+    def run(session=None, tenant=None):
+        own, first = new_id(), new_id()
+        second = sent("/b", session=session or first, tenant=tenant or own)
+        return {"attempts": [sent("/a", session=first), second], "state": {"tenant": own}}
+
+    expectation = expect(lambda _: run())
+    assert seen(expectation, **run(session=new_id())) == []
+    assert seen(expectation, **run(session="none")) == CHANGED
+    assert seen(expectation, **run(tenant=new_id()))
+
+
 def test_a_repeated_put_counts_once_whatever_its_signature():
     def put():
         return sent(signature=new_id()).model_copy(update={"method": "PUT", "counts_once": True})
@@ -82,6 +94,10 @@ def printing(*lines, when="after", result=None):
         (printing("Due: 64.49"), printing("Due: 0.00")),
         (printing("Order paid"), printing("Order failed")),
         (printing("Order paid"), printing()),
+        (printing("Order paid"), printing("Order paid", "Order paid")),
+        (printing("ana", "ben"), printing("ben", "ana")),
+        (printing("Disk check: WARNING 91% full"), printing("Disk check: WARNING 0% full")),
+        tuple(printing(Line(content=f"Due: {x}", when="during"), "Done.") for x in (4200, 0)),
         (printing("Order paid", when=None), printing("Order failed", when=None)),
         (printing("Due: 64.49", when="during"), printing("Due: 0.00", when="during")),
         (printing({"a": "paid"}, result={"n": 2}), printing({"a": "due"}, result={"n": 2})),
@@ -101,6 +117,11 @@ def test_a_result_in_text_or_in_several_lines_is_compared(usual, wrong):
     ("usual", "resumed"),
     [
         (Line(content={"step": "a", "is": "done"}), Line(content={"step": "a", "is": "skipped"})),
+        *(
+            tuple(Line(content=log.format(calls), when="after") for calls in (20, 10))
+            for log in ("level=info calls={}", "12:00:01 | SUCCESS | {}", "app - INFO - ran {}")
+        ),
+        (Line(content="at 66%", when="during"), Line(content="at 33%", when="during")),
         (Line(content="Starting", when="before"), Line(content="Resuming", when="before")),
         (Line(content={"step": "a"}, when="during"), Line(content={"step": "b"}, when="during")),
         (
@@ -118,6 +139,15 @@ def test_logs_and_progress_raise_no_alarm(usual, resumed):
     expectation = expect(lambda _: printing(usual, "Order paid"))
     assert seen(expectation, **printing(resumed, "Order paid")) == []
     assert seen(expectation, **printing("Order paid")) == []
+
+
+def test_the_line_to_paste_forgives_one_printed_line():
+    usual, resumed = (printing("Answer: 2", f"Made {x} calls") for x in (2, 1))
+    (damage,) = judge(history(**resumed, killed=True), expect(lambda _: usual)).damage
+    assert damage.declaration == 'compare:\n  ignore: ["printed:Made"]'
+    declared = expect(lambda _: usual, compare={"ignore": "printed:Made"})
+    assert seen(declared, **resumed) == []
+    assert seen(declared, **printing("Answer: 0", "Made 2 calls")) == DIVERGED
 
 
 def priced(*cents, names="ab", steps=(1, 2), life=0):

@@ -15,7 +15,7 @@ from histories import NOW, expect, history, new_id, post, seen
 
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
-from drillkit.records.digests import digests_of
+from drillkit.records.digests import RARE_ALGORITHMS, digests_of
 from drillkit.records.history import TaskRun
 
 RANDOM = random.Random(1)
@@ -88,6 +88,11 @@ def test_an_id_must_keep_its_form(other):
         (["ana", "ben", "cho"], ["FAILED", None, "", 3, "none", ["ana"]]),
         ([120, 135, 128], [0, -128, 12800, "128", None, True]),
         ([[1, 2], [3, 4, 5], [6, 7]], [list(range(1, 41)), [], ["x", "y"], None, [1, 9000]]),
+        ([0.71, 0.85, 0.93], [0, 0.5]),
+        (
+            ["Imported 412 row(s)", "Imported 398 row(s)", "Imported 440 row(s)"],
+            ["Imported 0 row(s)"],
+        ),
         (["ana owes 500", "ben owes 500", "cho owes 500"], ["dev owes 0", "ana"]),
         ([0.01234567, 0.02234567, 0.03234567], [0, 0.05, -0.02, NOW, None]),
     ],
@@ -100,6 +105,23 @@ def test_a_value_that_varies_must_keep_its_form(usual, wrong):
     assert seen(expectation, state={"job": 7}) == DIVERGED
     for value in wrong:
         assert seen(expectation, state={"value": value, "job": 7}) == DIVERGED, value
+
+
+@pytest.mark.parametrize("tail", ["a&b=1", "10:30"])
+def test_lost_quoting_is_a_difference(tail):
+    def run(write):
+        return {"attempts": [post("/links", {"url": f"/o/{new_id()}?next={write(tail)}"})]}
+
+    assert seen(expect(lambda _: run(quote)), **run(str)) == CHANGED
+
+
+def test_values_that_vary_but_were_always_equal_must_stay_so():
+    def run(stored, told):
+        return {"state": {"pin": stored}, "result": {"text": f"Your PIN is {told}"}}
+
+    expectation = expect(lambda n: run(4000 + n, 4000 + n))
+    assert seen(expectation, **run(4001, 4001)) == []
+    assert seen(expectation, **run(4001, 4002)) == DIVERGED
 
 
 def test_a_new_value_of_the_usual_form_counts_only_once_it_has_repeated():
@@ -115,7 +137,6 @@ def test_a_new_value_of_the_usual_form_counts_only_once_it_has_repeated():
     "state",
     [
         lambda x: {"latency_ms": round(x * 1000)},
-        lambda x: {"t": x + 1e-7},
         lambda x: {"note": f"done in {x * 1000:.0f} ms"},
         lambda x: {"metrics": [{"name": "query_ms", "value": round(x * 1000)}]},
     ],
@@ -179,6 +200,17 @@ def test_a_digest_must_still_belong_to_what_it_is_of(make, digest):
     assert seen(expectation, **run(is_stale=True)) == CHANGED
 
 
+@pytest.mark.parametrize("algorithm", RARE_ALGORITHMS)
+def test_a_rarer_digest_of_a_token_is_tied_too(algorithm):
+    def run(other=None):
+        token = new_id()
+        digest = hashlib.new(algorithm, (other or token).encode()).hexdigest()
+        return {"state": {"token": token, "sum": digest}}
+
+    assert seen(expect(lambda _: run()), **run()) == []
+    assert seen(expect(lambda _: run()), **run(new_id())) == DIVERGED
+
+
 def test_two_digests_must_not_change_places():
     def run(turn=1):
         tokens = [new_id(), new_id()]
@@ -226,6 +258,22 @@ def test_an_end_must_not_come_before_its_start_unless_they_are_parallel(steps, v
     expectation = expect(run)
     assert seen(expectation, **run(5), at=NOW + 50) == []
     assert seen(expectation, **run(5, turn=-1), at=NOW + 50) == verdict
+
+
+def test_a_measured_number_with_no_name_may_be_seconds():
+    expectation = expect(lambda n: {"state": {"job": 7, "t": 0.0212345 + n / 100}})
+    for seconds in (0.0012345, 1.912345):
+        (new,) = judge(history(state={"job": 7, "t": seconds}, killed=True), expectation).suspected
+        assert "each time" in new.what  # which no measurement is
+
+
+def test_a_write_outside_the_graph_reads_the_clock_at_each_start():
+    def run(number, began=-0.1):
+        beat = post("/workers", {"at": iso(NOW + 10 * number + began + 0.012345)}, task="-")
+        order = post("/orders", {"at": iso(NOW + 10 * number + 0.512345)}, task="a")
+        return {"attempts": [beat, order], "tasks": timed(number)}
+
+    assert seen(expect(run), **run(5, began=0.8), at=NOW + 50) == []
 
 
 def test_a_step_that_runs_again_may_read_the_clock_again():

@@ -3,6 +3,8 @@
 import hashlib
 
 ALGORITHMS = ("md5", "sha1", "sha256", "sha512")
+RARE_ALGORITHMS = ("sha224", "sha384", "sha3_256", "sha3_512", "blake2b", "blake2s")
+"""These are tried on tokens and texts, and not kept of every body and file."""
 KEPT_DIGITS = 16
 
 

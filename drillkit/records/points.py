@@ -153,7 +153,7 @@ class Point:
         if parts[0] == OWN_NAME and parts[1:]:
             words = f"when the server had handled {request}, and its reply was lost"
         if self.unsaved:
-            words += ", with background saves still unfinished"
+            words += ", and background saves were still unfinished"
         return words + ", and resumed over a second later" * self.late
 
 

@@ -7,7 +7,10 @@ from pydantic import JsonValue
 
 
 def brief(value: JsonValue, width: int = 120) -> str:
-    text = json.dumps(value, ensure_ascii=False)
+    return shortened(json.dumps(value, ensure_ascii=False), width)
+
+
+def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 

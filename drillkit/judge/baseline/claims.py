@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
-from drillkit.judge.baseline.forms import Form, Misfit, names_a_duration
+from drillkit.judge.baseline.forms import Form, Misfit
 from drillkit.judge.baseline.id_forms import IdForm
+from drillkit.judge.baseline.ties import Ties
 from drillkit.judge.baseline.times import Times
 from drillkit.judge.compare.differences import ABSENT, Difference
+from drillkit.judge.normalize.rules import Place
 from drillkit.judge.normalize.shapes import Shaped, Slot, Taken, canonical
 from drillkit.judge.normalize.view import Address, Subject, View
 from drillkit.records.wording import brief
@@ -18,75 +20,76 @@ _NOTHING = Taken(ABSENT)
 
 class Claims:
     def __init__(self, baselines: Sequence[View]) -> None:
-        self.times = Times(baselines)
         self._seconds = max(each.history.seconds for each in baselines)
         self._alike: defaultdict[Address, list[Shaped]] = defaultdict(list)
         for view in baselines:
             for address, _, shaped in view.parts():
                 self._alike[address].append(shaped)
         self._id_forms: dict[Address, list[IdForm]] = {}
-        self._pools: defaultdict[tuple[str, str], list[list[Taken]]] = defaultdict(list)
-        """For each place and part, with any index, the samples of each item."""
+        pools: defaultdict[Slot, list[list[Taken]]] = defaultdict(list)
         samples = {address: _samples(alike) for address, alike in self._alike.items()}
         for own in samples.values():
             for slot, taken in own.items():
-                self._pools[slot.place.general, slot.part].append(taken)
-        self._varying = {key: _of_varying_items(pool) for key, pool in self._pools.items()}
+                pools[_with_any_index(slot)].append(taken)
+        self._varying = {slot: _of_varying_items(pool) for slot, pool in pools.items()}
+        self._pooled = {
+            x: self._form(x, [y for own in pool for y in own]) for x, pool in pools.items()
+        }
         self._forms = {
-            address: {slot: self._form(slot, self._with_kin(slot, x)) for slot, x in own.items()}
+            address: {slot: self._own_form(slot, taken) for slot, taken in own.items()}
             for address, own in samples.items()
         }
-
-    def in_words(self, place: str) -> str | None:
-        """What the value at a masked place must be."""
-        forms = (
-            form
+        self.in_words = {
+            name: str(form)
             for own in self._forms.values()
             for slot, form in own.items()
-            if place in slot.place and not form.is_constant
-        )
-        return next(map(str, forms), None)
+            for name in slot.place
+            if not form.is_constant
+        }
+        """What the value at each masked place must be."""
+        self._times = Times(baselines)
+        self._ties = Ties(baselines, lambda at: self._forms[at[0]][at[1]].is_a_duration)
+        orders = {tuple(line.shape for line in view.result_lines) for view in baselines}
+        self._order_of_lines = orders.pop() if len(orders) == 1 else ()
 
-    def broken_by(self, view: View) -> Iterator[tuple[Subject, Difference]]:
-        """Only in subjects that have a baseline's shape. The others differ anyway."""
+    def broken_by(self, view: View, is_mixed: bool = False) -> Iterator[tuple[Subject, Difference]]:
+        """A swapped run `is_mixed`: it may take each value from either side, and reword it."""
         for address, subject, shaped in view.parts():
-            if (forms := self._forms.get(address)) is None:
+            forms = self._forms.get(address)
+            if forms is None and not is_mixed:  # It differs anyway.
                 continue
-            for slot in forms | shaped.taken:
-                value = shaped.taken.get(slot, _NOTHING).value
-                if misfit := forms.get(slot, _NEVER).misfit(value, view.history.seconds):
+            for slot in (forms or {}) | shaped.taken:
+                value, seconds = shaped.taken.get(slot, _NOTHING).value, view.history.seconds
+                if is_mixed:
+                    misfit = _in_a_mix(self._pooled.get(_with_any_index(slot)), value, seconds)
+                else:
+                    misfit = (forms or {}).get(slot, _NEVER).misfit(value, seconds)
+                if misfit:
                     yield subject, _difference(slot, value, misfit)
-            yield from ((subject, each) for each in self._odd_ids(address, shaped))
-        yield from self.times.broken_by(view)
-
-    def broken_by_mix(self, view: View) -> Iterator[tuple[Subject, Difference]]:
-        """For a swapped run, which may rightly take each value from either side, and reword it."""
-        for address, subject, shaped in view.parts():
-            for slot in self._forms.get(address, {}) | shaped.taken:
-                value = shaped.taken.get(slot, _NOTHING).value
-                pool = [
-                    x for each in self._pools.get((slot.place.general, slot.part), ()) for x in each
-                ]
-                form = self._form(slot, pool or [_NOTHING])
-                misfit = form.misfit(value, view.history.seconds)
-                is_text = isinstance(value, str | list | dict)
-                if misfit and (
-                    not misfit.key or (not is_text and form.flaw(value, view.history.seconds))
-                ):
-                    yield subject, _difference(slot, value, misfit)
-            if address in self._forms:
+            if forms is not None:
                 yield from ((subject, each) for each in self._odd_ids(address, shaped))
-        yield from self.times.broken_by(view)
+        yield from (*self._times.broken_by(view), *self._ties.broken_by(view))
+        yield from () if is_mixed else self._moved_line(view)
+
+    def _moved_line(self, view: View) -> Iterator[tuple[Subject, Difference]]:
+        usual = set(self._order_of_lines)
+        lines = zip(
+            (x for x in view.result_lines if x.shape in usual), self._order_of_lines, strict=False
+        )
+        if moved := next((line for line, shape in lines if line.shape != shape), None):
+            misfit = Misfit(f"has {brief(moved.value)} earlier than with no kill", "moved")
+            yield moved, _difference(Slot(moved.shaped.place), moved.value, misfit)
 
     def _form(self, slot: Slot, samples: list[Taken]) -> Form:
         return Form([each.value for each in samples], _label(slot, samples), self._seconds)
 
-    def _with_kin(self, slot: Slot, samples: list[Taken]) -> list[Taken]:
+    def _own_form(self, slot: Slot, samples: list[Taken]) -> Form:
         """A coarse measurement in each item of a list may agree in one item by chance."""
-        kin, values = self._varying[slot.place.general, slot.part]
-        own = {canonical(each.value) for each in samples}
-        is_alike = own <= values or names_a_duration(_label(slot, samples))
-        return [*samples, *kin] if len(own) == 1 and is_alike else samples
+        own, values = self._form(slot, samples), self._varying[_with_any_index(slot)]
+        is_alike = own.is_a_duration or canonical(samples[0].value) in values
+        return (
+            self._pooled[_with_any_index(slot)] if own.is_constant and values and is_alike else own
+        )
 
     def _odd_ids(self, address: Address, shaped: Shaped) -> Iterator[Difference]:
         if address not in self._id_forms:
@@ -107,11 +110,23 @@ def _samples(alike: Sequence[Shaped]) -> dict[Slot, list[Taken]]:
     return {slot: [each.taken.get(slot, _NOTHING) for each in alike] for slot in slots}
 
 
-def _of_varying_items(pool: list[list[Taken]]) -> tuple[list[Taken], set[str]]:
-    """Their samples, and those as texts. One such item tells nothing about the others."""
-    varying = [own for own in pool if len({canonical(each.value) for each in own}) > 1]
-    distinct = {canonical(x.value): x for own in varying for x in own} if varying[1:] else {}
-    return list(distinct.values()), set(distinct)
+def _with_any_index(slot: Slot) -> Slot:
+    return Slot(Place(slot.place.general, slot.place.general), slot.part)
+
+
+def _of_varying_items(pool: list[list[Taken]]) -> set[str]:
+    """Their values. One such item tells nothing about the others."""
+    values = ({canonical(each.value) for each in own} for own in pool)
+    varying = [own for own in values if len(own) > 1]
+    return set().union(*varying) if varying[1:] else set()
+
+
+def _in_a_mix(form: Form | None, value: JsonValue, seconds: float) -> Misfit | None:
+    """Only its kind counts, and for a number its range."""
+    form = form or _NEVER
+    misfit = form.misfit(value, seconds)
+    is_far = isinstance(value, int | float) and form.flaw(value, seconds)
+    return misfit if misfit and (is_far or not misfit.key) else None
 
 
 def _label(slot: Slot, samples: Sequence[Taken]) -> str:

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from drillkit.judge.baseline.claims import Claims
 from drillkit.judge.baseline.masks import declared_masks, seen_in
-from drillkit.judge.baseline.undeclared import only_undeclared
+from drillkit.judge.baseline.undeclared import with_undeclared
 from drillkit.judge.baseline.variation import narrowest, widened
 from drillkit.judge.compare.differences import Difference
 from drillkit.judge.compare.interim import Interim
@@ -51,17 +51,20 @@ class Expectation:
         # A set may come back from a checkpoint as a list in any order.
         sets = {place for view in views for place in view.shaper.set_places}
         self.rules = self.rules.adding(dict.fromkeys(sets, _UNORDERED))
+        self._renewed = views[0].ids_of_the_connection()
+        self.rules = self.rules.adding(dict.fromkeys(self._renewed, Allowance(Rule.VARIES)))
         self._sorted_by_id = _sorted_in_all(views)
         self._reconcile()
         self.view, *_ = views = self._views(self.rules)
         if not (self._doubts or scenario.checks) and _masks_hide_everything(self.view):
             self._doubts[""] = _ALL_MASKED
+        self._readers, self._last_views = [], []
         self.order, self._claims, self._interim = Order(views), Claims(views), Interim(views)
 
     @functools.cached_property
-    def of_undeclared(self) -> "Expectation":
-        """For what is written outside every service. What varies there raises no doubt."""
-        return Expectation([only_undeclared(each) for each in self.baselines], self.scenario)
+    def with_undeclared(self) -> "Expectation":
+        """With what is written outside every service. What varies there raises no doubt."""
+        return Expectation([with_undeclared(each) for each in self.baselines], self.scenario)
 
     @property
     def doubts(self) -> list[Doubt]:
@@ -74,7 +77,7 @@ class Expectation:
 
     @property
     def masks(self) -> list[Mask]:
-        return [*declared_masks(self.scenario), *self._learned_masks()]
+        return list(dict.fromkeys([*declared_masks(self.scenario), *self._learned_masks()]))
 
     @property
     def needs_more_runs(self) -> bool:
@@ -85,21 +88,25 @@ class Expectation:
         with _collector_paused():
             view = View(Reader(self.vocabulary, history), self.rules)
             comparison = compare(self.view, view).held_to(self._claims.broken_by(view))
-            comparison.suspected.extend(self._interim.broken_by(view))
+            comparison.suspected.extend(self._interim.broken_by(comparison))
             return comparison
 
     def _learned_masks(self) -> Iterator[Mask]:
         found = [
             *seen_in(self.view),
+            *((place, "a credential or id that each process may renew") for place in self._renewed),
             *((place, self._in_words(place, allowed)) for place, allowed in self._varying.items()),
             *((place, "its content between steps") for place in self._interim.unjudged),
-            *((place, "its order among effects made at once") for place in self.order.free),
+            *(
+                (place, "its order, among parallel effects or outside the graph")
+                for place in self.order.free
+            ),
         ]
         yield from (Mask(where=at.removesuffix(":"), what=what) for at, what in sorted(found))
-        yield from self.of_undeclared._learned_masks() if self.baseline.undeclared else ()
+        yield from self.with_undeclared._learned_masks() if self.baseline.undeclared else ()
 
     def _in_words(self, place: str, allowed: Allowance) -> str:
-        form = self._claims.in_words(place) if allowed != _UNORDERED else None
+        form = self._claims.in_words.get(place) if allowed != _UNORDERED else None
         return f"{allowed.rule}, as runs with no kill do" + f"; it must stay {form}" * bool(form)
 
     def _views(self, rules: Rules) -> list[View]:

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
 
@@ -12,13 +12,16 @@ from drillkit.judge.normalize.shapes import canonical
 from drillkit.records.wording import brief, count, listing
 
 _FAR = 5  # times the least or the greatest that was seen
-_ROUNDED_DECIMALS = 3
+_ROUND_DECIMALS = 3
 _OF_A_DURATION = re.compile(
-    r"elapsed|duration|latency|took|uptime|runtime|seconds|millis|\dm?s\b|(?<![a-z])(?:time|secs?|ms)\b"
-    r"|(?<![a-z])[mnuµ]?s(?![a-z])|[a-z](?:Ms|Time|Secs?)\b"
+    r"""(?i: elapsed|duration|latency|took|uptime|runtime|seconds|millis
+        | (?<![a-z]) (?:time|secs?|[mnµ]s) (?![a-z]) | [\d_]\ ?s\b )
+    | [a-z] (?:Ms|Time|Secs?) \b""",
+    re.VERBOSE,
 )
 _WORD = re.compile(r"<\w+>|\w+")
 _CLASSES = {"capitals": str.isupper, "small letters": str.islower, "digits": str.isdigit}
+_NUMBER, _TEXT, _LIST, _OBJECT = "a number", "a text", "a list", "an object"
 
 
 class Misfit(NamedTuple):
@@ -29,7 +32,7 @@ class Misfit(NamedTuple):
 
 
 def names_a_duration(label: str) -> bool:
-    return bool(_OF_A_DURATION.search(label) or _OF_A_DURATION.search(label.lower()))
+    return bool(_OF_A_DURATION.search(label))
 
 
 class Form:
@@ -42,16 +45,18 @@ class Form:
             self._by_kind.setdefault(_kind(each), []).append(each)
 
     def __str__(self) -> str:
-        if self._numbers and len(self._by_kind) == 1:
-            if self._is_duration:
-                return "a duration"
-            return f"a number near {min(self._numbers):.4g} to {max(self._numbers):.4g}"
-        kinds = " or ".join(self._by_kind)
-        return f"{kinds} like {brief(next(x for x in self._seen.values() if x != ABSENT), 40)}"
+        if self.is_a_duration:
+            return "a duration"
+        usual = next(each for each in self._seen.values() if each != ABSENT)
+        return f"{' or '.join(self._by_kind)} like {brief(usual, 40)}"
 
     @property
     def is_constant(self) -> bool:
         return len(self._seen) == 1
+
+    @property
+    def is_a_duration(self) -> bool:
+        return list(self._by_kind) == [_NUMBER] and names_a_duration(self._label)
 
     def misfit(self, value: JsonValue, seconds: float) -> Misfit | None:
         """`seconds` is how long the run with this value took."""
@@ -61,11 +66,11 @@ class Form:
             return Misfit(f"is {_shown(value)}; {self._usually}")
         if flaw := self.flaw(value, seconds):
             return Misfit(f"is {_shown(value)}, which {flaw}; {self._usually}", "out of form")
-        if self._is_duration:
+        if self.is_a_duration:
             return None
         # It has the form. But a default gives the same new value each time, and chance does not.
-        lengths = {len(x) for each in self._seen.values() if (x := items_of(each)) is not None}
-        if (items := items_of(value)) is not None and len(items) not in lengths:
+        items = items_of(value)
+        if items is not None and len(items) not in map(len, _lists(self._by_kind[_LIST])):
             words = f"has {count(len(items), 'item')} each time, and never with no kill"
             return Misfit(words, f"{len(items)} items")
         return Misfit(f"is {_shown(value)} each time; {self._usually}", canonical(value))
@@ -74,98 +79,127 @@ class Form:
         """How a value leaves the form, in words that follow "which"."""
         if canonical(value) in self._seen:
             return None
-        if self.is_constant or not (alike := self._by_kind.get(_kind(value))):
+        if self.is_constant or (kind := _kind(value)) not in self._by_kind:
             return "is of another kind"
-        if isinstance(value, str):
-            return _flaw_of_text(value, [str(each) for each in alike])
-        if (items := items_of(value)) is not None:
-            return self._flaw_of_list(items, [items_of(each) or [] for each in alike], seconds)
-        if isinstance(value, dict):
-            return self._flaw_of_object(value, [x for x in alike if isinstance(x, dict)], seconds)
-        is_number = isinstance(value, int | float) and not isinstance(value, bool)
-        return self._flaw_of_number(float(str(value)), seconds) if is_number else None
+        return self._traits[kind].flaw(value, seconds) if kind in self._traits else None
 
-    @property
+    @functools.cached_property
     def _usually(self) -> str:
-        shown = [_shown(each, 40) for each in self._seen.values()]
-        return f"with no kill it was {listing(shown, 3)}"
+        return f"with no kill it was {listing([_shown(x, 40) for x in self._seen.values()], 3)}"
 
     @functools.cached_property
-    def _numbers(self) -> list[float]:
-        return [float(str(each)) for each in self._by_kind.get("a number", ())]
+    def _traits(self) -> dict[str, "_Traits"]:
+        known = {_NUMBER: _Numbers, _TEXT: _Texts, _LIST: _Lists, _OBJECT: _Objects}
+        return {
+            kind: known[kind](samples, self._label, self._seconds)
+            for kind, samples in self._by_kind.items()
+            if kind in known
+        }
 
-    @functools.cached_property
-    def _is_duration(self) -> bool:
-        """A resume skips work, waits, and starts with cold caches, so it may take any time."""
-        if not self._numbers or min(self._numbers) < 0:
-            return False
-        has_fractions = not all(each.is_integer() for each in self._numbers)
-        return names_a_duration(self._label) or (
-            has_fractions and max(self._numbers) <= self._seconds
-        )
 
-    def _flaw_of_number(self, number: float, seconds: float) -> str | None:
-        least, most = min(self._numbers), max(self._numbers)
+class _Traits(Protocol):
+    """What the samples of one kind share."""
+
+    def flaw(self, value: JsonValue, seconds: float) -> str | None: ...
+
+
+class _Numbers:
+    def __init__(self, samples: list[JsonValue], label: str, seconds: float) -> None:
+        numbers = [float(str(each)) for each in samples]
+        least, most = min(numbers), max(numbers)
         reach = _FAR * max(abs(least), abs(most))
-        if self._is_duration:
-            in_milliseconds = names_a_duration(self._label)
-            most = max(reach, seconds * (1000 if in_milliseconds else 1))
-            is_default = _is_round(number) and not any(map(_is_round, self._numbers))
-            fits = 0 <= number <= most and not is_default
-        else:
-            least = least / _FAR if least >= 0 else -reach
-            most = most / _FAR if most <= 0 else reach
-            fits = least <= number <= most
-        return None if fits else "is unlike the usual"
+        self._least = least / _FAR if least >= 0 else -reach
+        self._most = most / _FAR if most <= 0 else reach
+        self._is_measured = not any(map(_is_round, numbers))
+        # A resume skips work, waits, and starts with cold caches, so it may take any time.
+        may_be_seconds = self._is_measured and most <= seconds
+        self._per_second = (1000 if names_a_duration(label) else int(may_be_seconds)) * (least >= 0)
 
-    def _flaw_of_list(
-        self, items: list[JsonValue], lists: list[list[JsonValue]], seconds: float
-    ) -> str | None:
-        if not min(map(len, lists)) / _FAR <= len(items) <= _FAR * max(1, *map(len, lists)):
+    def flaw(self, value: JsonValue, seconds: float) -> str | None:
+        number = float(str(value))
+        fits = self._least <= number <= self._most
+        fits |= bool(self._per_second) and 0 <= number <= max(
+            self._most, seconds * self._per_second
+        )
+        is_default = self._is_measured and _is_round(number)
+        return None if fits and not is_default else "is unlike the usual"
+
+
+class _Texts:
+    def __init__(self, samples: list[JsonValue], *_: object) -> None:
+        texts = [str(each) for each in samples]
+        self._words = set.intersection(*(set(_WORD.findall(each)) for each in texts))
+        self._has = {name: {any(map(has, x)) for x in texts} for name, has in _CLASSES.items()}
+        self._lengths = _near([len(each) for each in texts])
+
+    def flaw(self, value: JsonValue, seconds: float) -> str | None:
+        text = str(value)
+        if lost := sorted(self._words - set(_WORD.findall(text))):
+            return f"lacks {listing(lost)}"
+        for name, has in _CLASSES.items():
+            if (own := any(map(has, text))) not in self._has[name]:
+                return f"has {name}" if own else f"has no {name}"
+        return None if len(text) in self._lengths else f"has {count(len(text), 'character')}"
+
+
+class _Lists:
+    def __init__(self, samples: list[JsonValue], label: str, seconds: float) -> None:
+        lists = _lists(samples)
+        self._lengths = _near([len(each) for each in lists])
+        self._shared = set.intersection(*(set(map(canonical, each)) for each in lists))
+        self._orders = set(map(self._order_of, lists))
+        self._items = Form([item for each in lists for item in each], label, seconds)
+
+    def flaw(self, value: JsonValue, seconds: float) -> str | None:
+        items = items_of(value) or []
+        if len(items) not in self._lengths:
             return f"has {count(len(items), 'item')}"
-        own, *usual = (list(dict.fromkeys(map(canonical, each))) for each in (items, *lists))
-        shared = set(usual[0]).intersection(*usual)
-        orders = {tuple(x for x in each if x in shared) for each in usual}
-        if len(orders) == 1 and tuple(x for x in own if x in shared) not in orders:
+        if len(self._orders) == 1 and self._order_of(items) not in self._orders:
             return "lacks some of the items that never varied, or has them in another order"
-        form = Form([x for each in lists for x in each], self._label, self._seconds)
-        odd = (each for each in items if form.flaw(each, seconds))
+        odd = (each for each in items if self._items.flaw(each, seconds))
         return next((f"holds {brief(each, 40)}" for each in odd), None)
 
-    def _flaw_of_object(
-        self, value: dict[str, JsonValue], objects: list[dict[str, JsonValue]], seconds: float
-    ) -> str | None:
-        for key in sorted({*value, *(key for each in objects for key in each)}):
-            form = Form([each.get(key, ABSENT) for each in objects], key, self._seconds)
-            if form.flaw(value.get(key, ABSENT), seconds):
-                return f"has {_shown(value.get(key, ABSENT), 40)} as {key}"
+    def _order_of(self, items: list[JsonValue]) -> tuple[str, ...]:
+        return tuple(x for x in dict.fromkeys(map(canonical, items)) if x in self._shared)
+
+
+class _Objects:
+    def __init__(self, samples: list[JsonValue], _: str, seconds: float) -> None:
+        fields: dict[str, list[JsonValue]] = {}
+        for each in samples:
+            for key, value in each.items() if isinstance(each, dict) else ():
+                fields.setdefault(key, []).append(value)
+        self._required = {key for key, values in fields.items() if len(values) == len(samples)}
+        self._fields = {key: Form(values, key, seconds) for key, values in fields.items()}
+
+    def flaw(self, value: JsonValue, seconds: float) -> str | None:
+        fields = value if isinstance(value, dict) else {}
+        if lost := sorted(self._required - fields.keys()):
+            return f"lacks {listing(lost)}"
+        for key, own in fields.items():
+            if key not in self._fields or self._fields[key].flaw(own, seconds):
+                return f"has {brief(own, 40)} as {key}"
         return None
 
 
+def _near(lengths: list[int]) -> range:
+    return range(-(-min(lengths) // _FAR), _FAR * max(1, *lengths) + 1)
+
+
+def _lists(samples: list[JsonValue]) -> list[list[JsonValue]]:
+    return [items_of(each) or [] for each in samples]
+
+
 def _is_round(number: float) -> bool:
-    return round(number, _ROUNDED_DECIMALS) == number
-
-
-def _flaw_of_text(text: str, texts: list[str]) -> str | None:
-    shared = set.intersection(*(set(_WORD.findall(each)) for each in texts))
-    if lost := sorted(shared - set(_WORD.findall(text))):
-        return f"lacks {listing(lost)}"
-    for name, has in _CLASSES.items():
-        usual = {any(map(has, each)) for each in texts}
-        if (own := any(map(has, text))) not in usual:
-            return f"has {name}" if own else f"has no {name}"
-    if not min(map(len, texts)) / _FAR <= len(text) <= _FAR * max(1, *map(len, texts)):
-        return f"has {count(len(text), 'character')}"
-    return None
+    return round(number, _ROUND_DECIMALS) == number
 
 
 def _kind(value: JsonValue) -> str:
     if value is None or value == ABSENT:
         return _shown(value)
     if items_of(value) is not None:
-        return "a list"
-    kinds = {bool: "true or false", str: "a text", dict: "an object"}
-    return kinds.get(type(value), "a number")
+        return _LIST
+    return {bool: "true or false", str: _TEXT, dict: _OBJECT}.get(type(value), _NUMBER)
 
 
 def _shown(value: JsonValue, width: int = 80) -> str:

@@ -18,7 +18,8 @@ class IdForm:
         least, most = min(map(len, samples)), max(map(len, samples))
         is_fixed = least == most and self._alphabet is not ALPHABETS["digits"]
         slack = 0 if is_fixed else _LENGTH_SLACK
-        self._lengths = range(least - slack, most + slack + 1)
+        longer = slack if most < SHORTEST_ID or least < most else 0  # A declared id may count up.
+        self._lengths = range(least - slack, most + longer + 1)
         # An amount may be packed beside the random part, in an encoding that cannot be opened.
         is_telling = len(samples) >= _FEWEST_SAMPLES and self._alphabet is not UUID
         self._from_start = list(_fixed(samples)) if is_telling else []

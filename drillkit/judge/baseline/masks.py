@@ -27,8 +27,7 @@ def seen_in(baseline: View) -> Iterator[Forgiven]:
     """What its values are, with no need of another run to tell."""
     shaper, life = baseline.shaper, baseline.history.last
     by_words = {
-        Rule.ID.value: shaper.id_places - baseline.credential_places,
-        "a credential that is new in each run": baseline.credential_places,
+        Rule.ID.value: shaper.id_places,
         "a reading of the run's own clock": shaper.clock_places,
         "the last bits of a float": shaper.float_places,
         f"{Rule.UNORDERED}, as it is a set": shaper.set_places,

@@ -6,17 +6,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from drillkit.judge.baseline.ties import Where
 from drillkit.judge.compare.differences import Difference
-from drillkit.judge.normalize.shapes import Slot
 from drillkit.judge.normalize.steps import parallel_steps, redone_tasks
-from drillkit.judge.normalize.view import STATE, Address, Subject, View
+from drillkit.judge.normalize.view import STATE, Subject, View
 from drillkit.records.clocks import Offset, Reading
 from drillkit.records.history import TaskRun
+from drillkit.records.points import OUTSIDE
 
 _EARLIER_TRIED = 8
 _NOW = Offset(0, 0)
-
-Where = tuple[Address, Slot]
 
 
 class _Readings(NamedTuple):
@@ -63,8 +62,9 @@ class Times:
         own, redone = _readings(view), redone_tasks(view.history)
 
         def is_made_anew(at: Where) -> bool:
-            """A step that runs again rightly reads the clock again."""
-            return any(own[at].may_lie_in([task]) for task in redone)
+            """What runs again rightly reads the clock again, as all outside the graph does."""
+            is_outside = any(each.task == OUTSIDE for each in own[at].subject.attempts)
+            return is_outside or any(own[at].may_lie_in([task]) for task in redone)
 
         def breach(at: Where, words: str, key: str) -> tuple[Subject, Difference]:
             return own[at].subject, Difference(at[1].place, None, None, claim=words, key=key)

@@ -12,7 +12,7 @@ from drillkit.judge.baseline.health import (
     life_doubts,
     unkilled_doubt,
 )
-from drillkit.judge.baseline.undeclared import only_undeclared, undeclared_doubts
+from drillkit.judge.baseline.undeclared import undeclared_doubts, with_undeclared
 from drillkit.judge.compare.differences import Difference
 from drillkit.judge.compare.endings import bad_ending, failed_checks
 from drillkit.judge.compare.order import Disorder
@@ -57,9 +57,11 @@ class _Examiner:
             self.doubts += filter(None, [unkilled_doubt(history)])
             return []
         damage = [*self._compare(), *failed_checks(history)]
-        if not damage and (history.undeclared or self._expectation.baseline.undeclared):
-            others = self._expectation.of_undeclared
-            self.doubts += undeclared_doubts(others.compare(only_undeclared(history)))
+        if not (damage or self.doubts) and (
+            history.undeclared or self._expectation.baseline.undeclared
+        ):
+            others = self._expectation.with_undeclared
+            self.doubts += undeclared_doubts(others.compare(with_undeclared(history)))
         return damage
 
     def _compare(self) -> list[Damage]:

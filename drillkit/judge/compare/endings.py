@@ -7,7 +7,7 @@ from drillkit.judge.explain.causes import Cause
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import Ending, History, Life
 from drillkit.records.results import Kind
-from drillkit.records.wording import last_lines
+from drillkit.records.wording import last_lines, shortened
 
 # A server's log has lines such as `INFO: …`.
 _ERROR = re.compile(r"^((?:\w+\.)*[A-Z]\w*[a-z]\w*)(: .*|)$", re.MULTILINE)
@@ -58,7 +58,7 @@ def _crash(history: History, restart: Cause | None) -> Damage:
         had_stored = any(each.checkpointed for each in history.lives)
         cause = Cause.STORE_LOST if had_stored else Cause.EMPTY_THREAD
     what = f"{_who(history, life)} {life.exit}" + (f" in {node}" if node else "")
-    what += f": {(error + detail)[:200]}" if error or detail else "."
+    what += f": {shortened(error + detail, 200)}" if error or detail else "."
     return Damage(Kind.RESUME_CRASHED, cause, node, error, what)
 
 

@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from drillkit.judge.compare.differences import Difference, closest, unlike
-from drillkit.judge.compare.pairs import Pair
+from drillkit.judge.compare.differences import RELINKED, Difference, closest, unlike
+from drillkit.judge.compare.matching import Renaming
+from drillkit.judge.compare.pairs import Comparison, Pair
+from drillkit.judge.normalize.shapes import Fact
 from drillkit.judge.normalize.steps import parallel_steps, redone_tasks, steps_of
 from drillkit.judge.normalize.view import Subject, View, grouped
-from drillkit.records.history import INTERIM_CUT
+from drillkit.records.history import FILE, INTERIM_CUT
 from drillkit.records.points import node_of
 
 
@@ -49,12 +51,15 @@ class Interim:
         usual = [*(x.subject for run in runs for x in run), *baselines[0].effects]
         self._usual = grouped({(x.node, x.shape): x for x in usual}.values(), lambda x: x.where)
         self._shapes = {each.shape for each in usual}
+        self._by_shape = grouped((x.subject for x in runs[0]), lambda x: x.shape)
         self._by_node = {(x.subject.node, x.subject.shape) for run in runs for x in run}
 
-    def broken_by(self, view: View) -> Iterator[Pair]:
+    def broken_by(self, comparison: Comparison) -> Iterator[Pair]:
+        view = comparison.actual
         versions = list(filter(self._is_read, self._versions(view)))
         # What the killed life left, such as half a file, shows in the first reading after it.
-        leftovers = {x.subject.where for x in versions if x.is_first} - self._usual.keys()
+        leftovers = {x.subject.where for x in versions if x.is_first and x.subject.method == FILE}
+        leftovers -= self._usual.keys()
         free = self._unsteady | leftovers
         for own, _, is_judged, is_first in versions:
             is_usual = (own.node, own.shape) in self._by_node or (
@@ -62,6 +67,8 @@ class Interim:
             )
             if is_judged and not is_usual and own.where not in free:
                 yield self._wrong(own)
+            elif is_judged and own.attempts[0].life == len(view.history.lives) - 1:
+                yield from self._relinked(own, comparison.renaming)
         shapes = {each.shape for each in (*(x.subject for x in versions), *view.effects)}
         # Readings may stop early, so only those before the last one can be missed.
         last = _last_steps(versions)
@@ -72,6 +79,16 @@ class Interim:
 
     def _is_read(self, version: _Version) -> bool:
         return self._end is None or version.steps < self._end
+
+    def _relinked(self, own: Subject, renaming: Renaming) -> Iterator[Pair]:
+        """Only the last life must use the ids that the run ends with."""
+
+        def fact(subject: Subject) -> Fact:
+            return Fact("", tuple(subject.shaped.ids))
+
+        usual = [x for x in self._by_shape[own.shape] if len(x.shaped.ids) == len(own.shaped.ids)]
+        if usual and not any(renaming.allows(fact(each), fact(own)) for each in usual):
+            yield Pair(usual[0], own, "changed", (_difference(own, RELINKED),), is_interim=True)
 
     def _wrong(self, own: Subject) -> Pair:
         def differences(usual: Subject, actual: Subject) -> list[Difference]:

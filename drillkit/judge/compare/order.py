@@ -109,8 +109,8 @@ class Order:
         found = match(*facts)
         if len(found.pairs) == len(facts[0]) or found.gave_up:
             return None
-        moved.sort(key=views[1].effects.index)
-        return Disorder(moved[-1], moved[0], may_be_chance=True)
+        in_order = list(filter(set(moved).__contains__, views[1].effects))
+        return Disorder(in_order[-1], in_order[0], may_be_chance=True)
 
 
 def _placed_facts(view: View, positions: dict[Subject, Position]) -> list[Fact]:

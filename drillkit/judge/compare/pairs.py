@@ -1,13 +1,14 @@
 """Sets a run beside the baseline: what is the same, extra, missing or changed."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Container, Hashable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from drillkit.judge.compare.differences import Difference, closest, unlike
 from drillkit.judge.compare.matching import Renaming, match
-from drillkit.judge.normalize.shapes import NUMBER, Fact
+from drillkit.judge.normalize.printed import differ_only_in_counts
+from drillkit.judge.normalize.shapes import Fact
 from drillkit.judge.normalize.view import PRINTED, REPLY, Subject, View
 
 Mark = Literal["same", "extra", "missing", "changed", "tolerated"]
@@ -40,6 +41,7 @@ class Comparison:
     expected: View
     actual: View
     pairs: list[Pair]
+    renaming: Renaming
     suspected: list[Pair] = field(default_factory=list)
     """Each has one difference that chance could explain."""
     gave_up: bool = False
@@ -91,13 +93,12 @@ def compare(expected: View, actual: View) -> Comparison:
         changed, missing, extra = _pair_up(missing, extra, likeness)
         for old, new in changed:
             found = _differences(old, new, expected.facts(old)[0], actual.facts(new)[0], renaming)
-            is_progress = (
-                old.is_optional and isinstance(old.value, str) and _only_counts(old, new, expected)
-            )
-            pairs.append(Pair(old, new, "tolerated" if is_progress else "changed", found))
+            mark: Mark = "tolerated" if _is_progress(old, new, expected) else "changed"
+            pairs.append(Pair(old, new, mark, found))
+    results = {each.shape for each in expected.result_lines}
     pairs += [Pair(old, None, _shortfall(old, expected)) for old in missing]
-    pairs += [Pair(None, new, _surplus(new)) for new in extra]
-    return Comparison(expected, actual, pairs, gave_up=gave_up)
+    pairs += [Pair(None, new, _surplus(new, results)) for new in extra]
+    return Comparison(expected, actual, pairs, renaming, gave_up=gave_up)
 
 
 _LIKENESSES: tuple[Callable[[Subject], Hashable], ...] = (
@@ -126,16 +127,17 @@ def _shortfall(subject: Subject, view: View) -> Mark:
     return "tolerated" if may_lose else "missing"
 
 
-def _surplus(subject: Subject) -> Mark:
-    is_remark = subject.where == PRINTED and isinstance(subject.value, str)
+def _surplus(subject: Subject, usual: Container[str]) -> Mark:
+    """A resume may remark on itself, but not print its result twice."""
+    is_text = subject.where == PRINTED and isinstance(subject.value, str)
+    is_remark = is_text and subject.shape not in usual
     return "tolerated" if subject.is_optional or is_remark else "extra"
 
 
-def _only_counts(old: Subject, new: Subject, baseline: View) -> bool:
-    """Each process counts the steps that it has run from the start."""
-    most = len(baseline.history.last.tasks) + 1
-    figures = zip(*(NUMBER.findall(each.shaped.text) for each in (old, new)), strict=False)
-    return all(x == y or all(z.isdigit() and int(z) <= most for z in (x, y)) for x, y in figures)
+def _is_progress(old: Subject, new: Subject, baseline: View) -> bool:
+    steps = len(baseline.history.last.tasks)
+    is_remark = old.is_optional and isinstance(old.value, str)
+    return is_remark and differ_only_in_counts(old.shaped.text, new.shaped.text, steps)
 
 
 def _pair_up(

@@ -11,14 +11,15 @@ from pydantic import JsonValue
 
 from drillkit.judge.normalize.tokens import tokens_of
 from drillkit.judge.normalize.values import values_of
-from drillkit.records.digests import ALGORITHMS
+from drillkit.records.digests import ALGORITHMS, RARE_ALGORITHMS
 from drillkit.records.history import History
 
 _FEWEST_DIGITS = 8  # A digest is often cut short.
 _LARGEST_OBJECT = 200  # values
 DIGEST = re.compile(
     r"""( (?<![A-Za-z0-9]) [0-9a-fA-F]{8,128} (?![A-Za-z0-9])
-    | (?<![A-Za-z0-9+]) (?:[\w+/-]{86}|[\w+/-]{43}|[\w+/-]{27}|[\w+/-]{22}) (?![\w+/-]) ={0,2} )""",
+    | (?<![A-Za-z0-9+])
+      (?:[\w+/-]{86}|[\w+/-]{64}|[\w+/-]{43}|[\w+/-]{27}|[\w+/-]{22}) (?![\w+/-]) ={0,2} )""",
     re.VERBOSE | re.ASCII,
 )
 _STYLES: dict[str, dict[str, Any]] = {
@@ -45,6 +46,7 @@ class Origin(NamedTuple):
 
 
 RECIPES = tuple(Recipe(of, x) for of in ("token", "bytes", "text", *_STYLES) for x in ALGORITHMS)
+RECIPES += tuple(Recipe(of, x) for of in ("token", "text") for x in RARE_ALGORITHMS)
 
 
 class Checksums:

@@ -6,6 +6,7 @@ import re
 import zlib
 from urllib.parse import unquote
 
+from drillkit.judge.normalize.tokens import cut
 from drillkit.records.limits import MAX_COMPARED_BYTES
 from drillkit.records.tokens import UUID
 
@@ -18,12 +19,14 @@ _RUN = re.compile(rf"[A-Za-z0-9+/_-]{{{_SHORTEST_RUN},}}={{0,2}}")
 _JOINTS = (re.compile(r"(/)"), re.compile(r"([_-])"), re.compile(r"([/_-])"))
 _HEX = re.compile(r"[0-9a-fA-F]+")
 _PERCENT = re.compile(r"%[0-9A-Fa-f]{2}")
+_OF_A_URL = re.compile(r"(%(?:26|23|3F))", re.IGNORECASE)
+_NOT_OF_BASE64 = re.compile(r"%(?!2B|2F)[0-9A-F]{2}", re.IGNORECASE)  # Those two come by chance.
 _TEXT_IN_BINARY = re.compile(rb"[ -~]{%d}" % _SHORTEST_TEXT_IN_BINARY)
 _NOT_TEXT = re.compile(rb"[^ -~]+")
 _ZLIB_OR_GZIP, _ZLIB_AND_GZIP_STARTS = 32 + zlib.MAX_WBITS, (b"\x78", b"\x1f\x8b")
 # What stands for an id, a time, an encoding or a masked value in a shape.
 _LIKE_A_MARKER = re.compile(
-    r"<(?=\\*(?:id>|clock[^>]*>|number>|masked>|absent>|/?base64>|/?hex>|(?:md5|sha\d+) of ))"
+    r"<(?=\\*(?:id>|clock[^>]*>|number>|masked>|absent>|/?base64>|/?hex>|percent>|%\w\w>|\w+ of ))"
 )
 
 
@@ -33,9 +36,17 @@ def escaped(text: str) -> str:
 
 def decoded(text: str, layers: int = _MOST_LAYERS) -> str:
     """Escaped, and with `<base64>what it holds</base64>` in place of each encoded run."""
-    if _PERCENT.search(text):
-        text = unquote(text, errors="backslashreplace")
-    return _RUN.sub(lambda run: _opened(run[0], layers), escaped(text)) if layers else escaped(text)
+    text = _unquoted(text) if _PERCENT.search(text) else escaped(text)
+    return _RUN.sub(lambda run: _opened(run[0], layers), text) if layers else text
+
+
+def _unquoted(text: str) -> str:
+    """That it was quoted still shows, and so does each escape that keeps a URL together."""
+    parts = (
+        f"<{part.upper()}>" if is_kept else escaped(unquote(part, errors="backslashreplace"))
+        for part, is_kept in cut(_OF_A_URL, text)
+    )
+    return "<percent>" * bool(_NOT_OF_BASE64.search(text)) + "".join(parts)
 
 
 def _opened(run: str, layers: int) -> str:

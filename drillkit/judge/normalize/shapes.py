@@ -130,8 +130,7 @@ class Shaper:
             return value
         if (margin := self._rules.margin_at(place)) and _DECIMAL.fullmatch(str(value)):
             self.measures.setdefault(place.exact, set()).add(float(value))
-            number = self._rules.snapped(float(value), place, margin)
-            number = int(number) if number.is_integer() else number
+            number = _plain(self._rules.snapped(float(value), place, margin))
             return str(number) if isinstance(value, str) else number
         return self._scalar(value, place, whole, allowed)
 
@@ -152,7 +151,7 @@ class Shaper:
         if not isinstance(text, Text):
             if isinstance(value, float) and is_inexact(value):
                 self.float_places.add(place.general)
-            return int(text) if isinstance(text, float) and text.is_integer() else text
+            return _plain(text)
         if not isinstance(value, str):
             whole.taken[Slot(place, "type")] = Taken("a number")
         if text.ids:
@@ -170,7 +169,7 @@ class Shaper:
             if (index := next(count)) not in varying or found[0] == "<number>":
                 return found[0]
             label = found.string[max(0, found.start() - _LONGEST_LABEL) : found.end() + 10]
-            whole.taken[Slot(place, f"number {index + 1}")] = Taken(float(found[0]), label)
+            whole.taken[Slot(place, f"number {index + 1}")] = Taken(_plain(float(found[0])), label)
             return "<number>"
 
         return NUMBER.sub(take_out, text.template)
@@ -227,6 +226,10 @@ class Shaper:
             if member.ids or member.members or member.taken or member.readings
         ]
         return {SET: sorted((member.shape for member in members), key=canonical)}
+
+
+def _plain(number: float) -> float:
+    return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
 def _labels_in(record: dict[str, JsonValue]) -> str:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pydantic import JsonValue
 
 from drillkit.judge.normalize.ids import ID, Reader
-from drillkit.judge.normalize.printed import Printed, lines_of
+from drillkit.judge.normalize.printed import Printed, lines_of, wording_of
 from drillkit.judge.normalize.rules import Place, Rules
-from drillkit.judge.normalize.shapes import MASKED, NUMBER, Fact, Shaped, Shaper, canonical
+from drillkit.judge.normalize.shapes import MASKED, Fact, Shaped, Shaper, canonical
 from drillkit.records.history import CALL, FILE, MAIL, ROUTE, ROW, SET, Attempt
 from drillkit.records.points import node_of
 
@@ -47,14 +47,7 @@ class Subject:
 
     @property
     def wording(self) -> str:
-        """For a line, its keys, or else its text without the figures."""
-        if self.where != PRINTED:
-            return ""
-        return (
-            str(sorted(self.value))
-            if isinstance(self.value, dict)
-            else NUMBER.sub("0", self.shaped.text)
-        )
+        return wording_of(self.value, self.shaped.text) if self.where == PRINTED else ""
 
     @property
     def content_ids(self) -> list[str]:
@@ -92,7 +85,6 @@ class View:
         self.history = history = reader.history
         self.shaper = Shaper(self._reader, rules)
         self._same_as: dict[str, str] = {}
-        self.credential_places: set[str] = set()
         outcome = [self._outcome(OUTPUT, history.last.result)]
         for thread, state in history.states.items():
             fields = state if isinstance(state, dict) else {"value": state}
@@ -105,6 +97,10 @@ class View:
         """The effects in their order, with one that was repeated as often as it came."""
         self.effects = self._fold_repeats(effects, outcome)
         self.subjects = [*self.effects, *outcome]
+
+    @property
+    def result_lines(self) -> list[Subject]:
+        return [each for each in self.subjects if each.where == PRINTED and not each.is_optional]
 
     def parts(self) -> Iterator[tuple[Address, Subject, Shaped]]:
         for subject in self.subjects:
@@ -126,6 +122,17 @@ class View:
         """The text with its ids and times taken out."""
         return self._reader.split(text).template
 
+    def ids_of_the_connection(self) -> set[str]:
+        """The headers with a credential, signature or session id that each process may renew."""
+        placed = [(x, at, each) for x in self.subjects for at, each in x.shaped.placed_ids()]
+        of_the_job = {each for _, at, each in placed if not at.field.startswith(_HEADERS)}
+        of_the_job.update(each for x in self.effects for each in self._created_ids(x))
+        return {
+            at.exact
+            for subject, at, each in placed
+            if at.field.startswith(_HEADERS) and (each not in of_the_job or _is_secret(subject, at))
+        }
+
     def ids_by_place(self) -> dict[str, set[str]]:
         found: defaultdict[str, set[str]] = defaultdict(set)
         for subject in self.subjects:
@@ -139,7 +146,7 @@ class View:
         return Subject(where, value, self.shaper.shape(value, Place.of(where)), [])
 
     def _line(self, line: Printed) -> Subject:
-        shaped = self.shaper.shape(_as_fields(line.content, "text"), Place.of(PRINTED))
+        shaped = self.shaper.shape(_as_fields(line.content, line.name), Place.of(PRINTED))
         return Subject(PRINTED, line.content, shaped, [], is_optional=not line.is_result)
 
     def effect(self, attempt: Attempt) -> Subject | None:
@@ -154,22 +161,11 @@ class View:
         metadata = {f"({x})": value for x, value in attempt.metadata.items() if x != ROUTE}
         fields = _as_fields(content, "body") | metadata
         shaped = self.shaper.shape(fields, place)
-        self._unlink_credentials(shaped, fields.get(_HEADERS))
         # The path is in the name already, but for what an encoding or a digest in it holds.
         spelled_out = self.shaper.part(attempt.path, place.key("(path)"), shaped)
         if spelled_out not in (path, MASKED) and isinstance(shaped.shape, dict):
             shaped.shape["(path)"] = spelled_out
         return Subject(where, attempt.content, shaped, [attempt])
-
-    def _unlink_credentials(self, shaped: Shaped, headers: JsonValue) -> None:
-        """A resume may sign in again, so a token that is new in each run is tied to nothing."""
-        named = headers.items() if isinstance(headers, dict) else ()
-        places = {shaped.place.key(_HEADERS).key(x) for x, y in named if "[redacted" in str(y)}
-        if fresh := places.intersection(shaped.gaps):
-            self.credential_places.update(place.general for place in fresh)
-            kept = [x for x in zip(shaped.gaps, shaped.ids, strict=True) if x[0] not in fresh]
-            shaped.gaps, shaped.ids = [at for at, _ in kept], [each for _, each in kept]
-            shaped.readings = {x: y for x, y in shaped.readings.items() if x.place not in fresh}
 
     def _fold_repeats(self, effects: list[Subject], outcome: list[Subject]) -> list[Subject]:
         """Make one subject of identical PUTs, and of deliveries that a service may repeat."""
@@ -217,6 +213,12 @@ def grouped(
     for effect in effects:
         groups[key(effect)].append(effect)
     return groups
+
+
+def _is_secret(effect: Subject, header: Place) -> bool:
+    headers = effect.attempts[0].metadata.get("headers") if effect.attempts else None
+    name = header.field.removeprefix(f"{_HEADERS}.")
+    return isinstance(headers, dict) and "[redacted" in str(headers.get(name))
 
 
 def _as_fields(value: JsonValue, name: str) -> dict[str, JsonValue]:

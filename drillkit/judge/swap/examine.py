@@ -139,7 +139,7 @@ class _Examiner:
             self._damage(
                 Kind.SWAP_DRIFT, subject, f"In {subject.operation}, {x.in_words()}.", x.key
             )
-            for subject, x in self._sides.claims.broken_by_mix(self.run.view)
+            for subject, x in self._sides.claims.broken_by(self.run.view, is_mixed=True)
         )
         return list(filter(self._counts, found))
 
