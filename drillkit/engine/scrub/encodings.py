@@ -1,15 +1,19 @@
-"""Rewrites text wherever it stands: in the open, escaped, or inside base64 or hex."""
+"""Rewrites text wherever it stands: in the open, escaped, encoded, or packed and then encoded."""
 
 import base64
 import bisect
+import contextlib
 import functools
 import html
 import json
 import os
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
+
+from drillkit.records.limits import MAX_COMPARED_BYTES
 
 
 class Edit(NamedTuple):
@@ -22,13 +26,18 @@ Finder = Callable[[str], Iterable[Edit]]
 
 _DEPTH = 3  # as in base64 of JSON that quotes a URL
 _SHORTEST = 6
+_SURELY_TEXT = 16  # Random bytes read as so much text less than once in a million times.
 _LONGEST_CACHED = 200
+_LONGEST_HEAD = 256  # before a packed stream. Each try copies all that follows.
 _ROUNDS = 4
 _CHARACTER = (
     rb"[\t\n\r -~]|[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}|[\xf0-\xf4][\x80-\xbf]{3}"
 )
 _TEXT = re.compile(rb"(?:%b){%d,}+" % (_CHARACTER, _SHORTEST))
 _HEX = re.compile(r"[0-9a-fA-F]{12,}")
+_BASE32 = re.compile(r"(?:[A-Z2-7]{10,}|[a-z2-7]{16,})=*")
+_PACKED = re.compile(rb"\x1f\x8b\x08|\x78[\x01\x5e\x9c\xda]")
+_ZLIB, _GZIP, _EITHER = (zlib.MAX_WBITS + each for each in (0, 16, 32))
 # With its punctuation escaped for a URL or for JSON, or in the lines of a mail.
 _BREAK = r"\r?\n|(?:\\r)?\\n|(?:%0[Dd])?%0[Aa]"
 _BASE64 = re.compile(
@@ -39,6 +48,7 @@ _BASE64 = re.compile(
 )
 _NO_DIGIT = re.compile(rf"{_BREAK}|\\")
 _TO_STANDARD, _TO_URL_SAFE = str.maketrans("-_", "+/"), str.maketrans("+/", "-_")
+_FROM_BASE32 = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ234567", "0123456789abcdefghijklmnopqrstuv")
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 
 
@@ -73,11 +83,23 @@ def rewritten(text: str, find: Finder, depth: int = _DEPTH) -> str:
     if len(text) < _SHORTEST:
         return text
     text = applied(text, _edits(text, find, min(depth, 2)))
-    if not depth or not _BASE64.search(text):  # Hex is in its alphabet.
+    if not depth or not _BASE64.search(text):  # The others are in its alphabet.
         return text
     inner = functools.partial(rewritten, find=find, depth=depth - 1)
     text = _HEX.sub(lambda run: _in_hex(run[0], inner), text)
+    text = _BASE32.sub(lambda run: _in_base32(run[0], inner), text)
     return _BASE64.sub(lambda run: _in_base64(run[0], inner), text)
+
+
+def text_in(run: str) -> str | None:
+    """What a run of hex or base64 holds, if all of that is text."""
+    with contextlib.suppress(ValueError):
+        is_hex = _HEX.fullmatch(run)
+        data = bytes.fromhex(run) if is_hex else base64.urlsafe_b64decode(run + "==")
+        data = packed[0] if (packed := _unpacked(data, 0)) else data
+        if sum(byte < 128 for byte in data[:100]) >= _SURELY_TEXT and _TEXT.fullmatch(data):
+            return data.decode()
+    return None
 
 
 def applied(text: str, edits: list[Edit]) -> str:
@@ -139,6 +161,18 @@ def _in_hex(run: str, rewrite: Callable[[str], str]) -> str:
     return run
 
 
+def _in_base32(run: str, rewrite: Callable[[str], str]) -> str:
+    for shift in range(8):
+        digits = run[shift:].rstrip("=").upper()
+        size, spare = divmod(len(digits) * 5, 8)  # b32decode is many times as slow.
+        data = (int(digits.translate(_FROM_BASE32), 32) >> spare).to_bytes(size)
+        if new := _in_bytes(data, rewrite):
+            digits = base64.b32encode(new).decode()
+            digits = digits if run.endswith("=") else digits.rstrip("=")
+            run = run[:shift] + (digits.lower() if run.islower() else digits)
+    return run
+
+
 def _in_base64(run: str, rewrite: Callable[[str], str]) -> str:
     padded = run if run.isalnum() else unquote(_NO_DIGIT.sub("", run))
     digits = first = padded.rstrip("=")
@@ -169,11 +203,11 @@ def _at_any_shift(digits: str, rewrite: Callable[[str], str], is_padded: bool) -
 
 
 def _readings(digits: str) -> list[tuple[int, bytes]]:
-    """Those that hold any text."""
+    """Those that may hold any text."""
     standard = digits.translate(_TO_STANDARD)
     tails = (standard[shift:] for shift in range(4))
     decoded = (base64.b64decode(x + "A" * (len(x) % 4 == 1) + "==") for x in tails)
-    return [(shift, data) for shift, data in enumerate(decoded) if _TEXT.search(data)]
+    return [(shift, x) for shift, x in enumerate(decoded) if _TEXT.search(x) or _PACKED.search(x)]
 
 
 _cached_readings = functools.lru_cache(maxsize=1 << 14)(_readings)
@@ -186,5 +220,24 @@ def _in_bytes(data: bytes, rewrite: Callable[[str], str]) -> bytes | None:
         text = found[0].decode(errors="surrogateescape")
         return rewrite(text).encode(errors="surrogateescape")
 
-    new = _TEXT.sub(in_text, data)
+    parts, done = [], 0
+    for head in _PACKED.finditer(data, 0, _LONGEST_HEAD):
+        if head.start() >= done and (packed := _unpacked(data, head.start())):
+            plain, end = packed
+            kind = _ZLIB if head[0].startswith(b"x") else _GZIP
+            new = _TEXT.sub(in_text, plain)
+            own = data[head.start() : end] if new == plain else zlib.compress(new, wbits=kind)
+            parts += [_TEXT.sub(in_text, data[done : head.start()]), own]
+            done = end
+    new = b"".join([*parts, _TEXT.sub(in_text, data[done:])])
     return None if new == data else new
+
+
+def _unpacked(data: bytes, start: int) -> tuple[bytes, int] | None:
+    """What a stream of gzip or zlib holds, and where it ends."""
+    unpacker = zlib.decompressobj(_EITHER)
+    try:
+        plain = unpacker.decompress(memoryview(data)[start:], MAX_COMPARED_BYTES)
+    except zlib.error:
+        return None
+    return (plain, len(data) - len(unpacker.unused_data)) if unpacker.eof else None

@@ -12,6 +12,7 @@ from drillkit.engine.scrub import signs
 from drillkit.engine.scrub.encodings import Edit, applied, rewritten
 from drillkit.engine.scrub.literals import any_of
 from drillkit.engine.scrub.marks import Hashes, form_of, mark
+from drillkit.engine.scrub.pieces import TIME, ids_within, pieces_of
 from drillkit.world.models.volatile import SHORTEST_SECRET
 
 
@@ -63,6 +64,7 @@ class Scrubber:
         self._known = known
         self._done: dict[str, str] = {}
         hidden = {each: self._hidden_part(each) for each in known if each}
+        hidden |= {x: x for part in hidden.values() if self._is_cut(part) for x in ids_within(part)}
         self._hashes = Hashes({each: self.mark_of(part) for each, part in hidden.items()})
         self._literals = {
             part: self._replacement(part)
@@ -86,9 +88,21 @@ class Scrubber:
         return secret if secret in self._declared else signs.signature_of(secret) or secret
 
     def _replacement(self, secret: str) -> str:
-        return self.mark_of(secret) + ("" if secret in self._declared else form_of(secret))
+        """The mark of the whole, which its copies and hashes share, then those of its pieces."""
+        if secret in self._declared:
+            return self.mark_of(secret)
+        pieces = pieces_of(self._unaliased(secret)) if self._is_cut(secret) else []
+        # The mark of a time would be constant or tied to another by chance.
+        marks = "".join("[time]" if TIME.fullmatch(x) else self.mark_of(x) for x in pieces)
+        return self.mark_of(secret) + form_of(secret) + (marks and f"[of {marks}]")
+
+    def _is_cut(self, secret: str) -> bool:
+        return secret not in self._declared and not signs.has_a_format(secret)
+
+    def _unaliased(self, secret: str) -> str:
+        return self._any_alias.sub(lambda found: self._aliases[found[0]], secret)
 
     def mark_of(self, secret: str) -> str:
         """The same on every bench, though a `dsn` holds a stand-in's address."""
-        plain = self._any_alias.sub(lambda found: self._aliases[found[0]], secret)
-        return mark(hmac.new(self._key, plain.encode(errors="replace"), hashlib.sha256).hexdigest())
+        plain = self._unaliased(secret).encode(errors="replace")
+        return mark(hmac.new(self._key, plain, hashlib.sha256).hexdigest())

@@ -131,6 +131,10 @@ def in_text(text: str, is_prose: bool = False) -> Iterator[Found]:
                 yield found
 
 
+def has_a_format(secret: str) -> bool:
+    return bool(_FORMATS.fullmatch(secret))
+
+
 def signature_of(token: str) -> str | None:
     """Without it a signed token is of no use, and its claims can be compared."""
     return found["signature"] if (found := _SIGNED.fullmatch(token)) else None
