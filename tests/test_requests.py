@@ -1,6 +1,8 @@
 """What the stand-ins record of a request or a mail, and whether it counts as a write."""
 
+import base64
 import hashlib
+import json
 import smtplib
 from email.message import EmailMessage
 
@@ -55,7 +57,7 @@ def test_a_write_is_recorded_with_its_headers_but_not_those_of_transport_or_trac
     incidental = """Date Idempotency-Key traceparent baggage X-B3-SpanId X-Datadog-Trace-Id
         sentry-trace X-Amzn-Trace-Id newrelic langsmith-trace X-Request-ID X-Correlation-Id
         X-Stainless-Retry-Count X-Stripe-Client-Telemetry amz-sdk-request X-Amz-Date
-        X-Retry-Count"""
+        X-Retry-Count X-Acme-Trace-Id Acme-Span-Id X-Acme-Correlation-ID X-GitHub-Request-Id"""
     kept = [("X-Tenant-ID", "acme"), ("X-Refund-Request-Id", "7"), ("X-Tag", "a"), ("X-Tag", "b")]
     plain.send("/a", headers=[(x, "1") for x in incidental.split()] + kept, files={"f": b"x"})
     assert plain.attempts[-1].metadata == {
@@ -120,6 +122,49 @@ def test_a_key_may_be_a_field(start, field, request_with):
     assert [each.key for each in api.attempts] == ["a", "a", "b"]
 
 
+def jwt(**claims):
+    return f"e30.{base64.urlsafe_b64encode(json.dumps(claims).encode()).decode().rstrip('=')}.c2ln"
+
+
+def fetch(api, path="/oauth/token", auth=None, **fields):
+    return api.send(path, data={"grant_type": "password"} | fields, auth=auth).json()
+
+
+def holder(api, tokens, **headers):
+    api.send("/contacts", headers={"Authorization": f"Bearer {tokens['access_token']}"} | headers)
+    return api.attempts[-1].metadata.get("signed_in_as")
+
+
+def issuing(token):
+    return [{"path": "/*/token", "reply": {"access_token": token, "refresh_token": f"r{token}"}}]
+
+
+@pytest.mark.parametrize("kind", ["fresh", "constant", "forwarded"])
+def test_a_write_is_recorded_with_whom_its_token_was_issued_to(start, kind):
+    api = start(routes=issuing("fixed" if kind == "constant" else "${id}"))
+    api = start(forward=api.offers["api.url"]) if kind == "forwarded" else api
+    ways = [
+        *(lambda x, name=name: {name: x} for name in ("client_id", "username", "scope")),
+        lambda x: {"path": f"/{x}/token"},
+        lambda x: {"auth": (x, "hunter2")},
+        lambda x: {"assertion": jwt(sub=x, jti=len(api.attempts))},
+        lambda x: {"grant_type": "refresh_token", "refresh_token": f"of-{x}"},
+    ]
+    for way in ways[: -1 if kind == "constant" else None]:
+        first, again, other = (holder(api, fetch(api, **way(x))) for x in ("acme", "acme", "zeta"))
+        assert first == again != other
+    assert holder(api, {"access_token": "unknown"}) is None
+
+
+def test_a_refresh_keeps_the_holder_and_another_holder_has_other_keys(start):
+    api, key = start(routes=issuing("${id}"), idempotency="stripe"), {"Idempotency-Key": "k"}
+    first = fetch(api, username="ida", password="hunter2")
+    renewed = fetch(api, grant_type="refresh_token", refresh_token=first["refresh_token"])
+    holders = [holder(api, x, **key) for x in (first, renewed, fetch(api, username="gus"))]
+    assert holders == [{"issuer": "/oauth", "username": x} for x in ("ida", "ida", "gus")]
+    assert api.dispositions[-3:] == ["applied", "replayed", "applied"]
+
+
 def test_a_key_is_in_one_place():
     with pytest.raises(ValidationError, match="either idempotency_header or idempotency_field"):
         HttpService(kind="http", idempotency_header="Key", idempotency_field="key")
@@ -134,6 +179,9 @@ def aws(target):
 
 
 READS = [
+    *((x, {"json": {"q": "lamp"}}) for x in ("/search/articles", "/api/search_docs", "/v1/rerank")),
+    ("/api/v1/query", {"json": {"query": "how do I delete my card"}}),
+    ("/2/files/list_folder", {"json": {"path": "", "include_deleted": True}}),
     ("/help/_search", {"json": {"query": {"match": {"body": "delete from list"}}}}),
     ("/v1/search", {"json": {"query": "how to update my card"}}),
     ("/stores/7/users/search", {"json": {"name": "Ida"}}),
@@ -156,6 +204,11 @@ READS = [
     ("/token", {"data": {"grant_type": "refresh_token", "refresh_token": "r"}}),
 ]
 WRITES = [
+    *((x, {"json": {"q": "lamp"}}) for x in ("/search/jobs", "/search/save", "/search_alerts")),
+    ("/search/articles", {"json": {"title": "Lamps"}}),
+    ("/query", {"json": {"query": "Where is my parcel?", "email": "ida@shop.test"}}),
+    ("/query", {"json": {"query": "refund order 7"}}),
+    ("/list_members", {"json": {"email": "ida@shop.test"}}),
     ("/saved-searches", {"json": {"query": "lamp"}}),
     ("/saved/search", {"json": {"query": "lamp"}}),
     ("/search", {"json": {"query": "lamp", "name": "My lamps"}}),
@@ -205,6 +258,11 @@ def test_a_post_that_may_write_is_a_write(plain, path, options):
     [
         *((x, True) for x in ("/bot1/sendMessage?text=a", "/cgi-bin/sendsms", "/sms/send.php")),
         *((x, True) for x in ("/item?action=delete", "/?Action=SendMessage", "/chat.postMessage")),
+        *((x, True) for x in ("/cancel_order", "/send-invoice", "/notify", "/charge?amount=5")),
+        *((x, True) for x in ("/sms/json?to=1&text=a", "/deleteMessages", "/refundOrder")),
+        *((x, False) for x in ("/payRates", "/addOns", "/refundRequests", "/transferLimits")),
+        *((x, False) for x in ("/settings/sendAs", "/charge", "/translate?to=de&text=a")),
+        *((x, False) for x in ("/cancel_reasons", "/post-office", "/payStubs", "/send-limits")),
         *((x, False) for x in ("/senders", "/help/delete-account", "/orders/7/refund", "/")),
         *((x, False) for x in ("/events?action=delete", "/?Action=GetSendQuota", "/sendStatus")),
         *((x, False) for x in ("/files/update.txt", "/?action=view", "/orders?status=cancel")),

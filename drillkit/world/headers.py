@@ -24,7 +24,9 @@ _INCIDENTAL = re.compile(
     | newrelic | x-newrelic-.* | uber-trace-id | uberctx-.* | ot-(tracer|baggage)-.* | sw8(-.*)?
     | x-ot-span-context | x-cloud-trace-context | grpc-trace-bin | elastic-apm-traceparent
     | x-instana-. | x-dynatrace | x-honeycomb-trace | (request|correlation)-context | x-opaque-id
-    | (x-)?((amzn?|ms|goog)-)?(client-)?(request|req|correlation|trace|(parent-?)?span)[-_]?id
+    | (.*[-_])?(correlation|trace|(parent)?span)[-_]?id
+    | (?!.*(refund|payment|payout|transfer|order|purchase|approval|change|pull|merge)[-_]req)
+      (.*[-_])?(request|req)[-_]?id
     # mail
     | (resent-)?message-id | resent-date | received | x-mailer | mime-version
     | content-transfer-encoding | dkim-signature

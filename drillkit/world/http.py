@@ -3,6 +3,7 @@
 import functools
 import logging
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from pathlib import PurePath
 
 from aiohttp import BasicAuth, web
@@ -22,6 +23,7 @@ from drillkit.world.intent import acts_in_a_get, read_in_a_post
 from drillkit.world.ledger import Origin
 from drillkit.world.request import Item, Request
 from drillkit.world.routes import match
+from drillkit.world.sign_ins import SignIns
 from drillkit.world.site import Site, StandIn
 
 _READS = {"GET", "HEAD", "OPTIONS"}
@@ -75,7 +77,8 @@ class HttpStandIn(WebStandIn):
             data = await read_body(incoming)
         except web.RequestPayloadError:
             return web.Response(status=400, text="the body does not match its Content-Encoding")
-        request = self._taken_apart(incoming, data)
+        request, sign_ins = self._taken_apart(incoming, data), ledger.memory("/sign-ins", SignIns)
+        request = replace(request, signed_in_as=sign_ins.holder(request))
         sent = data or incoming.rel_url.raw_query_string.encode(errors="replace")
         found = match(spec.routes, request, sent)
         route = found.route
@@ -102,14 +105,15 @@ class HttpStandIn(WebStandIn):
             )
             passing = forwarder.pass_on(incoming, data, request, is_read, applied)
             # The server behind applies it even if the sender is killed meanwhile.
-            response: web.StreamResponse = await self._site.attend(passing)
-            return response
-        service = ledger.memory(self._name, lambda: Service(spec))
-        reply = (
-            service.read(request, found, bool(guess)) if is_read else service.write(request, found)
-        )
-        await applied(reply.disposition, reply.created)
-        return _response(reply)
+            response: web.Response = await self._site.attend(passing)
+        else:
+            own = ledger.memory(self._name, lambda: Service(spec))
+            reply = own.read(request, found, bool(guess)) if is_read else own.write(request, found)
+            await applied(reply.disposition, reply.created)
+            response = _response(reply)
+        if isinstance(response.body, bytes):
+            sign_ins.note(request, response.body, response.content_type)
+        return response
 
     def _taken_apart(self, incoming: web.BaseRequest, data: bytes) -> Request:
         header, field = self._spec.idempotency_header, self._spec.idempotency_field

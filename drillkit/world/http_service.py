@@ -39,7 +39,8 @@ def key_scope(spec: HttpService, request: Request) -> tuple[str, ...]:
         return ()
     # Stripe's keys are one space for the whole account; the IETF draft's belong to a resource.
     resource = () if spec.idempotency == "stripe" else (request.method, request.path)
-    return request.key, request.host or "", *account_in(request.headers), *resource
+    holder = (f"{name}: {x}" for name, x in request.signed_in_as.items() if name != "scope")
+    return request.key, request.host or "", *account_in(request.headers), *holder, *resource
 
 
 class Service:

@@ -22,26 +22,38 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _READING = _set("get list describe read search find lookup")
 _ACTING = _set(
     "send delete remove create cancel insert publish subscribe unsubscribe approve reject revoke "
-    "activate deactivate enable disable increment decrement purge"
+    "activate deactivate enable disable increment decrement purge notify"
 )
 # These are nouns too, so they show an act only at the head of a call's name.
-_MAY_ACT = _set("add set update edit put post forward ban pin mark save pay charge refund transfer")
+_PAYING = _set("pay charge refund transfer")
+_MOSTLY_NOUNS = _PAYING | _set("post forward ban pin mark")
+_MAY_ACT = _MOSTLY_NOUNS | _set("add set update edit put save")
 _TAKING = _set(
     "or and then next new lock lease claim reserve pop consume upload updates activity replace"
 )
-_OF_AN_ACT = _set("status statistics stats quota count history log logs reasons policy preview")
+_OF_AN_ACT = _set(
+    "status statistics stats quota count history log logs reasons policy preview as on ons limit "
+    "limits rate rates requests settings preferences options info details date time url link form"
+)
+_OF_PAGES = _set("help docs doc faq kb wiki blog articles guides pages posts support")
+_CHANNELS, _MESSAGES = _set("sms mms whatsapp push"), _set("text message msg body")
 
 _SEARCH_ENGINES = _set("_search _msearch _count _mget _field_caps")
-_SEARCHES = _set("search multi-search multi_search")
+_SEARCHES = _set("search multi-search multi_search rerank")
 _QUERIES = _set("query runquery sql _sql")
 _NARROWING = _set(
     "filter filters where sorts vector topk top_k k n_results query_texts query_embeddings "
     "page_size start_cursor structuredquery"
 )
 _KEEPING = _ACTING | _set(
-    "save saved persist update upsert set alert notify webhook callback schedule action op "
+    "save saved persist update upsert set alert webhook callback schedule action op "
     "operation mutation mutations"
 )
+_OF_A_SEARCH = _OF_AN_ACT | _set("job jobs alerts index indexes queries feedback events clicks")
+_ASKING = _set("q query question")
+_PAGING = _set("path cursor limit offset page page_size page_token recursive prefix")
+_OF_KNOWLEDGE = _set("api v rag kb knowledge docs documents index search query")
+_QUESTION = re.compile(r"\s*(how|what|when|where|which|who|why|is|are|does)\s[^;{}]*", re.I)
 _STATEMENT_FIELDS = ("query", "sql", "q", "statement")
 _CHANGES = re.compile(
     r"\b(insert|update|delete|merge|upsert|replace|create|drop|alter|truncate|grant|revoke|call"
@@ -94,15 +106,24 @@ def read_in_a_post(request: Request, may_rotate: bool) -> str | None:
         return "an OAuth token fetch"
     if _is_a_search(request):
         return "a search"
-    return "a call that reads" if _is_a_reading_name(_call_in(request)) else None
+    reads = _is_a_reading_name(_call_in(request)) or _is_a_listing(request)
+    return "a call that reads" if reads else None
 
 
 def acts_in_a_get(request: Request) -> bool:
-    last = _EXTENSION.sub("", _last_segment(request))
-    name = last.rpartition(".")[2]
+    name = _EXTENSION.sub("", _last_segment(request)).rpartition(".")[2]
+    path, asked = _words(request.path), {each.lower() for each in request.query}
     is_a_call = name.isalpha() and not name.islower() and not name.istitle()
-    acts = name in _ACTING or _SENDS.fullmatch(name) or (is_a_call and _is_an_acting_name(name))
-    return request.method == "GET" and bool(acts or _names_an_act(request))
+    # /cancel_order is a call too, but /help/cancel-order is a page and /post-office a thing.
+    is_a_phrase = re.split("[-_]", name)[0] in _ACTING and _OF_PAGES.isdisjoint(path)
+    return request.method == "GET" and bool(
+        name in _ACTING
+        or _SENDS.fullmatch(name)
+        or ((is_a_call or is_a_phrase) and _is_an_acting_name(name))
+        or (name in _PAYING and "amount" in asked)
+        or ("to" in asked and asked & _MESSAGES and _CHANNELS.intersection(path))
+        or _names_an_act(request)
+    )
 
 
 def _names_an_act(request: Request) -> bool:
@@ -122,6 +143,8 @@ def _words(name: str) -> list[str]:
 
 def _is_an_acting_name(name: str) -> bool:
     verb, *rest = _words(name) or [""]
+    if verb in _MOSTLY_NOUNS and re.search("[^su]s$", name):
+        return False  # payStubs lists them.
     return bool(_SENDS.fullmatch(name)) or (
         verb in _ACTING | _MAY_ACT and _OF_AN_ACT.isdisjoint(rest)
     )
@@ -156,6 +179,15 @@ def _is_a_reading_name(name: str) -> bool:
     return verb in _READING and acts.isdisjoint(rest)
 
 
+def _is_a_listing(request: Request) -> bool:
+    """/list_members may add one to a list, but not if it only says where to look."""
+    fields = (request.query | request.fields).keys()
+    is_named = re.search(r"/list([-_][a-z_-]+)?(/continue)?/?$", request.path)
+    only_pages = all(each in _PAGING or each.startswith("include_") for each in fields)
+    acts = not (_KEEPING | _TAKING | {"add"}).isdisjoint(_words(request.path))
+    return bool(is_named and fields) and only_pages and not acts
+
+
 def _fetches_a_token(request: Request, may_rotate: bool) -> bool:
     grant = as_text((request.query | request.fields).get("grant_type"))
     can_repeat = _REPEATABLE_GRANTS.fullmatch(grant) or (
@@ -168,6 +200,9 @@ def _is_a_search(request: Request) -> bool:
     last, fields = _last_segment(request).lower(), request.query | request.fields
     if last in _SEARCH_ENGINES:
         return True
+    of_what = re.search(r"/search[/_-]([a-z_-]+)/?$", request.path)
+    if of_what and _OF_A_SEARCH.isdisjoint(_words(of_what[1])) and _ASKING & fields.keys():
+        last = "search"
     if last not in _SEARCHES | _QUERIES:
         return False
     has_a_title = "name" in fields and not fields.keys().isdisjoint(_STATEMENT_FIELDS)
@@ -178,6 +213,10 @@ def _is_a_search(request: Request) -> bool:
         return not any(_PLAINLY_CHANGES.search(text) for _, text in texts_in(fields))
     given = [fields[name] for name in (*_STATEMENT_FIELDS, "body") if name in fields]
     if given and all(isinstance(each, str) and _only_selects(each) for each in given):
+        return True
+    # A question to /support/query, or one that comes with an address, may open a ticket.
+    is_a_question = all(x in _ASKING and _QUESTION.fullmatch(as_text(fields[x])) for x in fields)
+    if fields and is_a_question and _OF_KNOWLEDGE.issuperset(_words(request.path)):
         return True
     is_narrowed = not _NARROWING.isdisjoint(map(str.lower, fields))
     text = json.dumps(fields).replace("\\n", " ")

@@ -19,6 +19,8 @@ class Request:
     host: str | None = field(default=None, compare=False)
     """None for the stand-in's own address."""
     headers: Item = field(default_factory=dict, compare=False)
+    signed_in_as: Item = field(default_factory=dict, compare=False)
+    """Whom its token was issued to, if that is known."""
 
     @property
     def fields(self) -> Item:
@@ -34,4 +36,5 @@ class Request:
 
     @property
     def metadata(self) -> Item:
-        return ({"host": self.host} if self.host else {}) | {"headers": self.headers}
+        known: Item = {"host": self.host, "signed_in_as": self.signed_in_as}
+        return {**{name: value for name, value in known.items() if value}, "headers": self.headers}
