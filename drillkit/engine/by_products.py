@@ -1,7 +1,10 @@
 """Tells the files that a run leaves on the side, and that may differ after any kill."""
 
 import re
+from collections.abc import Collection
 from pathlib import PurePosixPath
+
+from pydantic import JsonValue
 
 A_LOG, A_CACHE, CHECKPOINTS, A_TOOLS = "a log", "a cache", "checkpoints", "a tool's own"
 TEMPORARY = "temporary"
@@ -21,6 +24,17 @@ _FILES = {
     TEMPORARY: r"(.*\.)?pid|.*\.(part|partial|swp)|.*~|\.?te?mp[._-].*|.*-(wal|shm|journal)",
 }
 
+_LEVEL_FIELDS = {"level", "levelname", "level_name", "loglevel", "log_level", "lvl", "severity"}
+_MESSAGE_FIELDS = {"msg", "message", "event", "text", "line"}
+_LEVEL = r"(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|CRITICAL|FATAL)\b"
+_TIME = r"(\d{4}[-/]\d\d[-/]\d\d[T ])?\d\d:\d\d:\d\d([.,]\d{3,})?(Z|[+-]\d\d:?\d\d)?|\d{10}\.\d+"
+_WITH_A_LEVEL = re.compile(rf"(\[?({_TIME})\W+([\w.]+\W+)?)?\[?((?i:\[{_LEVEL})|{_LEVEL})")
+# A comma, a tab or a bar after the time makes it a column.
+_WITH_A_TIME = re.compile(rf"\[?({_TIME})\]?:? +(- )?[A-Za-z\[]")
+_OF_A_TRACEBACK = re.compile(r"\s|$|Traceback |[\w.]+(Error|Exception)\b")
+_A_RECORD = re.compile(r"ledger|audit|journal|\.[ct]sv$", re.IGNORECASE)
+_OF_LOGS = re.compile(r"(.*_)?(logs?|logging|traces?)(_.*)?", re.IGNORECASE)
+
 
 def kind_of(path: str, is_folder: bool) -> str | None:
     """By its own name, whatever folder it is in."""
@@ -29,3 +43,32 @@ def kind_of(path: str, is_folder: bool) -> str | None:
         if re.fullmatch(pattern, name, re.IGNORECASE | re.DOTALL):
             return kind
     return None
+
+
+def holds_a_log(path: str, content: JsonValue) -> bool:
+    """By its lines, whatever its name."""
+    name = PurePosixPath(path).name
+    lines = content.get("lines") if isinstance(content, dict) else None
+    if not isinstance(lines, list):  # One line of JSON is read as the whole file.
+        lines = [] if name.endswith(".json") else [content]
+    own = [x for x in lines if not (isinstance(x, str) and _OF_A_TRACEBACK.match(x))]
+    return bool(own) and all(_is_logged(each, name) for each in own)
+
+
+def is_a_table_of_logs(name: str, columns: Collection[str]) -> bool:
+    """An `audit_log` with no level is a record of what was done, and `alerts` are effects."""
+    names = {each.lower() for each in columns}
+    if name.lower() in ("log", "logs") and names & _MESSAGE_FIELDS:
+        return True
+    return bool(_OF_LOGS.fullmatch(name) and names & _LEVEL_FIELDS)
+
+
+def _is_logged(line: JsonValue, file: str) -> bool:
+    if isinstance(line, dict):
+        levels = (str(value).upper() for name, value in line.items() if name in _LEVEL_FIELDS)
+        return bool(line.keys() & _MESSAGE_FIELDS) and any(re.fullmatch(_LEVEL, x) for x in levels)
+    if not isinstance(line, str):
+        return False
+    return bool(
+        _WITH_A_LEVEL.match(line) or (_WITH_A_TIME.match(line) and not _A_RECORD.search(file))
+    )

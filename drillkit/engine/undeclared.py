@@ -8,7 +8,16 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from drillkit.engine.by_products import A_CACHE, A_LOG, A_TOOLS, CHECKPOINTS, TEMPORARY, kind_of
+from drillkit.engine.by_products import (
+    A_CACHE,
+    A_LOG,
+    A_TOOLS,
+    CHECKPOINTS,
+    TEMPORARY,
+    holds_a_log,
+    is_a_table_of_logs,
+    kind_of,
+)
 from drillkit.engine.workspace import HOME, WORK, Workspace
 from drillkit.engine.writers import CHECKPOINTER, LOGGING, OWN_CODE, TEMPFILE, Writers
 from drillkit.records.errors import SetupError
@@ -156,7 +165,11 @@ class Undeclared:
 
     def _file(self, name: str, file: Path | None) -> list[Attempt]:
         self._spend(file.lstat().st_size if file else 0)
-        return self._stamped(name, [file_effect(WORKSPACE, name, file)])
+        effect = file_effect(WORKSPACE, name, file)
+        if holds_a_log(name, effect.content):
+            self._leave_out(name, A_LOG)
+            return []
+        return self._stamped(name, [effect])
 
     def _rows(self, name: str, old: Path | None, new: Path | None) -> list[Attempt]:
         def is_compared(table: str, columns: Collection[str]) -> bool:
@@ -166,6 +179,8 @@ class Undeclared:
                 self._leave_out(name, CHECKPOINTS)
             elif kind_of(table, is_folder=False) == A_CACHE:
                 self._leave_out(f"{name}/{table}", A_CACHE)
+            elif is_a_table_of_logs(table, columns):
+                self._leave_out(f"{name}/{table}", A_LOG)
             else:
                 return True
             return False
