@@ -3,8 +3,8 @@ BIN := .venv/bin
 OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo images test test-slow test-ci test-cases test-crewai test-models bench bench-audit bench-guard \
-	bench-memory bench-report bench-trust bench-unruly sample lint lock
+.PHONY: install demo images test test-slow test-ci test-crewai test-models bench bench-audit bench-guard \
+	bench-cases bench-memory bench-mutants bench-report bench-trust bench-unruly sample lint lock
 
 install: .venv/installed
 
@@ -43,11 +43,6 @@ test-crewai: install .venv/crewai/installed
 	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet --no-deps -r $<
 	touch $@
 
-# Every case with a known answer, in both runtimes and on three seeds.
-test-cases: install
-	$(BIN)/pytest -n 2 --dist worksteal tests/test_cases.py \
-		--case-runtimes process,docker --case-seeds 1,2,3
-
 # Swaps between real chat and embedding models. The first run puts about 3 GB into .models/.
 test-models: install .models/SmolLM2-135M-Instruct.gguf .models/SmolLM2-360M-Instruct.gguf \
 		$(if $(shell command -v llama-server),,.models/llama/bin/llama-server)
@@ -84,6 +79,12 @@ bench-report: install
 
 bench-trust: install
 	$(BIN)/python benchmarks/trust.py
+
+bench-cases: install
+	$(BIN)/python benchmarks/cases.py
+
+bench-mutants: install
+	$(BIN)/python benchmarks/mutants.py
 
 bench-unruly: install
 	$(BIN)/python benchmarks/unruly.py

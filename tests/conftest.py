@@ -16,13 +16,6 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_addoption(parser):
-    group = parser.getgroup("cases", "how test_cases.py drills the cases with known answers")
-    group.addoption("--case-runtimes", default="process", help="comma-separated")
-    group.addoption("--case-seeds", default="1", help="comma-separated")
-    group.addoption("--case-cold", action="store_true")
-
-
 @functools.cache
 def _why_no_docker():
     try:

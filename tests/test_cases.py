@@ -1,51 +1,34 @@
-"""Drills every program in cases/ and holds it to its known answer."""
+"""Drills the programs in cases/ and holds each to its known answer.
 
-import json
+Those in cases/verdicts are judged from their recordings, and drilled by `make bench-cases`.
+"""
 
 import pytest
 from drilling import CASES, drillkit
+from known_answers import KNOWN
+
+from drillkit.store.folder import ResultFolder
 
 QUICK = {"order-confirmation", "invoice-dispatch", "webhook-setup"}  # one for each verdict
+LATER = [pytest.mark.slow, pytest.mark.ci]
 
 
-def pytest_generate_tests(metafunc):
-    option = metafunc.config.getoption
-    names = sorted(path.parent.name for path in CASES.glob("*/expected.json"))
-    later = [pytest.mark.slow, pytest.mark.ci]
-    metafunc.parametrize("case", [pytest.param(x, marks=later * (x not in QUICK)) for x in names])
-    metafunc.parametrize("where", option("--case-runtimes").split(","))
-    metafunc.parametrize("seed", option("--case-seeds").split(","))
-
-
-def test_known_answer(case, where, seed, tmp_path, request):
-    if where == "docker":
-        request.getfixturevalue("engine")
-    expected = json.loads((CASES / case / "expected.json").read_text())
-    cold = request.config.getoption("--case-cold")
-    options = [
-        "--runtime",
-        where,
-        "--seed",
-        seed,
-        "--depth",
-        expected["kills_needed"],
-        "--jobs",
-        1,
-    ]
-    drill = drillkit("run", CASES / case, *options, *["--cold"] * cold, out=tmp_path)
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=LATER * (name not in QUICK))
+        for name, case in KNOWN.items()
+        if case.folder.parent == CASES
+    ],
+)
+def test_known_answer(name, tmp_path):
+    case = KNOWN[name]
+    options = ["--runtime", "process", "--seed", 1, "--depth", case.kills_needed, "--jobs", 1]
+    drill = drillkit("run", case.folder, *options, out=tmp_path)
     print(drill.output)
 
-    assert drill.status == {"pass": 0, "fail": 1, "inconclusive": 3}[expected["verdict"]]
-    results = drill.results
-    assert (results["verdict"], results["warm"]) == (expected["verdict"], not cold)
-    assert all(trial["kills_landed"] or trial["grade"] for trial in results["trials"])
-    if expected["verdict"] == "fail":
-        assert any(
-            finding["kind"] in expected["kinds"]
-            and (
-                set(finding["nodes"] or ["__start__"]) & set(expected["nodes"])
-                or not expected["nodes"]
-            )
-            and not finding["flaky"]
-            for finding in results["findings"]
-        )
+    assert drill.status == {"pass": 0, "fail": 1, "inconclusive": 3}[case.verdict]
+    results = ResultFolder(tmp_path).load_results()
+    assert case.is_right(results)
+    assert results.warm
+    assert all(trial.kills_landed or trial.grade for trial in results.trials)

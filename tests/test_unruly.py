@@ -147,8 +147,8 @@ def broken(*args):
     ("habit", "module", "function", "condition"),
     [
         ("posts_and_hides_errors", "http", "body_of", "len(args[0]) > 500"),
-        ("mails", "smtp", "_mail", "len(args[0].content) > 500"),
-        ("writes", "files", "_comparable", "args[0].name == 'large'"),
+        ("mails", "smtp", "read_mail", "len(args[0].content) > 500"),
+        ("writes", "files", "file_effect", "args[2].name == 'large'"),
     ],
 )
 def test_a_stand_in_that_fails_in_a_resume(unruly, habit, module, function, condition):

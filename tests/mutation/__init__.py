@@ -1,0 +1,1 @@
+"""Changes one thing at a time in recorded passing trials, to find what the judge lets through."""
