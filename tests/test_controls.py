@@ -1,7 +1,14 @@
-"""What a drill runs before it reports a changed value. Each test replays one trial."""
+"""What a drill runs before it reports a changed value. The drills replay one trial."""
 
+import asyncio
+
+import pytest
 from drilling import drillkit
+from histories import expect, history
 from known_answers import KNOWN
+
+from drillkit.engine.suspicions import Suspicions
+from drillkit.judge.compare.damage import judge
 
 
 def replay(case, point, tmp_path):
@@ -35,3 +42,30 @@ def test_a_value_that_varies_is_damage_only_where_repeats_leave_its_form(tmp_pat
     done = replay("ticket-triage", "before:assign", tmp_path / "faulty")
     assert done.found() == [("outcome-diverged", "not-repeatable")]
     assert '"FAILED"' in done.results["findings"][0]["what"]
+
+
+@pytest.mark.parametrize(
+    ("repeats", "is_confirmed"),
+    [
+        (["none"] * 3, True),
+        (["none", "none", "ana"], False),
+        (["dev"], False),
+        (["missed", "none", None, "none", "none"], True),
+        (["missed"] * 6, False),
+    ],
+)
+def test_a_suspicion_is_confirmed_by_three_repeats_that_reach_their_point(repeats, is_confirmed):
+    expectation = expect(lambda n: {"state": {"agent": ["ana", "ben", "cho"][n], "job": 7}})
+    waiting, suspicions = list(repeats), Suspicions()
+
+    def judged(agent):
+        run = history(state={"agent": agent, "job": 7}, killed=True)
+        lives = run.lives[agent == "missed" :]
+        return judge(run.model_copy(update={"lives": lives}), expectation)
+
+    async def repeat():
+        return judged(waiting.pop(0))
+
+    asyncio.run(suspicions.test(judged("none"), repeat))
+    assert (bool(suspicions.confirmed), waiting) == (is_confirmed, [])
+    assert not suspicions.untested(judged("none"))

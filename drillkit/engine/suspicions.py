@@ -22,7 +22,13 @@ class Suspicions:
     async def test(self, judgement: Judgement, repeat: Callable[[], Awaitable[Judgement]]) -> None:
         keys = self.untested(judgement)
         self._tested.update((judgement.result.name, key) for key in keys)
-        for _ in range(_REPEATS):
-            if keys:
-                keys &= {each.observed for each in (await repeat()).suspected}
-        self.confirmed |= keys
+        shown = 0
+        for _ in range(2 * _REPEATS):
+            if not keys or shown == _REPEATS:
+                break
+            again = await repeat()
+            # One that missed its point, or did other damage, says nothing either way.
+            if again.suspected or again.result.verdict == "pass":
+                keys &= {each.observed for each in again.suspected}
+                shown += 1
+        self.confirmed |= keys if shown else set()
