@@ -29,16 +29,16 @@ test-slow: install $(OLDER_LANGGRAPHS)
 test-ci: install $(OLDER_LANGGRAPHS)
 	$(BIN)/pytest -n 2 --dist worksteal -m ci
 
-.venv/langgraph-%/installed: tests/older/langgraph-%.txt | .venv/installed
+.venv/langgraph-%/installed: tests/data/older/langgraph-%.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet --no-deps -r $<
 	touch $@
 
 test-crewai: install .venv/crewai/installed
 	CREWAI_PYTHON=$(CURDIR)/.venv/crewai/bin/python $(BIN)/pytest -n 2 --dist worksteal -k crewai \
-		tests/test_frameworks.py tests/test_examples.py
+		tests/drills/test_frameworks.py tests/drills/test_examples.py
 
-.venv/crewai/installed: tests/frameworks/crewai.txt | .venv/installed
+.venv/crewai/installed: tests/data/frameworks/crewai.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet --no-deps -r $<
 	touch $@
@@ -111,7 +111,7 @@ lock:
 	for series in 0.4 1.0; do \
 		printf '%s\n' "langgraph==$$series.*" langgraph-checkpoint-sqlite | \
 		uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
-			-o tests/older/langgraph-$$series.txt; \
+			-o tests/data/older/langgraph-$$series.txt; \
 	done
 	echo crewai | uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
-		-o tests/frameworks/crewai.txt
+		-o tests/data/frameworks/crewai.txt

@@ -7,8 +7,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from drillkit.engine.audit import run_audit
-from drillkit.engine.options import Options
+from drillkit.drill.steps.audit import run_audit
+from drillkit.options import Options
 from drillkit.report.html import render_audit
 from drillkit.scenario.load import project_for_command
 from drillkit.store.folder import ResultFolder

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.insert(0, str(ROOT / "tests"))
+sys.path.insert(0, str(ROOT / "tests" / "support"))
 
 from drilling import EXAMPLES, drillkit  # noqa: E402
 from known_answers import KNOWN, Case  # noqa: E402
@@ -51,7 +51,7 @@ def main():
     parser.add_argument("--runtimes", default="process", help="comma-separated")
     parser.add_argument("--cold", action="store_true")
     parser.add_argument("--jobs", type=int, default=2, help="drills at a time")
-    parser.add_argument("--record", action="store_true", help="rewrite tests/recordings")
+    parser.add_argument("--record", action="store_true", help="rewrite tests/data/recordings")
     arguments = parser.parse_args()
     names = [*(arguments.names or KNOWN), *(OF_EXAMPLES if arguments.examples else ())]
     drills = itertools.product(names, arguments.runtimes.split(","), arguments.seeds.split(","))

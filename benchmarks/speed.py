@@ -14,12 +14,12 @@ from pathlib import Path
 
 from by_hand import LONG_CHAIN, Api, seconds_per_trial
 
-from drillkit.engine.lab_setup import open_lab
-from drillkit.engine.options import Options
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
+from drillkit.options import Options
 from drillkit.records.history import Attempt, History, Life, Trial
 from drillkit.scenario.load import load_project
+from drillkit.workers.pool_setup import open_local_pool
 
 DRILLKIT = Path(sys.executable).with_name("drillkit")
 SLOW_TRIALS, ROUNDS = 20, 3
@@ -77,12 +77,12 @@ async def overhead():
     # With both on one disk, a faster checkpointer cannot make up for the probe.
     os.environ["TMPDIR"] = tempfile.gettempdir()
     bare, probed = [], []
-    async with open_lab(
+    async with open_local_pool(
         project, Options(out=Path("reports"), runtime="process", jobs=1), b"key"
-    ) as lab:
+    ) as pool:
         for _ in range(15):
             bare.append(bare_run())
-            life = (await lab.run(Trial(name="paced", hash_seeds=(1,)), 60, cold=True)).last
+            life = (await pool.run(Trial(name="paced", hash_seeds=(1,)), 60, cold=True)).last
             probed.append((float(life.stderr), life.seconds))
     for column, name in enumerate(("the graph", "the process")):
         before = statistics.median(run[column] for run in bare)

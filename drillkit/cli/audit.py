@@ -25,7 +25,7 @@ from drillkit.cli import drilling, exits, flags
 def audit(scenario: Path | None, out: Path | None, **choices: Any) -> None:
     """Find faults in the design of a pipeline's state, with no kill."""
     with exits.errors_as_exit_status():
-        from drillkit.engine.audit import run_audit
+        from drillkit.drill.steps.audit import run_audit
         from drillkit.report.files import write_reports
         from drillkit.report.progress import showing_progress
         from drillkit.report.terminal import Terminal

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 if TYPE_CHECKING:
-    from drillkit.engine.options import Options
+    from drillkit.options import Options
     from drillkit.records.results import Results
     from drillkit.scenario.schema import Project
 
@@ -39,7 +39,7 @@ def most_kills(choices: dict[str, Any]) -> int | None:
 
 def options_for(name: str, out: Path | None, choices: dict[str, Any]) -> "Options":
     """`choices` are fields of `Options`; one that is None keeps its default."""
-    from drillkit.engine.options import Options
+    from drillkit.options import Options
     from drillkit.store.folder import new_folder_for
 
     given: dict[str, Any] = choices | {"kills": most_kills(choices), "every_point": None}
@@ -48,8 +48,8 @@ def options_for(name: str, out: Path | None, choices: dict[str, Any]) -> "Option
 
 
 def drill_and_report(project: "Project", out: Path | None, **choices: Any) -> "Results":
-    from drillkit.engine.drill import run_drill
-    from drillkit.engine.stopping import Interrupted
+    from drillkit.drill.drill import run_drill
+    from drillkit.drill.stopping import Interrupted
     from drillkit.report.files import write_reports
     from drillkit.report.progress import showing_progress
     from drillkit.report.terminal import Terminal

@@ -16,7 +16,7 @@ SETUP_ERROR, INCONCLUSIVE = 2, 3
 
 def _without_secrets(message: str) -> str:
     """A drill has taken out those that it knows of, but a scenario may fail to load."""
-    from drillkit.engine.scrub import without_secrets  # slow to import
+    from drillkit.redact import without_secrets  # slow to import
 
     return without_secrets(message)
 

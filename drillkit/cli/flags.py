@@ -73,6 +73,9 @@ drill_options = options(
         metavar="TIME",
         help="Start no trial after this long, such as 5m. The most telling points go first.",
     ),
+    click.option(
+        "--no-audit", "audit", flag_value=False, default=True, help="Leave out the audit."
+    ),
     repeat_option,
     offline_option,
     click.option("--scheduler", metavar="ADDRESS", help="Run trials on this Dask cluster."),

@@ -31,7 +31,7 @@ def run(scenario: Path | None, **choices: Any) -> None:
     if choices["continues"] and not choices["out"]:
         raise click.UsageError("--continue needs --out, with the folder of the unfinished drill.")
     with exits.errors_as_exit_status():
-        from drillkit.engine.stopping import Interrupted
+        from drillkit.drill.stopping import Interrupted
         from drillkit.store.folder import ResultFolder, new_folder_for
 
         project = drilling.chosen_project(scenario, Path.cwd())

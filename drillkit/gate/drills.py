@@ -5,16 +5,16 @@ import itertools
 import logging
 from pathlib import Path
 
-from drillkit.engine.drill import run_drill
-from drillkit.engine.options import Options
-from drillkit.engine.scrub import without_secrets
-from drillkit.engine.stopping import Interrupted
+from drillkit.drill.drill import run_drill
+from drillkit.drill.stopping import Interrupted
 from drillkit.gate.repository import located
 from drillkit.gate.ruling import Rules
+from drillkit.options import Options
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Entry
 from drillkit.records.results import Results
+from drillkit.redact import without_secrets
 from drillkit.scenario.load import load_project
 from drillkit.scenario.policy import Limits
 from drillkit.scenario.schema import Project

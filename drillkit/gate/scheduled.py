@@ -12,16 +12,16 @@ from pathlib import Path
 
 import filelock
 
-from drillkit.engine.options import Options
-from drillkit.engine.scrub import without_secrets
 from drillkit.gate.cron import Cron
 from drillkit.gate.gate import Terms, run_gate
 from drillkit.gate.notices import Event, Notice, changes
 from drillkit.gate.webhook import Webhook
+from drillkit.options import Options
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Gate
 from drillkit.records.past import PastFinding, Standing
+from drillkit.redact import without_secrets
 from drillkit.report.files import write_index, write_reports
 from drillkit.store.database import Database
 from drillkit.store.folder import DATABASE, REPORT, new_folder_for

@@ -11,11 +11,11 @@ import tenacity
 
 from drillkit.gate.notices import Notice
 from drillkit.records.errors import SetupError
-from drillkit.world.retry_after import seconds_in
+from drillkit.services.http.retry_after import seconds_in
 
 VARIABLE = "DRILLKIT_WEBHOOK"
 
-_ATTEMPTS, _PATIENCE_SECONDS, _LONGEST_WAIT_SECONDS = 5, 15, 60
+_ATTEMPTS, _TIMEOUT_SECONDS, _LONGEST_WAIT_SECONDS = 5, 15, 60
 _BACKOFF = tenacity.wait_exponential(0.5)
 _SLACK_CHARACTERS = 3500
 
@@ -62,7 +62,7 @@ class Webhook:
 
     def _post_once(self, body: bytes) -> None:
         request = urllib.request.Request(self._url, body, {"Content-Type": "application/json"})
-        urllib.request.build_opener(_NoRedirects).open(request, timeout=_PATIENCE_SECONDS).close()
+        urllib.request.build_opener(_NoRedirects).open(request, timeout=_TIMEOUT_SECONDS).close()
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):

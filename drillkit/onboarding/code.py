@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from drillkit.engine.template import Selection
 from drillkit.records.limits import MAX_FILES
 from drillkit.scenario.langgraph_json import read_langgraph_json
+from drillkit.workspace.template import Selection
 
 _LARGEST_SOURCE = 1_000_000
 _NOT_THE_PIPELINE = re.compile(r"(^|/)(tests?|docs?|examples?|notebooks?|evals?)/|(^|/)(conf)?test")

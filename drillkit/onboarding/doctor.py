@@ -9,8 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from drillkit.engine.checks import Checks
-from drillkit.engine.target import Target
+from drillkit.drill.checks import Checks
 from drillkit.ownership.claim import Claim, open_claim
 from drillkit.records.errors import SetupError
 from drillkit.runtimes.container import DockerRuntime
@@ -20,6 +19,7 @@ from drillkit.runtimes.images import find_image, require_buildable
 from drillkit.runtimes.interpreter import Interpreter, find_interpreter, require_supported
 from drillkit.scenario.schema import Project
 from drillkit.scenario.services import ContainerService, PostgresService
+from drillkit.target.target import Target
 
 _OLDEST_LANGGRAPH = (0, 4)
 _ACTIVATE = "activate the pipeline's environment"
@@ -86,14 +86,14 @@ def _images(project: Project) -> Iterator[str]:
 
 
 def _docker() -> str:
-    async def open_a_room(claim: Claim) -> str:
+    async def open_a_sandbox(claim: Claim) -> str:
         runtime = DockerRuntime(claim, claim.folder)
-        async with runtime.room(claim.folder):
+        async with runtime.sandbox(claim.folder):
             with engine_errors():
                 return f"engine {runtime.client.version()['Version']}, with internal networks"
 
     with open_claim() as claim:
-        return asyncio.run(open_a_room(claim))
+        return asyncio.run(open_a_sandbox(claim))
 
 
 def _image(name: str) -> str:

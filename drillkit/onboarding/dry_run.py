@@ -5,15 +5,15 @@ import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
-from drillkit.engine.lab_setup import open_lab
-from drillkit.engine.options import Options
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.effects import WHOLE_WORKSPACE
+from drillkit.options import Options
 from drillkit.ownership.names import temporary_folder
 from drillkit.records.history import History, Trial
 from drillkit.scenario.load import load_project
 from drillkit.scenario.schema import Project
 from drillkit.scenario.services import FilesService
+from drillkit.workers.pool_setup import open_local_pool
 
 LIMIT_SECONDS = 300
 
@@ -36,9 +36,9 @@ def dry_run(project: Project, runtime: str, env: Mapping[str, str]) -> tuple[His
     async def run(out: Path) -> tuple[History, str]:
         watched = project.model_copy(update={"scenario": scenario})
         options = Options(out=out, runtime=runtime, jobs=1)
-        async with open_lab(watched, options, secrets.token_bytes(32)) as lab:
+        async with open_local_pool(watched, options, secrets.token_bytes(32)) as pool:
             trial = Trial(name="dry-run", hash_seeds=(1,))
-            return await lab.run(trial, LIMIT_SECONDS, cold=True), lab.runtime
+            return await pool.run(trial, LIMIT_SECONDS, cold=True), pool.runtime
 
     with temporary_folder() as out:
         return asyncio.run(run(Path(out)))

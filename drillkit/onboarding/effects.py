@@ -4,12 +4,12 @@ import re
 from pathlib import PurePosixPath
 
 from drillkit.judge.explain.tools import unobserved
+from drillkit.llm.wording import words_of
 from drillkit.onboarding.draft import Draft
 from drillkit.records.history import FILE, History, ToolRun
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import RESERVED_NAMES
 from drillkit.scenario.templates import references
-from drillkit.world.models.wording import words_of
 
 WHOLE_WORKSPACE = "(workspace)"
 """A dry run watches it under this name."""

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from drillkit.world.models.dice import Dice
-from drillkit.world.models.instances import Unsatisfied, instance_of
-from drillkit.world.models.wording import sounds
+from drillkit.llm.dice import Dice
+from drillkit.llm.instances import Unsatisfied, instance_of
+from drillkit.llm.wording import sounds
 
 REQUEST = "Please look into my request and see it through."
 _NUMERIC = frozenset({"cents", "amount", "count", "total", "quantity", "price", "step", "limit"})

@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
-from drillkit.engine.scrub import is_secret_variable
 from drillkit.onboarding.code import Code
 from drillkit.onboarding.draft import Draft
+from drillkit.redact import is_secret_variable
 from drillkit.scenario.env_files import read_env_file
 from drillkit.scenario.hosts import REDIS
 from drillkit.scenario.schema import RESERVED_NAMES

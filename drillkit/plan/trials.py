@@ -75,7 +75,7 @@ def choose_with_urgency(
 
 
 def telling_first(chosen: Sequence[Candidate], seeds: Sequence[int]) -> list[int]:
-    """Indexes in the order to run. Equal weights alternate seeds, to keep every bench busy."""
+    """Indexes in the order to run. Equal weights alternate seeds, to keep every slot busy."""
     turns: Counter[tuple[object, ...]] = Counter()
     ranks = []
     for each in chosen:

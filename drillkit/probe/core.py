@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from .observer import Observer
+from .frameworks.langgraph.observer import Observer
 from .printing import Printing
 from .readings import Readings
 from .sources import Sources, Stack

@@ -12,16 +12,16 @@ from . import (
     fence,
     guard,
     hosts,
-    langgraph_adapter,
     libpq,
     sqlite,
     steps,
     tokenizer,
-    tools,
 )
 from .core import Probe
 from .files import Files
 from .frameworks import agent_framework, autogen, crewai, dbos, marks
+from .frameworks.langgraph import adapter as langgraph_adapter
+from .frameworks.langgraph import tools
 from .imports import when_imported
 
 ADAPTERS: dict[str, Callable[[Probe, ModuleType], None]] = {

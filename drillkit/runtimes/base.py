@@ -36,7 +36,7 @@ class Launch:
     cwd: PurePath
     stdout: Path
     stderr: Path
-    """Output files, in the room's folder. They are whole once the life's context has ended."""
+    """Output files, in the sandbox's folder. They are whole once the life's context has ended."""
     image: str | None = None
     """None for the caller's environment."""
 
@@ -61,7 +61,7 @@ class RunningLife(Protocol):
     async def thaw(self) -> None: ...
 
 
-class Room(Protocol):
+class Sandbox(Protocol):
     """A place for one life at a time, with a folder and a network of its own."""
 
     host: str
@@ -69,10 +69,10 @@ class Room(Protocol):
     network: str
     """The addresses from which its lives connect."""
     folder: PurePath
-    """The room's folder, as a life sees it."""
+    """The sandbox's folder, as a life sees it."""
     probe_folder: PurePath
     scratch: tuple[str, ...]
-    """Folders that each new life of this room finds empty."""
+    """Folders that each new life of this sandbox finds empty."""
     volumes: tuple[Path, ...]
     """The folders behind an image's volumes."""
 
@@ -80,7 +80,7 @@ class Room(Protocol):
         """Where its lives can listen, in place of this port."""
 
     async def reclaim(self) -> dict[int, int]:
-        """Make the room's files drillkit's to read and remove, whichever user wrote them.
+        """Make the sandbox's files drillkit's to read and remove, whichever user wrote them.
 
         Returns by inode the modes that this changed. Each such file gets the sticky bit, which
         means nothing for a file, and goes if a later life sets its mode.
@@ -93,4 +93,4 @@ class Room(Protocol):
 class Runtime(Protocol):
     name: str
 
-    def room(self, folder: Path) -> AbstractAsyncContextManager[Room]: ...
+    def sandbox(self, folder: Path) -> AbstractAsyncContextManager[Sandbox]: ...

@@ -1,4 +1,4 @@
-"""Lives as containers. Each room has an internal network, with the stand-ins on its gateway."""
+"""Lives as containers. Each sandbox has an internal network, with the stand-ins on its gateway."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ from docker.types import LogConfig, Mount
 
 from drillkit.ownership.claim import Claim
 from drillkit.records.errors import SetupError
-from drillkit.runtimes.base import Launch, Room, RunningLife
+from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.engine import Lifeline, ask_engine, connect, engine_errors, make
 from drillkit.runtimes.host_image import ensure_image, host_mounts
 from drillkit.runtimes.sharing import is_within_reach, share_with_all
@@ -57,11 +57,11 @@ class DockerRuntime:
         self.host_mounts = [
             Mount(str(path), str(path), "bind", read_only=True) for path in host_mounts(needed)
         ]
-        inside = str(_ContainerRoom.probe_folder)
+        inside = str(_ContainerSandbox.probe_folder)
         self.probe_mount = Mount(inside, str(probe_folder), "bind", read_only=True)
 
     @contextlib.asynccontextmanager
-    async def room(self, folder: Path) -> AsyncIterator[Room]:
+    async def sandbox(self, folder: Path) -> AsyncIterator[Sandbox]:
         network = await make(
             self.client.networks.create,
             lambda made: made.remove(),
@@ -73,11 +73,11 @@ class DockerRuntime:
             addresses = network.attrs["IPAM"]["Config"][0]
             _require_local(addresses.get("Gateway"))
             with contextlib.closing(Lifeline(self.client)) as lifeline:
-                room = _ContainerRoom(self, folder, str(network.name), addresses, lifeline)
+                sandbox = _ContainerSandbox(self, folder, str(network.name), addresses, lifeline)
                 try:
-                    yield room
+                    yield sandbox
                 finally:
-                    await room.reclaim()
+                    await sandbox.reclaim()
         finally:
             await ask_engine(network.remove)
 
@@ -92,8 +92,8 @@ def _require_local(gateway: str | None) -> None:
         ) from None
 
 
-class _ContainerRoom:
-    folder: PurePath = PurePosixPath("/drillkit/room")
+class _ContainerSandbox:
+    folder: PurePath = PurePosixPath("/drillkit/sandbox")
     probe_folder: PurePath = PurePosixPath("/drillkit/probe")
     scratch: tuple[str, ...] = ("/tmp", "/dev/shm")
 
@@ -111,8 +111,8 @@ class _ContainerRoom:
         if runtime.has_images:
             share_with_all(folder)
         self.volumes = tuple(folder / f"volume-{n}" for n in range(len(runtime.volumes)))
-        self._room_mount = Mount(str(self.folder), str(folder), "bind")
-        self._mounts = [runtime.probe_mount, self._room_mount]
+        self._sandbox_mount = Mount(str(self.folder), str(folder), "bind")
+        self._mounts = [runtime.probe_mount, self._sandbox_mount]
         for inside, volume in zip(runtime.volumes, self.volumes, strict=True):
             volume.mkdir()
             self._mounts.append(Mount(inside, str(volume), "bind"))
@@ -128,7 +128,7 @@ class _ContainerRoom:
             runtime.client.containers.run,
             runtime.image,
             ["find", str(self.folder), *_OPEN_UP],
-            mounts=[*runtime.host_mounts, self._room_mount],
+            mounts=[*runtime.host_mounts, self._sandbox_mount],
             network_mode="none",
             labels=runtime.labels,
             log_config=LogConfig(type="json-file"),

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 
 from drillkit.records.errors import SetupError
-from drillkit.runtimes.base import Launch, Room, RunningLife
+from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.kept import KeptLife, Line
 
 _KEEPER = Path(__file__).parent.with_name("probe") / "keeper.py"
@@ -24,12 +24,12 @@ class ProcessRuntime:
         self._probe_folder = probe_folder
 
     @contextlib.asynccontextmanager
-    async def room(self, folder: Path) -> AsyncIterator[Room]:
+    async def sandbox(self, folder: Path) -> AsyncIterator[Sandbox]:
         with socket.socket() as reservation:
-            yield _ProcessRoom(folder, self._probe_folder, reservation)
+            yield _ProcessSandbox(folder, self._probe_folder, reservation)
 
 
-class _ProcessRoom:
+class _ProcessSandbox:
     host = "127.0.0.1"
     network = "127.0.0.0/8"
     scratch: tuple[str, ...] = ()

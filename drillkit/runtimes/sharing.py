@@ -1,4 +1,4 @@
-"""An image runs as a user of its own, who shares the room's folder with drillkit's.
+"""An image runs as a user of its own, who shares the sandbox's folder with drillkit's.
 
 That folder lies in one that only drillkit's user can enter, so it can be open to all.
 """

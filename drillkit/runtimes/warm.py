@@ -1,6 +1,6 @@
-"""Lives as forks of parents that have the libraries imported. Works in any room.
+"""Lives as forks of parents that have the libraries imported. Works in any sandbox.
 
-A parent is itself started like a life of the room, so in Docker it has a container of its own.
+A parent is itself started like a life of the sandbox, so in Docker it has a container of its own.
 A fork inherits its parent's hash seed, environment and command line, so each gets its own parent.
 """
 
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from drillkit.runtimes.base import Launch, Room, RunningLife
+from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.kept import KeeperDied, KeptLife, Line
 
 
@@ -26,9 +26,9 @@ class CannotFork(Exception):
 
 
 class Forks:
-    def __init__(self, room: Room, folder: Path) -> None:
-        """`folder` is the room's, as drillkit sees it."""
-        self._room, self._folder = room, folder
+    def __init__(self, sandbox: Sandbox, folder: Path) -> None:
+        """`folder` is the sandbox's, as drillkit sees it."""
+        self._sandbox, self._folder = sandbox, folder
         self._parents: dict[tuple[str, ...], _Parent] = {}
         self._held: dict[tuple[str, ...], _Parent] = {}
         self._started: list[_Parent] = []
@@ -45,15 +45,15 @@ class Forks:
         here.mkdir()
         parent = self._held[_kind(launch)] = _Parent(here)
         self._started.append(parent)
-        env = {**launch.env, "DRILLKIT_PARENT": str(self._room.folder / name)}
+        env = {**launch.env, "DRILLKIT_PARENT": str(self._sandbox.folder / name)}
         own = replace(launch, env=env, stdout=here / "stdout", stderr=here / "stderr")
-        await parent.start(self._room, own)
+        await parent.start(self._sandbox, own)
 
     async def prepare(self, launch: Launch, steps: list[JsonValue], limit_seconds: float) -> None:
         await self.hold(launch)
         parent = self._held.pop(_kind(launch))
         (parent.folder / "steps.json").write_text(json.dumps(steps))
-        parent.line.order(cwd=launch.cwd, scratch=self._room.scratch)
+        parent.line.order(cwd=launch.cwd, scratch=self._sandbox.scratch)
         try:
             hazard = (await asyncio.wait_for(parent.line.reply(), limit_seconds))["hazard"]
         except (TimeoutError, KeeperDied):
@@ -66,13 +66,13 @@ class Forks:
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
         parent = self._parents[_kind(launch)]
         if parent.is_busy:  # Two lives at once, of a target that pins its hash seed.
-            async with self._room.start(launch) as cold:
+            async with self._sandbox.start(launch) as cold:
                 yield cold
             return
         outputs = []
         for path in (launch.stdout, launch.stderr):
             path.touch()
-            outputs.append(self._room.folder / path.relative_to(self._folder))
+            outputs.append(self._sandbox.folder / path.relative_to(self._folder))
         life = KeptLife(parent.line, lambda: parent.process.host, outputs, cwd=launch.cwd)
         parent.is_busy = True
         try:
@@ -83,7 +83,9 @@ class Forks:
             try:
                 await life.wait()
             except KeeperDied:
-                await parent.aclose()  # Its room may know better why, as when Docker has stopped.
+                await (
+                    parent.aclose()
+                )  # Its sandbox may know better why, as when Docker has stopped.
                 raise
 
     async def aclose(self) -> None:
@@ -99,7 +101,7 @@ class _Parent:
         self.folder, self.is_busy = folder, False
         self._stack = contextlib.AsyncExitStack()
 
-    async def start(self, room: Room, launch: Launch) -> None:
+    async def start(self, sandbox: Sandbox, launch: Launch) -> None:
         stack = self._stack
         orders, replies = (_pipe(self.folder / name) for name in ("orders", "replies"))
         stack.callback(os.close, orders)
@@ -108,7 +110,7 @@ class _Parent:
             lambda: asyncio.StreamReaderProtocol(self.line.replies), io.FileIO(replies)
         )
         stack.callback(transport.close)
-        self.process = await stack.enter_async_context(room.start(launch))
+        self.process = await stack.enter_async_context(sandbox.start(launch))
         exited = asyncio.ensure_future(self.process.wait())
         exited.add_done_callback(self._note_exit)
         stack.callback(exited.cancel)

@@ -9,7 +9,7 @@ from drillkit.records.errors import SetupError, too_new
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"drlk")
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 _TABLES = """
 CREATE TABLE drills (
@@ -58,7 +58,7 @@ class Database:
     @contextlib.contextmanager
     def transaction(self, writes: bool = False) -> Iterator[sqlite3.Connection]:
         try:
-            opened = sqlite3.connect(self.file, _PATIENCE_SECONDS, isolation_level=None)
+            opened = sqlite3.connect(self.file, _TIMEOUT_SECONDS, isolation_level=None)
             with contextlib.closing(opened) as connection, connection:
                 connection.row_factory = sqlite3.Row
                 # A reader that turned writer would fail at once instead of waiting its turn.

@@ -10,7 +10,7 @@ import sys
 import typing
 from typing import Any
 
-from ..interrupts import id_of
+from ..frameworks.langgraph.interrupts import id_of
 from ..plain import plain
 from ..start import read_settings
 from .durable import DurableSaver, durable_store

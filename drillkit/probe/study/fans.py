@@ -5,11 +5,11 @@ from collections import Counter
 from typing import Any
 
 from ..core import Probe, Task, current_task
-from ..langgraph_run import Run
-from ..observer import Observer
+from ..frameworks.langgraph.observer import Observer
+from ..frameworks.langgraph.run import Run
 from .graphs import bare
 
-_PATIENCE_SECONDS = 0.25
+_TIMEOUT_SECONDS = 0.25
 
 
 class Fans(Observer):
@@ -41,7 +41,7 @@ class Fans(Observer):
             ):
                 # A quick subgraph could be over before the pool has started the next.
                 self._waited.add(bare(caller))
-                self._arrival.wait_for(lambda: self._open[caller] > 1, _PATIENCE_SECONDS)
+                self._arrival.wait_for(lambda: self._open[caller] > 1, _TIMEOUT_SECONDS)
 
     def run_exited(self, run: Run, error: BaseException | None) -> None:
         with self._arrival:

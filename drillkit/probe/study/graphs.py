@@ -7,8 +7,8 @@ import sys
 from typing import Any, NamedTuple
 
 from ..core import Probe
+from ..frameworks.langgraph.run import Run, is_users_channel, shape_of
 from ..imports import when_imported
-from ..langgraph_run import Run, is_users_channel, shape_of
 
 WHOLE = "__root__"
 """The one channel of a state that has no fields."""

@@ -11,9 +11,9 @@ from types import FrameType, SimpleNamespace
 from typing import Any
 
 from ..core import Probe, Task, current_task
+from ..frameworks.langgraph.observer import Observer
+from ..frameworks.langgraph.run import Run
 from ..imports import when_imported
-from ..langgraph_run import Run
-from ..observer import Observer
 from .callers import Callers
 from .gauge import as_text
 from .graphs import WHOLE, Graphs

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core import Probe
-from ..langgraph_run import GUARD, Run
-from ..observer import Observer
+from ..frameworks.langgraph.observer import Observer
+from ..frameworks.langgraph.run import GUARD, Run
 from .gauge import Gauge, preview
 from .graphs import Graphs, shown
 from .losses import loss_in

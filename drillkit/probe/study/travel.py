@@ -8,9 +8,9 @@ from collections.abc import Generator
 from typing import Any, NamedTuple
 
 from ..core import Probe, Task
-from ..interrupts import id_of
-from ..langgraph_run import Run
-from ..observer import Observer
+from ..frameworks.langgraph.interrupts import id_of
+from ..frameworks.langgraph.observer import Observer
+from ..frameworks.langgraph.run import Run
 
 _Journey = Generator[tuple[str, tuple[Any, ...], dict[str, Any]], Any, None]
 """Yields the calls to make on the graph, so that sync and async graphs share one journey."""

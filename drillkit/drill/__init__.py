@@ -1,0 +1,1 @@
+"""One drill: `drill.py` tells its story, and `verdict.py` decides. It knows no reporter."""

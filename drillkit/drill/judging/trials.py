@@ -1,0 +1,268 @@
+"""Runs trials, has them judged, and checks their damage before it is reported."""
+
+import itertools
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+from drillkit.drill import stopping
+from drillkit.drill.judging.suspicions import Suspicions
+from drillkit.drill.session import Session
+from drillkit.judge import summary
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.baseline.undeclared import UNDECLARED_WRITE
+from drillkit.judge.explain.findings import Case, group_by_cause
+from drillkit.judge.judgement import Damage, Judgement
+from drillkit.records.events import PhaseStarted, RunFinished
+from drillkit.records.history import History, Trial
+from drillkit.records.results import Kind, TrialResult
+from drillkit.records.swaps import Grade
+from drillkit.records.verdicts import Doubt
+
+_TRIES = {True: 6, False: 3}  # for a point that every baseline reached, and one that only some did
+_CONFIRMATIONS = 3
+_MOST_EXTRA_CONTROLS = 60
+_CONTROLS_FOR_A_SUSPICION = 30
+_MAY_COME_OF_A_PAUSE = (Kind.CHANGED_EFFECT, Kind.OUTCOME_DIVERGED)
+
+Group = tuple[str, ...]
+FollowUp = Callable[[History, Judgement], None]
+
+
+class Planned(NamedTuple):
+    trial: Trial
+    always_reached: bool = False
+
+
+class Comparator(Protocol):
+    """Holds the runs with no kill that trials are judged against."""
+
+    async def judge(self, history: History, confirmed: Container[str]) -> Judgement:
+        """`confirmed` are the suspicions that have been seen to repeat."""
+
+    async def add_controls(self, seeds: Sequence[int], cold: bool) -> None: ...
+
+    async def add_paused_control(self, trial: History) -> None: ...
+
+    def expectation_for(self, history: History) -> Expectation: ...
+
+
+class Trials:
+    def __init__(self, session: Session, comparator: Comparator, deadline: float) -> None:
+        self._session, self._options = session, session.options
+        self.comparator, self.deadline = comparator, deadline
+        self._judgements: dict[str, Judgement] = {}
+        self._controlled: set[int] = set()
+        self._reruns: Counter[str] = Counter()
+        self._checked: set[str] = set()
+        self._planned: list[Trial] = []
+        self._unsteady: set[Group] = set()
+        self._suspicions = Suspicions()
+        self._paused: set[str] = set()
+        self._outlasted_controls: set[str] = set()
+        self.has_failed = False
+        self.doubts: list[Doubt] = []
+        self.came_back: dict[Group, bool] = {}
+        """For each group of damage, whether a cold run showed it again."""
+
+    @property
+    def judgements(self) -> list[Judgement]:
+        return [self._judgements[name] for name in sorted(self._judgements, key=_by_number)]
+
+    @property
+    def left_out(self) -> list[str]:
+        unrun = (trial for trial in self._planned if trial.name not in self._judgements)
+        return [trial.title for trial in sorted(unrun, key=lambda each: _by_number(each.name))]
+
+    @property
+    def should_stop(self) -> bool:
+        return (self._options.fail_fast and self.has_failed) or time.monotonic() > self.deadline
+
+    async def run(
+        self, title: str, planned: Iterable[Planned], follow_up: FollowUp = lambda *_: None
+    ) -> None:
+        waiting = deque(planned)
+        self._planned += [each.trial for each in waiting]
+
+        def while_wanted() -> Iterator[Planned]:
+            while waiting and not self.should_stop:
+                yield waiting.popleft()
+
+        # Under --fail-fast, a failure that the checks clear lets the rest go on.
+        while waiting and not self.should_stop:
+            self._session.listen(PhaseStarted(title, len(waiting)))
+            await self._session.each(while_wanted(), lambda each: self._try(each, follow_up))
+            await self.check_damage()
+
+    async def judge_again(self, which: Callable[[Judgement], object]) -> None:
+        for each in filter(which, self.judgements):
+            history = self._session.folder.load_history(each.result.name)
+            self._judgements[each.result.name] = await self._judge(history)
+        self._set_aside_passing_hangs()
+
+    async def check_damage(self) -> None:
+        """A few baselines miss rare variation, and a warm or busy run may mislead."""
+        while True:
+            await self._control_on_their_seeds()
+            await self._test_suspicions()
+            await self._pause_controls()
+            await self._control_for_suspicions()
+            if not self._options.is_replay:
+                await self._confirm()
+            # A trial that controls have cleared of one thing may be suspected of another.
+            if not any(map(self._suspicions.untested, self.judgements)):
+                break
+        self._checked = {each.result.name for each in self.judgements if each.damage}
+        self.has_failed = bool(self._checked)
+
+    def set_aside_unchecked_damage(self) -> None:
+        """For a drill that was stopped before its controls."""
+        for name, each in self._judgements.items():
+            if each.damage and name not in self._checked:
+                self._judgements[name] = _with_less(each, [], stopping.UNCHECKED_DAMAGE)
+
+    async def _try(self, planned: Planned, follow_up: FollowUp) -> None:
+        trial, always_reached = planned
+        for _ in range(_TRIES[always_reached]):
+            history = await self._session.run(trial)
+            judgement = self._judgements[trial.name] = await self._judge(history)
+            if judgement.result.verdict != "skipped" or history.kills_landed:
+                break
+        else:
+            if always_reached:
+                self.doubts.append(summary.never_reached(trial, _TRIES[True]))
+        self.has_failed |= bool(judgement.damage)
+        follow_up(history, judgement)
+        self._session.listen(RunFinished(judgement.result))
+
+    async def _judge(self, history: History) -> Judgement:
+        return await self.comparator.judge(history, self._suspicions.confirmed)
+
+    async def _control_on_their_seeds(self) -> None:
+        suspects = [each for each in self.judgements if _may_be_chance(each)]
+        seeds = {seed for each in suspects for seed in each.result.hash_seeds} - self._controlled
+        if seeds:
+            self._controlled |= seeds
+            await self._control(sorted(seeds))
+
+    async def _test_suspicions(self) -> None:
+        async def test(each: Judgement) -> None:
+            await self._suspicions.test(each, lambda: self._run_again(each.result.name, cold=False))
+            self._session.listen(RunFinished())
+
+        if waiting := list(filter(self._suspicions.untested, self.judgements)):
+            self._session.listen(PhaseStarted("Repeating what may be chance", len(waiting)))
+            await self._session.each(iter(waiting), test)
+            confirmed = self._suspicions.confirmed
+            await self.judge_again(
+                lambda each: any(x.observed in confirmed for x in each.suspected)
+            )
+
+    async def _control_for_suspicions(self) -> None:
+        """After the trials, since ids that count up or follow the clock drift in time."""
+        found = {x.result.name for x in self.judgements if any(y.observed for y in x.damage)}
+        if found - self._outlasted_controls:
+            self._outlasted_controls |= found
+            await self._control(self._many_seeds(_CONTROLS_FOR_A_SUSPICION))
+
+    async def _pause_controls(self) -> None:
+        """For each changed value, until a pause at its first point has not explained it."""
+        while trial := next(self._unpaused(), None):
+            self._paused.add(trial.kills[0])
+            await self.comparator.add_paused_control(self._session.folder.load_history(trial.name))
+            await self.judge_again(_is_open)
+
+    def _unpaused(self) -> Iterator[TrialResult]:
+        changed = [
+            first.trial
+            for first, *_ in group_by_cause(self.judgements)
+            if first.damage.kind in _MAY_COME_OF_A_PAUSE and first.damage.may_be_chance
+        ]
+        changed += [each.result for each in self.judgements if _has_undeclared_writes(each)][:1]
+        return (each for each in changed if each.kills and each.kills[0] not in self._paused)
+
+    def _many_seeds(self, count: int) -> list[int]:
+        return list(itertools.islice(itertools.cycle(self._session.seeds), count))
+
+    async def _confirm(self) -> None:
+        groups = [
+            x for x in group_by_cause(self.judgements) if x[0].damage.group not in self.came_back
+        ]
+        if not groups:
+            return
+        seeds = self._session.seeds
+        if any(cases[0].damage.kind is Kind.RESUME_HUNG for cases in groups):
+            # The limit then fits the machine as it is now.
+            await self._control(seeds[:1], cold=True)
+        self._session.listen(PhaseStarted("Confirming findings cold", len(groups)))
+        await self._session.each(iter(groups), self._rerun)
+        unsteady = [cases for cases in groups if cases[0].damage.group in self._unsteady]
+        if any(cases[0].damage.may_be_chance for cases in unsteady):
+            # What chance showed once in this many trials, it should show in twice as many controls.
+            count = min(2 * len(self._judgements) + len(seeds), _MOST_EXTRA_CONTROLS)
+            await self._control(self._many_seeds(count))
+        self._set_aside_passing_hangs()
+
+    async def _rerun(self, cases: list[Case]) -> None:
+        damage = cases[0].damage
+        self.came_back[damage.group] = False
+        for case in itertools.islice(itertools.cycle(cases), _CONFIRMATIONS):
+            if await self._shows_again(case, cold=True):
+                self.came_back[damage.group] = True
+                break
+        if damage.may_be_chance and damage.group not in self._unsteady:
+            await self._shows_again(cases[0], cold=False)  # Once more could still be chance.
+        self._session.listen(RunFinished())
+
+    async def _run_again(self, name: str, cold: bool) -> Judgement:
+        trial = self._session.folder.load_history(name).trial
+        self._reruns[trial.name] += 1
+        trial = trial.model_copy(update={"name": f"{trial.name}-again-{self._reruns[trial.name]}"})
+        return await self._judge(await self._session.run(trial, cold))
+
+    async def _shows_again(self, case: Case, cold: bool) -> bool:
+        again = await self._run_again(case.trial.name, cold)
+        if any(each.kind is case.damage.kind for each in again.damage):
+            return True
+        self._unsteady.add(case.damage.group)
+        return False
+
+    async def _control(self, seeds: Sequence[int], cold: bool = False) -> None:
+        await self.comparator.add_controls(seeds, cold)
+        await self.judge_again(_is_open)
+
+    def _set_aside_passing_hangs(self) -> None:
+        for name, each in self._judgements.items():
+            kept = [
+                damage
+                for damage in each.damage
+                if damage.kind is not Kind.RESUME_HUNG or self.came_back.get(damage.group, True)
+            ]
+            if kept != each.damage:
+                self._judgements[name] = _with_less(each, kept, summary.passing_hang(each.result))
+
+
+def _with_less(judgement: Judgement, damage: list[Damage], doubt: Doubt) -> Judgement:
+    unknown = {"verdict": "inconclusive", "grade": judgement.result.grade and Grade.UNKNOWN}
+    result = judgement.result if damage else judgement.result.model_copy(update=unknown)
+    return replace(judgement, result=result, damage=damage, doubts=[*judgement.doubts, doubt])
+
+
+def _may_be_chance(judgement: Judgement) -> bool:
+    is_changed = any(damage.may_be_chance for damage in judgement.damage)
+    return is_changed or bool(judgement.suspected) or _has_undeclared_writes(judgement)
+
+
+def _is_open(judgement: Judgement) -> bool:
+    """More runs with no kill could change it."""
+    return bool(judgement.damage) or _may_be_chance(judgement)
+
+
+def _has_undeclared_writes(judgement: Judgement) -> bool:
+    return any(doubt.code == UNDECLARED_WRITE for doubt in judgement.doubts)
+
+
+def _by_number(name: str) -> tuple[int, str]:
+    return len(name), name

@@ -1,0 +1,118 @@
+"""What the phases of a drill share: where trials run, how long they may take, where they go."""
+
+import asyncio
+import itertools
+import math
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from drillkit.drill.checks import Checks
+from drillkit.drill.earlier import EarlierRuns
+from drillkit.options import Options
+from drillkit.plan import trials as plan
+from drillkit.records.events import Listener, PhaseStarted, RunFinished
+from drillkit.records.history import History, Trial
+from drillkit.redact import OutputRedactor
+from drillkit.scenario.schema import Project
+from drillkit.store.folder import ResultFolder
+from drillkit.workers.ctrl_c import stopping_at_once
+from drillkit.workers.runner import Runner
+
+T = TypeVar("T")
+
+BASELINE_LIMIT_SECONDS = 600
+
+
+class Session:
+    def __init__(
+        self,
+        project: Project,
+        options: Options,
+        runner: Runner,
+        listen: Listener,
+        redactor: OutputRedactor,
+        started: datetime,
+    ) -> None:
+        self.project, self.options, self.runner, self.listen = project, options, runner, listen
+        self._redactor, self.started = redactor, started
+        self.command = redactor.command(project.scenario.target.title)
+        spent = (datetime.now(UTC) - started).total_seconds()
+        self.deadline = time.monotonic() - spent + (options.budget or math.inf)
+        self.folder = ResultFolder(options.out)
+        self.earlier = EarlierRuns(self.folder, project.scenario)
+        self.seeds = plan.hash_seeds(options.seed)
+        self.cold_because: str | None = None
+        self._checks = Checks(project, redactor.text)
+        self._numbers = itertools.count(1)
+        self._slowest_seconds: float | None = None
+
+    @property
+    def limit_seconds(self) -> float:
+        if self.project.scenario.target.timeout:
+            return self.project.scenario.target.timeout
+        slowest = self._slowest_seconds
+        return BASELINE_LIMIT_SECONDS if slowest is None else 5 * slowest + 10
+
+    def redact(self, quoted: str) -> str:
+        """What a finding quotes: its replay line, or the user's code."""
+        is_a_replay = quoted.startswith("drillkit replay ")
+        return self._redactor.command(quoted) if is_a_replay else self._redactor.source(quoted)
+
+    def allow_for(self, baseline_seconds: float) -> None:
+        self._slowest_seconds = max(baseline_seconds, self._slowest_seconds or 0)
+
+    def new_trial(self, kills: plan.Kills, **manner: Any) -> Trial:
+        return Trial(
+            name=f"trial-{next(self._numbers)}",
+            kills=tuple(point.name for point in kills),
+            hash_seeds=plan.seeds_for(kills, self.seeds),
+            **manner,
+        )
+
+    async def run(self, trial: Trial, cold: bool = False, time_factor: int = 1) -> History:
+        """`time_factor` multiplies the time limit."""
+        cold = cold or bool(self.cold_because)
+        if history := self.earlier.take(trial, cold or self.options.cold):
+            await asyncio.sleep(0)  # Or Ctrl-C would wait for all of them to be judged.
+            return history
+        history = self.earlier.with_earlier_digests(
+            await self.run_unstored(trial, cold, time_factor)
+        )
+        self.folder.save_history(history)
+        return history
+
+    async def run_unstored(self, trial: Trial, cold: bool = False, time_factor: int = 1) -> History:
+        limit_seconds = time_factor * self.limit_seconds
+        trial = self._redactor.for_the_probe(trial)
+        history = await self.runner.run(trial, limit_seconds, cold or self.options.cold)
+        if trial.name.startswith("baseline-1"):
+            self._redactor.note(history)
+        with stopping_at_once():
+            return self._checks.applied_to(history)
+
+    async def run_unjudged(
+        self, title: str, trials: Sequence[Trial], take: Callable[[History], None]
+    ) -> None:
+        async def run(trial: Trial) -> None:
+            take(await self.run(trial))
+            self.listen(RunFinished())
+
+        if trials:
+            self.listen(PhaseStarted(title, len(trials)))
+            await self.each(iter(trials), run)
+
+    async def each(self, items: Iterator[T], work: Callable[[T], Awaitable[None]]) -> None:
+        """Take the next item only when there is room for it, so that `items` can stop early."""
+
+        async def worker() -> None:
+            for item in items:
+                await work(item)
+
+        try:
+            async with asyncio.TaskGroup() as workers:
+                for _ in range(self.runner.capacity):
+                    workers.create_task(worker())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None

@@ -1,0 +1,1 @@
+"""The steps of a drill: which runs each of them asks for."""

@@ -1,0 +1,60 @@
+"""One audit: by itself, or at the end of a drill."""
+
+from typing import Any
+
+from drillkit.audit.conclusion import Observations, conclude
+from drillkit.drill.opening import in_session
+from drillkit.drill.session import Session
+from drillkit.drill.steps.baselines import Baselines
+from drillkit.drill.steps.studies import Studies
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.summary import distinct
+from drillkit.options import Options
+from drillkit.records.audit import Audit
+from drillkit.records.events import Listener
+from drillkit.records.swaps import SwapMap
+from drillkit.scenario.schema import Project
+from drillkit.store.folder import ResultFolder
+
+
+def run_audit(project: Project, options: Options, listen: Listener = lambda _: None) -> Audit:
+    """Audit a project, and store its histories and audit.json in `options.out`."""
+    folder = ResultFolder(options.out)
+    folder.forget_earlier_drill()
+    audit = in_session(project, options, listen, _baselines_and_audit)
+    folder.save_audit(audit)
+    return audit
+
+
+async def audit_with(
+    session: Session, expectation: Expectation, swap: SwapMap | None, travels: bool
+) -> Audit:
+    """`travels` holds where neither the caller nor the scenario says."""
+    seen = await _observe(session, expectation, travels)
+    return conclude(seen, session.project.scenario, swap, **_heading(session))
+
+
+async def _baselines_and_audit(session: Session) -> Audit:
+    baselines = Baselines(session)
+    if expectation := await baselines.take():
+        seen = await _observe(session, expectation, travels=True)
+    else:
+        seen = Observations(obstacle="its run with no kill failed")
+    seen.doubts += distinct(*baselines.doubts, stopped_by=() if expectation else baselines.doubts)
+    return conclude(seen, session.project.scenario, None, **_heading(session))
+
+
+async def _observe(session: Session, expectation: Expectation, travels: bool) -> Observations:
+    keys = session.project.scenario.audit
+    choices = (session.options.time_travel, keys.time_travel, travels)
+    chosen = next(each for each in choices if each is not None)
+    return await Studies(session, expectation).run(chosen or "refired-effect" in keys.gates)
+
+
+def _heading(session: Session) -> dict[str, Any]:
+    return {
+        "seed": session.options.seed,
+        "runtime": session.runner.runtime,
+        "command": session.command,
+        "started": session.started,
+    }

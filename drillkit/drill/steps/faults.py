@@ -1,0 +1,73 @@
+"""The trials of a scenario's faults: which to run, and what they leave untested."""
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Sequence
+
+from drillkit.drill.judging.trials import Planned, Trials
+from drillkit.drill.session import Session
+from drillkit.judge import summary
+from drillkit.judge.explain.notes import fault_left_out
+from drillkit.plan import faults as plan
+from drillkit.plan.points import Candidate
+from drillkit.plan.priorities import Priorities
+from drillkit.plan.trials import choose
+from drillkit.records.faults import Fault
+from drillkit.records.history import History
+from drillkit.records.points import Point
+
+
+class FaultTrials:
+    def __init__(self, session: Session, trials: Trials, baselines: Sequence[History]) -> None:
+        self._session, self._trials, self._baselines = session, trials, baselines
+        self.notes: list[str] = []
+
+    @functools.cached_property
+    def _seconds(self) -> dict[str, float]:
+        return plan.durations(self._baselines)
+
+    async def replay(self, point: Point) -> None:
+        await self._trials.run("Replay", [self._planned(point, point.fault is not Fault.RANDOM)])
+
+    async def run(self, points: Sequence[Candidate], priorities: Priorities) -> None:
+        faults, trials = self._session.project.scenario.faults.chosen, self._trials
+        chosen = {fault: self._choose(fault, points, priorities) for fault in faults}
+        # In turns, so that a budget leaves each fault its share.
+        in_turns = [x for turn in itertools.zip_longest(*chosen.values()) for x in turn if x]
+        damaged = await self._try_plain_kills(
+            [x for x in in_turns if x.point.fault != Fault.RANDOM]
+        )
+        left_out = Counter(x.point.fault for x in in_turns if x.point.place in damaged)
+        self.notes += [fault_left_out(x, left_out[x]) for x in faults if left_out[x]]
+        wanted = (each for each in in_turns if each.point.place not in damaged)
+        await trials.run("Faults", [self._planned(x.point, x.in_every_baseline) for x in wanted])
+        landed = {each.result.fault for each in trials.judgements if each.result.kills_landed}
+        # Damage may have kept a fault from its points, but does not excuse one that has none.
+        untested = [x for x in faults if x not in landed and not (trials.has_failed and chosen[x])]
+        trials.doubts += [summary.fault_untested(each, chosen[each]) for each in untested]
+
+    def _choose(
+        self, fault: Fault, points: Sequence[Candidate], priorities: Priorities
+    ) -> list[Candidate]:
+        options, limit = self._session.options, self._session.options.kills
+        if fault is Fault.RANDOM:
+            limit = min(limit, self._session.project.scenario.faults.random.kills)
+            candidates = plan.moments(self._seconds)
+        else:
+            candidates = plan.at_points(fault, points)
+        return choose(candidates, limit, options.seed, options.last_tried, priorities)
+
+    async def _try_plain_kills(self, chosen: Sequence[Candidate]) -> set[str]:
+        """Returns the places where one does damage. A fault there would only show that again."""
+        trials = self._trials
+        known = {*(each.result.title for each in trials.judgements), *trials.left_out}
+        controls = {x.point.anchor: x.in_every_baseline for x in chosen}
+        missing = [self._planned(*each) for each in controls.items() if each[0].name not in known]
+        await trials.run("Plain kills at the faults' points", missing)
+        failed = (each.result.kills for each in trials.judgements if each.damage)
+        return {Point.parse(kills[0]).place for kills in failed if len(kills) == 1}
+
+    def _planned(self, point: Point, always_reached: bool) -> Planned:
+        after = plan.kill_after(point, self._seconds)
+        return Planned(self._session.new_trial((point,), kill_after=after), always_reached)

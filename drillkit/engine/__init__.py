@@ -1,1 +1,0 @@
-"""Runs trials and drills. It emits events and knows no reporter."""

@@ -1,0 +1,1 @@
+"""The adapter for LangGraph, and for LangChain's tools."""

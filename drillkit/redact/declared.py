@@ -1,0 +1,62 @@
+"""The secrets that are known before any run: from the environment, and from the scenario."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from urllib.parse import unquote
+
+from drillkit.probe.secret_names import SECRET_NAME
+from drillkit.redact.names import is_a_word
+from drillkit.redact.signs import lines_of, secrets_in, signature_of
+from drillkit.scenario.env_files import read_env_file
+from drillkit.scenario.langgraph_json import read_langgraph_json
+from drillkit.scenario.schema import Project
+from drillkit.scenario.target import Target
+
+_SECRET_VARIABLE = re.compile(r"_(KEY|KEYS|PASS|PWD|PAT|SALT)$|(^|_)(DSN|WEBHOOK|SECRET)(_|$)")
+_HAS_A_LOGIN = re.compile(r"://[^\s/]+@")
+_LOGIN = re.compile(r"://(?:[^\s/:@]*:)?([^\s/]+)@")
+_END_OF_A_URL = re.compile(r"://[^\s/]+/(?:[^\s?]*/)?([^\s/?]+)/?(?:\?|$)")
+_LIKE_A_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{10,}|.{20,}")
+
+
+def secrets_of(project: Project) -> list[str]:
+    scenario, folder = project.scenario, project.folder
+    targets = [scenario.target_for(new) for new in (False, True)]
+    names = [*scenario.callers_variables, *targets[1].pass_env]
+    values = [os.environ.get(name, "") for name in names]
+    sources = [each for target in targets for each in (target.env, target.build_args)]
+    of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
+    sources += [read_env_file(folder / x) if isinstance(x, str) else x for x in (".env", of_graph)]
+    values += [x for env in sources for name, x in env.items() if is_credential(name, x)]
+    inside = [part for value in values for part in _parts(value)]
+    inside += [x for env in sources for value in env.values() for x in secrets_in(value)]
+    inside += [each for target in targets for each in _written_in(target)]
+    values += [each for each in inside if not is_a_word(each) and "${" not in each]
+    return [
+        each for each in dict.fromkeys(values) if not os.path.exists(os.path.join(folder, each))
+    ]
+
+
+def is_secret_variable(name: str) -> bool:
+    return bool(SECRET_NAME.search(name)) or bool(_SECRET_VARIABLE.search(name.upper()))
+
+
+def is_credential(name: str, value: str) -> bool:
+    return is_secret_variable(name) or bool(_HAS_A_LOGIN.search(value))
+
+
+def _parts(secret: str) -> Iterator[str]:
+    """Those that a client takes out and sends by themselves, as with a webhook's path."""
+    yield from filter(None, (secret.strip(), signature_of(secret)))
+    yield from (*secrets_in(secret), *lines_of(secret))
+    yield from map(unquote, _LOGIN.findall(secret))
+    yield from filter(_LIKE_A_TOKEN.fullmatch, map(unquote, _END_OF_A_URL.findall(secret)))
+
+
+def _written_in(target: Target) -> Iterator[str]:
+    for command in filter(None, (target.command, target.resume)):
+        yield from secrets_in([*command, shlex.join(command)])
+    given = target.model_dump(mode="json", exclude={"command", "resume", "env", "build_args"})
+    yield from secrets_in(given)

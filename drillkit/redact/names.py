@@ -1,0 +1,64 @@
+"""Secrets in the names of tasks and points, which must be the same in every drill."""
+
+import re
+from collections.abc import Sequence
+
+from drillkit.llm.volatile import SHORTEST_SECRET
+from drillkit.probe.core import label
+from drillkit.redact.encodings import Edit, rewritten
+from drillkit.redact.literals import any_of
+from drillkit.redact.signs import in_text
+from drillkit.redact.walk import Change, in_texts
+
+_NAMING = """
+    trial name task tasks node nodes within named_by before boundary points point_names kills
+    field wrote graph definitions tools_offered file
+"""
+_THE_SCENARIOS_OWN = "scenario service model method digests"
+_WORD = re.compile(r"[a-z]{1,12}")
+_NUMBERED = re.compile(r"redacted-(\d+)-")
+_AS_AN_ID = "0" * 24
+
+
+def is_a_word(secret: str) -> bool:
+    """Such as `password` or `postgres`, which names and sentences hold by chance."""
+    return bool(_WORD.fullmatch(secret))
+
+
+class Names:
+    """A declared secret stands as its number, which a replay can turn back."""
+
+    def __init__(self, secrets: Sequence[str]) -> None:
+        self._secrets = [each for each in secrets if len(each) >= SHORTEST_SECRET]
+        self._any_secret = any_of(self._secrets)
+        self._unlike_words = any_of(each for each in self._secrets if not is_a_word(each))
+        self._done: dict[str, str] = {}
+
+    @property
+    def by_field(self) -> dict[str, Change]:
+        """What takes the place of redaction in the fields of any record that hold names."""
+        kept: dict[str, Change] = dict.fromkeys(_THE_SCENARIOS_OWN.split(), lambda value: value)
+        return kept | dict.fromkeys(_NAMING.split(), in_texts(self.hidden))
+
+    def hidden(self, name: str) -> str:
+        def find(text: str) -> list[Edit]:
+            found = self._unlike_words.finditer(text)
+            return [Edit(*x.span(), f"redacted-{self._secrets.index(x[0]) + 1}-") for x in found]
+
+        if name not in self._done:
+            self._done[name] = rewritten(name, find).encode(errors="backslashreplace").decode()
+        return self._done[name]
+
+    def revealed(self, point: str) -> str:
+        """As the probe knows it."""
+        secrets = {str(number): label(each) for number, each in enumerate(self._secrets, 1)}
+        return _NUMBERED.sub(lambda found: secrets.get(found[1], found[0]), point)
+
+    def as_ids(self, path: str) -> str:
+        """A request's path with its secrets made to look like ids, which a point leaves out."""
+
+        def find(text: str) -> list[Edit]:
+            known = [Edit(*x.span(), _AS_AN_ID) for x in self._any_secret.finditer(text)]
+            return known + [Edit(x.start, x.end, _AS_AN_ID) for x in in_text(text)]
+
+        return rewritten(path, find)

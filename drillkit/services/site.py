@@ -1,0 +1,209 @@
+"""Where stand-ins listen, and what each kind of stand-in has to provide."""
+
+import asyncio
+import contextlib
+import ipaddress
+import socket
+import ssl
+import weakref
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+from drillkit.records.errors import SetupError
+from drillkit.records.history import Attempt
+from drillkit.services.authority import Authority
+from drillkit.services.ledger import Ledger, LostReply, NoAnswer, Witness
+
+_SETTLE_SECONDS = 35  # longer than any handler waits for a server
+
+Talk = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any, None]]
+
+
+def failure_of(who: str, error: Exception) -> SetupError:
+    if isinstance(error, SetupError):
+        return error
+    return SetupError(f"{who} failed: {type(error).__name__}: {error}")
+
+
+class Site:
+    """The listening sockets of one slot. They outlast trials; their ledger does not."""
+
+    def __init__(
+        self,
+        host: str,
+        network: str,
+        authority: Authority | None = None,
+        backends: Mapping[str, Any] | None = None,
+        conceal: Callable[[str], str] = str,
+    ) -> None:
+        """`backends` are what stands behind some services, and serves every slot. `conceal` takes
+        the secrets out of a path before it names a point."""
+        self._conceal = conceal
+        self.host, self.authority, self.backends = host, authority or Authority(), backends or {}
+        self.ports: list[int] = []
+        self.ledger = Ledger()
+        self._network = ipaddress.ip_network(network)
+        self._closing = contextlib.ExitStack()
+        self._connections: weakref.WeakSet[asyncio.BaseTransport] = weakref.WeakSet()
+        self._unfinished: set[asyncio.Task[Any]] = set()
+        self._life_over = asyncio.Event()
+        self.on_commit: Callable[[str], None] | None = None
+        """Takes the task for which a server has committed, before its client hears of it."""
+        self.failure: SetupError | None = None
+        """The first of a stand-in's own, after which no trial on this slot counts."""
+
+    def fail(self, error: Exception) -> None:
+        self.failure = self.failure or failure_of("a stand-in", error)
+
+    def accept(self, greet: Callable[[socket.socket], Coroutine[Any, Any, None]]) -> int:
+        """`greet` gets each socket from this slot's network. Returns the port."""
+        loop = asyncio.get_running_loop()
+        listener = self._closing.enter_context(socket.create_server((self.host, 0), backlog=512))
+        listener.setblocking(False)
+
+        async def greet_or_close(sock: socket.socket) -> None:
+            try:
+                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                await greet(sock)
+            except OSError:  # It is the client's: a reset, or a handshake that failed.
+                sock.close()
+            except Exception as error:
+                sock.close()
+                self.fail(error)
+
+        def admit() -> None:
+            try:
+                sock, (peer, _) = listener.accept()
+            except (BlockingIOError, ConnectionError):
+                return
+            except OSError as error:  # such as too many open files
+                self.fail(error)
+                return
+            sock.setblocking(False)
+            if ipaddress.ip_address(peer) in self._network:
+                self.attend(greet_or_close(sock))
+            else:
+                sock.close()
+
+        loop.add_reader(listener, admit)
+        self._closing.callback(loop.remove_reader, listener)
+        self.ports.append(listener.getsockname()[1])
+        return self.ports[-1]
+
+    async def adopt(
+        self,
+        sock: socket.socket,
+        protocol: Callable[[], asyncio.Protocol],
+        tls: ssl.SSLContext | None,
+    ) -> None:
+        life_over = self._life_over
+        loop = asyncio.get_running_loop()
+        transport, _ = await loop.connect_accepted_socket(protocol, sock, ssl=tls)
+        self._connections.add(transport)
+        if life_over.is_set():
+            transport.abort()
+
+    def listen(
+        self, protocol: Callable[[], asyncio.Protocol], tls: ssl.SSLContext | None = None
+    ) -> int:
+        return self.accept(lambda sock: self.adopt(sock, protocol, tls))
+
+    def listen_for_streams(self, talk: Talk) -> int:
+        async def talk_and_close(
+            reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        ) -> None:
+            with contextlib.closing(writer):
+                await self.serve(lambda: talk(reader, writer), writer.transport)
+
+        def begin(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+            self.attend(talk_and_close(reader, writer))
+
+        return self.listen(lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader(), begin))
+
+    def attend(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """Work that must have ended before the next life begins."""
+        self._unfinished.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._unfinished.discard)
+        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task
+
+    async def serve(self, answer: Callable[[], Awaitable[Any]], connection: Any) -> Any:
+        """Run a stand-in's handler. Its own failure must not look like the target's."""
+        life_over = self._life_over
+        try:
+            return await answer()
+        except LostReply:
+            connection.abort()
+            raise asyncio.CancelledError from None
+        except (NoAnswer, ConnectionError):
+            await life_over.wait()
+            raise asyncio.CancelledError from None
+        except Exception as error:
+            self.fail(error)
+            if connection:
+                connection.abort()
+            raise asyncio.CancelledError from None
+
+    def hang_up(self) -> None:
+        """Drop what a dead life left, so that nothing of it arrives during the next."""
+        self.ledger.end_lives()
+        for connection in self._connections:
+            connection.close()
+        self._connections.clear()
+        self._life_over.set()
+
+    async def settle(self) -> None:
+        """After `hang_up`: let real servers finish what the dead life had asked of them."""
+        if self._unfinished:
+            for task in (await asyncio.wait(self._unfinished, timeout=_SETTLE_SECONDS))[1]:
+                task.cancel()
+
+    def open_up(self, ledger: Ledger, witness: Witness) -> None:
+        self.ledger, ledger.conceal = ledger, self._conceal
+        ledger.begin_life(witness)
+        if self._life_over.is_set():
+            self._life_over = asyncio.Event()
+
+    def close(self) -> None:
+        self.hang_up()
+        self._closing.close()
+        for task in self._unfinished:
+            task.cancel()
+
+
+class Reading(NamedTuple):
+    """Of a store, between two tasks."""
+
+    commits: int
+    """How many it has had in this trial."""
+    settled: Callable[[Sequence[str]], list[str]]
+    """Those of some paths that no task is in the middle of writing. Ask after reading them."""
+    spend: Callable[[int], None]
+    """Takes a number of bytes that are about to be read, and raises if that is too many."""
+
+
+class StandIn:
+    async def start(self, workspace: PurePath) -> dict[str, str]:
+        """Returns what `${name.…}` offers. `workspace` is the path that the target sees."""
+        raise NotImplementedError
+
+    def port_for(self, claimed: int) -> int | None:
+        """Where a connection to one of its hosts goes. None for the proxy."""
+        return None
+
+    def trial(
+        self, ledger: Ledger, workspace: Path
+    ) -> contextlib.AbstractAsyncContextManager[None]:
+        """Holds what a trial needs to itself, such as a database."""
+        return contextlib.nullcontext()
+
+    async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
+        """Effects that are read off at the end of a trial and not seen at the wire."""
+        return []
+
+    async def interim_effects(
+        self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
+    ) -> list[Attempt]:
+        """The same between two tasks, but only what has changed since the last reading."""
+        return []

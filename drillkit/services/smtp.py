@@ -1,0 +1,82 @@
+"""The SMTP stand-in."""
+
+import functools
+import logging
+import ssl
+from pathlib import PurePath
+from typing import Any, AnyStr
+
+from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session
+from pydantic import JsonValue
+
+from drillkit.records.errors import SetupError
+from drillkit.records.history import MAIL, Attempt, Disposition
+from drillkit.records.limits import MAX_MAIL_BYTES, megabytes
+from drillkit.scenario.services import SmtpService
+from drillkit.services.ledger import Origin
+from drillkit.services.mail import read_mail
+from drillkit.services.site import Site, StandIn
+
+_STARTS_WITH_TLS = 465
+_TOO_LARGE = ("552 ", "500 Line too long")
+
+# aiosmtpd logs each connection that a kill cuts.
+logging.getLogger("mail.log").addHandler(logging.NullHandler())
+
+
+class _Session(SMTP):
+    line_length_limit = MAX_MAIL_BYTES  # Real servers take lines longer than the standard allows.
+
+    async def push(self, status: AnyStr) -> None:
+        """A target may swallow the refusal of a mail, and so pass with that effect unseen."""
+        if str(status).startswith(_TOO_LARGE):
+            self.event_handler.refuse_as_too_large()
+        await super().push(status)
+
+
+class SmtpStandIn(StandIn):
+    def __init__(self, name: str, spec: SmtpService, site: Site) -> None:
+        self._name, self._spec, self._site = name, spec, site
+
+    async def start(self, workspace: PurePath) -> dict[str, str]:
+        site = self._site
+        tls = site.authority.server_for([site.host, *self._spec.hosts])
+        self._port = site.listen(functools.partial(self._session, tls))
+        self._tls_port = site.listen(functools.partial(self._session, None), tls)
+        return {"host": site.host, "port": str(self._port), "tls_port": str(self._tls_port)}
+
+    def port_for(self, claimed: int) -> int:
+        return self._tls_port if claimed == _STARTS_WITH_TLS else self._port
+
+    def _session(self, starttls: ssl.SSLContext | None) -> SMTP:
+        return _Session(
+            self,
+            data_size_limit=MAX_MAIL_BYTES,
+            hostname="drillkit.test",
+            enable_SMTPUTF8=True,
+            tls_context=starttls,
+            auth_require_tls=False,
+            authenticator=lambda *given: AuthResult(success=True, auth_data=given[-1]),
+        )
+
+    def refuse_as_too_large(self) -> None:
+        limit = megabytes(MAX_MAIL_BYTES)
+        self._site.fail(
+            SetupError(f"a mail to {self._name} is larger than {limit}, which is the limit")
+        )
+
+    async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> Any:
+        async def deliver() -> str:
+            content, headers = read_mail(envelope)
+            metadata: dict[str, JsonValue] = {"headers": headers}
+            if login := session.auth_data:
+                metadata["authorization"] = b":".join(login).decode(errors="backslashreplace")
+            attempt = Attempt(
+                service=self._name, method=MAIL, path="", content=content, metadata=metadata
+            )
+            origin = Origin(int(session.peer[1]) if session.peer else 0)
+            applied = await self._site.ledger.write(attempt, origin)
+            await applied(Disposition.APPLIED, None)
+            return "250 OK"
+
+        return await self._site.serve(deliver, server.transport)

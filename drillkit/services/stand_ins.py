@@ -1,0 +1,112 @@
+"""All the stand-ins of one slot."""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path, PurePath
+from typing import Any
+
+from drillkit.llm.gateway import Gateway
+from drillkit.llm.sources import Sources
+from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt
+from drillkit.scenario.hosts import claims
+from drillkit.scenario.schema import GATEWAY, Scenario
+from drillkit.scenario.services import SqliteService
+from drillkit.services.container_service import ContainerStandIn
+from drillkit.services.databases.postgres import PostgresStandIn
+from drillkit.services.databases.sqlite import SqliteStandIn
+from drillkit.services.files import FilesStandIn
+from drillkit.services.http.stand_in import HttpStandIn, WebStandIn
+from drillkit.services.ledger import Ledger
+from drillkit.services.proxy import Proxy
+from drillkit.services.site import Site, StandIn, failure_of
+from drillkit.services.smtp import SmtpStandIn
+
+STAND_INS: dict[str, Callable[[str, Any, Site], StandIn]] = {
+    "http": HttpStandIn,
+    "smtp": SmtpStandIn,
+    "files": FilesStandIn,
+    "sqlite": SqliteStandIn,
+    "postgres": PostgresStandIn,
+    "container": ContainerStandIn,
+}
+
+STORE_FILE = "../kept/store.db"
+"""Where a `graph:` target's Store is, from the workspace."""
+
+
+class StandIns:
+    def __init__(self, scenario: Scenario, sources: Sources, site: Site) -> None:
+        self.site, self._scenario = site, scenario
+        self.proxy = ""
+        self.offers: dict[str, str] = {}
+        """The value of each `${service.offer}`."""
+        self.redirects: list[tuple[str, int, tuple[str, int]]] = []
+        """For each hard-coded host and port, where a connection to it is to go."""
+        services = dict(scenario.services)
+        if scenario.target.graph:
+            own = ("puts", SCHEMA)
+            store = SqliteService(kind="sqlite", path="store", ignore=own, random_ids=False)
+            services[GRAPH_STORE] = store.model_copy(update={"path": STORE_FILE})
+        self.databases = {
+            spec.path: name for name, spec in services.items() if spec.kind == "sqlite"
+        }
+        self._stand_ins = {
+            name: STAND_INS[spec.kind](name, spec, site) for name, spec in services.items()
+        }
+        self.stores = {
+            name: stand_in
+            for name, stand_in in self._stand_ins.items()
+            if type(stand_in).interim_effects is not StandIn.interim_effects
+        }
+        """The stand-ins that can be read between tasks."""
+        self._stand_ins[GATEWAY] = Gateway(scenario, sources, site)
+
+    async def start(self, workspace: PurePath) -> None:
+        for name, stand_in in self._stand_ins.items():
+            for offer, value in (await stand_in.start(workspace)).items():
+                self.offers[f"{name}.{offer}"] = value
+        site, stand_ins, claimed = self.site, self._stand_ins, list(claims(self._scenario))
+        at = {(site.host, x.port): x for x in stand_ins.values() if isinstance(x, WebStandIn)}
+        at |= {
+            (host, port): x
+            for host, port, name in claimed
+            if isinstance(x := stand_ins[name], WebStandIn)
+        }
+        proxy = Proxy(site, at)
+        self.proxy = f"http://{site.host}:{proxy.port}"
+        self.redirects = [
+            (host, port, (site.host, stand_ins[name].port_for(port) or proxy.port))
+            for host, port, name in claimed
+        ]
+
+    @property
+    def past_the_proxy(self) -> list[str]:
+        """Addresses of containers, which may speak HTTP but are no stand-ins of the proxy's."""
+        names = [name for name, spec in self._scenario.services.items() if spec.kind == "container"]
+        own = [f"{self.site.host}:{self.offers[f'{name}.port']}" for name in names]
+        return own + [f"{x.host}:{x.port}" for x in claims(self._scenario) if x.service in names]
+
+    @property
+    def aliases(self) -> dict[str, str]:
+        """For each stand-in's address, a name that is the same on every slot."""
+        ports = {name: port for name, port in self.offers.items() if name.endswith(".port")}
+        return {
+            f"{self.site.host}:{port}": f"${{{name.removesuffix('.port')}}}"
+            for name, port in ports.items()
+        }
+
+    @contextlib.asynccontextmanager
+    async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
+        async with contextlib.AsyncExitStack() as stack:
+            for stand_in in self._stand_ins.values():
+                await stack.enter_async_context(stand_in.trial(ledger, workspace))
+            yield
+
+    async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
+        effects: list[Attempt] = []
+        for name, stand_in in self._stand_ins.items():
+            try:
+                effects += await stand_in.final_effects(ledger, template, workspace)
+            except Exception as error:
+                raise failure_of(f"the stand-in for {name}", error) from None
+        return effects

@@ -1,0 +1,1 @@
+"""How a command, graph, server or image is started."""

@@ -1,0 +1,54 @@
+"""The variables that a life starts with."""
+
+import os
+
+from drillkit.llm.environment import client_env
+from drillkit.runtimes.base import Image
+from drillkit.scenario.hosts import needs_tls
+from drillkit.scenario.schema import GATEWAY
+from drillkit.scenario.templates import expand
+from drillkit.services.stand_ins import StandIns
+from drillkit.target.probe_folder import AUTHORITY
+from drillkit.target.target import Surroundings, Target, search_path
+from drillkit.workspace.workspace import HOME, TMP
+
+_DEFAULTS = {
+    # Or an editable install would get __pycache__ in the user's folder.
+    "PYTHONDONTWRITEBYTECODE": "1",
+    "NODE_USE_ENV_PROXY": "1",
+    # No framework is to report a drill to its makers.
+    **dict.fromkeys(("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2"), "false"),
+    **dict.fromkeys(("CREWAI_DISABLE_TELEMETRY", "CREWAI_DISABLE_TRACKING"), "true"),
+    "CREWAI_DISABLE_VERSION_CHECK": "true",
+    "CREWAI_TRACING_ENABLED": "false",
+    "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true",
+    "AUTOGEN_DISABLE_RUNTIME_TRACING": "true",
+    "OTEL_SDK_DISABLED": "true",
+}
+_PROXY_NAMES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+_ROOTS_NAMES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+
+
+def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> dict[str, str]:
+    declared, platform, trial = target.spec.env, target.platform, around.trial
+    roots = _ROOTS_NAMES if needs_tls(target.project.scenario) else ()
+    env = {
+        **(target.graph.env if target.graph else {}),
+        **({} if isinstance(platform, Image) else {"PATH": search_path(platform)}),
+        "PYTHONUSERBASE": str(platform.user_base),
+        "HOME": str(trial / HOME),
+        "TMPDIR": str(trial / TMP),
+        **_DEFAULTS,
+        **dict.fromkeys(_PROXY_NAMES, stand_ins.proxy),
+        **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(stand_ins.past_the_proxy)),
+        **dict.fromkeys(roots, str(around.probe_folder / AUTHORITY)),
+        **client_env(around.offers[f"{GATEWAY}.url"], {*declared, *target.passed_env}),
+        **target.passed_env,
+        **{name: expand(value, around.offers.__getitem__) for name, value in declared.items()},
+    }
+    own = [target.in_copy(x, trial) for x in env.get("PYTHONPATH", "").split(os.pathsep) if x]
+    # Code that is installed from the user's folder must run from the copy too.
+    for entry in map(str, platform.import_path):
+        if (copy := target.in_copy(entry, trial)) != entry or isinstance(platform, Image):
+            own.append(copy)
+    return env | {"PYTHONPATH": os.pathsep.join([str(around.probe_folder), *dict.fromkeys(own)])}

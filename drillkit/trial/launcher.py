@@ -1,0 +1,114 @@
+"""What a life of one slot is started with: its command, its variables, its probe's settings."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from drillkit.records.study import Orders
+from drillkit.runtimes.base import Launch
+from drillkit.scenario.hosts import needs_tls
+from drillkit.services.stand_ins import StandIns
+from drillkit.target.environment import environment
+from drillkit.target.probe_folder import AUTHORITY
+from drillkit.target.target import Surroundings
+from drillkit.trial.aim import BELL, Aim
+from drillkit.trial.interim import READINGS
+from drillkit.trial.journal import JOURNAL
+from drillkit.trial.output import STDERR, STDOUT
+from drillkit.trial.resources import DrillResources
+from drillkit.workspace.workspace import HOME, LIFE, WORK
+
+SURVEY = "survey.json"
+_SETTINGS = "settings.json"
+
+
+class Listener(NamedTuple):
+    """Where a server is to listen, in place of the port that it asks for."""
+
+    asked: int
+    host: str
+    port: int
+
+
+class Launcher:
+    def __init__(
+        self,
+        resources: DrillResources,
+        stand_ins: StandIns,
+        around: Surroundings,
+        life_folder: Path,
+        listener: Listener | None,
+    ) -> None:
+        """`life_folder` is as drillkit sees it."""
+        self._resources, self._stand_ins, self._around = resources, stand_ins, around
+        self._life_folder, self._listener = life_folder, listener
+        self._envs = [environment(build, around, stand_ins) for build in resources.builds]
+        self.trial = around.trial
+        self.watched = {
+            name: around.trial / WORK / spec.path
+            for name, spec in resources.project.scenario.services.items()
+            if spec.kind == "files"
+        }
+        """These folders and the trial's are as a life sees them."""
+
+    def launch(self, build: int, life: int, hash_seed: int, subfolder: str = "") -> Launch:
+        """`subfolder` is the folder, below that for lives, of one that runs beside another."""
+        target, trial = self._resources.builds[build], self._around.trial
+        probe = {"DRILLKIT_PROBE": str(trial / LIFE / _SETTINGS)} if target.spec.has_probe else {}
+        return Launch(
+            argv=target.argv(life, self._around),
+            # A target that pins its hash seed in production may do so here too.
+            env={"PYTHONHASHSEED": str(hash_seed)} | probe | self._envs[build],
+            cwd=trial / WORK,
+            stdout=self._life_folder / subfolder / STDOUT,
+            stderr=self._life_folder / subfolder / STDERR,
+            image=target.image.id if target.image else None,
+        )
+
+    def write_settings(
+        self,
+        build: int,
+        life: int,
+        aim: Aim | None = None,
+        survey: bool = False,
+        study: Orders | None = None,
+        subfolder: str = "",
+        has_readings: bool = False,
+    ) -> None:
+        stand_ins, trial, project = self._stand_ins, self._around.trial, self._resources.project
+        scenario, target = project.scenario, self._resources.builds[build]
+        original = target.image.workdir if target.image else project.folder
+        settings = {
+            "journal": trial / LIFE / subfolder / JOURNAL,
+            "bell": trial / LIFE / subfolder / BELL,
+            "survey": trial / LIFE / SURVEY if survey else None,
+            "study": study and study.model_dump(),
+            "aim": aim and aim.for_the_probe,
+            "allowed": [(stand_ins.site.host, port) for port in stand_ins.site.ports],
+            "proxy": stand_ins.proxy,
+            "claims": stand_ins.redirects,
+            "authority": self._around.probe_folder / AUTHORITY if needs_tls(scenario) else None,
+            "server": self._listener and self._listener._asdict(),
+            "graph": target.graph and target.graph.orders(trial, self._around.offers),
+            "watched": list(self.watched.values()),
+            "readings": trial / LIFE / READINGS if has_readings else None,
+            "overrules_umask": any(each.image for each in self._resources.builds),
+            "workspace": [trial / WORK, trial / HOME],
+            "code": [trial / WORK, *filter(None, [original])],
+            "databases": {
+                os.path.normpath(trial / WORK / path): name
+                for path, name in stand_ins.databases.items()
+            },
+            "effect_tools": scenario.effect_tools,
+            "migrates_in": [trial / WORK, trial / HOME] if scenario.swap else [],
+            "marks_steps": bool(life and scenario.swap),
+            "own_folders": [trial],
+            # An image may have a folder of the same name, such as /app.
+            "users_folders": [] if target.image else [project.folder],
+        }
+        # A process of another life may be reading the file.
+        (new := self._life_folder / f"{_SETTINGS}.new").write_text(
+            json.dumps(settings, default=str)
+        )
+        new.replace(self._life_folder / _SETTINGS)

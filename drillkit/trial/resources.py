@@ -1,0 +1,30 @@
+"""What every slot of a drill is given."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from drillkit.llm.sources import Sources
+from drillkit.records.history import Trial
+from drillkit.scenario.schema import Project
+from drillkit.target.target import Target
+
+
+@dataclass(frozen=True)
+class DrillResources:
+    builds: tuple[Target, ...]
+    """The target; and after it the new build, if the swap brings one."""
+    template: Path
+    redaction_key: bytes
+    secrets: list[str]
+    sources: Sources
+
+    @property
+    def project(self) -> Project:
+        return self.builds[0].project
+
+    def build_of(self, trial: Trial, life: int) -> int:
+        return len(self.builds) - 1 if trial.starts_new(life) else 0
+
+    @property
+    def has_probe(self) -> bool:
+        return all(build.spec.has_probe for build in self.builds)

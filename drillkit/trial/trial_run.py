@@ -1,0 +1,181 @@
+"""One trial in progress: starts its lives, and keeps what each of them did."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Callable, Collection
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+
+from drillkit.records.errors import SetupError
+from drillkit.records.history import Ending, Life, Trial
+from drillkit.records.points import Point
+from drillkit.runtimes.base import Launch, RunningLife, Sandbox
+from drillkit.runtimes.warm import CannotFork
+from drillkit.scenario.target import OWN_PORT
+from drillkit.services.ledger import Ledger
+from drillkit.services.stand_ins import StandIns
+from drillkit.target.client import Client
+from drillkit.trial.aim import Aim
+from drillkit.trial.endings import LifeMonitor
+from drillkit.trial.interim import Interim
+from drillkit.trial.journal import Journal
+from drillkit.trial.launcher import Launcher
+from drillkit.trial.resources import DrillResources
+from drillkit.workspace.disk import Disk
+from drillkit.workspace.workspace import LIFE, WORK, Workspace
+from drillkit.workspace.writers import Writers
+
+_BESIDE = "beside"
+_LEEWAY = 2  # A life that does twice as much as any baseline may is taken to loop for ever.
+
+Start = Callable[[Launch], AbstractAsyncContextManager[RunningLife]]
+
+
+@dataclass(frozen=True)
+class SlotResources:
+    """What a slot lends to each of its trials."""
+
+    resources: DrillResources
+    sandbox: Sandbox
+    stand_ins: StandIns
+    workspace: Workspace
+    disk: Disk
+    launcher: Launcher
+    offers: dict[str, str]
+
+
+class TrialRun:
+    def __init__(self, slot: SlotResources, trial: Trial, limit: float, start: Start) -> None:
+        self._slot, self._start = slot, start
+        self.trial, self.limit_seconds, self.ledger = trial, limit, Ledger(trial)
+        self.scenario, self.backends = slot.resources.project.scenario, slot.stand_ins.site.backends
+        self._leeway = _LEEWAY if trial.kills or trial.hot_at or trial.study else 1
+        self.writers = Writers(slot.launcher.trial, slot.workspace.folder)
+        folders = slot.resources.template, slot.workspace.folder / WORK
+        self.interim = Interim(
+            slot.stand_ins, self.ledger, self.writers, folders, slot.launcher.watched
+        )
+        # Beside another life, what a store holds after a task is a matter of chance.
+        self._has_readings = bool(slot.stand_ins.stores) and not (trial.overlaps or trial.study)
+        server = self.scenario.target.server
+        self._client = Client(server, slot.offers) if server else None
+        self._lives: dict[int, Life] = {}
+        self._running: dict[int, Journal] = {}
+        self._stored_at: dict[str, float] = {}
+        self._numbers: dict[LifeMonitor, int] = {}
+
+    @property
+    def lives(self) -> list[Life]:
+        return [self._lives[number] for number in sorted(self._lives)]
+
+    async def live(self, aim: Point | None = None, survey: bool = False) -> Life:
+        """One life, to its end or to a kill at this point."""
+        async with self.life(Aim(aim) if aim else None, survey) as life:
+            await life.wait()
+        return self.lives[-1]
+
+    async def live_with_pause(self, point: Point, seconds: float) -> None:
+        async with self.life(Aim(point, lives_on=True)) as life:
+            if await life.wait():
+                await asyncio.sleep(seconds)
+                life.hold.release()
+                await life.wait()
+
+    async def kill_at(self, point: Point, survives: Collection[str] | None = None) -> bool:
+        """Returns whether the kill landed, and then leaves what the next life is to find."""
+        if is_killed := (await self.live(point)).ending is Ending.KILLED:
+            await self.clear_up(survives)
+        return is_killed
+
+    async def clear_up(self, survives: Collection[str] | None = None) -> None:
+        survives = self.scenario.target.survives if survives is None else survives
+        await asyncio.to_thread(self._slot.workspace.after_kill, survives)
+
+    async def resume(self) -> None:
+        await self.clear_up()
+        await self.live()
+
+    def give_turn(self, life: LifeMonitor) -> None:
+        """Of two lives, this is the one that acts now, and that a new process belongs to."""
+        self.ledger.turn = number = self._numbers[life]
+        build = self._slot.resources.build_of(self.trial, number)
+        self._slot.launcher.write_settings(build, number, subfolder=self._subfolder(number))
+
+    @contextlib.asynccontextmanager
+    async def life(
+        self, aim: Aim | None = None, survey: bool = False
+    ) -> AsyncIterator[LifeMonitor]:
+        """It is killed if it outlasts the block. A life that another's block starts runs beside
+        it, and both must be over when the inner block ends."""
+        slot, trial, number = self._slot, self.trial, len(self._numbers)
+        site, launcher, subfolder = slot.stand_ins.site, slot.launcher, self._subfolder(number)
+        build = slot.resources.build_of(trial, number)
+        (folder := slot.workspace.folder / LIFE / subfolder).mkdir(exist_ok=True)
+        launcher.write_settings(
+            build, number, aim, survey, trial.study, subfolder, self._has_readings
+        )
+        launch = launcher.launch(build, number, trial.hash_seeds[number], subfolder)
+        with Journal(folder, aim, self._leeway, number, self.writers) as journal:
+            readings: AbstractAsyncContextManager[None] = contextlib.nullcontext()
+            if self._has_readings:
+                readings = self.interim.serving(folder, journal, self.lives)
+            self._running[number] = journal
+            site.open_up(self.ledger, journal)
+            try:
+                async with readings, self._start(launch) as process:
+                    monitor = LifeMonitor(process, journal, self.ledger, self.limit_seconds)
+                    with contextlib.closing(monitor):
+                        self._numbers[monitor] = number
+                        monitor.kill_when(lambda: self._excess(number, journal))
+                        if self._client:
+                            monitor.drive(self._client, int(slot.offers[OWN_PORT]))
+                        yield monitor
+                        end, ended = await monitor.end(), time.time()
+            finally:
+                site.hang_up()
+                for each in self._running.values():
+                    each.hold.release()  # A stand-in may still wait for it.
+                del self._running[number]
+            await site.settle()
+            self.writers.modes |= await slot.sandbox.reclaim()
+            excess = self._excess(number, journal)
+            record = journal.life(end.ending, end.exit_status, ended)
+        facts: dict[str, object] = {"lived_on": monitor.was_struck and end.ending != Ending.KILLED}
+        if client := self._client:
+            facts |= {"result": end.result, "failure": end.failure, "approvals": client.approvals}
+        elif end.ending is Ending.EXITED and not excess:
+            facts["printed"] = journal.printed()
+        if excess:
+            facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": excess}
+        record = record.model_copy(update=facts)
+        slot.disk.check_after(record)
+        self._keep(number, journal, record)
+
+    def _subfolder(self, number: int) -> str:
+        return _BESIDE if any(other < number for other in self._running) else ""
+
+    def _excess(self, number: int, journal: Journal) -> str | None:
+        """Why a life counts as hung. Raises SetupError for what is no fault of a resume's."""
+        self._slot.disk.check()
+        if failure := self._slot.stand_ins.site.failure:
+            raise failure
+        excess = self.ledger.excess(number, self._leeway) or journal.excess()
+        if excess and self._leeway == 1:
+            raise SetupError(
+                f"with no kill, the target {excess}, which is the limit. If it is not in an "
+                "endless loop, drill it on a smaller job."
+            )
+        return excess
+
+    def _keep(self, number: int, journal: Journal, life: Life) -> None:
+        if journal.unlike_cold:
+            raise CannotFork(journal.unlike_cold)
+        self._lives[number] = life
+        self.ledger.add(number, journal.attempts(self.scenario.tools))
+        if beside := self._lives.get(number + 1):
+            # A later life's state counts as the last stored, unless this one stored after it.
+            newer = {x for x, at in journal.stored_at.items() if at > self._stored_at.get(x, 0)}
+            kept = {thread: state for thread, state in beside.states.items() if thread not in newer}
+            self._lives[number + 1] = beside.model_copy(update={"states": kept})
+        self._stored_at = journal.stored_at

@@ -1,0 +1,48 @@
+"""Ctrl-C during a drill. asyncio turns it into the cancellation of the drill's task."""
+
+import contextlib
+import functools
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+_CLEARING_UP_SECONDS = 30
+
+
+def stopping_in_order() -> AbstractContextManager[None]:
+    """For all of a drill's task."""
+    return _heeding_once(signal.getsignal(signal.SIGINT))
+
+
+def stopping_at_once() -> AbstractContextManager[None]:
+    """For long work that awaits nothing, and so could not be cancelled."""
+    return _heeding_once(signal.default_int_handler)
+
+
+@contextlib.contextmanager
+def _heeding_once(stop: Any) -> Iterator[None]:
+    """People press Ctrl-C twice, and `timeout` sends its signal twice. The second must not break
+    off the clearing-up and the report, unless they hang."""
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+
+    def first(*facts: Any) -> None:
+        signal.signal(signal.SIGINT, functools.partial(_later, time.monotonic()))
+        stop(*facts)
+
+    signal.signal(signal.SIGINT, first)
+    try:
+        yield
+    finally:
+        if signal.getsignal(signal.SIGINT) is first:
+            signal.signal(signal.SIGINT, usual)
+
+
+def _later(first_at: float, *_: object) -> None:
+    if time.monotonic() > first_at + _CLEARING_UP_SECONDS:
+        raise KeyboardInterrupt

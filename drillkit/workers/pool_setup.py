@@ -1,0 +1,192 @@
+"""Sets a pool up on this machine, and clears it away."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from drillkit.llm.sources import Sources
+from drillkit.llm.volatile import SHORTEST_SECRET
+from drillkit.options import Options
+from drillkit.ownership.claim import Claim, open_claim
+from drillkit.ownership.names import MEMORY
+from drillkit.plan.trials import hash_seeds
+from drillkit.records.errors import SetupError
+from drillkit.redact import Redactor, secrets_of
+from drillkit.redact.encodings import spellings
+from drillkit.redact.names import Names
+from drillkit.runtimes.base import Runtime
+from drillkit.runtimes.process import ProcessRuntime
+from drillkit.scenario.hosts import needs_tls
+from drillkit.scenario.schema import Project
+from drillkit.services.authority import Authority
+from drillkit.services.backends import open_backends
+from drillkit.services.site import Site
+from drillkit.services.stand_ins import StandIns
+from drillkit.store.folder import CASSETTES
+from drillkit.target.probe_folder import unpack_probe
+from drillkit.target.target import Target
+from drillkit.trial.resources import DrillResources
+from drillkit.workers.ctrl_c import stopping_at_once
+from drillkit.workers.fingerprint import fingerprint
+from drillkit.workers.local_pool import LocalPool
+from drillkit.workers.slot import Slot
+from drillkit.workspace.template import Selection, take_template
+
+_FREE_BYTES_PER_SLOT = 2_000_000_000
+_THREADS_PER_SLOT = 12  # Each container keeps one waiting on the engine, and a kill needs another.
+
+
+@contextlib.asynccontextmanager
+async def open_local_pool(
+    project: Project, options: Options, redaction_key: bytes
+) -> AsyncIterator[LocalPool]:
+    scenario, jobs, secrets = project.scenario, options.jobs, secrets_of(project)
+    sides = (False, True) if scenario.swap and scenario.swap.changes_build else (False,)
+    if options.runtime == "process" and any(scenario.target_for(x).has_image for x in sides):
+        raise SetupError("a target with an image cannot run under --runtime process")
+    with stopping_at_once():  # It may build an image.
+        builds = tuple(Target.resolve(project, new) for new in sides)
+    if len({bool(build.image and build.image.workdir) for build in builds}) > 1:
+        raise SetupError("of the two builds, only one has its code in an image's working directory")
+    async with contextlib.AsyncExitStack() as stack:
+        claim = stack.enter_context(open_claim(_fast_storage(jobs)))
+        # Threads may still write to the claim's folder, and some end only with their container.
+        threads = stack.enter_context(ThreadPoolExecutor(_THREADS_PER_SLOT * jobs))
+        stack.callback(claim.clear_the_engine)
+        asyncio.get_running_loop().set_default_executor(threads)
+        sources = await stack.enter_async_context(
+            contextlib.aclosing(_sources(project, options, redaction_key, secrets))
+        )
+        sources.load(scenario)
+        resources = DrillResources(
+            builds, claim.folder / "template", redaction_key, secrets, sources
+        )
+        with stopping_at_once():
+            _take_template(resources, skip=[claim.folder, options.out.resolve()])
+            drilled = fingerprint(project, resources.template, builds)
+        backends = await stack.enter_async_context(
+            open_backends(project, resources.template, claim)
+        )
+        runtime, reason, slots = await _SlotOpener(stack, resources, claim, backends).open(options)
+        yield LocalPool(runtime, reason, drilled, resources, slots, hash_seeds(options.seed))
+
+
+def _take_template(resources: DrillResources, skip: list[Path]) -> None:
+    images = [build.image for build in resources.builds if build.image and build.image.workdir]
+    if images:
+        from drillkit.runtimes.image_files import copy_workdirs  # slow to import
+
+        copy_workdirs(images, resources.template)
+    else:
+        take_template(Selection.of(resources.project), resources.template, skip)
+
+
+def _sources(project: Project, options: Options, key: bytes, secrets: list[str]) -> Sources:
+    offline = "the drill runs with --offline" if options.offline else None
+    if options.scheduler:
+        offline = "a Dask cluster only replays cassettes, which a local drill records"
+    redact = Redactor(key, secrets, {}).text
+    # An answer is recorded with placeholders for these, so that it can be given again as it was.
+    spelled = [x for each in secrets if len(each) >= SHORTEST_SECRET for x in spellings(each)]
+    return Sources(project.folder, options.out / CASSETTES, spelled, offline, redact=redact)
+
+
+def _fast_storage(jobs: int) -> Path | None:
+    """Memory spares a checkpointer its waits for the disk, and SIGKILL loses nothing on either."""
+    if "TMPDIR" in os.environ or not os.access(MEMORY, os.W_OK):
+        return None
+    disk = os.statvfs(MEMORY)
+    is_large = disk.f_bavail * disk.f_frsize > (jobs + 1) * _FREE_BYTES_PER_SLOT
+    return MEMORY if is_large and not disk.f_flag & os.ST_NOEXEC else None
+
+
+class _SlotOpener:
+    """Sets up the slots."""
+
+    def __init__(
+        self,
+        stack: contextlib.AsyncExitStack,
+        resources: DrillResources,
+        claim: Claim,
+        backends: dict[str, object],
+    ) -> None:
+        self._stack, self._resources, self._claim, self._backends = (
+            stack,
+            resources,
+            claim,
+            backends,
+        )
+        self._scenario, self._authority = resources.project.scenario, Authority()
+        certificate = self._authority.certificate if needs_tls(self._scenario) else None
+        self._probe_folder = unpack_probe(claim.folder / "probe", certificate)
+
+    async def open(self, options: Options) -> tuple[str, str, list[Slot]]:
+        """The best runtime's name, why it is that one, and its slots."""
+        resources, wanted, jobs, reason = self._resources, options.runtime, options.jobs, "as asked"
+        has_image = any(build.image for build in resources.builds)
+        if wanted != "process":
+            try:
+                from drillkit.runtimes.container import DockerRuntime  # slow to import
+                from drillkit.runtimes.sharing import open_to_all
+
+                if has_image:
+                    open_to_all(resources.template)
+                paths = [path for build in resources.builds for path in build.host_paths]
+                volumes = self._scenario.target.volumes
+                docker = DockerRuntime(self._claim, self._probe_folder, paths, has_image, volumes)
+                slots = await self._open_slots(docker, jobs)
+            except SetupError as error:
+                if has_image:
+                    raise
+                if wanted == "docker":
+                    raise SetupError(f"{error}. Use --runtime process to do without.") from None
+                if not resources.has_probe:
+                    raise SetupError(
+                        f"{error}. With no probe, only Docker keeps the target from real services; "
+                        "to drill it unsealed, pass --runtime process."
+                    ) from None
+                reason = str(error)
+            else:
+                reason = "an engine answered" if wanted == "auto" else reason
+                if len(slots) < jobs:
+                    reason += f", with networks for only {len(slots)} of {jobs} jobs"
+                return docker.name, reason, slots
+        process = ProcessRuntime(self._probe_folder)
+        return process.name, reason, await self._open_slots(process, jobs)
+
+    async def _open_slots(self, runtime: Runtime, jobs: int) -> list[Slot]:
+        stacks = [contextlib.AsyncExitStack() for _ in range(jobs)]
+
+        @self._stack.push_async_callback
+        async def close_side_by_side() -> None:
+            # What cannot be cleared away must not cost the drill its verdict.
+            await asyncio.gather(*(each.aclose() for each in stacks), return_exceptions=True)
+
+        slots = [await self._open_slot(runtime, 0, stacks[0])]
+        # An engine has addresses for about 30 networks. Where they run out, fewer jobs will do.
+        with contextlib.suppress(SetupError):
+            for number in range(1, jobs):
+                slots.append(await self._open_slot(runtime, number, stacks[number]))
+        return slots
+
+    async def _open_slot(
+        self, runtime: Runtime, number: int, own: contextlib.AsyncExitStack
+    ) -> Slot:
+        folder = self._claim.folder / f"{runtime.name}-{number}"
+        folder.mkdir()
+        sandbox = await own.enter_async_context(runtime.sandbox(folder))
+        conceal = Names(self._resources.secrets).as_ids
+        site = Site(sandbox.host, sandbox.network, self._authority, self._backends, conceal)
+        own.callback(site.close)
+        slot = Slot(
+            self._resources,
+            folder,
+            sandbox,
+            StandIns(self._scenario, self._resources.sources, site),
+        )
+        own.push_async_callback(slot.aclose)
+        await slot.start()
+        return slot

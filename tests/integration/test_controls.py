@@ -1,0 +1,71 @@
+"""What a drill runs before it reports a changed value. The drills replay one trial."""
+
+import asyncio
+
+import pytest
+from drilling import drillkit
+from histories import expect, history
+from known_answers import KNOWN
+
+from drillkit.drill.judging.suspicions import Suspicions
+from drillkit.judge.compare.damage import judge
+
+
+def replay(case, point, tmp_path):
+    options = ["--kill", point, "--runtime", "process", "--seed", 1]
+    done = drillkit("replay", KNOWN[case].folder, *options, out=tmp_path)
+    print(done.output)
+    return done
+
+
+def test_a_paused_control_shows_that_lost_time_alone_changes_a_value(tmp_path):
+    point = "applied:issue:api:POST:/permits"
+    done = replay("elapsed-seconds", f"{point}+late", tmp_path)
+    assert done.status == 0
+    paused = done.history(done.results["baselines"][-1])
+    assert (paused["trial"]["pause_at"], len(paused["lives"])) == (point, 1)
+    assert paused["lives"][0]["result"]["elapsed_seconds"] > 0
+    assert "state:elapsed_seconds" in [mask["where"] for mask in done.results["masks"]]
+
+
+def test_a_paused_control_does_not_excuse_a_value_that_the_kill_lost(tmp_path):
+    done = replay("sync-window", "before:plan_next", tmp_path)
+    assert done.found() == [("changed-effect", "not-repeatable")]
+    assert any(done.history(x)["trial"]["pause_at"] for x in done.results["baselines"])
+    (finding,) = done.results["findings"]
+    assert "another time than api/exports:to" in finding["what"]
+    assert [row["mark"] for row in finding["evidence"]["effects"]] == ["same", "changed"]
+
+
+def test_a_value_that_varies_is_damage_only_where_repeats_leave_its_form(tmp_path):
+    assert replay("ticket-triage-ok", "before:assign", tmp_path / "ok").status == 0
+    done = replay("ticket-triage", "before:assign", tmp_path / "faulty")
+    assert done.found() == [("outcome-diverged", "not-repeatable")]
+    assert '"FAILED"' in done.results["findings"][0]["what"]
+
+
+@pytest.mark.parametrize(
+    ("repeats", "is_confirmed"),
+    [
+        (["none"] * 3, True),
+        (["none", "none", "ana"], False),
+        (["dev"], False),
+        (["missed", "none", None, "none", "none"], True),
+        (["missed"] * 6, False),
+    ],
+)
+def test_a_suspicion_is_confirmed_by_three_repeats_that_reach_their_point(repeats, is_confirmed):
+    expectation = expect(lambda n: {"state": {"agent": ["ana", "ben", "cho"][n], "job": 7}})
+    waiting, suspicions = list(repeats), Suspicions()
+
+    def judged(agent):
+        run = history(state={"agent": agent, "job": 7}, killed=True)
+        lives = run.lives[agent == "missed" :]
+        return judge(run.model_copy(update={"lives": lives}), expectation)
+
+    async def repeat():
+        return judged(waiting.pop(0))
+
+    asyncio.run(suspicions.test(judged("none"), repeat))
+    assert (bool(suspicions.confirmed), waiting) == (is_confirmed, [])
+    assert not suspicions.untested(judged("none"))

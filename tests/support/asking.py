@@ -1,0 +1,43 @@
+"""Asks a drill's model sources directly, with no gateway in front."""
+
+import asyncio
+from datetime import UTC, datetime
+from pathlib import Path
+
+from drillkit.llm.sources import Sources
+from drillkit.llm.talk import Message, Question
+from drillkit.records.clocks import Clock
+from drillkit.scenario.models import Embedder, Model
+
+
+def clock_at(*moment):
+    start = datetime(*moment, tzinfo=UTC).timestamp()
+    return Clock(start, start + 5)
+
+
+CLOCK = clock_at(2026, 12, 25, 12, 30, 0)
+
+
+def question(*messages, api="chat", **fields):
+    """A string stands for a user's message."""
+    messages = tuple(Message("user", x) if isinstance(x, str) else x for x in messages)
+    wire = [{"role": message.role, "content": message.text} for message in messages]
+    return Question(api, "asked-for", messages, body={"messages": wire}, **fields)
+
+
+def sources_in(folder=Path(), spare=None, secrets=(), offline=None, **more):
+    return Sources(folder, spare, secrets, offline, **more)
+
+
+async def asking(sources, asked, *, variant=0, called="m", clock=CLOCK, **model):
+    asked = question(asked) if isinstance(asked, str) else asked
+    return await sources.answer(called, Model(**model), asked, clock, lambda digest: variant)
+
+
+def ask(asked, sources=None, **options):
+    return asyncio.run(asking(sources or sources_in(), asked, **options))
+
+
+def embed(texts, sources=None, *, size=None, called="e", **embedder):
+    sources = sources or sources_in()
+    return asyncio.run(sources.embed(called, Embedder(**embedder), "asked-for", texts, size, CLOCK))

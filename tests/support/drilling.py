@@ -1,0 +1,148 @@
+"""Runs the real command line, as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+import tenacity
+from places import DATA, ROOT
+
+EXAMPLES = ROOT / "scenarios"
+CASES = DATA / "cases"
+ENV = os.environ | {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "COLUMNS": "400",
+    "PYTEST_ADDOPTS": "",
+}
+
+eventually = tenacity.retry(
+    stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.02), reraise=True
+)
+
+
+@eventually
+def until(condition):
+    assert condition()
+
+
+@dataclass
+class Drill:
+    status: int
+    output: str
+    out: Path
+
+    @property
+    def results(self):
+        return json.loads((self.out / "results.json").read_text())
+
+    def history(self, name):
+        return json.loads((self.out / "histories" / f"{name}.json").read_text())
+
+    def codes(self):
+        return {doubt["code"] for doubt in self.results["doubts"]}
+
+    def found(self):
+        return [(finding["kind"], finding["cause"]) for finding in self.results["findings"]]
+
+    def baseline_effects(self):
+        attempts = self.history("baseline-1")["attempts"]
+        return [each for each in attempts if each["disposition"] == "applied"]
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def drillkit(command, *args, out=None, cwd=None, env=None):
+    options = ["--out", out] if out else []
+    done = subprocess.run(
+        [sys.executable, "-m", "drillkit", command, *options, *map(str, args)],
+        cwd=cwd,
+        env=ENV | (env or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=1800,
+    )
+    return Drill(done.returncode, done.stdout, out)
+
+
+def write_project(folder, **files):
+    """`pipeline_py="…"` writes pipeline.py."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in files.items():
+        (folder / ".".join(name.rsplit("_", 1))).write_text(textwrap.dedent(text))
+    return folder
+
+
+_PROGRAM = """\
+import json, os, sys, urllib.request
+{preamble}
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
+
+def post(path, body=None, key=None):
+    headers = {{"Idempotency-Key": key}} if key else {{}}
+    request = urllib.request.Request(os.environ["API"] + path, json.dumps(body).encode(), headers)
+    return json.load(urllib.request.urlopen(request))["id"]
+
+def work(state):
+{node}
+
+builder = StateGraph(dict)
+builder.add_node(work)
+builder.add_edge(START, "work")
+config = {{"configurable": {{"thread_id": "job"}}}}
+with SqliteSaver.from_conn_string({store}) as saver:
+    start = None if saver.get_tuple(config) else {{"step": 0}}
+    result = builder.compile(checkpointer=saver).invoke(start, config, durability={durability!r})
+{ending}
+"""
+
+KEYED = 'return {"charge": post("/charges", {"cents": 5}, "order-1")}'
+UNKEYED = 'return {"charge": post("/charges", {"cents": 5})}'
+AT_THE_CHARGE = "applied:work:api:POST:/charges"
+
+
+def one_node(
+    folder,
+    node=KEYED,
+    *,
+    preamble="",
+    ending="print(json.dumps(result))",
+    store='"checkpoints.db"',
+    durability="sync",
+    target=None,
+    **keys,
+):
+    """A project whose graph has one node, `work`, with `node` as its body."""
+    program = _PROGRAM.format(
+        preamble=textwrap.dedent(preamble),
+        node=textwrap.indent(textwrap.dedent(node), "    "),
+        store=store,
+        durability=durability,
+        ending=textwrap.dedent(ending),
+    )
+    target = {"command": "python pipeline.py"} | (target or {})
+    target["env"] = {"API": "${api.url}"} | target.get("env", {})
+    scenario = {"target": target, "services": {"api": {"kind": "http", "idempotency": "stripe"}}}
+    return write_project(folder, pipeline_py=program, scenario_yaml=json.dumps(scenario | keys))
+
+
+def graph_project(folder, program, target=None, **keys):
+    """A project whose pipeline.py has a `graph`, and can call `post` if `api` is declared."""
+    header = _PROGRAM[: _PROGRAM.index("def work")].format(preamble="")
+    header = header.replace("from langgraph.checkpoint.sqlite import SqliteSaver", "")
+    target = {"graph": "pipeline.py:graph", "input": {"step": 0}} | (target or {})
+    if "post(" in program:
+        target["env"] = {"API": "${api.url}"}
+        keys["services"] = {"api": {"kind": "http", "idempotency": "stripe"}}
+    scenario = json.dumps({"target": target} | keys)
+    return write_project(
+        folder, pipeline_py=header + textwrap.dedent(program), scenario_yaml=scenario
+    )
