@@ -3,10 +3,10 @@
 import json
 from collections.abc import Iterator
 
-from drillkit.llm.apis.wire import read_arguments
-from drillkit.llm.digest import shown_hash, text_digest
+from drillkit.llm.conversation import Answer, Json, Question, Refused, SourcedAnswer, Unanswered
+from drillkit.llm.formats.bodies import read_arguments
 from drillkit.llm.profiles import BrokenRule
-from drillkit.llm.talk import Answer, Json, Question, Refused, Said, Unanswered
+from drillkit.llm.recording.digest import shown_hash, text_digest
 from drillkit.records.calls import CallEnding, ToolCall
 from drillkit.records.clocks import Clock
 
@@ -24,12 +24,12 @@ def asked(question: Question, clock: Clock) -> Json:
     }
 
 
-def answered(question: Question, said: Said, answer: Answer) -> Json:
+def answered(question: Question, sourced: SourcedAnswer, answer: Answer) -> Json:
     calls = (ToolCall(name=call.name, arguments=call.arguments) for call in answer.calls)
     return {
-        "source": said.source,
-        "question": said.question,
-        "variant": said.variant,
+        "source": sourced.source,
+        "question": sourced.question,
+        "variant": sourced.variant,
         "text": answer.text,
         "tool_calls": tuple(calls),
         "labels": _labels(question, answer),

@@ -4,12 +4,13 @@ import re
 
 from aiohttp import web
 
-from drillkit.llm.apis import APIS, embeddings, listing, messages
-from drillkit.llm.apis.wire import parse_object
+from drillkit.llm.apis import APIS, messages
+from drillkit.llm.conversation import Refused, Unanswered
+from drillkit.llm.formats import embeddings, listing
+from drillkit.llm.formats.bodies import parse_object
+from drillkit.llm.handler import Handler, reading
 from drillkit.llm.sizes import question_tokens
 from drillkit.llm.sources import Sources
-from drillkit.llm.talk import Refused, Unanswered
-from drillkit.llm.visit import Visit, reading
 from drillkit.records.calls import CallKind
 from drillkit.scenario.schema import Scenario
 from drillkit.services.http.stand_in import WebStandIn, origin_of, read_body
@@ -28,9 +29,9 @@ class Gateway(WebStandIn):
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         ledger, origin = self._site.ledger, origin_of(incoming)
 
-        async def begin(kind: CallKind) -> Visit:
+        async def begin(kind: CallKind) -> Handler:
             exchange = await ledger.ask(kind, origin)
-            return Visit(self._scenario, self._sources, ledger, exchange, kind)
+            return Handler(self._scenario, self._sources, ledger, exchange, kind)
 
         method, path = incoming.method, _UP_TO_V1.sub("", incoming.path).rstrip("/")
         try:
@@ -47,16 +48,16 @@ class Gateway(WebStandIn):
             except (Refused, Unanswered) as error:
                 return (await begin("chat")).fail(error, "messages")
 
-        visit = await begin("embedding" if path == embeddings.PATH else "chat")
+        handler = await begin("embedding" if path == embeddings.PATH else "chat")
         try:
             if method == "POST" and path in _API_AT:
-                return await visit.talk(_API_AT[path], data, incoming)
+                return await handler.chat(_API_AT[path], data, incoming)
             if (method, path) == ("POST", embeddings.PATH):
-                return await visit.embed(data)
+                return await handler.embed(data)
             raise Unanswered(f"the gateway has no endpoint {method} {incoming.rel_url.raw_path}")
         except (Refused, Unanswered) as error:
             is_anthropic = path.startswith(messages.PATH) or "anthropic-version" in incoming.headers
-            return visit.fail(error, "messages" if is_anthropic else "chat")
+            return handler.fail(error, "messages" if is_anthropic else "chat")
 
 
 def _count_tokens(data: bytes) -> web.Response:

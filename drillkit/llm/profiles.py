@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from drillkit.llm.apis.wire import CONTEXT_EXCEEDED
-from drillkit.llm.fresh import fresh_id, fresh_number
+from drillkit.llm.conversation import Json, Message, Question, Refused
+from drillkit.llm.formats.bodies import CONTEXT_EXCEEDED
+from drillkit.llm.ids import random_id, random_number
 from drillkit.llm.sizes import question_tokens
-from drillkit.llm.talk import Json, Message, Question, Refused
 from drillkit.scenario.models import Api, Profile, Provider
 
 Stance = Literal["refuse", "accept"]
@@ -25,7 +25,7 @@ class BrokenRule(Refused):
 class Rules:
     signer: str
     call_id: Callable[[str], str]
-    """From a tool's name to a fresh id for a call of it."""
+    """From a tool's name to a new id for a call of it."""
     context_tokens: int | None = None
     call_ids: str | None = None
     unpaired_calls: Stance = "refuse"
@@ -33,21 +33,21 @@ class Rules:
 
 
 _BUILT_IN: dict[Provider, Rules] = {
-    "openai": Rules("openai", lambda _: fresh_id("call_"), context_tokens=1_000_000),
+    "openai": Rules("openai", lambda _: random_id("call_"), context_tokens=1_000_000),
     "anthropic": Rules(
         "anthropic",
-        lambda _: fresh_id("toolu_"),
+        lambda _: random_id("toolu_"),
         context_tokens=1_000_000,
         call_ids="[a-zA-Z0-9_-]+",
         foreign_thinking="refuse",
     ),
     "mistral": Rules(
-        "mistral", lambda _: fresh_id(length=9), context_tokens=262_144, call_ids="[a-zA-Z0-9]{9}"
+        "mistral", lambda _: random_id(length=9), context_tokens=262_144, call_ids="[a-zA-Z0-9]{9}"
     ),
     "kimi": Rules(
-        "kimi", lambda tool: f"functions.{tool}:{fresh_number()}", context_tokens=262_144
+        "kimi", lambda tool: f"functions.{tool}:{random_number()}", context_tokens=262_144
     ),
-    "lenient": Rules("lenient", lambda _: fresh_id("call_"), unpaired_calls="accept"),
+    "lenient": Rules("lenient", lambda _: random_id("call_"), unpaired_calls="accept"),
 }
 _ON_ONE_API: dict[tuple[Provider, Api], Json] = {
     ("openai", "responses"): {"call_ids": ".{1,64}", "foreign_thinking": "refuse"},

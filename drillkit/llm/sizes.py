@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 
-from drillkit.llm.talk import Answer, Call, Question
+from drillkit.llm.conversation import Answer, Call, Question
 from drillkit.records.calls import CHARACTERS_PER_TOKEN
 
 

@@ -6,14 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
-from drillkit.llm import built_in, script
-from drillkit.llm.cassette import Cassette
-from drillkit.llm.dice import Dice
-from drillkit.llm.digest import normalise
-from drillkit.llm.placeholders import Placeholders
-from drillkit.llm.recorder import InFlight, Recorder
-from drillkit.llm.talk import Choose, Embedded, Question, Said, Unanswered
-from drillkit.llm.upstream import Upstream
+from drillkit.llm.builtin import model as built_in
+from drillkit.llm.builtin import script
+from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.conversation import Embedded, PickVariant, Question, SourcedAnswer, Unanswered
+from drillkit.llm.recording.cassette import Cassette
+from drillkit.llm.recording.digest import normalise
+from drillkit.llm.recording.placeholders import Placeholders
+from drillkit.llm.recording.recorder import InFlight, Recorder
+from drillkit.llm.recording.upstream import Upstream
 from drillkit.records.clocks import Clock
 from drillkit.records.errors import SetupError
 from drillkit.scenario.models import Embedder, Model, Served
@@ -58,18 +59,22 @@ class Sources:
                     raise SetupError(_mixed(one, other))
 
     async def answer(
-        self, name: str, model: Model, question: Question, clock: Clock, choose: Choose
-    ) -> Said:
+        self, name: str, model: Model, question: Question, clock: Clock, pick_variant: PickVariant
+    ) -> SourcedAnswer:
         own = normalise(question, clock, self._secrets)
         rule = None if model.script is None else script.find_rule(name, model.script, question)
-        variant = choose(own.digest)
+        variant = pick_variant(own.digest)
         if model.is_recorded:
             recorder = self._distinct_recorder(name, model, question.model)
             return await recorder.answer(model, question, own, variant)
-        dice = Dice.of(name, own.gist, variant)
+        chooser = Chooser.of(name, own.gist, variant)
         if rule:
-            return Said(script.answer(rule, question, dice), "script", own.digest, variant)
-        return Said(built_in.answer(name, question, dice), "built-in", own.digest, variant)
+            return SourcedAnswer(
+                script.answer(rule, question, chooser), "script", own.digest, variant
+            )
+        return SourcedAnswer(
+            built_in.answer(name, question, chooser), "built-in", own.digest, variant
+        )
 
     async def embed(
         self,

@@ -4,7 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from drillkit.judge.explain.tools import unobserved
-from drillkit.llm.wording import words_of
+from drillkit.llm.builtin.wording import words_of
 from drillkit.onboarding.draft import Draft
 from drillkit.records.history import FILE, History, ToolRun
 from drillkit.records.wording import listing

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from drillkit.llm.dice import Dice
-from drillkit.llm.instances import Unsatisfied, instance_of
-from drillkit.llm.wording import sounds
+from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.builtin.instances import Unsatisfied, instance_of
+from drillkit.llm.builtin.wording import suggests
 
 REQUEST = "Please look into my request and see it through."
 _NUMERIC = frozenset({"cents", "amount", "count", "total", "quantity", "price", "step", "limit"})
@@ -17,10 +17,10 @@ _PLAIN_ANSWERS: tuple[JsonValue, ...] = (True, "yes", {"approved": True}, [{"typ
 def example(name: str, schema: dict[str, Any]) -> JsonValue:
     if name == "messages":
         return [{"role": "user", "content": REQUEST}]
-    schema = schema or {"type": "integer" if sounds(name, _NUMERIC) else "string"}
+    schema = schema or {"type": "integer" if suggests(name, _NUMERIC) else "string"}
     whole = {"properties": {name: schema}, "required": [name], "$defs": schema.get("$defs", {})}
     with contextlib.suppress(Unsatisfied):
-        if isinstance(made := instance_of(whole, Dice(name), is_late=False), dict):
+        if isinstance(made := instance_of(whole, Chooser(name), is_late=False), dict):
             return made[name]
     return None
 

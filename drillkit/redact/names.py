@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from drillkit.llm.volatile import SHORTEST_SECRET
+from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.probe.core import label
 from drillkit.redact.encodings import Edit, rewritten
 from drillkit.redact.literals import any_of

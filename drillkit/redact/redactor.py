@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from drillkit.llm.volatile import SHORTEST_SECRET
+from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.redact import signs
 from drillkit.redact.encodings import Edit, applied, rewritten
 from drillkit.redact.literals import any_of

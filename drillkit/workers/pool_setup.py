@@ -7,8 +7,8 @@ from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.llm.sources import Sources
-from drillkit.llm.volatile import SHORTEST_SECRET
 from drillkit.options import Options
 from drillkit.ownership.claim import Claim, open_claim
 from drillkit.ownership.names import MEMORY

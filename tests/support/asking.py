@@ -4,8 +4,8 @@ import asyncio
 from datetime import UTC, datetime
 from pathlib import Path
 
+from drillkit.llm.conversation import Message, Question
 from drillkit.llm.sources import Sources
-from drillkit.llm.talk import Message, Question
 from drillkit.records.clocks import Clock
 from drillkit.scenario.models import Embedder, Model
 
@@ -21,8 +21,8 @@ CLOCK = clock_at(2026, 12, 25, 12, 30, 0)
 def question(*messages, api="chat", **fields):
     """A string stands for a user's message."""
     messages = tuple(Message("user", x) if isinstance(x, str) else x for x in messages)
-    wire = [{"role": message.role, "content": message.text} for message in messages]
-    return Question(api, "asked-for", messages, body={"messages": wire}, **fields)
+    written = [{"role": message.role, "content": message.text} for message in messages]
+    return Question(api, "asked-for", messages, body={"messages": written}, **fields)
 
 
 def sources_in(folder=Path(), spare=None, secrets=(), offline=None, **more):

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from drillkit.llm.apis import chat, messages, responses
-from drillkit.llm.apis.wire import Restore
-from drillkit.llm.talk import Answer, Json, Question, Refused
+from drillkit.llm.conversation import Answer, Json, Question, Refused
+from drillkit.llm.formats.bodies import Restore
 from drillkit.scenario.models import Api
 
 

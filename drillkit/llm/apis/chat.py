@@ -3,9 +3,9 @@
 import time
 from collections.abc import Sequence
 
-from drillkit.llm.apis import openai_shared as openai
-from drillkit.llm.apis.translation import translate
-from drillkit.llm.apis.wire import (
+from drillkit.llm.conversation import Answer, Call, Json, Message, Question, Thought
+from drillkit.llm.formats import openai
+from drillkit.llm.formats.bodies import (
     Restore,
     checked,
     get,
@@ -21,8 +21,8 @@ from drillkit.llm.apis.wire import (
     without,
     write_arguments,
 )
-from drillkit.llm.fresh import fresh_id
-from drillkit.llm.talk import Answer, Call, Json, Message, Question, Thought
+from drillkit.llm.formats.translation import translate
+from drillkit.llm.ids import random_id
 
 PATH = "/chat/completions"
 headers, write_error = openai.headers, openai.write_error
@@ -63,7 +63,7 @@ def with_thoughts(body: Json, restore: Restore) -> Json:
 def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Json:
     asked, said = answers[0].input_tokens, sum(answer.output_tokens for answer in answers)
     return {
-        "id": fresh_id("chatcmpl-"),
+        "id": random_id("chatcmpl-"),
         "object": "chat.completion",
         "created": int(time.time()),
         "model": model_name,

@@ -3,8 +3,20 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from drillkit.llm.apis.translation import translate, untranslatable
-from drillkit.llm.apis.wire import (
+from drillkit.llm.conversation import (
+    Answer,
+    Call,
+    Json,
+    Message,
+    Question,
+    Refused,
+    Role,
+    Thought,
+    Tool,
+    ToolChoice,
+    Unanswered,
+)
+from drillkit.llm.formats.bodies import (
     CONTEXT_EXCEEDED,
     Restore,
     checked,
@@ -20,20 +32,8 @@ from drillkit.llm.apis.wire import (
     unsupported,
     without,
 )
-from drillkit.llm.fresh import fresh_id
-from drillkit.llm.talk import (
-    Answer,
-    Call,
-    Json,
-    Message,
-    Question,
-    Refused,
-    Role,
-    Thought,
-    Tool,
-    ToolChoice,
-    Unanswered,
-)
+from drillkit.llm.formats.translation import translate, untranslatable
+from drillkit.llm.ids import random_id
 from drillkit.records.wording import brief
 
 PATH = "/messages"
@@ -107,7 +107,7 @@ def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Js
     said = Message("assistant", answer.text, thoughts=answer.thoughts, calls=answer.calls)
     ending = "max_tokens" if answer.is_cut_short else "tool_use" if answer.calls else "end_turn"
     return {
-        "id": fresh_id("msg_"),
+        "id": random_id("msg_"),
         "type": "message",
         "role": "assistant",
         "model": model_name,

@@ -4,9 +4,9 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 
-from drillkit.llm.apis import openai_shared as openai
-from drillkit.llm.apis.translation import translate
-from drillkit.llm.apis.wire import (
+from drillkit.llm.conversation import Answer, Call, Json, Message, Question, Thought
+from drillkit.llm.formats import openai
+from drillkit.llm.formats.bodies import (
     Restore,
     checked,
     get,
@@ -23,8 +23,8 @@ from drillkit.llm.apis.wire import (
     without,
     write_arguments,
 )
-from drillkit.llm.fresh import fresh_id
-from drillkit.llm.talk import Answer, Call, Json, Message, Question, Thought
+from drillkit.llm.formats.translation import translate
+from drillkit.llm.ids import random_id
 
 PATH = "/responses"
 headers, write_error = openai.headers, openai.write_error
@@ -93,12 +93,12 @@ def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Js
     if answer.text or not answer.calls:
         part = {"type": "output_text", "text": answer.text, "annotations": []}
         message = {"type": "message", "role": "assistant", "content": [part]}
-        output.append(message | {"id": fresh_id("msg_"), "status": status})
+        output.append(message | {"id": random_id("msg_"), "status": status})
     output += [
-        _write_call(each) | {"id": fresh_id("fc_"), "status": status} for each in answer.calls
+        _write_call(each) | {"id": random_id("fc_"), "status": status} for each in answer.calls
     ]
     return {key: request.get(key) for key in _ECHOED} | {
-        "id": fresh_id("resp_"),
+        "id": random_id("resp_"),
         "object": "response",
         "created_at": int(time.time()),
         "model": model_name,

@@ -17,9 +17,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import AnyUrl, BaseModel, Field
 
-from drillkit.llm.talk import Message, Tool, Unanswered
+from drillkit.llm.conversation import Message, Tool, Unanswered
 
-LONG_TALK = ("Go", *[Message("assistant", "Worked on it.")] * 3)
+LONG_THREAD = ("Go", *[Message("assistant", "Worked on it.")] * 3)
 
 
 def output(schema, *messages, **options):
@@ -185,10 +185,10 @@ def test_it_leans_to_what_ends_a_loop():
         assert values == ["yes", "useful", "no", True, False, 100]
 
 
-def test_a_supervisor_hands_out_work_and_finishes_once_the_talk_is_long():
+def test_a_supervisor_hands_out_work_and_finishes_once_the_thread_is_long():
     schema = an_object(next={"enum": ["coder", "FINISH", "writer"]})
     assert {output(schema, f"Task {n}")["next"] for n in range(20)} >= {"coder", "writer"}
-    assert {output(schema, *LONG_TALK, variant=n * 999)["next"] for n in range(20)} == {"FINISH"}
+    assert {output(schema, *LONG_THREAD, variant=n * 999)["next"] for n in range(20)} == {"FINISH"}
 
 
 @pytest.mark.parametrize(

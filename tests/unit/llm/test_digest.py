@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drillkit.llm.apis import APIS
-from drillkit.llm.digest import normalise, text_digest
-from drillkit.llm.talk import Answer, Call, Message, Thought, Tool
+from drillkit.llm.conversation import Answer, Call, Message, Thought, Tool
+from drillkit.llm.recording.digest import normalise, text_digest
 
 NEXT_MONTH = clock_at(2027, 1, 4, 9, 5, 0)
 USER_SAYS_HELLO = {"role": "user", "content": "Hello"}

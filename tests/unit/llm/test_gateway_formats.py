@@ -10,13 +10,13 @@ from gateway_fixtures import CENTS, serving
 from langchain_core.messages import HumanMessage
 
 from drillkit.llm.apis import APIS
-from drillkit.llm.talk import (
+from drillkit.llm.conversation import (
     Answer,
     Call,
     Message,
     Question,
     Refused,
-    Said,
+    SourcedAnswer,
     Thought,
     Tool,
     Unanswered,
@@ -116,11 +116,11 @@ class Upstream:
     def __init__(self, *answers):
         self.sent, self._answers = [], itertools.chain(answers, itertools.repeat(Answer(text="Ok")))
 
-    async def answer(self, name, model, question, clock, choose):
+    async def answer(self, name, model, question, clock, pick_variant):
         self.sent.append(APIS[model.api or question.api].write_request(question, name))
         if isinstance(answer := next(self._answers), Refused):
             raise answer
-        return Said(answer, "upstream", "digest", choose("digest"))
+        return SourcedAnswer(answer, "upstream", "digest", pick_variant("digest"))
 
     async def aclose(self):
         pass

@@ -9,8 +9,8 @@ from aiohttp import web
 from asking import ask, asking, embed, sources_in
 from upstreams import error, upstream
 
-from drillkit.llm.talk import Unanswered
-from drillkit.llm.upstream import ATTEMPTS, Upstream, proxy_for
+from drillkit.llm.conversation import Unanswered
+from drillkit.llm.recording.upstream import ATTEMPTS, Upstream, proxy_for
 from drillkit.scenario.models import Model
 
 KEY = "a key for tests"

@@ -15,8 +15,8 @@ import pytest
 from drilling import drillkit, write_project
 from histories import history, post, said
 
-from drillkit.llm.placeholders import Placeholders
-from drillkit.llm.talk import Answer
+from drillkit.llm.conversation import Answer
+from drillkit.llm.recording.placeholders import Placeholders
 from drillkit.records.clocks import Clock
 from drillkit.records.digests import digests_of
 from drillkit.records.errors import SetupError

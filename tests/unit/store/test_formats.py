@@ -22,8 +22,8 @@ from drillkit.guard import contract as guards
 from drillkit.guard.holds import Holds
 from drillkit.guard.sealing import FORMAT as SEAL_FORMAT
 from drillkit.guard.sealing import Unreadable
-from drillkit.llm.cassette import FORMAT as CASSETTE_FORMAT
-from drillkit.llm.cassette import Cassette
+from drillkit.llm.recording.cassette import FORMAT as CASSETTE_FORMAT
+from drillkit.llm.recording.cassette import Cassette
 from drillkit.records.audit import Audit
 from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate

@@ -9,7 +9,7 @@ _WAIT_SECONDS = 0.25
 _WAITS_PER_NODE = 3
 
 
-class Company:
+class Overlaps:
     def __init__(self) -> None:
         self._waits: Counter[str | None] = Counter()
         self._waiting: Counter[str] = Counter()

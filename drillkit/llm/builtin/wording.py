@@ -2,7 +2,7 @@
 
 import re
 
-from drillkit.llm.dice import Dice
+from drillkit.llm.builtin.chooser import Chooser
 
 
 def _set(words: str) -> frozenset[str]:
@@ -77,13 +77,13 @@ def words_of(name: object) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", str(name))]
 
 
-def sounds(name: object, like: frozenset[str]) -> bool:
+def suggests(name: object, like: frozenset[str]) -> bool:
     words = words_of(name)
     return not like.isdisjoint(words) and _NEGATING.isdisjoint(words)
 
 
-def sentence(dice: Dice) -> str:
-    return " ".join(dice.at(place).pick(words) for place, words in enumerate(_SENTENCE))
+def sentence(chooser: Chooser) -> str:
+    return " ".join(chooser.at(place).pick(words) for place, words in enumerate(_SENTENCE))
 
 
 def strings_named(name: str) -> tuple[str, ...]:

@@ -1,6 +1,6 @@
 """The list of models, in a shape that both providers' clients can read."""
 
-from drillkit.llm.talk import Json
+from drillkit.llm.conversation import Json
 from drillkit.records.calls import BUILT_IN
 from drillkit.scenario.schema import Scenario
 

@@ -4,10 +4,10 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from drillkit.llm.apis import openai_shared as openai
-from drillkit.llm.apis.wire import get, need, one_of
-from drillkit.llm.talk import Json
-from drillkit.llm.vectors import pack, unpack
+from drillkit.llm.conversation import Json
+from drillkit.llm.formats import openai
+from drillkit.llm.formats.bodies import get, need, one_of
+from drillkit.llm.recording.vectors import pack, unpack
 
 PATH = "/embeddings"
 headers = openai.headers

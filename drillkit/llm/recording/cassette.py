@@ -10,8 +10,8 @@ from typing import BinaryIO, NamedTuple, Self
 
 from pydantic import model_validator
 
-from drillkit.llm.talk import Answer
-from drillkit.llm.vectors import unpack
+from drillkit.llm.conversation import Answer
+from drillkit.llm.recording.vectors import unpack
 from drillkit.records.base import Record
 from drillkit.records.errors import SetupError, too_new
 

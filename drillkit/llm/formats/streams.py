@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from drillkit.llm.apis.wire import without
-from drillkit.llm.talk import Json
+from drillkit.llm.conversation import Json
+from drillkit.llm.formats.bodies import without
 from drillkit.scenario.models import Api
 
 _PIECES = 4

@@ -1,6 +1,6 @@
 """What carries over when an upstream speaks another API than the target."""
 
-from drillkit.llm.talk import Json, Question, Unanswered
+from drillkit.llm.conversation import Json, Question, Unanswered
 from drillkit.scenario.models import Api
 
 # Each row is one setting, under its name in each API that has it.

@@ -6,19 +6,19 @@ from fractions import Fraction
 
 from pydantic import JsonValue
 
-from drillkit.llm import wording
-from drillkit.llm.dice import Dice
-from drillkit.llm.patterns import text_for
-from drillkit.llm.talk import Json
-from drillkit.llm.wording import (
+from drillkit.llm.builtin import wording
+from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.builtin.patterns import text_for
+from drillkit.llm.builtin.wording import (
     APPROVING,
     DECLINING,
     FINISHING,
     GOING_ON,
     GRADING,
     HANDING_IN,
-    sounds,
+    suggests,
 )
+from drillkit.llm.conversation import Json
 
 Fits = Callable[[JsonValue], bool]
 
@@ -27,48 +27,50 @@ _SMALL_NUMBERS = 9
 _WEIGHT_OF_WORK = 3
 
 
-def choices(options: Sequence[JsonValue], name: str, dice: Dice, is_late: bool) -> list[JsonValue]:
+def choices(
+    options: Sequence[JsonValue], name: str, chooser: Chooser, is_late: bool
+) -> list[JsonValue]:
     """Leans to what ends a loop, and insists on it once the conversation is long."""
     options = [each for each in options if each is not None] or options
-    finishing = [each for each in options if sounds(each, FINISHING)]
-    if sounds(name, GOING_ON):
+    finishing = [each for each in options if suggests(each, FINISHING)]
+    if suggests(name, GOING_ON):
         leaning = [each for each in options if str(each).lower() in ("no", "false")]
     else:
-        leaning = [each for each in options if sounds(each, APPROVING)]
+        leaning = [each for each in options if suggests(each, APPROVING)]
         # A run that declines its job has little to drill.
-        if not leaning and any(sounds(each, DECLINING) for each in options):
-            leaning = [each for each in options if sounds(each, HANDING_IN)] or [
-                each for each in options if not sounds(each, DECLINING)
+        if not leaning and any(suggests(each, DECLINING) for each in options):
+            leaning = [each for each in options if suggests(each, HANDING_IN)] or [
+                each for each in options if not suggests(each, DECLINING)
             ]
-    if sounds(name, GOING_ON | FINISHING):
+    if suggests(name, GOING_ON | FINISHING):
         finishing = finishing or leaning
     work = [each for each in options if each not in finishing]
     if is_late and finishing:
-        return dice.order(finishing) + work
-    return dice.order(work * _WEIGHT_OF_WORK + finishing, leaning)
+        return chooser.order(finishing) + work
+    return chooser.order(work * _WEIGHT_OF_WORK + finishing, leaning)
 
 
-def strings(schema: Json, name: str, dice: Dice, fits: Fits) -> Iterator[JsonValue]:
+def strings(schema: Json, name: str, chooser: Chooser, fits: Fits) -> Iterator[JsonValue]:
     if constants := list(filter(fits, wording.FORMATS.get(schema.get("format", ""), ()))):
-        yield from dice.order(constants, constants[:1])
+        yield from chooser.order(constants, constants[:1])
         return
-    yield from dice.order(list(filter(fits, wording.strings_named(name))))
+    yield from chooser.order(list(filter(fits, wording.strings_named(name))))
     least, most = int(schema.get("minLength", 0)), schema.get("maxLength")
-    for turn in range(_SPARES):
-        text = wording.sentence(dice.turned(turn))
+    for offset in range(_SPARES):
+        text = wording.sentence(chooser.shifted(offset))
         text = " ".join([text] * (least // len(text) + 1))
         yield text if most is None else text[: int(most)].rstrip().ljust(least, ".")
     if "pattern" in schema:
-        for turn in range(_SPARES):
+        for offset in range(_SPARES):
             for repeats in sorted({0, 1, 3, *range(max(least - _SPARES, 0), least + 1)})[::-1]:
-                yield text_for(schema["pattern"], dice.turned(turn), repeats)
+                yield text_for(schema["pattern"], chooser.shifted(offset), repeats)
 
 
-def numbers(schema: Json, name: str, dice: Dice, fits: Fits) -> list[JsonValue]:
+def numbers(schema: Json, name: str, chooser: Chooser, fits: Fits) -> list[JsonValue]:
     """Small and positive where the bounds allow; the highest for a grade."""
     low = max(_given(schema, "minimum", "exclusiveMinimum"), default=None)
     high = min(_given(schema, "maximum", "exclusiveMaximum"), default=None)
-    is_whole, is_grade = schema["type"] == "integer", sounds(name, GRADING)
+    is_whole, is_grade = schema["type"] == "integer", suggests(name, GRADING)
     if not is_whole and low is None and high is None and "confidence" in wording.words_of(name):
         low, high = Fraction(0), Fraction(1)
     step = max(_given(schema, "multipleOf"), default=Fraction(1))
@@ -83,7 +85,7 @@ def numbers(schema: Json, name: str, dice: Dice, fits: Fits) -> list[JsonValue]:
     multiples = (step * factor for factor in range(first, first + _SMALL_NUMBERS))
     options = [int(x) if x.denominator == 1 else float(x) for x in multiples]
     fitting: list[JsonValue] = [each for each in options if fits(each)]
-    return dice.order(fitting, fitting[-1:] if is_grade else ())
+    return chooser.order(fitting, fitting[-1:] if is_grade else ())
 
 
 def _given(schema: Json, *keywords: str) -> list[Fraction]:

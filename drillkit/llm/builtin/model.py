@@ -9,10 +9,10 @@ from collections import Counter
 
 from pydantic import JsonValue
 
-from drillkit.llm.dice import Dice
-from drillkit.llm.digest import gist_of
-from drillkit.llm.talk import Answer, Call, Json, Question, Tool, Unanswered
-from drillkit.llm.wording import HANDING_IN, sentence, sounds
+from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.builtin.wording import HANDING_IN, sentence, suggests
+from drillkit.llm.conversation import Answer, Call, Json, Question, Tool, Unanswered
+from drillkit.llm.recording.digest import gist_of
 
 USUAL_DIMENSIONS = 1536
 
@@ -23,12 +23,12 @@ _PLACES_PER_WORD = 8
 _ANY_OBJECT = {"properties": {"answer": {"type": "string"}}}
 
 
-def answer(name: str, question: Question, dice: Dice) -> Answer:
+def answer(name: str, question: Question, chooser: Chooser) -> Answer:
     def make(schema: Json, what: str) -> JsonValue:
-        from drillkit.llm.instances import Unsatisfied, instance_of  # slow to import
+        from drillkit.llm.builtin.instances import Unsatisfied, instance_of  # slow to import
 
         try:
-            return instance_of(schema, dice, _is_late(question))
+            return instance_of(schema, chooser, _is_late(question))
         except Unsatisfied:
             raise Unanswered(
                 f"the built-in stand-in (model {name}) found no value that fits the schema of "
@@ -40,7 +40,7 @@ def answer(name: str, question: Question, dice: Dice) -> Answer:
         return Answer(calls=(Call(name=tool.name, arguments=arguments),))
     if question.output_schema is not None:
         return Answer(text=json.dumps(make(question.output_schema or _ANY_OBJECT, "the output")))
-    return Answer(text=sentence(dice))
+    return Answer(text=sentence(chooser))
 
 
 def embed(name: str, normalised: str, dimensions: int) -> list[float]:
@@ -65,7 +65,7 @@ def _next_tool(question: Question) -> Tool | None:
     if not tools or question.tool_choice == "none":
         return None
     must_call = question.tool_choice == "required"
-    finishing = next((tool for tool in tools[::-1] if sounds(tool.name, HANDING_IN)), None)
+    finishing = next((tool for tool in tools[::-1] if suggests(tool.name, HANDING_IN)), None)
     if must_call and not finishing:
         finishing = tools[-1]  # Agent libraries put the tool for structured output last.
 
@@ -82,7 +82,7 @@ def _next_tool(question: Question) -> Tool | None:
     if len(called) >= _MOST_TOOLS_IN_A_TURN:
         return finishing
     left = [tool for tool in tools if tool.name not in called and tool is not finishing]
-    return min(left, key=lambda tool: sounds(tool.name, HANDING_IN), default=finishing)
+    return min(left, key=lambda tool: suggests(tool.name, HANDING_IN), default=finishing)
 
 
 def _is_late(question: Question) -> bool:

@@ -13,9 +13,9 @@ from pydantic import JsonValue
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from drillkit.llm import scalars
-from drillkit.llm.dice import Dice
-from drillkit.llm.talk import Json
+from drillkit.llm.builtin import scalars
+from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.conversation import Json
 
 Schema = Json | bool
 
@@ -40,9 +40,9 @@ class Unsatisfied(Exception):
     pass
 
 
-def instance_of(schema: Json, dice: Dice, is_late: bool) -> JsonValue:
+def instance_of(schema: Json, chooser: Chooser, is_late: bool) -> JsonValue:
     try:
-        for value in _Maker(schema, is_late).values(schema, _Place(dice)):
+        for value in _Maker(schema, is_late).values(schema, _Place(chooser)):
             return value
     except _MALFORMED as error:
         raise Unsatisfied from error
@@ -51,13 +51,13 @@ def instance_of(schema: Json, dice: Dice, is_late: bool) -> JsonValue:
 
 @dataclass(frozen=True)
 class _Place:
-    dice: Dice
+    chooser: Chooser
     name: str = ""
     depth: int = 0
     references: tuple[str, ...] = ()
 
-    def inside(self, name: str, turns: int) -> "_Place":
-        return _Place(self.dice.at(name).turned(turns), name, self.depth + 1, self.references)
+    def inside(self, name: str, offset: int) -> "_Place":
+        return _Place(self.chooser.at(name).shifted(offset), name, self.depth + 1, self.references)
 
 
 class _Maker:
@@ -100,7 +100,7 @@ class _Maker:
             ways = [rest | {"enum": [each["const"] for each in given]}]
         else:
             nulls = [x for x in given if isinstance(x, dict) and x.get("type") == "null"]
-            others = place.dice.at(keyword).order([x for x in given if x not in nulls])
+            others = place.chooser.at(keyword).order([x for x in given if x not in nulls])
             ways = [_merge(each, rest) for each in others + nulls]
         for way in ways:
             yield from self._branches(way, place)
@@ -114,7 +114,7 @@ class _Maker:
     def _attempts(self, schema: Json, place: _Place, fits: scalars.Fits) -> Iterator[JsonValue]:
         def choices(options: list[JsonValue]) -> list[JsonValue]:
             fitting = list(filter(fits, options))
-            return scalars.choices(fitting, place.name, place.dice, self._is_late)
+            return scalars.choices(fitting, place.name, place.chooser, self._is_late)
 
         if "const" in schema or "enum" in schema:
             yield from choices([schema["const"]] if "const" in schema else schema["enum"])
@@ -128,10 +128,10 @@ class _Maker:
                 case "array":
                     yield from self._arrays(schema, place)
                 case "string":
-                    yield from scalars.strings(schema, place.name, place.dice, fits)
+                    yield from scalars.strings(schema, place.name, place.chooser, fits)
                 case "integer" | "number":
                     typed = schema | {"type": kind}
-                    yield from scalars.numbers(typed, place.name, place.dice, fits)
+                    yield from scalars.numbers(typed, place.name, place.chooser, fits)
                 case "boolean":
                     yield from choices([True, False])
                 case "null":
@@ -148,10 +148,10 @@ class _Maker:
         optional += ["note" + "s" * n for n in range(least - len(optional) - len(required))]
         if place.depth >= _FULL_DEPTH:
             optional = optional[:least]
-        for turns in range(_TRIES):
+        for offset in range(_TRIES):
             made: Json = {}
             for name in (*required, *optional):
-                values = self.values(properties.get(name, other), place.inside(name, turns))
+                values = self.values(properties.get(name, other), place.inside(name, offset))
                 made.update((name, value) for value in itertools.islice(values, 1))
                 if name in required and name not in made:
                     return
@@ -166,11 +166,11 @@ class _Maker:
             leading = [_merge(other, schema["contains"])]
         usual = len(leading) or (2 if place.depth < _FULL_DEPTH else 0)
         length = int(min(max(usual, schema.get("minItems", 0)), schema.get("maxItems", _LONGEST)))
-        for turns in range(_TRIES):
+        for offset in range(_TRIES):
             made: list[JsonValue] = []
             for index in range(length):
-                # Turning the dice, and not rolling them anew, keeps neighbours apart.
-                there = place.inside(place.name, turns + index)
+                # Shifting the choice, and not drawing it anew, keeps neighbours apart.
+                there = place.inside(place.name, offset + index)
                 values = self.values(leading[index] if index < len(leading) else other, there)
                 if schema.get("uniqueItems"):
                     values = (value for value in values if value not in made)

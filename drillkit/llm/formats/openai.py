@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from drillkit.llm.apis.wire import get, need, objects, one_of, unsupported
-from drillkit.llm.talk import Json, Question, Refused, Role, Tool, ToolChoice
+from drillkit.llm.conversation import Json, Question, Refused, Role, Tool, ToolChoice
+from drillkit.llm.formats.bodies import get, need, objects, one_of, unsupported
 
 Wrap = Callable[[Json], Json]
 

@@ -9,7 +9,7 @@ _CLASSES = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
 _ALPHABET = "".join(_CLASSES)
 
 
-def fresh_id(prefix: str = "", length: int = 24) -> str:
+def random_id(prefix: str = "", length: int = 24) -> str:
     """Drawn again if it could pass for a word, so that the judge always knows it for an id."""
     while True:
         token = "".join(secrets.choice(_ALPHABET) for _ in range(length))
@@ -17,6 +17,6 @@ def fresh_id(prefix: str = "", length: int = 24) -> str:
             return prefix + token
 
 
-def fresh_number(digits: int = 12) -> int:
+def random_number(digits: int = 12) -> int:
     lowest: int = 10 ** (digits - 1)
     return lowest + secrets.randbelow(9 * lowest)

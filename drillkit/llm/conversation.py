@@ -20,7 +20,7 @@ class Call(Record):
     arguments: JsonValue
     """Parsed; or the text, where a model's arguments are not JSON."""
     id: str = ""
-    """Empty in an answer until the gateway gives it a fresh one."""
+    """Empty in an answer until the gateway gives it a new one."""
 
 
 class Thought(Record):
@@ -78,7 +78,7 @@ class Answer(Record):
 
 
 @dataclass(frozen=True)
-class Said:
+class SourcedAnswer:
     answer: Answer
     source: Source
     question: str
@@ -92,7 +92,7 @@ class Embedded:
     source: Source
 
 
-Choose = Callable[[str], int]
+PickVariant = Callable[[str], int]
 """From a question's digest to the variant of the answer that this request is to get."""
 
 

@@ -11,24 +11,24 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Dice:
+class Chooser:
     seed: str
     draw: int = 0
-    turns: int = 0
+    offset: int = 0
 
     @classmethod
-    def of(cls, model_name: str, gist: str, variant: int) -> "Dice":
+    def of(cls, model_name: str, gist: str, variant: int) -> "Chooser":
         return cls(f"{model_name}/{gist}", *divmod(variant, VARIANTS_PER_DRAW))
 
-    def at(self, place: object) -> "Dice":
-        """Independent dice for one part of the answer."""
+    def at(self, place: object) -> "Chooser":
+        """An independent chooser for one part of the answer."""
         return replace(self, seed=f"{self.seed}/{place}")
 
-    def turned(self, turns: int) -> "Dice":
-        return replace(self, turns=self.turns + turns)
+    def shifted(self, offset: int) -> "Chooser":
+        return replace(self, offset=self.offset + offset)
 
     def order(self, options: Sequence[T], plain: Sequence[T] = ()) -> list[T]:
-        """Each option once, the chosen one first. Every turn moves the choice on by one.
+        """Each option once, the chosen one first. The offset moves the choice on.
 
         The first draw starts from one of `plain`, if there are any. A repeat adds weight.
         """
@@ -36,9 +36,9 @@ class Dice:
             return []
         pool = plain if plain and not self.draw else options
         seed = f"{self.seed}#{self.draw}".encode(errors="backslashreplace")
-        rolled = pool[int.from_bytes(hashlib.sha256(seed).digest()) % len(pool)]
+        drawn = pool[int.from_bytes(hashlib.sha256(seed).digest()) % len(pool)]
         distinct = {repr(option): option for option in options}
-        start = (list(distinct).index(repr(rolled)) + self.turns) % len(distinct)
+        start = (list(distinct).index(repr(drawn)) + self.offset) % len(distinct)
         values = list(distinct.values())
         return values[start:] + values[:start]
 

@@ -1,6 +1,6 @@
 """One model over one trial: the ids and signatures that it gave out, and what it makes of others'.
 
-The target only ever sees signatures of the gateway's making. They are fresh ids, so a stored state
+The target only ever sees signatures of the gateway's making. They are new ids, so a stored state
 does not vary with whose they are; an upstream's own is put back when the thought returns to it.
 """
 
@@ -9,10 +9,10 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from drillkit.llm.apis import APIS
-from drillkit.llm.dice import VARIANTS_PER_DRAW
-from drillkit.llm.fresh import fresh_id
+from drillkit.llm.builtin.chooser import VARIANTS_PER_DRAW
+from drillkit.llm.conversation import Answer, Question, Thought
+from drillkit.llm.ids import random_id
 from drillkit.llm.profiles import BrokenRule, check, rules_for
-from drillkit.llm.talk import Answer, Question, Thought
 from drillkit.records.history import Trial
 from drillkit.scenario.models import Api, Model
 
@@ -36,7 +36,7 @@ class Memory:
     """By model and digest."""
 
 
-class Speaker:
+class TrialModel:
     def __init__(self, name: str, model: Model, api: Api, trial: Trial, memory: Memory) -> None:
         self._name, self._model, self._api = name, model, api
         self._trial, self._memory = trial, memory
@@ -53,7 +53,7 @@ class Speaker:
         body = APIS[self._api].with_thoughts(question.body, self._restore)
         return replace(question, messages=messages, body=body)
 
-    def choose(self, digest: str) -> int:
+    def pick_variant(self, digest: str) -> int:
         nth = self._memory.times_asked[self._name, digest]
         self._memory.times_asked[self._name, digest] += 1
         if nth < len(planned := self._trial.variants.get(digest, ())):
@@ -63,8 +63,8 @@ class Speaker:
             return first + min(nth, VARIANTS_PER_DRAW - 1)
         return first if self._model.is_recorded else 0
 
-    def utter(self, answer: Answer, wants_thinking: bool) -> Answer:
-        """The answer with fresh ids and signatures."""
+    def issue(self, answer: Answer, wants_thinking: bool) -> Answer:
+        """The answer with new ids and signatures."""
         calls = tuple(
             call.model_copy(update={"id": self._rules.call_id(call.name)}) for call in answer.calls
         )
@@ -78,7 +78,7 @@ class Speaker:
         return answer.model_copy(update={"calls": calls, "thoughts": signed})
 
     def _sign(self, original: Thought | None) -> Thought:
-        signature = fresh_id(length=_SIGNATURE_LENGTH)
+        signature = random_id(length=_SIGNATURE_LENGTH)
         signed = _Signed(self._rules.signer, self._upstream_api, original)
         self._memory.signatures[signature] = signed
         return (original or Thought(text=_OWN_THOUGHT)).model_copy(update={"signature": signature})

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from pydantic import JsonValue
 
-from drillkit.llm.dice import Dice
-from drillkit.llm.talk import Answer, Call, Question, Unanswered
+from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.conversation import Answer, Call, Question, Unanswered
 from drillkit.scenario.models import Reply, Rule
 
 
@@ -25,9 +25,9 @@ def find_rule(name: str, script: Sequence[Rule], question: Question) -> Rule:
     )
 
 
-def answer(rule: Rule, question: Question, dice: Dice) -> Answer:
+def answer(rule: Rule, question: Question, chooser: Chooser) -> Answer:
     answers = [_as_asked(reply, question) for reply in (rule, *rule.others)]
-    return dice.pick(answers, plain=answers[:1])
+    return chooser.pick(answers, plain=answers[:1])
 
 
 def _as_asked(reply: Reply, question: Question) -> Answer:

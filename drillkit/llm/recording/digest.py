@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from drillkit.llm.placeholders import PLACEHOLDER, Placeholders
-from drillkit.llm.talk import Message, Question
+from drillkit.llm.conversation import Message, Question
+from drillkit.llm.recording.placeholders import PLACEHOLDER, Placeholders
 from drillkit.records.clocks import STAMP, Clock
 from drillkit.records.tokens import SHORTEST_ID
 

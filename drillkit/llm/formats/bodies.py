@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
-from drillkit.llm.talk import Json, Message, Question, Thought, Unanswered
+from drillkit.llm.conversation import Json, Message, Question, Thought, Unanswered
 from drillkit.records.wording import brief
 from drillkit.services.content import parse_json
 

@@ -6,39 +6,41 @@ from collections.abc import Callable
 from re import _parser  # type: ignore[attr-defined]  # There is no public parser.
 from typing import Any
 
-from drillkit.llm.dice import Dice
+from drillkit.llm.builtin.chooser import Chooser
 
 _ALPHABETS = (string.ascii_lowercase, string.ascii_uppercase, string.digits, " -_.@/:+#$%,")
 _CATEGORIES = {"DIGIT": r"\d", "WORD": r"\w", "SPACE": r"\s"}
 
 
-def text_for(pattern: str, dice: Dice, repeats: int) -> str:
+def text_for(pattern: str, chooser: Chooser, repeats: int) -> str:
     """Each repetition is taken `repeats` times, or as near to that as it allows."""
 
-    def write(nodes: Any, dice: Dice) -> str:
+    def write(nodes: Any, chooser: Chooser) -> str:
         return "".join(
-            write_one(kind.name, detail, dice.at(place))
+            write_one(kind.name, detail, chooser.at(place))
             for place, (kind, detail) in enumerate(nodes)
         )
 
-    def write_one(kind: str, detail: Any, dice: Dice) -> str:
+    def write_one(kind: str, detail: Any, chooser: Chooser) -> str:
         if kind.endswith("_REPEAT"):
             least, most, nodes = detail
-            return "".join(write(nodes, dice.at(n)) for n in range(min(max(least, repeats), most)))
+            return "".join(
+                write(nodes, chooser.at(n)) for n in range(min(max(least, repeats), most))
+            )
         match kind:
             case "LITERAL":
                 return chr(detail)
             case "SUBPATTERN":
-                return write(detail[-1], dice)
+                return write(detail[-1], chooser)
             case "BRANCH":
-                return write(dice.pick(detail[1]), dice)
+                return write(chooser.pick(detail[1]), chooser)
             case "IN":
-                return dice.pick(_members(detail))
+                return chooser.pick(_members(detail))
             case "ANY" | "NOT_LITERAL":
-                return dice.pick([each for each in _ALPHABETS[0] if ord(each) != detail])
+                return chooser.pick([each for each in _ALPHABETS[0] if ord(each) != detail])
         return ""
 
-    return write(_parser.parse(pattern), dice)
+    return write(_parser.parse(pattern), chooser)
 
 
 def _members(items: Any) -> list[str]:

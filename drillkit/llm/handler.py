@@ -7,15 +7,16 @@ from collections.abc import Iterator
 from aiohttp import web
 
 from drillkit.llm import entries
-from drillkit.llm.apis import APIS, chat, embeddings, streams
-from drillkit.llm.apis.wire import get, parse_object
-from drillkit.llm.company import Company
-from drillkit.llm.digest import text_digest
+from drillkit.llm.apis import APIS, chat
+from drillkit.llm.conversation import Json, Refused, Unanswered
+from drillkit.llm.formats import embeddings, streams
+from drillkit.llm.formats.bodies import get, parse_object
+from drillkit.llm.overlap import Overlaps
+from drillkit.llm.recording.digest import text_digest
 from drillkit.llm.sizes import counted, embedding_tokens
 from drillkit.llm.sources import Sources
-from drillkit.llm.speaker import Memory, Speaker
 from drillkit.llm.stored import StoredResponses
-from drillkit.llm.talk import Json, Refused, Unanswered
+from drillkit.llm.trial_model import Memory, TrialModel
 from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.clocks import Clock
 from drillkit.records.points import PointKind
@@ -24,7 +25,7 @@ from drillkit.scenario.schema import GATEWAY, Scenario
 from drillkit.services.ledger import Exchange, Ledger
 
 
-class Visit:
+class Handler:
     def __init__(
         self,
         scenario: Scenario,
@@ -42,7 +43,7 @@ class Visit:
         self._shown_name = served.name or (self._name if is_named else None)
         self._entry: Json = {"kind": kind, "model": self._name}
 
-    async def talk(self, api: Api, data: bytes, incoming: web.BaseRequest) -> web.StreamResponse:
+    async def chat(self, api: Api, data: bytes, incoming: web.BaseRequest) -> web.StreamResponse:
         ledger, (name, model) = self._ledger, self._scenario.model_for(self._exchange.is_new)
         stored = ledger.memory(f"{GATEWAY} responses", StoredResponses)
         with reading():
@@ -54,22 +55,24 @@ class Visit:
             options = get(request, "stream_options", Json())
         self._entry |= entries.asked(question, self._clock)
         if ledger.trial.study and ledger.trial.study.mode in ("reads", "state"):
-            company = ledger.memory(f"{GATEWAY} company", Company)
-            self._entry["alongside"] = await company.wait(self._exchange.task)
-        speaker = Speaker(name, model, api, ledger.trial, ledger.memory(GATEWAY, Memory))
-        question = speaker.admit(question)
+            overlaps = ledger.memory(f"{GATEWAY} overlaps", Overlaps)
+            self._entry["alongside"] = await overlaps.wait(self._exchange.task)
+        trial_model = TrialModel(name, model, api, ledger.trial, ledger.memory(GATEWAY, Memory))
+        question = trial_model.admit(question)
         with self._exchange.waiting_upstream():
-            sayings = [
-                await self._sources.answer(name, model, question, self._clock, speaker.choose)
+            results = [
+                await self._sources.answer(
+                    name, model, question, self._clock, trial_model.pick_variant
+                )
                 for _ in range(choices)
             ]
         answers = [
-            speaker.utter(counted(said.answer, question), question.wants_thinking)
-            for said in sayings
+            trial_model.issue(counted(sourced.answer, question), question.wants_thinking)
+            for sourced in results
         ]
         reply = APIS[api].write_reply(request, self._shown_name or question.model, answers)
-        for said, answer in zip(sayings, answers, strict=True):
-            self._record(entries.answered(question, said, answer))
+        for sourced, answer in zip(results, answers, strict=True):
+            self._record(entries.answered(question, sourced, answer))
         if api == "responses":
             stored.keep(request, reply)
         if is_streamed:

@@ -1,4 +1,4 @@
-"""Calls a real model: with its own key only, with patience, and no more often than allowed."""
+"""Calls a real model: with its own key only, with retries, and no more often than allowed."""
 
 import asyncio
 import ipaddress
@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 import aiohttp
 import tenacity
 
-from drillkit.llm.apis.wire import parse_object
-from drillkit.llm.placeholders import REDACTED
-from drillkit.llm.talk import Json, Refused, Unanswered
-from drillkit.llm.volatile import SHORTEST_SECRET
+from drillkit.llm.conversation import Json, Refused, Unanswered
+from drillkit.llm.formats.bodies import parse_object
+from drillkit.llm.recording.placeholders import REDACTED
+from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.scenario.models import Served
 from drillkit.services.http.retry_after import seconds_in
 
@@ -118,7 +118,7 @@ class Upstream:
         return text
 
     def _failure(self, status: int, text: str, retry_after: str) -> Exception:
-        message, code = _complaint(text)
+        message, code = _read_error(text)
         if status in _REFUSALS:
             return Refused(message, code, status)
         if status in (401, 403):  # Providers quote a part of the key that they turn down.
@@ -153,7 +153,7 @@ def _wait(state: tenacity.RetryCallState) -> float:
     return _BACKOFF(state) if asked is None else asked
 
 
-def _complaint(text: str) -> tuple[str, str | None]:
+def _read_error(text: str) -> tuple[str, str | None]:
     """The message and code of an error, in the shapes that providers give it."""
     try:
         body = json.loads(text)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Collection
 
 from pydantic import JsonValue
 
-from drillkit.llm.talk import Answer, Call, Thought
-from drillkit.llm.volatile import Kind, Scanner, any_of
+from drillkit.llm.conversation import Answer, Call, Thought
+from drillkit.llm.recording.volatile import Kind, Scanner, any_of
 from drillkit.records.clocks import Clock
 
 REDACTED = "[redacted]"

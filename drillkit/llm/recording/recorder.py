@@ -8,13 +8,14 @@ from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from drillkit.llm.apis import APIS, embeddings
-from drillkit.llm.cassette import Cassette, Key, Recording, Refusal
-from drillkit.llm.digest import Normalised, short_hash
-from drillkit.llm.placeholders import Placeholders
-from drillkit.llm.talk import Answer, Embedded, Question, Refused, Said, Unanswered
-from drillkit.llm.upstream import Upstream
-from drillkit.llm.vectors import unpack
+from drillkit.llm.apis import APIS
+from drillkit.llm.conversation import Answer, Embedded, Question, Refused, SourcedAnswer, Unanswered
+from drillkit.llm.formats import embeddings
+from drillkit.llm.recording.cassette import Cassette, Key, Recording, Refusal
+from drillkit.llm.recording.digest import Normalised, short_hash
+from drillkit.llm.recording.placeholders import Placeholders
+from drillkit.llm.recording.upstream import Upstream
+from drillkit.llm.recording.vectors import unpack
 from drillkit.records.calls import Source
 from drillkit.scenario.models import Model, Served
 
@@ -35,7 +36,9 @@ class Recorder:
     offline: str | None
     redact: Callable[[str], str]
 
-    async def answer(self, model: Model, question: Question, own: Normalised, variant: int) -> Said:
+    async def answer(
+        self, model: Model, question: Question, own: Normalised, variant: int
+    ) -> SourcedAnswer:
         key = self._key(own.digest, variant, question.model)
 
         async def fetch(upstream: Upstream, _: list[Key]) -> list[Recording]:
@@ -51,7 +54,7 @@ class Recorder:
         answer = self._recorded(key, own.placeholders).answer
         if answer is None:
             raise Unanswered(f"the recording {key.digest} of model {self.name} is not an answer")
-        return Said(own.placeholders.restore(answer), source, own.digest, variant)
+        return SourcedAnswer(own.placeholders.restore(answer), source, own.digest, variant)
 
     async def embed(
         self,

@@ -1,0 +1,1 @@
+"""What the model APIs share in reading and writing their requests, replies and streams."""
