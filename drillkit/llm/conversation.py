@@ -8,7 +8,6 @@ from pydantic import JsonValue
 
 from drillkit.records.base import Record
 from drillkit.records.calls import Source
-from drillkit.scenario.models import Api
 
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
@@ -51,7 +50,8 @@ class Tool:
 
 @dataclass(frozen=True)
 class Question:
-    api: Api
+    api: str
+    """The name of the API in whose form `settings` and `body` are."""
     model: str
     messages: tuple[Message, ...]
     tools: tuple[Tool, ...] = ()
@@ -87,10 +87,21 @@ class SourcedAnswer:
 
 
 @dataclass(frozen=True)
+class EmbeddingRequest:
+    model: str
+    texts: list[str | list[int]]
+    """Each is text, or tokens."""
+    dimensions: int | None = None
+
+
+@dataclass(frozen=True)
 class Embedded:
     vectors: list[list[float]]
     source: Source
 
+
+Restore = Callable[[Thought], Thought | None]
+"""From a thought as the target sent it to the upstream's own. None if it is to be left out."""
 
 PickVariant = Callable[[str], int]
 """From a question's digest to the variant of the answer that this request is to get."""

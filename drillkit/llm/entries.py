@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from drillkit.llm.conversation import Answer, Json, Question, Refused, SourcedAnswer, Unanswered
-from drillkit.llm.formats.bodies import read_arguments
+from drillkit.llm.formats.reading import read_arguments
 from drillkit.llm.profiles import BrokenRule
 from drillkit.llm.recording.digest import shown_hash, text_digest
 from drillkit.records.calls import CallEnding, ToolCall

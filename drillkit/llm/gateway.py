@@ -1,24 +1,17 @@
-"""The stand-in for model providers: its endpoints."""
-
-import re
+"""The stand-in for model providers: it hands each request to what its endpoint is for."""
 
 from aiohttp import web
 
-from drillkit.llm.apis import APIS, messages
 from drillkit.llm.conversation import Refused, Unanswered
-from drillkit.llm.formats import embeddings, listing
-from drillkit.llm.formats.bodies import parse_object
+from drillkit.llm.declaration import Chat, Embeddings, Listing, TokenCount
 from drillkit.llm.handler import Handler, reading
+from drillkit.llm.routing import Route, find_route
 from drillkit.llm.sizes import question_tokens
 from drillkit.llm.sources import Sources
-from drillkit.records.calls import CallKind
+from drillkit.records.calls import BUILT_IN, CallKind
 from drillkit.scenario.schema import Scenario
 from drillkit.services.http.stand_in import WebStandIn, origin_of, read_body
 from drillkit.services.site import Site
-
-_UP_TO_V1 = re.compile(r"^(/\w+)?/v1")  # Some providers put a name of their own before it.
-_API_AT = {wire.PATH: api for api, wire in APIS.items()}
-_COUNT_TOKENS = f"{messages.PATH}/count_tokens"
 
 
 class Gateway(WebStandIn):
@@ -28,39 +21,43 @@ class Gateway(WebStandIn):
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         ledger, origin = self._site.ledger, origin_of(incoming)
+        route = find_route(incoming.method, incoming.path, incoming.headers)
+        endpoint = route.endpoint
 
-        async def begin(kind: CallKind) -> Handler:
+        async def begin() -> Handler:
+            kind: CallKind = "embedding" if isinstance(endpoint, Embeddings) else "chat"
             exchange = await ledger.ask(kind, origin)
-            return Handler(self._scenario, self._sources, ledger, exchange, kind)
+            return Handler(self._scenario, self._sources, ledger, exchange, kind, route)
 
-        method, path = incoming.method, _UP_TO_V1.sub("", incoming.path).rstrip("/")
         try:
             data = await read_body(incoming)
         except web.RequestPayloadError:
             data = b""
 
         # Listing and counting ask no model, so they have no kill point and no record.
-        if method == "GET" and (listed := listing.write_reply(path, self._scenario)):
-            return web.json_response(listed)
-        if (method, path) == ("POST", _COUNT_TOKENS):
+        if isinstance(endpoint, Listing):
+            return web.json_response(endpoint.write_reply(self._model_names(route)))
+        if isinstance(endpoint, TokenCount):
             try:
-                return _count_tokens(data)
+                with reading():
+                    question = route.api.read_request(route.parse(data))
+                return web.json_response(endpoint.write_reply(question_tokens(question)))
             except (Refused, Unanswered) as error:
-                return (await begin("chat")).fail(error, "messages")
+                return (await begin()).fail(error)
 
-        handler = await begin("embedding" if path == embeddings.PATH else "chat")
+        handler = await begin()
         try:
-            if method == "POST" and path in _API_AT:
-                return await handler.chat(_API_AT[path], data, incoming)
-            if (method, path) == ("POST", embeddings.PATH):
-                return await handler.embed(data)
-            raise Unanswered(f"the gateway has no endpoint {method} {incoming.rel_url.raw_path}")
+            if isinstance(endpoint, Chat):
+                return await handler.chat(data, incoming)
+            if isinstance(endpoint, Embeddings):
+                return await handler.embed(endpoint, data)
+            asked = f"{incoming.method} {incoming.rel_url.raw_path}"
+            raise Unanswered(f"the gateway has no endpoint {asked}")
         except (Refused, Unanswered) as error:
-            is_anthropic = path.startswith(messages.PATH) or "anthropic-version" in incoming.headers
-            return handler.fail(error, "messages" if is_anthropic else "chat")
+            return handler.fail(error)
 
-
-def _count_tokens(data: bytes) -> web.Response:
-    with reading():
-        question = messages.read_request(parse_object(data.decode()))
-    return web.json_response({"input_tokens": question_tokens(question)})
+    def _model_names(self, route: Route) -> list[str]:
+        if "model" in route.in_path:
+            return [route.in_path["model"]]  # Any name is served.
+        served = [*self._scenario.models.items(), *self._scenario.embeddings.items()]
+        return list(dict.fromkeys(each.name or key for key, each in served)) or [BUILT_IN]

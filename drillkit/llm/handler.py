@@ -7,20 +7,19 @@ from collections.abc import Iterator
 from aiohttp import web
 
 from drillkit.llm import entries
-from drillkit.llm.apis import APIS, chat
 from drillkit.llm.conversation import Json, Refused, Unanswered
-from drillkit.llm.formats import embeddings, streams
-from drillkit.llm.formats.bodies import get, parse_object
+from drillkit.llm.declaration import Embeddings
+from drillkit.llm.formats import streams
+from drillkit.llm.formats.reading import get
 from drillkit.llm.overlap import Overlaps
 from drillkit.llm.recording.digest import text_digest
+from drillkit.llm.routing import Route
 from drillkit.llm.sizes import counted, embedding_tokens
 from drillkit.llm.sources import Sources
-from drillkit.llm.stored import StoredResponses
 from drillkit.llm.trial_model import Memory, TrialModel
 from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.clocks import Clock
 from drillkit.records.points import PointKind
-from drillkit.scenario.models import Api
 from drillkit.scenario.schema import GATEWAY, Scenario
 from drillkit.services.ledger import Exchange, Ledger
 
@@ -33,9 +32,10 @@ class Handler:
         ledger: Ledger,
         exchange: Exchange,
         kind: CallKind,
+        route: Route,
     ) -> None:
         self._scenario, self._sources, self._ledger = scenario, sources, ledger
-        self._exchange = exchange
+        self._exchange, self._route = exchange, route
         self._clock = Clock(ledger.started, time.time())
         serving = scenario.model_for if kind == "chat" else scenario.embedder_for
         self._name, served = serving(self._exchange.is_new)
@@ -43,21 +43,25 @@ class Handler:
         self._shown_name = served.name or (self._name if is_named else None)
         self._entry: Json = {"kind": kind, "model": self._name}
 
-    async def chat(self, api: Api, data: bytes, incoming: web.BaseRequest) -> web.StreamResponse:
+    async def chat(self, data: bytes, incoming: web.BaseRequest) -> web.StreamResponse:
         ledger, (name, model) = self._ledger, self._scenario.model_for(self._exchange.is_new)
-        stored = ledger.memory(f"{GATEWAY} responses", StoredResponses)
+        api_name, api = self._route.api_name, self._route.api
+        # An API that borrows another's bodies, and so its questions, still calls its own upstream.
+        model = model.model_copy(update={"api": model.api or api_name})
+        stored = ledger.memory(f"{GATEWAY} store {api_name}", api.store) if api.store else None
         with reading():
             request = self._parse(data)
-            request = stored.resolve(request) if api == "responses" else request
-            question = APIS[api].read_request(request)
-            choices = chat.choices_wanted(request) if api == "chat" else 1
+            request = request if stored is None else stored.resolve(request)
+            question = api.read_request(request)
+            choices = api.choices_wanted(request)
             is_streamed = get(request, "stream", False)
-            options = get(request, "stream_options", Json())
         self._entry |= entries.asked(question, self._clock)
         if ledger.trial.study and ledger.trial.study.mode in ("reads", "state"):
             overlaps = ledger.memory(f"{GATEWAY} overlaps", Overlaps)
             self._entry["alongside"] = await overlaps.wait(self._exchange.task)
-        trial_model = TrialModel(name, model, api, ledger.trial, ledger.memory(GATEWAY, Memory))
+        trial_model = TrialModel(
+            name, model, api_name, ledger.trial, ledger.memory(GATEWAY, Memory)
+        )
         question = trial_model.admit(question)
         with self._exchange.waiting_upstream():
             results = [
@@ -70,40 +74,37 @@ class Handler:
             trial_model.issue(counted(sourced.answer, question), question.wants_thinking)
             for sourced in results
         ]
-        reply = APIS[api].write_reply(request, self._shown_name or question.model, answers)
+        reply = api.write_reply(request, self._shown_name or question.model, answers)
         for sourced, answer in zip(results, answers, strict=True):
             self._record(entries.answered(question, sourced, answer))
-        if api == "responses":
+        if stored is not None:
             stored.keep(request, reply)
         if is_streamed:
-            return await self._stream(incoming, *streams.halves(api, reply, options))
+            return await self._stream(incoming, *streams.halves(api.write_stream(request, reply)))
         return web.json_response(reply)
 
-    async def embed(self, data: bytes) -> web.Response:
+    async def embed(self, endpoint: Embeddings, data: bytes) -> web.Response:
         name, embedder = self._scenario.embedder_for(self._exchange.is_new)
         with reading():
-            request = embeddings.read_request(self._parse(data))
+            body = self._parse(data)
+            request = endpoint.read_request(body)
         self._entry["prompt"] = entries.excerpt(str(request.texts[0]))
         with self._exchange.waiting_upstream():
-            embedded = await self._sources.embed(
-                name, embedder, request.model, request.texts, request.dimensions, self._clock
-            )
+            embedded = await self._sources.embed(name, embedder, endpoint, request, self._clock)
         tokens = embedding_tokens(request.texts)
         digest = text_digest("\n".join(map(str, request.texts)), self._clock)
         self._record({"source": embedded.source, "question": digest, "tokens": tokens})
         shown_name = self._shown_name or request.model
-        return web.json_response(
-            embeddings.write_reply(request, shown_name, embedded.vectors, tokens)
-        )
+        return web.json_response(endpoint.write_reply(body, shown_name, embedded.vectors, tokens))
 
-    def fail(self, error: Refused | Unanswered, api: Api) -> web.Response:
+    def fail(self, error: Refused | Unanswered) -> web.Response:
         self._record(entries.failed(error, self._name))
         refusal = error if isinstance(error, Refused) else Refused(f"drillkit: {error}")
-        body = APIS[api].write_error(refusal)
+        body = self._route.api.write_error(refusal)
         return web.json_response(body, status=refusal.status, headers={"x-should-retry": "false"})
 
     def _parse(self, data: bytes) -> Json:
-        request = parse_object(data.decode())
+        request = self._route.parse(data)
         self._entry["asked_for"] = get(request, "model", "")
         return request
 
@@ -115,7 +116,7 @@ class Handler:
     ) -> web.StreamResponse:
         # Chunked, a stream that is cut raises in the client. Otherwise it would seem complete,
         # and an agent would run the half of a call that it had.
-        response = web.StreamResponse(headers={"Content-Type": "text/event-stream; charset=utf-8"})
+        response = web.StreamResponse(headers={"Content-Type": self._route.api.stream_type})
         if incoming.version >= (1, 1):
             response.enable_chunked_encoding()
         else:

@@ -3,13 +3,22 @@
 import asyncio
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from drillkit.llm.builtin import model as built_in
 from drillkit.llm.builtin import script
 from drillkit.llm.builtin.chooser import Chooser
-from drillkit.llm.conversation import Embedded, PickVariant, Question, SourcedAnswer, Unanswered
+from drillkit.llm.conversation import (
+    Embedded,
+    EmbeddingRequest,
+    PickVariant,
+    Question,
+    SourcedAnswer,
+    Unanswered,
+)
+from drillkit.llm.declaration import Embeddings
 from drillkit.llm.recording.cassette import Cassette
 from drillkit.llm.recording.digest import normalise
 from drillkit.llm.recording.placeholders import Placeholders
@@ -80,9 +89,8 @@ class Sources:
         self,
         name: str,
         embedder: Embedder,
-        asked_for: str,
-        texts: Sequence[str | list[int]],
-        dimensions: int | None,
+        endpoint: Embeddings,
+        request: EmbeddingRequest,
         clock: Clock,
     ) -> Embedded:
         # Each text is numbered by itself, so that it is the same in every batch.
@@ -90,14 +98,14 @@ class Sources:
             Placeholders(clock, self._secrets).normalise(text)
             if isinstance(text, str)
             else " ".join(f"t{token}" for token in text)
-            for text in texts
+            for text in request.texts
         ]
-        dimensions = dimensions or embedder.dimensions
+        request = replace(request, dimensions=request.dimensions or embedder.dimensions)
         if embedder.is_recorded:
-            return await self._distinct_recorder(name, embedder, asked_for).embed(
-                asked_for, texts, normalised, dimensions, Placeholders(clock, self._secrets)
+            return await self._distinct_recorder(name, embedder, request.model).embed(
+                endpoint, request, normalised, Placeholders(clock, self._secrets)
             )
-        size = dimensions or built_in.USUAL_DIMENSIONS
+        size = request.dimensions or built_in.USUAL_DIMENSIONS
         return Embedded([built_in.embed(name, text, size) for text in normalised], "built-in")
 
     async def aclose(self) -> None:

@@ -8,13 +8,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from drillkit.llm.apis import APIS
 from drillkit.llm.builtin.chooser import VARIANTS_PER_DRAW
 from drillkit.llm.conversation import Answer, Question, Thought
+from drillkit.llm.declaration import model_apis
 from drillkit.llm.ids import random_id
 from drillkit.llm.profiles import BrokenRule, check, rules_for
 from drillkit.records.history import Trial
-from drillkit.scenario.models import Api, Model
+from drillkit.scenario.models import Model
 
 _OWN_THOUGHT = "Working out the next step."
 _SIGNATURE_LENGTH = 32
@@ -22,7 +22,7 @@ _SIGNATURE_LENGTH = 32
 
 class _Signed(NamedTuple):
     signer: str
-    upstream_api: Api
+    upstream_api: str
     original: Thought | None
     """None for a thought that the gateway added."""
 
@@ -37,20 +37,21 @@ class Memory:
 
 
 class TrialModel:
-    def __init__(self, name: str, model: Model, api: Api, trial: Trial, memory: Memory) -> None:
-        self._name, self._model, self._api = name, model, api
+    def __init__(self, name: str, model: Model, api: str, trial: Trial, memory: Memory) -> None:
+        self._name, self._model, self._api = name, model, model_apis()[api]
         self._trial, self._memory = trial, memory
-        self._rules = rules_for(model.profile, api)
+        self._rules = rules_for(model.profile, self._api)
         self._upstream_api = model.api or api
+        self._is_translated = self._upstream_api != api
 
     def admit(self, question: Question) -> Question:
         """The question as the model's source is to see it. Raises BrokenRule."""
-        check(self._rules, question, self._memory.call_ids[self._name])
+        check(self._api, self._rules, question, self._memory.call_ids[self._name])
         messages = tuple(
             replace(message, thoughts=tuple(filter(None, map(self._restore, message.thoughts))))
             for message in question.messages
         )
-        body = APIS[self._api].with_thoughts(question.body, self._restore)
+        body = self._api.with_thoughts(question.body, self._restore)
         return replace(question, messages=messages, body=body)
 
     def pick_variant(self, digest: str) -> int:
@@ -72,7 +73,7 @@ class TrialModel:
         thoughts: tuple[Thought | None, ...] = answer.thoughts
         if wants_thinking:
             thoughts = thoughts or (None,)
-        elif self._upstream_api != self._api:
+        elif self._is_translated:
             thoughts = ()
         signed = tuple(map(self._sign, thoughts))
         return answer.model_copy(update={"calls": calls, "thoughts": signed})
@@ -91,8 +92,5 @@ class TrialModel:
             return thought  # It is older than the trial, and only the upstream can check it.
         if self._rules.foreign_thinking == "accept":
             return None
-        if self._api == "responses":
-            message = f"Item with id 'rs_{thought.signature}' not found."
-            raise BrokenRule("foreign_thinking", message, status=404)
-        fault = "Invalid" if thought.signature else "Missing"
-        raise BrokenRule("foreign_thinking", f"{fault} `signature` in `thinking` block")
+        refusal = self._api.foreign_thought(thought)
+        raise BrokenRule("foreign_thinking", str(refusal), refusal.code, refusal.status)

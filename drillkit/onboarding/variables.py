@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from drillkit.llm.environment import is_client_variable
 from drillkit.onboarding.code import Code
 from drillkit.onboarding.draft import Draft
 from drillkit.redact import is_secret_variable
@@ -13,7 +14,7 @@ from drillkit.scenario.schema import RESERVED_NAMES
 
 DUMMY = "drillkit-dummy"
 
-_SET_BY_DRILLKIT = re.compile(r"(OPENAI|ANTHROPIC|LANGSMITH|LANGCHAIN)_.*")
+_OF_TRACING = ("LANGSMITH_", "LANGCHAIN_")
 _EXAMPLES = (".env.example", ".env.sample", ".env.template", ".env")
 _OF_MAIL = re.compile(r"(?:\w+_)?(?:SMTP|E?MAIL)_(HOST|SERVER|PORT)")
 _OF_AN_ADDRESS = re.compile(r"(\w+?)_(?:API_)?(?:BASE_)?(?:URL|URI|DSN|ENDPOINT)")
@@ -29,7 +30,7 @@ def declare_known(draft: Draft, folder: Path, code: Code) -> None:
 
 def declare(draft: Draft, name: str, listed: Mapping[str, str]) -> bool:
     """Returns whether the name tells what it is for. No secret of `listed` is written down."""
-    if _SET_BY_DRILLKIT.fullmatch(name) or not re.fullmatch(r"\w+", name):
+    if name.startswith(_OF_TRACING) or is_client_variable(name) or not re.fullmatch(r"\w+", name):
         return False
     if mail := _OF_MAIL.fullmatch(name):
         draft.set("services", "mail", "kind", to="smtp")

@@ -6,13 +6,10 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from drillkit.scenario import model_apis
 from drillkit.scenario.schema import GATEWAY, RESERVED_NAMES, Scenario
 from drillkit.scenario.services import HttpService, NetworkService, PostgresService, SmtpService
 
-_OF_MODELS = re.compile(
-    r"api\.(openai|anthropic|groq|deepseek)\.com|api\.(mistral|fireworks|x)\.ai|openrouter\.ai"
-    r"|api\.together\.(xyz|ai)"
-)
 REDIS: dict[str, JsonValue] = {
     "kind": "container",
     "image": "redis:7",
@@ -63,7 +60,7 @@ def suggestion_for(address: str) -> Suggestion | None:
     host, _, port = address.lower().partition(":")
     if not re.fullmatch(r"[a-z0-9_.-]+", host) or not re.fullmatch(r"\d*", port):
         return None
-    if _OF_MODELS.fullmatch(host):
+    if any(re.fullmatch(api.hosts, host) for api in model_apis.installed().values()):
         return Suggestion(GATEWAY, host, {})
     number = int(port or 443)
     if number in SmtpService.usual_ports:

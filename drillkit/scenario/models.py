@@ -4,11 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
+from drillkit.scenario.model_apis import Api, Provider
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import EnvName, Fixed, HttpUrl, Many, Regex, RelativePath, Text
-
-Api = Literal["chat", "responses", "messages"]
-Provider = Literal["openai", "anthropic", "mistral", "kimi", "lenient"]
 
 
 class Call(Section):

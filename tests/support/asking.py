@@ -4,7 +4,8 @@ import asyncio
 from datetime import UTC, datetime
 from pathlib import Path
 
-from drillkit.llm.conversation import Message, Question
+from drillkit.llm.conversation import EmbeddingRequest, Message, Question
+from drillkit.llm.routing import find_route
 from drillkit.llm.sources import Sources
 from drillkit.records.clocks import Clock
 from drillkit.scenario.models import Embedder, Model
@@ -40,4 +41,6 @@ def ask(asked, sources=None, **options):
 
 def embed(texts, sources=None, *, size=None, called="e", **embedder):
     sources = sources or sources_in()
-    return asyncio.run(sources.embed(called, Embedder(**embedder), "asked-for", texts, size, CLOCK))
+    endpoint = find_route("POST", "/v1/embeddings", {}).endpoint
+    request = EmbeddingRequest("asked-for", texts, size)
+    return asyncio.run(sources.embed(called, Embedder(**embedder), endpoint, request, CLOCK))

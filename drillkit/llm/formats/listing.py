@@ -1,20 +1,15 @@
-"""The list of models, in a shape that both providers' clients can read."""
+"""The list of models at `/v1/models`, in one shape for all the clients that ask there."""
+
+from collections.abc import Sequence
 
 from drillkit.llm.conversation import Json
-from drillkit.records.calls import BUILT_IN
-from drillkit.scenario.schema import Scenario
+from drillkit.llm.declaration import Listing
 
-PATH = "/models"
+V1 = r"(?:(?:/\w+)?/v1)?"
+"""The start of a path. Some providers put a name of their own before the version."""
 
 
-def write_reply(path: str, scenario: Scenario) -> Json | None:
-    """None for another endpoint's path."""
-    if path.startswith(f"{PATH}/"):
-        return _model(path.removeprefix(f"{PATH}/"))  # Any name is served.
-    if path != PATH:
-        return None
-    served = [*scenario.models.items(), *scenario.embeddings.items()]
-    names = list(dict.fromkeys(each.name or key for key, each in served)) or [BUILT_IN]
+def _page(names: Sequence[str]) -> Json:
     page = {"has_more": False, "first_id": names[0], "last_id": names[-1]}
     return {"object": "list", "data": [*map(_model, names)], **page}
 
@@ -23,3 +18,9 @@ def _model(name: str) -> Json:
     openai = {"object": "model", "created": 0, "owned_by": "drillkit"}
     anthropic = {"type": "model", "created_at": "1970-01-01T00:00:00Z", "lifecycle": "active"}
     return {"id": name, "display_name": name, **openai, **anthropic}
+
+
+LISTINGS = (
+    Listing(f"{V1}/models", _page),
+    Listing(f"{V1}/models/(?P<model>.+)", lambda names: _model(names[0])),
+)

@@ -3,10 +3,18 @@
 from collections.abc import Callable
 
 from drillkit.llm.conversation import Json, Question, Refused, Role, Tool, ToolChoice
-from drillkit.llm.formats.bodies import get, need, objects, one_of, unsupported
+from drillkit.llm.declaration import Rules
+from drillkit.llm.formats.reading import get, need, objects, one_of, unsupported
+from drillkit.llm.ids import random_id
 
 Wrap = Callable[[Json], Json]
 
+RULES = Rules("openai", lambda _: random_id("call_"), context_tokens=1_000_000)
+SETTINGS: dict[str, str | None] = {
+    **{name: name for name in ("temperature", "top_p", "parallel_tool_calls")},
+    # No provider promises anything for a seed, and each model has its own way to think.
+    **dict.fromkeys(("seed", "thinking", "reasoning.summary")),
+}
 ROLES: dict[str, Role] = {
     "system": "system",
     "developer": "system",
@@ -32,6 +40,10 @@ def headers(key: str | None) -> dict[str, str]:
 def write_error(refusal: Refused) -> Json:
     error = {"message": str(refusal), "type": "invalid_request_error"}
     return {"error": error | {"param": None, "code": refusal.code}}
+
+
+def trims_context(settings: Json) -> bool:
+    return settings.get("truncation") == "auto" or bool(settings.get("context_management"))
 
 
 def read_tools(body: Json, unwrap: Wrap) -> tuple[tuple[Tool, ...], ToolChoice, str | None]:

@@ -1,21 +1,28 @@
 """Answers from a cassette, and pays an upstream once for what the cassette lacks."""
 
 import asyncio
-import functools
 import json
 import textwrap
 from collections.abc import Callable, Coroutine, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote
 
-from drillkit.llm.apis import APIS
-from drillkit.llm.conversation import Answer, Embedded, Question, Refused, SourcedAnswer, Unanswered
-from drillkit.llm.formats import embeddings
+from drillkit.llm.conversation import (
+    Answer,
+    Embedded,
+    EmbeddingRequest,
+    Question,
+    Refused,
+    SourcedAnswer,
+    Unanswered,
+)
+from drillkit.llm.declaration import Embeddings, model_apis
 from drillkit.llm.recording.cassette import Cassette, Key, Recording, Refusal
 from drillkit.llm.recording.digest import Normalised, short_hash
 from drillkit.llm.recording.placeholders import Placeholders
 from drillkit.llm.recording.upstream import Upstream
-from drillkit.llm.recording.vectors import unpack
+from drillkit.llm.recording.vectors import pack_all, unpack
 from drillkit.records.calls import Source
 from drillkit.scenario.models import Model, Served
 
@@ -42,10 +49,10 @@ class Recorder:
         key = self._key(own.digest, variant, question.model)
 
         async def fetch(upstream: Upstream, _: list[Key]) -> list[Recording]:
-            api = APIS[model.api or question.api]
-            body = api.write_request(question, key.model)
+            api = model_apis()[model.api or question.api]
+            path, body = _path(api.upstream_path, key), api.write_request(question, key.model)
             try:
-                answer = await upstream.post(api.PATH, api.headers, body, api.read_reply)
+                answer = await upstream.post(path, api.upstream_headers, body, api.read_reply)
             except Refused as refused:
                 return [self._refusal(key, own.last_text, refused, own.placeholders)]
             return [self._recording(key, own.last_text, answer=own.placeholders.hide(answer))]
@@ -58,26 +65,31 @@ class Recorder:
 
     async def embed(
         self,
-        asked_for: str,
-        texts: Sequence[str | list[int]],
+        endpoint: Embeddings,
+        request: EmbeddingRequest,
         normalised: Sequence[str],
-        dimensions: int | None,
         placeholders: Placeholders,
     ) -> Embedded:
         def key_of(content: object) -> Key:
-            return self._key(short_hash(json.dumps([content, dimensions])), 0, asked_for)
+            return self._key(
+                short_hash(json.dumps([content, request.dimensions])), 0, request.model
+            )
 
         keys = list(map(key_of, normalised))
         # No single text can be blamed for a refusal, so it is recorded for the whole request.
         whole = key_of([list(normalised)])
-        text_of = dict(zip(keys, texts, strict=True))
+        text_of = dict(zip(keys, request.texts, strict=True))
         excerpt_of = dict(zip(keys, normalised, strict=True))
 
         async def fetch(upstream: Upstream, missing: list[Key]) -> list[Recording]:
-            body = embeddings.write_request(whole.model, [text_of[x] for x in missing], dimensions)
-            read = functools.partial(embeddings.read_reply, count=len(missing))
+            texts = [text_of[key] for key in missing]
             try:
-                vectors = await upstream.post(embeddings.PATH, embeddings.headers, body, read)
+                vectors = await upstream.post(
+                    _path(endpoint.upstream_path, whole),
+                    endpoint.upstream_headers,
+                    endpoint.write_request(replace(request, model=whole.model, texts=texts)),
+                    lambda reply: pack_all(endpoint.read_reply(reply), len(missing)),
+                )
             except Refused as refused:
                 return [self._refusal(whole, normalised[0], refused, placeholders)]
             return [
@@ -157,3 +169,7 @@ class Recorder:
             message = placeholders.restore(Answer(text=refusal.message)).text
             raise Refused(message, refusal.code, refusal.status)
         return recording
+
+
+def _path(template: str, key: Key) -> str:
+    return template.replace("{model}", quote(key.model, safe=""))

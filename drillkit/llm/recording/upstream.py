@@ -13,7 +13,7 @@ import aiohttp
 import tenacity
 
 from drillkit.llm.conversation import Json, Refused, Unanswered
-from drillkit.llm.formats.bodies import parse_object
+from drillkit.llm.formats.reading import parse_object
 from drillkit.llm.recording.placeholders import REDACTED
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.scenario.models import Served

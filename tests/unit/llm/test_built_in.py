@@ -1,3 +1,5 @@
+"""What the built-in model says, calls and embeds."""
+
 import itertools
 import json
 import math

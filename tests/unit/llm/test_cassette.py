@@ -1,3 +1,5 @@
+"""Recording an upstream's answers, and replaying them from a file."""
+
 import codecs
 import json
 import shutil

@@ -1,3 +1,5 @@
+"""Which differences between two questions change their digest, and which do not."""
+
 import base64
 import random
 import string
@@ -10,10 +12,11 @@ from asking import CLOCK, clock_at, question
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drillkit.llm.apis import APIS
 from drillkit.llm.conversation import Answer, Call, Message, Thought, Tool
+from drillkit.llm.declaration import model_apis
 from drillkit.llm.recording.digest import normalise, text_digest
 
+APIS = model_apis()
 NEXT_MONTH = clock_at(2027, 1, 4, 9, 5, 0)
 USER_SAYS_HELLO = {"role": "user", "content": "Hello"}
 BASE62 = string.ascii_letters + string.digits

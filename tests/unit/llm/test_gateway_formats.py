@@ -9,7 +9,6 @@ from gateway_fixtures import APIS as NAMES
 from gateway_fixtures import CENTS, serving
 from langchain_core.messages import HumanMessage
 
-from drillkit.llm.apis import APIS
 from drillkit.llm.conversation import (
     Answer,
     Call,
@@ -21,7 +20,9 @@ from drillkit.llm.conversation import (
     Tool,
     Unanswered,
 )
+from drillkit.llm.declaration import model_apis
 
+APIS = model_apis()
 CALLS = tuple(Call(name="refund", arguments={"cents": n}, id=f"call_{n}") for n in (41, 9))
 QUESTION = Question(
     api="chat",
@@ -137,7 +138,7 @@ def test_a_damaged_request_is_never_the_gateways_failure(serve, api):
     gateway = serve(Upstream())
     extras = {"stream": True, "stream_options": {}, "n": 1, "include": [], "thinking": {}}
     bodies = list(damaged(request_in(api) | extras))
-    statuses = {gateway.post(APIS[api].PATH, **body).status_code for body in bodies}
+    statuses = {gateway.post(APIS[api].upstream_path, **body).status_code for body in bodies}
     assert {200, 400} <= statuses <= {200, 400, 404}
     assert len(gateway.calls) >= len(bodies)
 

@@ -1,3 +1,5 @@
+"""A model that answers by the scenario's rules."""
+
 import asyncio
 from collections import Counter
 

@@ -1,3 +1,5 @@
+"""Calls to an upstream: keys, retries, limits and failures."""
+
 import asyncio
 import socket
 import threading

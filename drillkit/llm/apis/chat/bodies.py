@@ -1,12 +1,11 @@
-"""OpenAI's chat completions, which most other providers and local servers speak too."""
+"""Requests and replies, each read and written both as a server and as a client."""
 
 import time
 from collections.abc import Sequence
 
 from drillkit.llm.conversation import Answer, Call, Json, Message, Question, Thought
 from drillkit.llm.formats import openai
-from drillkit.llm.formats.bodies import (
-    Restore,
+from drillkit.llm.formats.reading import (
     checked,
     get,
     need,
@@ -24,15 +23,13 @@ from drillkit.llm.formats.bodies import (
 from drillkit.llm.formats.translation import translate
 from drillkit.llm.ids import random_id
 
-PATH = "/chat/completions"
-headers, write_error = openai.headers, openai.write_error
-
 _UNSUPPORTED = ("functions", "function_call", "audio", "logprobs", "web_search_options")
 _MOST_CHOICES = 128
 
 
 def read_request(body: Json) -> Question:
     reject_features(body, _UNSUPPORTED)
+    get(body, "stream_options", Json())  # Too late to refuse once the stream is written.
     tools, tool_choice, forced_tool = openai.read_tools(body, _unwrap)
     whole = without(body, ("stream", "stream_options", "n"))
     question = Question(
@@ -53,11 +50,6 @@ def choices_wanted(body: Json) -> int:
     if not 1 <= (wanted := get(body, "n", 1)) <= _MOST_CHOICES:
         raise ValueError(f"Invalid value for 'n': expected 1 to {_MOST_CHOICES}.")
     return wanted
-
-
-def with_thoughts(body: Json, restore: Restore) -> Json:
-    """This API carries no signatures."""
-    return body
 
 
 def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Json:

@@ -1,18 +1,16 @@
-"""What the formats share. Nothing in a body is trusted to have the right type."""
+"""Reads bodies. Nothing in one is trusted to have the right type."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
-from drillkit.llm.conversation import Json, Message, Question, Thought, Unanswered
+from drillkit.llm.conversation import Json, Message, Question, Unanswered
 from drillkit.records.wording import brief
 from drillkit.services.content import parse_json
 
 T = TypeVar("T")
-
-Restore = Callable[[Thought], Thought | None]
 
 CONTEXT_EXCEEDED = "context_length_exceeded"
 

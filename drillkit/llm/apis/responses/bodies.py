@@ -1,13 +1,21 @@
-"""OpenAI's Responses API. References to earlier responses are resolved before a body comes here."""
+"""Requests and replies, each read and written both as a server and as a client."""
 
 import itertools
 import time
 from collections.abc import Iterator, Sequence
 
-from drillkit.llm.conversation import Answer, Call, Json, Message, Question, Thought
-from drillkit.llm.formats import openai
-from drillkit.llm.formats.bodies import (
+from drillkit.llm.conversation import (
+    Answer,
+    Call,
+    Json,
+    Message,
+    Question,
+    Refused,
     Restore,
+    Thought,
+)
+from drillkit.llm.formats import openai
+from drillkit.llm.formats.reading import (
     checked,
     get,
     joined,
@@ -26,9 +34,6 @@ from drillkit.llm.formats.bodies import (
 from drillkit.llm.formats.translation import translate
 from drillkit.llm.ids import random_id
 
-PATH = "/responses"
-headers, write_error = openai.headers, openai.write_error
-
 _UNSUPPORTED = ("background", "conversation", "prompt", "top_logprobs")
 _NOT_SETTINGS = (*openai.NOT_SETTINGS, "input", "instructions", "include", "text")
 _ECHOED = ("instructions", "previous_response_id", "reasoning", "temperature", "text", "top_p")
@@ -43,6 +48,7 @@ def input_items(body: Json) -> list[Json]:
 
 
 def read_request(body: Json) -> Question:
+    """References to earlier responses are resolved before a body comes here."""
     reject_features(body, _UNSUPPORTED)
     tools, tool_choice, forced_tool = openai.read_tools(body, dict)
     text, reasoning = get(body, "text", Json()), get(body, "reasoning", Json())
@@ -117,6 +123,10 @@ def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Js
             "total_tokens": answer.input_tokens + answer.output_tokens,
         },
     }
+
+
+def foreign_thought(thought: Thought) -> Refused:
+    return Refused(f"Item with id '{_REASONING_ID}{thought.signature}' not found.", status=404)
 
 
 def write_request(question: Question, model_name: str) -> Json:

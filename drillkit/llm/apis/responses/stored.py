@@ -1,8 +1,8 @@
 """What the Responses API keeps for its clients. It lasts for a trial, through every kill."""
 
-from drillkit.llm.apis.responses import input_items
+from drillkit.llm.apis.responses.bodies import input_items
 from drillkit.llm.conversation import Json, Refused
-from drillkit.llm.formats.bodies import get, need
+from drillkit.llm.formats.reading import get, need
 
 
 class StoredResponses:

@@ -1,4 +1,4 @@
-"""Anthropic's messages."""
+"""Requests and replies, each read and written both as a server and as a client."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -10,15 +10,15 @@ from drillkit.llm.conversation import (
     Message,
     Question,
     Refused,
+    Restore,
     Role,
     Thought,
     Tool,
     ToolChoice,
     Unanswered,
 )
-from drillkit.llm.formats.bodies import (
+from drillkit.llm.formats.reading import (
     CONTEXT_EXCEEDED,
-    Restore,
     checked,
     get,
     joined,
@@ -35,8 +35,6 @@ from drillkit.llm.formats.bodies import (
 from drillkit.llm.formats.translation import translate, untranslatable
 from drillkit.llm.ids import random_id
 from drillkit.records.wording import brief
-
-PATH = "/messages"
 
 _UNSUPPORTED = ("mcp_servers", "container")
 _NOT_SETTINGS = (
@@ -127,8 +125,9 @@ def write_error(refusal: Refused) -> Json:
     return {"type": "error", "error": {"type": kind, "message": message}}
 
 
-def headers(key: str | None) -> dict[str, str]:
-    return {"anthropic-version": "2023-06-01"} | ({"x-api-key": key} if key else {})
+def foreign_thought(thought: Thought) -> Refused:
+    fault = "Invalid" if thought.signature else "Missing"
+    return Refused(f"{fault} `signature` in `thinking` block")
 
 
 def write_request(question: Question, model_name: str) -> Json:

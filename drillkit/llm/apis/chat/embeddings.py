@@ -1,30 +1,16 @@
 """OpenAI's embeddings."""
 
-import struct
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 
-from drillkit.llm.conversation import Json
-from drillkit.llm.formats import openai
-from drillkit.llm.formats.bodies import get, need, one_of
+from drillkit.llm.conversation import EmbeddingRequest, Json
+from drillkit.llm.formats.reading import get, need, one_of
 from drillkit.llm.recording.vectors import pack, unpack
-
-PATH = "/embeddings"
-headers = openai.headers
 
 _MOST_DIMENSIONS = 16_384
 _BYTES = 256
 
 
-@dataclass(frozen=True)
-class Request:
-    model: str
-    texts: list[str | list[int]]
-    dimensions: int | None
-    in_base64: bool
-
-
-def read_request(body: Json) -> Request:
+def read_request(body: Json) -> EmbeddingRequest:
     given = body.get("input")
     inputs = [given] if isinstance(given, str) or _is_tokens(given) else need(body, "input", list)
     if not inputs:
@@ -32,15 +18,14 @@ def read_request(body: Json) -> Request:
     dimensions = None if body.get("dimensions") is None else need(body, "dimensions", int)
     if dimensions is not None and not 1 <= dimensions <= _MOST_DIMENSIONS:
         raise ValueError(f"Invalid value for 'dimensions': expected 1 to {_MOST_DIMENSIONS}.")
-    encoding = get(body, "encoding_format", "float")
-    in_base64 = one_of(encoding, {"float": False, "base64": True}, "encoding_format")
-    return Request(need(body, "model", str), [*map(_read_input, inputs)], dimensions, in_base64)
+    _encoder(body)  # Too late to refuse once the reply is written.
+    return EmbeddingRequest(need(body, "model", str), [*map(_read_input, inputs)], dimensions)
 
 
 def write_reply(
-    request: Request, model_name: str, vectors: Sequence[list[float]], tokens: int
+    request: Json, model_name: str, vectors: Sequence[list[float]], tokens: int
 ) -> Json:
-    written = [pack(vector) if request.in_base64 else vector for vector in vectors]
+    written = map(_encoder(request), vectors)
     return {
         "object": "list",
         "model": model_name,
@@ -52,23 +37,23 @@ def write_reply(
     }
 
 
-def write_request(model_name: str, texts: list[str | list[int]], dimensions: int | None) -> Json:
-    return {"model": model_name, "input": texts} | (
-        {"dimensions": dimensions} if dimensions else {}
-    )
+def write_request(request: EmbeddingRequest) -> Json:
+    size = {"dimensions": request.dimensions} if request.dimensions else {}
+    return {"model": request.model, "input": request.texts} | size
 
 
-def read_reply(reply: Json, count: int) -> list[str]:
-    """The vectors, packed."""
+def read_reply(reply: Json) -> list[list[float]]:
     try:
         items = sorted(reply["data"], key=lambda item: item.get("index", 0))
         given = [item["embedding"] for item in items]
-        vectors = [pack(unpack(each) if isinstance(each, str) else each) for each in given]
-    except (AttributeError, KeyError, OverflowError, TypeError, struct.error):
+    except (AttributeError, KeyError, TypeError):
         raise ValueError("it holds no list of embeddings") from None
-    if len(vectors) != count or not all(vectors):
-        raise ValueError(f"it does not hold the {count} embeddings that were asked for")
-    return vectors
+    return [unpack(each) if isinstance(each, str) else each for each in given]
+
+
+def _encoder(body: Json) -> Callable[[list[float]], object]:
+    encoders: dict[str, Callable[[list[float]], object]] = {"float": list, "base64": pack}
+    return one_of(get(body, "encoding_format", "float"), encoders, "encoding_format")
 
 
 def _is_tokens(value: object) -> bool:
