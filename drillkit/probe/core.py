@@ -10,12 +10,12 @@ import signal
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .frameworks.langgraph.observer import Observer
 from .printing import Printing
-from .readings import Readings
+from .settings import Settings
 from .sources import Sources, Stack
+from .stores.readings import Readings
 
 Position = tuple[tuple[int, int], ...]
 
@@ -52,22 +52,23 @@ def label(node: str) -> str:
 
 
 class Probe:
-    def __init__(self, settings: dict[str, Any]) -> None:
-        self.own_folders: list[str] = settings["own_folders"]
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        """As at the start. In a fork they are its parent's, so without this life's aim."""
+        self.own_folders = settings["own_folders"]
         self.sources = Sources(settings["code"])
         self.aimed = self.withholding = self.marks_steps = self.lives_on = False
         self.graphs_running = 0
         self.at_exit: list[Callable[[], None]] = []
         self.at_graph_start: list[Callable[[], None]] = []
         self.at_graph_end: list[Callable[[], None]] = []
-        self.observers: list[Observer] = []
         self._running: dict[str, None] = {}
         self._journal: int | None = None
         self._printing: Printing | None = None
         self._readings: Readings | None = None
         self._defined: set[str] = set()
         self._offered: set[str] = set()
-        self._bell = ""
+        self._hold_pipe = ""
         self._place: str | None = None
         self._aimed_task: str | None = None
         self._occurrences: dict[tuple[str, str], Iterator[int]] = {}
@@ -78,16 +79,16 @@ class Probe:
         self._process = ""
         atexit.register(self._at_exit)
 
-    def begin_life(self, settings: dict[str, Any]) -> None:
+    def begin_life(self, settings: Settings) -> None:
         # Appends to a file are whole lines, need no reader, and outlast SIGKILL.
         self._journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND)
-        self._bell = settings["bell"]
+        self._hold_pipe = settings["hold_pipe"]
         if aim := settings["aim"]:
             self._place, self._aimed_task = aim["place"], aim["task"]
             self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]
         self.marks_steps = settings["marks_steps"]
         self._printing = None if settings["server"] else Printing()
-        self._readings = Readings(settings["readings"]) if settings["readings"] else None
+        self._readings = Readings(pipe) if (pipe := settings["readings_pipe"]) else None
         self.tell("hello")
 
     def tell(self, event: str, **facts: object) -> None:
@@ -125,7 +126,7 @@ class Probe:
         """Several processes of one life may run graphs, and their names must not collide."""
         for number in itertools.count(1):
             with contextlib.suppress(FileExistsError):
-                os.mkdir(f"{self._bell}-process-{number}")
+                os.mkdir(f"{self._hold_pipe}-process-{number}")
                 break
         return "" if number == 1 else f"process{number}/"
 
@@ -194,12 +195,12 @@ class Probe:
         if not self.is_aim(kind, task):
             return
         self.tell_states()
-        with open(self._bell, "wb", buffering=0) as bell:
-            bell.write(b"!")
+        with open(self._hold_pipe, "wb", buffering=0) as pipe:
+            pipe.write(b"!")
         while not self.lives_on:
             # This stops every thread, so no sibling runs on and no timeout fires.
             os.kill(os.getpid(), signal.SIGSTOP)
-        with open(f"{self._bell}-answer", "rb", buffering=0) as answer:
+        with open(f"{self._hold_pipe}-answer", "rb", buffering=0) as answer:
             answer.read(1)
 
     def step(self, store: str) -> None:

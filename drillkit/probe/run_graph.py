@@ -3,4 +3,4 @@
 import importlib
 
 if __name__ == "__main__":
-    importlib.import_module("drillkit_probe.driver.main").main()
+    importlib.import_module("drillkit_probe.frameworks.langgraph.driver.main").main()

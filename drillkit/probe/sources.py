@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from types import FrameType, FunctionType, MethodType
 from typing import Any
 
-from .writes import is_below
+from .stores.writes import is_below
 
 Stack = tuple[tuple[str, int], ...]
 """Files and lines, innermost first."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from drillkit.frameworks import frameworks
 from drillkit.records.base import Record
 from drillkit.records.errors import SetupError
 
@@ -38,7 +39,7 @@ print(json.dumps({
     "local_packages": sorted(local),
     "user_base": site.getuserbase(),
     "langgraph": versions[0] if versions else None,
-    "has_framework": any(map(find_spec, "agent_framework autogen_agentchat crewai dbos".split())),
+    "has_framework": any(map(find_spec, sys.argv[1:])),
 }))
 """
 
@@ -87,9 +88,10 @@ def require_supported(interpreter: Interpreter) -> None:
 
 def _ask(program: str, folder: Path) -> Interpreter:
     env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    packages = [name for each in frameworks().values() for name in each.packages[:1]]
     try:
         answer = subprocess.run(
-            [program, "-B", "-c", _QUESTION],
+            [program, "-B", "-c", _QUESTION, *packages],
             cwd=folder,
             env=env,
             stdin=subprocess.DEVNULL,

@@ -1,4 +1,4 @@
-"""Lives as processes on this machine, each under a keeper."""
+"""Lives as processes on this machine, each under a supervisor."""
 
 import asyncio
 import contextlib
@@ -12,9 +12,9 @@ from pathlib import Path, PurePath
 
 from drillkit.records.errors import SetupError
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
-from drillkit.runtimes.kept import KeptLife, Line
+from drillkit.runtimes.supervised import Line, SupervisedLife
 
-_KEEPER = Path(__file__).parent.with_name("probe") / "keeper.py"
+_SUPERVISOR = Path(__file__).parent.with_name("probe") / "supervisor.py"
 
 
 class ProcessRuntime:
@@ -51,16 +51,16 @@ class _ProcessSandbox:
 
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
-        keeper = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", _KEEPER),
+        supervisor = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-I", "-S", _SUPERVISOR),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,  # What ends drillkit's process group must leave it to clear up.
         )
-        assert keeper.stdin
-        assert keeper.stdout
-        life = KeptLife(
-            Line(keeper.stdin.write, keeper.stdout),
+        assert supervisor.stdin
+        assert supervisor.stdout
+        life = SupervisedLife(
+            Line(supervisor.stdin.write, supervisor.stdout),
             lambda: self.host,
             (launch.stdout, launch.stderr),
             argv=launch.argv,
@@ -70,9 +70,9 @@ class _ProcessSandbox:
         try:
             yield life
         finally:
-            keeper.stdin.close()
+            supervisor.stdin.close()
             with contextlib.suppress(SetupError):
                 await life.wait()
-            if await keeper.wait() < 0 and life.group:
+            if await supervisor.wait() < 0 and life.group:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(life.group, signal.SIGKILL)

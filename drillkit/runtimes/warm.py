@@ -18,7 +18,7 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
-from drillkit.runtimes.kept import KeeperDied, KeptLife, Line
+from drillkit.runtimes.supervised import Line, SupervisedLife, SupervisorDied
 
 
 class CannotFork(Exception):
@@ -56,7 +56,7 @@ class Forks:
         parent.line.order(cwd=launch.cwd, scratch=self._sandbox.scratch)
         try:
             hazard = (await asyncio.wait_for(parent.line.reply(), limit_seconds))["hazard"]
-        except (TimeoutError, KeeperDied):
+        except (TimeoutError, SupervisorDied):
             hazard = "its libraries do not load without it"
         if hazard:
             raise CannotFork(hazard)
@@ -73,7 +73,7 @@ class Forks:
         for path in (launch.stdout, launch.stderr):
             path.touch()
             outputs.append(self._sandbox.folder / path.relative_to(self._folder))
-        life = KeptLife(parent.line, lambda: parent.process.host, outputs, cwd=launch.cwd)
+        life = SupervisedLife(parent.line, lambda: parent.process.host, outputs, cwd=launch.cwd)
         parent.is_busy = True
         try:
             yield life
@@ -82,7 +82,7 @@ class Forks:
             await life.kill()
             try:
                 await life.wait()
-            except KeeperDied:
+            except SupervisorDied:
                 await (
                     parent.aclose()
                 )  # Its sandbox may know better why, as when Docker has stopped.

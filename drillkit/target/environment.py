@@ -2,6 +2,7 @@
 
 import os
 
+from drillkit.frameworks import frameworks
 from drillkit.llm.environment import client_env
 from drillkit.runtimes.base import Image
 from drillkit.scenario.hosts import needs_tls
@@ -16,13 +17,6 @@ _DEFAULTS = {
     # Or an editable install would get __pycache__ in the user's folder.
     "PYTHONDONTWRITEBYTECODE": "1",
     "NODE_USE_ENV_PROXY": "1",
-    # No framework is to report a drill to its makers.
-    **dict.fromkeys(("LANGSMITH_TRACING", "LANGSMITH_TRACING_V2", "LANGCHAIN_TRACING_V2"), "false"),
-    **dict.fromkeys(("CREWAI_DISABLE_TELEMETRY", "CREWAI_DISABLE_TRACKING"), "true"),
-    "CREWAI_DISABLE_VERSION_CHECK": "true",
-    "CREWAI_TRACING_ENABLED": "false",
-    "AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true",
-    "AUTOGEN_DISABLE_RUNTIME_TRACING": "true",
     "OTEL_SDK_DISABLED": "true",
 }
 _PROXY_NAMES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
@@ -39,6 +33,7 @@ def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> di
         "HOME": str(trial / HOME),
         "TMPDIR": str(trial / TMP),
         **_DEFAULTS,
+        **{name: x for each in frameworks().values() for name, x in each.telemetry_off.items()},
         **dict.fromkeys(_PROXY_NAMES, stand_ins.proxy),
         **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(stand_ins.past_the_proxy)),
         **dict.fromkeys(roots, str(around.probe_folder / AUTHORITY)),

@@ -3,14 +3,15 @@
 import json
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from drillkit.probe import settings as probe
 from drillkit.records.study import Orders
 from drillkit.runtimes.base import Launch
 from drillkit.scenario.hosts import needs_tls
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.environment import environment
-from drillkit.target.probe_folder import AUTHORITY
+from drillkit.target.probe_folder import AUTHORITY, frameworks_for_the_probe
 from drillkit.target.target import Surroundings
 from drillkit.trial.aim import BELL, Aim
 from drillkit.trial.interim import READINGS
@@ -55,11 +56,11 @@ class Launcher:
     def launch(self, build: int, life: int, hash_seed: int, subfolder: str = "") -> Launch:
         """`subfolder` is the folder, below that for lives, of one that runs beside another."""
         target, trial = self._resources.builds[build], self._around.trial
-        probe = {"DRILLKIT_PROBE": str(trial / LIFE / _SETTINGS)} if target.spec.has_probe else {}
+        named = {probe.VARIABLE: str(trial / LIFE / _SETTINGS)} if target.spec.has_probe else {}
         return Launch(
             argv=target.argv(life, self._around),
             # A target that pins its hash seed in production may do so here too.
-            env={"PYTHONHASHSEED": str(hash_seed)} | probe | self._envs[build],
+            env={"PYTHONHASHSEED": str(hash_seed)} | named | self._envs[build],
             cwd=trial / WORK,
             stdout=self._life_folder / subfolder / STDOUT,
             stderr=self._life_folder / subfolder / STDERR,
@@ -79,34 +80,42 @@ class Launcher:
         stand_ins, trial, project = self._stand_ins, self._around.trial, self._resources.project
         scenario, target = project.scenario, self._resources.builds[build]
         original = target.image.workdir if target.image else project.folder
-        settings = {
-            "journal": trial / LIFE / subfolder / JOURNAL,
-            "bell": trial / LIFE / subfolder / BELL,
-            "survey": trial / LIFE / SURVEY if survey else None,
-            "study": study and study.model_dump(),
-            "aim": aim and aim.for_the_probe,
-            "allowed": [(stand_ins.site.host, port) for port in stand_ins.site.ports],
-            "proxy": stand_ins.proxy,
-            "claims": stand_ins.redirects,
-            "authority": self._around.probe_folder / AUTHORITY if needs_tls(scenario) else None,
-            "server": self._listener and self._listener._asdict(),
-            "graph": target.graph and target.graph.orders(trial, self._around.offers),
-            "watched": list(self.watched.values()),
-            "readings": trial / LIFE / READINGS if has_readings else None,
-            "overrules_umask": any(each.image for each in self._resources.builds),
-            "workspace": [trial / WORK, trial / HOME],
-            "code": [trial / WORK, *filter(None, [original])],
-            "databases": {
+        workspace, listener = [str(trial / WORK), str(trial / HOME)], self._listener
+        settings = probe.Settings(
+            journal=str(trial / LIFE / subfolder / JOURNAL),
+            hold_pipe=str(trial / LIFE / subfolder / BELL),
+            readings_pipe=str(trial / LIFE / READINGS) if has_readings else None,
+            aim=cast(probe.Aim, aim.for_the_probe) if aim else None,
+            survey=str(trial / LIFE / SURVEY) if survey else None,
+            study=probe.Study(mode=study.mode, keep=study.keep, before=study.before)
+            if study
+            else None,
+            frameworks=frameworks_for_the_probe(),
+            effect_tools=list(scenario.effect_tools),
+            graph=cast(dict[str, object], target.graph.orders(trial, self._around.offers))
+            if target.graph
+            else None,
+            server=probe.Listener(asked=listener.asked, host=listener.host, port=listener.port)
+            if listener
+            else None,
+            allowed=[(stand_ins.site.host, port) for port in stand_ins.site.ports],
+            proxy=stand_ins.proxy,
+            redirects=stand_ins.redirects,
+            authority=str(self._around.probe_folder / AUTHORITY) if needs_tls(scenario) else None,
+            own_folders=[str(trial)],
+            # An image may have a folder of the same name, such as /app.
+            users_folders=[] if target.image else [str(project.folder)],
+            code=[str(each) for each in (trial / WORK, original) if each],
+            workspace=workspace,
+            watched=[str(each) for each in self.watched.values()],
+            databases={
                 os.path.normpath(trial / WORK / path): name
                 for path, name in stand_ins.databases.items()
             },
-            "effect_tools": scenario.effect_tools,
-            "migrates_in": [trial / WORK, trial / HOME] if scenario.swap else [],
-            "marks_steps": bool(life and scenario.swap),
-            "own_folders": [trial],
-            # An image may have a folder of the same name, such as /app.
-            "users_folders": [] if target.image else [project.folder],
-        }
+            overrules_umask=any(each.image for each in self._resources.builds),
+            migrates_in=workspace if scenario.swap else [],
+            marks_steps=bool(life and scenario.swap),
+        )
         # A process of another life may be reading the file.
         (new := self._life_folder / f"{_SETTINGS}.new").write_text(
             json.dumps(settings, default=str)

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from drillkit.frameworks import frameworks
 from drillkit.records.errors import SetupError
 from drillkit.records.history import WORKSPACE, Attempt
 from drillkit.records.limits import MAX_UNDECLARED, MAX_UNDECLARED_BYTES, MAX_UNPACKED_BYTES
@@ -32,8 +33,6 @@ from drillkit.workspace.writers import CHECKPOINTER, LOGGING, OWN_CODE, TEMPFILE
 _HOME = "/~"
 _BESIDE_A_DATABASE = ("-wal", "-shm", "-journal")
 _KINDS = {LOGGING: A_LOG, CHECKPOINTER: CHECKPOINTS, TEMPFILE: TEMPORARY}
-_OF_AUTOGEN = '"type": "TeamState"'  # The program itself stores this.
-_OF_DBOS = "datasource_outputs"  # It writes this one beside the user's rows.
 _MOST_NAMED = 50
 
 
@@ -174,7 +173,8 @@ class Undeclared:
     def _rows(self, name: str, old: Path | None, new: Path | None) -> list[Attempt]:
         def is_compared(table: str, columns: Collection[str]) -> bool:
             write = self._writers.of(self._place(f"{name}/{table}"))
-            is_saved = table == _OF_DBOS or (write and write.by == CHECKPOINTER)
+            is_a_frameworks = any(table in each.tables for each in frameworks().values())
+            is_saved = is_a_frameworks or (write and write.by == CHECKPOINTER)
             if is_saved or not rows.is_compared(table, columns, ()):
                 self._leave_out(name, CHECKPOINTS)
             elif kind_of(table, is_folder=False) == A_CACHE:
@@ -199,7 +199,9 @@ class Undeclared:
         return [row for path, found in tables.items() for row in self._stamped(path, found)]
 
     def _stamped(self, name: str, effects: list[Attempt]) -> list[Attempt]:
-        if any(_OF_AUTOGEN in json.dumps(each.content) for each in effects):
+        signs = [text for each in frameworks().values() for text in each.checkpoint_texts]
+        contents = (json.dumps(each.content) for each in effects)
+        if any(sign in content for content in contents for sign in signs):
             self._leave_out(name, CHECKPOINTS)
             return []
         return [self._writers.stamped(x, self._place(name)) for x in effects]

@@ -10,8 +10,8 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.postgres.base import MIGRATIONS as OF_THE_STORE
 from langgraph.store.sqlite import SqliteStore
 
-from drillkit.probe.driver import durable
-from drillkit.probe.sql import tables_written
+from drillkit.probe.frameworks.langgraph.driver import durable
+from drillkit.probe.stores.sql import tables_written
 
 SCHEMA = """
     CREATE TABLE version (number integer); INSERT INTO version VALUES (0);

@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from drillkit.frameworks import framework_named
 from drillkit.judge.explain.causes import ADVICE, OF_THE_WHOLE_RUN, STABLE, Advice, Cause
 from drillkit.judge.explain.circumstances import Circumstances, is_named_like_a_read
 from drillkit.judge.explain.fault_advice import FAULT_ADVICE
 from drillkit.judge.explain.remedies import remedy
-from drillkit.judge.explain.resuming import how_to_resume, how_to_store_at_once
 from drillkit.judge.judgement import Damage
+from drillkit.probe.adapters import Usage
 from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt
 from drillkit.records.results import Kind
 from drillkit.records.wording import brief
@@ -19,7 +20,6 @@ _SAFE_TO_REPEAT = {
     CALL: f"let the tool tell a repeat by an argument {STABLE}",
 }
 _METADATA = {"host": "its host", "headers": "a header", "mode": "the file's mode"}
-_ON_FAILING_IN_DBOS = "DBOS stores an error, so set `retries_allowed=True` on the step."
 _CURED_BY_A_KEY = (Cause.NO_KEY, Cause.BEFORE_INTERRUPT, Cause.OUTSIDE_GRAPH, Cause.UNSAVED_WORK)
 
 
@@ -56,23 +56,26 @@ def _filled(
     advice: Advice, case: Circumstances, node: str | None, effect: Attempt | None
 ) -> Advice:
     run = next((run for life in case.trial.lives for run in life.runs), None)
+    usage = Usage(
+        case.is_resumed_by_drillkit,
+        case.takes_several_inputs,
+        case.saves_asynchronously,
+        run.durability if run else None,
+    )
+    words = framework_named(case.framework).advice_for(usage)
     facts = {
         "node": node or "the program",
-        "step": "node" if case.is_langgraph else "step",
+        "step": words.step,
         "saver": run.saver if run else "The checkpointer",
-        "resume": how_to_resume(case),
-        "store_at_once": how_to_store_at_once(case, run),
-        "under_durability": f" under durability `{run.durability}`"
-        if run and case.is_langgraph
-        else "",
-        "nor_durability": " No durability mode closes this window." * case.is_langgraph,
+        "resume": words.resume,
+        "store_at_once": words.store_at_once,
+        "under_durability": words.mode and f" {words.mode}",
+        "nor_durability": words.on_repeats and f" {words.on_repeats}",
+        "on_draining": words.on_draining and f" {words.on_draining}",
+        "on_failing": words.on_failing,
         "same_request": "with the same path and body"
         if effect and effect.counts_once
         else "under the same idempotency key",
-        "on_draining": " Call `request_drain()` on the run's `RunControl`." * case.is_langgraph,
-        "on_failing": _ON_FAILING_IN_DBOS
-        if case.framework == "DBOS"
-        else "Failing and resuming does as well.",
         "make_safe": _safe_to_repeat(effect),
     }
     return Advice(*(text.format(**facts) for text in advice))

@@ -1,1 +1,1 @@
-"""An adapter for each framework other than LangGraph, and what they share."""
+"""One module or folder for each framework. Each declares a `FRAMEWORK`, and nothing lists them."""

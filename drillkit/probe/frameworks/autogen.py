@@ -10,9 +10,7 @@ from collections.abc import AsyncIterator, Mapping
 from types import ModuleType
 from typing import Any
 
-from ..core import Probe
-from .flow import Flow, is_nested
-from .seams import install
+from ..adapters import Advice, Flow, Framework, Probe, install_hooks, is_nested
 
 NAME = "AutoGen"
 _CHAT = "autogen_agentchat.teams._group_chat"
@@ -65,7 +63,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
         f"{manager}._transition_to_next_speakers()": next_round,
         f"{_CHAT}._chat_agent_container:ChatAgentContainer.handle_request(message)": take_turn,
     }
-    install(probe, NAME, hooks)
+    install_hooks(probe, NAME, hooks)
 
 
 def _thread(team: Any) -> str:
@@ -92,3 +90,17 @@ def _has_branches(team: Any) -> bool:
         forks = [graph.get_start_nodes(), *(node.edges for node in graph.nodes.values())]
         return any(len(each) > 1 for each in forks)
     return False
+
+
+FRAMEWORK = Framework(
+    NAME,
+    attach={"autogen_agentchat.teams": attach},
+    packages=("autogen_agentchat", "autogen"),
+    telemetry_off={"AUTOGEN_DISABLE_RUNTIME_TRACING": "true"},
+    checkpoint_texts=('"type": "TeamState"',),  # The program itself stores this.
+    advice=Advice(
+        resume="Save only while the team is stopped: give it `max_turns=1`, and store "
+        "`save_state()` after each `run()`. Store beside it whether the job is done, since a "
+        "finished team that is run again starts over."
+    ),
+)

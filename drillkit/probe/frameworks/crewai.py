@@ -10,9 +10,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ..core import Probe, saving
-from .flow import Flow, within
-from .seams import install
+from ..adapters import Advice, Flow, Framework, Probe, install_hooks, saving, within
 
 NAME = "CrewAI"
 _FLOW = "crewai.flow.runtime:Flow"
@@ -61,10 +59,29 @@ def attach(probe: Probe, _: ModuleType) -> None:
         "crewai.state.checkpoint_listener:_do_checkpoint(state)": checkpoint,
         "crewai.flow.persistence.decorators:PersistenceDecorator.persist_state()": persist,
     }
-    install(probe, NAME, hooks)
+    install_hooks(probe, NAME, hooks)
 
 
 def _saver(own: Any) -> str | None:
     definition = own._definition
     persists = definition.persist or any(each.persist for each in definition.methods.values())
     return "CheckpointConfig" if own.checkpoint else "@persist" if persists else None
+
+
+FRAMEWORK = Framework(
+    NAME,
+    attach={"crewai": attach},
+    packages=("crewai",),
+    telemetry_off={
+        "CREWAI_DISABLE_TELEMETRY": "true",
+        "CREWAI_DISABLE_TRACKING": "true",
+        "CREWAI_DISABLE_VERSION_CHECK": "true",
+        "CREWAI_TRACING_ENABLED": "false",
+    },
+    checkpointers=("crewai.flow.persistence.", "crewai.state."),
+    advice=Advice(
+        resume="`@persist` restores the state but runs every method again, and checkpoints are "
+        "written in the background. Give each request a key made from the input alone, or have a "
+        "method return at once when the state shows that it is done."
+    ),
+)

@@ -10,9 +10,7 @@ from collections.abc import Awaitable
 from types import ModuleType
 from typing import Any
 
-from ..core import Probe
-from .flow import Flow, within
-from .seams import install
+from ..adapters import Advice, Flow, Framework, Probe, install_hooks, within
 
 NAME = "DBOS"
 
@@ -72,9 +70,22 @@ def attach(probe: Probe, _: ModuleType) -> None:
         "dbos._core:invoke_step(step_ctx, func, step_name)": step,
         "dbos._sys_db:SystemDatabase.record_operation_result(result)": record,
     }
-    install(probe, NAME, hooks)
+    install_hooks(probe, NAME, hooks)
 
 
 async def _then(result: Awaitable[Any], ending: contextlib.ExitStack) -> Any:
     with ending:
         return await result
+
+
+FRAMEWORK = Framework(
+    NAME,
+    attach={"dbos": attach},
+    packages=("dbos",),
+    checkpointers=("dbos._sys_db", "dbos._migration"),
+    tables=("datasource_outputs",),  # It writes this one beside the user's rows.
+    advice=Advice(
+        resume="Start the workflow under `SetWorkflowID`, with an id that is made from the job.",
+        on_failing="DBOS stores an error, so set `retries_allowed=True` on the step.",
+    ),
+)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container
 
-from drillkit.probe.sql import tables_written, without_literals
+from drillkit.probe.stores.sql import tables_written, without_literals
 
 _CALL = re.compile(r'(\w+)"?\s*\(')
 _MAY_CALL = re.compile(r"(?:^|;)\s*(?:SELECT|WITH)\b", re.IGNORECASE)

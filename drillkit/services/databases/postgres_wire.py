@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from scramp import ScramClient  # type: ignore[import-untyped]
 
-from drillkit.probe.sql import OF_THE_SCHEMA
+from drillkit.probe.stores.sql import OF_THE_SCHEMA
 from drillkit.records.errors import SetupError
 
 _CANCEL, _ASKS_FOR_TLS, _ASKS_FOR_GSS = 80877102, 80877103, 80877104

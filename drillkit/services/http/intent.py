@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from drillkit.probe.sql import without_literals
+from drillkit.probe.stores.sql import without_literals
 from drillkit.scenario.templates import as_text, texts_in
 from drillkit.services.http.request import Request
 

@@ -301,15 +301,15 @@ def test_embeddings(serve):
 
 
 TARGET = """
-import base64, functools, hashlib, os, pathlib, sys
-from drillkit.probe import imports, tokenizer
+import base64, hashlib, os, pathlib, sys
+from drillkit.probe.network import tokenizer
 
 def only_the_gateway(event, args):
     if event == "socket.getaddrinfo" and args[0] != "127.0.0.1":
         os._exit(9)
 
 sys.addaudithook(only_the_gateway)
-imports.when_imported("tiktoken.load", functools.partial(tokenizer.attach, None))
+tokenizer.install()
 
 import tiktoken.load
 from langchain_openai import ChatOpenAI, OpenAIEmbeddings

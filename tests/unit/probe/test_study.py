@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from drillkit.probe.study.named import named_in
+from drillkit.probe.frameworks.langgraph.audit.named import named_in
 from drillkit.redact import secrets_in
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 from histories import history
 
-from drillkit.probe.writes import paths_written
+from drillkit.probe.stores.writes import paths_written
 from drillkit.redact import Redactor, secrets_in
 from drillkit.redact import redacted as redacted_history
 

@@ -1,6 +1,6 @@
 """Hooks into LangGraph's loop, task runner and executors.
 
-These seams are private, but callbacks see neither saves nor interrupts. Hooking the loop rather
+These are private, but callbacks see neither saves nor interrupts. Hooking the loop rather
 than checkpointer classes covers every checkpointer, however it was made.
 """
 
@@ -16,7 +16,7 @@ from ...core import Probe, Task, current_task
 from .run import Registry, Run, added_at, describe_state
 from .saves import AsyncSaves, ThreadSaves, intercept
 
-_SEAMS = {
+_HOOKED = {
     "loop": ("SyncPregelLoop", "AsyncPregelLoop"),
     "runner": ("run_with_retry", "arun_with_retry"),
     "executor": ("BackgroundExecutor", "AsyncBackgroundExecutor"),
@@ -28,13 +28,13 @@ def attach(probe: Probe, pregel: ModuleType) -> None:
     modules: dict[str, Any] = {
         name: sys.modules.get(f"langgraph.pregel._{name}")
         or sys.modules.get(f"langgraph.pregel.{name}")
-        for name in _SEAMS
+        for name in _HOOKED
     }
     moved = [
-        f"{name}.{seam}"
-        for name, seams in _SEAMS.items()
-        for seam in seams
-        if not hasattr(modules[name], seam)
+        f"{name}.{function}"
+        for name, functions in _HOOKED.items()
+        for function in functions
+        if not hasattr(modules[name], function)
     ]
     if moved:
         probe.tell("problem", text=f"this version of LangGraph has no {', '.join(moved)}")

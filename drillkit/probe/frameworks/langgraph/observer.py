@@ -22,3 +22,6 @@ class Observer:
 
     def task_ended(self, run: "Run", task: Any, begun: "Task") -> None:
         pass
+
+
+observers: list[Observer] = []

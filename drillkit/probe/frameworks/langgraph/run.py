@@ -10,6 +10,7 @@ from typing import Any
 from ...core import Probe, Task, label
 from ...plain import plain
 from ...sources import Stack
+from .observer import observers
 from .saves import Save, SaveMethod, Saves
 from .tools import is_a_schema
 
@@ -80,7 +81,7 @@ class Run:
         if self._name:
             self._probe.reach("start", self._name)
         self._probe.graphs_running += 1
-        for observer in self._probe.observers:
+        for observer in observers:
             observer.run_entering(self)
         try:
             yield
@@ -116,17 +117,17 @@ class Run:
 
     def _turned_away(self, error: BaseException) -> None:
         """A program may catch that, as when it passes None first and its input on an error."""
-        for observer in self._probe.observers:
+        for observer in observers:
             observer.run_leaving(self)
             observer.run_exited(self, error)
         self._probe.graphs_running -= 1
 
     def leaving(self) -> None:
-        for observer in self._probe.observers:
+        for observer in observers:
             observer.run_leaving(self)
 
     def exited(self, error: BaseException | None) -> None:
-        for observer in self._probe.observers:
+        for observer in observers:
             observer.run_exited(self, error)
         self._registry.open_runs.remove(self)
         self._probe.graphs_running -= 1
@@ -164,7 +165,7 @@ class Run:
         if task.name != _START:
             self._probe.define(task.name, lambda: self._definition(task))
         self._probe.task_started(begun, task.name != _START and self._is_ahead_of_saves())
-        for observer in self._probe.observers:
+        for observer in observers:
             observer.task_beginning(self, task, begun)
         return begun
 
@@ -186,7 +187,7 @@ class Run:
         if ending == "interrupted":
             self._interrupted.append(task.name)
         fields = [name for name, _ in task.writes if is_users_channel(name)]
-        for observer in self._probe.observers:
+        for observer in observers:
             observer.task_ended(self, task, begun)
         self._probe.task_ended(begun, ending, fields)
         return task.name != _START and (error is None or isinstance(error, Exception))

@@ -9,17 +9,23 @@ from itertools import count
 from typing import Any
 
 from ...core import Probe, label
-from ...imports import when_imported
 from ...plain import plain
 from ...sources import Stack
 
 _current_tool: ContextVar[str | None] = ContextVar("drillkit_tool", default=None)
 
 
-def install(probe: Probe, settings: dict[str, Any]) -> None:
-    tools = _Tools(probe, settings["effect_tools"])
-    when_imported("langchain_core.tools.base", tools.attach)
-    when_imported("langchain_core.utils.function_calling", tools.watch_bindings)
+def attach(probe: Probe, module: Any) -> None:
+    _tools(probe).attach(module)
+
+
+def attach_to_bindings(probe: Probe, module: Any) -> None:
+    _tools(probe).watch_bindings(module)
+
+
+@functools.cache
+def _tools(probe: Probe) -> "_Tools":
+    return _Tools(probe, probe.settings["effect_tools"])
 
 
 def is_a_schema(tool: Any) -> bool:

@@ -1,0 +1,17 @@
+"""Microsoft Agent Framework: its graphs of executors, and its `@workflow` functions."""
+
+from ...adapters import Advice, Framework
+from . import functions, workflows
+
+FRAMEWORK = Framework(
+    functions.NAME,
+    attach={"agent_framework": workflows.attach},
+    packages=("agent_framework",),
+    telemetry_off={"AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true"},
+    checkpointers=("agent_framework._workflows._checkpoint",),
+    advice=Advice(
+        resume="Resume with `run(checkpoint_id=...)` from `get_latest()`. After the last "
+        "checkpoint that yields no output, so keep the result in the shared state and read it "
+        "there."
+    ),
+)

@@ -1,0 +1,1 @@
+"""Where the target's connections may go, where they are led, and which task made them."""

@@ -1,0 +1,108 @@
+"""Tells the ledger which task and line are behind a request. The ledger sees the rest itself."""
+
+import functools
+import os
+import sys
+import weakref
+from types import ModuleType
+from typing import Any
+
+from ..core import Probe, current_task, is_saving
+from ..imports import when_imported
+
+_STARTS_A_CHILD = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork"}
+# With these, asyncio sends the rest of what a task has begun.
+_SENDS_THE_REST = {"_write_ready", "_write_send", "_write_sendmsg"}
+
+
+def install(probe: Probe) -> None:
+    when_imported("socket", functools.partial(_watch_sockets, probe, "socket"))
+    when_imported("ssl", functools.partial(_watch_sockets, probe, "SSLSocket"))
+    when_imported("psycopg", functools.partial(_watch_psycopg, probe))
+    when_imported("aiohttp.client", functools.partial(_watch_aiohttp, probe))
+    when_imported("subprocess", functools.partial(_tag_children, probe, probe.settings["proxy"]))
+
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        if event in _STARTS_A_CHILD:
+            probe.tell("child")
+            probe.wrote()
+
+    sys.addaudithook(audit)
+
+
+def _sender(probe: Probe) -> dict[str, object]:
+    task = current_task.get()
+    return {"task": task and task.name, "source": () if is_saving.get() else probe.sources.stack()}
+
+
+def _watch_sockets(probe: Probe, class_name: str, module: ModuleType) -> None:
+    socket, socket_class = sys.modules["socket"], getattr(module, class_name)
+    senders: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
+    nobody = {"task": None, "source": ()}
+
+    def announcing(send: Any) -> Any:
+        @functools.wraps(send)
+        def announce_and_send(sock: Any, *args: Any, **options: Any) -> Any:
+            caller = sys._getframe().f_back
+            is_the_rest = caller and caller.f_code.co_name in _SENDS_THE_REST
+            if sock.family == socket.AF_INET and sock.fileno() >= 0 and not is_the_rest:
+                sender = _sender(probe)
+                if senders.get(sock, nobody) != sender:
+                    senders[sock] = sender
+                    probe.tell("sending", port=sock.getsockname()[1], **sender)
+            return send(sock, *args, **options)
+
+        return announce_and_send
+
+    for name in ("send", "sendall", "sendmsg"):
+        setattr(socket_class, name, announcing(getattr(socket_class, name)))
+
+
+def _watch_psycopg(probe: Probe, psycopg: ModuleType) -> None:
+    senders: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
+
+    def announcing(wait: Any) -> Any:
+        @functools.wraps(wait)
+        def announce_and_wait(connection: Any, *args: Any, **options: Any) -> Any:
+            if not connection.closed and senders.get(connection) != (sender := _sender(probe)):
+                senders[connection] = sender
+                with sys.modules["socket"].socket(fileno=os.dup(connection.fileno())) as sock:
+                    probe.tell("sending", port=sock.getsockname()[1], **sender)
+            return wait(connection, *args, **options)
+
+        return announce_and_wait
+
+    for connection_class in (psycopg.Connection, psycopg.AsyncConnection):
+        connection_class.wait = announcing(connection_class.wait)
+
+
+def _watch_aiohttp(probe: Probe, client: ModuleType) -> None:
+    """It sends from a task of its own."""
+    request = client.ClientSession._request
+
+    @functools.wraps(request)
+    async def request_from_here(*args: Any, **options: Any) -> Any:
+        with probe.sources.carrying():
+            return await request(*args, **options)
+
+    client.ClientSession._request = request_from_here
+
+
+def _tag_children(probe: Probe, proxy: str, subprocess: ModuleType) -> None:
+    """A child such as curl has no probe, so its task and lines travel as the proxy's user name."""
+    popen = subprocess.Popen.__init__
+
+    @functools.wraps(popen)
+    def tag_and_start(process: Any, *args: Any, **options: Any) -> None:
+        task = current_task.get()
+        env = os.environ if options.get("env") is None else options["env"]
+        passes_env_by_position = len(args) > 10
+        if task and env.get("http_proxy") == proxy and not passes_env_by_position:
+            source = probe.sources.stack()
+            tag = " ".join([task.name, *(str(line) for _, line in source)])
+            probe.tell("tagged", tag=tag, source=source)
+            tagged = proxy.replace("//", f"//{tag.encode().hex()}:task@")
+            options["env"] = {**env, "http_proxy": tagged, "https_proxy": tagged}
+        popen(process, *args, **options)
+
+    subprocess.Popen.__init__ = tag_and_start
