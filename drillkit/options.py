@@ -1,17 +1,16 @@
 """What a caller can ask of a drill."""
 
 import secrets
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from drillkit.plan.faults import can_strike
 from drillkit.plan.trials import DEFAULT_KILLS
-from drillkit.records.history import Trial
+from drillkit.records.errors import SetupError
 from drillkit.records.points import Point
 from drillkit.runtimes.deadline import usable_cores
-from drillkit.scenario.schema import Project
-from drillkit.scenario.templates import expand
+from drillkit.scenario.schema import Scenario
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,22 +51,32 @@ class Options:
     """For a replay: the boundary of a hot swap."""
     draw: int = 0
     """For a replay: which of the repeats."""
+    keep_workspace: Path | None = None
+    """For a replay: where to copy the trial's folders after each life."""
+    show_output: bool = False
+    """For a replay: tell the listener what each life prints."""
 
     @property
     def is_replay(self) -> bool:
         return bool(self.only or self.swap_at)
 
 
-def replay_command(project: Project, runtime: str, drill: Options, trial: Trial) -> str:
-    """With absolute paths, so that it works from any folder. The seed gives the hash seeds."""
-    options = ["--runtime", runtime, "--seed", str(drill.seed)]
-    options += [word for point in trial.kills for word in ("--kill", point)]
-    if trial.swap:
-        options += ["--swap-at", trial.hot_at[0]] if trial.hot_at else ["--swap"]
-        options += ["--repeat", str(drill.repeat), "--draw", str(trial.draw)] * (drill.repeat > 1)
-    options += ["--offline"] * drill.offline
-    if project.file:
-        return shlex.join(["drillkit", "replay", str(project.file), *options])
-    command = [expand(word, str) for word in project.scenario.target.command or ()]
-    folder = ["--folder", str(project.folder)]
-    return shlex.join(["drillkit", "replay", *options, *folder, "--", *command])
+def check_options(scenario: Scenario, options: Options) -> None:
+    asked = {"--repeat": options.repeat > 1, "--swap": options.swap, "--swap-at": options.swap_at}
+    if not scenario.swap and (flags := [flag for flag, is_set in asked.items() if is_set]):
+        raise SetupError(f"{flags[0]} needs a scenario with `swap:`")
+    if scenario.audit.gates and not options.audit:
+        raise SetupError("--no-audit would leave out what the scenario's `audit:` fails on")
+    if options.swap_at and scenario.swap and scenario.swap.changes_build:
+        raise SetupError("a new build cannot take over a running process; use --kill with --swap")
+    for point in options.only:
+        if not point.fault:
+            continue
+        if options.swap or len(options.only) > 1:
+            raise SetupError(
+                f"{point.name} has a fault, and so takes no other --kill and no --swap"
+            )
+        if reason := scenario.cannot_deliver(point.fault):
+            raise SetupError(reason)
+        if not can_strike(point.fault, point):
+            raise SetupError(f"{point.fault} cannot strike at {point.anchor.name}")

@@ -1,4 +1,4 @@
-"""Puts the parts of an audit together, and gives its verdict."""
+"""Puts the parts of an audit together."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -11,8 +11,8 @@ from drillkit.records.audit import Audit, Gap, Remark, RemarkKind
 from drillkit.records.history import History
 from drillkit.records.study import Study
 from drillkit.records.swaps import SwapMap
-from drillkit.records.verdicts import Doubt, Verdict
-from drillkit.records.wording import count, listing
+from drillkit.records.verdicts import UNDECIDED, Doubt
+from drillkit.records.wording import listing
 from drillkit.scenario.audit import WHOLE_STATE
 from drillkit.scenario.schema import Scenario
 
@@ -44,8 +44,7 @@ def conclude(seen: Observations, scenario: Scenario, swap: SwapMap | None, **hea
         everything = Gap(kinds=tuple(RemarkKind), reason=seen.obstacle)
         return Audit(
             scenario=scenario.name,
-            verdict=Verdict.INCONCLUSIVE,
-            reason=f"The state was not audited: {seen.obstacle}.",
+            **UNDECIDED,
             gaps=(everything,),
             doubts=(*seen.doubts, *_gate_doubts(scenario, [everything])),
             **heading,
@@ -64,12 +63,10 @@ def conclude(seen: Observations, scenario: Scenario, swap: SwapMap | None, **hea
     ]
     remarks = _ranked(found, scenario)
     doubts = (*seen.doubts, *_gate_doubts(scenario, gaps), *_idle_budgets(study, scenario))
-    verdict, reason = _verdict(remarks, gaps, doubts)
     has_reads = bool(history.trial.study and history.trial.study.mode == "reads")
     return Audit(
         scenario=scenario.name,
-        verdict=verdict,
-        reason=reason,
+        **UNDECIDED,
         is_audited=True,
         remarks=remarks,
         gaps=gaps,
@@ -141,15 +138,3 @@ def _notes(history: History, study: Study, scenario: Scenario, has_reads: bool) 
             f"Nothing read {listing(names, 12)} by name. {listing(nodes)} took all of the state at "
             "once, which would hide a field that has no use."
         )
-
-
-def _verdict(
-    remarks: Sequence[Remark], gaps: Sequence[Gap], doubts: Sequence[Doubt]
-) -> tuple[Verdict, str]:
-    found = count(len(remarks), "remark") if remarks else "No remark"
-    found += " on what was audited" * bool(gaps)
-    if failing := sum(each.fails_gate for each in remarks):
-        return Verdict.FAIL, f"{found}, of which the scenario forbids {failing}."
-    if doubts:
-        return Verdict.INCONCLUSIVE, f"{found}, but the audit cannot vouch for this pipeline."
-    return Verdict.PASS, found + (", and the scenario forbids none." if remarks else ".")

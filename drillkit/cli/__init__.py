@@ -1,4 +1,4 @@
-"""The command line. Commands import the engine only when they run, so that --help is quick."""
+"""The command line. Commands import the rest only when they run, so that --help is quick."""
 
 import gc
 
@@ -13,10 +13,12 @@ from drillkit.cli.history import history, report
 from drillkit.cli.onboarding import doctor, init, schema
 from drillkit.cli.run import replay, run
 from drillkit.cli.schedule import schedule, scheduled
+from drillkit.cli.verbosity import verbose_option
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="drillkit")
+@verbose_option
 def main() -> None:
     """Kill an agent pipeline, resume it, and check that it finishes as if nothing had happened.
 
@@ -26,5 +28,14 @@ def main() -> None:
 
 
 _DRILLS = (run, replay, audit, gate, scheduled, demo)
-for command in (*_DRILLS, init, doctor, schema, schedule, history, report, guard, clean):
+for command in (
+    *map(verbose_option, (*_DRILLS, init)),
+    doctor,
+    schema,
+    schedule,
+    history,
+    report,
+    guard,
+    clean,
+):
     main.add_command(command)

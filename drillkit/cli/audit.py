@@ -22,17 +22,11 @@ from drillkit.cli import drilling, exits, flags
 )
 @flags.cold_option
 @flags.offline_option
-def audit(scenario: Path | None, out: Path | None, **choices: Any) -> None:
+def audit(scenario: Path | None, **choices: Any) -> None:
     """Find faults in the design of a pipeline's state, with no kill."""
     with exits.errors_as_exit_status():
-        from drillkit.drill.steps.audit import run_audit
-        from drillkit.report.files import write_reports
-        from drillkit.report.progress import showing_progress
-        from drillkit.report.terminal import Terminal
+        from drillkit import api
 
-        project = drilling.chosen_project(scenario, Path.cwd())
-        options = drilling.options_for(project.scenario.name, out, choices)
-        with showing_progress() as listen:
-            found = run_audit(project, options, listen)
-        Terminal().close_with_audit(found, write_reports(options.out, found))
+        chosen = drilling.chosen_scenario(scenario, Path.cwd())
+        found = drilling.on_screen(api.audit, chosen, **choices)
     sys.exit(found.verdict.exit_status)

@@ -35,6 +35,7 @@ def _require_langgraph() -> None:
 def demo(out: Path | None, **choices: Any) -> None:
     """Drill a refund pipeline that pays twice, then its repaired twin."""
     with exits.errors_as_exit_status():
+        from drillkit import api
         from drillkit.scenario.load import load_project
         from drillkit.store.folder import ResultFolder, new_folder_for
 
@@ -45,7 +46,7 @@ def demo(out: Path | None, **choices: Any) -> None:
             ResultFolder(out / twin).forget_earlier_drill()
         for twin in _TWINS:
             project = load_project(_example() / f"{twin}.yaml").with_target(python=sys.executable)
-            verdicts.append(drilling.drill_and_report(project, out / twin, **choices).verdict)
+            verdicts.append(drilling.on_screen(api.run, project, out=out / twin, **choices).verdict)
             click.echo()
     if verdicts != ["fail", "pass"]:
         click.echo(

@@ -1,17 +1,12 @@
 """`drillkit gate`."""
 
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from drillkit.cli import drilling, exits, flags
-
-if TYPE_CHECKING:
-    from drillkit.records.events import Listener
-    from drillkit.records.gate import Gate
 
 paths_argument = click.argument(
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
@@ -38,51 +33,16 @@ policy_option = click.option(
 @flags.seed_option
 @flags.drill_options
 @flags.history_option
-def gate(
-    paths: tuple[Path, ...],
-    junit: Path | None,
-    summary: Path | None,
-    sarif: Path | None,
-    policy: Path | None,
-    since: Path | None,
-    **choices: Any,
-) -> None:
+def gate(paths: tuple[Path, ...], **choices: Any) -> None:
     """Drill every scenario under the paths, and give one verdict."""
     with exits.errors_as_exit_status():
-        for file in filter(None, (junit, summary, sarif)):
-            # An earlier pass must not stay there if this gate cannot run.
+        for file in filter(None, map(choices.get, ("junit", "summary", "sarif"))):
+            # The API does so too, but Ctrl-C may come while it is imported.
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text("")
+        drilling.refuse_all_with_kills(choices)
 
-        from drillkit.gate.gate import Terms, run_gate
-        from drillkit.report.files import write_reports
-        from drillkit.store.folder import JUNIT, SARIF, SUMMARY
+        from drillkit import api
 
-        choices = drilling.with_history(choices)
-        options = drilling.options_for("gate", choices.pop("out"), choices)
-
-        def report(concluded: "Gate") -> None:
-            write_reports(options.out, concluded)
-            for name, file in ((JUNIT, junit), (SUMMARY, summary), (SARIF, sarif)):
-                if file:
-                    file.write_bytes((options.out / name).read_bytes())
-
-        terms = Terms(paths, policy, since)
-        concluded = on_screen(lambda listen: run_gate(terms, options, listen, report), options.out)
+        concluded = drilling.on_screen(api.gate, paths, **choices)
     sys.exit(concluded.exit_status)
-
-
-def on_screen(run: Callable[["Listener"], "Gate"], out: Path) -> "Gate":
-    """Shows a gate's progress, and then its closing screen, also after Ctrl-C."""
-    from drillkit.gate.gate import GateInterrupted
-    from drillkit.report.progress import showing_progress
-    from drillkit.report.terminal import Terminal
-    from drillkit.store.folder import REPORT
-
-    try:
-        with showing_progress() as listen:
-            concluded = run(listen)
-    except GateInterrupted as stop:
-        concluded = stop.gate
-    Terminal().close_with_gate(concluded, out.resolve() / REPORT)
-    return concluded

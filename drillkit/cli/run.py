@@ -30,21 +30,19 @@ def run(scenario: Path | None, **choices: Any) -> None:
     """Drill a pipeline: kill it at each point, resume it, and compare."""
     if choices["continues"] and not choices["out"]:
         raise click.UsageError("--continue needs --out, with the folder of the unfinished drill.")
+    drilling.refuse_all_with_kills(choices)
     with exits.errors_as_exit_status():
-        from drillkit.drill.stopping import Interrupted
-        from drillkit.store.folder import ResultFolder, new_folder_for
+        from drillkit import api
+        from drillkit.store.folder import DEFAULT_HISTORY
 
-        project = drilling.chosen_project(scenario, Path.cwd())
-        choices = drilling.with_history(choices)
-        out = choices["out"] = choices["out"] or new_folder_for(project.scenario.name)
-        if choices["continues"] and choices["seed"] is None:
-            choices["seed"] = (progress := ResultFolder(out).load_progress()) and progress.seed
         try:
-            results = drilling.drill_and_report(project, **choices)
-        except Interrupted:
-            history = ["--history", str(choices["history"])] * bool(choices["history"])
-            options = shlex.join(["--continue", "--out", str(out), *history])
-            click.echo(f"To go on, run the same command with: {options}")
+            chosen = drilling.chosen_scenario(scenario, Path.cwd())
+            results = drilling.on_screen(api.run, chosen, **choices)
+        except api.Interrupted as stop:
+            history = choices["history"] or (None if choices["out"] else DEFAULT_HISTORY)
+            options = ["--out", str(choices["out"] or stop.results.folder)]
+            options += ["--history", str(history)] * bool(history)
+            click.echo(f"To go on, run the same command with: --continue {shlex.join(options)}")
             raise
     sys.exit(results.verdict.exit_status)
 
@@ -53,8 +51,7 @@ def run(scenario: Path | None, **choices: Any) -> None:
 @flags.scenario_argument
 @click.option(
     "--kill",
-    "only",
-    type=Point.parse,
+    type=lambda name: Point.parse(name).name,
     metavar="POINT",
     multiple=True,
     help="Where to kill. A second one kills the resume.",
@@ -73,12 +70,21 @@ def run(scenario: Path | None, **choices: Any) -> None:
     default=".",
     help="The folder that COMMAND runs in a copy of.",
 )
+@click.option(
+    "--keep-workspace",
+    type=flags.FOLDER,
+    help="Copy the trial's folders here after each life. They are not redacted.",
+)
+@click.option("--show-output", is_flag=True, help="Show what each life prints, as it comes.")
 def replay(scenario: Path | None, folder: Path, **choices: Any) -> None:
     """Run one trial again, as a finding prints it."""
-    if bool(choices["only"]) == bool(choices["swap_at"]):
+    if bool(choices["kill"]) == bool(choices["swap_at"]):
         raise click.UsageError("Give either --kill or --swap-at.")
     with exits.errors_as_exit_status():
-        results = drilling.drill_and_report(
-            drilling.chosen_project(scenario, folder), cold=True, **choices
-        )
+        from drillkit import api
+
+        chosen = drilling.chosen_scenario(scenario, folder)
+        results = drilling.on_screen(api.replay, chosen, **choices)
+        if kept := choices["keep_workspace"]:
+            click.echo(f"Kept      {kept.resolve()}")
     sys.exit(results.verdict.exit_status)

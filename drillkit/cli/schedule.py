@@ -1,6 +1,5 @@
 """`drillkit schedule`, and the `drillkit scheduled` that it has a scheduler run."""
 
-import functools
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ import click
 from click.core import ParameterSource
 
 from drillkit.cli import drilling, exits, flags
-from drillkit.cli.gate import on_screen, paths_argument, policy_option
+from drillkit.cli.gate import paths_argument, policy_option
 from drillkit.records.errors import SetupError
 
 if TYPE_CHECKING:
@@ -82,6 +81,7 @@ def scheduled(
     with exits.errors_as_exit_status():
         import dotenv
 
+        from drillkit.choices import GateChoices, options_from
         from drillkit.gate.gate import Terms
         from drillkit.gate.scheduled import Overlap, Schedule, run_scheduled
         from drillkit.gate.webhook import Webhook
@@ -91,10 +91,10 @@ def scheduled(
                 dotenv.load_dotenv(stream=stream, interpolate=False)
         hook = Webhook(webhook) if webhook else None
         plan = Schedule(name or _name_for(paths), cron, reports, keep, hook)
-        options = drilling.options_for(plan.name, plan.next_folder(), choices)
+        drilling.refuse_all_with_kills(choices)
+        options = options_from(choices | {"out": plan.next_folder()}, GateChoices, plan.name)
         try:
-            run = functools.partial(run_scheduled, plan, Terms(paths, policy), options)
-            concluded = on_screen(run, options.out)
+            concluded = drilling.on_screen(run_scheduled, plan, Terms(paths, policy), options)
         except Overlap as overlap:
             click.echo(f"Skipped: {overlap}.", err=True)
             sys.exit(exits.INCONCLUSIVE)
@@ -138,7 +138,7 @@ def schedule(form: str, out: Path | None, image: str | None, install: str, **giv
             raise SetupError(f"there is no scenario under {', '.join(map(str, paths))}")
         if policy := given["policy"] or usual_policy():
             load_policy(policy)
-        drilling.most_kills(given)
+        drilling.refuse_all_with_kills(given)
         variables = {x for file in files for x in load_project(file).scenario.callers_variables}
         job = Job(
             name=given["name"] or _name_for(paths),

@@ -10,6 +10,7 @@ from drillkit.ownership.names import new_name
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.limits import MAX_FILES
 from drillkit.records.progress import INTERRUPTED, Progress
+from drillkit.records.results import Results
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import RESULTS, ResultFolder
@@ -52,6 +53,12 @@ async def begin(session: Session, unfinished: Progress | None) -> None:
         session.listen(PhaseStarted("Checking the unfinished drill", 1))
         await session.earlier.admit(session.run_unstored)
         session.listen(RunFinished())
+
+
+def furthest(stopped: Results, folder: ResultFolder) -> Results:
+    """An earlier stop of the same drill may have got further than this one."""
+    earlier = [folder.load_results()] if (folder.path / RESULTS).exists() else []
+    return max([stopped, *earlier], key=lambda results: len(results.trials))
 
 
 def _changed_since(progress: Progress, project: Project, out: Path) -> list[str]:

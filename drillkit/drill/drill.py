@@ -1,23 +1,32 @@
-"""One drill, from its options to its stored results, however it ends."""
+"""One drill, from top to bottom. `_take_the_steps` is its outline."""
 
+import time
 from collections.abc import Callable
-from datetime import UTC, datetime
 
-from drillkit.drill.continuing import begin, unfinished_drill
+from drillkit.drill import continuing
+from drillkit.drill.judging.kill_comparator import KillComparator
+from drillkit.drill.judging.swap_comparator import SwapComparator
+from drillkit.drill.judging.trials import Trials
 from drillkit.drill.opening import in_session
-from drillkit.drill.phases import Phases, nothing_yet
+from drillkit.drill.results import SoFar, results_of, results_when_stopped
 from drillkit.drill.session import Session
+from drillkit.drill.steps.audit import audit_with
+from drillkit.drill.steps.baselines import Baselines
+from drillkit.drill.steps.faults import FaultTrials
+from drillkit.drill.steps.kills import run_kills
+from drillkit.drill.steps.swaps import Swaps
 from drillkit.drill.stopping import Interrupted, as_partial
+from drillkit.judge.doubts import NO_POINT
 from drillkit.judge.swap.chart import contract
-from drillkit.options import Options
-from drillkit.plan.faults import can_strike
-from drillkit.records.errors import SetupError
+from drillkit.options import Options, check_options
+from drillkit.plan.points import find_points
+from drillkit.plan.priorities import Priorities, within_tool_calls
 from drillkit.records.events import Listener
 from drillkit.records.results import Results
 from drillkit.redact import OutputRedactor
-from drillkit.scenario.schema import Project, Scenario
+from drillkit.scenario.schema import Project
 from drillkit.store.database import Database
-from drillkit.store.folder import RESULTS, ResultFolder
+from drillkit.store.folder import ResultFolder
 from drillkit.store.logbook import Logbook
 
 
@@ -31,32 +40,29 @@ def run_drill(
 
     Until `report` has returned, the drill counts as unfinished. Ctrl-C raises `Interrupted`.
     """
-    folder, opened = ResultFolder(options.out), datetime.now(UTC)
-    if not (unfinished := unfinished_drill(options) if options.continues else None):
+    folder = ResultFolder(options.out)
+    if not (unfinished := continuing.unfinished_drill(options) if options.continues else None):
         folder.forget_earlier_drill()
-    _check(project.scenario, options)
+    check_options(project.scenario, options)
     logbook = Logbook(Database(options.history)) if options.history else None
-    phases = None
+    so_far = SoFar(project, options)
 
     async def work(session: Session) -> Results:
-        nonlocal phases
+        so_far.session = session
         if not options.is_replay:
-            await begin(session, unfinished)
-        phases = Phases(session, opened)
-        return await phases.run()
+            await continuing.begin(session, unfinished)
+        await _take_the_steps(session, so_far, logbook)
+        return results_of(session, so_far)
 
     try:
         results = in_session(project, options, listen, work)
     except KeyboardInterrupt:
-        so_far = phases.so_far() if phases else nothing_yet(project, options, opened)
-        results = as_partial(OutputRedactor(project).conclusion(so_far))
-        if unfinished and (folder.path / RESULTS).exists():  # An earlier stop may have got further.
-            earlier = folder.load_results()
-            results = as_partial(earlier) if len(earlier.trials) > len(results.trials) else results
+        results = OutputRedactor(project).conclusion(results_when_stopped(so_far))
+        results = as_partial(continuing.furthest(results, folder) if unfinished else results)
         folder.create()
         folder.save_results(results)
         report(results)
-        raise Interrupted(results) from None
+        raise Interrupted(results.stored_in(options.out)) from None
     if logbook:
         folder.save_results(results)  # in case the history cannot be written
         results = results.model_copy(update={"past": logbook.add(results, options.out)})
@@ -67,25 +73,93 @@ def run_drill(
         folder.save_contract(contract(results))
     report(results)
     folder.mark_finished()
-    return results
+    return results.stored_in(options.out)
 
 
-def _check(scenario: Scenario, options: Options) -> None:
-    asked = {"--repeat": options.repeat > 1, "--swap": options.swap, "--swap-at": options.swap_at}
-    if not scenario.swap and (flags := [flag for flag, is_set in asked.items() if is_set]):
-        raise SetupError(f"{flags[0]} needs a scenario with `swap:`")
-    if scenario.audit.gates and not options.audit:
-        raise SetupError("--no-audit would leave out what the scenario's `audit:` fails on")
-    if options.swap_at and scenario.swap and scenario.swap.changes_build:
-        raise SetupError("a new build cannot take over a running process; use --kill with --swap")
-    for point in options.only:
-        if not point.fault:
-            continue
-        if options.swap or len(options.only) > 1:
-            raise SetupError(
-                f"{point.name} has a fault, and so takes no other --kill and no --swap"
-            )
-        if reason := scenario.cannot_deliver(point.fault):
-            raise SetupError(reason)
-        if not can_strike(point.fault, point):
-            raise SetupError(f"{point.fault} cannot strike at {point.anchor.name}")
+async def _take_the_steps(session: Session, so_far: SoFar, logbook: Logbook | None) -> None:
+    # Runs with no kill show what to expect, and where a kill can land.
+    so_far.sides.append(baselines := Baselines(session))
+    if not (expectation := await baselines.take()):
+        so_far.stopped_by = baselines.doubts
+        return
+    so_far.comparator = comparator = KillComparator(session, baselines, expectation)
+    so_far.points = find_points(baselines.histories)
+
+    # A trial at each point: kills first, then faults, then swaps. Each is judged as it ends.
+    if not so_far.points:
+        so_far.stopped_by = [NO_POINT]
+    elif not expectation.is_reconciled:
+        so_far.stopped_by = expectation.doubts
+    else:
+        # A later step gets half of a budget, or a long list of kills would leave it none.
+        deadline = _halfway_to(session.deadline) if _wants_swaps(session) else session.deadline
+        so_far.rounds.append(kills := Trials(session, comparator, deadline))
+        await _kill_and_inflict_faults(session, so_far, kills, logbook)
+        if _wants_swaps(session) and not _fails_fast(so_far):
+            await _swap(session, so_far, kills)
+
+    # The audit looks at the design of the state, with no kill.
+    if _wants_an_audit(session) and not _fails_fast(so_far):
+        chart = so_far.swaps.chart if so_far.swaps else None
+        so_far.audit = await audit_with(session, comparator.expectation, chart, travels=False)
+
+
+async def _kill_and_inflict_faults(
+    session: Session, so_far: SoFar, trials: Trials, logbook: Logbook | None
+) -> None:
+    scenario, options = session.project.scenario, session.options
+    baselines = so_far.sides[0].histories
+    priorities = Priorities(
+        logbook.witnesses(scenario.name) if logbook else (),
+        logbook.failed_points(scenario.name) if logbook else (),
+        within_tool_calls(baselines),
+    )
+    faults, deadline = FaultTrials(session, trials, baselines), trials.deadline
+    if options.only and options.only[0].fault:
+        await faults.replay(options.only[0])
+    elif options.is_replay or not scenario.faults.chosen:
+        await run_kills(session, trials, so_far.points, priorities)
+    else:
+        trials.deadline = _halfway_to(deadline)
+        await run_kills(session, trials, so_far.points, priorities)
+        trials.deadline = deadline
+        await faults.run(so_far.points, priorities)
+    so_far.notes += faults.notes
+
+
+async def _swap(session: Session, so_far: SoFar, kills: Trials) -> None:
+    """The plain kills are the swaps' controls."""
+    so_far.sides.append(
+        new := Baselines(session, "Baselines on the new side", "-new", swap="alone")
+    )
+    if not await new.take():
+        so_far.stopped_by = new.doubts
+        return
+    comparator = SwapComparator(session, *so_far.sides)
+    so_far.swaps = swaps = Swaps(session, comparator, session.deadline)
+    so_far.rounds.append(swaps.trials)
+    if comparator.sides.new.is_reconciled:
+        await swaps.run([each for each in kills.judgements if not each.result.fault])
+    else:
+        so_far.stopped_by = comparator.sides.new.doubts
+
+
+def _wants_swaps(session: Session) -> bool:
+    options = session.options
+    return bool(
+        session.project.scenario.swap and (options.swap or options.swap_at or not options.only)
+    )
+
+
+def _wants_an_audit(session: Session) -> bool:
+    """A drill that is out of time leaves it out, unless the verdict depends on it."""
+    is_late = time.monotonic() > session.deadline and not session.project.scenario.audit.gates
+    return session.options.audit and not (session.options.is_replay or is_late)
+
+
+def _fails_fast(so_far: SoFar) -> bool:
+    return so_far.options.fail_fast and any(trials.has_failed for trials in so_far.rounds)
+
+
+def _halfway_to(deadline: float) -> float:
+    return (time.monotonic() + deadline) / 2

@@ -1,6 +1,5 @@
 """Opens a session on this machine or on a cluster, and clears it away after the work."""
 
-import asyncio
 import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
@@ -10,11 +9,13 @@ from typing import TypeVar
 from drillkit.drill.session import Session
 from drillkit.options import Options
 from drillkit.records.errors import SetupError
-from drillkit.records.events import DrillStarted, Listener
+from drillkit.records.events import DrillStarted, Event, Listener, PhaseStarted, RunFinished
+from drillkit.records.log import log
+from drillkit.records.wording import count
 from drillkit.redact import OutputRedactor
 from drillkit.runtimes.extras import how_to_add
 from drillkit.scenario.schema import Project
-from drillkit.workers.ctrl_c import stopping_in_order
+from drillkit.workers.ctrl_c import run_to_its_end, stopping_in_order
 from drillkit.workers.pool_setup import open_local_pool
 from drillkit.workers.runner import Runner
 
@@ -27,29 +28,40 @@ def in_session(
     started, key = datetime.now(UTC), secrets.token_bytes(32)
     redactor = OutputRedactor(project, key)
 
+    def tell(event: Event) -> None:
+        _log(event)
+        listen(event)
+
     async def main() -> T:
-        async with _open_runner(project, options, key) as runner:
-            session = Session(project, options, runner, listen, redactor, started)
-            session.folder.create()
-            runtime = redactor.conclusion(f"{runner.runtime} ({runner.reason})")
-            listen(DrillStarted(project.scenario.name, session.command, options.seed, runtime))
-            return await work(session)
-
-    async def stoppably() -> T:
         with stopping_in_order():
-            return await main()
+            async with _open_runner(project, options, key, tell) as runner:
+                session = Session(project, options, runner, tell, redactor, started)
+                session.folder.create()
+                runtime = redactor.conclusion(f"{runner.runtime} ({runner.reason})")
+                tell(DrillStarted(project.scenario.name, session.command, options.seed, runtime))
+                return await work(session)
 
-    with redactor.errors():
-        return redactor.conclusion(asyncio.run(stoppably()))
+    with redactor.errors(), redactor.logs():
+        return redactor.conclusion(run_to_its_end(main()))
 
 
 def _open_runner(
-    project: Project, options: Options, key: bytes
+    project: Project, options: Options, key: bytes, listen: Listener
 ) -> AbstractAsyncContextManager[Runner]:
     if not options.scheduler:
-        return open_local_pool(project, options, key)
+        return open_local_pool(project, options, key, listen)
     try:
         from drillkit.workers.cluster import open_cluster
     except ModuleNotFoundError:
         raise SetupError(f"--scheduler needs {how_to_add('dask')}") from None
     return open_cluster(project, options, key)
+
+
+def _log(event: Event) -> None:
+    match event:
+        case DrillStarted(scenario, command, seed, runtime):
+            log.info("Drilling %s (%s) with seed %d; runtime %s", scenario, command, seed, runtime)
+        case PhaseStarted(title, runs):
+            log.info("%s: %s", title, count(runs, "run"))
+        case RunFinished(result) if result:
+            log.info("%s, %s: %s", result.name, result.title, result.verdict)

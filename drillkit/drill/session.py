@@ -14,6 +14,7 @@ from drillkit.options import Options
 from drillkit.plan import trials as plan
 from drillkit.records.events import Listener, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
+from drillkit.records.log import log
 from drillkit.redact import OutputRedactor
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import ResultFolder
@@ -36,14 +37,13 @@ class Session:
         started: datetime,
     ) -> None:
         self.project, self.options, self.runner, self.listen = project, options, runner, listen
-        self._redactor, self.started = redactor, started
+        self.redactor, self.started = redactor, started
         self.command = redactor.command(project.scenario.target.title)
         spent = (datetime.now(UTC) - started).total_seconds()
         self.deadline = time.monotonic() - spent + (options.budget or math.inf)
         self.folder = ResultFolder(options.out)
         self.earlier = EarlierRuns(self.folder, project.scenario)
         self.seeds = plan.hash_seeds(options.seed)
-        self.cold_because: str | None = None
         self._checks = Checks(project, redactor.text)
         self._numbers = itertools.count(1)
         self._slowest_seconds: float | None = None
@@ -55,10 +55,11 @@ class Session:
         slowest = self._slowest_seconds
         return BASELINE_LIMIT_SECONDS if slowest is None else 5 * slowest + 10
 
-    def redact(self, quoted: str) -> str:
-        """What a finding quotes: its replay line, or the user's code."""
-        is_a_replay = quoted.startswith("drillkit replay ")
-        return self._redactor.command(quoted) if is_a_replay else self._redactor.source(quoted)
+    @property
+    def heading(self) -> dict[str, Any]:
+        """The fields of results and of an audit that say which run this was."""
+        run = {"seed": self.options.seed, "runtime": self.runner.runtime}
+        return run | {"command": self.command, "started": self.started}
 
     def allow_for(self, baseline_seconds: float) -> None:
         self._slowest_seconds = max(baseline_seconds, self._slowest_seconds or 0)
@@ -73,8 +74,7 @@ class Session:
 
     async def run(self, trial: Trial, cold: bool = False, time_factor: int = 1) -> History:
         """`time_factor` multiplies the time limit."""
-        cold = cold or bool(self.cold_because)
-        if history := self.earlier.take(trial, cold or self.options.cold):
+        if history := self.earlier.take(trial, cold or not self.runner.forking.is_on):
             await asyncio.sleep(0)  # Or Ctrl-C would wait for all of them to be judged.
             return history
         history = self.earlier.with_earlier_digests(
@@ -85,10 +85,12 @@ class Session:
 
     async def run_unstored(self, trial: Trial, cold: bool = False, time_factor: int = 1) -> History:
         limit_seconds = time_factor * self.limit_seconds
-        trial = self._redactor.for_the_probe(trial)
-        history = await self.runner.run(trial, limit_seconds, cold or self.options.cold)
+        trial = self.redactor.for_the_probe(trial)
+        history = await self.runner.run(trial, limit_seconds, cold)
+        manner = "warm" if history.warm else "cold"
+        log.info("%s ran %s in %.2f s", history.trial.name, manner, history.seconds)
         if trial.name.startswith("baseline-1"):
-            self._redactor.note(history)
+            self.redactor.note(history)
         with stopping_at_once():
             return self._checks.applied_to(history)
 

@@ -1,9 +1,9 @@
 """What a drill has to show when it is stopped half way."""
 
+from drillkit.drill import verdict
 from drillkit.records.progress import INTERRUPTED
 from drillkit.records.results import Results
-from drillkit.records.verdicts import Doubt, Verdict
-from drillkit.records.wording import count
+from drillkit.records.verdicts import Doubt
 
 UNCHECKED_DAMAGE = Doubt(
     code="unchecked-damage",
@@ -21,12 +21,5 @@ class Interrupted(KeyboardInterrupt):
 
 
 def as_partial(results: Results) -> Results:
-    so_far = f", with {count(len(results.findings), 'finding')} so far" * bool(results.findings)
-    tried = count(len(results.trials), "trial")
-    return results.model_copy(
-        update={
-            "verdict": Verdict.INCONCLUSIVE,
-            "reason": f"The drill was interrupted after {tried}{so_far}.",
-            "doubts": (_STOPPED, *(x for x in results.doubts if x != _STOPPED)),
-        }
-    )
+    doubts = (_STOPPED, *(each for each in results.doubts if each != _STOPPED))
+    return verdict.of_drill(results.model_copy(update={"doubts": doubts}))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import logging
 from pathlib import Path
 
 from drillkit.drill.drill import run_drill
@@ -13,6 +12,7 @@ from drillkit.options import Options
 from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Entry
+from drillkit.records.log import log
 from drillkit.records.results import Results
 from drillkit.redact import without_secrets
 from drillkit.scenario.load import load_project
@@ -50,7 +50,7 @@ class Drills:
         except (SetupError, OSError) as error:
             self.entries[file] = _not_drilled(file, alias, project, str(error))
         except Exception as error:
-            logging.getLogger("drillkit").exception("while drilling %s", file)
+            log.exception("while drilling %s", file)
             reason = f"drillkit itself failed with {type(error).__name__}."
             self.entries[file] = _not_drilled(file, alias, project, reason)
 

@@ -60,7 +60,7 @@ def run_gate(
     def published(gate: Gate) -> Gate:
         folder.save_gate(gate)
         report(gate)
-        return gate
+        return gate.stored_in(options.out)
 
     try:
         run.drill_all()

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from drillkit.judge.summary import cannot_vouch, restarts
-from drillkit.records.gate import Concern, Entry, Status, WaiverUse
+from drillkit.drill.verdict import under_policy
+from drillkit.records.gate import Concern, Entry, WaiverUse
 from drillkit.records.reach import Reach
 from drillkit.records.results import Results
-from drillkit.records.verdicts import NO_KILL
 from drillkit.records.wording import count, listing, share
 from drillkit.report.covers import covers
 from drillkit.scenario.policy import Limits, Policy, Waiver
@@ -34,13 +33,11 @@ class Rules:
             ),
             *_breaches(results, limits or self.policy.limits_for(results.scenario)),
         ]
-        status, reason = _verdict(results, concerns)
-        if concerns:  # Without any, the reason is the drill's own, which says so.
-            reason = f"{reason} {restarts(results.trials)}".strip()
+        verdict, reason = under_policy(results, concerns)
         return Entry(
             scenario=results.scenario,
             file=file,
-            status=status,
+            status=verdict.value,
             reason=reason,
             folder=folder,
             seconds=results.seconds,
@@ -151,22 +148,3 @@ def _gaps(reach: Reach, least: float) -> Iterator[str]:
     for noun, names in (("node", reach.nodes), ("tool", reach.tools)):
         if names.share < least:
             yield f"it missed {count(len(names.missed), noun)} ({listing(names.missed, 8)})"
-
-
-def _verdict(results: Results, concerns: Sequence[Concern]) -> tuple[Status, str]:
-    if failing := [each.title for each in concerns if not each.excuse]:
-        more = f", and {len(failing) - 1} more" if failing[1:] else ""
-        return "fail", f"It has {failing[0]}{more}."
-    if not concerns:
-        return results.verdict.value, results.reason
-    # A failing drill has doubts of its own, which an excuse must not hide.
-    if results.doubts:
-        return "inconclusive", cannot_vouch("the rest", results.doubts)
-    if not any(trial.is_settled for trial in results.trials):
-        return "inconclusive", NO_KILL
-    excuses = listing(sorted({each.excuse or "" for each in concerns})).replace(" and ", " or ")
-    trials = count(len(results.trials), "trial")
-    return (
-        "pass",
-        f"{trials} showed only what is {excuses}: {listing([x.title for x in concerns])}.",
-    )

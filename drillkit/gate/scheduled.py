@@ -51,7 +51,7 @@ class Schedule:
         return new_folder_for("run", self.folder)
 
 
-def run_scheduled(schedule: Schedule, terms: Terms, options: Options, listen: Listener) -> Gate:
+def run_scheduled(schedule: Schedule, terms: Terms, options: Options, progress: Listener) -> Gate:
     """`options.out` is the schedule's next folder."""
     with contextlib.ExitStack() as stack:
         with _telling_failure(schedule):
@@ -61,7 +61,7 @@ def run_scheduled(schedule: Schedule, terms: Terms, options: Options, listen: Li
             timetable.begin(schedule.name, schedule.cron.text, datetime.now(UTC))
             terms = dataclasses.replace(terms, untried_first=True)
             options = dataclasses.replace(options, history=database.file)
-            gate = run_gate(terms, options, listen, functools.partial(write_reports, options.out))
+            gate = run_gate(terms, options, progress, functools.partial(write_reports, options.out))
             if gate.entries and all(entry.status != "error" for entry in gate.entries):
                 due = schedule.cron.next_after(datetime.now(UTC))
                 timetable.finish(schedule.name, due, gate.seconds)

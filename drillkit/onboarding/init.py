@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from drillkit.judge import summary
 from drillkit.judge.baseline import health
+from drillkit.judge.doubts import NO_POINT
 from drillkit.onboarding import servers, variables
 from drillkit.onboarding.code import Candidate, Code
 from drillkit.onboarding.draft import Draft
@@ -110,7 +110,7 @@ class _Mender:
         doubts = self._doubts(history)
         declare_effects(self._draft, history, is_whole=not doubts)
         if not (doubts or history.last.points):
-            return [summary.NO_POINT]
+            return [NO_POINT]
         return doubts
 
     def _run_until_through(self, **env: str) -> History:

@@ -1,5 +1,6 @@
 """The name on all that a drill makes. It tells which process made it."""
 
+import functools
 import hashlib
 import os
 import re
@@ -46,6 +47,7 @@ def is_abandoned(name: str) -> bool:
     return False
 
 
+@functools.cache
 def _this_place() -> str:
     """Containers and machines may share an engine, a folder or a database server."""
     namespace = Path("/proc/self/ns/pid")

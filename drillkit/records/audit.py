@@ -4,7 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
-from drillkit.records.base import Record
+from drillkit.records.base import Conclusion, Record
 from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.records.wording import listing
 
@@ -112,7 +112,7 @@ class Readiness(Record):
     evidence: str
 
 
-class Audit(Record):
+class Audit(Conclusion):
     format: Literal[1] = 1
     scenario: str
     verdict: Verdict

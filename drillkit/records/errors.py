@@ -1,9 +1,22 @@
+import contextlib
+from collections.abc import Iterator
+
+
 class SetupError(Exception):
     """The drill cannot run as asked. The message is for the user, and the exit status is 2."""
 
 
 class MissingImage(SetupError):
     pass
+
+
+@contextlib.contextmanager
+def as_setup_errors() -> Iterator[None]:
+    """What the machine refuses, such as a file or a port, is no fault of drillkit's."""
+    try:
+        yield
+    except OSError as error:
+        raise SetupError(str(error)) from error
 
 
 def missing_image(name: str) -> MissingImage:

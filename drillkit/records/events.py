@@ -1,4 +1,4 @@
-"""What the engine tells whoever listens while a drill runs."""
+"""What a drill tells whoever listens while it runs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,5 +27,23 @@ class RunFinished:
     """None for a run with no kill."""
 
 
-Event = DrillStarted | PhaseStarted | RunFinished
+@dataclass(frozen=True)
+class LifeStarted:
+    """This and `LifePrinted` come only from a replay that shows its output."""
+
+    trial: str
+    life: int
+    """From 1."""
+
+
+@dataclass(frozen=True)
+class LifePrinted:
+    trial: str
+    life: int
+    stream: str
+    """stdout or stderr."""
+    line: str
+
+
+Event = DrillStarted | PhaseStarted | RunFinished | LifeStarted | LifePrinted
 Listener = Callable[[Event], None]

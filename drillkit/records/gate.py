@@ -3,7 +3,7 @@
 from datetime import date, datetime
 from typing import Literal
 
-from drillkit.records.base import Record
+from drillkit.records.base import Conclusion, Record
 from drillkit.records.past import Standing
 from drillkit.records.source import Stack
 
@@ -63,7 +63,7 @@ class WaiverUse(Record):
     state: Literal["expired", "unused", "used"]
 
 
-class Gate(Record):
+class Gate(Conclusion):
     format: Literal[1] = 1
     status: Status
     reason: str
@@ -75,6 +75,10 @@ class Gate(Record):
     """Worst first."""
     waivers: tuple[WaiverUse, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Status:
+        return self.status
 
     @property
     def exit_status(self) -> int:

@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from drillkit.records.audit import Audit
-from drillkit.records.base import Record
+from drillkit.records.base import Conclusion, Record
 from drillkit.records.faults import Fault
 from drillkit.records.past import Past
 from drillkit.records.points import Point
@@ -185,7 +185,7 @@ def points_tried(trials: Iterable[TrialResult]) -> set[str]:
     return {x.kills[0] for x in trials if x.kills_landed and not (x.swap or x.fault)}
 
 
-class Results(Record):
+class Results(Conclusion):
     format: Literal[1] = 1
     scenario: str
     verdict: Verdict

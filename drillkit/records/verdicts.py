@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Any
 
 from drillkit.records.base import Record
 
@@ -30,4 +31,5 @@ class Doubt(Record):
     stopped_the_drill: bool = False
 
 
-NO_KILL = "No kill landed, so nothing was tested."
+UNDECIDED: dict[str, Any] = {"verdict": Verdict.INCONCLUSIVE, "reason": ""}
+"""What results and audits are made with, until `drill/verdict.py` has seen them."""

@@ -48,3 +48,8 @@ def size(number: int) -> str:
 def share(fraction: float) -> str:
     """Rounded down, so that only all of something is 100%."""
     return f"{int(fraction * 100 + 1e-9)}%"
+
+
+def encodable(text: str) -> str:
+    """JSON and file names can carry lone surrogates, which UTF-8 cannot."""
+    return text.encode(errors="backslashreplace").decode()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.probe.core import label
+from drillkit.records.wording import encodable
 from drillkit.redact.encodings import Edit, rewritten
 from drillkit.redact.literals import any_of
 from drillkit.redact.signs import in_text
@@ -46,7 +47,7 @@ class Names:
             return [Edit(*x.span(), f"redacted-{self._secrets.index(x[0]) + 1}-") for x in found]
 
         if name not in self._done:
-            self._done[name] = rewritten(name, find).encode(errors="backslashreplace").decode()
+            self._done[name] = encodable(rewritten(name, find))
         return self._done[name]
 
     def revealed(self, point: str) -> str:

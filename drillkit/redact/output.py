@@ -1,6 +1,7 @@
 """Redacts what a drill says beside its histories: commands, messages, results and errors."""
 
 import contextlib
+import logging
 import os
 import re
 import shlex
@@ -10,6 +11,7 @@ from typing import TypeVar
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
+from drillkit.records.log import log
 from drillkit.redact.declared import secrets_of
 from drillkit.redact.marks import ids_in
 from drillkit.redact.names import Names, is_a_word
@@ -71,6 +73,18 @@ class OutputRedactor:
         """Its history has the names hidden again."""
         fields = dict.fromkeys(("kills", "pause_at", "hot_at", "before"), self._names.revealed)
         return changed(trial, lambda value: value, fields)
+
+    @contextlib.contextmanager
+    def logs(self) -> Iterator[None]:
+        def redact(record: logging.LogRecord) -> bool:
+            record.msg, record.args = self._of_literals.text(record.getMessage()), None
+            return True
+
+        log.addFilter(redact)
+        try:
+            yield
+        finally:
+            log.removeFilter(redact)
 
     @contextlib.contextmanager
     def errors(self) -> Iterator[None]:

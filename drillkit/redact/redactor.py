@@ -9,6 +9,7 @@ from typing import Self
 from pydantic import JsonValue
 
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
+from drillkit.records.wording import encodable
 from drillkit.redact import signs
 from drillkit.redact.encodings import Edit, applied, rewritten
 from drillkit.redact.literals import any_of
@@ -38,8 +39,7 @@ class Redactor:
 
     def text(self, text: str) -> str:
         if (clean := self._done.get(text)) is None:
-            # JSON can carry lone surrogates.
-            clean = rewritten(text, self._find).encode(errors="backslashreplace").decode()
+            clean = encodable(rewritten(text, self._find))
             self._done[text] = clean
         return clean
 

@@ -7,7 +7,15 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
-from drillkit.records.events import DrillStarted, Event, Listener, PhaseStarted, RunFinished
+from drillkit.records.events import (
+    DrillStarted,
+    Event,
+    LifePrinted,
+    LifeStarted,
+    Listener,
+    PhaseStarted,
+    RunFinished,
+)
 from drillkit.records.wording import count
 from drillkit.report.text import printable
 
@@ -40,6 +48,10 @@ def showing_progress() -> Iterator[Listener]:
                 failed = 0
                 say(f"{event.title}: {count(event.runs, 'run')}")
                 progress.reset(bar, total=event.runs, description=event.title, failed="")
+            case LifeStarted():
+                say(f"{event.trial}, life {event.life}", "bold")
+            case LifePrinted():
+                say(f"  {event.life} {event.stream} | {event.line}")
             case RunFinished():
                 failed += bool(event.result and event.result.verdict == "fail")
                 progress.update(bar, advance=1, failed=f"{failed} failed" if failed else "")

@@ -1,6 +1,9 @@
 """A YAML file as plain data, with the line of every key."""
 
+import json
+import os
 import warnings
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,12 +22,14 @@ from drillkit.scenario.text_files import MAX_BYTES, read_text
 MAX_VALUES = 100_000
 MAX_DEPTH = 50
 _MAX_CHARACTERS = 10 * MAX_BYTES
+_A_MAPPING = "the scenario"
 _TOO_MUCH = f"a file may hold at most {MAX_VALUES:,} keys and values, nested {MAX_DEPTH} deep"
 
 
 @dataclass
 class Document:
-    file: Path
+    file: Path | None
+    """None for a mapping."""
     data: Any
     lines: dict[Location, int]
 
@@ -38,6 +43,11 @@ class Document:
                 break
         return self.lines.get(typed, 1)
 
+    def place_of(self, location: Location | None = None) -> str:
+        if not self.file:
+            return _A_MAPPING
+        return str(self.file) if location is None else f"{self.file}:{self.line_of(location)}"
+
     def without_anchors(self) -> Any:
         """Keys that start with x- are room for anchors."""
         if not isinstance(self.data, dict):
@@ -46,7 +56,28 @@ class Document:
 
 
 def read_document(file: Path, noun: str = "scenario") -> Document:
-    text, yaml = read_text(file, noun), YAML(typ="safe", pure=True)
+    return _parsed(read_text(file, noun), file)
+
+
+def document_of(keys: Mapping[str, object]) -> Document:
+    """By way of JSON, which is YAML too, so that it means what the same file would."""
+    try:
+        text = json.dumps(keys, ensure_ascii=False, default=_as_json)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise SetupError(f"{_A_MAPPING}: {error}") from None
+    return Document(None, _parsed(text, _A_MAPPING).data, {})
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    raise TypeError(f"a {type(value).__name__} cannot stand in a scenario")
+
+
+def _parsed(text: str, file: Path | str) -> Document:
+    yaml = YAML(typ="safe", pure=True)
     yaml.Composer = _BoundedComposer
     with warnings.catch_warnings(action="ignore"):  # of what YAML allows, as an anchor set twice
         try:
@@ -57,7 +88,7 @@ def read_document(file: Path, noun: str = "scenario") -> Document:
         except (YAMLError, AssertionError, KeyError, OverflowError, ValueError) as error:
             raise SetupError(f"{file}: this is not valid YAML: {error}") from None
         reader = _Reader(file, yaml)
-        return Document(file, root and reader.read(root, ()), reader.lines)
+        return Document(Path(file), root and reader.read(root, ()), reader.lines)
 
 
 class _BoundedComposer(Composer):
@@ -76,7 +107,7 @@ class _BoundedComposer(Composer):
 
 
 class _Reader:
-    def __init__(self, file: Path, yaml: YAML) -> None:
+    def __init__(self, file: Path | str, yaml: YAML) -> None:
         self._file, self._yaml = file, yaml
         self._values = self._characters = 0
         self.lines: dict[Location, int] = {}

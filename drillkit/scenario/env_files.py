@@ -2,11 +2,11 @@
 
 import functools
 import io
-import logging
 from collections.abc import Mapping
 from pathlib import Path
 
 from drillkit.records.errors import SetupError
+from drillkit.records.log import log
 from drillkit.scenario.text_files import MAX_BYTES, read_text
 
 _NOUN = "file of variables"
@@ -48,4 +48,4 @@ def _interpolated(value: str, above: Mapping[str, str]) -> list[str]:
 @functools.cache
 def _warn_once(message: str) -> None:
     """Not an error: the pipeline's own loader skips the line too."""
-    logging.getLogger(__name__).warning(message)
+    log.warning(message)

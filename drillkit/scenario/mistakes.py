@@ -36,12 +36,12 @@ class Mistake(NamedTuple):
 
 def refusal(document: Document, mistakes: Iterable[Mistake]) -> SetupError:
     def describe(mistake: Mistake) -> str:
-        place = ".".join(map(str, mistake.at)) or "the file"
-        return f"{document.file}:{document.line_of(mistake.at)}: {place}: {mistake.message}"
+        place = ".".join(map(str, mistake.at)) or ("the file" if document.file else "its top")
+        return f"{document.place_of(mistake.at)}: {place}: {mistake.message}"
 
     first = list(itertools.islice(mistakes, _MOST_SHOWN + 1))
     shown = sorted(first[:_MOST_SHOWN], key=lambda mistake: document.line_of(mistake.at))
-    more = [f"{document.file}: and more"] * (len(first) > _MOST_SHOWN)
+    more = [f"{document.place_of()}: and more"] * (len(first) > _MOST_SHOWN)
     return SetupError("\n".join([*map(describe, shown), *more]))
 
 

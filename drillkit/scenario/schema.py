@@ -121,12 +121,13 @@ def _serving(change: Change, new: bool) -> str | None:
 class Project(BaseModel):
     """A scenario, and where it came from."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
     scenario: Scenario
     folder: Path
     file: Path | None = None
-    """None for `drillkit run -- COMMAND`."""
+    """None for `drillkit run -- COMMAND`, and for a mapping that was given to the API."""
+    is_from_a_mapping: bool = False
 
     def with_target(self, **changes: object) -> "Project":
         target = self.scenario.target.model_copy(update=changes)

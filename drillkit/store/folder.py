@@ -24,6 +24,7 @@ AUDIT, REDUCERS = "audit.json", "reducers.html"
 GATE, JUNIT, SUMMARY, INDEX = "gate.json", "junit.xml", "summary.md", "index.html"
 SARIF = "drillkit.sarif"
 REPORTS, DATABASE = Path("reports"), "drillkit.db"
+DEFAULT_HISTORY = REPORTS / DATABASE
 HISTORIES, CASSETTES, PROGRESS = "histories", "cassettes", "unfinished-drill.json"
 _OWN_HISTORY = re.compile(r"(baseline|control|trial|study)-\d+.*\.json")
 
@@ -162,7 +163,7 @@ class ResultFolder:
         if path.is_file():
             with contextlib.suppress(SetupError):
                 return _load(Gate, path)
-            return _load(Results, path)
+            return _load(Audit, path) if path.name == AUDIT else _load(Results, path)
         kinds: dict[str, type[Gate | Results | Audit]] = {
             GATE: Gate,
             RESULTS: Results,

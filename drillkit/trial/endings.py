@@ -29,36 +29,39 @@ class End(NamedTuple):
 
 
 class LifeMonitor:
-    def __init__(self, life: RunningLife, journal: Journal, ledger: Ledger, limit: float) -> None:
+    def __init__(
+        self,
+        life: RunningLife,
+        journal: Journal,
+        ledger: Ledger,
+        limit: float,
+        must_end: Callable[[], object],
+    ) -> None:
         self.process, self.hold, self.was_struck = life, journal.hold, False
         self._journal, self._ledger, self._limit_seconds = journal, ledger, limit
         self._exited = asyncio.ensure_future(life.wait())
         self._client: Client | None = None
         self._work: list[asyncio.Task[JsonValue]] = []
         self._end: End | None = None
-        self._guards: list[asyncio.Task[None]] = []
+        self._guard = asyncio.create_task(self._kill_when(must_end))
 
     def drive(self, client: Client, port: int) -> None:
         """A server has done its job when its client has the outcome, and is then stopped."""
         self._client = client
         self._work = [asyncio.create_task(client.see_through(self.process.host, port, self))]
 
-    def kill_when(self, must_end: Callable[[], object]) -> None:
+    async def _kill_when(self, must_end: Callable[[], object]) -> None:
         """Also when `must_end` raises, which `end` then does."""
-
-        async def guard() -> None:
-            while not (await asyncio.wait([self._exited], timeout=_GUARD_SECONDS))[0]:
-                try:
-                    if must_end():
-                        await self.process.kill()
-                except Exception:
+        while not (await asyncio.wait([self._exited], timeout=_GUARD_SECONDS))[0]:
+            try:
+                if must_end():
                     await self.process.kill()
-                    raise
-
-        self._guards.append(asyncio.create_task(guard()))
+            except Exception:
+                await self.process.kill()
+                raise
 
     def close(self) -> None:
-        for each in (self._exited, *self._work, *self._guards):
+        for each in (self._exited, *self._work, self._guard):
             each.cancel()
 
     @property
@@ -91,7 +94,7 @@ class LifeMonitor:
         if was_running:
             await self.process.kill()
         exit_status = await self._exited
-        await asyncio.gather(*self._guards)
+        await self._guard
         if was_running and exit_status == -signal.SIGKILL:
             end = End(Ending.KILLED if is_a_kill or is_doomed else Ending.TIMED_OUT, exit_status)
         else:

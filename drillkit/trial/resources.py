@@ -7,6 +7,7 @@ from drillkit.llm.sources import Sources
 from drillkit.records.history import Trial
 from drillkit.scenario.schema import Project
 from drillkit.target.target import Target
+from drillkit.trial.inspection import Inspection
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,7 @@ class DrillResources:
     redaction_key: bytes
     secrets: list[str]
     sources: Sources
+    inspection: Inspection
 
     @property
     def project(self) -> Project:

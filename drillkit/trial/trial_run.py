@@ -1,7 +1,8 @@
-"""One trial in progress: starts its lives, and keeps what each of them did."""
+"""Starts the lives of one trial, and keeps what each of them did. A fault acts through this."""
 
 import asyncio
 import contextlib
+import functools
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Ending, Life, Trial
+from drillkit.records.log import log
 from drillkit.records.points import Point
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.warm import CannotFork
@@ -46,13 +48,21 @@ class SlotResources:
 
 
 class TrialRun:
-    def __init__(self, slot: SlotResources, trial: Trial, limit: float, start: Start) -> None:
-        self._slot, self._start = slot, start
+    def __init__(
+        self,
+        slot: SlotResources,
+        trial: Trial,
+        limit: float,
+        start: Start,
+        is_a_survey: bool = False,
+    ) -> None:
+        self.slot, self._start, self._is_a_survey = slot, start, is_a_survey
         self.trial, self.limit_seconds, self.ledger = trial, limit, Ledger(trial)
         self.scenario, self.backends = slot.resources.project.scenario, slot.stand_ins.site.backends
         self._leeway = _LEEWAY if trial.kills or trial.hot_at or trial.study else 1
         self.writers = Writers(slot.launcher.trial, slot.workspace.folder)
-        folders = slot.resources.template, slot.workspace.folder / WORK
+        self.work = slot.workspace.folder / WORK
+        folders = slot.resources.template, self.work
         self.interim = Interim(
             slot.stand_ins, self.ledger, self.writers, folders, slot.launcher.watched
         )
@@ -69,18 +79,11 @@ class TrialRun:
     def lives(self) -> list[Life]:
         return [self._lives[number] for number in sorted(self._lives)]
 
-    async def live(self, aim: Point | None = None, survey: bool = False) -> Life:
+    async def live(self, aim: Point | None = None) -> Life:
         """One life, to its end or to a kill at this point."""
-        async with self.life(Aim(aim) if aim else None, survey) as life:
+        async with self.life(Aim(aim) if aim else None) as life:
             await life.wait()
         return self.lives[-1]
-
-    async def live_with_pause(self, point: Point, seconds: float) -> None:
-        async with self.life(Aim(point, lives_on=True)) as life:
-            if await life.wait():
-                await asyncio.sleep(seconds)
-                life.hold.release()
-                await life.wait()
 
     async def kill_at(self, point: Point, survives: Collection[str] | None = None) -> bool:
         """Returns whether the kill landed, and then leaves what the next life is to find."""
@@ -90,7 +93,7 @@ class TrialRun:
 
     async def clear_up(self, survives: Collection[str] | None = None) -> None:
         survives = self.scenario.target.survives if survives is None else survives
-        await asyncio.to_thread(self._slot.workspace.after_kill, survives)
+        await asyncio.to_thread(self.slot.workspace.after_kill, survives)
 
     async def resume(self) -> None:
         await self.clear_up()
@@ -99,23 +102,24 @@ class TrialRun:
     def give_turn(self, life: LifeMonitor) -> None:
         """Of two lives, this is the one that acts now, and that a new process belongs to."""
         self.ledger.turn = number = self._numbers[life]
-        build = self._slot.resources.build_of(self.trial, number)
-        self._slot.launcher.write_settings(build, number, subfolder=self._subfolder(number))
+        build = self.slot.resources.build_of(self.trial, number)
+        self.slot.launcher.write_settings(build, number, subfolder=self._subfolder(number))
 
     @contextlib.asynccontextmanager
-    async def life(
-        self, aim: Aim | None = None, survey: bool = False
-    ) -> AsyncIterator[LifeMonitor]:
+    async def life(self, aim: Aim | None = None) -> AsyncIterator[LifeMonitor]:
         """It is killed if it outlasts the block. A life that another's block starts runs beside
         it, and both must be over when the inner block ends."""
-        slot, trial, number = self._slot, self.trial, len(self._numbers)
+        slot, trial, number = self.slot, self.trial, len(self._numbers)
         site, launcher, subfolder = slot.stand_ins.site, slot.launcher, self._subfolder(number)
         build = slot.resources.build_of(trial, number)
         (folder := slot.workspace.folder / LIFE / subfolder).mkdir(exist_ok=True)
         launcher.write_settings(
-            build, number, aim, survey, trial.study, subfolder, self._has_readings
+            build, number, aim, self._is_a_survey, trial.study, subfolder, self._has_readings
         )
         launch = launcher.launch(build, number, trial.hash_seeds[number], subfolder)
+        name = f"{trial.name}, life {number + 1}"
+        log.debug("%s starts, with hash seed %d", name, trial.hash_seeds[number])
+        inspection = slot.resources.inspection
         with Journal(folder, aim, self._leeway, number, self.writers) as journal:
             readings: AbstractAsyncContextManager[None] = contextlib.nullcontext()
             if self._has_readings:
@@ -124,10 +128,12 @@ class TrialRun:
             site.open_up(self.ledger, journal)
             try:
                 async with readings, self._start(launch) as process:
-                    monitor = LifeMonitor(process, journal, self.ledger, self.limit_seconds)
+                    must_end = functools.partial(self._excess, number, journal)
+                    monitor = LifeMonitor(
+                        process, journal, self.ledger, self.limit_seconds, must_end
+                    )
                     with contextlib.closing(monitor):
                         self._numbers[monitor] = number
-                        monitor.kill_when(lambda: self._excess(number, journal))
                         if self._client:
                             monitor.drive(self._client, int(slot.offers[OWN_PORT]))
                         yield monitor
@@ -149,6 +155,8 @@ class TrialRun:
         if excess:
             facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": excess}
         record = record.model_copy(update=facts)
+        log.debug("%s: %s, with status %s", name, record.ending, record.exit_status)
+        await asyncio.to_thread(inspection.keep, slot.workspace.folder, trial, number)
         slot.disk.check_after(record)
         self._keep(number, journal, record)
 
@@ -157,8 +165,8 @@ class TrialRun:
 
     def _excess(self, number: int, journal: Journal) -> str | None:
         """Why a life counts as hung. Raises SetupError for what is no fault of a resume's."""
-        self._slot.disk.check()
-        if failure := self._slot.stand_ins.site.failure:
+        self.slot.disk.check()
+        if failure := self.slot.stand_ins.site.failure:
             raise failure
         excess = self.ledger.excess(number, self._leeway) or journal.excess()
         if excess and self._leeway == 1:

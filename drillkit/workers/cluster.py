@@ -20,6 +20,7 @@ from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
 from drillkit.workers.fingerprint import fingerprint
+from drillkit.workers.forking import Forking
 from drillkit.workers.local_pool import LocalPool
 from drillkit.workers.pool_setup import open_local_pool
 from drillkit.workers.runner import Spending
@@ -34,21 +35,29 @@ _IDLE_SECONDS = 900  # A pool outlives a caller that was killed by no more than 
 
 class Cluster:
     def __init__(
-        self, client: Any, plugin: "_Pools", runtime: str, threads: int, drilled: str
+        self,
+        client: Any,
+        plugin: "_Pools",
+        runtime: str,
+        threads: int,
+        drilled: str,
+        forking: Forking,
     ) -> None:
         self._client, self._plugin, self.fingerprint = client, plugin, drilled
         self.runtime, self.reason = runtime, f"on the Dask cluster at {client.scheduler.address}"
         self.capacity = 2 * threads
-        self.cold_because: str | None = None
+        self.forking = forking
         self.spending = Spending(0, {})  # Workers only replay.
 
     async def run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:
+        cold = cold or not self.forking.is_on
         # Dask runs a lost worker's task again elsewhere, and one future gives one result.
         work = self._client.submit(
             _run_trial, self._plugin.name, trial, limit_seconds, cold, pure=False
         )
         history, cold_because = await _result(self._client, work)
-        self.cold_because = self.cold_because or cold_because
+        if cold_because:
+            self.forking.rule_out(cold_because)
         return History.model_validate_json(history)
 
 
@@ -79,7 +88,8 @@ async def open_cluster(
             raise SetupError(f"the cluster cannot take the drill ({error}); {advice}") from None
         stack.push_async_callback(_unregister, client, plugin.name)
         runtime = await _result(client, client.submit(_runtime, plugin.name, pure=False))
-        yield Cluster(client, plugin, runtime, sum((await client.nthreads()).values()), drilled)
+        threads = sum((await client.nthreads()).values())
+        yield Cluster(client, plugin, runtime, threads, drilled, Forking(not options.cold))
 
 
 async def _unregister(client: Any, name: str) -> None:
@@ -175,7 +185,8 @@ class _Pools(WorkerPlugin):
         self._running.add(asyncio.current_task())
         try:
             pool = await self.pool()
-            return (await pool.run(trial, limit, cold)).model_dump_json(), pool.cold_because
+            history = await pool.run(trial, limit, cold)
+            return history.model_dump_json(), pool.forking.ruled_out_because
         finally:
             self._running.discard(asyncio.current_task())
             if not self._running:

@@ -1,15 +1,47 @@
 """Ctrl-C during a drill. asyncio turns it into the cancellation of the drill's task."""
 
+import asyncio
 import contextlib
 import functools
 import signal
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _CLEARING_UP_SECONDS = 30
+
+
+def run_to_its_end(drill: Coroutine[Any, Any, T]) -> T:
+    """Where a loop is running already, as in a notebook, the drill gets a thread for its own."""
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:
+        return _run_in_a_thread(drill)
+    return asyncio.run(drill)
+
+
+def _run_in_a_thread(drill: Coroutine[Any, Any, T]) -> T:
+    task = (loop := asyncio.new_event_loop()).create_task(drill)
+
+    def run() -> None:
+        with asyncio.Runner(loop_factory=lambda: loop) as runner:
+            runner.run(asyncio.wait([task]))
+
+    with stopping_at_once(), ThreadPoolExecutor(1) as thread:
+        try:
+            thread.submit(run).result()
+        except KeyboardInterrupt:  # Only this thread gets it.
+            with contextlib.suppress(RuntimeError):  # The loop may just have closed.
+                loop.call_soon_threadsafe(task.cancel)
+            raise
+    return task.result()
 
 
 def stopping_in_order() -> AbstractContextManager[None]:

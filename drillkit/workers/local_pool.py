@@ -2,17 +2,18 @@
 
 import asyncio
 import itertools
-import sys
-from collections.abc import Sequence
 
+from drillkit.options import Options
+from drillkit.plan.trials import hash_seeds
 from drillkit.records.faults import Fault
 from drillkit.records.history import History, Trial
 from drillkit.runtimes.warm import CannotFork
 from drillkit.trial.resources import DrillResources
 from drillkit.workers.dispatch import Dispatcher
 from drillkit.workers.exclusive_lock import ExclusiveLock
+from drillkit.workers.forking import Forking
 from drillkit.workers.runner import Spending
-from drillkit.workers.slot import Preload, Slot
+from drillkit.workers.slot import Slot
 
 _QUICK_SECONDS = 0.5
 
@@ -25,20 +26,12 @@ class LocalPool:
         fingerprint: str,
         resources: DrillResources,
         slots: list[Slot],
-        seeds: Sequence[int],
+        options: Options,
     ) -> None:
-        self.runtime, self.reason, self.fingerprint, self._resources = (
-            runtime,
-            reason,
-            fingerprint,
-            resources,
-        )
-        self.cold_because = None if sys.platform == "linux" else "forking is safe only on Linux"
-        if not resources.has_probe:
-            self.cold_because = "the target has no probe"
-        self._slots, self._seeds = slots, seeds
+        self.runtime, self.reason, self.fingerprint = runtime, reason, fingerprint
+        self.forking = Forking.on_this_machine(not options.cold, resources.has_probe)
+        self._resources, self._slots, self._seeds = resources, slots, hash_seeds(options.seed)
         self._dispatcher = Dispatcher(slots)
-        self._preloads: dict[int, Preload] = {}
         self._surveying, self._exclusive = asyncio.Lock(), ExclusiveLock()
 
     @property
@@ -63,16 +56,16 @@ class LocalPool:
         builds = {self._resources.build_of(trial, life) for life in range(len(trial.hash_seeds))}
         for build in () if cold else sorted(builds):
             async with self._surveying:
-                if build not in self._preloads and not self.cold_because:
+                if self.forking.needs_a_survey(build):
                     history = await self._survey(trial, build, limit_seconds)
                     if history.trial == trial:
                         return history
-        preloads = {} if cold or self.cold_because else self._preloads
+        preloads = {} if cold else self.forking.preloads
         with self._dispatcher.slot_for(trial.hash_seeds[-1] if preloads else None) as slot:
             try:
                 history = await slot.run(trial, limit_seconds, preloads)
             except CannotFork as reason:
-                self.cold_because = str(reason)
+                self.forking.rule_out(str(reason))
                 history = await slot.run(trial, limit_seconds, {})
         self._dispatcher.trial_seconds = sum(life.seconds for life in history.lives)
         return history
@@ -82,22 +75,18 @@ class LocalPool:
         with self._dispatcher.slot_for(None) as slot:
             holding = asyncio.create_task(self._hold_parents())
             try:
-                history, found = await slot.survey(baseline, limit_seconds)
+                history = await slot.survey(baseline, limit_seconds, self.forking)
             finally:
                 await holding
         # A parent takes about as long as a cold life does to come to its graph.
         life = history.last
         ready = life.tasks[0].started if life.tasks else life.ended
         self._dispatcher.parent_seconds = ready - life.started
-        if isinstance(found, str):
-            self.cold_because = found
-        else:
-            self._preloads[build] = found
         return history
 
     async def _hold_parents(self) -> None:
         """The survey leaves the other cores idle, so the first parents' containers start then."""
-        if not self._preloads and self._resources.builds[0].surely_loads_the_probe:
+        if not self.forking.preloads and self._resources.builds[0].surely_loads_the_probe:
             first, *others = self._seeds
             for slot, seed in zip(itertools.cycle(self._slots), others):
                 await slot.hold_parents(first, seed)

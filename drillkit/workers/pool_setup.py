@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from drillkit.llm.sources import Sources
 from drillkit.options import Options
 from drillkit.ownership.claim import Claim, open_claim
 from drillkit.ownership.names import MEMORY
-from drillkit.plan.trials import hash_seeds
 from drillkit.records.errors import SetupError
+from drillkit.records.events import Listener
 from drillkit.redact import Redactor, secrets_of
 from drillkit.redact.encodings import spellings
 from drillkit.redact.names import Names
@@ -28,6 +28,7 @@ from drillkit.services.stand_ins import StandIns
 from drillkit.store.folder import CASSETTES
 from drillkit.target.probe_folder import unpack_probe
 from drillkit.target.target import Target
+from drillkit.trial.inspection import Inspection
 from drillkit.trial.resources import DrillResources
 from drillkit.workers.ctrl_c import stopping_at_once
 from drillkit.workers.fingerprint import fingerprint
@@ -41,9 +42,11 @@ _THREADS_PER_SLOT = 12  # Each container keeps one waiting on the engine, and a 
 
 @contextlib.asynccontextmanager
 async def open_local_pool(
-    project: Project, options: Options, redaction_key: bytes
+    project: Project, options: Options, redaction_key: bytes, listen: Listener = lambda _: None
 ) -> AsyncIterator[LocalPool]:
     scenario, jobs, secrets = project.scenario, options.jobs, secrets_of(project)
+    redact = Redactor(redaction_key, secrets, {}).text
+    inspection = Inspection(options.keep_workspace, listen if options.show_output else None, redact)
     sides = (False, True) if scenario.swap and scenario.swap.changes_build else (False,)
     if options.runtime == "process" and any(scenario.target_for(x).has_image for x in sides):
         raise SetupError("a target with an image cannot run under --runtime process")
@@ -58,11 +61,11 @@ async def open_local_pool(
         stack.callback(claim.clear_the_engine)
         asyncio.get_running_loop().set_default_executor(threads)
         sources = await stack.enter_async_context(
-            contextlib.aclosing(_sources(project, options, redaction_key, secrets))
+            contextlib.aclosing(_sources(project, options, secrets, redact))
         )
         sources.load(scenario)
         resources = DrillResources(
-            builds, claim.folder / "template", redaction_key, secrets, sources
+            builds, claim.folder / "template", redaction_key, secrets, sources, inspection
         )
         with stopping_at_once():
             _take_template(resources, skip=[claim.folder, options.out.resolve()])
@@ -71,7 +74,7 @@ async def open_local_pool(
             open_backends(project, resources.template, claim)
         )
         runtime, reason, slots = await _SlotOpener(stack, resources, claim, backends).open(options)
-        yield LocalPool(runtime, reason, drilled, resources, slots, hash_seeds(options.seed))
+        yield LocalPool(runtime, reason, drilled, resources, slots, options)
 
 
 def _take_template(resources: DrillResources, skip: list[Path]) -> None:
@@ -84,11 +87,12 @@ def _take_template(resources: DrillResources, skip: list[Path]) -> None:
         take_template(Selection.of(resources.project), resources.template, skip)
 
 
-def _sources(project: Project, options: Options, key: bytes, secrets: list[str]) -> Sources:
+def _sources(
+    project: Project, options: Options, secrets: list[str], redact: Callable[[str], str]
+) -> Sources:
     offline = "the drill runs with --offline" if options.offline else None
     if options.scheduler:
         offline = "a Dask cluster only replays cassettes, which a local drill records"
-    redact = Redactor(key, secrets, {}).text
     # An answer is recorded with placeholders for these, so that it can be given again as it was.
     spelled = [x for each in secrets if len(each) >= SHORTEST_SECRET for x in spellings(each)]
     return Sources(project.folder, options.out / CASSETTES, spelled, offline, redact=redact)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from drillkit.records.history import History, Trial
+from drillkit.workers.forking import Forking
 
 
 class Spending(NamedTuple):
@@ -19,8 +20,7 @@ class Runner(Protocol):
     """Why this runtime."""
     fingerprint: str
     """Of all that it drills."""
-    cold_because: str | None
-    """Set once it has found that lives cannot be forked."""
+    forking: Forking
 
     @property
     def capacity(self) -> int:
@@ -29,4 +29,5 @@ class Runner(Protocol):
     @property
     def spending(self) -> Spending: ...
 
-    async def run(self, trial: Trial, limit_seconds: float, cold: bool) -> History: ...
+    async def run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:
+        """`cold` is for a run that must not be forked, even where others are."""

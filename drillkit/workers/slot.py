@@ -2,17 +2,11 @@
 
 import asyncio
 import contextlib
-import json
-import os
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
-from pydantic import JsonValue
-
-from drillkit.faults import FAULTS
-from drillkit.records.history import Attempt, History, Trial
-from drillkit.records.points import Point
-from drillkit.redact import redacted
+from drillkit.records.history import History, Trial
+from drillkit.records.log import log
 from drillkit.runtimes.base import Sandbox
 from drillkit.runtimes.warm import Forks
 from drillkit.scenario.target import OWN_PORT
@@ -20,16 +14,13 @@ from drillkit.services.stand_ins import StandIns
 from drillkit.target.target import Surroundings
 from drillkit.trial.launcher import SURVEY, Launcher, Listener
 from drillkit.trial.resources import DrillResources
+from drillkit.trial.trial import run_trial, wait_for_the_clock
 from drillkit.trial.trial_run import SlotResources, TrialRun
+from drillkit.workers.forking import Forking, Preload
 from drillkit.workspace.disk import Disk
-from drillkit.workspace.undeclared import Undeclared, ignored_tables
-from drillkit.workspace.workspace import HOME, LIFE, WORK, Workspace
+from drillkit.workspace.workspace import LIFE, WORK, Workspace
 
 _TRIAL = "trial"
-_LATE_SECONDS = 1.05  # so that a key made from the clock's seconds differs
-
-Preload = list[JsonValue]
-"""What a parent imports, as a survey found it."""
 
 
 class Slot:
@@ -77,112 +68,52 @@ class Slot:
         start = self._forks.start if preloads else self._sandbox.start
         run, has_turn = TrialRun(self._slot, trial, limit_seconds, start), True
 
-        async def wait_a_second() -> None:
-            """Lend the slot to other trials. A checkpoint may hold its addresses, so come back."""
+        async def lend_the_slot() -> None:
+            """Other trials use it meanwhile. A checkpoint may hold its addresses, so come back."""
             nonlocal has_turn
-            if not self._workspace.can_be_parked:
-                await asyncio.sleep(_LATE_SECONDS)
-                return
             parked = self._workspace.park()
             self._turn.release()
             has_turn = False
-            await asyncio.sleep(_LATE_SECONDS)
+            await wait_for_the_clock()
             has_turn = await self._turn.acquire()
             self._workspace.restore(parked)
 
         await self._turn.acquire()
-        async with contextlib.AsyncExitStack() as stack:
-            stack.enter_context(self._disk.blamed_if_full())
+        async with contextlib.AsyncExitStack() as clearing_up:
+            clearing_up.enter_context(self._disk.blamed_if_full())
             try:
                 if preloads:
                     await self._start_parents(run, preloads)
-                await asyncio.to_thread(self._workspace.create)
-                await stack.enter_async_context(self._stand_ins.trial(run.ledger, self._work))
-                if trial.fault:
-                    await FAULTS[trial.fault](run, trial.points[0])
-                elif trial.pause_at:
-                    await run.live_with_pause(Point.parse(trial.pause_at), trial.pause_seconds)
-                else:
-                    await self._live_through_kills(run, wait_a_second)
-                return await self._history(run, warm=bool(preloads))
+                wait = lend_the_slot if self._workspace.can_be_parked else wait_for_the_clock
+                history = await run_trial(run, clearing_up, wait)
+                return history.model_copy(update={"warm": bool(preloads)})
             finally:  # The next trial need not wait while a database is dropped.
                 if has_turn:
                     self._turn.release()
 
-    async def survey(self, trial: Trial, limit_seconds: float) -> tuple[History, Preload | str]:
-        """Run a baseline cold, and learn what to preload, or else why lives cannot be forked."""
-        run = TrialRun(self._slot, trial, limit_seconds, self._sandbox.start)
-        async with self._turn:
-            with self._disk.blamed_if_full():
-                await asyncio.to_thread(self._workspace.create)
-                async with self._stand_ins.trial(run.ledger, self._work):
-                    await run.live(survey=True)
-                    history = await self._history(run, warm=False)
-            return history, self._read_survey(self._resources.build_of(trial, 0))
+    async def survey(self, trial: Trial, limit_seconds: float, forking: Forking) -> History:
+        """Run a baseline cold, and let `forking` learn from it what a parent is to import."""
+        run = TrialRun(self._slot, trial, limit_seconds, self._sandbox.start, is_a_survey=True)
+        async with self._turn, contextlib.AsyncExitStack() as clearing_up:
+            clearing_up.enter_context(self._disk.blamed_if_full())
+            history = await run_trial(run, clearing_up)
+            build = self._resources.build_of(trial, 0)
+            commands = (self._launcher.launch(build, life, 1).argv for life in (0, 1))
+            own = self._resources.builds[build].own_packages
+            forking.learn(build, self._life_folder / SURVEY, commands, own)
+            return history
 
     async def hold_parents(self, first_seed: int, other_seed: int) -> None:
         """Start the parents for a baseline on `other_seed`, and for resumes on it."""
         for life, seed in ((0, other_seed), (0, first_seed), (1, other_seed)):
             await self._forks.hold(self._launcher.launch(0, life, seed))
 
-    def _read_survey(self, build: int) -> Preload | str:
-        file = self._life_folder / SURVEY
-        if not file.exists():
-            return "the target does not exit through Python's exit handlers"
-        found = json.loads(file.read_bytes())
-        first, again = (self._launcher.launch(build, life, 1).argv for life in (0, 1))
-        # A script's own interpreter stands before it, and an image finds the script on its PATH.
-        program, *arguments = found["argv"][-len(first) :]
-        is_same = os.path.basename(program) == os.path.basename(first[0]) and arguments == first[1:]
-        if not is_same or first[0] != again[0]:
-            return "the command does not start Python directly"
-        own = self._resources.builds[build].own_packages
-        return [x for x in found["steps"] if x[0] != "import" or x[1].partition(".")[0] not in own]
-
     async def _start_parents(self, run: TrialRun, preloads: Mapping[int, Preload]) -> None:
         for life, seed in enumerate(run.trial.hash_seeds):
             build = self._resources.build_of(run.trial, life)
             launch = self._launcher.launch(build, life, seed)
             if not self._forks.is_ready_for(launch):
+                log.debug("A parent imports the libraries, for hash seed %d", seed)
                 await asyncio.to_thread(self._workspace.create)
                 self._launcher.write_settings(build, life)
                 await self._forks.prepare(launch, preloads[build], run.limit_seconds)
-
-    async def _live_through_kills(self, run: TrialRun, wait: Callable[[], Awaitable[None]]) -> None:
-        for point in run.trial.points:
-            if not await run.kill_at(point):
-                return
-            if point.late:
-                await wait()
-        await run.live()
-
-    async def _history(self, run: TrialRun, warm: bool) -> History:
-        final = await self._stand_ins.final_effects(
-            run.ledger, self._resources.template, self._work
-        )
-        search = Undeclared(self._scenario, self._resources.template, self._workspace, run.writers)
-        undeclared = await asyncio.to_thread(search.find)
-        ignored = ignored_tables(self._scenario, run.ledger.commits)
-        raw = History(
-            trial=run.trial,
-            warm=warm,
-            lives=tuple(run.lives),
-            attempts=(*run.ledger.attempts, *(self._with_writer(x, run) for x in final)),
-            interim=tuple(run.interim.effects),
-            undeclared=tuple(undeclared.effects),
-            uncompared=(*undeclared.uncompared, *ignored, *run.interim.uncompared),
-            calls=tuple(run.ledger.calls),
-        )
-        aliases = {
-            str(self._inside / WORK): "${workspace}",
-            str(self._inside / HOME): "${home}",
-            str(self._inside): "${trial}",
-        }
-        resources = self._resources
-        return redacted(
-            raw, resources.redaction_key, resources.secrets, aliases | self._stand_ins.aliases
-        )
-
-    def _with_writer(self, effect: Attempt, run: TrialRun) -> Attempt:
-        folder = self._launcher.watched.get(effect.service)
-        return run.writers.stamped(effect, f"{folder}{effect.path}") if folder else effect

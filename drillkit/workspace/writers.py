@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from drillkit.records.history import Attempt
 from drillkit.records.source import Stack
+from drillkit.records.wording import encodable
 from drillkit.services.files import mode_text
 
 OWN_CODE, LOGGING, CHECKPOINTER, TEMPFILE = "own code", "logging", "a checkpointer", "tempfile"
@@ -38,7 +39,7 @@ class Writers:
         self._last[place] = write
 
     def of(self, place: str) -> Write | None:
-        return self._last.get(place.encode(errors="backslashreplace").decode())
+        return self._last.get(encodable(place))
 
     def stamped(self, effect: Attempt, place: str) -> Attempt:
         effect = self.with_true_mode(effect, place)

@@ -4,10 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 from histories import expect, history, post
 
-from drillkit.judge import summary
+from drillkit.drill import verdict
 from drillkit.judge.compare.damage import judge
 from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.records.results import Results
+from drillkit.records.verdicts import UNDECIDED
 
 HOSTILE = "=1+1 <script>window.hit=1</script><img src=x>[red]\x1b[2J\uffff | @all ``` [a](b)"
 REPLAY = "drillkit replay " + "/a/long/path" * 12
@@ -33,11 +34,8 @@ def drilled(fails=True, tried=POINTS, day=0, text="plain", **facts):
         for cases in group_by_cause(judgements)
     ]
     trials = [each.result for each in judgements]
-    verdict, reason = summary.verdict(findings, facts.get("doubts", ()), trials)
     usual = {
         "scenario": "test",
-        "verdict": verdict,
-        "reason": reason,
         "seed": 7,
         "runtime": "process",
         "command": "python x.py",
@@ -49,4 +47,5 @@ def drilled(fails=True, tried=POINTS, day=0, text="plain", **facts):
         "findings": findings,
         "trials": trials,
     }
-    return Results(**usual | facts)
+    results = Results(**UNDECIDED | usual | facts)
+    return results if "verdict" in facts else verdict.of_drill(results)

@@ -10,9 +10,9 @@ from typing import NamedTuple, Protocol
 from drillkit.drill import stopping
 from drillkit.drill.judging.suspicions import Suspicions
 from drillkit.drill.session import Session
-from drillkit.judge import summary
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.undeclared import UNDECLARED_WRITE
+from drillkit.judge.doubts import never_reached, passing_hang
 from drillkit.judge.explain.findings import Case, group_by_cause
 from drillkit.judge.judgement import Damage, Judgement
 from drillkit.records.events import PhaseStarted, RunFinished
@@ -132,7 +132,7 @@ class Trials:
                 break
         else:
             if always_reached:
-                self.doubts.append(summary.never_reached(trial, _TRIES[True]))
+                self.doubts.append(never_reached(trial, _TRIES[True]))
         self.has_failed |= bool(judgement.damage)
         follow_up(history, judgement)
         self._session.listen(RunFinished(judgement.result))
@@ -241,7 +241,7 @@ class Trials:
                 if damage.kind is not Kind.RESUME_HUNG or self.came_back.get(damage.group, True)
             ]
             if kept != each.damage:
-                self._judgements[name] = _with_less(each, kept, summary.passing_hang(each.result))
+                self._judgements[name] = _with_less(each, kept, passing_hang(each.result))
 
 
 def _with_less(judgement: Judgement, damage: list[Damage], doubt: Doubt) -> Judgement:

@@ -1,14 +1,13 @@
 """One audit: by itself, or at the end of a drill."""
 
-from typing import Any
-
 from drillkit.audit.conclusion import Observations, conclude
+from drillkit.drill import verdict
 from drillkit.drill.opening import in_session
 from drillkit.drill.session import Session
 from drillkit.drill.steps.baselines import Baselines
 from drillkit.drill.steps.studies import Studies
 from drillkit.judge.baseline.expectation import Expectation
-from drillkit.judge.summary import distinct
+from drillkit.judge.doubts import distinct
 from drillkit.options import Options
 from drillkit.records.audit import Audit
 from drillkit.records.events import Listener
@@ -31,7 +30,7 @@ async def audit_with(
 ) -> Audit:
     """`travels` holds where neither the caller nor the scenario says."""
     seen = await _observe(session, expectation, travels)
-    return conclude(seen, session.project.scenario, swap, **_heading(session))
+    return _concluded(session, seen, swap)
 
 
 async def _baselines_and_audit(session: Session) -> Audit:
@@ -41,7 +40,7 @@ async def _baselines_and_audit(session: Session) -> Audit:
     else:
         seen = Observations(obstacle="its run with no kill failed")
     seen.doubts += distinct(*baselines.doubts, stopped_by=() if expectation else baselines.doubts)
-    return conclude(seen, session.project.scenario, None, **_heading(session))
+    return _concluded(session, seen, None)
 
 
 async def _observe(session: Session, expectation: Expectation, travels: bool) -> Observations:
@@ -51,10 +50,5 @@ async def _observe(session: Session, expectation: Expectation, travels: bool) ->
     return await Studies(session, expectation).run(chosen or "refired-effect" in keys.gates)
 
 
-def _heading(session: Session) -> dict[str, Any]:
-    return {
-        "seed": session.options.seed,
-        "runtime": session.runner.runtime,
-        "command": session.command,
-        "started": session.started,
-    }
+def _concluded(session: Session, seen: Observations, swap: SwapMap | None) -> Audit:
+    return verdict.of_audit(conclude(seen, session.project.scenario, swap, **session.heading))

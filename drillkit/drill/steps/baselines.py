@@ -11,6 +11,7 @@ from drillkit.judge.baseline.expectation import Expectation
 from drillkit.records.events import Event, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.verdicts import Doubt
+from drillkit.workers.forking import UNLIKE_A_NEW_PROCESS
 
 _MOST_EXTRA_ROUNDS = 4
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.05, 60
@@ -44,7 +45,7 @@ class Baselines:
         pause.cancel()
         is_first_fork = not self.histories[0].warm and any(each.warm for each in others)
         if is_first_fork and not await self._forks_behave(others, seeds):
-            session.cold_because = "a forked run did not behave like a new process"
+            session.runner.forking.rule_out(UNLIKE_A_NEW_PROCESS)
             self._tell(PhaseStarted("Baselines again, cold", len(seeds) - 1))
             others = await self._run("baseline", seeds[1:])
         if not self._are_healthy(others):

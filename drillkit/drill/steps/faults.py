@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
-from drillkit.judge import summary
+from drillkit.judge.doubts import fault_untested
 from drillkit.judge.explain.notes import fault_left_out
 from drillkit.plan import faults as plan
 from drillkit.plan.points import Candidate
@@ -45,7 +45,7 @@ class FaultTrials:
         landed = {each.result.fault for each in trials.judgements if each.result.kills_landed}
         # Damage may have kept a fault from its points, but does not excuse one that has none.
         untested = [x for x in faults if x not in landed and not (trials.has_failed and chosen[x])]
-        trials.doubts += [summary.fault_untested(each, chosen[each]) for each in untested]
+        trials.doubts += [fault_untested(each, chosen[each]) for each in untested]
 
     def _choose(
         self, fault: Fault, points: Sequence[Candidate], priorities: Priorities

@@ -5,8 +5,8 @@ from collections import defaultdict
 from drillkit.drill.judging.swap_comparator import SwapComparator
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
-from drillkit.judge import summary
 from drillkit.judge.baseline.sampling import Culprit, culprit, rate
+from drillkit.judge.doubts import noise_unclear
 from drillkit.judge.judgement import Judgement
 from drillkit.judge.swap.examine import examine
 from drillkit.plan.swaps import Step
@@ -111,7 +111,7 @@ class Rates:
                 self._comparator.blamed.add(step)
             elif found is Culprit.UNCLEAR:
                 self._unclear.add(step)
-                self.doubts.append(summary.noise_unclear(step.name, *rates))
+                self.doubts.append(noise_unclear(step.name, *rates))
 
 
 def _role(judgement: Judgement) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from drillkit.drill.judging.swap_comparator import SwapComparator
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
 from drillkit.drill.steps.rates import Rates
-from drillkit.judge import summary
+from drillkit.judge.doubts import NO_SWAP
 from drillkit.judge.explain.notes import swap_notes
 from drillkit.judge.judgement import Judgement
 from drillkit.judge.swap import chart
@@ -44,7 +44,7 @@ class Swaps:
             *sides.old.doubts,
             *sides.new.doubts,
             *self._rates.doubts,
-            *([] if landed else [summary.NO_SWAP]),
+            *([] if landed else [NO_SWAP]),
         ]
 
     @property

@@ -9,7 +9,6 @@ from drilling import drillkit, write_project
 from histories import history, said
 
 from drillkit.gate.ruling import Rules
-from drillkit.judge import summary
 from drillkit.judge.judgement import conclude
 from drillkit.plan.points import Candidate
 from drillkit.plan.priorities import Priorities, within_tool_calls
@@ -122,8 +121,7 @@ def judged(second_run):
 
 def test_a_policy_fails_on_restarts_but_for_those_of_the_guard():
     def entry(trial, **policy):
-        verdict, reason = summary.verdict([], [], [trial])
-        results = drilled(False, trials=[trial], verdict=verdict, reason=reason)
+        results = drilled(False, trials=[trial])
         return Rules(Policy(**policy), date(2026, 1, 1)).entry(results, "scenario.yaml", "out")
 
     own, guards = judged(AGAIN), judged(run(guard_action="restart"))

@@ -1,0 +1,178 @@
+"""drillkit from Python. The command line is a thin layer over these functions.
+
+    from drillkit import api
+
+    results = api.run("scenario.yaml", runtime="process", kills=10, out="out")
+    assert results.verdict == "pass", results.findings[0].what
+
+Options are those of the command line, with `_` for `-`. Nothing here prints or exits: a verdict is
+returned, and what the command line ends with status 2 raises `SetupError`. Each function returns
+when its drill is over, also where an event loop is running.
+"""
+
+import dataclasses
+import functools
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Unpack
+
+from drillkit.choices import (
+    AuditChoices,
+    GateChoices,
+    PathLike,
+    ReplayChoices,
+    RunChoices,
+    options_from,
+)
+from drillkit.drill.drill import run_drill
+from drillkit.drill.steps.audit import run_audit
+from drillkit.drill.stopping import Interrupted
+from drillkit.gate.gate import GateInterrupted, Terms, run_gate
+from drillkit.options import Options
+from drillkit.records.audit import Audit
+from drillkit.records.errors import SetupError, as_setup_errors
+from drillkit.records.events import (
+    DrillStarted,
+    Event,
+    LifePrinted,
+    LifeStarted,
+    Listener,
+    PhaseStarted,
+    RunFinished,
+)
+from drillkit.records.gate import Gate
+from drillkit.records.points import Point
+from drillkit.records.results import Finding, Results, TrialResult
+from drillkit.records.verdicts import Doubt, Verdict
+from drillkit.report.files import write_reports
+from drillkit.scenario.load import load_project, project_for_mapping
+from drillkit.scenario.schema import Project
+from drillkit.store.folder import JUNIT, SARIF, SUMMARY, ResultFolder
+
+__all__ = [
+    "Audit", "Doubt", "DrillStarted", "Event", "Finding", "Gate", "GateInterrupted", "Interrupted",
+    "LifePrinted", "LifeStarted", "PhaseStarted", "Results", "RunFinished", "SetupError",
+    "TrialResult", "Verdict", "audit", "gate", "load", "replay", "run",
+]  # fmt: skip
+
+Scenario = PathLike | Mapping[str, object] | Project
+"""A scenario file, a folder with a scenario.yaml, or the keys of one."""
+
+
+@as_setup_errors()
+def run(
+    scenario: Scenario,
+    *,
+    folder: PathLike | None = None,
+    progress: Listener | None = None,
+    **options: Unpack[RunChoices],
+) -> Results:
+    """Kill a pipeline at each of its points, resume it, and compare. As `drillkit run`.
+
+    `folder` holds the pipeline of a scenario that is a mapping, and is by default the current one.
+    `progress` is called with each `Event`. Ctrl-C clears up, stores what was found so far, and
+    raises `Interrupted`, which has it as `results`.
+    """
+    project = _project(scenario, folder)
+    chosen = options_from(options, RunChoices, project.scenario.name)
+    if chosen.continues and options.get("seed") is None:
+        unfinished = ResultFolder(chosen.out).load_progress()
+        chosen = dataclasses.replace(chosen, seed=unfinished.seed if unfinished else chosen.seed)
+    return _drill(project, chosen, progress)
+
+
+@as_setup_errors()
+def replay(
+    scenario: Scenario,
+    *,
+    kill: str | Iterable[str] = (),
+    folder: PathLike | None = None,
+    progress: Listener | None = None,
+    **options: Unpack[ReplayChoices],
+) -> Results:
+    """Run one trial again, as `drillkit replay`. A second point in `kill` kills the resume."""
+    try:
+        only = tuple(map(Point.parse, [kill] if isinstance(kill, str) else kill))
+    except ValueError as error:
+        raise SetupError(str(error)) from None
+    if bool(only) == bool(options.get("swap_at")):
+        raise SetupError("give either kill or swap_at")
+    project = _project(scenario, folder)
+    chosen = options_from(options, ReplayChoices, project.scenario.name)
+    return _drill(project, dataclasses.replace(chosen, only=only, cold=True), progress)
+
+
+@as_setup_errors()
+def audit(
+    scenario: Scenario,
+    *,
+    folder: PathLike | None = None,
+    progress: Listener | None = None,
+    **options: Unpack[AuditChoices],
+) -> Audit:
+    """Find faults in the design of a pipeline's state, with no kill. As `drillkit audit`."""
+    project = _project(scenario, folder)
+    chosen = options_from(options, AuditChoices, project.scenario.name)
+    found = run_audit(project, chosen, progress or _unheard)
+    write_reports(chosen.out, found)
+    return found.stored_in(chosen.out)
+
+
+@as_setup_errors()
+def gate(
+    paths: PathLike | Iterable[PathLike],
+    *,
+    policy: PathLike | None = None,
+    since: PathLike | None = None,
+    junit: PathLike | None = None,
+    summary: PathLike | None = None,
+    sarif: PathLike | None = None,
+    progress: Listener | None = None,
+    **options: Unpack[GateChoices],
+) -> Gate:
+    """Drill every scenario under the paths, and give one verdict. As `drillkit gate`.
+
+    A scenario that cannot be drilled raises nothing, and is an entry with the status "error".
+    Ctrl-C raises `GateInterrupted`, which has what was found so far as `gate`.
+    """
+    copies = {x: Path(y) for x, y in ((JUNIT, junit), (SUMMARY, summary), (SARIF, sarif)) if y}
+    for file in copies.values():  # An earlier pass must not stay there if this gate cannot run.
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("")
+    chosen = options_from(options, GateChoices, "gate")
+
+    def report(concluded: Gate) -> None:
+        write_reports(chosen.out, concluded)
+        for name, file in copies.items():
+            file.write_bytes((chosen.out / name).read_bytes())
+
+    places = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(x) for x in paths]
+    terms = Terms(places, Path(policy) if policy else None, Path(since) if since else None)
+    return run_gate(terms, chosen, progress or _unheard, report)
+
+
+@as_setup_errors()
+def load(path: PathLike) -> Results | Gate | Audit:
+    """What a drill, a gate or an audit stored in a folder, also with an earlier release."""
+    place = Path(path)
+    if not (concluded := ResultFolder.load_from(place)):
+        raise SetupError(f"there are no results in {place}")
+    return concluded.stored_in(place.parent if place.is_file() else place)
+
+
+def _project(scenario: Scenario, folder: PathLike | None) -> Project:
+    if isinstance(scenario, Mapping):
+        return project_for_mapping(scenario, Path(folder or "."))
+    if folder:
+        raise SetupError("folder goes with a mapping; a scenario file runs in its own folder")
+    return scenario if isinstance(scenario, Project) else load_project(Path(scenario))
+
+
+def _drill(project: Project, options: Options, progress: Listener | None) -> Results:
+    report = functools.partial(write_reports, options.out)
+    return run_drill(project, options, progress or _unheard, report)
+
+
+def _unheard(event: Event) -> None:
+    pass

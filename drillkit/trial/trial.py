@@ -1,0 +1,99 @@
+"""One trial, from top to bottom: a fresh workspace, its lives and kills, and then its history."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Awaitable, Callable
+
+from drillkit.faults import FAULTS
+from drillkit.records.history import Attempt, History
+from drillkit.records.log import log
+from drillkit.records.points import Point
+from drillkit.redact import redacted
+from drillkit.trial.aim import Aim
+from drillkit.trial.trial_run import TrialRun
+from drillkit.workspace.undeclared import Undeclared, ignored_tables
+from drillkit.workspace.workspace import HOME, WORK
+
+_LATE_SECONDS = 1.05  # so that a key made from the clock's seconds differs
+
+Wait = Callable[[], Awaitable[None]]
+
+
+async def wait_for_the_clock() -> None:
+    await asyncio.sleep(_LATE_SECONDS)
+
+
+async def run_trial(
+    run: TrialRun, clearing_up: contextlib.AsyncExitStack, wait: Wait = wait_for_the_clock
+) -> History:
+    """What the stand-ins hold for the trial, such as a database, goes with `clearing_up`."""
+    trial, slot = run.trial, run.slot
+    log.debug("%s begins: %s", trial.name, trial.title or "no kill")
+
+    # The trial gets its own copy of the user's folder, and stand-ins that remember nothing.
+    await asyncio.to_thread(slot.workspace.create)
+    await clearing_up.enter_async_context(slot.stand_ins.trial(run.ledger, run.work))
+
+    # The target lives, dies and is resumed. All that it does to a stand-in goes into the ledger.
+    if trial.fault:
+        await FAULTS[trial.fault](run, trial.points[0])
+    elif trial.pause_at:
+        await _pause_and_go_on(run, Point.parse(trial.pause_at), trial.pause_seconds)
+    else:
+        await _kill_and_resume(run, wait)
+
+    # What it left in files and databases is read off, and the secrets are taken out.
+    history = _without_secrets(await _history_of(run), run)
+    for each in history.attempts if log.isEnabledFor(logging.DEBUG) else ():
+        request = f"{each.service} {each.method} {each.path}"
+        log.debug("%s: %s from %s: %s", trial.name, request, each.task, each.disposition)
+    return history
+
+
+async def _kill_and_resume(run: TrialRun, wait: Wait) -> None:
+    """A baseline has no points, and so only the last life."""
+    for point in run.trial.points:
+        if not await run.kill_at(point):
+            return
+        if point.late:
+            await wait()
+    await run.live()
+
+
+async def _pause_and_go_on(run: TrialRun, point: Point, seconds: float) -> None:
+    async with run.life(Aim(point, lives_on=True)) as life:
+        if await life.wait():
+            await asyncio.sleep(seconds)
+            life.hold.release()
+            await life.wait()
+
+
+async def _history_of(run: TrialRun) -> History:
+    slot, template = run.slot, run.slot.resources.template
+
+    def with_its_writer(effect: Attempt) -> Attempt:
+        folder = slot.launcher.watched.get(effect.service)
+        return run.writers.stamped(effect, f"{folder}{effect.path}") if folder else effect
+
+    final = await slot.stand_ins.final_effects(run.ledger, template, run.work)
+    search = Undeclared(run.scenario, template, slot.workspace, run.writers)
+    undeclared = await asyncio.to_thread(search.find)
+    ignored = ignored_tables(run.scenario, run.ledger.commits)
+    return History(
+        trial=run.trial,
+        lives=tuple(run.lives),
+        attempts=(*run.ledger.attempts, *map(with_its_writer, final)),
+        interim=tuple(run.interim.effects),
+        undeclared=tuple(undeclared.effects),
+        uncompared=(*undeclared.uncompared, *ignored, *run.interim.uncompared),
+        calls=tuple(run.ledger.calls),
+    )
+
+
+def _without_secrets(history: History, run: TrialRun) -> History:
+    """Paths and addresses get names too, so that a history is the same from any slot."""
+    resources, inside = run.slot.resources, run.slot.launcher.trial
+    paths = {inside / WORK: "${workspace}", inside / HOME: "${home}", inside: "${trial}"}
+    aliases = {str(path): name for path, name in paths.items()} | run.slot.stand_ins.aliases
+    return redacted(history, resources.redaction_key, resources.secrets, aliases)

@@ -1,0 +1,70 @@
+"""The one place that decides whether lives are warm, which is forked, or cold."""
+
+import json
+import os
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from drillkit.records.log import log
+
+UNLIKE_A_NEW_PROCESS = "a forked run did not behave like a new process"
+
+Preload = list[JsonValue]
+"""What a parent imports, as a survey of a cold run found it."""
+
+
+class Forking:
+    """Lives are forked unless the caller says no, or until something rules that out: the machine,
+    the survey, a parent or a fork that raises CannotFork, or the baselines."""
+
+    def __init__(self, is_wanted: bool) -> None:
+        self._is_wanted = is_wanted
+        self.ruled_out_because: str | None = None
+        self._preloads: dict[int, Preload] = {}
+
+    @classmethod
+    def on_this_machine(cls, is_wanted: bool, has_probe: bool) -> "Forking":
+        forking = cls(is_wanted)
+        if not has_probe:
+            forking.rule_out("the target has no probe")
+        elif sys.platform != "linux":
+            forking.rule_out("forking is safe only on Linux")
+        return forking
+
+    @property
+    def is_on(self) -> bool:
+        return self._is_wanted and not self.ruled_out_because
+
+    @property
+    def preloads(self) -> dict[int, Preload]:
+        """By build. Empty where lives run cold."""
+        return self._preloads if self.is_on else {}
+
+    def rule_out(self, reason: str) -> None:
+        if not self.ruled_out_because:
+            log.info("Lives run cold from here on, because %s", reason)
+            self.ruled_out_because = reason
+
+    def needs_a_survey(self, build: int) -> bool:
+        return self.is_on and build not in self._preloads
+
+    def learn(
+        self, build: int, survey: Path, commands: Iterable[Sequence[str]], own: Collection[str]
+    ) -> None:
+        """`commands` start the build and resume it, and `own` are its packages."""
+        if not survey.exists():
+            self.rule_out("the target does not exit through Python's exit handlers")
+            return
+        found, (first, again) = json.loads(survey.read_bytes()), commands
+        # A script's own interpreter stands before it, and an image finds the script on its PATH.
+        program, *arguments = found["argv"][-len(first) :]
+        is_same = os.path.basename(program) == os.path.basename(first[0]) and arguments == first[1:]
+        if not is_same or first[0] != again[0]:
+            self.rule_out("the command does not start Python directly")
+            return
+        self._preloads[build] = [
+            x for x in found["steps"] if x[0] != "import" or x[1].partition(".")[0] not in own
+        ]
