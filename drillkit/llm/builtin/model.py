@@ -6,8 +6,9 @@ import json
 import math
 import re
 from collections import Counter
+from collections.abc import Callable
 
-from pydantic import JsonValue
+from pydantic import JsonValue, ValidationError
 
 from drillkit.llm.builtin.chooser import Chooser
 from drillkit.llm.builtin.wording import HANDING_IN, sentence, suggests
@@ -24,22 +25,26 @@ _ANY_OBJECT = {"properties": {"answer": {"type": "string"}}}
 
 
 def answer(name: str, question: Question, chooser: Chooser) -> Answer:
-    def make(schema: Json, what: str) -> JsonValue:
+    def make(schema: Json, what: str, use: Callable[[JsonValue], Answer]) -> Answer:
         from drillkit.llm.builtin.instances import Unsatisfied, instance_of  # slow to import
 
         try:
-            return instance_of(schema, chooser, _is_late(question))
-        except Unsatisfied:
+            return use(instance_of(schema, chooser, _is_late(question)))
+        except (Unsatisfied, ValidationError):  # A schema can require a key that is not text.
             raise Unanswered(
                 f"the built-in stand-in (model {name}) found no value that fits the schema of "
                 f"{what}; give the model a script or an upstream"
             ) from None
 
     if tool := _next_tool(question):
-        arguments = make({"type": "object"} | tool.schema, f"the tool {tool.name}")
-        return Answer(calls=(Call(name=tool.name, arguments=arguments),))
+        return make(
+            {"type": "object"} | tool.schema,
+            f"the tool {tool.name}",
+            lambda value: Answer(calls=(Call(name=tool.name, arguments=value),)),
+        )
     if question.output_schema is not None:
-        return Answer(text=json.dumps(make(question.output_schema or _ANY_OBJECT, "the output")))
+        schema = question.output_schema or _ANY_OBJECT
+        return make(schema, "the output", lambda value: Answer(text=json.dumps(value)))
     return Answer(text=sentence(chooser))
 
 

@@ -163,6 +163,11 @@ def test_a_schema_that_it_cannot_meet_goes_unanswered(schema):
         output(an_object(value=schema))
 
 
+def test_a_tool_that_requires_a_key_which_is_not_text_goes_unanswered():
+    with pytest.raises(Unanswered, match="schema of the tool fill"):
+        ask(question("Go", tools=(Tool("fill", "", {"required": [7]}),)))
+
+
 def test_a_remote_reference_is_not_fetched():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
