@@ -2,7 +2,6 @@
 
 import os
 
-import pytest
 from drilling import ENV, one_node
 from places import DATA
 
@@ -18,7 +17,6 @@ return {"note": note, "charge": post("/charges", {"cents": 5}, "order-1")}
 """
 
 
-@pytest.mark.slow
 def test_the_built_in_model_answers_it_through_kills_and_a_swap(project, drill):
     models = {"old": {}, "new": {"profile": "toyco"}}
     one_node(project, ASKS, models=models, swap={"from": "old", "to": "new", "hot": False})
