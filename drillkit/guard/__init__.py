@@ -1,16 +1,17 @@
 """What a pipeline may import in production, to survive kills and swaps. See docs/guard.md.
 
-It needs only the standard library. `drillkit.guard.langgraph` binds it to LangGraph.
+It needs only the standard library, and its module `langgraph` binds it to LangGraph. It is both
+`drillkit.guard` and, installed alone, `drillkit_guard`, so its imports are relative.
 """
 
-from drillkit.guard.decision import Action, Checkpoint, Decision, Held, Policy
-from drillkit.guard.effects import Applied, Delivery, Effects, NotSent
-from drillkit.guard.manifest import MANIFEST_PROMPT, MANIFEST_SCHEMA
-from drillkit.guard.record import Record
-from drillkit.guard.retrieval import IndexReport, inspect_index
-from drillkit.guard.sealing import GuardError, Unreadable
-from drillkit.guard.store import Store
-from drillkit.guard.versions import Model, Setup
+from .decision import Action, Checkpoint, Decision, Held, Policy
+from .effects import Applied, Delivery, Effects, NotSent
+from .manifest import MANIFEST_PROMPT, MANIFEST_SCHEMA
+from .record import Record
+from .retrieval import IndexReport, inspect_index
+from .sealing import GuardError, Unreadable
+from .store import Store
+from .versions import Model, Setup
 
 __all__ = [
     "MANIFEST_PROMPT",

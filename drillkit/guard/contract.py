@@ -6,11 +6,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 from urllib.parse import unquote
 
-from drillkit.guard.sealing import Unreadable
-from drillkit.guard.versions import Fingerprint
+from .sealing import Unreadable
+from .versions import Fingerprint
 
 _FORMAT = 1
 _BEST_FIRST = ("safe", "review", "restart", "refused", "unknown")
@@ -27,7 +26,7 @@ class Contract:
     """For each task that a boundary comes before, its path and the rank of the grade."""
 
     @classmethod
-    def load(cls, file: str | os.PathLike[str]) -> Self:
+    def load(cls, file: str | os.PathLike[str]) -> "Contract":
         try:
             data = json.loads(Path(file).read_bytes())
             if data["format"] > _FORMAT:

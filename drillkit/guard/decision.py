@@ -3,20 +3,20 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any, Literal
 
-from drillkit.guard import coherence, layers
-from drillkit.guard.contract import Contract
-from drillkit.guard.holds import Hold, Holds
-from drillkit.guard.record import Record
-from drillkit.guard.registry import Registry
-from drillkit.guard.sealing import GuardError, Unreadable, digest, unseal
-from drillkit.guard.store import Store
-from drillkit.guard.versions import Fingerprint, Setup, changed_parts
+from . import coherence, layers
+from .contract import Contract
+from .enums import TextEnum
+from .holds import Hold, Holds
+from .record import Record
+from .registry import Registry
+from .sealing import GuardError, Unreadable, digest, unseal
+from .store import Store
+from .versions import Fingerprint, Setup, changed_parts
 
 
-class Action(StrEnum):
+class Action(TextEnum):
     """From the mildest."""
 
     START = "start"

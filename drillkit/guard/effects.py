@@ -5,11 +5,11 @@ import inspect
 import json
 import time
 from collections.abc import Awaitable, Callable
-from enum import StrEnum
 from typing import Any, NamedTuple
 
-from drillkit.guard.sealing import GuardError, digest
-from drillkit.guard.store import Store
+from .enums import TextEnum
+from .sealing import GuardError, digest
+from .store import Store
 
 Name = str | tuple[str | int, ...]
 """Of one effect within a job. In a loop, a tuple with what sets this round apart."""
@@ -23,7 +23,7 @@ class Applied(NamedTuple):
     result: Any
 
 
-class Delivery(StrEnum):
+class Delivery(TextEnum):
     SENT = "sent"
     MAY_HAVE_BEEN_SENT = "may have been sent"
 

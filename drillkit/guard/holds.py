@@ -4,8 +4,8 @@ import time
 from dataclasses import asdict, dataclass, field, replace
 from typing import Literal
 
-from drillkit.guard.sealing import GuardError
-from drillkit.guard.store import Store
+from .sealing import GuardError
+from .store import Store
 
 _HOLD = "hold"
 

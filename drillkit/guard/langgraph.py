@@ -9,17 +9,15 @@ import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal, NamedTuple
 
-from langgraph.config import get_config
-
-from drillkit.guard import nodes
-from drillkit.guard.decision import Action, Decision, Held, Policy
-from drillkit.guard.effects import Applied, Delivery, Effects, Name
-from drillkit.guard.naming import USES, Use
-from drillkit.guard.record import Record, merge
-from drillkit.guard.sealing import GuardError, seal
-from drillkit.guard.store import Store
-from drillkit.guard.threads import FIELD, UNSEEN_BREAKPOINT, Call, Thread, shape_of
-from drillkit.guard.versions import Fingerprint, Model, Setup
+from . import nodes
+from .decision import Action, Decision, Held, Policy
+from .effects import Applied, Delivery, Effects, Name
+from .naming import USES, Use
+from .record import Record, merge
+from .sealing import GuardError, seal
+from .store import Store
+from .threads import FIELD, UNSEEN_BREAKPOINT, Call, Thread, shape_of
+from .versions import Fingerprint, Model, Setup
 
 GuardRecord = Annotated[dict[str, str], merge]
 """The type of the state's field `drillkit_guard`."""
@@ -140,10 +138,11 @@ class Guard:
         await asyncio.to_thread(use.complete)
 
     def _use(self, name: Name) -> Use:
-        return Use(name, get_config(), self._policy.store, self._job(get_config()))
+        config = nodes.current_config()
+        return Use(name, config, self._policy.store, self._job(config))
 
     def _effects(self) -> Effects:
-        return Effects(self._policy.store, self._job(get_config()))
+        return Effects(self._policy.store, self._job(nodes.current_config()))
 
     def _job(self, config: _Config) -> str:
         if (thread := config.get("configurable", {}).get("thread_id")) is None:

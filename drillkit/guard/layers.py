@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from drillkit.guard.record import Record
-from drillkit.guard.versions import Setup
+from .record import Record
+from .versions import Setup
 
 
 def misfits(threads: Sequence[Sequence[Any]], record: Record, setup: Setup) -> Iterator[str]:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from drillkit.guard.sealing import GuardError
+from .sealing import GuardError
 
 MANIFEST_PROMPT = (
     "Another model may take over from here, and will see nothing but your answer. List the "

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from drillkit.guard.effects import Name, label
-from drillkit.guard.sealing import GuardError
-from drillkit.guard.store import Store
+from .effects import Name, label
+from .sealing import GuardError
+from .store import Store
 
 USES = "__drillkit_guard_uses"
 """In the config of one call of a graph, each name's use during that call."""

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
@@ -10,13 +11,25 @@ from typing import Any, TypeVar, cast
 from langgraph.config import get_config
 from langgraph.types import Command
 
-from drillkit.guard.record import Entries, Record, merge
-from drillkit.guard.sealing import GuardError
-from drillkit.guard.threads import FIELD
+from .record import Entries, Record, merge
+from .sealing import GuardError
+from .threads import FIELD
 
 Node = TypeVar("Node", bound=Callable[..., Any])
 
 _record: ContextVar[Record] = ContextVar("drillkit_record")
+
+
+def current_config() -> Any:
+    try:
+        return get_config()
+    except RuntimeError as error:
+        if sys.version_info < (3, 11):
+            raise GuardError(
+                "the guard is used outside a node, or in an async one; LangGraph tells an async "
+                "node its config only on Python 3.11 and newer"
+            ) from error
+        raise
 
 
 def current_record() -> Record:
@@ -49,7 +62,7 @@ def recording(node: Node) -> Node:
 def _stored_record() -> Record:
     """From the graph's channel, since the argument of a Send is not the state."""
     try:
-        return Record(get_config()["configurable"]["__pregel_read"]([FIELD], False)[FIELD])
+        return Record(current_config()["configurable"]["__pregel_read"]([FIELD], False)[FIELD])
     except KeyError:
         raise GuardError(f"the graph's state needs the field `{FIELD}: GuardRecord`") from None
 

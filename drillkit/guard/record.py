@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from drillkit.guard import manifest
-from drillkit.guard.sealing import GuardError, Unreadable, digest, seal, unseal
+from . import manifest
+from .sealing import GuardError, Unreadable, digest, seal, unseal
 
 Entries = dict[str, str]
 """`KIND/NAME` to `TURN SEALED`. Text alone, so that any serialiser gives it back as it was."""

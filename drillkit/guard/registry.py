@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from drillkit.guard.sealing import GuardError, digest
-from drillkit.guard.store import Store
-from drillkit.guard.versions import PARTS, Fingerprint
+from .sealing import GuardError, digest
+from .store import Store
+from .versions import PARTS, Fingerprint
 
 _INVALIDATION, _EVERY_JOB = "invalidation", ""
 

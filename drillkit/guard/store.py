@@ -8,7 +8,7 @@ import sqlite3
 from collections.abc import Iterator
 from typing import Any
 
-from drillkit.guard.sealing import GuardError, seal, unseal
+from .sealing import GuardError, seal, unseal
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS drillkit_guard (
     kind TEXT, job TEXT, name TEXT, record TEXT NOT NULL, PRIMARY KEY (job, kind, name))"""

@@ -6,8 +6,8 @@ from typing import Any
 
 from langgraph.types import Command
 
-from drillkit.guard.decision import Checkpoint
-from drillkit.guard.sealing import GuardError
+from .decision import Checkpoint
+from .sealing import GuardError
 
 FIELD = "drillkit_guard"
 """In the state, the guard's record; in a checkpoint's metadata, the fingerprint."""

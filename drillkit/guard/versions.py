@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from drillkit.guard.sealing import digest
+from .sealing import digest
 
 PARTS = ("model", "prompt", "tools", "graph", "embeddings", "build")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]+")  # differs in each process
