@@ -1,17 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
-OLDER_LANGGRAPHS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed
+ENVIRONMENTS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed .venv/crewai/installed
+PYTEST := $(BIN)/pytest --dist worksteal
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install demo images test test-slow test-ci test-crewai test-models bench bench-audit bench-guard \
-	bench-cases bench-memory bench-mutants bench-report bench-trust bench-unruly sample lint lock
+.PHONY: install environments demo images test test-rest test-crewai test-models bench bench-audit \
+	bench-cases bench-examples bench-frameworks bench-guard bench-memory bench-mutants bench-report \
+	bench-self-kills bench-trust bench-unruly sample lint lock
 
 install: .venv/installed
 
 .venv/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --no-deps -r requirements.lock -e .
-	$(BIN)/python -m compileall -q drillkit
+	$(BIN)/python -m compileall -q drillkit tests/support
 	touch $@
 
 demo: install
@@ -20,14 +22,14 @@ demo: install
 images: install
 	containers/build
 
-test: install $(OLDER_LANGGRAPHS)
-	$(BIN)/pytest -n 2 --dist worksteal -m "not slow"
+test: install
+	$(PYTEST) -n 2 -m quick
 
-test-slow: install $(OLDER_LANGGRAPHS)
-	$(BIN)/pytest -n 2 --dist worksteal -m slow
+# Drills also wait, so there is one more worker than two cores could keep busy.
+test-rest: environments
+	$(PYTEST) -n 3 -m "not quick" --durations 20
 
-test-ci: install $(OLDER_LANGGRAPHS)
-	$(BIN)/pytest -n 2 --dist worksteal -m ci
+environments: install $(ENVIRONMENTS)
 
 .venv/langgraph-%/installed: tests/data/older/langgraph-%.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)
@@ -35,8 +37,7 @@ test-ci: install $(OLDER_LANGGRAPHS)
 	touch $@
 
 test-crewai: install .venv/crewai/installed
-	CREWAI_PYTHON=$(CURDIR)/.venv/crewai/bin/python $(BIN)/pytest -n 2 --dist worksteal -k crewai \
-		tests/drills/test_frameworks.py tests/drills/test_examples.py
+	$(PYTEST) -n 2 -k crewai tests/drills
 
 .venv/crewai/installed: tests/data/frameworks/crewai.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)
@@ -82,6 +83,16 @@ bench-trust: install
 
 bench-cases: install
 	$(BIN)/python benchmarks/cases.py
+
+# These three run tests at full length: every point, every hash seed, and 50 kills of drillkit.
+bench-examples: environments
+	SWEEP=1 $(PYTEST) -n 2 tests/drills/test_examples.py tests/drills/test_guard_pairs.py
+
+bench-frameworks: environments
+	SWEEP=1 $(PYTEST) -n 2 tests/drills/test_frameworks.py
+
+bench-self-kills: install
+	SWEEP=1 $(PYTEST) -n 2 tests/system/test_continuing.py -k seeded_moments
 
 bench-mutants: install
 	$(BIN)/python benchmarks/mutants.py

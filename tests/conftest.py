@@ -1,12 +1,16 @@
+"""The fixtures that many tests share, and which tests `make test` runs."""
+
 import contextlib
 import functools
 
 import docker
 import psycopg
 import pytest
-from drilling import drillkit, eventually, lacking
+from drilling import ENV, drillkit, eventually, lacking
 from hypothesis import settings
 from mortal import Mortal
+from places import ROOT
+from recording import judged
 from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 
@@ -14,6 +18,11 @@ settings.register_profile(
     "seeded", derandomize=True, max_examples=150, deadline=None, database=None
 )
 settings.load_profile("seeded")
+
+
+def pytest_itemcollected(item):
+    if item.path.is_relative_to(ROOT / "tests" / "unit") and not item.get_closest_marker("slow"):
+        item.add_marker("quick")
 
 
 @functools.cache
@@ -56,13 +65,24 @@ def project(tmp_path):
 def drill(tmp_path, project):
     """Drills `project`; by default in the process runtime, with one job and one seed."""
 
-    def drill(*options, command="run", env=None):
+    def drill(*options, command="run", env=None, of=project):
         defaults = ["--runtime", "process", "--seed", 1, *["--jobs", 1] * (command == "run")]
-        done = drillkit(command, project, *defaults, *options, out=tmp_path / "out", env=env)
+        done = drillkit(command, of, *defaults, *options, out=tmp_path / "out", env=env)
         print(done.output)
         return done
 
     return drill
+
+
+@pytest.fixture
+def trial(tmp_path, project, monkeypatch):
+    """Judges one trial of `project`, with these kills. It has results, but no output or report."""
+    monkeypatch.setenv("PATH", ENV["PATH"])
+
+    def trial(*kills, of=project, **options):
+        return judged(of, kills, tmp_path / "out", **options)
+
+    return trial
 
 
 @pytest.fixture

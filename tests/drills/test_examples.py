@@ -3,11 +3,10 @@
 The demo drills refunds, and test_guard_pairs.py the swaps.
 """
 
-import os
 import shutil
 
 import pytest
-from drilling import EXAMPLES, drillkit, lacking
+from drilling import EXAMPLES, SWEEP, crewai_python, drillkit, lacking, with_one_hash_seed
 
 FINDINGS = {
     "approvals": [("duplicate-effect", "before-interrupt")],
@@ -37,33 +36,31 @@ FINDINGS = {
 HAS_SEVERAL = {"autogen", "marks", "node"}  # How many of its findings come first is a race.
 IN_DOCKER = {"node", "fault-postgres-restart", "fault-sigterm", "fault-zombie"}
 IN_DOCKER |= {"hosts", "own-image", "postgres", "redis", "server"}
-IN_CI = {"postgres", "server", "dbos", "fault-twins"}
 
 
+@pytest.mark.quick
 def test_no_example_is_left_out():
     folders = {each.name for each in EXAMPLES.iterdir() if each.is_dir()}
     assert {name for name in folders if not name.startswith("swap-")} == {*FINDINGS, "refunds"}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("twin", ["faulty", "repaired"])
-@pytest.mark.parametrize(
-    "example",
-    [
-        pytest.param(x, marks=[pytest.mark.ci] * (x in IN_CI))
-        for x in FINDINGS
-        if x != "crewai" or "CREWAI_PYTHON" in os.environ
-    ],
-)
-def test_example(example, twin, request, tmp_path):
+@pytest.mark.parametrize("example", FINDINGS)
+def test_example(example, twin, request, project, tmp_path):
     if example in IN_DOCKER:
         request.getfixturevalue("images")
     if example == "node" and not shutil.which("node"):
         lacking("no Node.js")
-    before = sorted((EXAMPLES / example).rglob("*"))
     runtime = "docker" if example in IN_DOCKER else "process"
-    options = ["--runtime", runtime, "--seed", 1, "--jobs", 1, "--fail-fast"]
-    done = drillkit("run", EXAMPLES / example / f"{twin}.yaml", *options, out=tmp_path)
+    options = ["--runtime", runtime, "--seed", 1, "--jobs", 1, "--fail-fast", "--no-audit"]
+    if example == "crewai":  # Its lives are cold, and it finds its Python from where it lies.
+        crewai_python()
+        folder = EXAMPLES / example
+        options += [] if SWEEP else ["--kills", 2]
+    else:
+        folder = with_one_hash_seed(EXAMPLES / example, project)
+    before = sorted(folder.rglob("*"))
+    done = drillkit("run", folder / f"{twin}.yaml", *options, out=tmp_path / "out")
 
     expected = (1, FINDINGS[example]) if twin == "faulty" else (0, [])
     found = done.found()
@@ -76,4 +73,4 @@ def test_example(example, twin, request, tmp_path):
     assert ("at the wire only" in done.output) == (example == "node")
     assert done.results["baseline_effects"] > 0
     assert not done.results["doubts"]
-    assert sorted((EXAMPLES / example).rglob("*")) == before
+    assert sorted(folder.rglob("*")) == before

@@ -4,7 +4,15 @@ import json
 import shlex
 
 import pytest
-from drilling import AT_THE_CHARGE, EXAMPLES, UNKEYED, drillkit, one_node, write_project
+from drilling import (
+    AT_THE_CHARGE,
+    EXAMPLES,
+    UNKEYED,
+    drillkit,
+    one_node,
+    with_one_hash_seed,
+    write_project,
+)
 from serving import serve
 
 from drillkit.records.errors import SetupError
@@ -16,8 +24,8 @@ RECEIVED = AT_THE_CHARGE.replace("applied", "received")
 LOCK = "import fcntl; lock = open('lock', 'w'); fcntl.flock(lock, fcntl.LOCK_EX)"
 
 
-def replay(drill, point, *options):
-    done = drill("--kill", point, *options, command="replay")
+def replay(trial, point, **options):
+    done = trial(point, **options)
     return done, done.history("trial-1")
 
 
@@ -25,28 +33,25 @@ def endings(history):
     return [(life["ending"], life["exit_status"]) for life in history["lives"]]
 
 
-@pytest.mark.slow
-def test_sigkill_follows_when_the_grace_period_ends(drill, project, runtime):
+def test_sigkill_follows_when_the_grace_period_ends(trial, project, runtime):
     handler = """
         import signal, time
         signal.signal(signal.SIGTERM, lambda *_: (print("busy", flush=True), time.sleep(600)))
     """
     one_node(project, preamble=handler, faults={"sigterm": {"grace": "1s"}})
-    done, history = replay(drill, "before:work+sigterm", "--runtime", runtime)
+    done, history = replay(trial, "before:work+sigterm", runtime=runtime)
     assert (done.status, endings(history)) == (0, [("killed", -9), ("exited", 0)])
     assert history["lives"][0]["stdout"] == "busy\n"
 
 
-@pytest.mark.slow
-def test_a_zombies_request_is_applied_after_the_second_life(drill, project, runtime):
+def test_a_zombies_request_is_applied_after_the_second_life(trial, project, runtime):
     one_node(project)
-    done, history = replay(drill, f"{RECEIVED}+zombie", "--runtime", runtime)
+    done, history = replay(trial, f"{RECEIVED}+zombie", runtime=runtime)
     writes = [(x["life"], x["task"], x["disposition"]) for x in history["attempts"] if x["key"]]
     assert (done.status, writes) == (0, [(1, "work", "applied"), (0, "work", "replayed")])
 
 
-@pytest.mark.slow
-def test_all_of_a_zombie_stands_still(drill, project, runtime):
+def test_all_of_a_zombie_stands_still(trial, project, runtime):
     heartbeat = """
         import pathlib, threading, time
         beats = pathlib.Path("beats")
@@ -62,11 +67,10 @@ def test_all_of_a_zombie_stands_still(drill, project, runtime):
             threading.Thread(target=beat, daemon=True).start()
     """
     one_node(project, preamble=heartbeat)
-    _, history = replay(drill, "before:work+zombie", "--runtime", runtime)
+    _, history = replay(trial, "before:work+zombie", runtime=runtime)
     assert endings(history) == [("exited", 0)] * 3
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("manner", ["", " | fcntl.LOCK_NB"], ids=["waits", "gives up"])
 def test_a_lock_on_the_job_survives_rivals(drill, project, manner):
     node = """
@@ -82,7 +86,6 @@ def test_a_lock_on_the_job_survives_rivals(drill, project, manner):
     assert {each["fault"] for each in done.results["trials"]} == {None, "twins", "zombie"}
 
 
-@pytest.mark.slow
 def test_twins_parked_on_an_approval_both_act_on_it(tmp_path, runtime):
     options = ["--runtime", runtime, "--kill", "waiting:pay+twins"]
     done = drillkit("replay", EXAMPLES / "fault-twins/faulty.yaml", *options, out=tmp_path)
@@ -94,22 +97,20 @@ def test_twins_parked_on_an_approval_both_act_on_it(tmp_path, runtime):
     assert "Second twin" in (tmp_path / "report.html").read_text()
 
 
-@pytest.mark.slow
 def test_rivals_that_pin_their_hash_seed(drill, project):
     one_node(project, target={"env": {"PYTHONHASHSEED": "0"}}, faults=["zombie", "twins"])
     assert drill("--kills", 1).status == 0
 
 
-@pytest.mark.slow
-def test_a_process_that_fails_of_a_lost_reply_is_resumed(drill, project):
+@pytest.mark.quick
+def test_a_process_that_fails_of_a_lost_reply_is_resumed(trial, project):
     one_node(project)
-    done, history = replay(drill, f"{AT_THE_CHARGE}+lost-reply")
+    done, history = replay(trial, f"{AT_THE_CHARGE}+lost-reply")
     assert (done.status, endings(history)) == (0, [("exited", 1), ("exited", 0)])
     assert "RemoteDisconnected" in history["lives"][0]["stderr"]
 
 
-@pytest.mark.slow
-def test_a_mail_that_is_sent_again_after_a_lost_reply(drill, project):
+def test_a_mail_that_is_sent_again_after_a_lost_reply(trial, project):
     node = """
         import smtplib, tenacity
         @tenacity.retry(stop=tenacity.stop_after_attempt(2))
@@ -120,20 +121,18 @@ def test_a_mail_that_is_sent_again_after_a_lost_reply(drill, project):
     """
     env = {"API": "", "HOST": "${mail.host}", "PORT": "${mail.port}"}
     one_node(project, node, target={"env": env}, services={"mail": {"kind": "smtp"}})
-    done, history = replay(drill, "applied:work:mail:MAIL+lost-reply")
+    done, history = replay(trial, "applied:work:mail:MAIL+lost-reply")
     assert (done.found(), len(history["lives"])) == ([("duplicate-effect", "lost-reply")], 1)
 
 
-@pytest.mark.slow
-def test_a_commit_whose_reply_is_lost(images, tmp_path):
-    options = ["--runtime", "process", "--kill", "applied:ship:db:COMMIT:/stock+lost-reply"]
-    done = drillkit("replay", EXAMPLES / "postgres/faulty.yaml", *options, out=tmp_path)
+def test_a_commit_whose_reply_is_lost(images, trial, project):
+    faulty = with_one_hash_seed(EXAMPLES / "postgres", project) / "faulty.yaml"
+    done = trial("applied:ship:db:COMMIT:/stock+lost-reply", of=faulty)
     assert ("duplicate-effect", "lost-reply") in done.found()
     assert "OperationalError" in done.history("trial-1")["lives"][0]["stderr"]
 
 
-@pytest.mark.slow
-def test_a_commit_that_is_retried_through_a_restart_of_postgres(images, drill, project):
+def test_a_commit_that_is_retried_through_a_restart_of_postgres(images, trial, project):
     node = """
         import psycopg, tenacity
         @tenacity.retry(wait=tenacity.wait_fixed(0.01))
@@ -145,12 +144,11 @@ def test_a_commit_that_is_retried_through_a_restart_of_postgres(images, drill, p
     db = {"kind": "postgres", "image": "drillkit-postgres", "schema": "schema.sql"}
     one_node(project, node, target={"env": {"API": "${db.url}"}}, services={"db": db})
     write_project(project, schema_sql="CREATE TABLE entries (cents integer)")
-    done, history = replay(drill, "applied:work:db:COMMIT:/entries+postgres-restart")
+    done, history = replay(trial, "applied:work:db:COMMIT:/entries+postgres-restart")
     assert done.found() == [("duplicate-effect", "postgres-restart")]
     assert endings(history) == [("exited", 0)]
 
 
-@pytest.mark.slow
 def test_a_server_in_a_rolling_deploy(drill, project):
     routes = """
         @app.post("/run")
@@ -167,7 +165,6 @@ def test_a_server_in_a_rolling_deploy(drill, project):
     assert {each["fault"] for each in done.results["trials"]} == {None, "sigterm", "lost-reply"}
 
 
-@pytest.mark.slow
 def test_damage_that_a_plain_kill_does_is_not_blamed_on_a_fault(drill, project):
     one_node(project, UNKEYED, faults="lost-reply")
     done = drill("--kills", 1)
@@ -175,14 +172,12 @@ def test_damage_that_a_plain_kill_does_is_not_blamed_on_a_fault(drill, project):
     assert "lost-reply was not tried at 1 point" in done.output
 
 
-@pytest.mark.slow
 def test_a_fault_with_no_point_is_inconclusive(drill, project):
     one_node(project, "return {}", services={}, target={"env": {"API": ""}}, faults="lost-reply")
     done = drill("--kills", 1)
     assert (done.status, done.codes()) == (3, {"fault-untested"})
 
 
-@pytest.mark.slow
 def test_it_is_named_beside_a_finding_too_which_a_gate_may_waive(drill, project):
     keys = {"services": {}, "target": {"env": {"API": ""}}, "faults": "lost-reply"}
     one_node(project, "return {}", preamble="open('started', 'x')", **keys)
@@ -204,6 +199,7 @@ def test_it_is_named_beside_a_finding_too_which_a_gate_may_waive(drill, project)
         ("faults: [[twins]]", "expected keys and values"),
     ],
 )
+@pytest.mark.quick
 def test_a_fault_that_cannot_be_delivered_is_refused(project, text, words):
     write_project(project, scenario_yaml=f"target: {{command: python x.py}}\n{text}")
     with pytest.raises(SetupError, match=words):
@@ -229,6 +225,7 @@ def test_so_is_its_replay(tmp_path, example, kills, words):
 @pytest.mark.parametrize(
     "text", ["[twins, sigterm]", "{twins: , sigterm: {}}", "[twins, sigterm: {grace: 10}]"]
 )
+@pytest.mark.quick
 def test_the_ways_to_name_faults(project, text):
     write_project(project, scenario_yaml=f"target: {{command: python x.py}}\nfaults: {text}")
     faults = load_project(project).scenario.faults
@@ -236,6 +233,7 @@ def test_the_ways_to_name_faults(project, text):
 
 
 @pytest.mark.parametrize("name", ["before:a+zombie", "inside:a/b#2:7%", f"{RECEIVED}+new-host"])
+@pytest.mark.quick
 def test_a_faults_point_keeps_its_name(name):
     point = Point.parse(name)
     assert (point.name, bool(point.fault), point.anchor.fault) == (name, True, None)

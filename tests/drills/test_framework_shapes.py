@@ -4,24 +4,25 @@ import json
 import shutil
 
 import pytest
-from drilling import write_project
+from drilling import ONE_HASH_SEED, write_project
 from places import DATA
-
-pytestmark = pytest.mark.slow
 
 PROGRAMS = DATA / "frameworks"
 
 
 @pytest.fixture
-def replay(project, drill):
+def replay(project, trial):
     def replay(command, kill):
         shutil.copytree(PROGRAMS, project, dirs_exist_ok=True)
         scenario = {
-            "target": {"command": f"python {command}", "env": {"API": "${api.url}"}},
+            "target": {
+                "command": f"python {command}",
+                "env": {"API": "${api.url}"} | ONE_HASH_SEED,
+            },
             "services": {"api": {"kind": "http", "idempotency": "stripe"}},
         }
         write_project(project, scenario_yaml=json.dumps(scenario))
-        return drill("--kill", kill, command="replay")
+        return trial(kill)
 
     return replay
 

@@ -1,27 +1,23 @@
 """The conformance suite: every adapter is held to the same job, in tests/data/frameworks."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from drilling import write_project
+from drilling import ONE_HASH_SEED, SWEEP, crewai_python, write_project
 from places import DATA
 
-pytestmark = pytest.mark.slow
-
 PROGRAMS = DATA / "frameworks"
-CREWAI = os.environ.get("CREWAI_PYTHON")  # `make test-crewai` sets it.
 SEAMS = {
     "autogen": ("autogen_agentchat/teams/_group_chat/_chat_agent_container.py", "handle_request"),
     "agent_framework": ("agent_framework/_workflows/_workflow.py", "_run_core"),
     "dbos": ("dbos/_core.py", "invoke_step"),
     "crewai": ("crewai/flow/runtime/__init__.py", "_execute_method"),
 }
-FRAMEWORKS = ["crewai"] if CREWAI else ["langgraph", "marks", "autogen", "agent_framework", "dbos"]
+FRAMEWORKS = ["langgraph", "marks", *SEAMS]
 
 
 def model(note, cents):
@@ -35,18 +31,31 @@ MODELS = {
 }
 
 
+def points_of(framework):
+    saved = [] if framework in ("marks", "autogen") else ["saved"]
+    return {
+        *(f"{x}:{y}" for x in ("before", "returned", *saved) for y in ("price", "charge", "ship")),
+        *("asked:price:chat", "applied:charge:api:POST:/charges", "exit:run"),
+    }
+
+
 @pytest.fixture(params=FRAMEWORKS)
 def framework(request):
     return request.param
 
 
 @pytest.fixture
-def job(project, framework):
+def python(framework):
+    return crewai_python() if framework == "crewai" else sys.executable
+
+
+@pytest.fixture
+def job(project, framework, python):
     def write(env=(), **keys):
         shutil.copytree(PROGRAMS, project, dirs_exist_ok=True)
         target = {
-            "command": [CREWAI or sys.executable, f"in_{framework}.py"],
-            "env": {"API": "${api.url}", **dict(env)},
+            "command": [python, f"in_{framework}.py"],
+            "env": {"API": "${api.url}", **ONE_HASH_SEED, **dict(env)},
         }
         services = {"api": {"kind": "http", "idempotency": "stripe"}}
         scenario = {"target": target, "services": services, "models": MODELS} | keys
@@ -55,6 +64,8 @@ def job(project, framework):
     return write
 
 
+# CrewAI's lives are cold, which makes this one drill as long as a hundred others.
+@pytest.mark.parametrize("framework", [x for x in FRAMEWORKS if x != "crewai" or SWEEP])
 def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
     job(swap={"from": "old", "to": "new"})
     done = drill()
@@ -67,32 +78,31 @@ def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
 
     kills = [each for each in results["trials"] if not each["swap"]]
     assert {each["verdict"] for each in kills} == {"pass"}
-    saved = [] if framework in ("marks", "autogen") else ["saved"]
-    assert {each["kills"][0] for each in kills} >= {
-        *(f"{x}:{y}" for x in ("before", "returned", *saved) for y in ("price", "charge", "ship")),
-        *("asked:price:chat", "applied:charge:api:POST:/charges", "exit:run"),
-    }
+    assert {each["kills"][0] for each in kills} >= points_of(framework)
     assert max(x["repeated_nodes"] for x in kills if "+unsaved" not in x["title"]) == 1
     assert results["audit"]["is_audited"] is (framework == "langgraph")
 
 
-def test_a_request_with_no_key_is_blamed_on_its_step(job, drill):
+def test_a_request_with_no_key_is_blamed_on_its_step(job, trial, framework):
     job({"KEYS": "no"})
-    done = drill("--kill", "returned:charge", command="replay")
+    done = trial("returned:charge")
     (finding,) = done.results["findings"]
     assert (finding["cause"], finding["nodes"]) == ("no-key", ["charge"])
+    assert set(done.results["point_names"]) >= points_of(framework)
 
 
-@pytest.mark.parametrize("framework", [each for each in FRAMEWORKS if each in SEAMS])
-def test_a_seam_that_has_moved_is_named_and_the_drill_does_not_pass(job, drill, project, framework):
+@pytest.mark.parametrize("framework", SEAMS)
+def test_a_seam_that_has_moved_is_named_and_the_drill_does_not_pass(
+    job, drill, project, framework, python
+):
     file, seam = SEAMS[framework]
     package = file.partition("/")[0]
     question = "import sysconfig; print(sysconfig.get_path('purelib'), end='')"
-    installed = subprocess.check_output([CREWAI or sys.executable, "-c", question], text=True)
+    installed = subprocess.check_output([python, "-c", question], text=True)
     job()
     shutil.copytree(Path(installed, package), project / package)
     (project / file).write_text((project / file).read_text().replace(seam, "moved"))
-    done = drill("--kills", 1)
+    done = drill("--kills", 1, "--no-audit")
     # Left to itself, CrewAI can crash in a race with its own background checkpoint.
     assert (done.status, done.codes() - {"baseline-failed"}) == (3, {"probe-problem"})
     assert seam in done.output

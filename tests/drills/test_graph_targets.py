@@ -5,8 +5,6 @@ import json
 import pytest
 from drilling import graph_project, write_project
 
-pytestmark = pytest.mark.slow
-
 CHAIN = """
     def first(state):
         return state | {"charge": post("/charges", {"cents": 5}, "order-1")}
@@ -108,6 +106,7 @@ ASKING = """
 """
 
 
+@pytest.mark.quick
 def test_answers_of_any_shape_reach_their_own_questions_across_kills(project, drill):
     approvals = [
         {"node": "right", "answer": {"ok": [1, None]}},
@@ -181,7 +180,7 @@ def test_a_mark_on_a_tool_that_never_runs_does_not_pass(project, drill):
     assert "ran again with no effect" not in done.output
 
 
-def test_a_module_with_a_loop_of_its_own_and_a_date_in_the_store(project, drill):
+def test_a_module_with_a_loop_of_its_own_and_a_date_in_the_store(project, trial):
     program = """
         import asyncio, datetime
         from langgraph.config import get_store
@@ -194,4 +193,4 @@ def test_a_module_with_a_loop_of_its_own_and_a_date_in_the_store(project, drill)
         graph = asyncio.run(make())
     """
     graph_project(project, program, {"durability": "sync"})
-    assert drill("--kill", "before:recall", command="replay").status == 0
+    assert trial("before:recall").status == 0

@@ -1,12 +1,9 @@
 """The five swaps under scenarios/: each faulty, repaired with the guard, and that repair undone."""
 
 import json
-import shutil
 
 import pytest
-from drilling import EXAMPLES, drillkit
-
-pytestmark = [pytest.mark.slow, pytest.mark.ci]
+from drilling import EXAMPLES, with_one_hash_seed
 
 FAULTS = {
     "layers": ({("resume-crashed", "provider-refused")}, "context_tokens"),
@@ -39,17 +36,14 @@ UNDOINGS = [
 ]
 
 
-def drill(scenario, out, *options, command="run"):
-    jobs = ["--jobs", 1] * (command == "run")
-    options = ["--runtime", "process", "--seed", 1, "--offline", *jobs, *options]
-    done = drillkit(command, scenario, *options, out=out)
-    print(done.output)
-    return done
+@pytest.fixture
+def folder(pair, project):
+    return with_one_hash_seed(EXAMPLES / f"swap-{pair}", project)
 
 
 @pytest.mark.parametrize("pair", FAULTS)
-def test_the_faulty_one_survives_every_kill_and_fails_its_swap(pair, tmp_path):
-    done = drill(EXAMPLES / f"swap-{pair}" / "faulty.yaml", tmp_path)
+def test_the_faulty_one_survives_every_kill_and_fails_its_swap(pair, folder, drill):
+    done = drill("--offline", of=folder / "faulty.yaml")
     found, call = FAULTS[pair]
 
     assert (done.status, set(done.found()), done.codes()) == (1, found, set())
@@ -59,8 +53,8 @@ def test_the_faulty_one_survives_every_kill_and_fails_its_swap(pair, tmp_path):
 
 
 @pytest.mark.parametrize("pair", FAULTS)
-def test_its_twin_passes_everywhere_and_resumes_where_it_can(pair, tmp_path):
-    done = drill(EXAMPLES / f"swap-{pair}" / "repaired.yaml", tmp_path, "--all")
+def test_its_twin_passes_everywhere_and_resumes_where_it_can(pair, folder, drill):
+    done = drill("--offline", "--all", of=folder / "repaired.yaml")
     trials, boundaries = done.results["trials"], done.results["swap"]["boundaries"]
 
     assert done.status == 0
@@ -70,26 +64,25 @@ def test_its_twin_passes_everywhere_and_resumes_where_it_can(pair, tmp_path):
     assert len(resumed) >= 3
     assert any(len(x["kills"]) == x["kills_landed"] == 2 for x in trials)
     assert any(":guard" in x["kills"][-1] and x["verdict"] == "pass" for x in trials)
-    terms = json.loads((tmp_path / "contract.json").read_text())["boundaries"]
+    terms = json.loads((done.out / "contract.json").read_text())["boundaries"]
     assert all(x["grade"] in ("restart", "refused") for x in terms if x["name"] in STOPS[pair])
 
 
 @pytest.mark.parametrize(("pair", "remedy", "without", "kills"), UNDOINGS)
-def test_without_its_remedy_a_twin_fails_again(pair, remedy, without, kills, project, tmp_path):
-    source = shutil.copytree(EXAMPLES / f"swap-{pair}", project) / "repaired.py"
+def test_without_its_remedy_a_twin_fails_again(pair, remedy, without, kills, folder, trial):
+    source = folder / "repaired.py"
     assert source.read_text().count(remedy) == 1
     source.write_text(source.read_text().replace(remedy, without))
-    options = ["--swap", *(word for kill in kills for word in ("--kill", kill))]
-    done = drill(project / "repaired.yaml", tmp_path / "out", *options, command="replay")
+    done = trial(*kills, of=folder / "repaired.yaml", swap=True, offline=True)
 
     assert done.status == 1
     assert {kind for kind, _ in done.found()} == {kind for kind, _ in FAULTS[pair][0]}
 
 
-def test_without_its_contract_the_last_twin_fails_and_so_writes_that_contract(tmp_path):
-    folder = EXAMPLES / "swap-contract"
-    done = drill(folder / "map.yaml", tmp_path)
+@pytest.mark.parametrize("pair", ["contract"])
+def test_without_its_contract_the_last_twin_fails_and_so_writes_that_contract(folder, drill):
+    done = drill("--offline", of=folder / "map.yaml")
 
     assert done.found() == [("swap-drift", "mixed-state")]
-    made, kept = (json.loads((x / "contract.json").read_text()) for x in (tmp_path, folder))
+    made, kept = (json.loads((x / "contract.json").read_text()) for x in (done.out, folder))
     assert made | {"drilled": ""} == kept | {"drilled": ""}

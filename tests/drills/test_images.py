@@ -3,8 +3,6 @@
 import pytest
 from drilling import EXAMPLES, one_node, write_project
 
-pytestmark = pytest.mark.slow
-
 IN_APP = "FROM drillkit-langgraph\nWORKDIR /app\nCOPY pipeline.py .\n"
 
 

@@ -8,8 +8,6 @@ import pytest
 from auditing import audit_of
 from drilling import graph_project, lacking, write_project
 
-pytestmark = pytest.mark.slow
-
 GRAPH = """
     import operator
     from typing import Annotated, TypedDict
@@ -47,7 +45,7 @@ def python(request):
         return sys.executable
     python = Path(sys.prefix, f"langgraph-{request.param}", "bin", "python")
     if not python.exists():
-        lacking(f"no environment with LangGraph {request.param}; `make test` makes it")
+        lacking(f"no environment with LangGraph {request.param}; `make test-rest` makes it")
     return str(python)
 
 
@@ -72,7 +70,6 @@ def test_the_one_fault_is_found_and_every_kind_of_point_is_reached(python, run_b
     }
 
 
-@pytest.mark.ci
 def test_the_audit_sees_reads_merges_and_replays(python, project, drill):
     program = GRAPH.replace('[item["n"]]}', '[(item["n"],)]}')
     target = {"python": python, "input": {"paid": []}, "approvals": [{"answer": True}]}

@@ -10,6 +10,7 @@ from drilling import UNKEYED, one_node
 from drillkit.marks import step
 
 
+@pytest.mark.quick
 def test_outside_a_drill_a_mark_does_nothing():
     @step
     def double(number):
@@ -24,12 +25,12 @@ def test_outside_a_drill_a_mark_does_nothing():
     assert (double.__name__, asyncio.run(halve(double(4)))) == ("double", 4)
 
 
+@pytest.mark.quick
 def test_marks_import_nothing_else_of_drillkit():
     program = "import sys, drillkit.marks; print(*(x for x in sys.modules if 'drillkit.' in x))"
     assert subprocess.check_output([sys.executable, "-c", program]) == b"drillkit.marks\n"
 
 
-@pytest.mark.slow
 def test_python_with_no_probe_is_drilled_at_the_wire(drill, project):
     one_node(project, UNKEYED, target={"probe": False})
     done = drill("--fail-fast")

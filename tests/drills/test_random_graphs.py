@@ -16,9 +16,7 @@ CORRECT, FAULTY = SAMPLES[::2], SAMPLES[1::2]
 SHAPES = {"chain", "parallel", "choice", "send", "loop", "subgraph", "nested"}
 
 
-@pytest.mark.parametrize(
-    "seed", [2001, 2014, *(pytest.param(x, marks=pytest.mark.slow) for x in (1007, 2007, 2032))]
-)
+@pytest.mark.parametrize("seed", [1007, 2001, 2014])
 def test_a_drill_gives_the_known_verdict(seed, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", ENV["PATH"])
     case = sample(seed)

@@ -1,21 +1,17 @@
 """Whole drills of a pipeline whose model is a real server."""
 
-import shutil
 import threading
 
-import pytest
 from chains import causes, chain
-from drilling import CASES
+from drilling import CASES, with_one_hash_seed
 from upstreams import tool_call, upstream
-
-pytestmark = pytest.mark.slow
 
 KEY = "the-key-of-the-upstream"
 ASK = {"choose": 'post("/assignments", {"queue": ask("Which queue")}, "assign")'}
 
 
 def test_a_second_drill_runs_from_the_cassette_and_finds_the_same(project, drill):
-    scenario = shutil.copytree(CASES / "goodwill-credit", project) / "scenario.yaml"
+    scenario = with_one_hash_seed(CASES / "goodwill-credit", project) / "scenario.yaml"
     with upstream(lambda _: tool_call("grant_credit", cents=500)) as provider:
         model = f"{{upstream: {provider.url}, key_env: MODEL_KEY, cassette: tapes/credit.jsonl}}"
         scenario.write_text(scenario.read_text().split("models:")[0] + f"models: {{only: {model}}}")

@@ -2,11 +2,8 @@
 
 import json
 
-import pytest
 from drilling import write_project
 from serving import serve
-
-pytestmark = pytest.mark.slow
 
 
 def with_shop_database(project):
@@ -110,7 +107,7 @@ def test_a_row_between_the_graph_and_the_reply_is_written_twice(project, drill):
     assert "when the server had handled POST /run, and its reply was lost" in done.output
 
 
-def test_rows_that_trickle_in_after_the_reply_are_waited_for(project, drill):
+def test_rows_that_trickle_in_after_the_reply_are_waited_for(project, trial):
     routes = """
         def book(left):
             with sqlite3.connect("shop.db") as db:
@@ -124,10 +121,10 @@ def test_rows_that_trickle_in_after_the_reply_are_waited_for(project, drill):
     """
     serve(project, routes, start={"path": "/run"})
     with_shop_database(project)
-    assert drill("--kill", "start:run", command="replay").results["baseline_effects"] == 13
+    assert trial("start:run").results["baseline_effects"] == 13
 
 
-def test_with_no_outcome_the_reply_to_the_start_is_compared(project, drill):
+def test_with_no_outcome_the_reply_to_the_start_is_compared(project, trial):
     routes = """
         @app.post("/run")
         def run():
@@ -136,7 +133,7 @@ def test_with_no_outcome_the_reply_to_the_start_is_compared(project, drill):
             return {"total": 5 * was_new}
     """
     serve(project, routes, start={"path": "/run"})
-    done = drill("--kill", "saved:charge", command="replay")
+    done = trial("saved:charge")
     assert [kind for kind, _ in done.found()] == ["outcome-diverged"]
 
 

@@ -5,8 +5,6 @@ import json
 import pytest
 from chains import causes, chain, grades, program
 
-pytestmark = pytest.mark.slow
-
 OLD = {
     "price": 'return {"amount": 40}',
     "invoice": 'post("/invoices", {"cents": state["amount"] * 100}, "invoice")',

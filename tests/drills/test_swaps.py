@@ -2,13 +2,10 @@
 
 import json
 import shlex
-import shutil
 
 import pytest
 from chains import causes, chain, grades, script
-from drilling import CASES, drillkit
-
-pytestmark = pytest.mark.slow
+from drilling import CASES, drillkit, with_one_hash_seed
 
 SWAP = {"from": "old", "to": "new"}
 PRICING = {
@@ -69,12 +66,13 @@ def test_a_swap_is_mapped_explained_and_replayed(project, drill, tmp_path):
 
 @pytest.mark.parametrize("case", ["ticket-routing", "quote-pricing"])
 def test_what_only_a_swap_breaks_passes_without_one(case, project, drill):
-    scenario = shutil.copytree(CASES / case, project) / "scenario.yaml"
+    scenario = with_one_hash_seed(CASES / case, project) / "scenario.yaml"
     scenario.write_text(scenario.read_text().replace("swap: {from: old, to: new}", ""))
     done = drill()
     assert (done.status, done.results["swap"]) == (0, None)
 
 
+@pytest.mark.quick
 def test_a_boundary_that_is_declared_unsafe_passes_and_stays_unsafe(project, drill):
     pricing(project, swap={"unsafe": ["invoice", "invoce"]})
     done = drill()

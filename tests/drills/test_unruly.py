@@ -51,7 +51,6 @@ def assert_refused(drill, words):
     assert (drill.status, words in drill.output, "Traceback" in drill.output) == (2, True, False)
 
 
-@pytest.mark.slow
 def test_binary_output_input_daemons_and_a_large_body(unruly, manner):
     drill = unruly("prints_reads_and_posts", 2 * MB, manner=manner)
     assert drill.status == 0
@@ -63,7 +62,6 @@ def test_binary_output_input_daemons_and_a_large_body(unruly, manner):
     assert upload["content"]["bytes"] == 2 * MB
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("manner", ["process warm", "docker cold"])
 def test_a_resume_that_spins_is_hung(unruly, project, manner, request):
     if "docker" in manner:

@@ -6,8 +6,6 @@ import pytest
 from auditing import audit_of, causes, not_audited, planted, remarks
 from drilling import KEYED, UNKEYED, one_node, write_project
 
-pytestmark = pytest.mark.slow
-
 
 def test_values_that_the_serialiser_changes(drill, project):
     program = """

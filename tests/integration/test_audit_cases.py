@@ -2,9 +2,7 @@
 
 import pytest
 from auditing import audit_of
-from drilling import CASES, drillkit
-
-pytestmark = pytest.mark.slow
+from drilling import CASES, with_one_hash_seed
 
 # Each has a last result that no output schema names. Those that draw a UUID and build their keys
 # from it draw another when they are replayed from before that node.
@@ -22,8 +20,8 @@ BORNE_OUT = {
 
 
 @pytest.mark.parametrize("case", BORNE_OUT)
-def test_a_correct_case(case, tmp_path):
-    done = drillkit("audit", CASES / case, "--runtime", "process", "--jobs", 1, out=tmp_path)
+def test_a_correct_case(case, project, drill):
+    done = drill(command="audit", of=with_one_hash_seed(CASES / case, project))
     audit = audit_of(done)
     found = {
         (remark["kind"], subject)

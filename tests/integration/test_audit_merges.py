@@ -8,8 +8,6 @@ from drillkit.audit.merges import statement
 from drillkit.records.study import Field
 from drillkit.scenario.audit import AuditKeys
 
-pytestmark = pytest.mark.slow
-
 REDUCERS = '''
     import itertools, time
     from langgraph.channels import Topic
@@ -60,6 +58,7 @@ REDUCERS = '''
 '''
 
 
+@pytest.mark.quick
 def test_each_reducer_is_tried_in_other_orders_and_held_to_its_policy(drill, project):
     merges = {
         "stated": {"policy": "concatenate", "owner": "<b>billing</b>"},
@@ -144,6 +143,7 @@ def test_tools_that_one_node_runs_at_once_and_graphs_that_differ_only_in_a_reduc
         ("Merges two lists.", "", ""),
     ],
 )
+@pytest.mark.quick
 def test_a_docstring_states_policy_and_owner(doc, policy, owner):
     assert statement(Field(name="x", doc=doc), AuditKeys())[:2] == (policy, owner)
 

@@ -6,8 +6,6 @@ from drilling import one_node
 
 from drillkit.scenario.audit import AuditKeys
 
-pytestmark = pytest.mark.slow
-
 FIELDS = "step: int = 0; scratch: str = ''; note: str = ''; way: str = ''; total: int = 0"
 KINDS_OF_STATE = {
     "TypedDict": (f"class State(TypedDict, total=False): {FIELDS}", "state.get({!r})"),
@@ -270,6 +268,7 @@ def test_a_size_budget(drill, project, budget, status, over):
 
 
 @pytest.mark.parametrize("budget", ["1,5 MB", "200,000", {"log": "2 MB each"}])
+@pytest.mark.quick
 def test_a_size_is_read_whole_or_refused(budget):
     with pytest.raises(ValueError, match="is not a size"):
         AuditKeys(max_size=budget)

@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from drilling import drillkit
+from drilling import with_one_hash_seed
 from histories import expect, history
 from known_answers import KNOWN
 
@@ -11,16 +11,17 @@ from drillkit.drill.judging.suspicions import Suspicions
 from drillkit.judge.compare.damage import judge
 
 
-def replay(case, point, tmp_path):
-    options = ["--kill", point, "--runtime", "process", "--seed", 1]
-    done = drillkit("replay", KNOWN[case].folder, *options, out=tmp_path)
-    print(done.output)
-    return done
+@pytest.fixture
+def replay(trial, tmp_path):
+    def replay(case, point):
+        return trial(point, of=with_one_hash_seed(KNOWN[case].folder, tmp_path / case))
+
+    return replay
 
 
-def test_a_paused_control_shows_that_lost_time_alone_changes_a_value(tmp_path):
+def test_a_paused_control_shows_that_lost_time_alone_changes_a_value(replay):
     point = "applied:issue:api:POST:/permits"
-    done = replay("elapsed-seconds", f"{point}+late", tmp_path)
+    done = replay("elapsed-seconds", f"{point}+late")
     assert done.status == 0
     paused = done.history(done.results["baselines"][-1])
     assert (paused["trial"]["pause_at"], len(paused["lives"])) == (point, 1)
@@ -28,8 +29,8 @@ def test_a_paused_control_shows_that_lost_time_alone_changes_a_value(tmp_path):
     assert "state:elapsed_seconds" in [mask["where"] for mask in done.results["masks"]]
 
 
-def test_a_paused_control_does_not_excuse_a_value_that_the_kill_lost(tmp_path):
-    done = replay("sync-window", "before:plan_next", tmp_path)
+def test_a_paused_control_does_not_excuse_a_value_that_the_kill_lost(replay):
+    done = replay("sync-window", "before:plan_next")
     assert done.found() == [("changed-effect", "not-repeatable")]
     assert any(done.history(x)["trial"]["pause_at"] for x in done.results["baselines"])
     (finding,) = done.results["findings"]
@@ -37,9 +38,9 @@ def test_a_paused_control_does_not_excuse_a_value_that_the_kill_lost(tmp_path):
     assert [row["mark"] for row in finding["evidence"]["effects"]] == ["same", "changed"]
 
 
-def test_a_value_that_varies_is_damage_only_where_repeats_leave_its_form(tmp_path):
-    assert replay("ticket-triage-ok", "before:assign", tmp_path / "ok").status == 0
-    done = replay("ticket-triage", "before:assign", tmp_path / "faulty")
+def test_a_value_that_varies_is_damage_only_where_repeats_leave_its_form(replay):
+    assert replay("ticket-triage-ok", "before:assign").status == 0
+    done = replay("ticket-triage", "before:assign")
     assert done.found() == [("outcome-diverged", "not-repeatable")]
     assert '"FAILED"' in done.results["findings"][0]["what"]
 
@@ -54,6 +55,7 @@ def test_a_value_that_varies_is_damage_only_where_repeats_leave_its_form(tmp_pat
         (["missed"] * 6, False),
     ],
 )
+@pytest.mark.quick
 def test_a_suspicion_is_confirmed_by_three_repeats_that_reach_their_point(repeats, is_confirmed):
     expectation = expect(lambda n: {"state": {"agent": ["ana", "ben", "cho"][n], "job": 7}})
     waiting, suspicions = list(repeats), Suspicions()

@@ -3,9 +3,7 @@
 import json
 
 import pytest
-from drilling import one_node, write_project
-
-pytestmark = pytest.mark.slow
+from drilling import ONE_HASH_SEED, one_node, write_project
 
 ASYNC = """
 import asyncio, json, os
@@ -49,7 +47,10 @@ COPY public.notes (id, text) FROM stdin;
 
 def on_postgres(project, schema=AS_PG_DUMP_WRITES_IT, **service):
     db = {"kind": "postgres", "schema": "schema.sql", "hosts": ["db.shop.test"]} | service
-    scenario = {"target": {"command": "python pipeline.py"}, "services": {"db": db}}
+    scenario = {
+        "target": {"command": "python pipeline.py", "env": ONE_HASH_SEED},
+        "services": {"db": db},
+    }
     write_project(project, pipeline_py=ASYNC, scenario_yaml=json.dumps(scenario))
     (project / "schema.sql").write_text(schema)
 
@@ -85,6 +86,7 @@ def test_a_missing_image_says_how_to_get_it(engine, project, drill):
     assert (done.status, "docker pull postgres-absent:1" in done.output) == (2, True)
 
 
+@pytest.mark.quick
 def test_rows_and_checkpoints_in_one_sqlite_file(project, drill):
     node = """
         with sqlite3.connect("checkpoints.db") as db:
@@ -112,7 +114,7 @@ def with_sql(project, node, schema, preamble="", **service):
 
 
 @pytest.mark.parametrize(("random_ids", "status"), [(True, 3), (False, 1)])
-def test_a_target_that_takes_an_id_for_granted_does_not_pass(random_ids, status, project, drill):
+def test_a_target_that_takes_an_id_for_granted_does_not_pass(random_ids, status, project, trial):
     seed = """
         import sqlite3
         db = sqlite3.connect("bank.db", isolation_level=None, check_same_thread=False)
@@ -121,7 +123,7 @@ def test_a_target_that_takes_an_id_for_granted_does_not_pass(random_ids, status,
     node = 'db.execute("UPDATE accounts SET cents = cents - 100 WHERE id = 1"); return {}'
     schema = "CREATE TABLE accounts (id INTEGER PRIMARY KEY AUTOINCREMENT, owner UNIQUE, cents)"
     with_sql(project, node, schema, seed, kind="sqlite", path="bank.db", random_ids=random_ids)
-    done = drill("--kill", "returned:work", command="replay")
+    done = trial("returned:work")
 
     assert done.status == status
     expected = (

@@ -9,8 +9,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from drilling import KEYED, one_node
 
-pytestmark = pytest.mark.slow
-
 CLIENTS = {
     "urllib": "urllib.request.urlopen(url, b'{}')",
     "requests": "requests.post(url, json={})",
@@ -57,7 +55,10 @@ def test_bodies_are_compared_by_their_content(project, drill):
         requests.post(url + "packed", packed, headers={"Content-Encoding": "gzip"})
         return {}
     """
-    at_a_host(project, node)
+    scenario = at_a_host(project, node) / "scenario.yaml"
+    keys = json.loads(scenario.read_text())
+    del keys["target"]["env"]["PYTHONHASHSEED"]  # so that the fields come in other orders
+    scenario.write_text(json.dumps(keys))
     done = drill()
 
     assert done.status == 0
@@ -131,7 +132,7 @@ def test_a_sandbox_answers_and_is_held_to_its_keys(honours_keys, status, sandbox
     assert charge["created"] in sandbox.ids.values()
 
 
-def test_a_fake_in_a_container_is_new_for_each_trial(images, project, drill):
+def test_a_fake_in_a_container_is_new_for_each_trial(images, project, trial):
     fake = """
 import http.server
 class Fake(http.server.BaseHTTPRequestHandler):
@@ -149,7 +150,7 @@ http.server.HTTPServer(("", 80), Fake).serve_forever()
         "fake": container | {"command": ["python", "-c", fake]},
     }
     one_node(project, 'return {"n": post("/charges", {})}', services=services)
-    done = drill("--kill", "applied:work:api:POST:/charges", command="replay")
+    done = trial("applied:work:api:POST:/charges")
 
     assert done.found() == [("duplicate-effect", "no-key")]
     results = [done.history(name)["lives"][0]["result"] for name in done.results["baselines"]]

@@ -48,17 +48,22 @@ def live(tmp_path, argv, act):
     async def main():
         env = {"MARK": str(tmp_path), "PATH": os.environ["PATH"]}
         launch = Launch(argv, env, tmp_path, tmp_path / "stdout", tmp_path / "stderr")
-        async with ProcessRuntime(tmp_path).room(tmp_path) as room, room.start(launch) as life:
+        async with (
+            ProcessRuntime(tmp_path).sandbox(tmp_path) as sandbox,
+            sandbox.start(launch) as life,
+        ):
             return await act(life)
 
     return asyncio.run(main())
 
 
+@pytest.mark.quick
 def test_a_daemon_ends_with_its_life(tmp_path):
     assert live(tmp_path, [sys.executable, "-c", DAEMON + "exit(7)"], lambda x: x.wait()) == 7
     assert marked(tmp_path) == {}
 
 
+@pytest.mark.quick
 def test_a_daemon_is_frozen_thawed_and_killed_with_its_life(tmp_path):
     async def act(life):
         def states():
@@ -82,6 +87,7 @@ def test_only_the_end_of_much_output_is_kept(tmp_path):
     assert (tmp_path / "stderr").read_text() == "y\n"  # and `yes` died of SIGPIPE, silently
 
 
+@pytest.mark.quick
 def test_a_missing_program_is_named(tmp_path):
     with pytest.raises(SetupError, match="cannot start no-such-program: No such file"):
         live(tmp_path, ["no-such-program"], lambda life: life.wait())

@@ -48,10 +48,12 @@ PROGRAM = """
         ("SELECT '; DROP TABLE notes'", []),
     ],
 )
+@pytest.mark.quick
 def test_whose_schema_a_statement_changes(statement, names):
     assert tables_written(statement) == [f"{name}/schema" for name in names]
 
 
+@pytest.mark.quick
 def test_the_set_up_of_checkpointers_and_stores_is_no_change(tmp_path, monkeypatch):
     statements, connect = [*OF_THE_SAVER, *OF_THE_STORE], sqlite3.connect
 
@@ -79,7 +81,7 @@ def test_the_set_up_of_checkpointers_and_stores_is_no_change(tmp_path, monkeypat
     ],
 )
 def test_a_table_is_rebuilt_safely_only_in_one_transaction(
-    kind, atomic, point, project, drill, request
+    kind, atomic, point, project, trial, request
 ):
     if kind == "postgres":
         request.getfixturevalue("images")
@@ -95,7 +97,7 @@ def test_a_table_is_rebuilt_safely_only_in_one_transaction(
     write_project(
         project, pipeline_py=program, schema_sql=SCHEMA, scenario_yaml=json.dumps(scenario)
     )
-    done = drill("--kill", point, command="replay")
+    done = trial(point)
     assert done.results["points"] >= (1 if atomic else 5)
     assert done.results["trials"][0]["kills_landed"] == 1
     assert [kind for kind, _ in done.found()] == ([] if atomic else ["resume-crashed"])

@@ -44,6 +44,7 @@ def test_an_amount_that_varies_with_no_kill(drill, project):
     assert 'ignore: ["api/charges:cents"]' in done.output
 
 
+@pytest.mark.quick
 def test_a_replay_at_a_point_that_does_not_exist(drill, project):
     write_project(
         project,

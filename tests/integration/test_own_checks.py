@@ -27,12 +27,14 @@ def priced(*amounts):
         ("1", [10], [10, 10.5], ["duplicate-effect"]),
     ],
 )
+@pytest.mark.quick
 def test_a_tolerance_lets_only_near_numbers_pass(margin, usual, after_a_kill, expected):
     compare = {"tolerance": {"api/quotes:price": margin}}
     expectation = expect(lambda _: {"attempts": priced(*usual)}, compare=compare)
     assert sorted(kinds(expectation, priced(*after_a_kill))) == expected
 
 
+@pytest.mark.quick
 def test_baselines_that_break_a_tolerance_are_not_masked():
     compare = {"tolerance": {"output:score": "1"}}
     expectation = expect(lambda n: {"result": {"score": 10 * n}}, compare=compare)
@@ -58,6 +60,7 @@ def checks_of(project, source):
         ("raise SystemExit(0)", "SystemExit: 0, at: def check(run): raise SystemExit(0)"),
     ],
 )
+@pytest.mark.quick
 def test_a_check_passes_only_by_none_or_true(body, said, project):
     checked = checks_of(project, f"def check(run): {body}").applied_to(history(priced(3)))
     assert [each.message for each in checked.failed_checks] == ([said] if said else [])
@@ -72,6 +75,7 @@ def test_a_check_passes_only_by_none_or_true(body, said, project):
         ("import absent_module", "absent_module"),
     ],
 )
+@pytest.mark.quick
 def test_a_check_that_could_never_fail_is_refused(source, said, project):
     with pytest.raises(SetupError, match=said):
         checks_of(project, source)

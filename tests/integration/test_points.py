@@ -3,9 +3,7 @@
 import json
 
 import pytest
-from drilling import UNKEYED, one_node, write_project
-
-pytestmark = pytest.mark.slow
+from drilling import ONE_HASH_SEED, UNKEYED, one_node, write_project
 
 PROGRAM = """
 import asyncio, json, operator, os, sys, urllib.request
@@ -87,7 +85,8 @@ STORED = {
     [("sync", "sync"), ("sync", "async"), ("async", "async"), ("async", "exit")],
 )
 def test_what_a_resume_finds(drill, project, style, durability):
-    target = {"command": f"python pipeline.py {style} {durability}", "env": {"API": "${api.url}"}}
+    env = {"API": "${api.url}"} | ONE_HASH_SEED
+    target = {"command": f"python pipeline.py {style} {durability}", "env": env}
     scenario = {"target": target, "services": {"api": {"kind": "http", "idempotency": "stripe"}}}
     write_project(project, pipeline_py=PROGRAM, scenario_yaml=json.dumps(scenario))
     done = drill()

@@ -49,6 +49,7 @@ def test_an_undeclared_address_is_refused_and_named(drill, project, runtime, lis
     assert f'expect_refused: ["{listener}"]' in done.output
 
 
+@pytest.mark.quick
 def test_an_expected_refusal_does_not_spoil_the_verdict(drill, project):
     program = """
         import socket
@@ -72,6 +73,7 @@ def test_the_users_folder_cannot_be_written_to(drill, project, runtime):
     assert not (project / "stray").exists()
 
 
+@pytest.mark.quick
 def test_the_environment_is_passed_by_name_and_secrets_are_not_stored(drill, project):
     node = """
         assert "NOT_NAMED" not in os.environ
@@ -101,7 +103,6 @@ def test_the_target_sees_the_probe_but_not_drillkit_and_keeps_its_sitecustomize(
     assert drill().status == 0
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("survives", "found"),
     [(None, ["home", "kept", "work"]), (["kept"], ["kept"]), (["~/home"], ["home"])],
@@ -149,7 +150,7 @@ def test_containers_are_sealed_and_an_interrupted_drill_leaves_nothing(engine, p
             (network,) = container.attrs["NetworkSettings"]["Networks"]
             assert engine.networks.get(network).attrs["Internal"]
             assert [m["Destination"] for m in container.attrs["Mounts"] if m["RW"]] == [
-                "/drillkit/room"
+                "/drillkit/sandbox"
             ]
         finally:
             process.send_signal(signal.SIGTERM)

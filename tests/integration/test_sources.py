@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from drilling import graph_project, write_project
+from drilling import AT_THE_CHARGE, drillkit, graph_project, one_node, write_project
 from recording import marked, record
 
 from drillkit.probe.sources import Sources
@@ -138,6 +138,27 @@ def test_a_prebuilt_node_of_a_graph_target_is_put_where_it_was_added(project):
     """
     (history,) = record(graph_project(project, program), ())
     assert marked(project, history.last.definitions["idle"]) == ["add"]
+
+
+def test_a_drill_stores_the_lines_of_an_effect_and_of_a_crash(tmp_path):
+    node = """
+        is_resumed = os.path.exists("begun")
+        open("begun", "w").close()
+        post("/charges")  # with s3cret-of-the-shop
+        assert not is_resumed
+    """
+    project = one_node(tmp_path / "p", node, target={"pass_env": ["SHOP_TOKEN"]})
+    words, env = (
+        ("--runtime=process", "--kill", AT_THE_CHARGE),
+        {"SHOP_TOKEN": "s3cret-of-the-shop"},
+    )
+    done = drillkit("replay", project, *words, out=tmp_path / "out", env=env)
+    lines = (project / "pipeline.py").read_text().split("\n")
+    repeat, crash = ([lines[x["line"] - 1] for x in y["source"]] for y in done.results["findings"])
+    assert ("urlopen" in repeat[0], 'post("/charges")' in repeat[1]) == (True, True)
+    assert ("assert not is_resumed" in crash[0], ".invoke(" in crash[1]) == (True, True)
+    page = (done.out / "report.html").read_text()
+    assert ("# with [redacted" in page, "s3cret" in page + str(done.results)) == (True, False)
 
 
 def test_what_is_installed_in_the_folder_is_not_the_users(monkeypatch):

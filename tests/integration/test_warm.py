@@ -99,6 +99,7 @@ def test_nothing_passes_from_one_life_to_the_next(drill, target, runtime):
     assert running.stdout == b""
 
 
+@pytest.mark.quick
 def test_a_library_sees_what_the_target_put_into_the_environment_first(drill, target):
     program = """
         assert "MODE" not in os.environ
@@ -111,7 +112,6 @@ def test_a_library_sees_what_the_target_put_into_the_environment_first(drill, ta
     assert (results["verdict"], results["warm"]) == ("pass", True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
@@ -170,7 +170,6 @@ def test_damage_that_does_not_come_back_cold_is_flaky_and_still_fails(drill, tar
     assert (done.status, finding["kind"], finding["flaky"]) == (1, "resume-crashed", True)
 
 
-@pytest.mark.slow
 def test_a_hang_that_does_not_come_back_cold_is_inconclusive(drill, target):
     target(RESUMED_FORK.format("time.sleep(600)"), IS_FORK)
     done = drill("--kills", 1)
@@ -191,7 +190,6 @@ def test_rare_variation_is_not_blamed_on_the_kill(drill, target, tmp_path):
     assert [mask["where"] for mask in results["masks"]] == ["output:mood"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "status"),
     [("pass", 0), ("raise SystemExit(4)", 4), ("sys.exit('no')", 1), ("1 / 0", 1)],

@@ -3,7 +3,7 @@
 import json
 import textwrap
 
-from drilling import write_project
+from drilling import ONE_HASH_SEED, write_project
 
 # urllib, because the SDKs take seconds to import. test_cases.py drills those.
 _PROGRAM = """\
@@ -59,6 +59,7 @@ def program(nodes, preamble="", on_start=""):
 
 def chain(folder, nodes, preamble="", on_start="", target=None, **keys):
     target = {"command": "python pipeline.py", "env": {"API": "${api.url}"}} | (target or {})
+    target["env"] = ONE_HASH_SEED | target["env"]
     scenario = {"target": target, "services": {"api": {"kind": "http", "idempotency": "stripe"}}}
     return write_project(
         folder,

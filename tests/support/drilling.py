@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -11,6 +12,7 @@ from pathlib import Path
 import pytest
 import tenacity
 from places import DATA, ROOT
+from ruamel.yaml import YAML
 
 EXAMPLES = ROOT / "scenarios"
 CASES = DATA / "cases"
@@ -19,6 +21,10 @@ ENV = os.environ | {
     "COLUMNS": "400",
     "PYTEST_ADDOPTS": "",
 }
+# The `bench-` targets that run tests set it, for every seed and point where CI takes a few.
+SWEEP = "SWEEP" in os.environ
+# Most of a small drill is importing the framework, which a parent does for each hash seed.
+ONE_HASH_SEED = {"PYTHONHASHSEED": "0"}
 
 eventually = tenacity.retry(
     stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.02), reraise=True
@@ -54,6 +60,12 @@ class Drill:
         return [each for each in attempts if each["disposition"] == "applied"]
 
 
+def crewai_python():
+    if not (python := Path(sys.prefix, "crewai", "bin", "python")).exists():
+        lacking("no environment with CrewAI; `make test-crewai` makes it")
+    return str(python)
+
+
 def lacking(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
@@ -77,6 +89,17 @@ def write_project(folder, **files):
     folder.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (folder / ".".join(name.rsplit("_", 1))).write_text(textwrap.dedent(text))
+    return folder
+
+
+def with_one_hash_seed(source, folder):
+    """A copy of a case or an example. A sweep gets it as it is."""
+    shutil.copytree(source, folder)
+    yaml = YAML()
+    for file in () if SWEEP else folder.glob("*.yaml"):
+        scenario = yaml.load(file)
+        scenario["target"].setdefault("env", {}).update(ONE_HASH_SEED)
+        yaml.dump(scenario, file)
     return folder
 
 
@@ -129,7 +152,7 @@ def one_node(
         ending=textwrap.dedent(ending),
     )
     target = {"command": "python pipeline.py"} | (target or {})
-    target["env"] = {"API": "${api.url}"} | target.get("env", {})
+    target["env"] = {"API": "${api.url}"} | ONE_HASH_SEED | target.get("env", {})
     scenario = {"target": target, "services": {"api": {"kind": "http", "idempotency": "stripe"}}}
     return write_project(folder, pipeline_py=program, scenario_yaml=json.dumps(scenario | keys))
 
@@ -139,8 +162,9 @@ def graph_project(folder, program, target=None, **keys):
     header = _PROGRAM[: _PROGRAM.index("def work")].format(preamble="")
     header = header.replace("from langgraph.checkpoint.sqlite import SqliteSaver", "")
     target = {"graph": "pipeline.py:graph", "input": {"step": 0}} | (target or {})
+    target["env"] = ONE_HASH_SEED | target.get("env", {})
     if "post(" in program:
-        target["env"] = {"API": "${api.url}"}
+        target["env"]["API"] = "${api.url}"
         keys["services"] = {"api": {"kind": "http", "idempotency": "stripe"}}
     scenario = json.dumps({"target": target} | keys)
     return write_project(

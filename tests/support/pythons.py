@@ -49,7 +49,16 @@ class Environment:
     def __init__(self, folder, version, *requirements):
         self.bin, self.version = folder / "bin", version
         subprocess.run([pythons()[version], "-m", "venv", folder], check=True)
-        pip = [self.bin / "python", "-m", "pip", "install", "--quiet", *requirements]
+        # Only what a test imports gets compiled, which halves the time.
+        pip = [
+            self.bin / "python",
+            "-m",
+            "pip",
+            "install",
+            "--quiet",
+            "--no-compile",
+            *requirements,
+        ]
         subprocess.run(pip, env=self.activated, check=True)
 
     @property

@@ -1,9 +1,13 @@
-"""Runs single trials of a project, with no baselines and no judge."""
+"""Runs single trials of a project, in this process."""
 
 import asyncio
 
+from drilling import Drill
+
+from drillkit.drill.drill import run_drill
 from drillkit.options import Options
 from drillkit.records.history import Trial
+from drillkit.records.points import Point
 from drillkit.scenario.load import load_project
 from drillkit.workers.pool_setup import open_local_pool
 
@@ -18,6 +22,15 @@ def record(folder, *kills, runtime="process", file="scenario.yaml"):
             return [await pool.run(trial, 60, cold=False) for trial in trials]
 
     return asyncio.run(run())
+
+
+def judged(scenario, kills, out, runtime="process", **options):
+    """What `drillkit replay` would find, at a third of its cost: lives are forked."""
+    only = tuple(map(Point.parse, kills))
+    chosen = Options(out=out, runtime=runtime, jobs=1, seed=1, only=only, **options)
+    results = run_drill(load_project(scenario), chosen)
+    print(results.reason, *results.findings, *results.doubts, sep="\n")
+    return Drill(results.verdict.exit_status, None, out)
 
 
 def marked(folder, source):

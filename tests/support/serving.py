@@ -3,7 +3,7 @@
 import json
 import textwrap
 
-from drilling import write_project
+from drilling import ONE_HASH_SEED, write_project
 
 APP = """
 import json, os, sqlite3, threading, urllib.request, uuid
@@ -33,7 +33,7 @@ def finish(job):
 
 
 def serve(project, routes, command="uvicorn app:app", timeout=None, **server):
-    target = {"command": command, "server": server, "env": {"API": "${api.url}"}}
+    target = {"command": command, "server": server, "env": {"API": "${api.url}"} | ONE_HASH_SEED}
     services = {"api": {"kind": "http", "idempotency": "stripe"}}
     scenario = {"target": target | {"timeout": timeout}, "services": services}
     write_project(project, app_py=APP + textwrap.dedent(routes), scenario_yaml=json.dumps(scenario))

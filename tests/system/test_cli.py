@@ -17,7 +17,6 @@ def test_the_demo_fails_then_passes_in_docker(engine, tmp_path):
     assert demo.output.rstrip().endswith(str(tmp_path / "faulty" / "report.html"))
 
 
-@pytest.mark.slow
 def test_a_finding_has_a_stable_id_and_a_replay_line_that_works(drill, project, tmp_path, runtime):
     one_node(project, UNKEYED)
     before = {path: path.read_bytes() for path in project.rglob("*")}
@@ -42,7 +41,6 @@ def test_a_finding_has_a_stable_id_and_a_replay_line_that_works(drill, project, 
     assert f"(1 trial, id {finding['id']})" in replay.stdout
 
 
-@pytest.mark.slow
 def test_a_bare_command_is_drilled_and_says_that_it_saw_no_effect(project, tmp_path):
     one_node(project, 'return {"done": True}', ending='print(json.dumps({"resumed": not start}))')
     options = ["--runtime", "process", "--jobs", 1, "--kills", 5, "--seed", 1]
@@ -102,7 +100,7 @@ def test_an_earlier_verdict_does_not_outlive_a_drill_that_cannot_run(drill, proj
     assert os.listdir(tmp_path / "out") == ["notes.txt"]
 
 
-@pytest.mark.slow
+@pytest.mark.quick
 def test_fail_fast_stops_and_says_what_it_left_out(drill, project):
     one_node(project, UNKEYED)
     results = drill("--fail-fast").results
@@ -118,6 +116,7 @@ def test_a_budget_that_allows_no_trial_is_not_a_pass(drill, project):
     assert f"left out {done.results['points']} trials" in done.output
 
 
+@pytest.mark.quick
 def test_help_does_not_import_the_engine():
     code = "import sys, drillkit.cli; print({'pydantic', 'rich', 'aiohttp'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -11,9 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client
-from drilling import CASES, ENV, drillkit, eventually, until
-
-pytestmark = pytest.mark.slow
+from drilling import CASES, ENV, drillkit, eventually, until, with_one_hash_seed
 
 
 @pytest.fixture
@@ -48,9 +46,10 @@ def cluster(tmp_path):
         yield address, workers
 
 
-def test_a_drill_that_loses_a_worker_finds_what_a_local_one_does(cluster, tmp_path):
+def test_a_drill_that_loses_a_worker_finds_what_a_local_one_does(cluster, project, tmp_path):
     address, workers = cluster
-    options = [CASES / "order-confirmation", "--runtime", "process", "--seed", 3]
+    case = with_one_hash_seed(CASES / "order-confirmation", project)
+    options = [case, "--runtime", "process", "--seed", 3]
     out = tmp_path / "remote"
 
     with ThreadPoolExecutor() as pool:

@@ -9,7 +9,7 @@ import sqlite3
 import time
 
 import pytest
-from drilling import UNKEYED, drillkit, one_node, until
+from drilling import SWEEP, UNKEYED, drillkit, one_node, until
 from mortal import Mortal, faulty_order
 
 KILLS_IN_A_DRILL = 5
@@ -55,12 +55,7 @@ def drills_in(history):
 
 @pytest.mark.parametrize(
     ("seed", "runtime"),
-    [
-        pytest.param(
-            seed, "docker" if seed % 4 == 3 else "process", marks=[pytest.mark.slow] * bool(seed)
-        )
-        for seed in range(10)
-    ],
+    [(x, "docker" if x % 4 == 3 else "process") for x in (range(10) if SWEEP else (0, 3))],
 )
 def test_a_drill_that_is_killed_at_seeded_moments_finds_the_same(
     start, project, tmp_path, uninterrupted, runtime, its_engine, seed
@@ -103,7 +98,6 @@ def test_a_drill_that_is_killed_at_seeded_moments_finds_the_same(
     ] == []
 
 
-@pytest.mark.slow
 def test_a_graph_goes_on_after_ctrl_c_with_its_own_seed(start, project, tmp_path):
     one_node(project, UNKEYED)
     drill = start("--seed", 77)

@@ -5,7 +5,6 @@ import subprocess
 import sys
 
 import junitparser
-import pytest
 from auditing import planted
 from drilling import ENV, KEYED, UNKEYED, drillkit, one_node, write_project
 
@@ -27,7 +26,6 @@ def outcomes(file):
     return {case.name: [type(each).__name__ for each in case.result] for case in suite}
 
 
-@pytest.mark.slow
 def test_one_verdict_over_many_scenarios_and_then_only_for_new_findings(tmp_path):
     secret = {"env": {"SHOP_KEY": "swordfish-42"}}
     ending = "print(os.environ['SHOP_KEY']); sys.exit(os.environ['SHOP_KEY'])"
@@ -94,7 +92,6 @@ def run_pytest(folder, *args):
     return subprocess.run(command, cwd=folder, env=ENV, capture_output=True, text=True).stdout
 
 
-@pytest.mark.slow
 def test_pytest_collects_scenarios_when_asked_and_else_imports_nothing(tmp_path):
     one_node(tmp_path / "keyed", KEYED)
     one_node(tmp_path / "unkeyed", UNKEYED)
@@ -115,7 +112,6 @@ def test_pytest_collects_scenarios_when_asked_and_else_imports_nothing(tmp_path)
     assert output.splitlines()[-1].startswith("1 failed, 1 passed, 1 deselected")
 
 
-@pytest.mark.slow
 def test_pytest_does_not_pass_when_it_finds_no_scenario(tmp_path):
     write_project(tmp_path / "drills", scenario_yaml="target: {command: x}")
     write_project(tmp_path / "tests", test_own_py="def test_own(): pass")

@@ -84,6 +84,7 @@ def imports_in(file):
             yield node.module
 
 
+@pytest.mark.quick
 def test_the_dependencies_are_what_the_package_imports():
     def plain(requirement):
         return re.sub(r"[_.]", "-", re.match(r"[\w.-]+", requirement).group().lower())
@@ -142,7 +143,6 @@ def run(installed, active, folder, *words):
     return Drill(done.returncode, done.stdout, folder / "out")
 
 
-@pytest.mark.slow
 def test_it_drills_a_pipeline_in_another_environment(installed, targets, runtime, project):
     preamble = f"""
         from importlib.util import find_spec
@@ -165,7 +165,6 @@ def test_it_drills_a_pipeline_in_another_environment(installed, targets, runtime
     assert [AT_THE_CHARGE] in [trial["kills"] for trial in done.results["trials"]]
 
 
-@pytest.mark.slow
 def test_it_drives_a_graph_there_and_keeps_a_history(installed, targets, project):
     program = f"""
         assert sys.version_info[:2] == {targets.version}
@@ -180,7 +179,6 @@ def test_it_drives_a_graph_there_and_keeps_a_history(installed, targets, project
     assert "pass" in run(installed, targets, project, "history").output
 
 
-@pytest.mark.slow
 def test_the_demo_names_its_extra_and_works_once_that_is_added(installed, tmp_path):
     done = run(installed, installed, tmp_path, "demo")
     assert done.status == 2

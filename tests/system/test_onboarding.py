@@ -29,7 +29,6 @@ def copy_of(example, project, *files):
     return project
 
 
-@pytest.mark.slow
 def test_a_graph_with_a_context_from_langgraph_json(project, drill):
     done, scenario = init(copy_of("graph", project, "langgraph.json", "loyalty.py"))
 
@@ -42,7 +41,6 @@ def test_a_graph_with_a_context_from_langgraph_json(project, drill):
     assert drill("--fail-fast").found() == [("changed-effect", "store-rewritten")]
 
 
-@pytest.mark.slow
 def test_a_graph_that_wants_its_approval_in_a_list(project, drill):
     copy_of("approvals", project, "expenses.py")
     done, scenario = init(project, "--graph", "expenses.py:faulty")
@@ -53,7 +51,6 @@ def test_a_graph_that_wants_its_approval_in_a_list(project, drill):
     assert ("duplicate-effect", "before-interrupt") in drill().found()
 
 
-@pytest.mark.slow
 def test_an_agent_gets_marks_for_its_tools(project):
     _, scenario = init(copy_of("tools", project, "support.py"), "--graph", "support.py:faulty")
     assert scenario["tools"] == {"find_order": "read-only", "add_credit": "effect"}
@@ -86,8 +83,7 @@ def test_a_script_with_a_host_a_key_and_files(project, drill):
     assert (done.found(), done.codes()) == ([("duplicate-effect", "no-key")], set())
 
 
-@pytest.mark.slow
-def test_a_fastapi_application(project, drill):
+def test_a_fastapi_application(project, trial):
     source = """
         import sqlite3
         from fastapi import FastAPI
@@ -113,9 +109,7 @@ def test_a_fastapi_application(project, drill):
     assert done.status == 0
     server = scenario["target"]["server"]
     assert server["recover"]["path"] == f"/jobs/{server['start']['json']['job_id']}/resume"
-    assert drill("--kill", "start:run", command="replay").found() == [
-        ("resume-crashed", "empty-thread")
-    ]
+    assert trial("start:run").found() == [("resume-crashed", "empty-thread")]
 
 
 def test_a_route_gets_parameters_that_it_accepts(project):
@@ -136,6 +130,7 @@ def test_a_route_gets_parameters_that_it_accepts(project):
 
 
 @pytest.mark.parametrize("names", [("SMTP_HOST", "MAIL_API_URL"), ("MAIL_API_URL", "SMTP_HOST")])
+@pytest.mark.quick
 def test_a_mail_server_and_a_mail_api_are_two_services(names, tmp_path):
     draft = Draft("x")
     draft.set("target", "command", to="run")
@@ -145,7 +140,6 @@ def test_a_mail_server_and_a_mail_api_are_two_services(names, tmp_path):
     assert {name: x.kind for name, x in services.items()} == {"mail": "smtp", "mail-api": "http"}
 
 
-@pytest.mark.slow
 def test_a_dry_run_that_cannot_get_through_leaves_the_reason_in_the_file(project):
     done, scenario = init(copy_of("hosts", project, "billing.py"))
     assert done.status == 3
@@ -170,6 +164,7 @@ def test_init_writes_nothing_when_it_cannot_start(files, said, project):
     assert scenario in (None, {"name": "mine"})
 
 
+@pytest.mark.quick
 def test_the_targets_words_stay_inside_comments():
     draft, hostile = Draft("x"), "a\rchecks: [x.py:y]\u2028b\x85c: d\n\x00e: f"
     draft.heading.append(hostile)
@@ -216,6 +211,7 @@ def test_doctor_demands_langgraph_only_for_a_graph(target, status, said, project
     assert (done.status, said in done.output) == (status, True)
 
 
+@pytest.mark.quick
 def test_the_published_schema_is_current_and_accepts_every_example():
     published = (ROOT / "docs" / "scenario.schema.json").read_text()
     assert published == drillkit("schema").output, "run: drillkit schema >docs/scenario.schema.json"
@@ -225,7 +221,6 @@ def test_the_published_schema_is_current_and_accepts_every_example():
     assert not validator.is_valid({"target": {"comand": "python pipeline.py"}})
 
 
-@pytest.mark.slow
 def test_what_may_be_a_write_is_not_taken_for_a_read(project):
     program = """
         import requests

@@ -74,6 +74,7 @@ def names_in(folder):
     return {each.name for each in folder.iterdir()}
 
 
+@pytest.mark.quick
 def test_commands_flags_scenario_keys_and_imports():
     files = sorted((DATA / "released").iterdir())
     promised = {line for file in files for line in file.read_text().splitlines()}
@@ -81,6 +82,7 @@ def test_commands_flags_scenario_keys_and_imports():
     assert sorted(promised - surface()) == []
 
 
+@pytest.mark.quick
 def test_a_pass_its_files_its_variables_and_what_a_check_is_given(project, tmp_path):
     models = {side: {"script": [{"say": "5"}]} for side in ("old", "new")}
     shop(project, checks="checks.py:note", models=models, swap={"from": "old", "to": "new"})
@@ -99,6 +101,7 @@ def test_a_pass_its_files_its_variables_and_what_a_check_is_given(project, tmp_p
     assert tried in [kills for kills, *_ in given]
 
 
+@pytest.mark.quick
 def test_a_gate_that_fails_and_its_files(project, tmp_path):
     done = drillkit("gate", shop(project, headers="{}"), *QUICK, out=tmp_path / "out")
     assert done.status == 1, done.output
@@ -106,6 +109,7 @@ def test_a_gate_that_fails_and_its_files(project, tmp_path):
 
 
 @pytest.mark.parametrize(("target", "status"), [("{comand: x}", 2), ("{command: python -V}", 3)])
+@pytest.mark.quick
 def test_the_other_exit_statuses(drill, project, target, status):
     write_project(project, scenario_yaml=f"target: {target}")
     assert drill().status == status

@@ -36,6 +36,7 @@ def test_a_signal_leaves_a_partial_report_and_nothing_else(
     assert drill.leftovers(its_engine) == []
 
 
+@pytest.mark.quick
 def test_a_signal_during_the_first_baseline(start, project):
     faulty_order(project, sticks="always")
     drill = start()
@@ -72,7 +73,6 @@ def test_more_signals_do_not_break_off_the_first(start, project, runtime, its_en
     assert drill.leftovers(its_engine) == []
 
 
-@pytest.mark.slow
 def test_half_a_swap_map_is_not_shown_and_the_whole_one_follows(start, project):
     nodes = {"note": 'return {"note": ask("Note")}', "file": 'post("/notes", state, "note")'}
     models = {"old": script({"Note": "short"}), "new": script({"Note": "long"})}
@@ -133,7 +133,6 @@ def test_only_a_dead_process_of_this_place_has_abandoned_anything(start):
     assert not any(map(is_abandoned, [new_name(), "", "notes", f"0_{place}_{nonce}"]))
 
 
-@pytest.mark.slow
 def test_the_next_drill_drops_the_databases_of_a_killed_one(start, project, own_server):
     url, admin = own_server
     admin.execute("CREATE DATABASE drillkit_notes")

@@ -1,3 +1,5 @@
+"""Which values the redactor takes for secrets, and what it puts in their place."""
+
 import json
 
 import pytest

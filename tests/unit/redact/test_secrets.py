@@ -12,8 +12,9 @@ import time
 from urllib.parse import quote, quote_plus
 
 import pytest
-from drilling import drillkit, write_project
+from drilling import write_project
 from histories import history, post, said
+from leaks import MARK, holds
 
 from drillkit.llm.conversation import Answer
 from drillkit.llm.recording.placeholders import Placeholders
@@ -26,8 +27,6 @@ from drillkit.redact.encodings import spellings
 from drillkit.redact.marks import ids_in, with_other_ids
 from drillkit.redact.walk import changed
 from drillkit.scenario.load import load_project
-
-MARK = r"\[redacted (a1[0-9a-f]{12})\]"
 
 
 def b64(text, encode=base64.b64encode):
@@ -55,20 +54,6 @@ ENCODINGS = [
     lambda text: b64(text, base64.encodebytes),
     lambda text: base64.b64encode(b"\xff\x00" + text.encode() + b"\x80").decode(),
 ]
-
-
-def holds(stored, core, depth=1):
-    """Looks for the letters in the middle of a secret, by other means than the product's."""
-    data = core.encode()
-    shifted = (base64.b64encode(bytes(n) + data).decode()[4:-4] for n in range(3))
-    joined = stored.replace("\\n", "").replace("-", "+").replace("_", "/")
-    if any(each in joined for each in (core, data.hex(), data.hex().upper(), *shifted)):
-        return True
-    runs = set(re.findall(r"[A-Za-z0-9+/]{20,}", joined)) if depth else ()
-    decoded = [base64.b64decode(x[n:] + "A" * ((n - len(x)) % 4)) for x in runs for n in range(4)]
-    for run in set(re.findall(r"[0-9a-fA-F]{28,}", stored)) if depth else ():
-        decoded += [bytes.fromhex((run[n:] + "0")[: len(run) // 2 * 2]) for n in range(2)]
-    return any(holds(each.decode("latin-1"), core, depth - 1) for each in decoded)
 
 
 def clean(value, secrets=()):
@@ -290,66 +275,3 @@ def test_an_error_loses_its_secrets(redactor, kind, raised):
     with pytest.raises(raised, match=f"postgres refused {MARK}") as caught, redactor.errors():
         raise kind(f"postgres refused {CORE}")
     assert caught.value.__cause__ is None
-
-
-PROGRAM = """
-    import base64, json, os, sys, urllib.parse, urllib.request
-    from langgraph.checkpoint.sqlite import SqliteSaver
-    from langgraph.graph import START, StateGraph
-
-    VENDOR, HOOK = os.environ["VENDOR"], os.environ["HOOK"]
-
-    def work(state):
-        body = {
-            "blob": base64.b64encode(json.dumps({"by": VENDOR, "cents": 5}).encode()).decode(),
-            "hex": sys.argv[2].encode().hex(),
-            "stripe_key": "writteninthesource",
-        }
-        url = f"{os.environ['API']}/hooks/{HOOK}?who={urllib.parse.quote(VENDOR, safe='')}"
-        mine = "onlyinaheaderline"
-        headers = {"X-Vendor-Auth": mine, "X-Who": sys.argv[2]}
-        urllib.request.urlopen(urllib.request.Request(url, json.dumps(body).encode(), headers))
-        print(body, file=sys.stderr)
-        return {"note": json.dumps(VENDOR)}
-
-    builder = StateGraph(dict).add_node("sync " + VENDOR, work).add_edge(START, "sync " + VENDOR)
-    config = {"configurable": {"thread_id": HOOK}}
-    with SqliteSaver.from_conn_string("checkpoints.db") as saver:
-        start = None if saver.get_tuple(config) else {}
-        print(json.dumps(builder.compile(saver).invoke(start, config, durability="sync")))
-"""
-CHECKS = """
-    import os
-    def once(run):
-        assert len(run.effects) == 1, "twice for " + os.environ["VENDOR"]
-"""
-
-
-def test_a_drill_stores_and_prints_no_secret_and_its_replay_works(project, drill, tmp_path):
-    env = {"VENDOR": 'é/"passedbythecaller', "HOOK": "partofthepathname"}
-    target = {
-        "command": "python pipeline.py --api-key givenasanoption",
-        "env": {"API": "${api.url}"},
-        "pass_env": list(env),
-    }
-    scenario = {"target": target, "services": {"api": {"kind": "http"}}, "checks": "checks.py:once"}
-    write_project(
-        project, pipeline_py=PROGRAM, checks_py=CHECKS, scenario_yaml=json.dumps(scenario)
-    )
-    done = drill("--kills", 2, "--history", tmp_path / "out" / "drillkit.db", env=env)
-    assert {kind for kind, _ in done.found()} == {"duplicate-effect", "check-failed"}
-
-    assert re.search(f"mine = .{MARK}", str(done.results["findings"][0]["excerpts"]))
-
-    replay = shlex.split(done.results["findings"][0]["replay"])
-    assert "applied:sync%20redacted-1-:api:POST:/hooks/_" in done.results["point_names"]
-    again = drillkit(*replay[1:], out=tmp_path / "out" / "again", env=env)
-    assert (again.status, again.found()[0][0]) == (1, "duplicate-effect")
-
-    files = [each for each in done.out.rglob("*") if each.is_file()]
-    assert {"drillkit.db", "report.html"} <= {each.name for each in files}
-    stored = done.output + again.output + "".join(x.read_text("latin-1") for x in files)
-    cores = (
-        "passedbythecaller partofthepathname givenasanoption writteninthesource onlyinaheaderline"
-    )
-    assert [core for core in cores.split() if holds(stored, core)] == []

@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 
 import pytest
 from drilled import DAY, HOSTILE, drilled
-from drilling import AT_THE_CHARGE, drillkit, one_node
 from histories import expect, history, post
 from rich.console import Console
 
@@ -81,27 +80,6 @@ def test_a_wrong_field_of_the_state_points_at_the_node_that_wrote_it():
     (cases,) = group_by_cause([judge(trial, expectation)])
     found = describe(cases, trial, expectation, "", flaky=False)
     assert (found.source, "assign_id is missing" in found.what) == (at("app.py:5"), True)
-
-
-def test_a_drill_stores_the_lines_of_an_effect_and_of_a_crash(tmp_path):
-    node = """
-        is_resumed = os.path.exists("begun")
-        open("begun", "w").close()
-        post("/charges")  # with s3cret-of-the-shop
-        assert not is_resumed
-    """
-    project = one_node(tmp_path / "p", node, target={"pass_env": ["SHOP_TOKEN"]})
-    words, env = (
-        ("--runtime=process", "--kill", AT_THE_CHARGE),
-        {"SHOP_TOKEN": "s3cret-of-the-shop"},
-    )
-    done = drillkit("replay", project, *words, out=tmp_path / "out", env=env)
-    lines = (project / "pipeline.py").read_text().split("\n")
-    repeat, crash = ([lines[x["line"] - 1] for x in y["source"]] for y in done.results["findings"])
-    assert ("urlopen" in repeat[0], 'post("/charges")' in repeat[1]) == (True, True)
-    assert ("assert not is_resumed" in crash[0], ".invoke(" in crash[1]) == (True, True)
-    page = (done.out / "report.html").read_text()
-    assert ("# with [redacted" in page, "s3cret" in page + str(done.results)) == (True, False)
 
 
 def test_an_excerpt_is_redacted_and_comes_only_from_code_inside_the_folder(tmp_path):
