@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from drillkit.probe import settings
 from drillkit.records.points import Point, PointKind
 from drillkit.services.ledger import LostReply
 
@@ -22,10 +23,11 @@ class Aim(NamedTuple):
         return point.place == self.point.place if self.point else point.kind is PointKind.RECEIVED
 
     @property
-    def for_the_probe(self) -> dict[str, object]:
+    def for_the_probe(self) -> settings.Aim:
         point = self.point or Point(PointKind.BEFORE, "*")
-        facts = {"place": point.place, "task": point.task, "unsaved": point.unsaved}
-        return facts | {"lives_on": self.lives_on}
+        return settings.Aim(
+            place=point.place, task=point.task, unsaved=point.unsaved, lives_on=self.lives_on
+        )
 
 
 class Hold:

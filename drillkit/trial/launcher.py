@@ -85,7 +85,7 @@ class Launcher:
             journal=str(trial / LIFE / subfolder / JOURNAL),
             hold_pipe=str(trial / LIFE / subfolder / BELL),
             readings_pipe=str(trial / LIFE / READINGS) if has_readings else None,
-            aim=cast(probe.Aim, aim.for_the_probe) if aim else None,
+            aim=aim.for_the_probe if aim else None,
             survey=str(trial / LIFE / SURVEY) if survey else None,
             study=probe.Study(mode=study.mode, keep=study.keep, before=study.before)
             if study

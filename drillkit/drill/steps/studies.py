@@ -7,11 +7,12 @@ from collections import Counter
 from drillkit.audit import reads, travel
 from drillkit.audit.conclusion import Observations, has_fields
 from drillkit.drill.session import Session
+from drillkit.frameworks import framework_named
 from drillkit.judge.baseline import health
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.records.audit import Gap, RemarkKind
 from drillkit.records.events import PhaseStarted, RunFinished
-from drillkit.records.history import LANGGRAPH, History, Trial
+from drillkit.records.history import History, Trial
 from drillkit.records.study import Orders, Study
 from drillkit.records.wording import listing
 
@@ -31,7 +32,8 @@ class Studies:
 
     async def run(self, travels: bool) -> Observations:
         seen = self._seen
-        if LANGGRAPH not in {run.framework for run in self._expectation.baseline.last.runs}:
+        runs = self._expectation.baseline.last.runs
+        if not any(framework_named(run.framework).study for run in runs):
             seen.obstacle = "the target ran no LangGraph graph, and no other state can be read"
             return seen
         self._session.listen(PhaseStarted("Audit", 1))

@@ -11,7 +11,7 @@ from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.judge.judgement import Damage
-from drillkit.records.history import CALL, FILE, LANGGRAPH, MAIL, ROW, Attempt, History
+from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 from drillkit.scenario.services import HttpService
@@ -37,10 +37,6 @@ class Circumstances:
     @property
     def framework(self) -> str | None:
         return self.expectation.baseline.last.framework
-
-    @property
-    def is_langgraph(self) -> bool:
-        return self.framework == LANGGRAPH
 
     @property
     def is_resumed_by_drillkit(self) -> bool:

@@ -4,13 +4,13 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable
 
+from drillkit.frameworks import framework_named
 from drillkit.judge.explain.causes import Cause
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.history import (
     CALL,
     FILE,
     GRAPH_STORE,
-    LANGGRAPH,
     MAIL,
     ROW,
     Attempt,
@@ -23,11 +23,15 @@ from drillkit.records.history import (
 from drillkit.records.points import OUTSIDE, node_of
 
 
+def reports_checkpoints(life: Life) -> bool:
+    return framework_named(life.framework).reports_checkpoints
+
+
 def restart_cause(trial: History, baseline: History) -> Cause | None:
     """Why the run began again instead of resuming, if it did."""
     if trial.trial.overlaps:
         return None
-    if baseline.last.framework != LANGGRAPH:
+    if not reports_checkpoints(baseline.last):
         return Cause.RAN_AGAIN if _ran_finished_steps_again(trial, baseline) else None
     runs, usual = _runs(trial.lives), _runs(baseline.lives)
     if runs and not any(run.saver for run in runs):
@@ -48,7 +52,7 @@ def restart_cause(trial: History, baseline: History) -> Cause | None:
 
 def idle_cause(trial: History, baseline: History) -> Cause | None:
     """For a resume that did not take the work up."""
-    if baseline.last.framework == LANGGRAPH:
+    if reports_checkpoints(baseline.last):
         return None if trial.last.runs else Cause.STOPPED_EARLY
     return Cause.RAN_NOTHING if baseline.last.tasks and not trial.last.tasks else None
 

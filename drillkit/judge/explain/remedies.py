@@ -1,5 +1,6 @@
 """For each cause, the calls of drillkit's guard that remove it."""
 
+from drillkit.frameworks import framework_named
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances, is_request
 from drillkit.judge.judgement import Damage
@@ -49,7 +50,7 @@ def remedy(damage: Damage, case: Circumstances) -> str:
     """Empty where the guard has nothing to add."""
     calls, effect = _for_the_cause(damage, case.trial, case.expectation.scenario), damage.effect
     misfits = (
-        not case.is_langgraph,
+        not framework_named(case.framework).has_guard,
         # It would take a later message for the same job.
         calls == _RUN and (case.takes_several_inputs or case.is_resumed_by_drillkit),
         calls == _EFFECT and effect and not is_request(effect),

@@ -3,8 +3,14 @@
 from collections.abc import Sequence
 
 from drillkit.judge.explain.causes import Cause
-from drillkit.judge.explain.diagnosis import node_runs, restart_cause, returned_nodes, well_finished
-from drillkit.records.history import LANGGRAPH, History, Life, TaskRun
+from drillkit.judge.explain.diagnosis import (
+    node_runs,
+    reports_checkpoints,
+    restart_cause,
+    returned_nodes,
+    well_finished,
+)
+from drillkit.records.history import History, Life, TaskRun
 from drillkit.records.points import Point, PointKind, node_of
 
 
@@ -12,8 +18,9 @@ def why_restarted(trial: History, baseline: History) -> Cause | None:
     """None also where a life began again with no finished work to keep."""
     if trial.trial.overlaps or trial.was_restarted:
         return None
-    is_langgraph = baseline.last.framework == LANGGRAPH
-    cause = restart_cause(trial, baseline) if is_langgraph else Cause.RAN_AGAIN
+    cause = (
+        restart_cause(trial, baseline) if reports_checkpoints(baseline.last) else Cause.RAN_AGAIN
+    )
     if not cause and _gave_a_stored_thread_more_inputs(trial, baseline):
         cause = Cause.INPUT_AGAIN
     if not cause:
@@ -56,7 +63,7 @@ def _finished(life: Life) -> list[TaskRun]:
     if any(task.ahead_of_saves for task in life.tasks):
         return _stored(life)
     # A program that stores its steps by itself does so after the run that had them.
-    stores = life.framework != LANGGRAPH
+    stores = not reports_checkpoints(life)
     ends = (PointKind.EXIT,) if stores else (PointKind.FINISHED, PointKind.EXIT)
     is_over = any(Point.parse(name).kind in ends for name in life.points[-1:])
     tasks = life.tasks if is_over else well_finished(life)
