@@ -8,7 +8,7 @@ from drillkit.records.errors import SetupError
 from drillkit.registry import Registry
 
 BUILT_IN = "drillkit.probe.frameworks"
-FRAMEWORKS = Registry[Framework]("drillkit.frameworks", BUILT_IN, "FRAMEWORK")
+FRAMEWORKS = Registry("drillkit.frameworks", BUILT_IN, "FRAMEWORK", Framework)
 
 
 @functools.cache
@@ -29,9 +29,7 @@ def framework_named(name: str | None) -> Framework:
     return next(named, Framework(name or "", attach={}))
 
 
-def _require_well_formed(module: str, framework: object) -> None:
-    if not isinstance(framework, Framework):
-        raise SetupError(f"{module}.FRAMEWORK must be a drillkit.adapters.Framework")
+def _require_well_formed(module: str, framework: Framework) -> None:
     if not isinstance(framework.attach, Mapping) or not framework.attach:
         raise SetupError(f"{module}.FRAMEWORK: `attach` must map a module's name to a function")
     # A text would count as its letters, and each letter matches far too much.

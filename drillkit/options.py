@@ -10,6 +10,7 @@ from drillkit.plan.trials import DEFAULT_KILLS
 from drillkit.records.errors import SetupError
 from drillkit.records.points import Point
 from drillkit.runtimes.deadline import usable_cores
+from drillkit.scenario.faults import FAULTS
 from drillkit.scenario.schema import Scenario
 
 
@@ -78,5 +79,5 @@ def check_options(scenario: Scenario, options: Options) -> None:
             )
         if reason := scenario.cannot_deliver(point.fault):
             raise SetupError(reason)
-        if not can_strike(point.fault, point):
+        if not can_strike(FAULTS[point.fault], point):
             raise SetupError(f"{point.fault} cannot strike at {point.anchor.name}")

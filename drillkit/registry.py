@@ -18,8 +18,8 @@ class Registry(Mapping[str, T], Generic[T]):
     """What each module declares as `variable`, by the module's name. A module is one of those in
     `package`, or one that an entry point in `group` names. None is imported before it is needed."""
 
-    def __init__(self, group: str, package: str, variable: str) -> None:
-        self._group, self._package, self._variable = group, package, variable
+    def __init__(self, group: str, package: str, variable: str, kind: type[T]) -> None:
+        self._group, self._package, self._variable, self._kind = group, package, variable, kind
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.modules)
@@ -38,6 +38,8 @@ class Registry(Mapping[str, T], Generic[T]):
             raise SetupError(
                 f"cannot load {name}, of {self._group}, from {module}: {error}"
             ) from error
+        if not isinstance(declared, self._kind):
+            raise SetupError(f"{self._variable} in {module} is not a {self._kind.__name__}")
         return declared
 
     @functools.cached_property

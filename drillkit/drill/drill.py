@@ -117,7 +117,7 @@ async def _kill_and_inflict_faults(
     faults, deadline = FaultTrials(session, trials, baselines), trials.deadline
     if options.only and options.only[0].fault:
         await faults.replay(options.only[0])
-    elif options.is_replay or not scenario.faults.chosen:
+    elif options.is_replay or not scenario.faults:
         await run_kills(session, trials, so_far.points, priorities)
     else:
         trials.deadline = _halfway_to(deadline)

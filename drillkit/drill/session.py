@@ -16,6 +16,7 @@ from drillkit.records.events import Listener, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.log import log
 from drillkit.redact import OutputRedactor
+from drillkit.scenario.faults import FAULTS
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import ResultFolder
 from drillkit.workers.ctrl_c import stopping_at_once
@@ -64,12 +65,14 @@ class Session:
     def allow_for(self, baseline_seconds: float) -> None:
         self._slowest_seconds = max(baseline_seconds, self._slowest_seconds or 0)
 
-    def new_trial(self, kills: plan.Kills, **manner: Any) -> Trial:
+    def new_trial(self, kills: plan.Kills, **fields: Any) -> Trial:
+        manner = FAULTS[kills[0].fault].manner if kills and kills[0].fault else None
         return Trial(
             name=f"trial-{next(self._numbers)}",
             kills=tuple(point.name for point in kills),
-            hash_seeds=plan.seeds_for(kills, self.seeds),
-            **manner,
+            hash_seeds=plan.seeds_for(kills, self.seeds, manner),
+            manner=manner,
+            **fields,
         )
 
     async def run(self, trial: Trial, cold: bool = False, time_factor: int = 1) -> History:

@@ -1,18 +1,33 @@
-"""How each fault is delivered: a function that takes a trial through all of its lives."""
+"""One file for each fault. It declares `FAULT = Fault(...)`, and its name is the fault's.
 
-from collections.abc import Awaitable, Callable
+This module has all that such a file imports, be it here or in another package.
+"""
 
-from drillkit.faults import kills, outages, rivals
-from drillkit.records.faults import Fault
-from drillkit.records.points import Point
+from drillkit.records.advice import Advice
+from drillkit.records.faults import Manner
+from drillkit.records.history import COMMIT, TOOL, Ending
+from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind
+from drillkit.scenario.faults import Fault
+from drillkit.scenario.schema import Scenario
+from drillkit.scenario.section import Section
+from drillkit.scenario.values import Duration, Many, RelativePath
+from drillkit.trial.aim import Aim
+from drillkit.trial.endings import LifeMonitor
 from drillkit.trial.trial_run import TrialRun
 
-FAULTS: dict[Fault, Callable[[TrialRun, Point], Awaitable[None]]] = {
-    Fault.SIGTERM: kills.sigterm,
-    Fault.ZOMBIE: rivals.zombie,
-    Fault.TWINS: rivals.twins,
-    Fault.RANDOM: kills.at_a_moment,
-    Fault.LOST_REPLY: outages.lost_reply,
-    Fault.NEW_HOST: kills.new_host,
-    Fault.POSTGRES_RESTART: outages.postgres_restart,
-}
+__all__ = [
+    "COMMIT", "IN_A_TASK", "ONE_LIFE_WINS", "OUTSIDE", "TOOL", "Advice", "Aim", "Duration",
+    "Ending", "Fault", "LifeMonitor", "Manner", "Many", "Point", "PointKind", "RelativePath",
+    "Scenario", "Section", "TrialRun", "is_at",
+]  # fmt: skip
+
+IN_A_TASK = (PointKind.BEFORE, PointKind.ASKED, PointKind.APPLIED, PointKind.RETURNED)
+ONE_LIFE_WINS = (
+    "Let the service decide which life wins: send an idempotency key that names the job, or make "
+    "the write conditional on a version or a fencing token."
+)
+
+
+def is_at(point: Point, *kinds: PointKind) -> bool:
+    """Never at the reply of a server target, which is in its client's hands by then."""
+    return point.kind in kinds and point.service != OWN_NAME

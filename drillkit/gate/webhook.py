@@ -11,7 +11,7 @@ import tenacity
 
 from drillkit.gate.notices import Notice
 from drillkit.records.errors import SetupError
-from drillkit.services.http.retry_after import seconds_in
+from drillkit.services.retry_after import seconds_in
 
 VARIABLE = "DRILLKIT_WEBHOOK"
 

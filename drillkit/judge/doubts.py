@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from drillkit.records.faults import Fault
 from drillkit.records.history import Trial
 from drillkit.records.results import TrialResult
 from drillkit.records.swaps import Rate, boundary_in_words
@@ -29,7 +28,7 @@ def never_reached(trial: Trial, tries: int) -> Doubt:
     return Doubt(code="never-reached", message=message)
 
 
-def fault_untested(fault: Fault, points: Sequence[object]) -> Doubt:
+def fault_untested(fault: str, points: Sequence[object]) -> Doubt:
     why = "it struck in no trial" if points else "the target has no point at which it can strike"
     return Doubt(code="fault-untested", message=f"The scenario asks for {fault}, but {why}.")
 

@@ -9,15 +9,12 @@ from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES,
 from drillkit.judge.explain.reach import uncompared
 from drillkit.judge.explain.restarts import why_restarted
 from drillkit.judge.explain.tools import repeated_unobserved
-from drillkit.records.faults import Fault
-from drillkit.records.history import Attempt, Disposition, Ending, History
+from drillkit.records.faults import Manner
+from drillkit.records.history import Attempt, Ending, History
 from drillkit.records.reach import Uncompared
 from drillkit.records.results import Kind, TrialResult
 from drillkit.records.swaps import Departure
 from drillkit.records.verdicts import Doubt
-
-_FIRST_TWIN = 1
-_NOT_HELD = (Disposition.READ, Disposition.BLIND_READ, Disposition.COMMITTED)
 
 
 @dataclass(frozen=True)
@@ -29,8 +26,9 @@ class Damage:
     """What was damaged, in words that are the same in every drill."""
     what: str
     blame: Literal["kill", "swap"] = "kill"
-    fault: Fault | None = None
-    """It takes the place of the cause."""
+    fault: str | None = None
+    manner: Manner | None = None
+    """A fault with advice of its own takes the place of the cause."""
     effect: Attempt | None = field(default=None, compare=False)
     """The one that was damaged: the trial's, or the baseline's if it was lost."""
     declaration: str = field(default="", compare=False)
@@ -46,8 +44,8 @@ class Damage:
     @property
     def group(self) -> tuple[str, ...]:
         """Damage in one group has one cause and one fix."""
-        if self.fault:
-            return self.kind, self.fault, *[self.subject] * (self.fault is not Fault.NEW_HOST)
+        if self.fault and self.manner:
+            return self.kind, self.fault, *[self.subject] * (not self.manner.loses_files)
         where = () if self.cause in OF_THE_WHOLE_RUN else (self.node or "", self.subject)
         return self.kind, self.cause, *where, *["swap"] * (self.blame == "swap")
 
@@ -76,7 +74,7 @@ def conclude(
     recovered = history.kills_landed and history.last.ending is Ending.EXITED and not trial.fault
     is_plain = not (trial.swap or trial.fault)
     restart = why_restarted(history, baseline)
-    is_untested = not damage and _twins_never_met(history)
+    is_untested = not damage and bool(history.untested_because)
     result = TrialResult(
         name=trial.name,
         title=trial.title,
@@ -103,16 +101,7 @@ def conclude(
         restarted_by_guard=history.was_restarted,
         restart_cause=restart,
         fault=trial.fault,
+        skipped_because=history.untested_because * is_untested,
         draw=trial.draw,
     )
     return Judgement(result, distinct, list(doubts), uncompared=frozenset(uncompared(history)))
-
-
-def _twins_never_met(history: History) -> bool:
-    """The first waits for the second at a task or a write. With neither, it was over by then."""
-    if history.trial.fault is not Fault.TWINS or not history.kills_landed:
-        return False
-    requests = (x for x in history.attempts if x.life == _FIRST_TWIN and not x.is_final_content)
-    return not history.lives[_FIRST_TWIN].tasks and all(
-        x.disposition in _NOT_HELD for x in requests
-    )

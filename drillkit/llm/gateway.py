@@ -9,18 +9,18 @@ from drillkit.llm.routing import Route, find_route
 from drillkit.llm.sizes import question_tokens
 from drillkit.llm.sources import Sources
 from drillkit.records.calls import BUILT_IN, CallKind
-from drillkit.scenario.schema import Scenario
-from drillkit.services.http.stand_in import WebStandIn, origin_of, read_body
+from drillkit.scenario.schema import GATEWAY, Scenario
 from drillkit.services.site import Site
+from drillkit.services.web import WebStandIn, origin_of, read_body
 
 
-class Gateway(WebStandIn):
+class Gateway(WebStandIn[None]):
     def __init__(self, scenario: Scenario, sources: Sources, site: Site) -> None:
-        super().__init__(site)
+        super().__init__(GATEWAY, None, site)
         self._scenario, self._sources = scenario, sources
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        ledger, origin = self._site.ledger, origin_of(incoming)
+        ledger, origin = self.site.ledger, origin_of(incoming)
         route = find_route(incoming.method, incoming.path, incoming.headers)
         endpoint = route.endpoint
 

@@ -18,7 +18,6 @@ from drillkit.runtimes.extras import how_to_add
 from drillkit.runtimes.images import find_image, require_buildable
 from drillkit.runtimes.interpreter import Interpreter, find_interpreter, require_supported
 from drillkit.scenario.schema import Project
-from drillkit.scenario.services import ContainerService, PostgresService
 from drillkit.target.target import Target
 
 _OLDEST_LANGGRAPH = (0, 4)
@@ -67,7 +66,7 @@ def _of_scenario(project: Project) -> Iterator[Item]:
             yield _item("Dockerfile", partial(_dockerfile, project.folder / spec.dockerfile))
         elif not spec.image:
             yield _item("Target", partial(_target, project, new))
-    servers = (x.server_env for x in scenario.services.values() if isinstance(x, PostgresService))
+    servers = (name for x in scenario.services.values() for name in x.callers_variables)
     for name in filter(None, (*scenario.target.pass_env, *servers)):
         yield _item("Variable", partial(_variable, name))
     for model in (*scenario.models.values(), *scenario.embeddings.values()):
@@ -81,8 +80,7 @@ def _images(project: Project) -> Iterator[str]:
     scenario = project.scenario
     yield from filter(None, {scenario.target_for(new).image for new in (False, True)})
     for spec in scenario.services.values():
-        if isinstance(spec, ContainerService) or (spec.kind == "postgres" and not spec.server_env):
-            yield spec.image
+        yield from spec.images
 
 
 def _docker() -> str:

@@ -12,7 +12,7 @@ from drillkit.ownership.names import temporary_folder
 from drillkit.records.history import History, Trial
 from drillkit.scenario.load import load_project
 from drillkit.scenario.schema import Project
-from drillkit.scenario.services import FilesService
+from drillkit.services.kinds.files import FilesService
 from drillkit.workers.pool_setup import open_local_pool
 
 LIMIT_SECONDS = 300

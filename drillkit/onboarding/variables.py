@@ -9,8 +9,8 @@ from drillkit.onboarding.code import Code
 from drillkit.onboarding.draft import Draft
 from drillkit.redact import is_secret_variable
 from drillkit.scenario.env_files import read_env_file
-from drillkit.scenario.hosts import REDIS
 from drillkit.scenario.schema import RESERVED_NAMES
+from drillkit.services.kinds.container import REDIS
 
 DUMMY = "drillkit-dummy"
 
@@ -55,7 +55,7 @@ def set_variable(draft: Draft, name: str, value: str) -> None:
 
 def _service_for(draft: Draft, stem: str) -> str:
     if "REDIS" in stem:
-        draft.set("services", "redis", to=dict(REDIS))
+        draft.set("services", "redis", to={"kind": "container", **REDIS})
         return "redis://${redis.host}:${redis.port}"
     if any(map(_OF_POSTGRES.fullmatch, stem.split("_"))):
         why = "Each trial gets a new database. For your tables, add `schema: FILE.sql`."

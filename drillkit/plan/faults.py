@@ -6,41 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from drillkit.plan.points import Candidate
-from drillkit.records.faults import Fault
-from drillkit.records.history import COMMIT, TOOL, History
-from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind, node_of
-
-_IN_A_TASK = {PointKind.BEFORE, PointKind.ASKED, PointKind.APPLIED, PointKind.RETURNED}
-_KINDS = {
-    Fault.SIGTERM: set(PointKind) - {PointKind.EXIT},
-    Fault.ZOMBIE: _IN_A_TASK | {PointKind.RECEIVED, PointKind.WAITING},
-    Fault.TWINS: {PointKind.START, PointKind.BEFORE, PointKind.RECEIVED, PointKind.WAITING},
-    Fault.RANDOM: {PointKind.INSIDE},
-    Fault.LOST_REPLY: {PointKind.APPLIED},
-    Fault.NEW_HOST: set(PointKind),
-    Fault.POSTGRES_RESTART: _IN_A_TASK,
-}
+from drillkit.records.history import History
+from drillkit.records.points import OUTSIDE, Point, node_of
+from drillkit.scenario.faults import Fault
 
 
 def can_strike(fault: Fault, point: Point) -> bool:
-    service = point.request.partition(":")[0]
-    if point.unsaved or point.late or point.kind not in _KINDS[fault]:
-        return False
-    # The reply of a server is in its client's hands, and that of a tool on no connection.
-    if service == OWN_NAME:
-        return fault is Fault.NEW_HOST
-    return not (service == TOOL and fault is Fault.LOST_REPLY)
+    """A fault takes the place of a point's other variants."""
+    return not (point.unsaved or point.late) and fault.strikes_at(point)
 
 
-def is_a_commit(point: Point) -> bool:
-    return f":{COMMIT}:" in point.request
-
-
-def at_points(fault: Fault, points: Sequence[Candidate]) -> list[Candidate]:
+def at_points(name: str, fault: Fault, points: Sequence[Candidate]) -> list[Candidate]:
     return [
-        replace(each, point=replace(each.point, fault=fault))
+        replace(each, point=replace(each.point, fault=name))
         for each in points
-        if can_strike(fault, each.point)
+        if each.point.fault in (None, name) and can_strike(fault, each.point)
     ]
 
 
@@ -66,6 +46,6 @@ def moments(seconds: Mapping[str, float]) -> list[Candidate]:
 
 
 def kill_after(point: Point, seconds: Mapping[str, float]) -> float:
-    if point.kind is not PointKind.INSIDE:
+    if not point.is_timed:
         return 0
     return seconds.get(point.task, 0) * int(point.request.removesuffix("%")) / 100

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from drillkit.plan.points import Candidate
 from drillkit.plan.priorities import Priorities
+from drillkit.records.faults import Manner
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind
 
@@ -28,7 +29,7 @@ def hash_seeds(seed: int) -> tuple[int, ...]:
     return tuple(random.Random(f"hash seeds {seed}").sample(range(1, 2**32), _SEEDS))
 
 
-def seeds_for(kills: Kills, seeds: Sequence[int]) -> tuple[int, ...]:
+def seeds_for(kills: Kills, seeds: Sequence[int], manner: Manner | None = None) -> tuple[int, ...]:
     """Each effect is repeated on both other seeds, since a small set often iterates alike."""
     first, *others = seeds
     if not kills:
@@ -36,7 +37,7 @@ def seeds_for(kills: Kills, seeds: Sequence[int]) -> tuple[int, ...]:
     point = kills[0]
     if point.late or (point.kind in _ON_THE_THIRD_SEED and not point.unsaved):
         others.reverse()
-    resumes = len(point.fault.manner.lives) - 1 if point.fault else len(kills)
+    resumes = len(manner.lives) - 1 if manner else len(kills)
     return (first, *(others[life % len(others)] for life in range(resumes)))
 
 

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 
 from drillkit.records.base import Record
 from drillkit.records.calls import CallEnding, ModelCall
-from drillkit.records.faults import Fault
+from drillkit.records.faults import Manner
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.source import Stack
 from drillkit.records.study import Orders, Study
@@ -21,6 +21,8 @@ class Trial(Record):
     kills: tuple[str, ...] = ()
     hash_seeds: tuple[int, ...]
     """One for each life."""
+    manner: Manner | None = None
+    """That of the fault that its point names."""
     kill_after: float = 0
     """For a kill inside a task, the seconds from its start."""
     pause_at: str | None = None
@@ -44,13 +46,17 @@ class Trial(Record):
         return [Point.parse(name) for name in self.kills]
 
     @property
-    def fault(self) -> Fault | None:
+    def fault(self) -> str | None:
         return Point.parse(self.kills[0]).fault if self.kills else None
 
     @property
     def overlaps(self) -> bool:
         """Two of its lives run at once."""
-        return bool((fault := self.fault) and fault.manner.overlaps)
+        return bool(self.manner and self.manner.overlaps)
+
+    def story(self, point: Point) -> str:
+        """What happened to the life that was struck at one of its points."""
+        return (self.manner.story if self.manner else "killed {}").replace("{}", point.window())
 
     @property
     def title(self) -> str:
@@ -265,6 +271,8 @@ class History(Record):
     format: Literal[1] = 1
     trial: Trial
     warm: bool = False
+    untested_because: str = ""
+    """A fault may find, once it has struck, that the trial tests nothing."""
     """Its lives were forked from a parent that had the libraries imported."""
     lives: tuple[Life, ...]
     attempts: tuple[Attempt, ...] = ()

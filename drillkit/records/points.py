@@ -10,13 +10,14 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from urllib.parse import unquote
 
-from drillkit.records.faults import Fault
-
 OUTSIDE = "-"
 """Stands for the task of a request that no node made."""
 
 OWN_NAME = "target"
 """Stands for the service of a request that was made to the target itself."""
+
+AT_RANDOM = "random"
+"""The fault that strikes at each `inside` point, whose name therefore leaves it out."""
 
 
 class PointKind(StrEnum):
@@ -74,7 +75,7 @@ _OF_A_NAME = {"CALL": "the call of ", "COMMIT": "the commit to "}
 
 _NAME = re.compile(
     r"(?P<kind>[a-z]+):(?P<task>[^:+\s]+)(?::(?P<request>[^+\s]+))?"
-    r"(?P<unsaved>\+unsaved)?(?P<late>\+late)?(?:\+(?P<fault>[a-z-]+))?"
+    r"(?P<unsaved>\+unsaved)?(?P<late>\+late)?(?:\+(?P<fault>[a-z0-9-]+))?"
 )
 _OCCURRENCE = re.compile(r"#\d+")
 
@@ -89,7 +90,7 @@ class Point:
     """Withhold every save that the target has not itself waited for."""
     late: bool = False
     """Resume over a second after the kill."""
-    fault: Fault | None = None
+    fault: str | None = None
     """What strikes in place of a plain kill."""
 
     @classmethod
@@ -104,14 +105,12 @@ class Point:
         if bool(request) != (kind in _WITH_A_REQUEST):
             kinds = ", ".join(_WITH_A_REQUEST)
             raise ValueError(f"{name!r} is not a point: {kinds} name a request, and no others.")
-        named = [each.value for each in Fault if each is not Fault.RANDOM]
-        if match["fault"] not in (None, *named):
-            raise ValueError(f"{name!r} is not a point: the faults are {', '.join(named)}.")
-        fault = Fault(match["fault"]) if match["fault"] else None
+        if (fault := match["fault"]) == AT_RANDOM:
+            raise ValueError(f"{name!r} is not a point; write it as inside:charge_card:40%.")
         if kind is PointKind.INSIDE:
             if fault or not re.fullmatch("[0-9]{1,2}%", request):
                 raise ValueError(f"{name!r} is not a point; write it as inside:charge_card:40%.")
-            fault = Fault.RANDOM
+            fault = AT_RANDOM
         return cls(kind, match["task"], request, bool(match["unsaved"]), bool(match["late"]), fault)
 
     @property
@@ -121,13 +120,23 @@ class Point:
 
     @property
     def name(self) -> str:
-        fault = "" if self.fault in (None, Fault.RANDOM) else f"+{self.fault}"
+        fault = "" if self.fault in (None, AT_RANDOM) else f"+{self.fault}"
         return self.place + "+unsaved" * self.unsaved + "+late" * self.late + fault
+
+    @property
+    def is_timed(self) -> bool:
+        """It is aimed by the clock, so nothing holds still there."""
+        return self.kind is PointKind.INSIDE
+
+    @property
+    def service(self) -> str:
+        """That of its request: a service's name, TOOL, OWN_NAME, or a kind of model."""
+        return self.request.partition(":")[0].partition("#")[0]
 
     @property
     def anchor(self) -> "Point":
         """The plain point that this one strikes at, or is timed from."""
-        if self.kind is PointKind.INSIDE:
+        if self.is_timed:
             return Point(PointKind.BEFORE, self.task)
         return replace(self, fault=None)
 
@@ -138,10 +147,6 @@ class Point:
     def in_first_round(self) -> "Point":
         """This point as a resumed life names it, since that life counts rounds from one again."""
         return replace(self, task=in_first_round(self.task))
-
-    def story(self) -> str:
-        """What happened to the life that was struck here."""
-        return (self.fault.manner.story if self.fault else "killed {}").format(self.window())
 
     def window(self) -> str:
         """When the kill lands, in words that follow "killed"."""

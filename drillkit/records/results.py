@@ -7,9 +7,7 @@ from typing import Literal
 
 from drillkit.records.audit import Audit
 from drillkit.records.base import Conclusion, Record
-from drillkit.records.faults import Fault
 from drillkit.records.past import Past
-from drillkit.records.points import Point
 from drillkit.records.reach import Reach
 from drillkit.records.source import SourceLine, Stack
 from drillkit.records.swaps import Departure, Grade, SwapMap
@@ -87,14 +85,6 @@ class Evidence(Record):
     beside: int | None = None
     """The index of a life that ran at the same time as the one before it."""
 
-    def title_of(self, life: int) -> str:
-        """Lives count from 1."""
-        if fault := self.kills and Point.parse(self.kills[0]).fault:
-            return fault.manner.lives[life - 1]
-        if self.lives[life - 1].was_killed:
-            return "Killed life" if life == 1 else "Resumed, and killed again"
-        return "Resumed life" if life > 1 else "The one life"
-
     @property
     def first_wrong(self) -> Cell | None:
         """The trial's first effect that should not be, or else the first that it lost."""
@@ -170,7 +160,9 @@ class TrialResult(Record):
     restarted_by_guard: bool = False
     restart_cause: str | None = None
     """Why it restarted, unless its guard chose that."""
-    fault: Fault | None = None
+    fault: str | None = None
+    skipped_because: str = ""
+    """Where that is not for a point that it never came to."""
     swap: Literal["hot", "resume"] | None = None
     boundary: str | None = None
     grade: Grade | None = None

@@ -9,13 +9,13 @@ from markupsafe import Markup, escape
 
 from drillkit.records.audit import Audit
 from drillkit.records.gate import Gate
-from drillkit.records.points import Point
 from drillkit.records.results import Results
 from drillkit.records.wording import count, listing, share, size
 from drillkit.report import charts
 from drillkit.report.audit_words import caveats, headline, standing
 from drillkit.report.covers import covers
 from drillkit.report.drill_page import DrillPage
+from drillkit.report.fault_words import life_title, window
 from drillkit.report.figures import figures
 from drillkit.report.finding_words import ONLY_THE_OWNER, in_code
 from drillkit.report.index import IndexRow
@@ -64,14 +64,11 @@ def _environment() -> jinja2.Environment:
     environment.filters.update(counted=count, listing=listing, size=size, share=share)
     environment.filters.update(table=table, answers=answers, figures=figures, covers=covers)
     environment.filters.update(headline=headline, standing=standing, caveats=caveats)
-    environment.filters.update(window=_window, with_code=_with_code, in_code=in_code)
+    environment.filters.update(
+        window=window, life_title=life_title, with_code=_with_code, in_code=in_code
+    )
     environment.globals.update(ONLY_THE_OWNER=ONLY_THE_OWNER)
     return environment
-
-
-def _window(name: str) -> str:
-    point = Point.parse(name)
-    return point.story() if point.fault else point.window()
 
 
 def _shown(value: object) -> object:

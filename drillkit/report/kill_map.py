@@ -5,9 +5,9 @@ from collections import defaultdict
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from drillkit.records.faults import Fault
 from drillkit.records.points import Point, PointKind
 from drillkit.records.results import Results, TrialResult
+from drillkit.report.fault_words import manner_of
 
 UNTRIED = "untried"
 _WORST_FIRST = ("fail", "inconclusive", "pass", "skipped", UNTRIED)
@@ -46,10 +46,8 @@ def kill_map(results: Results) -> KillMap:
     for trial in sorted(trials, key=lambda each: each.name not in shown_in_full):
         cells[_place(trial.kills[-1])][trial.verdict].append(trial)
     present = {kind for _, kind in cells}
-    words: dict[str, str] = {x: x.in_words for x in PointKind} | {
-        x: x.manner.summary for x in Fault
-    }
-    kinds = {kind: meaning for kind, meaning in words.items() if kind in present}
+    kinds: dict[str, str] = {x: x.in_words for x in PointKind if x in present}
+    kinds |= {fault: manner_of(fault).summary for fault in sorted(present - kinds.keys())}
     nodes = dict.fromkeys(node for node, _ in cells)
     return KillMap(kinds, {x: [_chips(cells.get((x, y), {})) for y in kinds] for x in nodes})
 

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from drillkit.records.results import Cell, Evidence, LifeStory, Span
 from drillkit.report import charts
+from drillkit.report.fault_words import life_title
 
 _MOST_NODES = 7
 _OUTSIDE = "(no node)"
@@ -58,7 +59,7 @@ def _lanes(evidence: Evidence) -> Iterator[_Lane]:
     yield _lane("Baseline", charts.GREY, evidence.baseline, usual, 0, node)
     for number, life in enumerate(evidence.lives, 1):
         effects = [x.trial for x in evidence.effects if x.trial and x.trial.life == number]
-        title = evidence.title_of(number) + f", {life.side}" * bool(life.side)
+        title = life_title(evidence, number) + f", {life.side}" * bool(life.side)
         offset = offset if number - 1 == evidence.beside else end
         lane = _lane(charts.short(title, 48), charts.BLUE, life, effects, offset, node)
         end = max(end, lane.end)

@@ -1,64 +1,75 @@
-"""The keys under `faults:`. docs/faults.md describes each."""
+"""What a fault declares, and the keys under `faults:` that follow from that."""
 
-from typing import Annotated, Any
+import functools
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, GetCoreSchemaHandler, with_config
+from typing_extensions import TypedDict
 
-from drillkit.records.faults import Fault
+from drillkit.records.faults import Manner
+from drillkit.records.points import Point
+from drillkit.registry import Registry
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import Duration, Many, RelativePath
+
+if TYPE_CHECKING:
+    from drillkit.scenario.schema import Scenario
 
 
-class Sigterm(Section):
-    grace: Duration = 10
+@dataclass(frozen=True, kw_only=True)
+class Fault:
+    manner: Manner
+    strikes_at: Callable[[Point], bool]
+    """Which of the baselines' points get a trial."""
+    strike: Callable[[Any, Point, Any], Awaitable[None]]
+    """Takes a `TrialRun`, the point and the settings, and sees the trial through all its lives."""
+    settings: type[Section] = Section
+    """Its keys in a scenario. Each needs a default."""
+    needs: Callable[["Scenario"], str | None] = lambda _: None
+    """Why it cannot strike in a scenario, in words that follow its name."""
+    most_trials: Callable[[Any], int | None] = lambda _: None
+    """By its settings."""
+    runs_alone: bool = False
+    """It disturbs what all trials share, such as a server."""
 
 
-class Zombie(Section):
-    freeze: Duration | None = None
+FAULTS = Registry("drillkit.faults", "drillkit.faults", "FAULT", Fault)
 
 
-class Random(Section):
-    kills: Annotated[int, Field(gt=0, le=10_000)] = 20
+def _by_name(data: object) -> object:
+    """Also takes a name, or a list of names and mappings."""
+    named: dict[str, object] = {}
+    for item in data if isinstance(data, list) else [data]:
+        if not isinstance(item, str | dict):
+            return data
+        more = {item: None} if isinstance(item, str) else item
+        if twice := sorted(named.keys() & more.keys()):
+            raise ValueError(f"{twice[0]} is listed twice")
+        named |= more
+    return {name: {} if keys is None else keys for name, keys in named.items()}
 
 
-class NewHost(Section):
-    survives: Many[RelativePath] | None = None
+@functools.cache
+def _installed() -> Any:
+    keys = {name: fault.settings for name, fault in FAULTS.items()}
+    mapping = TypedDict("Faults", keys, total=False)  # type: ignore[misc]
+    return Annotated[with_config(ConfigDict(extra="forbid"))(mapping), BeforeValidator(_by_name)]
 
 
-class Faults(Section):
-    """A fault is asked for by being named, with or without settings."""
+class _AnyInstalled:
+    """The faults are looked up only when a scenario is read."""
 
-    sigterm: Sigterm = Sigterm()
-    zombie: Zombie = Zombie()
-    twins: Section = Section()
-    random: Random = Random()
-    lost_reply: Section = Field(default=Section(), alias="lost-reply")
-    new_host: NewHost = Field(default=NewHost(), alias="new-host")
-    postgres_restart: Section = Field(default=Section(), alias="postgres-restart")
+    def __get_pydantic_core_schema__(self, _: object, handler: GetCoreSchemaHandler) -> Any:
+        return handler.generate_schema(_installed())
 
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_means_default(cls, data: object) -> object:
-        """Also takes a name, or a list of names and mappings."""
-        named: dict[str, object] = {}
-        for item in data if isinstance(data, list) else [data]:
-            if not isinstance(item, str | dict):
-                return data
-            more = {item: None} if isinstance(item, str) else item
-            if twice := sorted(named.keys() & more.keys()):
-                raise ValueError(f"{twice[0]} is listed twice")
-            named |= more
-        return {name: {} if keys is None else keys for name, keys in named.items()}
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, core: Any, handler: Any) -> Any:
-        mapping, name = handler(core), {"enum": [each.value for each in Fault]}
-        for keys in mapping["properties"].values():
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> Any:
+        name, mapping = {"enum": list(FAULTS)}, handler(core)
+        for keys in handler.resolve_ref_schema(mapping)["properties"].values():
             keys["anyOf"] = [{"$ref": keys.pop("$ref")}, {"type": "null"}]
-            del keys["default"]
         many = {"type": "array", "items": {"anyOf": [name, mapping]}}
         return {"anyOf": [mapping, name, many, {"type": "null"}]}
 
-    @property
-    def chosen(self) -> list[Fault]:
-        return [each for each in Fault if each.name.lower() in self.model_fields_set]
+
+Faults = Annotated[dict[str, Section], _AnyInstalled()]
+"""The settings of each fault that is asked for, by its name."""

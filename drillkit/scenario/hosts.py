@@ -8,14 +8,8 @@ from pydantic import JsonValue
 
 from drillkit.scenario import model_apis
 from drillkit.scenario.schema import GATEWAY, RESERVED_NAMES, Scenario
-from drillkit.scenario.services import HttpService, NetworkService, PostgresService, SmtpService
+from drillkit.scenario.services import WEB_PORTS, NetworkService, installed
 
-REDIS: dict[str, JsonValue] = {
-    "kind": "container",
-    "image": "redis:7",
-    "port": 6379,
-    "reset": "redis-cli flushall",
-}
 _SAYS_NOTHING = {
     *("api", "www", "smtp", "com", "org", "net", "io", "co", "ai", "test", "localhost"),
     *RESERVED_NAMES,
@@ -34,7 +28,7 @@ def claims(scenario: Scenario) -> Iterator[Claim]:
         name: (spec.hosts, spec.ports)
         for name, spec in scenario.services.items()
         if isinstance(spec, NetworkService)
-    } | {GATEWAY: (scenario.model_hosts, HttpService.usual_ports)}
+    } | {GATEWAY: (scenario.model_hosts, WEB_PORTS)}
     for service, (hosts, usual_ports) in declared.items():
         for host, _, port in (each.partition(":") for each in hosts):
             yield from (
@@ -43,8 +37,7 @@ def claims(scenario: Scenario) -> Iterator[Claim]:
 
 
 def needs_tls(scenario: Scenario) -> bool:
-    has_mail = any(isinstance(spec, SmtpService) for spec in scenario.services.values())
-    return has_mail or any(claims(scenario))
+    return any(spec.needs_tls for spec in scenario.services.values()) or any(claims(scenario))
 
 
 class Suggestion(NamedTuple):
@@ -63,12 +56,9 @@ def suggestion_for(address: str) -> Suggestion | None:
     if any(re.fullmatch(api.hosts, host) for api in model_apis.installed().values()):
         return Suggestion(GATEWAY, host, {})
     number = int(port or 443)
-    if number in SmtpService.usual_ports:
-        return Suggestion("mail", host, {"kind": "smtp"})
-    if number in PostgresService.usual_ports:
-        return Suggestion("db", host, {"kind": "postgres"})
-    if number == REDIS["port"]:
-        return Suggestion("redis", host, dict(REDIS))
+    for kind, keys in installed().items():
+        if suggested := keys.suggestion(number):
+            return Suggestion(suggested[0], host, {"kind": kind, **suggested[1]})
     labels = [each for each in host.split(".") if each not in _SAYS_NOTHING and not each.isdigit()]
-    host = host if number in HttpService.usual_ports else f"{host}:{port}"
+    host = host if number in WEB_PORTS else f"{host}:{port}"
     return Suggestion(labels[-1] if labels else "api", host, {"kind": "http"})

@@ -7,13 +7,12 @@ from typing import Annotated, Any, Protocol, runtime_checkable
 
 from pydantic_core import PydanticKnownError, core_schema
 
-from drillkit.records.errors import SetupError
 from drillkit.registry import Registry
 
 
 @runtime_checkable
-class Declared(Protocol):
-    """As much of a `ModelApi` as this layer reads."""
+class ModelApi(Protocol):
+    """As much of an API's declaration as this layer reads."""
 
     rank: int
     hosts: str
@@ -21,12 +20,10 @@ class Declared(Protocol):
 
 
 @functools.cache
-def installed() -> Mapping[str, Declared]:
+def installed() -> Mapping[str, ModelApi]:
     """By name, in the order of their ranks."""
-    registry = Registry[Declared]("drillkit.model_apis", "drillkit.llm.apis", "MODEL_API")
-    for name, api in registry.items():
-        if not isinstance(api, Declared):
-            raise SetupError(f"MODEL_API in {registry.modules[name]} is not a ModelApi")
+    declared: Any = ModelApi
+    registry = Registry[ModelApi]("drillkit.model_apis", "drillkit.llm.apis", "MODEL_API", declared)
     return dict(sorted(registry.items(), key=lambda item: item[1].rank))
 
 

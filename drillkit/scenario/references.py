@@ -7,7 +7,6 @@ from drillkit.scenario.mistakes import Mistake, unknown
 from drillkit.scenario.scalars import Location
 from drillkit.scenario.schema import GATEWAY, GATEWAY_OFFERS, RESERVED_NAMES, Scenario
 from drillkit.scenario.server import REPLY
-from drillkit.scenario.services import HttpService
 from drillkit.scenario.target import OWN_PORT
 from drillkit.scenario.templates import has_unclosed_reference, references, texts_in
 
@@ -54,14 +53,12 @@ def _in_template(at: Location, text: str, known: Collection[str]) -> Iterator[Mi
 
 
 def _in_services(scenario: Scenario) -> Iterator[Mistake]:
-    containers = [name for name, spec in scenario.services.items() if spec.kind == "container"]
     for service, spec in scenario.services.items():
         at = "services", service
         if service in RESERVED_NAMES:
             yield Mistake(at, f"this is the name of {RESERVED_NAMES[service]}")
-        behind = spec.forward_to if isinstance(spec, HttpService) else None
-        if behind and behind not in containers:
-            yield Mistake((*at, "forward_to"), unknown("container", behind, containers))
+        for key, message in spec.mistakes(scenario.services):
+            yield Mistake((*at, key), message)
     owners: dict[tuple[str, int], str] = {}
     for host, port, service in claims(scenario):
         if (first := owners.setdefault((host, port), service)) != service:
@@ -85,6 +82,6 @@ def _in_swap(scenario: Scenario) -> Iterator[Mistake]:
 
 
 def _in_faults(scenario: Scenario) -> Iterator[Mistake]:
-    for fault in scenario.faults.chosen:
+    for fault in scenario.faults:
         if reason := scenario.cannot_deliver(fault):
             yield Mistake(("faults", fault), reason)

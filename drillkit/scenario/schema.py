@@ -6,14 +6,13 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from drillkit.records.calls import BUILT_IN
-from drillkit.records.faults import Fault
 from drillkit.records.history import GRAPH_STORE, TOOL
 from drillkit.records.points import OWN_NAME
 from drillkit.scenario.audit import AuditKeys
-from drillkit.scenario.faults import Faults
+from drillkit.scenario.faults import FAULTS, Faults
 from drillkit.scenario.models import Embedder, Model
 from drillkit.scenario.section import Section
-from drillkit.scenario.services import FilesService, Service, SqliteService
+from drillkit.scenario.services import AnyService, Service
 from drillkit.scenario.swap import BUILD_KEYS, Change, Swap
 from drillkit.scenario.target import Target
 from drillkit.scenario.values import Fixed, Function, Host, Many, ServiceName, Text, Tolerance
@@ -50,12 +49,12 @@ _EmbedderOrBlank = Annotated[Embedder, BeforeValidator(_blank_is_built_in, Embed
 class Scenario(Section):
     name: Text = Field(min_length=1)
     target: Target
-    services: dict[ServiceName, Service] = Field(default_factory=dict)
+    services: dict[ServiceName, AnyService] = Field(default_factory=dict)
     models: dict[ServiceName, _ModelOrBlank] = Field(default_factory=dict)
     embeddings: dict[ServiceName, _EmbedderOrBlank] = Field(default_factory=dict)
     model_hosts: Many[Host] = ()
     swap: Swap | None = None
-    faults: Faults = Field(default_factory=Faults)
+    faults: Faults = Field(default_factory=dict)
     tools: dict[str, ToolMark] = Field(default_factory=dict)
     compare: Compare = Compare()
     checks: Many[Function] = ()
@@ -65,32 +64,35 @@ class Scenario(Section):
     @property
     def watched_paths(self) -> dict[str, str]:
         """The services that lie in the workspace."""
-        services = self.services.items()
-        return {
-            x: spec.path for x, spec in services if isinstance(spec, FilesService | SqliteService)
-        }
+        paths = {x: y.watched_folder or y.watched_database for x, y in self.services.items()}
+        return {name: path for name, path in paths.items() if path}
 
     @property
     def callers_variables(self) -> list[str]:
         """What a drill takes from the environment of whoever runs it. All are secrets."""
         served = (*self.models.values(), *self.embeddings.values())
-        servers = (each.server_env for each in self.services.values() if each.kind == "postgres")
+        servers = (name for each in self.services.values() for name in each.callers_variables)
         return list(filter(None, (*self.target.pass_env, *(x.key_env for x in served), *servers)))
 
     @property
     def effect_tools(self) -> list[str]:
         return [name for name, mark in self.tools.items() if mark != "read-only"]
 
-    def cannot_deliver(self, fault: Fault) -> str | None:
-        """Why a drill of this scenario cannot strike so."""
-        if fault.manner.overlaps and self.target.server:
-            return f"{fault} needs two lives at once, and a server's one client cannot drive two"
-        if fault is not Fault.POSTGRES_RESTART:
-            return None
-        servers = [each for each in self.services.values() if each.kind == "postgres"]
-        if any(each.server_env for each in servers):
-            return f"{fault} kills only a server that drillkit started; give image, not server_env"
-        return None if servers else f"{fault} needs a service of the kind postgres"
+    def service_named(self, name: str) -> Service:
+        """Tool calls, a graph's Store and undeclared files have effects too, but no keys."""
+        return self.services.get(name) or Service(kind="")
+
+    def cannot_deliver(self, name: str) -> str | None:
+        """Why a drill of this scenario cannot strike with that fault."""
+        if name not in FAULTS:
+            return f"there is no fault {name}; the faults are {', '.join(FAULTS)}"
+        if FAULTS[name].manner.overlaps and self.target.server:
+            return f"{name} needs two lives at once, and a server's one client cannot drive two"
+        return (reason := FAULTS[name].needs(self)) and f"{name} {reason}"
+
+    def settings_of(self, fault: str) -> Section:
+        """A replay may name a fault that the scenario does not."""
+        return self.faults.get(fault) or FAULTS[fault].settings()
 
     def model_for(self, new: bool) -> tuple[str, Model]:
         """The chat model that serves on the old side of the swap, or on the new."""

@@ -1,60 +1,107 @@
-"""The keys under `services:`. docs/services.md describes each."""
+"""What every service has in a scenario, and what the rest of drillkit may ask of one.
 
-from typing import Annotated, ClassVar, Literal, Self
+Each kind subclasses one of these with its own keys, and overrides what is not so for it. All of it
+is plain data, since the judge reads it too.
+"""
 
-from pydantic import Field, JsonValue, model_validator
+import functools
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, ClassVar, Literal, Protocol, get_args, runtime_checkable
 
+from pydantic import Field, GetCoreSchemaHandler, JsonValue
+
+from drillkit.records.advice import Advice
+from drillkit.records.errors import SetupError
+from drillkit.records.history import History
+from drillkit.registry import Registry
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import (
-    Command,
-    EnvName,
-    EnvValue,
-    Fixed,
-    Host,
-    HttpUrl,
-    Many,
-    Method,
-    Port,
-    RelativePath,
-    Text,
-    UrlPath,
-)
+from drillkit.scenario.values import Host, Many
 
-Delivery = Literal["exactly-once", "at-least-once", "at-most-once"]
+WEB_PORTS = (80, 443)
 
 
-class Route(Section):
-    path: Fixed[UrlPath]
-    method: Method | None = None
-    when: Text = ""
-    status: int = Field(200, ge=200, le=599)
-    reply: JsonValue = None
-    read: bool | None = None
-    remember: bool = False
-    envelope: str | None = None
-
-    @property
-    def answers(self) -> bool:
-        """It does more than mark a request as a read or a write."""
-        return self.remember or bool(self.model_fields_set & {"status", "reply"})
-
-    @model_validator(mode="after")
-    def _remembers_or_replies(self) -> Self:
-        if self.remember and self.model_fields_set & {"method", "status", "reply", "read", "when"}:
-            raise ValueError("a route that remembers takes no method, status, reply, read or when")
-        if self.envelope and not self.remember:
-            raise ValueError("envelope needs remember: true")
-        return self
-
-
-class BaseService(Section):
+class Service(Section):
     offers: ClassVar[tuple[str, ...]]
     """What `${name.…}` can ask of it."""
+    verb: ClassVar[str | None] = None
+    """For one of its effects, as in "POST /charges was applied twice"."""
+    on_repeats: ClassVar[Advice | None] = None
+    """Why a resume repeats a write that was in flight, and what to do about it."""
+    safe_to_repeat: ClassVar[str | None] = None
+    """How to make one of its effects safe to repeat, as a clause within other advice."""
+    is_observed: ClassVar[bool] = True
+    """What is written to it is compared."""
+    has_routes: ClassVar[bool] = False
+    """Advice may propose `routes` and an `idempotency_field` for it."""
+    needs_tls: ClassVar[bool] = False
+    """The target must trust the drill's certificates, even where no host is claimed."""
 
-    delivery: Delivery = "exactly-once"
+    kind: str
+    delivery: Literal["exactly-once", "at-least-once", "at-most-once"] = "exactly-once"
+
+    @property
+    def watched_folder(self) -> str | None:
+        """In the workspace. The probe tells who writes each of its files."""
+        return None
+
+    @property
+    def watched_database(self) -> str | None:
+        """A SQLite file in the workspace. The probe makes a point of each transaction."""
+        return None
+
+    @property
+    def callers_variables(self) -> Sequence[str]:
+        """What it takes from the environment of whoever runs the drill. All are secrets."""
+        return ()
+
+    @property
+    def images(self) -> Sequence[str]:
+        return ()
+
+    @property
+    def behind(self) -> str | None:
+        """The service that it passes its requests on to."""
+        return None
+
+    @property
+    def has_random_ids(self) -> bool:
+        """It starts counters at random numbers, unless a trial asks for `plain_ids`."""
+        return False
+
+    @property
+    def honours_keys(self) -> bool:
+        return False
+
+    @property
+    def declared_reads(self) -> Sequence[str]:
+        """The paths that the scenario says can safely be asked twice."""
+        return ()
+
+    def may_only_read(self, method: str, path: str) -> bool:
+        """Whether a request that counted as a write might be none."""
+        return False
+
+    def ignores(self, name: str) -> bool:
+        """For a table, or for a file's path below its folder."""
+        return False
+
+    def mistakes(self, others: Mapping[str, "Service"]) -> Iterable[tuple[str, str]]:
+        """Each is one of its keys, and what is wrong with it among the scenario's services."""
+        return ()
+
+    def notes(self, name: str, baselines: Sequence[History]) -> Iterable[str]:
+        """Sentences to stand beside the verdict."""
+        return ()
+
+    @classmethod
+    def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
+        """A name and keys, if such a service could answer a connection that was refused."""
+        return None
 
 
-class NetworkService(BaseService):
+class NetworkService(Service):
+    offers: ClassVar[tuple[str, ...]] = ("url", "host", "port")
     usual_ports: ClassVar[tuple[int, ...]] = ()
     """What a host with no port stands for."""
 
@@ -65,100 +112,35 @@ class NetworkService(BaseService):
         return self.usual_ports
 
 
-class HttpService(NetworkService):
-    offers = ("url", "host", "port")
-    usual_ports = (80, 443)
-
-    kind: Literal["http"]
-    idempotency: Literal["stripe", "ietf", "none"] = "none"
-    idempotency_header: str = "Idempotency-Key"
-    idempotency_field: Annotated[str, Field(min_length=1)] | None = None
-    idempotent_methods: Many[Method] = ("PUT", "DELETE")
-    routes: Many[Route] = ()
-    forward: HttpUrl | None = None
-    forward_to: str | None = None
-    """A container service."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _honours_a_named_field(cls, data: object) -> object:
-        if isinstance(data, dict) and data.get("idempotency_field") and not data.get("idempotency"):
-            return data | {"idempotency": "ietf"}
-        return data
-
-    @model_validator(mode="after")
-    def _has_one_key(self) -> Self:
-        if self.idempotency_field and "idempotency_header" in self.model_fields_set:
-            raise ValueError("give either idempotency_header or idempotency_field")
-        return self
-
-    @model_validator(mode="after")
-    def _forwards_to_one_place(self) -> Self:
-        if self.forward and self.forward_to:
-            raise ValueError("give either forward or forward_to")
-        return self
-
-
-class SmtpService(NetworkService):
-    offers = ("host", "port", "tls_port")
-    usual_ports = (25, 465, 587, 2525)
-
-    kind: Literal["smtp"]
-
-
-class FilesService(BaseService):
-    offers = ("path",)
-
-    kind: Literal["files"]
-    path: RelativePath
-    ignore: Many[str] = ()
-
-
-class Database(Section):
-    schema_files: Many[RelativePath] = Field(default=(), alias="schema")
-    ignore: Many[str] = ()
-    random_ids: bool = True
-
-
-class SqliteService(BaseService, Database):
-    offers = ("path",)
-
-    kind: Literal["sqlite"]
-    path: RelativePath
-
-
-class PostgresService(NetworkService, Database):
-    offers = ("url", "host", "port", "user", "password", "database")
-    usual_ports = (5432,)
-
-    kind: Literal["postgres"]
-    image: Fixed[str] = "postgres:17"
-    server_env: EnvName | None = None
-
-    @model_validator(mode="after")
-    def _has_one_server(self) -> Self:
-        if self.server_env and "image" in self.model_fields_set:
-            raise ValueError("give either an image, or a server of your own under server_env")
-        return self
-
-
-class ContainerService(NetworkService):
-    offers = ("url", "host", "port")
-
-    kind: Literal["container"]
-    image: Fixed[str]
-    port: Port
-    command: Fixed[Command] | None = None
-    env: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
-    ready: Fixed[Command] | None = None
-    reset: Fixed[Command] | None = None
+@runtime_checkable
+class Kind(Protocol):
+    """As much of a kind's declaration as this layer reads."""
 
     @property
-    def ports(self) -> tuple[int, ...]:
-        return (self.port,)
+    def keys(self) -> type[Service]: ...
 
 
-Service = Annotated[
-    HttpService | SmtpService | FilesService | SqliteService | PostgresService | ContainerService,
-    Field(discriminator="kind"),
-]
+_declared: Any = Kind
+KINDS = Registry[Any]("drillkit.services", "drillkit.services.kinds", "SERVICE", _declared)
+
+
+@functools.cache
+def installed() -> Mapping[str, type[Service]]:
+    found = {name: kind.keys for name, kind in KINDS.items()}
+    for name, keys in found.items():
+        if get_args(keys.model_fields["kind"].annotation) != (name,):
+            raise SetupError(
+                f'{keys.__name__} in {KINDS.modules[name]} needs kind: Literal["{name}"]'
+            )
+    return found
+
+
+class _AnyInstalled:
+    """The kinds are looked up only when a scenario is read."""
+
+    def __get_pydantic_core_schema__(self, _: object, handler: GetCoreSchemaHandler) -> Any:
+        union: Any = functools.reduce(operator.or_, installed().values())
+        return handler.generate_schema(Annotated[union, Field(discriminator="kind")])
+
+
+AnyService = Annotated[Service, _AnyInstalled()]

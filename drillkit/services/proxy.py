@@ -10,11 +10,12 @@ import re
 import socket
 import ssl
 from collections.abc import Mapping
+from typing import Any
 
 from aiohttp import web
 
-from drillkit.services.http.stand_in import WebStandIn, http_server
 from drillkit.services.site import Site
+from drillkit.services.web import WebStandIn, http_server
 
 _TLS_HANDSHAKE = b"\x16"
 _LONGEST_HEAD = 16_384
@@ -22,7 +23,7 @@ _LOGIN = re.compile(rb"(?im)^Proxy-Authorization: *([ -~]*)")
 
 
 class Proxy:
-    def __init__(self, site: Site, stand_ins: Mapping[tuple[str, int], WebStandIn]) -> None:
+    def __init__(self, site: Site, stand_ins: Mapping[tuple[str, int], WebStandIn[Any]]) -> None:
         """`stand_ins` are by host, which may be `*.` and a domain, and by port."""
         self._site, self._stand_ins = site, stand_ins
         self._server = http_server(site, self._route)
@@ -62,7 +63,7 @@ class Proxy:
         refusal.force_close()
         return refusal
 
-    def _stand_in_at(self, host: str, port: int) -> WebStandIn | None:
+    def _stand_in_at(self, host: str, port: int) -> WebStandIn[Any] | None:
         host = host.lower().rstrip(".")
         names = [host, "*." + host.partition(".")[2]]
         names += ["localhost", "127.0.0.1"] if host in ("localhost", "127.0.0.1") else []

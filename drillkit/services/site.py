@@ -1,4 +1,4 @@
-"""Where stand-ins listen, and what each kind of stand-in has to provide."""
+"""Where the stand-ins of one slot listen."""
 
 import asyncio
 import contextlib
@@ -6,12 +6,10 @@ import ipaddress
 import socket
 import ssl
 import weakref
-from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
-from pathlib import Path, PurePath
-from typing import Any, NamedTuple
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from typing import Any
 
 from drillkit.records.errors import SetupError
-from drillkit.records.history import Attempt
 from drillkit.services.authority import Authority
 from drillkit.services.ledger import Ledger, LostReply, NoAnswer, Witness
 
@@ -170,40 +168,3 @@ class Site:
         self._closing.close()
         for task in self._unfinished:
             task.cancel()
-
-
-class Reading(NamedTuple):
-    """Of a store, between two tasks."""
-
-    commits: int
-    """How many it has had in this trial."""
-    settled: Callable[[Sequence[str]], list[str]]
-    """Those of some paths that no task is in the middle of writing. Ask after reading them."""
-    spend: Callable[[int], None]
-    """Takes a number of bytes that are about to be read, and raises if that is too many."""
-
-
-class StandIn:
-    async def start(self, workspace: PurePath) -> dict[str, str]:
-        """Returns what `${name.…}` offers. `workspace` is the path that the target sees."""
-        raise NotImplementedError
-
-    def port_for(self, claimed: int) -> int | None:
-        """Where a connection to one of its hosts goes. None for the proxy."""
-        return None
-
-    def trial(
-        self, ledger: Ledger, workspace: Path
-    ) -> contextlib.AbstractAsyncContextManager[None]:
-        """Holds what a trial needs to itself, such as a database."""
-        return contextlib.nullcontext()
-
-    async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
-        """Effects that are read off at the end of a trial and not seen at the wire."""
-        return []
-
-    async def interim_effects(
-        self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
-    ) -> list[Attempt]:
-        """The same between two tasks, but only what has changed since the last reading."""
-        return []

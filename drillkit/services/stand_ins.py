@@ -1,41 +1,41 @@
-"""All the stand-ins of one slot."""
+"""All the stand-ins of one slot, and the backends that every slot shares."""
 
 import contextlib
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import Any
 
-from drillkit.llm.gateway import Gateway
-from drillkit.llm.sources import Sources
+from drillkit.ownership.claim import Claim
 from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt
 from drillkit.scenario.hosts import claims
-from drillkit.scenario.schema import GATEWAY, Scenario
-from drillkit.scenario.services import SqliteService
-from drillkit.services.container_service import ContainerStandIn
-from drillkit.services.databases.postgres import PostgresStandIn
-from drillkit.services.databases.sqlite import SqliteStandIn
-from drillkit.services.files import FilesStandIn
-from drillkit.services.http.stand_in import HttpStandIn, WebStandIn
+from drillkit.scenario.schema import GATEWAY, Project, Scenario
+from drillkit.scenario.services import KINDS
+from drillkit.services.kind import Backing, StandIn
+from drillkit.services.kinds.sqlite import SqliteService
 from drillkit.services.ledger import Ledger
 from drillkit.services.proxy import Proxy
-from drillkit.services.site import Site, StandIn, failure_of
-from drillkit.services.smtp import SmtpStandIn
-
-STAND_INS: dict[str, Callable[[str, Any, Site], StandIn]] = {
-    "http": HttpStandIn,
-    "smtp": SmtpStandIn,
-    "files": FilesStandIn,
-    "sqlite": SqliteStandIn,
-    "postgres": PostgresStandIn,
-    "container": ContainerStandIn,
-}
+from drillkit.services.site import Site, failure_of
+from drillkit.services.web import WebStandIn
 
 STORE_FILE = "../kept/store.db"
 """Where a `graph:` target's Store is, from the workspace."""
 
 
+@contextlib.asynccontextmanager
+async def open_backends(
+    project: Project, template: Path, claim: Claim
+) -> AsyncIterator[dict[str, object]]:
+    async with contextlib.AsyncExitStack() as stack:
+        backing = Backing(project.folder, template, claim, stack)
+        yield {
+            name: await stack.enter_async_context(backend(name, spec, backing))
+            for name, spec in project.scenario.services.items()
+            if (backend := KINDS[spec.kind].backend)
+        }
+
+
 class StandIns:
-    def __init__(self, scenario: Scenario, sources: Sources, site: Site) -> None:
+    def __init__(self, scenario: Scenario, site: Site, gateway: StandIn[Any]) -> None:
         self.site, self._scenario = site, scenario
         self.proxy = ""
         self.offers: dict[str, str] = {}
@@ -48,10 +48,10 @@ class StandIns:
             store = SqliteService(kind="sqlite", path="store", ignore=own, random_ids=False)
             services[GRAPH_STORE] = store.model_copy(update={"path": STORE_FILE})
         self.databases = {
-            spec.path: name for name, spec in services.items() if spec.kind == "sqlite"
+            path: name for name, spec in services.items() if (path := spec.watched_database)
         }
-        self._stand_ins = {
-            name: STAND_INS[spec.kind](name, spec, site) for name, spec in services.items()
+        self._stand_ins: dict[str, StandIn[Any]] = {
+            name: KINDS[spec.kind].stand_in(name, spec, site) for name, spec in services.items()
         }
         self.stores = {
             name: stand_in
@@ -59,7 +59,7 @@ class StandIns:
             if type(stand_in).interim_effects is not StandIn.interim_effects
         }
         """The stand-ins that can be read between tasks."""
-        self._stand_ins[GATEWAY] = Gateway(scenario, sources, site)
+        self._stand_ins[GATEWAY] = gateway
 
     async def start(self, workspace: PurePath) -> None:
         for name, stand_in in self._stand_ins.items():
@@ -81,9 +81,13 @@ class StandIns:
 
     @property
     def past_the_proxy(self) -> list[str]:
-        """Addresses of containers, which may speak HTTP but are no stand-ins of the proxy's."""
-        names = [name for name, spec in self._scenario.services.items() if spec.kind == "container"]
-        own = [f"{self.site.host}:{self.offers[f'{name}.port']}" for name in names]
+        """Addresses of what is not observed. It may speak HTTP, but the proxy does not serve it."""
+        names = [name for name, spec in self._scenario.services.items() if not spec.is_observed]
+        own = [
+            f"{self.site.host}:{self.offers[f'{name}.port']}"
+            for name in names
+            if f"{name}.port" in self.offers
+        ]
         return own + [f"{x.host}:{x.port}" for x in claims(self._scenario) if x.service in names]
 
     @property

@@ -11,9 +11,9 @@ from pathlib import Path, PurePath
 from drillkit.records.history import INTERIM_CUT, Attempt, Life, TaskRun
 from drillkit.records.limits import MAX_READ_BYTES, MAX_READINGS
 from drillkit.records.points import OUTSIDE
-from drillkit.services.databases.rows import commit_path
+from drillkit.services.kind import Reading
 from drillkit.services.ledger import Ledger
-from drillkit.services.site import Reading
+from drillkit.services.rows import commit_path
 from drillkit.services.stand_ins import StandIns
 from drillkit.trial.aim import open_pipe
 from drillkit.trial.journal import Journal

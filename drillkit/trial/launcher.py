@@ -47,9 +47,9 @@ class Launcher:
         self._envs = [environment(build, around, stand_ins) for build in resources.builds]
         self.trial = around.trial
         self.watched = {
-            name: around.trial / WORK / spec.path
+            name: around.trial / WORK / spec.watched_folder
             for name, spec in resources.project.scenario.services.items()
-            if spec.kind == "files"
+            if spec.watched_folder
         }
         """These folders and the trial's are as a life sees them."""
 

@@ -5,11 +5,11 @@ import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 
-from drillkit.faults import FAULTS
 from drillkit.records.history import Attempt, History
 from drillkit.records.log import log
 from drillkit.records.points import Point
 from drillkit.redact import redacted
+from drillkit.scenario.faults import FAULTS
 from drillkit.trial.aim import Aim
 from drillkit.trial.trial_run import TrialRun
 from drillkit.workspace.undeclared import Undeclared, ignored_tables
@@ -37,7 +37,9 @@ async def run_trial(
 
     # The target lives, dies and is resumed. All that it does to a stand-in goes into the ledger.
     if trial.fault:
-        await FAULTS[trial.fault](run, trial.points[0])
+        await FAULTS[trial.fault].strike(
+            run, trial.points[0], run.scenario.settings_of(trial.fault)
+        )
     elif trial.pause_at:
         await _pause_and_go_on(run, Point.parse(trial.pause_at), trial.pause_seconds)
     else:
@@ -82,6 +84,7 @@ async def _history_of(run: TrialRun) -> History:
     ignored = ignored_tables(run.scenario, run.ledger.commits)
     return History(
         trial=run.trial,
+        untested_because=run.untested_because,
         lives=tuple(run.lives),
         attempts=(*run.ledger.attempts, *map(with_its_writer, final)),
         interim=tuple(run.interim.effects),

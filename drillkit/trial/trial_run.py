@@ -70,6 +70,8 @@ class TrialRun:
         self._has_readings = bool(slot.stand_ins.stores) and not (trial.overlaps or trial.study)
         server = self.scenario.target.server
         self._client = Client(server, slot.offers) if server else None
+        self.untested_because = ""
+        """For a fault to set where the trial tests nothing: a sentence with no full stop."""
         self._lives: dict[int, Life] = {}
         self._running: dict[int, Journal] = {}
         self._stored_at: dict[str, float] = {}
@@ -98,6 +100,20 @@ class TrialRun:
     async def resume(self) -> None:
         await self.clear_up()
         await self.live()
+
+    async def restart_if_failed(self) -> None:
+        """After a fault that the process may live through, as its supervisor would."""
+        if (life := self.lives[-1]).ending is Ending.EXITED and life.has_failed:
+            await self.resume()
+
+    async def run_out(self, *lives: LifeMonitor) -> None:
+        """Lets two lives go. Either may rightly back off, fail or wait for the other, so `resume`
+        afterwards: it is the last life whose ending and output are compared."""
+        for life in lives:
+            life.hold.release()
+        await asyncio.gather(*(life.wait() for life in lives))
+        for life in lives:
+            await life.end()
 
     def give_turn(self, life: LifeMonitor) -> None:
         """Of two lives, this is the one that acts now, and that a new process belongs to."""

@@ -5,9 +5,9 @@ import itertools
 
 from drillkit.options import Options
 from drillkit.plan.trials import hash_seeds
-from drillkit.records.faults import Fault
 from drillkit.records.history import History, Trial
 from drillkit.runtimes.warm import CannotFork
+from drillkit.scenario.faults import FAULTS
 from drillkit.trial.resources import DrillResources
 from drillkit.workers.dispatch import Dispatcher
 from drillkit.workers.exclusive_lock import ExclusiveLock
@@ -48,8 +48,8 @@ class LocalPool:
         return Spending(self._resources.sources.upstream_calls, self._resources.sources.recorded)
 
     async def run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:
-        # All slots share the Postgres server.
-        async with self._exclusive.holding(alone=trial.fault is Fault.POSTGRES_RESTART):
+        alone = bool(trial.fault and FAULTS[trial.fault].runs_alone)
+        async with self._exclusive.holding(alone):
             return await self._run(trial, limit_seconds, cold)
 
     async def _run(self, trial: Trial, limit_seconds: float, cold: bool) -> History:

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from drillkit.llm.gateway import Gateway
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.llm.sources import Sources
 from drillkit.options import Options
@@ -22,9 +23,8 @@ from drillkit.runtimes.process import ProcessRuntime
 from drillkit.scenario.hosts import needs_tls
 from drillkit.scenario.schema import Project
 from drillkit.services.authority import Authority
-from drillkit.services.backends import open_backends
 from drillkit.services.site import Site
-from drillkit.services.stand_ins import StandIns
+from drillkit.services.stand_ins import StandIns, open_backends
 from drillkit.store.folder import CASSETTES
 from drillkit.target.probe_folder import unpack_probe
 from drillkit.target.target import Target
@@ -185,12 +185,8 @@ class _SlotOpener:
         conceal = Names(self._resources.secrets).as_ids
         site = Site(sandbox.host, sandbox.network, self._authority, self._backends, conceal)
         own.callback(site.close)
-        slot = Slot(
-            self._resources,
-            folder,
-            sandbox,
-            StandIns(self._scenario, self._resources.sources, site),
-        )
+        gateway = Gateway(self._scenario, self._resources.sources, site)
+        slot = Slot(self._resources, folder, sandbox, StandIns(self._scenario, site, gateway))
         own.push_async_callback(slot.aclose)
         await slot.start()
         return slot

@@ -13,10 +13,9 @@ from drillkit.records.errors import SetupError
 from drillkit.records.history import WORKSPACE, Attempt
 from drillkit.records.limits import MAX_UNDECLARED, MAX_UNDECLARED_BYTES, MAX_UNPACKED_BYTES
 from drillkit.scenario.schema import Scenario
-from drillkit.scenario.services import FilesService
-from drillkit.services.databases import rows
-from drillkit.services.databases.sqlite import read_tables
-from drillkit.services.files import file_effect, files_at, is_ignored, is_same
+from drillkit.services import rows
+from drillkit.services.kinds.files import file_effect, files_at, is_same
+from drillkit.services.kinds.sqlite import read_tables
 from drillkit.workspace.by_products import (
     A_CACHE,
     A_LOG,
@@ -130,7 +129,7 @@ class Undeclared:
         try:
             if (path := self._service_of(name)) is not None:
                 spec = self._services[path]
-                is_left_out = isinstance(spec, FilesService) and is_ignored(spec, name[len(path) :])
+                is_left_out = spec.watched_folder and spec.ignores(name[len(path) :])
                 if is_left_out and not is_same(old, new):
                     self._leave_out(name, "ignored")
             elif (is_database := _is_sqlite(new or old)) or not is_same(old, new):
@@ -232,7 +231,7 @@ def ignored_tables(scenario: Scenario, commits: Iterable[Attempt]) -> list[str]:
     return [
         f"{table} in {service} (ignored)"
         for service, table in written
-        if rows.is_ignored(table, getattr(scenario.services.get(service), "ignore", ()))
+        if scenario.service_named(service).ignores(table)
     ]
 
 

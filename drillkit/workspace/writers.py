@@ -7,7 +7,7 @@ from typing import NamedTuple
 from drillkit.records.history import Attempt
 from drillkit.records.source import Stack
 from drillkit.records.wording import encodable
-from drillkit.services.files import mode_text
+from drillkit.services.kinds.files import mode_text
 
 OWN_CODE, LOGGING, CHECKPOINTER, TEMPFILE = "own code", "logging", "a checkpointer", "tempfile"
 """What the probe may say that an undeclared write was made by."""

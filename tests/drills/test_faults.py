@@ -16,7 +16,6 @@ from drilling import (
 from serving import serve
 
 from drillkit.records.errors import SetupError
-from drillkit.records.faults import Fault
 from drillkit.records.points import Point
 from drillkit.scenario.load import load_project
 
@@ -229,7 +228,7 @@ def test_so_is_its_replay(tmp_path, example, kills, words):
 def test_the_ways_to_name_faults(project, text):
     write_project(project, scenario_yaml=f"target: {{command: python x.py}}\nfaults: {text}")
     faults = load_project(project).scenario.faults
-    assert (faults.chosen, faults.sigterm.grace) == ([Fault.SIGTERM, Fault.TWINS], 10)
+    assert (sorted(faults), faults["sigterm"].grace) == (["sigterm", "twins"], 10)
 
 
 @pytest.mark.parametrize("name", ["before:a+zombie", "inside:a/b#2:7%", f"{RECEIVED}+new-host"])

@@ -12,7 +12,7 @@ from recording import marked, record
 
 from drillkit.records.history import INTERIM_CUT
 from drillkit.runtimes import container
-from drillkit.services.databases.sqlite import read_tables
+from drillkit.services.kinds.sqlite import read_tables
 from drillkit.trial import interim
 from drillkit.workspace import undeclared
 from drillkit.workspace.by_products import kind_of

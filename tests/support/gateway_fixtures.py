@@ -11,6 +11,7 @@ import openai
 from langchain_anthropic import ChatAnthropic
 from langchain_openai import ChatOpenAI
 
+from drillkit.llm.gateway import Gateway
 from drillkit.llm.sources import Sources
 from drillkit.records.history import Trial
 from drillkit.scenario.schema import Scenario
@@ -118,7 +119,8 @@ def serving(folder):
     def serve(sources=None, network="127.0.0.0/8", aim=None, **keys):
         scenario = Scenario(name="t", target={"command": "x"}, **keys)
         all_sources.append(sources or Sources(folder, folder, (), None))
-        world = StandIns(scenario, all_sources[-1], Site("127.0.0.1", network))
+        site = Site("127.0.0.1", network)
+        world = StandIns(scenario, site, Gateway(scenario, all_sources[-1], site))
         asyncio.run_coroutine_threadsafe(world.start(PurePath("/")), loop).result()
         sites.append(world.site)
         served = Served(world, loop, http)

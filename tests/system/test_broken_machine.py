@@ -17,9 +17,8 @@ from mortal import faulty_order
 from drillkit.ownership.claim import open_claim
 from drillkit.ownership.names import DRILL_LABEL
 from drillkit.records.errors import SetupError
-from drillkit.scenario.services import ContainerService
-from drillkit.services.container_service import ContainerPool
 from drillkit.services.containers import Engine
+from drillkit.services.kinds.container import ContainerPool, ContainerService
 
 
 class EngineRelay(socketserver.ThreadingUnixStreamServer):

@@ -12,10 +12,10 @@ from places import ROOT
 from drillkit.records import limits
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Life
-from drillkit.scenario.services import FilesService
-from drillkit.services import content, files, tally
+from drillkit.services import content, tally
 from drillkit.services.content import body_of, content_of
-from drillkit.services.files import FilesStandIn
+from drillkit.services.kinds import files
+from drillkit.services.kinds.files import FilesService, FilesStandIn
 from drillkit.trial import output
 from drillkit.trial.output import last_json
 from drillkit.workspace.disk import Disk

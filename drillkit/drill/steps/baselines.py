@@ -19,11 +19,11 @@ _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1.05, 60
 
 class Baselines:
     def __init__(
-        self, session: Session, title: str | None = "Baselines", suffix: str = "", **manner: Any
+        self, session: Session, title: str | None = "Baselines", suffix: str = "", **fields: Any
     ) -> None:
-        """`manner` are fields of each trial. With no `title`, the runs are not announced."""
+        """`fields` are fields of each trial. With no `title`, the runs are not announced."""
         self._session, self._scenario = session, session.project.scenario
-        self._title, self._suffix, self._manner = title, suffix, manner
+        self._title, self._suffix, self._fields = title, suffix, fields
         self._numbers = itertools.count(1)
         self.histories: list[History] = []
         self.doubts: list[Doubt] = []
@@ -83,7 +83,7 @@ class Baselines:
         return Expectation(self.histories, self._scenario)
 
     async def _try_plain_ids(self, expectation: Expectation | None) -> None:
-        if self._manner or not serials.with_random_ids(self._scenario):
+        if self._fields or not serials.with_random_ids(self._scenario):
             return
         trial = Trial(
             name="control-0-plain-ids", hash_seeds=self._session.seeds[:1], plain_ids=True
@@ -123,13 +123,13 @@ class Baselines:
             self._session.listen(event)
 
     async def _run(
-        self, role: str, seeds: Sequence[int], cold: bool = False, **manner: Any
+        self, role: str, seeds: Sequence[int], cold: bool = False, **fields: Any
     ) -> list[History]:
         trials = [
             Trial(
                 name=f"{role}-{next(self._numbers)}{self._suffix}",
                 hash_seeds=(seed,),
-                **self._manner | manner,
+                **self._fields | fields,
             )
             for seed in seeds
         ]

@@ -13,9 +13,9 @@ from drillkit.plan import faults as plan
 from drillkit.plan.points import Candidate
 from drillkit.plan.priorities import Priorities
 from drillkit.plan.trials import choose
-from drillkit.records.faults import Fault
 from drillkit.records.history import History
 from drillkit.records.points import Point
+from drillkit.scenario.faults import FAULTS
 
 
 class FaultTrials:
@@ -28,16 +28,14 @@ class FaultTrials:
         return plan.durations(self._baselines)
 
     async def replay(self, point: Point) -> None:
-        await self._trials.run("Replay", [self._planned(point, point.fault is not Fault.RANDOM)])
+        await self._trials.run("Replay", [self._planned(point, not point.is_timed)])
 
     async def run(self, points: Sequence[Candidate], priorities: Priorities) -> None:
-        faults, trials = self._session.project.scenario.faults.chosen, self._trials
+        faults, trials = sorted(self._session.project.scenario.faults), self._trials
         chosen = {fault: self._choose(fault, points, priorities) for fault in faults}
         # In turns, so that a budget leaves each fault its share.
         in_turns = [x for turn in itertools.zip_longest(*chosen.values()) for x in turn if x]
-        damaged = await self._try_plain_kills(
-            [x for x in in_turns if x.point.fault != Fault.RANDOM]
-        )
+        damaged = await self._try_plain_kills([x for x in in_turns if not x.point.is_timed])
         left_out = Counter(x.point.fault for x in in_turns if x.point.place in damaged)
         self.notes += [fault_left_out(x, left_out[x]) for x in faults if left_out[x]]
         wanted = (each for each in in_turns if each.point.place not in damaged)
@@ -48,14 +46,12 @@ class FaultTrials:
         trials.doubts += [fault_untested(each, chosen[each]) for each in untested]
 
     def _choose(
-        self, fault: Fault, points: Sequence[Candidate], priorities: Priorities
+        self, name: str, points: Sequence[Candidate], priorities: Priorities
     ) -> list[Candidate]:
-        options, limit = self._session.options, self._session.options.kills
-        if fault is Fault.RANDOM:
-            limit = min(limit, self._session.project.scenario.faults.random.kills)
-            candidates = plan.moments(self._seconds)
-        else:
-            candidates = plan.at_points(fault, points)
+        options, fault = self._session.options, FAULTS[name]
+        most = fault.most_trials(self._session.project.scenario.faults[name]) or options.kills
+        candidates = plan.at_points(name, fault, [*points, *plan.moments(self._seconds)])
+        limit = min(most, options.kills)
         return choose(candidates, limit, options.seed, options.last_tried, priorities)
 
     async def _try_plain_kills(self, chosen: Sequence[Candidate]) -> set[str]:

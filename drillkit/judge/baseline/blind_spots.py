@@ -9,7 +9,7 @@ from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Scenario
-from drillkit.scenario.services import HttpService, NetworkService
+from drillkit.scenario.services import NetworkService
 
 
 def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
@@ -68,9 +68,7 @@ def _unused_models(baselines: Sequence[History], scenario: Scenario) -> Iterator
 
 def _unused_services(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
     used = {attempt.service for each in baselines for attempt in each.attempts}
-    for name, spec in scenario.services.items():
-        if isinstance(spec, HttpService) and spec.forward_to and name in used:
-            used.add(spec.forward_to)
+    used |= {x.behind for name, x in scenario.services.items() if x.behind and name in used}
     for name, spec in scenario.services.items():
         if name not in used:
             if name in scenario.watched_paths:

@@ -8,15 +8,13 @@ from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
 from drillkit.records.wording import listing
 from drillkit.scenario.schema import Scenario
-from drillkit.scenario.services import Database
 
 _GAP = re.compile(rf'"?{ID}"?|\*')
 _ANY_ID = rf'"?(?:{ID}|\*|\d+)"?'
 
 
 def with_random_ids(scenario: Scenario) -> list[str]:
-    services = scenario.services.items()
-    return [name for name, spec in services if isinstance(spec, Database) and spec.random_ids]
+    return [name for name, spec in scenario.services.items() if spec.has_random_ids]
 
 
 def differs_only_in_ids(expectation: Expectation, plain: History) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from drillkit.judge.compare.pairs import Comparison
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.normalize.view import Subject
-from drillkit.records.faults import Fault
 from drillkit.records.history import FILE, WORKSPACE, History
 from drillkit.records.verdicts import Doubt
 
@@ -22,7 +21,7 @@ def with_undeclared(history: History) -> History:
 def undeclared_doubts(comparison: Comparison) -> Iterator[Doubt]:
     """For a run that is otherwise equal to the baseline."""
     histories = comparison.expected.history, comparison.actual.history
-    if histories[1].trial.fault is Fault.NEW_HOST:  # It leaves such files behind by design.
+    if (manner := histories[1].trial.manner) and manner.loses_files:
         return
     # One run may have left out as too large what the other has read.
     unread = tuple(f"/{x.rpartition(' (')[0]}/" for each in histories for x in each.uncompared)

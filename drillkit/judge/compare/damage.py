@@ -19,24 +19,23 @@ from drillkit.judge.compare.order import Disorder
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
-from drillkit.judge.explain.fault_advice import FAULT_ADVICE
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, OUTPUT, PRINTED, STATE, Subject, grouped
-from drillkit.records.history import CALL, FILE, MAIL, ROW, SCHEMA, Attempt, Ending, History
+from drillkit.records.history import CALL, FILE, ROW, SCHEMA, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 from drillkit.records.wording import brief, times
 
-_VERBS = {FILE: "is there", ROW: "was written", MAIL: "was sent", CALL: "ran"}
+_VERBS = {FILE: "is there", ROW: "was written", CALL: "ran"}
 
 
 def judge(history: History, expectation: Expectation, confirmed: Container[str] = ()) -> Judgement:
     """`confirmed` are the keys of the suspicions that have been seen to repeat."""
     examiner = _Examiner(history, expectation)
     damage = examiner.examine() or [x for x in examiner.suspected if x.observed in confirmed][:1]
-    if (fault := history.trial.fault) in FAULT_ADVICE:
-        damage = [replace(each, fault=fault) for each in damage]
+    if (manner := history.trial.manner) and manner.advice:
+        damage = [replace(each, fault=history.trial.fault, manner=manner) for each in damage]
     judgement = conclude(history, expectation.baseline, damage, examiner.doubts)
     return replace(judgement, suspected=examiner.suspected)
 
@@ -106,7 +105,8 @@ class _Examiner:
             first, repeat = across_lives(alike) or across_lives(now[operation]) or (None, None)
             if not repeat and len(alike) > 1 and self._history.lives[0].lived_on:
                 first, repeat = (each.attempts[0] for each in alike[-2:])
-            verb = _VERBS.get(extra.method, "was applied")
+            service = self._expectation.scenario.service_named(extra.attempts[0].service)
+            verb = service.verb or _VERBS.get(extra.method, "was applied")
             what = f"{operation} {verb} {times(len(now[operation]))}"
             what += f"; with no kill, {times(len(before[operation]))}."
             if extra.where.endswith(SCHEMA):

@@ -1,24 +1,25 @@
 """Fits a cause's advice to the target, and to the effect that was damaged."""
 
+import re
 from typing import NamedTuple
 
 from drillkit.frameworks import framework_named
-from drillkit.judge.explain.causes import ADVICE, OF_THE_WHOLE_RUN, STABLE, Advice, Cause
+from drillkit.judge.explain.causes import ADVICE, OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.explain.circumstances import Circumstances, is_named_like_a_read
-from drillkit.judge.explain.fault_advice import FAULT_ADVICE
 from drillkit.judge.explain.remedies import remedy
 from drillkit.judge.judgement import Damage
 from drillkit.probe.adapters import Usage
-from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt
+from drillkit.records.advice import STABLE, Advice
+from drillkit.records.history import CALL, FILE, ROW, Attempt
 from drillkit.records.results import Kind
 from drillkit.records.wording import brief
 
 _SAFE_TO_REPEAT = {
     FILE: "write the whole file under a fixed name",
     ROW: f"insert the row with ON CONFLICT DO NOTHING, under a unique key {STABLE}",
-    MAIL: f"send it through an API that takes an idempotency key, with one {STABLE}",
     CALL: f"let the tool tell a repeat by an argument {STABLE}",
 }
+_GAP = re.compile(r"\{(\w+)\}")
 _METADATA = {"host": "its host", "headers": "a header", "mode": "the file's mode"}
 _CURED_BY_A_KEY = (Cause.NO_KEY, Cause.BEFORE_INTERRUPT, Cause.OUTSIDE_GRAPH, Cause.UNSAVED_WORK)
 
@@ -31,10 +32,10 @@ class Counsel(NamedTuple):
 
 
 def counsel(damage: Damage, case: Circumstances) -> Counsel:
-    special = None if damage.fault else _for_the_effect(damage, case)
-    advice = FAULT_ADVICE[damage.fault] if damage.fault else _for_the_target(damage.cause, case)
-    why, fix = _filled(special or advice, case, damage.node, damage.effect)
-    guard = "" if special or damage.fault else remedy(damage, case)
+    special = damage.manner.advice if damage.manner else _for_the_effect(damage, case)
+    advice = special or _for_the_target(damage.cause, case)
+    why, fix = _filled(advice, case, damage.node, damage.effect)
+    guard = "" if special else remedy(damage, case)
     usual = Counsel(why, fix, guard, damage.declaration)
     if damage.effect and case.is_unkeyed_repeat(damage) and not damage.effect.counts_once:
         return _if_it_is_harmless(usual, damage.cause, damage.effect, case)
@@ -76,16 +77,19 @@ def _filled(
         "same_request": "with the same path and body"
         if effect and effect.counts_once
         else "under the same idempotency key",
-        "make_safe": _safe_to_repeat(effect),
+        "make_safe": _safe_to_repeat(effect, case),
     }
-    return Advice(*(text.format(**facts) for text in advice))
+    # Not by str.format, since the advice of another package may have braces of its own.
+    return Advice(*(_GAP.sub(lambda gap: str(facts.get(gap[1], gap[0])), x) for x in advice))
 
 
-def _safe_to_repeat(effect: Attempt | None) -> str:
+def _safe_to_repeat(effect: Attempt | None, case: Circumstances) -> str:
     if effect and effect.counts_once:
         return f"have all that it sends be {STABLE}"
     usual = f"give it an idempotency key {STABLE}"
-    return _SAFE_TO_REPEAT.get(effect.method, usual) if effect else usual
+    if not effect:
+        return usual
+    return case.service_of(effect).safe_to_repeat or _SAFE_TO_REPEAT.get(effect.method, usual)
 
 
 def _for_the_effect(damage: Damage, case: Circumstances) -> Advice | None:
@@ -93,6 +97,8 @@ def _for_the_effect(damage: Damage, case: Circumstances) -> Advice | None:
     effect, cause = damage.effect, damage.cause
     if not effect:
         return None
+    if cause is Cause.NO_KEY and (own := case.service_of(effect).on_repeats):
+        return own
     if effect.counts_once and cause is Cause.TOOL_IN_FLIGHT:
         return Advice(
             "The resume ran {node} again, and called the tool with other arguments. A tool that is "
@@ -106,7 +112,7 @@ def _for_the_effect(damage: Damage, case: Circumstances) -> Advice | None:
             f"A {effect.method} needs no key: the same one twice does no harm. Have its path and "
             f"its body be {STABLE}, not from a new uuid or the clock.",
         )
-    if cause is Cause.KEY_IGNORED and case.honours_keys(effect):
+    if cause is Cause.KEY_IGNORED and case.service_of(effect).honours_keys:
         same_key = "The resume repeated the request under the same idempotency key, but"
         if name := case.metadata_under_one_key(effect):
             return _kept_in_memory(f"{same_key} {_METADATA.get(name, name)} had changed.")

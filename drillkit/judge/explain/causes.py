@@ -1,9 +1,8 @@
 """Each known cause of damage: why it happens, and how to fix it. advice.py fills the gaps."""
 
 from enum import StrEnum
-from typing import NamedTuple
 
-STABLE = "built only from the input or from state that an earlier, stored step wrote"
+from drillkit.records.advice import STABLE, Advice
 
 
 class Cause(StrEnum):
@@ -76,11 +75,6 @@ SEEN_AS_DIFFERENCES = frozenset(
     }
 )
 """Causes that are inferred from a difference alone, with nothing else to tie it to the kill."""
-
-
-class Advice(NamedTuple):
-    why: str
-    fix: str
 
 
 ADVICE = {

@@ -11,10 +11,10 @@ from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.judge.judgement import Damage
-from drillkit.records.history import CALL, FILE, MAIL, ROW, Attempt, History
+from drillkit.records.history import Attempt, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
-from drillkit.scenario.services import HttpService
+from drillkit.scenario.services import Service
 
 _NAMES_A_KEY = re.compile(
     r"dedup|idempoten|^(client_?)?request_?(id|token)$|^client_?(token|msg_?id|message_?id)$"
@@ -54,17 +54,16 @@ class Circumstances:
         is_server = bool(self.expectation.scenario.target.server)
         return is_server or any(thread and number > 1 for thread, number in inputs.items())
 
+    def service_of(self, effect: Attempt) -> Service:
+        return self.expectation.scenario.service_named(effect.service)
+
     def is_unkeyed_repeat(self, damage: Damage) -> bool:
         effect = damage.effect
         is_repeat = damage.kind is Kind.DUPLICATE_EFFECT
-        return bool(is_repeat and effect and is_request(effect) and not effect.key)
+        return bool(is_repeat and effect and self.service_of(effect).has_routes and not effect.key)
 
     def may_only_read(self, request: Attempt) -> bool:
-        """Any POST may, until a route says that it writes."""
-        spec = self.expectation.scenario.services.get(request.service)
-        routes = spec.routes if isinstance(spec, HttpService) else ()
-        writes = any(x.path == request.path and (x.read is False or x.remember) for x in routes)
-        return request.method == "POST" and not writes
+        return self.service_of(request).may_only_read(request.method, request.path)
 
     def steady_key_field(self, repeat: Attempt) -> str | None:
         """A field that is named like a key, and was the same in an earlier such request."""
@@ -91,10 +90,6 @@ class Circumstances:
         old, new = next(sent, repeat).metadata, repeat.metadata
         return next((name for name in old | new if old.get(name) != new.get(name)), None)
 
-    def honours_keys(self, request: Attempt) -> bool:
-        spec = self.expectation.scenario.services.get(request.service)
-        return isinstance(spec, HttpService) and spec.idempotency != "none"
-
     def writer_of_the_outcome(self, where: str) -> str | None:
         """The last node to write the first field in which the state or the output differs."""
         own = (
@@ -107,10 +102,6 @@ class Circumstances:
 
     def _unequal(self) -> list[Pair]:
         return self.expectation.compare(self.trial).with_suspected().unequal
-
-
-def is_request(effect: Attempt) -> bool:
-    return effect.method not in (FILE, ROW, MAIL, CALL)
 
 
 def is_named_like_a_read(request: Attempt) -> bool:

@@ -11,7 +11,7 @@ from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.judge.explain.timing import Timing
 from drillkit.judge.normalize.view import STATE, Subject
 from drillkit.records.history import Attempt, Ending, History, Life, Trial
-from drillkit.records.points import Point, node_of
+from drillkit.records.points import node_of
 from drillkit.records.results import Cell, Evidence, LifeStory, Row, Span
 from drillkit.records.wording import brief, last_lines
 
@@ -35,14 +35,19 @@ def evidence(history: History, expectation: Expectation, *, strict: bool = False
     outcome.insert(
         0, Row(baseline=exits[0], trial=exits[1], mark="same" if same_exit else "changed")
     )
-    points: list[Point | None] = [*history.trial.points, *[None] * len(history.lives)]
+    stories = [*map(history.trial.story, history.trial.points), *[None] * len(history.lives)]
     return Evidence(
         trial=history.trial.name,
         kills=history.trial.kills,
         baseline=_story(baseline, None, clocks[0].spans(0)),
         lives=tuple(
-            _story(life, point, clocks[1].spans(number), _side(history.trial, number))
-            for number, (life, point) in enumerate(zip(history.lives, points, strict=False))
+            _story(
+                life,
+                struck,
+                clocks[1].spans(number),
+                _side(history.trial, number),
+            )
+            for number, (life, struck) in enumerate(zip(history.lives, stories, strict=False))
         ),
         beside=clocks[1].beside,
         effects=_most_telling(effects),
@@ -132,11 +137,12 @@ def _outcome_rows(pair: Pair) -> list[Row]:
     return rows
 
 
-def _ending(life: Life, point: Point | None = None) -> str:
-    if life.ending is Ending.KILLED and point:
-        return point.story()
+def _ending(life: Life, struck: str | None = None) -> str:
+    """`struck` tells how, for a life that was aimed at."""
+    if life.ending is Ending.KILLED and struck:
+        return struck
     ending = "ran out of time" if life.ending is Ending.TIMED_OUT else life.exit
-    return f"{point.story()}; then it {ending}" if point and life.lived_on else ending
+    return f"{struck}; then it {ending}" if struck and life.lived_on else ending
 
 
 def _side(trial: Trial, life: int) -> str:
@@ -145,14 +151,14 @@ def _side(trial: Trial, life: int) -> str:
     return ("new side" if trial.starts_new(life) else "old side") if trial.swap else ""
 
 
-def _story(life: Life, point: Point | None, spans: tuple[Span, ...], side: str = "") -> LifeStory:
+def _story(life: Life, struck: str | None, spans: tuple[Span, ...], side: str = "") -> LifeStory:
     nodes = [node for task in node_runs(life) if (node := node_of(task.name))]
     if len(nodes) > _MOST_NODES:
         half = _MOST_NODES // 2
         nodes[half:-half] = [f"({len(nodes) - 2 * half} more)"]
     return LifeStory(
         nodes=tuple(nodes),
-        ending=_ending(life, point),
+        ending=_ending(life, struck),
         seconds=round(life.seconds, 2),
         output=last_lines(life.stderr) or last_lines(life.stdout),
         side=side,

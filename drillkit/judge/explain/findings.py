@@ -12,8 +12,7 @@ from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.explain.evidence import evidence
 from drillkit.judge.explain.sources import source_of
 from drillkit.judge.judgement import Damage, Judgement
-from drillkit.records.faults import Fault
-from drillkit.records.history import History
+from drillkit.records.history import History, Trial
 from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
 from drillkit.records.swaps import END, Departure, boundary_in_words
@@ -41,11 +40,10 @@ class Case:
             return self.points[-1].node
         return None if self.trial.boundary == END else node_of(self.trial.boundary)
 
-    @property
-    def where(self) -> str:
+    def where(self, run: Trial) -> str:
         if not self.trial.kills:
             return f"Swapped {boundary_in_words(self.trial.boundary or '')}, with no kill."
-        first, others = self.points[0].story(), [point.window() for point in self.points[1:]]
+        first, others = run.story(self.points[0]), [point.window() for point in self.points[1:]]
         first += ", and resumed on the new side" * bool(self.trial.swap)
         return "; then again ".join([first[0].upper() + first[1:], *others]) + "."
 
@@ -65,7 +63,7 @@ def _doubtfulness(case: Case) -> tuple[object, ...]:
         return False, 0, case.trial.draw, len(case.trial.name), case.trial.name
     point = case.points[-1]
     return (
-        point.fault is Fault.RANDOM,
+        point.is_timed,
         len(case.points),
         case.trial.draw,
         # A kill in one branch damages its siblings only when they happen to be ahead.
@@ -98,7 +96,7 @@ def describe(
             damage, [writer, *nodes] if writer else nodes, history, expectation.baseline
         ),
         what=damage.what + _other_effects(cases),
-        where=cases[0].where,
+        where=cases[0].where(history.trial),
         **counsel(damage, circumstances)._asdict(),
         replay=replay,
         flaky=flaky,

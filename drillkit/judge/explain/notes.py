@@ -4,20 +4,19 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from drillkit.judge.baseline.expectation import Expectation
-from drillkit.judge.baseline.unused_routes import unused_routes
 from drillkit.judge.explain.advice import on_restarting
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.records.calls import BUILT_IN
-from drillkit.records.faults import Fault
 from drillkit.records.history import History
+from drillkit.records.points import AT_RANDOM
 from drillkit.records.results import TrialResult
 from drillkit.records.swaps import Grade, SwapMap
 from drillkit.records.wording import count, listing
 from drillkit.scenario.schema import Scenario
 
 
-def fault_left_out(fault: Fault, points: int) -> str:
+def fault_left_out(fault: str, points: int) -> str:
     return f"{fault} was not tried at {count(points, 'point')} where a plain kill does damage."
 
 
@@ -52,13 +51,13 @@ def trial_notes(
             "Coverage is at the wire only: no step of the target was seen, so it was killed only "
             "at its requests, and only its effects and its output were compared."
         )
-    if any(each.fault is Fault.RANDOM and each.verdict == "fail" for each in trials):
+    if any(each.fault == AT_RANDOM and each.verdict == "fail" for each in trials):
         yield "A kill at a random moment is aimed by the clock, so its replay is approximate."
     skipped = [each for each in trials if each.verdict == "skipped"]
-    if titles := [each.title for each in skipped if each.fault is not Fault.TWINS]:
-        yield f"Not every run comes to these points, and they were skipped: {listing(titles)}."
-    if titles := [each.title for each in skipped if each.fault is Fault.TWINS]:
-        yield f"No two lives had the job at once, so these were skipped: {listing(titles)}."
+    for why in sorted({each.skipped_because for each in skipped}):
+        titles = listing([each.title for each in skipped if each.skipped_because == why])
+        missed = "Not every run comes to these points, and they"
+        yield f"{f'{why}, so these' if why else missed} were skipped: {titles}."
 
 
 def coverage_notes(
@@ -79,12 +78,12 @@ def coverage_notes(
             f"After a kill, {listing(tools)} ran again with no effect that the drill could see. "
             "Mark each under `tools:` as an effect or as read-only."
         )
-    apis = {name: spec for name, spec in scenario.services.items() if spec.kind == "http"}
     trusted = [name for name, mark in scenario.tools.items() if mark != "effect"]
-    trusted += [name + x.path for name, spec in apis.items() for x in spec.routes if x.read]
+    trusted += [name + x for name, spec in scenario.services.items() for x in spec.declared_reads]
     if trusted:
         yield f"The scenario's word is taken that {listing(trusted, 12)} can safely run twice."
-    yield from unused_routes(baselines, scenario)
+    for name, spec in scenario.services.items():
+        yield from spec.notes(name, baselines)
     if scenario.target.server and baselines[0].last.result is None:
         yield "No reply of the server was compared. Name one under `server.outcome`."
     if asked_again := [each.title for each in trials if each.repeated_approvals]:
@@ -96,7 +95,7 @@ def coverage_notes(
 
 def _no_effect(scenario: Scenario) -> str:
     note = "No side effect was seen, so this verdict covers only the output and the final state."
-    if watched := [name for name, spec in scenario.services.items() if spec.kind != "container"]:
+    if watched := [name for name, spec in scenario.services.items() if spec.is_observed]:
         return f"{note} The baselines had no effect on {listing(watched)}."
     return f"{note} Declare services in a scenario to have effects checked."
 

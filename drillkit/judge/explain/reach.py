@@ -47,9 +47,9 @@ def _general(where: str) -> str:
 
 def _containers(scenario: Scenario) -> Iterator[Uncompared]:
     """One behind an HTTP stand-in has its requests compared there."""
-    behind = {spec.forward_to for spec in scenario.services.values() if spec.kind == "http"}
+    behind = {spec.behind for spec in scenario.services.values()}
     for name, spec in scenario.services.items():
-        if spec.kind == "container" and name not in behind:
+        if not spec.is_observed and name not in behind:
             yield Uncompared(kind="container", where=name)
 
 

@@ -2,7 +2,7 @@
 
 from drillkit.frameworks import framework_named
 from drillkit.judge.explain.causes import Cause
-from drillkit.judge.explain.circumstances import Circumstances, is_request
+from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import History
 from drillkit.scenario.schema import Scenario
@@ -53,7 +53,7 @@ def remedy(damage: Damage, case: Circumstances) -> str:
         not framework_named(case.framework).has_guard,
         # It would take a later message for the same job.
         calls == _RUN and (case.takes_several_inputs or case.is_resumed_by_drillkit),
-        calls == _EFFECT and effect and not is_request(effect),
+        calls == _EFFECT and effect and not case.service_of(effect).has_routes,
         calls == _KEY and effect and effect.counts_once,
     )
     if any(misfits):

@@ -12,9 +12,9 @@ from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.judge.judgement import Damage
-from drillkit.records.faults import Fault
 from drillkit.records.history import GraphRun
 from drillkit.records.results import Kind
+from drillkit.scenario.faults import FAULTS
 from drillkit.scenario.schema import Scenario
 
 SCRIPT = {"command": "python x.py"}
@@ -30,7 +30,10 @@ def expectation_of(baseline, target=SCRIPT, **api):
 def advised(cause, target=SCRIPT, inputs=1, effect=None, fault=None, **run):
     usual = {"thread": "t", "new_input": True, "found_checkpoint": False, "durability": "async"}
     baseline = history(runs=[GraphRun(saver="Saver", **usual | run)] * inputs)
-    damage = Damage(Kind.LOST_EFFECT, cause, "send", "", "", fault=fault, effect=effect)
+    manner = fault and FAULTS[fault].manner
+    damage = Damage(
+        Kind.LOST_EFFECT, cause, "send", "", "", fault=fault, manner=manner, effect=effect
+    )
     return counsel(damage, Circumstances(baseline, expectation_of(baseline, target)))
 
 
@@ -64,7 +67,7 @@ def test_another_framework_is_not_told_of_langgraph(cause):
     assert [x for x in ("durability", "graph", "node", "guard") if x in told] == []
 
 
-@pytest.mark.parametrize("fault", [each for each in Fault if each is not Fault.RANDOM])
+@pytest.mark.parametrize("fault", [name for name, fault in FAULTS.items() if fault.manner.advice])
 def test_a_faults_advice_names_no_other_framework(fault):
     assert "DBOS" not in advised(Cause.NO_KEY, fault=fault).fix
     assert "RunControl" not in advised(Cause.NO_KEY, fault=fault, framework="DBOS").fix

@@ -17,10 +17,11 @@ from ruamel.yaml import YAML
 from drillkit.gate.cron import Cron
 from drillkit.probe.core import label
 from drillkit.records.errors import SetupError
-from drillkit.records.faults import Fault
 from drillkit.records.points import Point, PointKind
+from drillkit.report.fault_words import window
 from drillkit.scenario.commands import split_command
 from drillkit.scenario.env_files import read_env_file
+from drillkit.scenario.faults import FAULTS
 from drillkit.scenario.json_schema import json_schema
 from drillkit.scenario.langgraph_json import read_langgraph_json
 from drillkit.scenario.load import load_project
@@ -46,15 +47,15 @@ TEMPLATES = made_of("$", "{", "}", "${", "$${", "${a.b}", " ")
 @example(["-"], "")
 def test_any_node_comes_back_out_of_a_points_name(path, suffix):
     task = "/".join(map(label, path))
-    point = Point(PointKind.APPLIED, task + suffix, "api:POST:/pay", late=True, fault=Fault.ZOMBIE)
+    point = Point(PointKind.APPLIED, task + suffix, "api:POST:/pay", late=True, fault="zombie")
     assert Point.parse(point.name) == point
     assert point.node == path[-1]
-    assert f" from {path[-1]} was applied" in point.story()
+    assert f" from {path[-1]} was applied" in point.window()
     assert point.in_first_round().task == task + suffix.partition("#")[0]
 
 
 @fuzz
-@given(st.sampled_from([*(f"{kind}:" for kind in PointKind), ""]), made_of(*POINT_PIECES, *Fault))
+@given(st.sampled_from([*(f"{kind}:" for kind in PointKind), ""]), made_of(*POINT_PIECES, *FAULTS))
 def test_any_text_is_a_point_or_is_refused(kind, rest):
     try:
         point = Point.parse(kind + rest)
@@ -62,7 +63,7 @@ def test_any_text_is_a_point_or_is_refused(kind, rest):
         assert "is not a point" in str(error)
     else:
         assert point.name == kind + rest
-        assert point.window() in point.story()
+        assert point.window() in window(point.name)
         assert Point.parse(point.anchor.name) == point.anchor
 
 

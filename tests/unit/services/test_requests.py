@@ -12,9 +12,8 @@ from gateway_fixtures import serving
 from histories import history
 from pydantic import ValidationError
 
-from drillkit.judge.baseline.unused_routes import unused_routes
 from drillkit.scenario.schema import Scenario
-from drillkit.scenario.services import HttpService
+from drillkit.services.kinds.http.keys import HttpService
 
 HOSTS = ["eu.records.test", "us.records.test"]
 
@@ -298,7 +297,9 @@ def test_when_matches_what_was_sent_and_one_that_never_did_is_named(start):
     assert [each.json() for each in replies] == texts[:4]
     services = {"api": {"kind": "http", "routes": routes}}
     scenario = Scenario(name="t", target={"command": "x"}, services=services)
-    (note,) = unused_routes([history().model_copy(update={"attempts": api.attempts})], scenario)
+    (note,) = scenario.services["api"].notes(
+        "api", [history().model_copy(update={"attempts": api.attempts})]
+    )
     assert "`when: never`" in note
 
 

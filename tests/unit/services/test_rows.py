@@ -6,10 +6,9 @@ import sqlite3
 
 import pytest
 
-from drillkit.scenario.services import SqliteService
-from drillkit.services.databases import rows
-from drillkit.services.databases.postgres_sql import beyond_its_database, written_by
-from drillkit.services.databases.sqlite import SqliteStandIn
+from drillkit.services import rows
+from drillkit.services.kinds.postgres.sql import beyond_its_database, written_by
+from drillkit.services.kinds.sqlite import SqliteService, SqliteStandIn
 from drillkit.services.ledger import Ledger
 
 

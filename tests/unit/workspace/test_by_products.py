@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from drillkit.services.files import file_effect
+from drillkit.services.kinds.files import file_effect
 from drillkit.workspace.by_products import holds_a_log, is_a_table_of_logs
 
 RECORD = json.dumps({"ts": 1.5, "level": "info", "msg": "start"})

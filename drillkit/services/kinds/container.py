@@ -4,16 +4,46 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import Field, JsonValue
 
 from drillkit.records.errors import SetupError
-from drillkit.scenario.services import ContainerService
+from drillkit.scenario.services import NetworkService
+from drillkit.scenario.values import Command, EnvName, EnvValue, Fixed, Port
+from drillkit.services.kind import Backing, Kind, StandIn
 from drillkit.services.ledger import Ledger, Origin
 from drillkit.services.relay import chunks, relay
-from drillkit.services.site import Site, StandIn
 
 if TYPE_CHECKING:
     from drillkit.services.containers import Engine, Running
+
+
+REDIS: dict[str, JsonValue] = {"image": "redis:7", "port": 6379, "reset": "redis-cli flushall"}
+
+
+class ContainerService(NetworkService):
+    is_observed = False
+
+    kind: Literal["container"]
+    image: Fixed[str]
+    port: Port
+    command: Fixed[Command] | None = None
+    env: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
+    ready: Fixed[Command] | None = None
+    reset: Fixed[Command] | None = None
+
+    @property
+    def ports(self) -> tuple[int, ...]:
+        return (self.port,)
+
+    @property
+    def images(self) -> list[str]:
+        return [self.image]
+
+    @classmethod
+    def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
+        return ("redis", REDIS) if port == REDIS["port"] else None
 
 
 class ContainerPool:
@@ -41,13 +71,9 @@ class ContainerPool:
             await self._engine.stop(running)
 
 
-class ContainerStandIn(StandIn):
-    def __init__(self, name: str, spec: ContainerService, site: Site) -> None:
-        self._name, self._site = name, site
-        self._pool: ContainerPool = site.backends[name]
-
+class ContainerStandIn(StandIn[ContainerService]):
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        host, self.port = self._site.host, self._site.listen_for_streams(self._talk)
+        host, self.port = self.site.host, self.site.listen_for_streams(self._talk)
         return {"url": f"http://{host}:{self.port}", "host": host, "port": str(self.port)}
 
     def port_for(self, claimed: int) -> int:
@@ -55,14 +81,25 @@ class ContainerStandIn(StandIn):
 
     @contextlib.asynccontextmanager
     async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
-        async with self._pool.lend() as ledger.holdings[self._name]:
+        async with self.site.backends[self.name].lend() as ledger.holdings[self.name]:
             yield
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        ledger = self._site.ledger
-        ledger.opened(self._name, Origin(writer.get_extra_info("peername")[1]))
+        ledger = self.site.ledger
+        ledger.opened(self.name, Origin(writer.get_extra_info("peername")[1]))
         try:
-            server = await asyncio.open_connection(*ledger.holdings[self._name])
+            server = await asyncio.open_connection(*ledger.holdings[self.name])
         except OSError as error:
-            raise SetupError(f"the container of {self._name} does not answer: {error}") from None
+            raise SetupError(f"the container of {self.name} does not answer: {error}") from None
         await relay(chunks(reader), server, chunks(server[0]), writer)
+
+
+@contextlib.asynccontextmanager
+async def _backend(
+    name: str, spec: ContainerService, backing: Backing
+) -> AsyncIterator[ContainerPool]:
+    await (pool := ContainerPool(spec, backing.engine())).fill()
+    yield pool
+
+
+SERVICE = Kind(ContainerService, ContainerStandIn, _backend)

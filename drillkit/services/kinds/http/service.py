@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pydantic import JsonValue
 
 from drillkit.records.history import Disposition
-from drillkit.scenario.services import HttpService
 from drillkit.scenario.templates import as_text, field_of, fill
-from drillkit.services.http.headers import account_in
-from drillkit.services.http.request import Item, Request
-from drillkit.services.http.routes import Match
+from drillkit.services.headers import account_in
+from drillkit.services.kinds.http.keys import HttpService
+from drillkit.services.kinds.http.request import Item, Request
+from drillkit.services.kinds.http.routes import Match
 
 _STRIPE_KEY_LENGTH = 255
 _NAMES_ITS_RESOURCE = {"PUT", "DELETE"}

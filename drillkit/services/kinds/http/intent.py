@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from drillkit.probe.stores.sql import without_literals
 from drillkit.scenario.templates import as_text, texts_in
-from drillkit.services.http.request import Request
+from drillkit.services.kinds.http.request import Request
 
 
 def _set(words: str) -> frozenset[str]:

@@ -9,7 +9,7 @@ from pydantic import JsonValue
 
 from drillkit.records.limits import MAX_COMPARED_BYTES
 from drillkit.services.content import content_of
-from drillkit.services.http.headers import telling_headers
+from drillkit.services.headers import telling_headers
 
 _IN_THE_CONTENT = ("subject", "cc", "reply-to")
 

@@ -1,4 +1,4 @@
-"""From two readings of a database to effects."""
+"""What databases share: their keys, and the way from two readings to effects."""
 
 import json
 import random
@@ -8,17 +8,32 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import ROW, SCHEMA, Attempt
+from drillkit.scenario.services import Service
+from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.content import content_of
-from drillkit.services.site import Reading
+from drillkit.services.kind import Reading
 
 MAX_ROWS = 100_000
 _OF_LANGGRAPH = ("checkpoint_migrations", "store_migrations", "vector_migrations", "store_vectors")
 _OF_THE_GUARD = "drillkit_guard"
 _OF_A_CHECKPOINTER = {"thread_id", "checkpoint_ns"}
+
+
+class Database(Service):
+    schema_files: Many[RelativePath] = Field(default=(), alias="schema")
+    ignore: Many[str] = ()
+    random_ids: bool = True
+
+    @property
+    def has_random_ids(self) -> bool:
+        return self.random_ids
+
+    def ignores(self, name: str) -> bool:
+        return is_ignored(name, self.ignore)
 
 
 class Table(NamedTuple):

@@ -1,78 +1,31 @@
 """The HTTP stand-in's front: from the wire to the ledger and back."""
 
-import functools
-import logging
-from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from pathlib import PurePath
 
-from aiohttp import BasicAuth, web
+from aiohttp import web
 from pydantic import JsonValue
 
 from drillkit.records.digests import digests_of
 from drillkit.records.history import ROUTE, Attempt, Disposition
-from drillkit.records.limits import MAX_HEADER_BYTES, MAX_HEADERS
-from drillkit.scenario.services import HttpService, Route
 from drillkit.scenario.templates import as_text, field_of
-from drillkit.services.bodies import read_whole
 from drillkit.services.content import body_of, fields_of
-from drillkit.services.http.forwarding import Forwarder
-from drillkit.services.http.headers import telling_headers
-from drillkit.services.http.intent import acts_in_a_get, read_in_a_post
-from drillkit.services.http.request import Item, Request
-from drillkit.services.http.routes import match
-from drillkit.services.http.service import Reply, Service
-from drillkit.services.http.sign_ins import SignIns
-from drillkit.services.ledger import Origin
-from drillkit.services.site import Site, StandIn
+from drillkit.services.headers import telling_headers
+from drillkit.services.kinds.http.forwarding import Forwarder
+from drillkit.services.kinds.http.intent import acts_in_a_get, read_in_a_post
+from drillkit.services.kinds.http.keys import HttpService, Route
+from drillkit.services.kinds.http.request import Item, Request
+from drillkit.services.kinds.http.routes import match
+from drillkit.services.kinds.http.service import Reply, Service
+from drillkit.services.kinds.http.sign_ins import SignIns
+from drillkit.services.web import WebStandIn, origin_of, read_body
 
 _READS = {"GET", "HEAD", "OPTIONS"}
 _CREATED = (201, 202)
-# aiohttp quotes a malformed request in its log, secrets and all.
-_UNHEARD = logging.Logger("drillkit.unheard", logging.CRITICAL)
-
-Handler = Callable[[web.BaseRequest], Awaitable[web.StreamResponse]]
 
 
-def http_server(site: Site, handler: Handler) -> web.Server:
-    async def serve(request: web.BaseRequest) -> web.StreamResponse:
-        answer = functools.partial(handler, request)
-        response: web.StreamResponse = await site.serve(answer, request.transport)
-        return response
-
-    return web.Server(
-        serve,
-        access_log=None,
-        logger=_UNHEARD,
-        # What a real server would take must not be turned away here unseen.
-        max_line_size=MAX_HEADER_BYTES,
-        max_field_size=MAX_HEADER_BYTES,
-        max_headers=MAX_HEADERS,
-    )
-
-
-class WebStandIn(StandIn):
-    """A stand-in that speaks HTTP, at its own port or through the proxy."""
-
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self.port = 0
-
-    async def start(self, workspace: PurePath) -> dict[str, str]:
-        host, self.port = self._site.host, self._site.listen(http_server(self._site, self.answer))
-        return {"url": f"http://{host}:{self.port}", "host": host, "port": str(self.port)}
-
+class HttpStandIn(WebStandIn[HttpService]):
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        raise NotImplementedError
-
-
-class HttpStandIn(WebStandIn):
-    def __init__(self, name: str, spec: HttpService, site: Site) -> None:
-        super().__init__(site)
-        self._name, self._spec = name, spec
-
-    async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
-        ledger, origin, spec = self._site.ledger, origin_of(incoming), self._spec
+        ledger, origin, spec = self.site.ledger, origin_of(incoming), self.spec
         try:
             data = await read_body(incoming)
         except web.RequestPayloadError:
@@ -89,7 +42,7 @@ class HttpStandIn(WebStandIn):
         if route and route.when:
             metadata[ROUTE] = spec.routes.index(route)
         attempt = Attempt(
-            service=self._name,
+            service=self.name,
             method=request.method,
             path=request.path,
             content=request.content,
@@ -101,13 +54,13 @@ class HttpStandIn(WebStandIn):
         applied = ledger.read(attempt, origin) if is_read else await ledger.write(attempt, origin)
         if is_forwarded:
             forwarder = ledger.memory(
-                f"{self._name}/forward", lambda: Forwarder(self._name, spec, ledger)
+                f"{self.name}/forward", lambda: Forwarder(self.name, spec, ledger)
             )
             passing = forwarder.pass_on(incoming, data, request, is_read, applied)
             # The server behind applies it even if the sender is killed meanwhile.
-            response: web.Response = await self._site.attend(passing)
+            response: web.Response = await self.site.attend(passing)
         else:
-            own = ledger.memory(self._name, lambda: Service(spec))
+            own = ledger.memory(self.name, lambda: Service(spec))
             reply = own.read(request, found, bool(guess)) if is_read else own.write(request, found)
             await applied(reply.disposition, reply.created)
             response = _response(reply)
@@ -116,7 +69,7 @@ class HttpStandIn(WebStandIn):
         return response
 
     def _taken_apart(self, incoming: web.BaseRequest, data: bytes) -> Request:
-        header, field = self._spec.idempotency_header, self._spec.idempotency_field
+        header, field = self.spec.idempotency_header, self.spec.idempotency_field
         query = fields_of(incoming.rel_url.raw_query_string)
         body = body_of(data, incoming.headers.get("Content-Type", ""))
         key = _key_in(field, body, query) if field else incoming.headers.get(header)
@@ -133,7 +86,7 @@ class HttpStandIn(WebStandIn):
     def _host_asked_for(self, incoming: web.BaseRequest) -> str | None:
         """None for its own address, which differs from one slot to the next."""
         name, _, port = incoming.host.lower().partition(":")
-        if port == str(self.port) or (name == self._site.host and not port):
+        if port == str(self.port) or (name == self.site.host and not port):
             return None
         return name.rstrip(".") + ("" if port in ("", "80", "443") else f":{port}")
 
@@ -165,19 +118,3 @@ def _response(reply: Reply) -> web.Response:
     replayed = reply.disposition is Disposition.REPLAYED
     headers = {"Idempotent-Replayed": "true"} if replayed else None
     return web.json_response(reply.body, status=reply.status, headers=headers)
-
-
-async def read_body(request: web.BaseRequest) -> bytes:
-    """Without its Content-Encoding."""
-    if request.headers.get("Expect", "").lower() == "100-continue":
-        await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    return await read_whole(request.content, f"the target's {request.method} {request.path}")
-
-
-def origin_of(request: web.BaseRequest) -> Origin:
-    port = request.get_extra_info("peername", ("", 0))[1]
-    try:
-        login = BasicAuth.decode(request.headers.get("Proxy-Authorization", "")).login
-        return Origin(port, bytes.fromhex(login).decode())
-    except ValueError:
-        return Origin(port)

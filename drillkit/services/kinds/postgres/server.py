@@ -17,11 +17,11 @@ from psycopg.sql import SQL, Identifier
 from drillkit.ownership.names import is_abandoned, new_name
 from drillkit.records.errors import SetupError
 from drillkit.records.history import SCHEMA
-from drillkit.scenario.services import PostgresService
+from drillkit.services import rows
 from drillkit.services.containers import START_SECONDS, Engine, Running
-from drillkit.services.databases import rows
-from drillkit.services.databases.postgres_sql import beyond_its_database
-from drillkit.services.databases.postgres_wire import Login
+from drillkit.services.kinds.postgres.keys import PostgresService
+from drillkit.services.kinds.postgres.sql import beyond_its_database
+from drillkit.services.kinds.postgres.wire import Login
 
 _Connection = psycopg.AsyncConnection[tuple[Any, ...]]
 

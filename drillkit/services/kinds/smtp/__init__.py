@@ -1,27 +1,42 @@
-"""The SMTP stand-in."""
+"""A mail server."""
 
 import functools
 import logging
 import ssl
 from pathlib import PurePath
-from typing import Any, AnyStr
+from typing import Any, AnyStr, Literal
 
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session
 from pydantic import JsonValue
 
+from drillkit.records.advice import STABLE
 from drillkit.records.errors import SetupError
 from drillkit.records.history import MAIL, Attempt, Disposition
 from drillkit.records.limits import MAX_MAIL_BYTES, megabytes
-from drillkit.scenario.services import SmtpService
+from drillkit.scenario.services import NetworkService
+from drillkit.services.kind import Kind, StandIn
+from drillkit.services.kinds.smtp.mail import read_mail
 from drillkit.services.ledger import Origin
-from drillkit.services.mail import read_mail
-from drillkit.services.site import Site, StandIn
 
 _STARTS_WITH_TLS = 465
 _TOO_LARGE = ("552 ", "500 Line too long")
 
 # aiosmtpd logs each connection that a kill cuts.
 logging.getLogger("mail.log").addHandler(logging.NullHandler())
+
+
+class SmtpService(NetworkService):
+    offers = ("host", "port", "tls_port")
+    usual_ports = (25, 465, 587, 2525)
+    needs_tls = True
+    verb = "was sent"
+    safe_to_repeat = f"send it through an API that takes an idempotency key, with one {STABLE}"
+
+    kind: Literal["smtp"]
+
+    @classmethod
+    def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
+        return ("mail", {}) if port in cls.usual_ports else None
 
 
 class _Session(SMTP):
@@ -34,13 +49,10 @@ class _Session(SMTP):
         await super().push(status)
 
 
-class SmtpStandIn(StandIn):
-    def __init__(self, name: str, spec: SmtpService, site: Site) -> None:
-        self._name, self._spec, self._site = name, spec, site
-
+class SmtpStandIn(StandIn[SmtpService]):
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        site = self._site
-        tls = site.authority.server_for([site.host, *self._spec.hosts])
+        site = self.site
+        tls = site.authority.server_for([site.host, *self.spec.hosts])
         self._port = site.listen(functools.partial(self._session, tls))
         self._tls_port = site.listen(functools.partial(self._session, None), tls)
         return {"host": site.host, "port": str(self._port), "tls_port": str(self._tls_port)}
@@ -61,8 +73,8 @@ class SmtpStandIn(StandIn):
 
     def refuse_as_too_large(self) -> None:
         limit = megabytes(MAX_MAIL_BYTES)
-        self._site.fail(
-            SetupError(f"a mail to {self._name} is larger than {limit}, which is the limit")
+        self.site.fail(
+            SetupError(f"a mail to {self.name} is larger than {limit}, which is the limit")
         )
 
     async def handle_DATA(self, server: SMTP, session: Session, envelope: Envelope) -> Any:
@@ -72,11 +84,14 @@ class SmtpStandIn(StandIn):
             if login := session.auth_data:
                 metadata["authorization"] = b":".join(login).decode(errors="backslashreplace")
             attempt = Attempt(
-                service=self._name, method=MAIL, path="", content=content, metadata=metadata
+                service=self.name, method=MAIL, path="", content=content, metadata=metadata
             )
             origin = Origin(int(session.peer[1]) if session.peer else 0)
-            applied = await self._site.ledger.write(attempt, origin)
+            applied = await self.site.ledger.write(attempt, origin)
             await applied(Disposition.APPLIED, None)
             return "250 OK"
 
-        return await self._site.serve(deliver, server.transport)
+        return await self.site.serve(deliver, server.transport)
+
+
+SERVICE = Kind(SmtpService, SmtpStandIn)

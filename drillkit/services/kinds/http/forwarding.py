@@ -9,12 +9,12 @@ from yarl import URL
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Disposition
-from drillkit.scenario.services import HttpService
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services.bodies import read_whole
 from drillkit.services.content import content_of
-from drillkit.services.http.request import Request
-from drillkit.services.http.service import key_scope
+from drillkit.services.kinds.http.keys import HttpService
+from drillkit.services.kinds.http.request import Request
+from drillkit.services.kinds.http.service import key_scope
 from drillkit.services.ledger import Applied, Ledger
 
 _TIMEOUT = aiohttp.ClientTimeout(total=30)

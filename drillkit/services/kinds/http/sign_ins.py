@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from drillkit.scenario.templates import as_text
 from drillkit.services.content import body_of, content_of
-from drillkit.services.http.request import Item, Request
+from drillkit.services.kinds.http.request import Item, Request
 
 _ISSUING = re.compile(r"(token|tokens|login|auth|oauth2?|refresh)/?$", re.IGNORECASE)
 _TOKEN = re.compile(r"((access|refresh|id|auth)[-_]?)?token", re.IGNORECASE)

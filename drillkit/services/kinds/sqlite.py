@@ -10,17 +10,18 @@ import shutil
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Collection
 from pathlib import Path, PurePath
+from typing import Literal
 
 from pydantic import JsonValue
 
 from drillkit.ownership.names import temporary_folder
 from drillkit.records.errors import SetupError
 from drillkit.records.history import SCHEMA, Attempt
-from drillkit.scenario.services import SqliteService
+from drillkit.scenario.values import RelativePath
+from drillkit.services import rows
 from drillkit.services.content import content_of
-from drillkit.services.databases import rows
+from drillkit.services.kind import Backing, Kind, Reading, StandIn
 from drillkit.services.ledger import Ledger
-from drillkit.services.site import Reading, Site, StandIn
 
 _BESIDE = ("", "-wal", "-journal")
 _TABLES = "SELECT name FROM sqlite_master WHERE type = 'table' AND name NOT GLOB 'sqlite_*'"
@@ -37,7 +38,24 @@ _MOST_COPIES = 20
 _COPYING_IS_QUICKER = 100  # than reading rows, byte for byte
 
 
-def make_template(spec: SqliteService, folder: Path, template: Path) -> None:
+class SqliteService(rows.Database):
+    offers = ("path",)
+
+    kind: Literal["sqlite"]
+    path: RelativePath
+
+    @property
+    def watched_database(self) -> str:
+        return self.path
+
+
+@contextlib.asynccontextmanager
+async def _backend(name: str, spec: SqliteService, backing: Backing) -> AsyncIterator[None]:
+    _make_template(spec, backing.folder, backing.template)
+    yield
+
+
+def _make_template(spec: SqliteService, folder: Path, template: Path) -> None:
     """With a schema, the file is made anew. Without one, it is the user's, if there is any."""
     if not spec.schema_files:
         return
@@ -55,18 +73,16 @@ def make_template(spec: SqliteService, folder: Path, template: Path) -> None:
                 raise SetupError(f"{folder / name}: {error}") from None
 
 
-class SqliteStandIn(StandIn):
-    def __init__(self, name: str, spec: SqliteService, site: Site) -> None:
-        self._name, self._spec = name, spec
-        self._before: rows.Tables | None = None
+class SqliteStandIn(StandIn[SqliteService]):
+    _before: rows.Tables | None = None
 
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        return {"path": str(workspace / self._spec.path)}
+        return {"path": str(workspace / self.spec.path)}
 
     @contextlib.asynccontextmanager
     async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
-        is_random = self._spec.random_ids and not ledger.trial.plain_ids
-        if is_random and (file := workspace / self._spec.path).is_file():
+        is_random = self.spec.random_ids and not ledger.trial.plain_ids
+        if is_random and (file := workspace / self.spec.path).is_file():
             # A file that is no database is reported when it is read.
             with contextlib.suppress(sqlite3.DatabaseError):
                 _move_counters(file)
@@ -74,17 +90,17 @@ class SqliteStandIn(StandIn):
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         before, after = await self._at_first(template), await self._read(workspace)
-        return list(rows.changed_rows(self._name, before, after, ledger.commits))
+        return list(rows.changed_rows(self.name, before, after, ledger.commits))
 
     async def interim_effects(
         self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
     ) -> list[Attempt]:
-        before, file = await self._at_first(template), workspace / self._spec.path
-        last = ledger.memory(self._name, lambda: rows.LastReading(before))
+        before, file = await self._at_first(template), workspace / self.spec.path
+        last = ledger.memory(self.name, lambda: rows.LastReading(before))
         if (version := (reading.commits, _versions(file))) == last.version:
             return []
         reading.spend(last.size + sum(size for size, _ in version[1]) // _COPYING_IS_QUICKER)
-        return last.advance(self._name, await self._read(workspace), version, reading)
+        return last.advance(self.name, await self._read(workspace), version, reading)
 
     async def _at_first(self, template: Path) -> rows.Tables:
         if self._before is None:
@@ -92,12 +108,12 @@ class SqliteStandIn(StandIn):
         return self._before
 
     async def _read(self, workspace: Path) -> rows.Tables:
-        file, ignore = workspace / self._spec.path, self._spec.ignore
+        file, ignore = workspace / self.spec.path, self.spec.ignore
         is_compared = functools.partial(rows.is_compared, ignore=ignore)
         try:
-            return await asyncio.to_thread(read_tables, file, is_compared, self._name)
+            return await asyncio.to_thread(read_tables, file, is_compared, self.name)
         except sqlite3.DatabaseError as error:
-            raise SetupError(f"cannot read {self._spec.path} as SQLite: {error}") from None
+            raise SetupError(f"cannot read {self.spec.path} as SQLite: {error}") from None
 
 
 def read_tables(
@@ -202,3 +218,6 @@ def _value(value: str | bytes | float | None) -> JsonValue:
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+SERVICE = Kind(SqliteService, SqliteStandIn, _backend)

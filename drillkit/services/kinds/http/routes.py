@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
-from drillkit.scenario.services import Route
-from drillkit.services.http.request import Request
+from drillkit.services.kinds.http.keys import Route
+from drillkit.services.kinds.http.request import Request
 
 
 class Match(NamedTuple):

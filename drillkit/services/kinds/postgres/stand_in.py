@@ -12,26 +12,27 @@ from typing import TYPE_CHECKING
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Attempt
-from drillkit.scenario.services import PostgresService
-from drillkit.services.databases import rows
-from drillkit.services.databases.postgres_sql import beyond_its_database, written_by
+from drillkit.services import rows
+from drillkit.services.kind import Reading, StandIn
+from drillkit.services.kinds.postgres.keys import PostgresService
+from drillkit.services.kinds.postgres.sql import beyond_its_database, written_by
 from drillkit.services.ledger import Ledger, LostReply, Origin
 from drillkit.services.relay import relay
-from drillkit.services.site import Reading, Site, StandIn
 
 if TYPE_CHECKING:
-    from drillkit.services.databases.postgres_server import PostgresServer
+    from drillkit.services.kinds.postgres.server import PostgresServer
 
 _ANY_NAME = "drillkit"
 
 
-class PostgresStandIn(StandIn):
-    def __init__(self, name: str, spec: PostgresService, site: Site) -> None:
-        self._name, self._site = name, site
-        self._server: PostgresServer = site.backends[name]
+class PostgresStandIn(StandIn[PostgresService]):
+    @property
+    def _server(self) -> "PostgresServer":
+        server: PostgresServer = self.site.backends[self.name]
+        return server
 
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        host, self._port = self._site.host, self._site.listen_for_streams(self._talk)
+        host, self._port = self.site.host, self.site.listen_for_streams(self._talk)
         url = f"postgresql://{_ANY_NAME}@{host}:{self._port}/{_ANY_NAME}"
         login = dict.fromkeys(("user", "password", "database"), _ANY_NAME)
         return {"url": url, "host": host, "port": str(self._port), **login}
@@ -41,31 +42,31 @@ class PostgresStandIn(StandIn):
 
     @contextlib.asynccontextmanager
     async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
-        async with self._server.database(ledger.trial.plain_ids) as ledger.holdings[self._name]:
+        async with self._server.database(ledger.trial.plain_ids) as ledger.holdings[self.name]:
             yield
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
-        after = await self._server.read(ledger.holdings[self._name])
-        return list(rows.changed_rows(self._name, self._server.before, after, ledger.commits))
+        after = await self._server.read(ledger.holdings[self.name])
+        return list(rows.changed_rows(self.name, self._server.before, after, ledger.commits))
 
     async def interim_effects(
         self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
     ) -> list[Attempt]:
-        last = ledger.memory(self._name, lambda: rows.LastReading(self._server.before))
+        last = ledger.memory(self.name, lambda: rows.LastReading(self._server.before))
         if reading.commits in (0, last.version):
             return []
         reading.spend(last.size)
-        now = await self._server.read_at_once(ledger.holdings[self._name])
-        return [] if now is None else last.advance(self._name, now, reading.commits, reading)
+        now = await self._server.read_at_once(ledger.holdings[self.name])
+        return [] if now is None else last.advance(self.name, now, reading.commits, reading)
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        from drillkit.services.databases.postgres_wire import Commits, let_in, messages
+        from drillkit.services.kinds.postgres.wire import Commits, let_in, messages
 
-        ledger, origin = self._site.ledger, Origin(writer.get_extra_info("peername")[1])
-        ledger.opened(self._name, origin)
+        ledger, origin = self.site.ledger, Origin(writer.get_extra_info("peername")[1])
+        ledger.opened(self.name, origin)
         restarts = self._server.restarts
         try:
-            server = await let_in((reader, writer), self._server.login, ledger.holdings[self._name])
+            server = await let_in((reader, writer), self._server.login, ledger.holdings[self.name])
         except EOFError:  # as from a check that the port is open
             return
         except (SetupError, ConnectionError):
@@ -77,7 +78,7 @@ class PostgresStandIn(StandIn):
 
         def screen(statement: str) -> list[str]:
             if words := beyond_its_database(statement):
-                ledger.refuse(f"{words} on {self._name}")
+                ledger.refuse(f"{words} on {self.name}")
                 raise ConnectionResetError
             return written_by(statement, self._server.built_in)
 
@@ -92,10 +93,10 @@ class PostgresStandIn(StandIn):
         async def replies() -> AsyncIterator[bytes]:
             async for batch in messages(server[0]):
                 for tables in filter(None, map(commits.committed, batch)):
-                    if on_commit := self._site.on_commit:
+                    if on_commit := self.site.on_commit:
                         on_commit(ledger.living(ledger.turn).task_behind(origin))
                     try:
-                        await ledger.commit(self._name, tables, origin)
+                        await ledger.commit(self.name, tables, origin)
                     except LostReply:
                         return
                 yield b"".join(map(bytes, batch))

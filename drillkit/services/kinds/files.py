@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
+from typing import Literal
 
 from pydantic import JsonValue
 
@@ -15,10 +16,11 @@ from drillkit.records.digests import digests_of
 from drillkit.records.errors import SetupError
 from drillkit.records.history import FILE, Attempt
 from drillkit.records.limits import MAX_COMPARED_VALUES, MAX_FILES, MAX_UNPACKED_BYTES
-from drillkit.scenario.services import FilesService
+from drillkit.scenario.services import Service
+from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.content import content_of, count_values, digest_of
+from drillkit.services.kind import Kind, Reading, StandIn
 from drillkit.services.ledger import Ledger
-from drillkit.services.site import Reading, Site, StandIn
 from drillkit.services.tally import Tally
 
 _BYTES_TO_LIST_A_FILE = 200  # as which the time that it takes is counted
@@ -27,18 +29,31 @@ _CLOCK_TICK_NS = 20_000_000
 Version = tuple[int, int, int] | None
 
 
+class FilesService(Service):
+    offers = ("path",)
+
+    kind: Literal["files"]
+    path: RelativePath
+    ignore: Many[str] = ()
+
+    @property
+    def watched_folder(self) -> str:
+        return self.path
+
+    def ignores(self, name: str) -> bool:
+        names = name[1:], os.path.basename(os.path.normpath(self.path) + name)
+        return any(fnmatchcase(each, pattern) for each in names for pattern in self.ignore)
+
+
 class _LastReading:
     def __init__(self, versions: dict[str, Version]) -> None:
         self.versions = versions
         self.effects: dict[str, Attempt] = {}
 
 
-class FilesStandIn(StandIn):
-    def __init__(self, name: str, spec: FilesService, site: Site) -> None:
-        self._name, self._spec = name, spec
-
+class FilesStandIn(StandIn[FilesService]):
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        return {"path": str(workspace / self._spec.path)}
+        return {"path": str(workspace / self.spec.path)}
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         before, after = self._files(template), self._files(workspace)
@@ -47,11 +62,11 @@ class FilesStandIn(StandIn):
         for name in sorted(before.keys() | after.keys()):
             if is_same(before.get(name), after.get(name)):
                 continue
-            effects.append(effect := file_effect(self._name, name, after.get(name)))
+            effects.append(effect := file_effect(self.name, name, after.get(name)))
             tally.add(effect.content)
             if excess := tally.excess():
                 raise SetupError(
-                    f"a run changed {excess} in the folder of {self._name}, which is the limit. "
+                    f"a run changed {excess} in the folder of {self.name}, which is the limit. "
                     "List what does not matter under its `ignore`."
                 )
         return effects
@@ -59,9 +74,9 @@ class FilesStandIn(StandIn):
     async def interim_effects(
         self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
     ) -> list[Attempt]:
-        before = ledger.memory(f"{self._name}/template", lambda: self._files(template))
+        before = ledger.memory(f"{self.name}/template", lambda: self._files(template))
         last = ledger.memory(
-            self._name, lambda: _LastReading({x: version_of(y) for x, y in before.items()})
+            self.name, lambda: _LastReading({x: version_of(y) for x, y in before.items()})
         )
         reading.spend(_BYTES_TO_LIST_A_FILE * len(last.versions))
         after, found = self._files(workspace), {}
@@ -75,7 +90,7 @@ class FilesStandIn(StandIn):
                 is_as_it_began = name not in last.effects and is_same(before.get(name), file)
                 found[name] = (
                     version,
-                    None if is_as_it_began else file_effect(self._name, name, file),
+                    None if is_as_it_began else file_effect(self.name, name, file),
                 )
         effects = []
         for name in reading.settled(list(found)):
@@ -88,10 +103,10 @@ class FilesStandIn(StandIn):
         return effects
 
     def _files(self, workspace: Path) -> dict[str, Path]:
-        root = workspace / self._spec.path
+        root = workspace / self.spec.path
 
         def complain(error: OSError) -> None:
-            if not is_ignored(self._spec, f"/{os.path.relpath(error.filename, root)}/"):
+            if not self.spec.ignores(f"/{os.path.relpath(error.filename, root)}/"):
                 raise error
 
         # A link could lead out of the workspace.
@@ -100,12 +115,7 @@ class FilesStandIn(StandIn):
         found = dict(files_at(root, complain))
         if root.is_symlink() and root.resolve().is_relative_to(workspace.resolve()):
             found = dict(files_at(root.resolve(), complain)) | found
-        return {name: path for name, path in found.items() if not is_ignored(self._spec, name)}
-
-
-def is_ignored(spec: FilesService, name: str) -> bool:
-    names = name[1:], os.path.basename(os.path.normpath(spec.path) + name)
-    return any(fnmatchcase(each, pattern) for each in names for pattern in spec.ignore)
+        return {name: path for name, path in found.items() if not self.spec.ignores(name)}
 
 
 def version_of(file: Path) -> Version:
@@ -178,3 +188,6 @@ def _taken_apart(data: bytes) -> list[JsonValue]:
         return []
     content = {"lines": [content_of(line) for line in lines]}
     return [content] * (count_values(content) <= MAX_COMPARED_VALUES)
+
+
+SERVICE = Kind(FilesService, FilesStandIn)

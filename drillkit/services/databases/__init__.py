@@ -1,1 +1,0 @@
-"""Stand-ins for databases. What counts is each row that a trial changed."""

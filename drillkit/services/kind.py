@@ -1,0 +1,90 @@
+"""What a kind of service declares: its keys, its stand-in, and what stands behind that."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from drillkit.ownership.claim import Claim
+from drillkit.records.history import Attempt
+from drillkit.scenario.services import Service
+from drillkit.services.ledger import Ledger
+from drillkit.services.site import Site
+
+if TYPE_CHECKING:
+    from drillkit.services.containers import Engine
+
+Keys = TypeVar("Keys")
+
+
+class Reading(NamedTuple):
+    """Of a store, between two tasks."""
+
+    commits: int
+    """How many it has had in this trial."""
+    settled: Callable[[Sequence[str]], list[str]]
+    """Those of some paths that no task is in the middle of writing. Ask after reading them."""
+    spend: Callable[[int], None]
+    """Takes a number of bytes that are about to be read, and raises if that is too many."""
+
+
+class StandIn(Generic[Keys]):
+    """There is one for each service in each slot. It outlasts trials, so what it remembers of one
+    belongs in `site.ledger.memory`."""
+
+    def __init__(self, name: str, spec: Keys, site: Site) -> None:
+        self.name, self.spec, self.site = name, spec, site
+
+    async def start(self, workspace: PurePath) -> dict[str, str]:
+        """Returns what `${name.…}` offers. `workspace` is the path that the target sees."""
+        raise NotImplementedError
+
+    def port_for(self, claimed: int) -> int | None:
+        """Where a connection to one of its hosts goes. None for the proxy."""
+        return None
+
+    def trial(self, ledger: Ledger, workspace: Path) -> AbstractAsyncContextManager[None]:
+        """Holds what a trial needs to itself, such as a database."""
+        return contextlib.nullcontext()
+
+    async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
+        """Effects that are read off at the end of a trial and not seen at the wire."""
+        return []
+
+    async def interim_effects(
+        self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
+    ) -> list[Attempt]:
+        """The same between two tasks, but only what has changed since the last reading."""
+        return []
+
+
+class Backing:
+    """What a backend is made from."""
+
+    def __init__(
+        self, folder: Path, template: Path, claim: Claim, stack: contextlib.AsyncExitStack
+    ) -> None:
+        self.folder, self.template = folder, template
+        """The user's folder, never to be written to, and the copy that each trial starts from."""
+        self._claim, self._stack = claim, stack
+        self._engine: Engine | None = None
+
+    def engine(self) -> "Engine":
+        """It starts containers, and removes them after the drill."""
+        from drillkit.services.containers import Engine  # slow to import
+
+        if not self._engine:
+            self._engine = Engine(self._claim)
+            self._stack.push_async_callback(self._engine.aclose)
+        return self._engine
+
+
+@dataclass(frozen=True)
+class Kind:
+    keys: type[Service]
+    stand_in: type[StandIn[Any]]
+    backend: Callable[[str, Any, Backing], AbstractAsyncContextManager[object]] | None = None
+    """Holds what serves every slot for a whole drill, such as a real server. It takes a service's
+    name and keys, and what it gives is in `site.backends` under that name."""

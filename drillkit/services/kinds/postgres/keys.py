@@ -1,0 +1,36 @@
+"""The keys of a `postgres` service."""
+
+from typing import Literal, Self
+
+from pydantic import JsonValue, model_validator
+
+from drillkit.scenario.services import NetworkService
+from drillkit.scenario.values import EnvName, Fixed
+from drillkit.services.rows import Database
+
+
+class PostgresService(NetworkService, Database):
+    offers = ("url", "host", "port", "user", "password", "database")
+    usual_ports = (5432,)
+
+    kind: Literal["postgres"]
+    image: Fixed[str] = "postgres:17"
+    server_env: EnvName | None = None
+
+    @model_validator(mode="after")
+    def _has_one_server(self) -> Self:
+        if self.server_env and "image" in self.model_fields_set:
+            raise ValueError("give either an image, or a server of your own under server_env")
+        return self
+
+    @property
+    def callers_variables(self) -> list[str]:
+        return [self.server_env] if self.server_env else []
+
+    @property
+    def images(self) -> list[str]:
+        return [] if self.server_env else [self.image]
+
+    @classmethod
+    def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
+        return ("db", {}) if port in cls.usual_ports else None
