@@ -1,0 +1,1 @@
+"""Adds a label printer and a slow reply to drillkit."""
