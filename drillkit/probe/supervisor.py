@@ -14,6 +14,7 @@ import sys
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _LARGEST_PIPE_BYTES = 1 << 20
+_ECHO_BYTES = 200  # so that a reply is written to its pipe in one piece
 
 TYPE_CHECKING = False  # Every cold life would wait for `typing` to be imported.
 if TYPE_CHECKING:
@@ -55,17 +56,21 @@ class Supervisor:
                 os.close(writer)
             return None
         outputs = {reader: bytearray() for reader, _ in pipes}
+        self._kept_bytes = order["kept_bytes"]
+        self._echoed = (
+            dict(zip(outputs, ("stdout", "stderr"), strict=True)) if order["echoes"] else {}
+        )
         for reader, writer in pipes:
             os.close(writer)
             os.set_blocking(reader, False)
         try:
             self.reply(group=life)
-            status = self._watch(life, outputs, order["kept_bytes"])
+            status = self._watch(life, outputs)
         finally:
             _kill_all(life)
         ending: dict[str, object] = {"status": status}
         for (reader, output), path in zip(outputs.items(), order["outputs"], strict=True):
-            _pour(reader, output, order["kept_bytes"])
+            self._pour(reader, output)
             os.close(reader)
             try:
                 with open(path, "wb") as file:
@@ -74,7 +79,7 @@ class Supervisor:
                 ending = {"error": f"cannot write {path}: {error.strerror}"}
         return ending
 
-    def _watch(self, life: int, outputs: dict[int, bytearray], kept_bytes: int) -> int:
+    def _watch(self, life: int, outputs: dict[int, bytearray]) -> int:
         wake, waker = os.pipe()
         os.set_blocking(waker, False)
         handler = signal.signal(signal.SIGCHLD, lambda *_: None)
@@ -85,7 +90,7 @@ class Supervisor:
                 if source == wake:
                     os.read(wake, 4096)
                 elif source in outputs:
-                    if not _pour(source, outputs[source], kept_bytes):
+                    if not self._pour(source, outputs[source]):
                         sources.remove(source)
                 elif order := self.next_order():
                     _signal(life, order["signal"])
@@ -99,19 +104,20 @@ class Supervisor:
         os.close(waker)
         return status
 
+    def _pour(self, pipe: int, output: bytearray) -> bool:
+        """Keeps the end of what comes. Returns whether more may."""
+        try:
+            output += (more := os.read(pipe, _LARGEST_PIPE_BYTES))
+        except BlockingIOError:
+            return True
+        del output[: -self._kept_bytes]
+        for at in range(0, len(more), _ECHO_BYTES) if self._echoed else ():
+            self.reply(stream=self._echoed[pipe], printed=more[at : at + _ECHO_BYTES].hex())
+        return bool(more)
+
     def _prctl(self, option: int, value: int) -> None:
         if sys.platform == "linux":
             self._libc.prctl(option, int(value), 0, 0, 0)
-
-
-def _pour(pipe: int, output: bytearray, kept_bytes: int) -> bool:
-    """Keeps the end of what comes. Returns whether more may."""
-    try:
-        output += (more := os.read(pipe, _LARGEST_PIPE_BYTES))
-    except BlockingIOError:
-        return True
-    del output[:-kept_bytes]
-    return bool(more)
 
 
 def _reap(life: int) -> int | None:

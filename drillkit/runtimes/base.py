@@ -1,6 +1,6 @@
 """The interface that every runtime offers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -8,6 +8,10 @@ from typing import Protocol
 
 INSTALLED = frozenset({".git", ".venv", "venv", "node_modules", "site-packages"})
 """Folders of an image that stay in it, and get a link in the workspace."""
+
+
+Echo = Callable[[str, bytes], None]
+"""Takes "stdout" or "stderr", and what has just come there."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,7 @@ class Launch:
     """Output files, in the sandbox's folder. They are whole once the life's context has ended."""
     image: str | None = None
     """None for the caller's environment."""
+    echo: Echo | None = None
 
 
 class RunningLife(Protocol):

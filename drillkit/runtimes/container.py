@@ -18,7 +18,7 @@ from docker.types import LogConfig, Mount
 
 from drillkit.ownership.claim import Claim
 from drillkit.records.errors import SetupError
-from drillkit.runtimes.base import Launch, RunningLife, Sandbox
+from drillkit.runtimes.base import Echo, Launch, RunningLife, Sandbox
 from drillkit.runtimes.engine import Lifeline, ask_engine, connect, engine_errors, make
 from drillkit.runtimes.host_image import ensure_image, host_mounts
 from drillkit.runtimes.sharing import is_within_reach, share_with_all
@@ -163,12 +163,32 @@ class _ContainerSandbox:
         try:
             await ask_engine(container.start)
             life = _ContainerLife(container)
+            files, echo = {"stdout": launch.stdout, "stderr": launch.stderr}, launch.echo
+            followed = {x: _follow(container, x, echo) for x in files} if echo else {}
             yield life
             if life.has_ended:
                 await ask_engine(_save_output, container, launch)
+                for stream, size in followed.items():  # The engine may hang up before the end.
+                    assert echo
+                    echo(stream, files[stream].read_bytes()[await size :])
         finally:
             await ask_engine(_remove_container, container)
         self._lifeline.check()
+
+
+def _follow(container: Container, stream: str, echo: Echo) -> asyncio.Future[int]:
+    """Until the container has stopped. Gives the number of bytes that came."""
+    loop, is_out = asyncio.get_running_loop(), stream == "stdout"
+
+    def follow() -> int:
+        size = 0
+        with contextlib.suppress(docker.errors.DockerException, OSError):  # The life tells of that.
+            for more in container.logs(stdout=is_out, stderr=not is_out, stream=True, follow=True):
+                loop.call_soon_threadsafe(echo, stream, more)
+                size += len(more)
+        return size
+
+    return loop.run_in_executor(None, follow)
 
 
 def _save_output(container: Container, launch: Launch) -> None:

@@ -63,6 +63,7 @@ class _ProcessSandbox:
             Line(supervisor.stdin.write, supervisor.stdout),
             lambda: self.host,
             (launch.stdout, launch.stderr),
+            launch.echo,
             argv=launch.argv,
             env=dict(launch.env),
             cwd=launch.cwd,

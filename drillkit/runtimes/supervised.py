@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from drillkit.records.errors import SetupError
 from drillkit.records.limits import MAX_OUTPUT_BYTES
+from drillkit.runtimes.base import Echo
 
 
 class SupervisorDied(SetupError):
@@ -39,13 +40,18 @@ class Line(NamedTuple):
 
 class SupervisedLife:
     def __init__(
-        self, line: Line, host: Callable[[], str], outputs: Iterable[PurePath], **order: object
+        self,
+        line: Line,
+        host: Callable[[], str],
+        outputs: Iterable[PurePath],
+        echo: Echo | None,
+        **order: object,
     ) -> None:
         """Starts it. The paths of its `outputs` are as the supervisor sees them."""
-        line.order(outputs=list(outputs), kept_bytes=MAX_OUTPUT_BYTES, **order)
+        line.order(outputs=list(outputs), kept_bytes=MAX_OUTPUT_BYTES, echoes=bool(echo), **order)
         self.group: int | None = None
         """Its process group, until the supervisor has seen the last of it."""
-        self._line, self._host = line, host
+        self._line, self._host, self._echo = line, host, echo
         self._signalled = asyncio.Event()
         self._ending = asyncio.create_task(self._follow())
         self._ending.add_done_callback(self._note_end)
@@ -79,6 +85,8 @@ class SupervisedLife:
         while "status" not in (facts := await self._line.reply()):
             if "group" in facts:
                 self.group = facts["group"]
+            elif "printed" in facts and self._echo:
+                self._echo(facts["stream"], bytes.fromhex(facts["printed"]))
             else:
                 self._signalled.set()
         self.group = None

@@ -73,7 +73,9 @@ class Forks:
         for path in (launch.stdout, launch.stderr):
             path.touch()
             outputs.append(self._sandbox.folder / path.relative_to(self._folder))
-        life = SupervisedLife(parent.line, lambda: parent.process.host, outputs, cwd=launch.cwd)
+        life = SupervisedLife(
+            parent.line, lambda: parent.process.host, outputs, launch.echo, cwd=launch.cwd
+        )
         parent.is_busy = True
         try:
             yield life
@@ -83,9 +85,8 @@ class Forks:
             try:
                 await life.wait()
             except SupervisorDied:
-                await (
-                    parent.aclose()
-                )  # Its sandbox may know better why, as when Docker has stopped.
+                # Its sandbox may know better why, as when Docker has stopped.
+                await parent.aclose()
                 raise
 
     async def aclose(self) -> None:

@@ -1,14 +1,19 @@
 """What a replay shows of its lives, for debugging: their folders, and their output as it comes."""
 
+import contextlib
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from drillkit.records.errors import SetupError
-from drillkit.records.events import Listener
+from drillkit.records.events import LifePrinted, LifeStarted, Listener
 from drillkit.records.history import Trial
+from drillkit.records.limits import MAX_OUTPUT_BYTES
+from drillkit.runtimes.base import Echo
 from drillkit.workspace.workspace import HOME, KEPT, TMP, WORK
+
+_OPEN_KEY = re.compile(rb"-----BEGIN[ A-Z]*PRIVATE KEY-----[^-]*(-{1,5}(E[ A-Z]*-{0,4})?)?\Z")
 
 
 class Inspection:
@@ -22,6 +27,35 @@ class Inspection:
         if keep_in and keep_in.exists() and not (keep_in.is_dir() and not any(keep_in.iterdir())):
             raise SetupError(f"{keep_in} is in use; keep the workspace in a new or empty folder")
         self._keep_in, self._listen, self._redact = keep_in, listen, redact
+
+    @property
+    def env(self) -> dict[str, str]:
+        """For every run alike. Python would hold its output back, and lose it at the kill."""
+        return {"PYTHONUNBUFFERED": "1"} if self._listen else {}
+
+    @contextlib.contextmanager
+    def showing(self, trial: Trial, life: int) -> Iterator[Echo | None]:
+        if not (self._listen and _is_the_replayed(trial)):
+            yield None
+            return
+        listen, unfinished = self._listen, {"stdout": b"", "stderr": b""}
+
+        def show(stream: str, lines: bytes) -> None:
+            for line in self._redact(lines.decode(errors="backslashreplace")).splitlines():
+                listen(LifePrinted(trial.name, life + 1, stream, line))
+
+        def echo(stream: str, more: bytes) -> None:
+            """By whole lines and keys, since half of a secret would not be known for one."""
+            text = (unfinished[stream] + more)[-MAX_OUTPUT_BYTES:]
+            key = _OPEN_KEY.search(text)
+            whole = text.rfind(b"\n", 0, key.start() if key else len(text)) + 1
+            unfinished[stream] = text[whole:]
+            show(stream, text[:whole])
+
+        listen(LifeStarted(trial.name, life + 1))
+        yield echo
+        for stream, rest in unfinished.items():
+            show(stream, rest)
 
     def keep(self, folders: Path, trial: Trial, life: int) -> None:
         """Copies a trial's folders as this life has left them."""

@@ -60,7 +60,10 @@ class Launcher:
         return Launch(
             argv=target.argv(life, self._around),
             # A target that pins its hash seed in production may do so here too.
-            env={"PYTHONHASHSEED": str(hash_seed)} | named | self._envs[build],
+            env={"PYTHONHASHSEED": str(hash_seed)}
+            | named
+            | self._resources.inspection.env
+            | self._envs[build],
             cwd=trial / WORK,
             stdout=self._life_folder / subfolder / STDOUT,
             stderr=self._life_folder / subfolder / STDERR,

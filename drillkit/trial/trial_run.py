@@ -6,7 +6,7 @@ import functools
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from drillkit.records.errors import SetupError
 from drillkit.records.history import Ending, Life, Trial
@@ -136,14 +136,17 @@ class TrialRun:
         name = f"{trial.name}, life {number + 1}"
         log.debug("%s starts, with hash seed %d", name, trial.hash_seeds[number])
         inspection = slot.resources.inspection
-        with Journal(folder, aim, self._leeway, number, self.writers) as journal:
+        with (
+            Journal(folder, aim, self._leeway, number, self.writers) as journal,
+            inspection.showing(trial, number) as echo,
+        ):
             readings: AbstractAsyncContextManager[None] = contextlib.nullcontext()
             if self._has_readings:
                 readings = self.interim.serving(folder, journal, self.lives)
             self._running[number] = journal
             site.open_up(self.ledger, journal)
             try:
-                async with readings, self._start(launch) as process:
+                async with readings, self._start(replace(launch, echo=echo)) as process:
                     must_end = functools.partial(self._excess, number, journal)
                     monitor = LifeMonitor(
                         process, journal, self.ledger, self.limit_seconds, must_end

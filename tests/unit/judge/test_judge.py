@@ -408,15 +408,12 @@ def test_masks_that_leave_nothing_to_compare_are_a_doubt(run, ignore):
     assert not expect(run, compare={"ignore": ignore}, checks="checks.py:is_paid").doubts
 
 
-@pytest.mark.parametrize("acts", [True, False])
-def test_twins_are_tested_only_if_the_first_had_work_to_hold_at(acts):
-    run = history([post("/charges", life=int(acts))], killed=True)
-    dead, resumed = run.lives
-    idle = resumed.model_copy(update={"tasks": ()})
-    trial = run.trial.model_copy(update={"kills": ("before:node+twins",)})
-    run = run.model_copy(update={"trial": trial, "lives": (dead, idle, idle, idle)})
+@pytest.mark.parametrize(("charges", "expected"), [(1, ("skipped", 0)), (2, ("fail", 1))])
+def test_a_trial_that_its_fault_calls_untested_can_only_fail(charges, expected):
+    run = history([post("/charges", life=life) for life in range(charges)], killed=True)
+    run = run.model_copy(update={"untested_because": "No two lives had the job at once"})
     result = judge(run, expect(same(post("/charges")))).result
-    assert (result.verdict, result.kills_landed) == (("pass", 1) if acts else ("skipped", 0))
+    assert (result.verdict, result.kills_landed) == expected
 
 
 @pytest.mark.parametrize(("error", "nodes"), [("EmptyInputError", ()), ("KeyError", ("node",))])
