@@ -25,13 +25,13 @@ from drillkit.choices import (
     RunChoices,
     options_from,
 )
+from drillkit.common.errors import SetupError, as_setup_errors
 from drillkit.drill.drill import run_drill
 from drillkit.drill.steps.audit import run_audit
 from drillkit.drill.stopping import Interrupted
 from drillkit.gate.gate import GateInterrupted, Terms, run_gate
 from drillkit.options import Options
 from drillkit.records.audit import Audit
-from drillkit.records.errors import SetupError, as_setup_errors
 from drillkit.records.events import (
     DrillStarted,
     Event,

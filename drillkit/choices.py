@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict
 
+from drillkit.common.errors import SetupError
 from drillkit.options import Options
-from drillkit.records.errors import SetupError
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.values import parse_duration
 from drillkit.store.folder import DEFAULT_HISTORY, new_folder_for

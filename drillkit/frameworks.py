@@ -3,8 +3,8 @@
 import functools
 from collections.abc import Mapping
 
+from drillkit.common.errors import SetupError
 from drillkit.probe.adapters import Framework
-from drillkit.records.errors import SetupError
 from drillkit.registry import Registry
 
 BUILT_IN = "drillkit.probe.frameworks"

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from drillkit.common.errors import SetupError
 from drillkit.plan.faults import can_strike
 from drillkit.plan.trials import DEFAULT_KILLS
-from drillkit.records.errors import SetupError
 from drillkit.records.points import Point
 from drillkit.runtimes.deadline import usable_cores
-from drillkit.scenario.faults import FAULTS
+from drillkit.scenario.keys.faults import FAULTS
 from drillkit.scenario.schema import Scenario
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from importlib import metadata
 from typing import Generic, TypeVar
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 T = TypeVar("T")
 

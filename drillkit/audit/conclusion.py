@@ -7,13 +7,13 @@ from typing import Any
 from drillkit.audit import growth, hidden, reads, story, survival, travel
 from drillkit.audit.merges import Merges
 from drillkit.audit.readiness import readiness
+from drillkit.common.wording import listing
 from drillkit.records.audit import Audit, Gap, Remark, RemarkKind
 from drillkit.records.history import History
 from drillkit.records.study import Study
 from drillkit.records.swaps import SwapMap
 from drillkit.records.verdicts import UNDECIDED, Doubt
-from drillkit.records.wording import listing
-from drillkit.scenario.audit import WHOLE_STATE
+from drillkit.scenario.keys.audit import WHOLE_STATE
 from drillkit.scenario.schema import Scenario
 
 

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from drillkit.audit.remarks import INPUT, actors, remark, writers
+from drillkit.common.wording import count, listing, size
 from drillkit.records.audit import Remark, RemarkKind
 from drillkit.records.calls import CHARACTERS_PER_TOKEN
 from drillkit.records.study import Step, Study
-from drillkit.records.wording import count, listing, size
-from drillkit.scenario.audit import WHOLE_STATE
+from drillkit.scenario.keys.audit import WHOLE_STATE
 from drillkit.scenario.schema import Scenario
 
 _USUAL_CONTEXT_TOKENS = 128_000

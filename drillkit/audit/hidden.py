@@ -7,11 +7,11 @@ from collections.abc import Iterator
 
 from drillkit.audit.merges import statement
 from drillkit.audit.remarks import actors, remark
+from drillkit.common.wording import count, listing
 from drillkit.records.audit import Remark, RemarkKind
 from drillkit.records.history import History
 from drillkit.records.study import Study, Write
-from drillkit.records.wording import count, listing
-from drillkit.scenario.audit import AuditKeys
+from drillkit.scenario.keys.audit import AuditKeys
 
 
 def hidden_merges(history: History, study: Study, keys: AuditKeys) -> Iterator[Remark]:

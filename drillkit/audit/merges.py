@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 from drillkit.audit.remarks import actors, remark
+from drillkit.common.wording import brief, count, listing
 from drillkit.records.audit import ReducerTerm, Remark, RemarkKind
 from drillkit.records.study import Field, Merge, Policy, Study
-from drillkit.records.wording import brief, count, listing
-from drillkit.scenario.audit import AuditKeys, policy_name
+from drillkit.scenario.keys.audit import AuditKeys, policy_name
 
 _IN_WORDS = {
     "order-free": "gives one result in every order",

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from drillkit.common.wording import count, listing
 from drillkit.records.audit import Readiness
 from drillkit.records.history import History
 from drillkit.records.study import GuardUse, Study
 from drillkit.records.swaps import Grade, SwapMap
-from drillkit.records.wording import count, listing
 from drillkit.scenario.schema import Scenario
 
 

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from drillkit.audit.remarks import actors, authored, remark, writers
+from drillkit.common.wording import listing, size
 from drillkit.records.audit import Remark, RemarkKind
 from drillkit.records.history import Life
 from drillkit.records.points import node_of
 from drillkit.records.study import Part, Path, Study
-from drillkit.records.wording import listing, size
-from drillkit.scenario.audit import AuditKeys
+from drillkit.scenario.keys.audit import AuditKeys
 
 _DUMP_CHARACTERS = 10_000
 _LITTLE = 0.1

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from drillkit.audit.growth import numbered, series
 from drillkit.audit.merges import behaviour
 from drillkit.audit.remarks import INPUT, actors
+from drillkit.common.wording import brief, count, size
 from drillkit.records.audit import Deed, FieldUse, StoryStep
 from drillkit.records.study import Read, Step, Study, Write
-from drillkit.records.wording import brief, count, size
 
 _FIRST_STEPS, _LAST_STEPS = 80, 20
 _MOST_DEEDS = 30

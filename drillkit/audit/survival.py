@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from drillkit.audit.remarks import INPUT, actors, remark, writers
+from drillkit.common.wording import brief, listing
 from drillkit.records.audit import Remark, RemarkKind
 from drillkit.records.history import History
 from drillkit.records.study import Loss, Study
-from drillkit.records.wording import brief, listing
 from drillkit.scenario.schema import Scenario
 
 _NAMES_A_REFERENCE = re.compile(r"(_ids?|[a-z]Ids?|_refs?)$")

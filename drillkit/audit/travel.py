@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from drillkit.audit.remarks import actors, remark
+from drillkit.common.wording import count, listing
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.explain.diagnosis import blind_read_before
 from drillkit.judge.normalize.view import Subject
 from drillkit.records.audit import Refiring, Remark, RemarkKind
 from drillkit.records.history import FILE, Ending, History
 from drillkit.records.study import Study
-from drillkit.records.wording import count, listing
 
 MOST_CHECKPOINTS = 40
 

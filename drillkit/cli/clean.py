@@ -11,10 +11,10 @@ from drillkit.cli import exits
 def clean() -> None:
     """Remove the containers, networks and temporary folders of drills that were killed."""
     with exits.errors_as_exit_status():
+        from drillkit.common.errors import SetupError
+        from drillkit.common.wording import count
         from drillkit.ownership.names import is_abandoned, is_from_here
         from drillkit.ownership.sweep import EVERYWHERE, sweep
-        from drillkit.records.errors import SetupError
-        from drillkit.records.wording import count
         from drillkit.runtimes.engine import connect
 
         try:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from drillkit.cli import drilling, exits, flags
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 _PACKAGE = Path(__file__).parent.parent
 _TWINS = ("faulty", "repaired")

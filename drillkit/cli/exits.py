@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import click
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 SETUP_ERROR, INCONCLUSIVE = 2, 3
 

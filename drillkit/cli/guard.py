@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from drillkit.cli import exits
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 if TYPE_CHECKING:
     from drillkit.guard import Store

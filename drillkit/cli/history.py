@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from drillkit.cli import exits, flags
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 
 @click.command()

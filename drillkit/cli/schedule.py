@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from drillkit.cli import drilling, exits, flags
 from drillkit.cli.gate import paths_argument, policy_option
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 if TYPE_CHECKING:
     from drillkit.gate.cron import Cron

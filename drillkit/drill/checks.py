@@ -7,8 +7,8 @@ import types
 from collections.abc import Callable
 from pathlib import Path
 
+from drillkit.common.errors import SetupError
 from drillkit.records.checks import Run
-from drillkit.records.errors import SetupError
 from drillkit.records.history import Ending, FailedCheck, History
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.schema import Project

@@ -3,15 +3,15 @@
 import itertools
 from pathlib import Path
 
+from drillkit.common.limits import MAX_FILES
+from drillkit.common.wording import listing
 from drillkit.drill.earlier import cannot_continue
 from drillkit.drill.session import Session
 from drillkit.options import Options
 from drillkit.ownership.names import new_name
 from drillkit.records.events import PhaseStarted, RunFinished
-from drillkit.records.limits import MAX_FILES
 from drillkit.records.progress import INTERRUPTED, Progress
 from drillkit.records.results import Results
-from drillkit.records.wording import listing
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import RESULTS, ResultFolder
 from drillkit.workspace.template import Selection

@@ -5,9 +5,9 @@ import json
 import re
 from collections.abc import Awaitable, Callable
 
+from drillkit.common.errors import SetupError
 from drillkit.judge.baseline import health
 from drillkit.judge.baseline.expectation import Expectation
-from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
 from drillkit.redact.marks import ids_in, with_other_ids
 from drillkit.redact.walk import each_text

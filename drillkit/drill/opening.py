@@ -6,12 +6,12 @@ from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
 from typing import TypeVar
 
+from drillkit.common.errors import SetupError
+from drillkit.common.log import log
+from drillkit.common.wording import count
 from drillkit.drill.session import Session
 from drillkit.options import Options
-from drillkit.records.errors import SetupError
 from drillkit.records.events import DrillStarted, Event, Listener, PhaseStarted, RunFinished
-from drillkit.records.log import log
-from drillkit.records.wording import count
 from drillkit.redact import OutputRedactor
 from drillkit.runtimes.extras import how_to_add
 from drillkit.scenario.schema import Project

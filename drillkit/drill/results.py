@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from drillkit.common.wording import count
 from drillkit.drill import verdict
 from drillkit.drill.commit import commit_of
 from drillkit.drill.excerpts import excerpts
@@ -26,7 +27,6 @@ from drillkit.records.audit import Audit
 from drillkit.records.reach import Reach
 from drillkit.records.results import Evidence, Finding, Results, TrialResult, points_tried
 from drillkit.records.verdicts import UNDECIDED, Doubt
-from drillkit.records.wording import count
 from drillkit.redact import without_secrets
 from drillkit.scenario.schema import Project
 

@@ -8,15 +8,15 @@ from collections.abc import Awaitable, Callable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
+from drillkit.common.log import log
 from drillkit.drill.checks import Checks
 from drillkit.drill.earlier import EarlierRuns
 from drillkit.options import Options
 from drillkit.plan import trials as plan
 from drillkit.records.events import Listener, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
-from drillkit.records.log import log
 from drillkit.redact import OutputRedactor
-from drillkit.scenario.faults import FAULTS
+from drillkit.scenario.keys.faults import FAULTS
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import ResultFolder
 from drillkit.workers.ctrl_c import stopping_at_once

@@ -7,12 +7,12 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from drillkit.common.wording import count, listing
 from drillkit.records.audit import Audit
 from drillkit.records.gate import Concern
 from drillkit.records.progress import INTERRUPTED
 from drillkit.records.results import Results, TrialResult
 from drillkit.records.verdicts import Doubt, Verdict
-from drillkit.records.wording import count, listing
 
 R = TypeVar("R", Results, Audit)
 

@@ -7,7 +7,7 @@ from drillkit.records.advice import Advice
 from drillkit.records.faults import Manner
 from drillkit.records.history import COMMIT, TOOL, Ending
 from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind
-from drillkit.scenario.faults import Fault
+from drillkit.scenario.keys.faults import Fault
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Duration, Many, RelativePath

@@ -6,9 +6,9 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import NamedTuple
 
-from drillkit.records.errors import SetupError
-from drillkit.scenario.document import read_document
-from drillkit.scenario.text_files import MAX_BYTES
+from drillkit.common.errors import SetupError
+from drillkit.scenario.reading.document import read_document
+from drillkit.scenario.reading.text_files import MAX_BYTES
 from drillkit.store.folder import is_result_folder
 from drillkit.workspace.template import Selection
 

@@ -4,15 +4,15 @@ import dataclasses
 import itertools
 from pathlib import Path
 
+from drillkit.common.errors import SetupError
+from drillkit.common.log import log
 from drillkit.drill.drill import run_drill
 from drillkit.drill.stopping import Interrupted
 from drillkit.gate.repository import located
 from drillkit.gate.ruling import Rules
 from drillkit.options import Options
-from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Entry
-from drillkit.records.log import log
 from drillkit.records.results import Results
 from drillkit.redact import without_secrets
 from drillkit.scenario.load import load_project

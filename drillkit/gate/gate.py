@@ -7,17 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import get_args
 
+from drillkit.common.errors import SetupError
+from drillkit.common.wording import count, listing
 from drillkit.drill.commit import commit_of
 from drillkit.gate.discovery import Found, find_scenarios
 from drillkit.gate.drills import Drills
 from drillkit.gate.ruling import Known, Rules
 from drillkit.gate.twins import names_for_twins, names_of
 from drillkit.options import Options
-from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Entry, Gate, Status
 from drillkit.records.results import Results
-from drillkit.records.wording import count, listing
 from drillkit.scenario.policy import Policy, load_policy, usual_policy
 from drillkit.store.folder import ResultFolder
 

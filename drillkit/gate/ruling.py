@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
+from drillkit.common.wording import count, listing, share
 from drillkit.drill.verdict import under_policy
 from drillkit.records.gate import Concern, Entry, WaiverUse
 from drillkit.records.reach import Reach
 from drillkit.records.results import Results
-from drillkit.records.wording import count, listing, share
 from drillkit.report.covers import covers
 from drillkit.scenario.policy import Limits, Policy, Waiver
 

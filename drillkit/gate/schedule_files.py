@@ -12,8 +12,8 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
+from drillkit.common.errors import SetupError
 from drillkit.gate.cron import Cron
-from drillkit.records.errors import SetupError
 
 _LONGEST_CRON_COMMAND = 998
 _VOLUME = "/reports"

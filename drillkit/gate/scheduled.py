@@ -12,12 +12,12 @@ from pathlib import Path
 
 import filelock
 
+from drillkit.common.errors import SetupError
 from drillkit.gate.cron import Cron
 from drillkit.gate.gate import Terms, run_gate
 from drillkit.gate.notices import Event, Notice, changes
 from drillkit.gate.webhook import Webhook
 from drillkit.options import Options
-from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.records.gate import Gate
 from drillkit.records.past import PastFinding, Standing

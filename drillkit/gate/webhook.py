@@ -9,8 +9,8 @@ import urllib.request
 
 import tenacity
 
+from drillkit.common.errors import SetupError
 from drillkit.gate.notices import Notice
-from drillkit.records.errors import SetupError
 from drillkit.services.retry_after import seconds_in
 
 VARIABLE = "DRILLKIT_WEBHOOK"

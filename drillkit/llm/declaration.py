@@ -14,7 +14,7 @@ from drillkit.llm.conversation import (
     Restore,
     Thought,
 )
-from drillkit.scenario.model_apis import installed
+from drillkit.scenario.keys.model_apis import installed
 
 DUMMY_KEY = "drillkit-needs-no-key"
 

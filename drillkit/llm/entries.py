@@ -3,12 +3,12 @@
 import json
 from collections.abc import Iterator
 
+from drillkit.common.clocks import Clock
 from drillkit.llm.conversation import Answer, Json, Question, Refused, SourcedAnswer, Unanswered
 from drillkit.llm.formats.reading import read_arguments
 from drillkit.llm.profiles import BrokenRule
 from drillkit.llm.recording.digest import shown_hash, text_digest
 from drillkit.records.calls import CallEnding, ToolCall
-from drillkit.records.clocks import Clock
 
 _LONGEST_PROMPT = 2000
 

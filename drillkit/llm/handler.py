@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from aiohttp import web
 
+from drillkit.common.clocks import Clock
 from drillkit.llm import entries
 from drillkit.llm.conversation import Json, Refused, Unanswered
 from drillkit.llm.declaration import Embeddings
@@ -18,7 +19,6 @@ from drillkit.llm.sizes import counted, embedding_tokens
 from drillkit.llm.sources import Sources
 from drillkit.llm.trial_model import Memory, TrialModel
 from drillkit.records.calls import CallKind, ModelCall
-from drillkit.records.clocks import Clock
 from drillkit.records.points import PointKind
 from drillkit.scenario.schema import GATEWAY, Scenario
 from drillkit.services.ledger import Exchange, Ledger

@@ -3,7 +3,7 @@
 import secrets
 import string
 
-from drillkit.records.tokens import looks_random
+from drillkit.common.tokens import looks_random
 
 _CLASSES = (string.ascii_lowercase, string.ascii_uppercase, string.digits)
 _ALPHABET = "".join(_CLASSES)

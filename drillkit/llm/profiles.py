@@ -8,7 +8,7 @@ from drillkit.llm.conversation import Message, Question, Refused
 from drillkit.llm.declaration import ModelApi, Rules, model_apis
 from drillkit.llm.formats.reading import CONTEXT_EXCEEDED
 from drillkit.llm.sizes import question_tokens
-from drillkit.scenario.models import Profile
+from drillkit.scenario.keys.models import Profile
 
 
 class BrokenRule(Refused):

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from drillkit.common.clocks import Clock
+from drillkit.common.errors import SetupError
 from drillkit.llm.builtin import model as built_in
 from drillkit.llm.builtin import script
 from drillkit.llm.builtin.chooser import Chooser
@@ -24,9 +26,7 @@ from drillkit.llm.recording.digest import normalise
 from drillkit.llm.recording.placeholders import Placeholders
 from drillkit.llm.recording.recorder import InFlight, Recorder
 from drillkit.llm.recording.upstream import Upstream
-from drillkit.records.clocks import Clock
-from drillkit.records.errors import SetupError
-from drillkit.scenario.models import Embedder, Model, Served
+from drillkit.scenario.keys.models import Embedder, Model, Served
 from drillkit.scenario.schema import Scenario
 
 

@@ -14,7 +14,7 @@ from drillkit.llm.declaration import model_apis
 from drillkit.llm.ids import random_id
 from drillkit.llm.profiles import BrokenRule, check, rules_for
 from drillkit.records.history import Trial
-from drillkit.scenario.models import Model
+from drillkit.scenario.keys.models import Model
 
 _OWN_THOUGHT = "Working out the next step."
 _SIGNATURE_LENGTH = 32

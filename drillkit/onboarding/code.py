@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from drillkit.records.limits import MAX_FILES
-from drillkit.scenario.langgraph_json import read_langgraph_json
+from drillkit.common.limits import MAX_FILES
+from drillkit.scenario.reading.langgraph_json import read_langgraph_json
 from drillkit.workspace.template import Selection
 
 _LARGEST_SOURCE = 1_000_000

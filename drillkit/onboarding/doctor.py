@@ -9,9 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from drillkit.common.errors import SetupError
 from drillkit.drill.checks import Checks
 from drillkit.ownership.claim import Claim, open_claim
-from drillkit.records.errors import SetupError
 from drillkit.runtimes.container import DockerRuntime
 from drillkit.runtimes.engine import connect, engine_errors
 from drillkit.runtimes.extras import how_to_add

@@ -3,11 +3,11 @@
 import re
 from pathlib import PurePosixPath
 
+from drillkit.common.wording import listing
 from drillkit.judge.explain.tools import unobserved
 from drillkit.llm.builtin.wording import words_of
 from drillkit.onboarding.draft import Draft
 from drillkit.records.history import FILE, History, ToolRun
-from drillkit.records.wording import listing
 from drillkit.scenario.schema import RESERVED_NAMES
 from drillkit.scenario.templates import references
 

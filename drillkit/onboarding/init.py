@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from drillkit.common.errors import MissingImage, SetupError
+from drillkit.common.wording import last_lines, listing
 from drillkit.judge.baseline import health
 from drillkit.judge.doubts import NO_POINT
 from drillkit.onboarding import servers, variables
@@ -14,10 +16,8 @@ from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import dry_run, project_of
 from drillkit.onboarding.effects import declare_effects
 from drillkit.onboarding.obstacles import Obstacles
-from drillkit.records.errors import MissingImage, SetupError
 from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import last_lines, listing
 from drillkit.scenario.templates import escape
 
 MOST_DRY_RUNS = 15

@@ -6,13 +6,13 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import last_lines, listing
 from drillkit.onboarding import variables
 from drillkit.onboarding.code import Code
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.examples import approvals_for, example
 from drillkit.records.history import Life
 from drillkit.records.points import node_of
-from drillkit.records.wording import last_lines, listing
 from drillkit.redact import is_secret_variable
 from drillkit.scenario.hosts import suggestion_for
 from drillkit.scenario.schema import GATEWAY

@@ -4,10 +4,10 @@ import re
 from typing import Any
 from urllib.parse import quote
 
+from drillkit.common.errors import SetupError
+from drillkit.common.wording import listing
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.examples import example
-from drillkit.records.errors import SetupError
-from drillkit.records.wording import listing
 from drillkit.scenario.templates import as_text
 
 DESCRIPTION = "/openapi.json"

@@ -8,7 +8,7 @@ from drillkit.llm.environment import is_client_variable
 from drillkit.onboarding.code import Code
 from drillkit.onboarding.draft import Draft
 from drillkit.redact import is_secret_variable
-from drillkit.scenario.env_files import read_env_file
+from drillkit.scenario.reading.env_files import read_env_file
 from drillkit.scenario.schema import RESERVED_NAMES
 from drillkit.services.kinds.container import REDIS
 

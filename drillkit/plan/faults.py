@@ -8,7 +8,7 @@ from dataclasses import replace
 from drillkit.plan.points import Candidate
 from drillkit.records.history import History
 from drillkit.records.points import OUTSIDE, Point, node_of
-from drillkit.scenario.faults import Fault
+from drillkit.scenario.keys.faults import Fault
 
 
 def can_strike(fault: Fault, point: Point) -> bool:

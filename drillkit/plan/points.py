@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from drillkit.records.clocks import Clock
+from drillkit.common.clocks import Clock
 from drillkit.records.history import FILE, History
 from drillkit.records.points import OUTSIDE, Point, PointKind
 

@@ -4,9 +4,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from drillkit.common.wording import listing
 from drillkit.records.base import Conclusion, Record
 from drillkit.records.verdicts import Doubt, Verdict
-from drillkit.records.wording import listing
 
 
 class RemarkKind(StrEnum):

@@ -5,13 +5,13 @@ from typing import Literal
 
 from pydantic import Field, JsonValue
 
+from drillkit.common.wording import status
 from drillkit.records.base import Record
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.faults import Manner
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.source import Stack
 from drillkit.records.study import Orders, Study
-from drillkit.records.wording import status
 
 
 class Trial(Record):

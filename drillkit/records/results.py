@@ -5,6 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from drillkit.common.wording import listing
 from drillkit.records.audit import Audit
 from drillkit.records.base import Conclusion, Record
 from drillkit.records.past import Past
@@ -12,7 +13,6 @@ from drillkit.records.reach import Reach
 from drillkit.records.source import SourceLine, Stack
 from drillkit.records.swaps import Departure, Grade, SwapMap
 from drillkit.records.verdicts import Doubt, Verdict
-from drillkit.records.wording import listing
 
 
 class Kind(StrEnum):

@@ -9,10 +9,10 @@ from urllib.parse import unquote
 from drillkit.probe.secret_names import SECRET_NAME
 from drillkit.redact.names import is_a_word
 from drillkit.redact.signs import lines_of, secrets_in, signature_of
-from drillkit.scenario.env_files import read_env_file
-from drillkit.scenario.langgraph_json import read_langgraph_json
+from drillkit.scenario.keys.target import Target
+from drillkit.scenario.reading.env_files import read_env_file
+from drillkit.scenario.reading.langgraph_json import read_langgraph_json
 from drillkit.scenario.schema import Project
-from drillkit.scenario.target import Target
 
 _SECRET_VARIABLE = re.compile(r"_(KEY|KEYS|PASS|PWD|PAT|SALT)$|(^|_)(DSN|WEBHOOK|SECRET)(_|$)")
 _HAS_A_LOGIN = re.compile(r"://[^\s/]+@")

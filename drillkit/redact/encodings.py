@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
-from drillkit.records.limits import MAX_COMPARED_BYTES
+from drillkit.common.limits import MAX_COMPARED_BYTES
 
 
 class Edit(NamedTuple):

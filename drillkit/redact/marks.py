@@ -5,7 +5,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 
-from drillkit.records.digests import ALGORITHMS
+from drillkit.common.digests import ALGORITHMS
 from drillkit.redact.encodings import Edit, rewritten
 from drillkit.redact.walk import each_text
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from drillkit.common.wording import encodable
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.probe.core import label
-from drillkit.records.wording import encodable
 from drillkit.redact.encodings import Edit, rewritten
 from drillkit.redact.literals import any_of
 from drillkit.redact.signs import in_text

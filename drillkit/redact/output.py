@@ -9,9 +9,9 @@ import traceback
 from collections.abc import Iterator
 from typing import TypeVar
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
+from drillkit.common.log import log
 from drillkit.records.history import History, Trial
-from drillkit.records.log import log
 from drillkit.redact.declared import secrets_of
 from drillkit.redact.marks import ids_in
 from drillkit.redact.names import Names, is_a_word

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from drillkit.records.tokens import UUID
+from drillkit.common.tokens import UUID
 from drillkit.redact.encodings import text_in
 
 TIME = re.compile(

@@ -8,8 +8,8 @@ from typing import Self
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import encodable
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
-from drillkit.records.wording import encodable
 from drillkit.redact import signs
 from drillkit.redact.encodings import Edit, applied, rewritten
 from drillkit.redact.literals import any_of

@@ -10,9 +10,9 @@ from typing import Any
 
 from markupsafe import Markup
 
+from drillkit.common.wording import size
 from drillkit.records.audit import Audit
 from drillkit.records.past import PastDrill
-from drillkit.records.wording import size
 from drillkit.report.text import printable
 
 # Matplotlib takes no CSS variables, so these colours stand in for them.

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from drillkit.common.wording import count, listing, share
 from drillkit.records.reach import Reach, Reached
 from drillkit.records.results import Results
-from drillkit.records.wording import count, listing, share
 
 _MOST_NAMES = 12
 _WHY_NOT = {

@@ -5,9 +5,9 @@ import statistics
 
 from markupsafe import Markup
 
+from drillkit.common.wording import count, share
 from drillkit.records.gate import Entry
 from drillkit.records.results import Finding, Results, TrialResult
-from drillkit.records.wording import count, share
 from drillkit.report import charts
 from drillkit.report.kill_map import KillMap, kill_map
 from drillkit.report.timeline import timeline

@@ -3,8 +3,8 @@
 import statistics
 from collections import Counter
 
+from drillkit.common.wording import count, listing
 from drillkit.records.results import Results
-from drillkit.records.wording import count, listing
 from drillkit.report.covers import covers
 
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from drillkit.common.errors import SetupError
 from drillkit.records.audit import Audit
-from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
 from drillkit.records.results import Results
 from drillkit.report import html

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from drillkit.common.wording import share
 from drillkit.records.base import Record
 from drillkit.records.past import PastDrill, PastFinding
-from drillkit.records.wording import share
 from drillkit.report.text import in_a_spreadsheet
 from drillkit.store.timetable import Booking
 

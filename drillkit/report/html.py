@@ -7,20 +7,20 @@ from collections.abc import Mapping, Sequence
 import jinja2
 from markupsafe import Markup, escape
 
+from drillkit.common.wording import count, listing, share, size
 from drillkit.records.audit import Audit
 from drillkit.records.gate import Gate
 from drillkit.records.results import Results
-from drillkit.records.wording import count, listing, share, size
 from drillkit.report import charts
-from drillkit.report.audit_words import caveats, headline, standing
 from drillkit.report.covers import covers
 from drillkit.report.drill_page import DrillPage
-from drillkit.report.fault_words import life_title, window
 from drillkit.report.figures import figures
-from drillkit.report.finding_words import ONLY_THE_OWNER, in_code
 from drillkit.report.index import IndexRow
 from drillkit.report.swap_map import answers, table
 from drillkit.report.text import printable
+from drillkit.report.words.audits import caveats, headline, standing
+from drillkit.report.words.faults import life_title, window
+from drillkit.report.words.findings import ONLY_THE_OWNER, in_code
 
 
 def render(results: Results) -> str:

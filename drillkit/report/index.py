@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
+from drillkit.common.wording import listing
 from drillkit.records.audit import Audit
 from drillkit.records.gate import Gate
 from drillkit.records.results import Results
-from drillkit.records.wording import listing
-from drillkit.report.audit_words import headline
+from drillkit.report.words.audits import headline
 from drillkit.store.folder import REPORT
 
 

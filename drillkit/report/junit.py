@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 from drillkit.records.gate import Entry, Gate
-from drillkit.report.gate_words import in_full, waiver_warnings
 from drillkit.report.text import printable
+from drillkit.report.words.gates import in_full, waiver_warnings
 
 
 def junit(gate: Gate) -> str:

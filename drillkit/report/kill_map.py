@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from drillkit.records.points import Point, PointKind
 from drillkit.records.results import Results, TrialResult
-from drillkit.report.fault_words import manner_of
+from drillkit.report.words.faults import manner_of
 
 UNTRIED = "untried"
 _WORST_FIRST = ("fail", "inconclusive", "pass", "skipped", UNTRIED)

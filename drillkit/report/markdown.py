@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from drillkit.common.wording import share
 from drillkit.records.gate import Entry, Gate
-from drillkit.records.wording import share
-from drillkit.report.finding_words import ONLY_THE_OWNER, in_code
-from drillkit.report.gate_words import remarks_on, run_line, waiver_warnings
 from drillkit.report.text import advice_in_markdown, fenced, in_markdown
+from drillkit.report.words.findings import ONLY_THE_OWNER, in_code
+from drillkit.report.words.gates import remarks_on, run_line, waiver_warnings
 
 _MOST_CHARACTERS = 60_000  # A comment on GitHub holds 65,536.
 _MOST_ROWS, _LONGEST_CELL = 100, 200

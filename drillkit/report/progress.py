@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 from rich.text import Text
 
+from drillkit.common.wording import count
 from drillkit.records.events import (
     DrillStarted,
     Event,
@@ -16,7 +17,6 @@ from drillkit.records.events import (
     PhaseStarted,
     RunFinished,
 )
-from drillkit.records.wording import count
 from drillkit.report.text import printable
 
 

@@ -9,8 +9,8 @@ from urllib.parse import quote
 
 from drillkit.records.gate import Concern, Entry, Gate
 from drillkit.records.source import SourceLine
-from drillkit.report.gate_words import in_full
 from drillkit.report.text import printable
+from drillkit.report.words.gates import in_full
 
 _Json = dict[str, Any]
 _LEVELS = {None: "error", "known": "warning", "waived": "note"}

@@ -11,17 +11,18 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from drillkit.common.wording import count, listing
 from drillkit.records.audit import Audit, Remark
 from drillkit.records.gate import Gate
 from drillkit.records.results import Finding, Results
 from drillkit.records.swaps import Grade, SwapMap
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import count, listing
-from drillkit.report import audit_words, swap_map
+from drillkit.report import swap_map
 from drillkit.report.figures import figures
-from drillkit.report.finding_words import ONLY_THE_OWNER, in_code
-from drillkit.report.gate_words import remarks_on, run_line, waiver_warnings
 from drillkit.report.text import printable
+from drillkit.report.words import audits as audit_words
+from drillkit.report.words.findings import ONLY_THE_OWNER, in_code
+from drillkit.report.words.gates import remarks_on, run_line, waiver_warnings
 from drillkit.store.folder import CONTRACT
 
 _COLOURS = {"pass": "green", "fail": "red", "error": "red", "inconclusive": "yellow"}

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from drillkit.records.results import Cell, Evidence, LifeStory, Span
 from drillkit.report import charts
-from drillkit.report.fault_words import life_title
+from drillkit.report.words.faults import life_title
 
 _MOST_NODES = 7
 _OUTSIDE = "(no node)"

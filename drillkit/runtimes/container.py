@@ -16,8 +16,8 @@ import docker.errors
 from docker.models.containers import Container
 from docker.types import LogConfig, Mount
 
+from drillkit.common.errors import SetupError
 from drillkit.ownership.claim import Claim
-from drillkit.records.errors import SetupError
 from drillkit.runtimes.base import Echo, Launch, RunningLife, Sandbox
 from drillkit.runtimes.engine import Lifeline, ask_engine, connect, engine_errors, make
 from drillkit.runtimes.host_image import ensure_image, host_mounts

@@ -12,7 +12,7 @@ import docker
 import docker.errors
 import tenacity
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 T = TypeVar("T")
 

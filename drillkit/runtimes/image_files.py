@@ -14,9 +14,9 @@ import docker
 import docker.errors
 from docker.models.containers import Container
 
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_BYTES, MAX_FILES
 from drillkit.ownership.names import DRILL_LABEL, new_name
-from drillkit.records.errors import SetupError
-from drillkit.records.limits import MAX_BYTES, MAX_FILES
 from drillkit.runtimes.base import INSTALLED, Image
 from drillkit.runtimes.engine import connect, engine_errors
 

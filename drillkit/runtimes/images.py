@@ -12,12 +12,12 @@ import docker.errors
 from docker.models.containers import Container
 from docker.models.images import Image as DockerImage
 
-from drillkit.records.errors import SetupError, missing_image
-from drillkit.records.wording import last_lines
+from drillkit.common.errors import SetupError, missing_image
+from drillkit.common.wording import last_lines
 from drillkit.runtimes.base import Image
 from drillkit.runtimes.engine import connect, engine_errors
 from drillkit.runtimes.image_files import archive_of, has_entries, unstarted
-from drillkit.scenario.target import Target
+from drillkit.scenario.keys.target import Target
 
 _COLOUR = re.compile(r"\x1b\[\d*m")
 _OUR_BASE = re.compile(rb"(?im)^\s*FROM\s+(drillkit-[a-z]+)\b")

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from drillkit.common.errors import SetupError
 from drillkit.frameworks import frameworks
 from drillkit.records.base import Record
-from drillkit.records.errors import SetupError
 
 _OLDEST = (3, 10)
 _ANSWER_SECONDS = 60

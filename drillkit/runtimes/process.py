@@ -10,7 +10,7 @@ import sys
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.supervised import Line, SupervisedLife
 

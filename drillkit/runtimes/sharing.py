@@ -8,7 +8,7 @@ import stat
 import struct
 from pathlib import Path
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 # The kernel's form of `u::rwx,g::rwx,o::rwx`. As a folder's default, it overrules the umask.
 _OPEN_ACL = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", x, 0o7, -1) for x in (1, 4, 32))

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from drillkit.records.errors import SetupError
-from drillkit.records.limits import MAX_OUTPUT_BYTES
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_OUTPUT_BYTES
 from drillkit.runtimes.base import Echo
 
 

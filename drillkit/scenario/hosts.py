@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.scenario import model_apis
+from drillkit.scenario.keys import model_apis
+from drillkit.scenario.keys.services import WEB_PORTS, NetworkService, installed
 from drillkit.scenario.schema import GATEWAY, RESERVED_NAMES, Scenario
-from drillkit.scenario.services import WEB_PORTS, NetworkService, installed
 
 _SAYS_NOTHING = {
     *("api", "www", "smtp", "com", "org", "net", "io", "co", "ai", "test", "localhost"),

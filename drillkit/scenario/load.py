@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from drillkit.records.errors import SetupError
-from drillkit.scenario.document import Document, document_of, read_document
+from drillkit.common.errors import SetupError
+from drillkit.scenario.keys.target import Target
 from drillkit.scenario.mistakes import refusal, schema_mistakes
+from drillkit.scenario.reading.document import Document, document_of, read_document
 from drillkit.scenario.references import reference_mistakes
 from drillkit.scenario.schema import Project, Scenario
-from drillkit.scenario.target import Target
 from drillkit.scenario.templates import escape
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from drillkit.records.errors import SetupError
-from drillkit.scenario.document import Document
-from drillkit.scenario.scalars import Location
+from drillkit.common.errors import SetupError
+from drillkit.scenario.reading.document import Document
+from drillkit.scenario.reading.scalars import Location
 from drillkit.scenario.schema import Scenario
 
 _MOST_SHOWN = 20

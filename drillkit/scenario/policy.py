@@ -8,10 +8,10 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from drillkit.records.errors import SetupError
-from drillkit.scenario.audit import Gateable
-from drillkit.scenario.document import read_document
+from drillkit.common.errors import SetupError
+from drillkit.scenario.keys.audit import Gateable
 from drillkit.scenario.mistakes import refusal, schema_mistakes
+from drillkit.scenario.reading.document import read_document
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import NUMBER, Duration, Many, Text
 

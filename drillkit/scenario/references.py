@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 
 from drillkit.scenario.hosts import claims
+from drillkit.scenario.keys.server import REPLY
+from drillkit.scenario.keys.target import OWN_PORT
 from drillkit.scenario.mistakes import Mistake, unknown
-from drillkit.scenario.scalars import Location
+from drillkit.scenario.reading.scalars import Location
 from drillkit.scenario.schema import GATEWAY, GATEWAY_OFFERS, RESERVED_NAMES, Scenario
-from drillkit.scenario.server import REPLY
-from drillkit.scenario.target import OWN_PORT
 from drillkit.scenario.templates import has_unclosed_reference, references, texts_in
 
 _ANY_FIELD = ".FIELD"

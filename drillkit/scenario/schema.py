@@ -8,13 +8,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import GRAPH_STORE, TOOL
 from drillkit.records.points import OWN_NAME
-from drillkit.scenario.audit import AuditKeys
-from drillkit.scenario.faults import FAULTS, Faults
-from drillkit.scenario.models import Embedder, Model
+from drillkit.scenario.keys.audit import AuditKeys
+from drillkit.scenario.keys.faults import FAULTS, Faults
+from drillkit.scenario.keys.models import Embedder, Model
+from drillkit.scenario.keys.services import AnyService, Service
+from drillkit.scenario.keys.swap import BUILD_KEYS, Change, Swap
+from drillkit.scenario.keys.target import Target
 from drillkit.scenario.section import Section
-from drillkit.scenario.services import AnyService, Service
-from drillkit.scenario.swap import BUILD_KEYS, Change, Swap
-from drillkit.scenario.target import Target
 from drillkit.scenario.values import Fixed, Function, Host, Many, ServiceName, Text, Tolerance
 
 GATEWAY = "gateway"

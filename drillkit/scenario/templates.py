@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from pydantic import JsonValue
 
-from drillkit.scenario.scalars import Location
+from drillkit.scenario.reading.scalars import Location
 
 _REFERENCE = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
 

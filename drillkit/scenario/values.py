@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, NoReturn, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
-from drillkit.scenario.commands import split_command
+from drillkit.scenario.reading.commands import split_command
 from drillkit.scenario.templates import fill
 
 T = TypeVar("T")

@@ -3,10 +3,10 @@
 This module has what a kind of service imports, be it in `kinds/` or in another package.
 """
 
+from drillkit.common.errors import SetupError
 from drillkit.records.advice import Advice
-from drillkit.records.errors import SetupError
 from drillkit.records.history import Attempt, Disposition, History
-from drillkit.scenario.services import NetworkService, Service
+from drillkit.scenario.keys.services import NetworkService, Service
 from drillkit.services.content import content_of
 from drillkit.services.kind import Backing, Kind, Reading, StandIn
 from drillkit.services.ledger import Ledger, Origin

@@ -4,8 +4,8 @@ import io
 
 from aiohttp import StreamReader
 
-from drillkit.records.errors import SetupError
-from drillkit.records.limits import MAX_BODY_BYTES, megabytes
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_BODY_BYTES, megabytes
 
 
 async def read_whole(stream: StreamReader, whose: str) -> bytes:

@@ -14,9 +14,9 @@ from testcontainers.core.config import testcontainers_config
 from testcontainers.core.container import DockerContainer
 from testcontainers.core.docker_client import DockerClient
 
+from drillkit.common.errors import SetupError, missing_image
+from drillkit.common.wording import last_lines
 from drillkit.ownership.claim import Claim
-from drillkit.records.errors import SetupError, missing_image
-from drillkit.records.wording import last_lines
 
 T = TypeVar("T")
 

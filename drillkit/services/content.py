@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl
 
 from pydantic import JsonValue
 
-from drillkit.records.limits import (
+from drillkit.common.limits import (
     MAX_COMPARED_BYTES,
     MAX_COMPARED_VALUES,
     MAX_DEPTH,

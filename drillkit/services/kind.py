@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from drillkit.ownership.claim import Claim
 from drillkit.records.history import Attempt
-from drillkit.scenario.services import Service
+from drillkit.scenario.keys.services import Service
 from drillkit.services.ledger import Ledger
 from drillkit.services.site import Site
 

@@ -9,9 +9,9 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
+from drillkit.common.limits import MAX_REQUESTS
 from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
-from drillkit.records.limits import MAX_REQUESTS
 from drillkit.records.points import Point, PointKind
 from drillkit.records.source import Stack
 from drillkit.services.tally import Tally

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from pydantic import Field, JsonValue
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.records.history import ROW, SCHEMA, Attempt
-from drillkit.scenario.services import Service
+from drillkit.scenario.keys.services import Service
 from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.content import content_of
 from drillkit.services.kind import Reading

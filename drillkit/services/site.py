@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.services.authority import Authority
 from drillkit.services.ledger import Ledger, LostReply, NoAnswer, Witness
 

@@ -8,8 +8,8 @@ from typing import Any
 from drillkit.ownership.claim import Claim
 from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt
 from drillkit.scenario.hosts import claims
+from drillkit.scenario.keys.services import KINDS
 from drillkit.scenario.schema import GATEWAY, Project, Scenario
-from drillkit.scenario.services import KINDS
 from drillkit.services.kind import Backing, StandIn
 from drillkit.services.kinds.sqlite import SqliteService
 from drillkit.services.ledger import Ledger

@@ -4,7 +4,7 @@ import json
 
 from pydantic import JsonValue
 
-from drillkit.records.limits import MAX_RECORDED_BYTES, MAX_RECORDED_VALUES, megabytes
+from drillkit.common.limits import MAX_RECORDED_BYTES, MAX_RECORDED_VALUES, megabytes
 from drillkit.services.content import count_values
 
 

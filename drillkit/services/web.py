@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 from aiohttp import BasicAuth, web
 
-from drillkit.records.limits import MAX_HEADER_BYTES, MAX_HEADERS
+from drillkit.common.limits import MAX_HEADER_BYTES, MAX_HEADERS
 from drillkit.services.bodies import read_whole
 from drillkit.services.kind import Keys, StandIn
 from drillkit.services.ledger import Origin

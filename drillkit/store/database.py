@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
-from drillkit.records.errors import SetupError, too_new
+from drillkit.common.errors import SetupError, too_new
 
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"drlk")

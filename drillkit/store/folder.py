@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from drillkit.common.errors import SetupError, too_new
 from drillkit.ownership.names import is_abandoned, is_from_here, this_process
 from drillkit.records.audit import Audit
 from drillkit.records.base import Record
-from drillkit.records.errors import SetupError, too_new
 from drillkit.records.gate import Gate
 from drillkit.records.history import History
 from drillkit.records.progress import Progress

@@ -11,10 +11,10 @@ from urllib.parse import quote
 import aiohttp
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief
 from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind
-from drillkit.records.wording import brief
 from drillkit.runtimes.deadline import pause, wait_for_first
-from drillkit.scenario.server import REPLY, Fetch, Order, Server
+from drillkit.scenario.keys.server import REPLY, Fetch, Order, Server
 from drillkit.scenario.templates import as_text, expand, field_of, fill, references
 from drillkit.services.bodies import read_whole
 from drillkit.services.content import content_of

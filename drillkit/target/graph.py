@@ -7,11 +7,11 @@ from typing import Self
 
 from pydantic import JsonValue
 
-from drillkit.records.errors import SetupError
-from drillkit.scenario import target
-from drillkit.scenario.env_files import read_env_file
-from drillkit.scenario.langgraph_json import FILE, LangGraphJson, read_langgraph_json
+from drillkit.common.errors import SetupError
+from drillkit.scenario.keys import target
 from drillkit.scenario.mistakes import unknown
+from drillkit.scenario.reading.env_files import read_env_file
+from drillkit.scenario.reading.langgraph_json import FILE, LangGraphJson, read_langgraph_json
 from drillkit.scenario.templates import fill
 from drillkit.services.stand_ins import STORE_FILE
 from drillkit.workspace.workspace import KEPT

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 import drillkit
+from drillkit.common.errors import SetupError
 from drillkit.frameworks import BUILT_IN, frameworks
 from drillkit.probe.loading import ADDED
 from drillkit.probe.settings import Frameworks
-from drillkit.records.errors import SetupError
 from drillkit.target.graph import DRIVER
 
 AUTHORITY = "authority.pem"

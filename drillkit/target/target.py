@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.runtimes.base import Image
 from drillkit.runtimes.interpreter import (
     Interpreter,
@@ -15,7 +15,7 @@ from drillkit.runtimes.interpreter import (
     is_python,
     require_supported,
 )
-from drillkit.scenario import target
+from drillkit.scenario.keys import target
 from drillkit.scenario.schema import Project
 from drillkit.scenario.templates import escape, expand
 from drillkit.target.graph import DRIVER, Graph

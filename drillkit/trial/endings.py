@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import status
 from drillkit.records.history import Disposition, Ending
 from drillkit.records.points import Point
-from drillkit.records.wording import status
 from drillkit.runtimes.base import RunningLife
 from drillkit.runtimes.deadline import wait_for_first
 from drillkit.services.ledger import Ledger

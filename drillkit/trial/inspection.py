@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_OUTPUT_BYTES
 from drillkit.records.events import LifePrinted, LifeStarted, Listener
 from drillkit.records.history import Trial
-from drillkit.records.limits import MAX_OUTPUT_BYTES
 from drillkit.runtimes.base import Echo
 from drillkit.workspace.workspace import HOME, KEPT, TMP, WORK
 

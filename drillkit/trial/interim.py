@@ -8,8 +8,8 @@ import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 
+from drillkit.common.limits import MAX_READ_BYTES, MAX_READINGS
 from drillkit.records.history import INTERIM_CUT, Attempt, Life, TaskRun
-from drillkit.records.limits import MAX_READ_BYTES, MAX_READINGS
 from drillkit.records.points import OUTSIDE
 from drillkit.services.kind import Reading
 from drillkit.services.ledger import Ledger

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from pydantic import JsonValue
 
+from drillkit.common.limits import MAX_MESSAGES, MAX_POINTS, MAX_RECORDED_BYTES, megabytes
 from drillkit.records.history import (
     CALL,
     COMMIT,
@@ -22,7 +23,6 @@ from drillkit.records.history import (
     TaskRun,
     ToolRun,
 )
-from drillkit.records.limits import MAX_MESSAGES, MAX_POINTS, MAX_RECORDED_BYTES, megabytes
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.source import Stack
 from drillkit.records.study import Study

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
-from drillkit.records.limits import MAX_DEPTH, MAX_MESSAGE_BYTES, megabytes
+from drillkit.common.limits import MAX_DEPTH, MAX_MESSAGE_BYTES, megabytes
 from drillkit.records.source import SourceLine, Stack
 from drillkit.services.content import TooDeep, parse_json
 

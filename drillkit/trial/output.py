@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.records.errors import SetupError
-from drillkit.records.limits import (
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import (
     MAX_OUTPUT_BYTES,
     MAX_PRINTED_BYTES,
     MAX_PRINTED_LINES,

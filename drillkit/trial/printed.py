@@ -4,8 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+from drillkit.common.limits import MAX_PRINTED_BYTES
 from drillkit.records.history import Line
-from drillkit.records.limits import MAX_PRINTED_BYTES
 from drillkit.trial.output import Entry
 
 _KNOWN_BY = 80  # characters at the end of a line, since the probe keeps only the end of much text

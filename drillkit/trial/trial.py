@@ -5,11 +5,11 @@ import contextlib
 import logging
 from collections.abc import Awaitable, Callable
 
+from drillkit.common.log import log
 from drillkit.records.history import Attempt, History
-from drillkit.records.log import log
 from drillkit.records.points import Point
 from drillkit.redact import redacted
-from drillkit.scenario.faults import FAULTS
+from drillkit.scenario.keys.faults import FAULTS
 from drillkit.trial.aim import Aim
 from drillkit.trial.trial_run import TrialRun
 from drillkit.workspace.undeclared import Undeclared, ignored_tables

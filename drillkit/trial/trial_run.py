@@ -8,13 +8,13 @@ from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, replace
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
+from drillkit.common.log import log
 from drillkit.records.history import Ending, Life, Trial
-from drillkit.records.log import log
 from drillkit.records.points import Point
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.warm import CannotFork
-from drillkit.scenario.target import OWN_PORT
+from drillkit.scenario.keys.target import OWN_PORT
 from drillkit.services.ledger import Ledger
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.client import Client

@@ -14,9 +14,9 @@ from typing import Any, TypeVar, cast
 
 from distributed import Client, KilledWorker, Worker, WorkerPlugin, get_worker
 
+from drillkit.common.errors import SetupError
 from drillkit.options import Options
 from drillkit.ownership.names import temporary_folder
-from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
 from drillkit.workers.fingerprint import fingerprint

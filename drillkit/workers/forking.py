@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
-from drillkit.records.log import log
+from drillkit.common.log import log
 
 UNLIKE_A_NEW_PROCESS = "a forked run did not behave like a new process"
 

@@ -7,7 +7,7 @@ from drillkit.options import Options
 from drillkit.plan.trials import hash_seeds
 from drillkit.records.history import History, Trial
 from drillkit.runtimes.warm import CannotFork
-from drillkit.scenario.faults import FAULTS
+from drillkit.scenario.keys.faults import FAULTS
 from drillkit.trial.resources import DrillResources
 from drillkit.workers.dispatch import Dispatcher
 from drillkit.workers.exclusive_lock import ExclusiveLock

@@ -7,13 +7,13 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from drillkit.common.errors import SetupError
 from drillkit.llm.gateway import Gateway
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.llm.sources import Sources
 from drillkit.options import Options
 from drillkit.ownership.claim import Claim, open_claim
 from drillkit.ownership.names import MEMORY
-from drillkit.records.errors import SetupError
 from drillkit.records.events import Listener
 from drillkit.redact import Redactor, secrets_of
 from drillkit.redact.encodings import spellings

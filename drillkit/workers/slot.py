@@ -5,11 +5,11 @@ import contextlib
 from collections.abc import Mapping
 from pathlib import Path
 
+from drillkit.common.log import log
 from drillkit.records.history import History, Trial
-from drillkit.records.log import log
 from drillkit.runtimes.base import Sandbox
 from drillkit.runtimes.warm import Forks
-from drillkit.scenario.target import OWN_PORT
+from drillkit.scenario.keys.target import OWN_PORT
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.target import Surroundings
 from drillkit.trial.launcher import SURVEY, Launcher, Listener

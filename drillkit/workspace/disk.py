@@ -7,9 +7,9 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_GROWN_BYTES, megabytes
 from drillkit.records.history import Life
-from drillkit.records.limits import MAX_GROWN_BYTES, megabytes
 
 # A write that did not fit is often taken back, so a full disk need not stay quite full.
 _LEAST_FREE_BYTES = 4_000_000

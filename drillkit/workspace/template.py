@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 
-from drillkit.records.errors import SetupError
-from drillkit.records.limits import MAX_BYTES, MAX_FILES, megabytes
-from drillkit.records.wording import listing
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_BYTES, MAX_FILES, megabytes
+from drillkit.common.wording import listing
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import DATABASE, is_result_folder
 

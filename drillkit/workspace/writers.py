@@ -4,9 +4,9 @@ import stat
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
+from drillkit.common.wording import encodable
 from drillkit.records.history import Attempt
 from drillkit.records.source import Stack
-from drillkit.records.wording import encodable
 from drillkit.services.kinds.files import mode_text
 
 OWN_CODE, LOGGING, CHECKPOINTER, TEMPFILE = "own code", "logging", "a checkpointer", "tempfile"

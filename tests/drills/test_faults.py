@@ -15,7 +15,7 @@ from drilling import (
 )
 from serving import serve
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.records.points import Point
 from drillkit.scenario.load import load_project
 

@@ -13,7 +13,7 @@ MB = 10**6
 COMMANDS = {"warm": "run --kills 1 --seed 1 --jobs 1", "cold": "replay --kill returned:greet"}
 PROGRAM = """
 import runpy
-from drillkit.records import limits
+from drillkit.common import limits
 {prelude}
 runpy.run_module("drillkit", run_name="__main__")
 """

@@ -6,7 +6,7 @@ from drilling import write_project
 
 from drillkit.audit.merges import statement
 from drillkit.records.study import Field
-from drillkit.scenario.audit import AuditKeys
+from drillkit.scenario.keys.audit import AuditKeys
 
 REDUCERS = '''
     import itertools, time

@@ -4,7 +4,7 @@ import pytest
 from auditing import audit_of, causes, not_audited, planted, remarks
 from drilling import one_node
 
-from drillkit.scenario.audit import AuditKeys
+from drillkit.scenario.keys.audit import AuditKeys
 
 FIELDS = "step: int = 0; scratch: str = ''; note: str = ''; way: str = ''; total: int = 0"
 KINDS_OF_STATE = {

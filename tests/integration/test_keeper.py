@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 from drilling import ENV, until, write_project
 
-from drillkit.records.errors import SetupError
-from drillkit.records.limits import MAX_OUTPUT_BYTES
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_OUTPUT_BYTES
 from drillkit.runtimes.base import Launch
 from drillkit.runtimes.process import ProcessRuntime
 

@@ -4,8 +4,8 @@ import pytest
 from drilling import one_node, write_project
 from histories import expect, history, kinds, post
 
+from drillkit.common.errors import SetupError
 from drillkit.drill.checks import Checks
-from drillkit.records.errors import SetupError
 from drillkit.scenario.load import load_project
 
 

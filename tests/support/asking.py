@@ -4,11 +4,11 @@ import asyncio
 from datetime import UTC, datetime
 from pathlib import Path
 
+from drillkit.common.clocks import Clock
 from drillkit.llm.conversation import EmbeddingRequest, Message, Question
 from drillkit.llm.routing import find_route
 from drillkit.llm.sources import Sources
-from drillkit.records.clocks import Clock
-from drillkit.scenario.models import Embedder, Model
+from drillkit.scenario.keys.models import Embedder, Model
 
 
 def clock_at(*moment):

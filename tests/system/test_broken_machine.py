@@ -14,9 +14,9 @@ import pytest
 from drilling import ENV, drillkit, lacking
 from mortal import faulty_order
 
+from drillkit.common.errors import SetupError
 from drillkit.ownership.claim import open_claim
 from drillkit.ownership.names import DRILL_LABEL
-from drillkit.records.errors import SetupError
 from drillkit.services.containers import Engine
 from drillkit.services.kinds.container import ContainerPool, ContainerService
 

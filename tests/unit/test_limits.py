@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from places import ROOT
 
-from drillkit.records import limits
-from drillkit.records.errors import SetupError
+from drillkit.common import limits
+from drillkit.common.errors import SetupError
 from drillkit.records.history import Life
 from drillkit.services import content, tally
 from drillkit.services.content import body_of, content_of

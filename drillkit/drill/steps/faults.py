@@ -15,7 +15,7 @@ from drillkit.plan.priorities import Priorities
 from drillkit.plan.trials import choose
 from drillkit.records.history import History
 from drillkit.records.points import Point
-from drillkit.scenario.faults import FAULTS
+from drillkit.scenario.keys.faults import FAULTS
 
 
 class FaultTrials:

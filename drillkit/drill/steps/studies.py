@@ -6,6 +6,7 @@ from collections import Counter
 
 from drillkit.audit import reads, travel
 from drillkit.audit.conclusion import Observations, has_fields
+from drillkit.common.wording import listing
 from drillkit.drill.session import Session
 from drillkit.frameworks import framework_named
 from drillkit.judge.baseline import health
@@ -14,7 +15,6 @@ from drillkit.records.audit import Gap, RemarkKind
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
 from drillkit.records.study import Orders, Study
-from drillkit.records.wording import listing
 
 _OF_READS = (RemarkKind.UNREAD_FIELD,)
 _OF_TRAVEL = (RemarkKind.REFIRED_EFFECT,)

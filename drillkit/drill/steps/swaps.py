@@ -4,6 +4,8 @@ import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from drillkit.common.errors import SetupError
+from drillkit.common.wording import listing
 from drillkit.drill.judging.swap_comparator import SwapComparator
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
@@ -16,13 +18,11 @@ from drillkit.judge.swap.policy import names_of
 from drillkit.plan import swaps as plan
 from drillkit.plan.swaps import Step
 from drillkit.plan.trials import DEFAULT_KILLS, Kills
-from drillkit.records.errors import SetupError
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind
 from drillkit.records.results import Mask
 from drillkit.records.swaps import Boundary, Grade, SwapMap
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import listing
 
 
 class Swaps:

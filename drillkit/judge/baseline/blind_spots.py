@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from drillkit.common.wording import listing
 from drillkit.judge.baseline.leftovers import leaking_store
 from drillkit.judge.normalize.printed import lines_of
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import listing
+from drillkit.scenario.keys.services import NetworkService
 from drillkit.scenario.schema import Scenario
-from drillkit.scenario.services import NetworkService
 
 
 def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:

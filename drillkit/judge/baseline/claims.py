@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief
 from drillkit.judge.baseline.forms import Form, Misfit
 from drillkit.judge.baseline.id_forms import IdForm
 from drillkit.judge.baseline.ties import Ties
@@ -13,7 +14,6 @@ from drillkit.judge.compare.differences import ABSENT, Difference
 from drillkit.judge.normalize.rules import Place
 from drillkit.judge.normalize.shapes import Shaped, Slot, Taken, canonical
 from drillkit.judge.normalize.view import Address, Subject, View
-from drillkit.records.wording import brief
 
 _NOTHING = Taken(ABSENT)
 

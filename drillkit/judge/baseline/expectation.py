@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief
 from drillkit.judge.baseline.claims import Claims
 from drillkit.judge.baseline.masks import declared_masks, seen_in
 from drillkit.judge.baseline.undeclared import with_undeclared
@@ -23,7 +24,6 @@ from drillkit.judge.normalize.vocabulary import Vocabulary
 from drillkit.records.history import History
 from drillkit.records.results import Mask
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import brief
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.values import Margin
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief, count, listing
 from drillkit.judge.compare.differences import ABSENT, items_of
 from drillkit.judge.normalize.shapes import canonical
-from drillkit.records.wording import brief, count, listing
 
 _FAR = 5  # times the least or the greatest that was seen
 _ROUND_DECIMALS = 3

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from drillkit.common.wording import brief, last_lines
 from drillkit.judge.baseline.leftovers import leftover_checkpoint
 from drillkit.judge.normalize.rules import wildcard
 from drillkit.judge.normalize.view import Subject
@@ -9,7 +10,6 @@ from drillkit.records.calls import CallEnding
 from drillkit.records.history import Attempt, Ending, History, Life
 from drillkit.records.points import node_of
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import brief, last_lines
 from drillkit.scenario.hosts import suggestion_for
 from drillkit.scenario.schema import GATEWAY, Scenario
 

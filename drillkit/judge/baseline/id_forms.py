@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Collection, Iterator
 
+from drillkit.common.tokens import SHORTEST_ID, UUID
 from drillkit.judge.normalize.vocabulary import ALPHABETS
-from drillkit.records.tokens import SHORTEST_ID, UUID
 
 _FEWEST_SAMPLES = 3
 _SHORTEST_FIXED = 2  # Three random hex ids share two digits in a row once in 65,536 times.

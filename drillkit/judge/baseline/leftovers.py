@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from drillkit.common.wording import brief, listing
 from drillkit.records.history import History, Life
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import brief, listing
 from drillkit.scenario.schema import Scenario
 
 _WORKSPACE = "${workspace}/"

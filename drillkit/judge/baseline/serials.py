@@ -2,11 +2,11 @@
 
 import re
 
+from drillkit.common.wording import listing
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.normalize.ids import ID
 from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import listing
 from drillkit.scenario.schema import Scenario
 
 _GAP = re.compile(rf'"?{ID}"?|\*')

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from drillkit.common.clocks import Offset, Reading
 from drillkit.judge.baseline.ties import Where
 from drillkit.judge.compare.differences import Difference
 from drillkit.judge.normalize.steps import parallel_steps, redone_tasks
 from drillkit.judge.normalize.view import STATE, Subject, View
-from drillkit.records.clocks import Offset, Reading
 from drillkit.records.history import TaskRun
 from drillkit.records.points import OUTSIDE
 

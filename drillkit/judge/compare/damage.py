@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
+from drillkit.common.wording import brief, times
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.health import (
     GAVE_UP,
@@ -25,7 +26,6 @@ from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, OUTPUT, PRINTED, STA
 from drillkit.records.history import CALL, FILE, ROW, SCHEMA, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
-from drillkit.records.wording import brief, times
 
 _VERBS = {FILE: "is there", ROW: "was written", CALL: "ran"}
 

@@ -6,10 +6,10 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief
 from drillkit.judge.normalize.rules import Place
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.records.history import SET
-from drillkit.records.wording import brief
 
 T = TypeVar("T")
 

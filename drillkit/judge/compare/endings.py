@@ -2,12 +2,12 @@
 
 import re
 
+from drillkit.common.wording import last_lines, shortened
 from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import Ending, History, Life
 from drillkit.records.results import Kind
-from drillkit.records.wording import last_lines, shortened
 
 # A server's log has lines such as `INFO: …`.
 _ERROR = re.compile(r"^((?:\w+\.)*[A-Z]\w*[a-z]\w*)(: .*|)$", re.MULTILINE)

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from drillkit.common.wording import brief
 from drillkit.frameworks import framework_named
 from drillkit.judge.explain.causes import ADVICE, OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.explain.circumstances import Circumstances, is_named_like_a_read
@@ -12,7 +13,6 @@ from drillkit.probe.adapters import Usage
 from drillkit.records.advice import STABLE, Advice
 from drillkit.records.history import CALL, FILE, ROW, Attempt
 from drillkit.records.results import Kind
-from drillkit.records.wording import brief
 
 _SAFE_TO_REPEAT = {
     FILE: "write the whole file under a fixed name",

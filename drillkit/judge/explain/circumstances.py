@@ -14,7 +14,7 @@ from drillkit.judge.judgement import Damage
 from drillkit.records.history import Attempt, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
-from drillkit.scenario.services import Service
+from drillkit.scenario.keys.services import Service
 
 _NAMES_A_KEY = re.compile(
     r"dedup|idempoten|^(client_?)?request_?(id|token)$|^client_?(token|msg_?id|message_?id)$"

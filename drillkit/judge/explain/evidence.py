@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief, last_lines
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.differences import ABSENT, Difference
 from drillkit.judge.compare.pairs import Mark, Pair
@@ -13,7 +14,6 @@ from drillkit.judge.normalize.view import STATE, Subject
 from drillkit.records.history import Attempt, Ending, History, Life, Trial
 from drillkit.records.points import node_of
 from drillkit.records.results import Cell, Evidence, LifeStory, Row, Span
-from drillkit.records.wording import brief, last_lines
 
 _MOST_ROWS = 60
 _MOST_NODES = 40

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from drillkit.common.wording import listing
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.explain.advice import counsel
 from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, Cause
@@ -16,7 +17,6 @@ from drillkit.records.history import History, Trial
 from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
 from drillkit.records.swaps import END, Departure, boundary_in_words
-from drillkit.records.wording import listing
 
 _MAY_DEPEND_ON_TIME = (Cause.KEY_CHANGED, Cause.KEY_CONFLICT)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from drillkit.common.wording import count, listing
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.explain.advice import on_restarting
 from drillkit.judge.explain.causes import Cause
@@ -12,7 +13,6 @@ from drillkit.records.history import History
 from drillkit.records.points import AT_RANDOM
 from drillkit.records.results import TrialResult
 from drillkit.records.swaps import Grade, SwapMap
-from drillkit.records.wording import count, listing
 from drillkit.scenario.schema import Scenario
 
 

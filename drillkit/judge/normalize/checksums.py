@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from pydantic import JsonValue
 
+from drillkit.common.digests import ALGORITHMS, RARE_ALGORITHMS
 from drillkit.judge.normalize.tokens import tokens_of
 from drillkit.judge.normalize.values import values_of
-from drillkit.records.digests import ALGORITHMS, RARE_ALGORITHMS
 from drillkit.records.history import History
 
 _FEWEST_DIGITS = 8  # A digest is often cut short.

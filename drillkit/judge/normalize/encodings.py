@@ -6,9 +6,9 @@ import re
 import zlib
 from urllib.parse import unquote
 
+from drillkit.common.limits import MAX_COMPARED_BYTES
+from drillkit.common.tokens import UUID
 from drillkit.judge.normalize.tokens import cut
-from drillkit.records.limits import MAX_COMPARED_BYTES
-from drillkit.records.tokens import UUID
 
 # Random bytes read as text of these lengths less than once in a million times.
 _SHORTEST_TEXT, _SHORTEST_TEXT_IN_BINARY = 16, 24

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from drillkit.common.clocks import Reading
+from drillkit.common.tokens import DIGITS_OF_AN_ID, LONGEST_ID, looks_random
 from drillkit.judge.normalize.checksums import DIGEST, Origin
 from drillkit.judge.normalize.encodings import decoded, escaped
 from drillkit.judge.normalize.tokens import PIECE, WHOLE, WORD, cut, words_of
 from drillkit.judge.normalize.values import clock_of, texts_of
 from drillkit.judge.normalize.vocabulary import ALPHABETS, URL_SAFE, Vocabulary
-from drillkit.records.clocks import Reading
 from drillkit.records.history import History
-from drillkit.records.tokens import DIGITS_OF_AN_ID, LONGEST_ID, looks_random
 
 ID = "<id>"
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from drillkit.common.clocks import CLOCK, Reading
 from drillkit.judge.normalize.floats import is_inexact
 from drillkit.judge.normalize.ids import ID, Reader, Text
 from drillkit.judge.normalize.rules import Allowance, Place, Rule, Rules
-from drillkit.records.clocks import CLOCK, Reading
 from drillkit.records.history import SET
 
 MASKED = "<masked>"

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from drillkit.records.tokens import UUID
+from drillkit.common.tokens import UUID
 
 _BASE64 = "[A-Za-z0-9+/]"
 # One token each, whatever punctuation chance puts into them: a UUID, and padded base64.

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
+from drillkit.common.clocks import Clock
 from drillkit.judge.normalize.printed import lines_of
-from drillkit.records.clocks import Clock
 from drillkit.records.history import History
 
 

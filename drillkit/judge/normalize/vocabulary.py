@@ -4,14 +4,14 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from drillkit.common.clocks import STAMP, Offset, agreed_offsets, agreed_stamps
+from drillkit.common.tokens import CHANGE_OF_CLASS, LONGEST_ID, SHORTEST_ID, looks_random
 from drillkit.judge.normalize.checksums import DIGEST, RECIPES, Checksums, Recipe
 from drillkit.judge.normalize.encodings import decoded
 from drillkit.judge.normalize.floats import Floats
 from drillkit.judge.normalize.tokens import PIECE, tokens_of, words_of
 from drillkit.judge.normalize.values import clock_of, texts_of
-from drillkit.records.clocks import STAMP, Offset, agreed_offsets, agreed_stamps
 from drillkit.records.history import History
-from drillkit.records.tokens import CHANGE_OF_CLASS, LONGEST_ID, SHORTEST_ID, looks_random
 
 ALPHABETS = {
     "digits": re.compile(r"\d+"),

@@ -3,15 +3,15 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 
+from drillkit.common.wording import listing
 from drillkit.judge.judgement import Judgement
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind
 from drillkit.records.results import Results, TrialResult
 from drillkit.records.swaps import Boundary, Contract, Grade, SwapMap, Term, Versions
 from drillkit.records.verdicts import Verdict
-from drillkit.records.wording import listing
+from drillkit.scenario.keys.swap import BUILD_KEYS, Change
 from drillkit.scenario.schema import Scenario
-from drillkit.scenario.swap import BUILD_KEYS, Change
 
 _ASKING = (PointKind.ASKED, PointKind.STREAMING)
 

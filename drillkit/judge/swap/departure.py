@@ -4,6 +4,7 @@ from collections import Counter
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief
 from drillkit.judge.baseline.sampling import kept_answers
 from drillkit.judge.compare.differences import ABSENT
 from drillkit.judge.compare.pairs import Comparison, compare
@@ -13,7 +14,6 @@ from drillkit.judge.swap.sides import Run
 from drillkit.records.calls import ModelCall
 from drillkit.records.points import node_of
 from drillkit.records.swaps import Departure
-from drillkit.records.wording import brief
 
 _WIDTH = 400
 _NOT_ASKED = "(not asked)"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief
 from drillkit.judge.compare.differences import ABSENT, RELINKED
 from drillkit.judge.compare.pairs import Comparison, Pair
 from drillkit.judge.normalize.rules import Place
@@ -13,7 +14,6 @@ from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, PRINTED, STATE, Subj
 from drillkit.judge.swap.decisions import Drift, Known, Scales, closest_to
 from drillkit.judge.swap.sides import Run, ToolUse
 from drillkit.records.points import node_of
-from drillkit.records.wording import brief
 
 Beside = Sequence[tuple[Run, Comparison]]
 """The swapped run beside each run on one side alone."""

@@ -5,6 +5,7 @@ import re
 from collections.abc import Container, Iterator
 from dataclasses import dataclass, field, replace
 
+from drillkit.common.wording import times
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.health import (
     blind_read_doubt,
@@ -31,8 +32,7 @@ from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 from drillkit.records.swaps import Departure, Grade
 from drillkit.records.verdicts import Doubt
-from drillkit.records.wording import times
-from drillkit.scenario.swap import Refusal
+from drillkit.scenario.keys.swap import Refusal
 
 _ARBITRARY = Doubt(
     code="arbitrary-answer",

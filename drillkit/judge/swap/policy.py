@@ -10,7 +10,7 @@ from drillkit.records.history import History
 from drillkit.records.points import in_first_round, node_of
 from drillkit.records.results import Kind
 from drillkit.records.swaps import Grade
-from drillkit.scenario.swap import Swap
+from drillkit.scenario.keys.swap import Swap
 
 _NOISE_COULD_CAUSE = (Cause.MIXED_STATE, Cause.OLD_STATE)
 

@@ -8,7 +8,7 @@ from pydantic import JsonValue
 
 from drillkit.llm.builtin.chooser import Chooser
 from drillkit.llm.conversation import Answer, Call, Question, Unanswered
-from drillkit.scenario.models import Reply, Rule
+from drillkit.scenario.keys.models import Reply, Rule
 
 
 def find_rule(name: str, script: Sequence[Rule], question: Question) -> Rule:

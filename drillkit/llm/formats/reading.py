@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import JsonValue
 
+from drillkit.common.wording import brief
 from drillkit.llm.conversation import Json, Message, Question, Unanswered
-from drillkit.records.wording import brief
 from drillkit.services.content import parse_json
 
 T = TypeVar("T")

@@ -10,10 +10,10 @@ from typing import BinaryIO, NamedTuple, Self
 
 from pydantic import model_validator
 
+from drillkit.common.errors import SetupError, too_new
 from drillkit.llm.conversation import Answer
 from drillkit.llm.recording.vectors import unpack
 from drillkit.records.base import Record
-from drillkit.records.errors import SetupError, too_new
 
 FORMAT = 1
 _HEADER = json.dumps({"format": FORMAT}).encode()

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
+from drillkit.common.clocks import STAMP, Clock
+from drillkit.common.tokens import SHORTEST_ID
 from drillkit.llm.conversation import Message, Question
 from drillkit.llm.recording.placeholders import PLACEHOLDER, Placeholders
-from drillkit.records.clocks import STAMP, Clock
-from drillkit.records.tokens import SHORTEST_ID
 
 _MAY_BE_ID = re.compile(rf"{PLACEHOLDER.pattern}|\d{{{SHORTEST_ID},}}")
 _SHOWN_LENGTH = 12

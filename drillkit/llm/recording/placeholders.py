@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection
 
 from pydantic import JsonValue
 
+from drillkit.common.clocks import Clock
 from drillkit.llm.conversation import Answer, Call, Thought
 from drillkit.llm.recording.volatile import Kind, Scanner, any_of
-from drillkit.records.clocks import Clock
 
 REDACTED = "[redacted]"
 PLACEHOLDER = re.compile(r"<<[a-z]+:\d+>>")

@@ -24,7 +24,7 @@ from drillkit.llm.recording.placeholders import Placeholders
 from drillkit.llm.recording.upstream import Upstream
 from drillkit.llm.recording.vectors import pack_all, unpack
 from drillkit.records.calls import Source
-from drillkit.scenario.models import Model, Served
+from drillkit.scenario.keys.models import Model, Served
 
 InFlight = dict[Key, asyncio.Task[None]]
 Fetch = Callable[[Upstream, list[Key]], Coroutine[Any, Any, list[Recording]]]

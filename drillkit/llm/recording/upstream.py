@@ -16,7 +16,7 @@ from drillkit.llm.conversation import Json, Refused, Unanswered
 from drillkit.llm.formats.reading import parse_object
 from drillkit.llm.recording.placeholders import REDACTED
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
-from drillkit.scenario.models import Served
+from drillkit.scenario.keys.models import Served
 from drillkit.services.retry_after import seconds_in
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Collection, Iterator
 from datetime import UTC, date, datetime
 from typing import Literal
 
-from drillkit.records.clocks import STAMP, Clock
-from drillkit.records.tokens import LONGEST_ID, SHORTEST_ID, UUID, looks_random
+from drillkit.common.clocks import STAMP, Clock
+from drillkit.common.tokens import LONGEST_ID, SHORTEST_ID, UUID, looks_random
 
 Kind = Literal["text", "id", "time", "secret", "address", "folder"]
 SHORTEST_SECRET = 6  # Anything shorter would be found all over ordinary text.

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field, JsonValue
 
-from drillkit.records.errors import SetupError
-from drillkit.scenario.services import NetworkService
+from drillkit.common.errors import SetupError
+from drillkit.scenario.keys.services import NetworkService
 from drillkit.scenario.values import Command, EnvName, EnvValue, Fixed, Port
 from drillkit.services.kind import Backing, Kind, StandIn
 from drillkit.services.ledger import Ledger, Origin

@@ -12,11 +12,11 @@ from typing import Literal
 
 from pydantic import JsonValue
 
-from drillkit.records.digests import digests_of
-from drillkit.records.errors import SetupError
+from drillkit.common.digests import digests_of
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_COMPARED_VALUES, MAX_FILES, MAX_UNPACKED_BYTES
 from drillkit.records.history import FILE, Attempt
-from drillkit.records.limits import MAX_COMPARED_VALUES, MAX_FILES, MAX_UNPACKED_BYTES
-from drillkit.scenario.services import Service
+from drillkit.scenario.keys.services import Service
 from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.content import content_of, count_values, digest_of
 from drillkit.services.kind import Kind, Reading, StandIn

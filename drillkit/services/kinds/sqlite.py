@@ -14,8 +14,8 @@ from typing import Literal
 
 from pydantic import JsonValue
 
+from drillkit.common.errors import SetupError
 from drillkit.ownership.names import temporary_folder
-from drillkit.records.errors import SetupError
 from drillkit.records.history import SCHEMA, Attempt
 from drillkit.scenario.values import RelativePath
 from drillkit.services import rows

@@ -9,12 +9,12 @@ from drilled import DAY, HOSTILE, POINTS, drilled
 from drilling import write_project
 from markdown_it import MarkdownIt
 
+from drillkit.common.errors import SetupError
 from drillkit.drill.stopping import Interrupted, as_partial
 from drillkit.gate.discovery import find_scenarios
 from drillkit.gate.gate import GateInterrupted, Terms, run_gate
 from drillkit.gate.ruling import Rules
 from drillkit.options import Options
-from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
 from drillkit.records.verdicts import Doubt
 from drillkit.report.junit import junit

@@ -4,6 +4,7 @@ import pytest
 from drilled import DAY, HOSTILE, POINTS, drilled
 from webhooks import news, receiver
 
+from drillkit.common.errors import SetupError
 from drillkit.gate.cron import Cron
 from drillkit.gate.gate import Terms
 from drillkit.gate.notices import Notice, changes
@@ -11,7 +12,6 @@ from drillkit.gate.ruling import Rules
 from drillkit.gate.scheduled import Schedule, prune, run_scheduled
 from drillkit.gate.webhook import Webhook, as_slack
 from drillkit.options import Options
-from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
 from drillkit.scenario.policy import Policy
 

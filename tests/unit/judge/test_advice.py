@@ -14,7 +14,7 @@ from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import GraphRun
 from drillkit.records.results import Kind
-from drillkit.scenario.faults import FAULTS
+from drillkit.scenario.keys.faults import FAULTS
 from drillkit.scenario.schema import Scenario
 
 SCRIPT = {"command": "python x.py"}

@@ -13,9 +13,9 @@ from urllib.parse import quote
 import pytest
 from histories import NOW, expect, history, new_id, post, seen
 
+from drillkit.common.digests import RARE_ALGORITHMS, digests_of
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
-from drillkit.records.digests import RARE_ALGORITHMS, digests_of
 from drillkit.records.history import TaskRun
 
 RANDOM = random.Random(1)

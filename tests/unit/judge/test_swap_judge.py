@@ -11,7 +11,7 @@ from drillkit.judge.swap.policy import Setting, settle
 from drillkit.judge.swap.sides import Sides
 from drillkit.records.calls import CallEnding
 from drillkit.records.history import Ending
-from drillkit.scenario.swap import Swap
+from drillkit.scenario.keys.swap import Swap
 
 SAFE, REVIEW, REFUSED = ("safe", []), ("review", []), ("refused", [])
 DRIFT = ("restart", ["swap-drift"])

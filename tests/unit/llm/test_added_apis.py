@@ -9,11 +9,11 @@ from places import DATA
 from upstreams import upstream
 
 from drillkit import registry
+from drillkit.common.errors import SetupError
 from drillkit.llm.environment import client_env, is_client_variable
-from drillkit.records.errors import SetupError
 from drillkit.scenario.hosts import suggestion_for
-from drillkit.scenario.model_apis import installed
-from drillkit.scenario.models import Model
+from drillkit.scenario.keys.model_apis import installed
+from drillkit.scenario.keys.models import Model
 
 HELLO = {"lines": [{"by": "user", "text": "Hello"}]}
 MESSAGES = [{"role": "user", "content": "Hello"}]

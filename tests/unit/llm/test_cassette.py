@@ -10,8 +10,8 @@ from asking import ask, embed, question, sources_in
 from places import DATA
 from upstreams import error, tool_call, upstream
 
+from drillkit.common.errors import SetupError
 from drillkit.llm.conversation import Call, Message, Refused, Tool, Unanswered
-from drillkit.records.errors import SetupError
 from drillkit.scenario.schema import Scenario
 
 TAPE = "tapes/answers.jsonl"

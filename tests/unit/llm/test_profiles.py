@@ -9,7 +9,7 @@ from gateway_fixtures import APIS, serving
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
 
-from drillkit.records.tokens import looks_random
+from drillkit.common.tokens import looks_random
 
 CALLER = [{"call": {"name": "refund"}}]
 ASK = HumanMessage("Refund it.")

@@ -7,7 +7,7 @@ import pytest
 from asking import CLOCK, ask, question, sources_in
 
 from drillkit.llm.conversation import Answer, Call, Tool, Unanswered
-from drillkit.scenario.models import Model
+from drillkit.scenario.keys.models import Model
 
 ROUTE = Tool("Route", "", {})
 SAMPLING = {

@@ -13,7 +13,7 @@ from upstreams import error, upstream
 
 from drillkit.llm.conversation import Unanswered
 from drillkit.llm.recording.upstream import ATTEMPTS, Upstream, proxy_for
-from drillkit.scenario.models import Model
+from drillkit.scenario.keys.models import Model
 
 KEY = "a key for tests"
 

@@ -16,11 +16,11 @@ from drilling import write_project
 from histories import history, post, said
 from leaks import MARK, holds
 
+from drillkit.common.clocks import Clock
+from drillkit.common.digests import digests_of
+from drillkit.common.errors import SetupError
 from drillkit.llm.conversation import Answer
 from drillkit.llm.recording.placeholders import Placeholders
-from drillkit.records.clocks import Clock
-from drillkit.records.digests import digests_of
-from drillkit.records.errors import SetupError
 from drillkit.records.history import History, Line, ToolRun
 from drillkit.redact import OutputRedactor, Redactor, redacted, secrets_in, secrets_of
 from drillkit.redact.encodings import spellings

@@ -10,8 +10,8 @@ from drilling import drillkit
 from histories import expect, history, post
 from rich.console import Console
 
+from drillkit.common.errors import SetupError
 from drillkit.judge.explain.evidence import evidence
-from drillkit.records.errors import SetupError
 from drillkit.records.verdicts import Doubt
 from drillkit.report.files import write_index
 from drillkit.report.html import render

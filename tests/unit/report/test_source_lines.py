@@ -23,11 +23,11 @@ from drillkit.records.history import TaskRun
 from drillkit.records.results import Excerpt, Kind
 from drillkit.records.source import SourceLine
 from drillkit.report import html
-from drillkit.report.finding_words import ONLY_THE_OWNER
 from drillkit.report.junit import junit
 from drillkit.report.markdown import summary
 from drillkit.report.sarif import sarif
 from drillkit.report.terminal import Terminal
+from drillkit.report.words.findings import ONLY_THE_OWNER
 from drillkit.scenario.policy import Policy
 
 PYTHON = """Traceback (most recent call last):

@@ -14,18 +14,18 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from drillkit.common.errors import SetupError
 from drillkit.gate.cron import Cron
 from drillkit.probe.core import label
-from drillkit.records.errors import SetupError
 from drillkit.records.points import Point, PointKind
-from drillkit.report.fault_words import window
-from drillkit.scenario.commands import split_command
-from drillkit.scenario.env_files import read_env_file
-from drillkit.scenario.faults import FAULTS
+from drillkit.report.words.faults import window
 from drillkit.scenario.json_schema import json_schema
-from drillkit.scenario.langgraph_json import read_langgraph_json
+from drillkit.scenario.keys.faults import FAULTS
 from drillkit.scenario.load import load_project
 from drillkit.scenario.policy import load_policy
+from drillkit.scenario.reading.commands import split_command
+from drillkit.scenario.reading.env_files import read_env_file
+from drillkit.scenario.reading.langgraph_json import read_langgraph_json
 from drillkit.scenario.templates import escape, expand, fill, has_unclosed_reference, references
 from drillkit.scenario.values import parse_duration
 

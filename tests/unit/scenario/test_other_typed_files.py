@@ -2,10 +2,10 @@
 
 import pytest
 
-from drillkit.records.errors import SetupError
-from drillkit.scenario.env_files import read_env_file
-from drillkit.scenario.langgraph_json import read_langgraph_json
+from drillkit.common.errors import SetupError
 from drillkit.scenario.policy import Policy, load_policy
+from drillkit.scenario.reading.env_files import read_env_file
+from drillkit.scenario.reading.langgraph_json import read_langgraph_json
 
 POLICY = """\
 min_coverage: 90%

@@ -4,7 +4,7 @@ import pytest
 from drilling import write_project
 from ruamel.yaml import YAML
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.scenario.load import load_project, project_for_command
 from drillkit.scenario.templates import expand
 

@@ -16,6 +16,7 @@ from drilling import drillkit, write_project
 from places import DATA
 
 from drillkit.cli import main
+from drillkit.common.errors import SetupError
 from drillkit.gate.notices import Notice
 from drillkit.guard import Checkpoint, Delivery, Effects, Model, Policy, Record, Setup, Store
 from drillkit.guard import contract as guards
@@ -25,7 +26,6 @@ from drillkit.guard.sealing import Unreadable
 from drillkit.llm.recording.cassette import FORMAT as CASSETTE_FORMAT
 from drillkit.llm.recording.cassette import Cassette
 from drillkit.records.audit import Audit
-from drillkit.records.errors import SetupError
 from drillkit.records.gate import Gate
 from drillkit.records.history import History
 from drillkit.records.progress import Progress

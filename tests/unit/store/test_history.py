@@ -13,10 +13,10 @@ import pytest
 from drilled import HOSTILE, POINTS, drilled
 from drilling import drillkit
 
+from drillkit.common.errors import SetupError
 from drillkit.drill.commit import commit_of
 from drillkit.plan.points import Candidate
 from drillkit.plan.trials import choose
-from drillkit.records.errors import SetupError
 from drillkit.records.points import Point
 from drillkit.records.results import Kind
 from drillkit.records.verdicts import Doubt

@@ -3,8 +3,8 @@ import contextlib
 
 import pytest
 
+from drillkit.common.errors import SetupError
 from drillkit.options import Options
-from drillkit.records.errors import SetupError
 from drillkit.records.history import Trial
 from drillkit.runtimes.container import DockerRuntime
 from drillkit.scenario.load import project_for_command

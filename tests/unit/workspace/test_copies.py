@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.workspace import template
 from drillkit.workspace.mirror import Mirror
 from drillkit.workspace.template import Selection, take_template

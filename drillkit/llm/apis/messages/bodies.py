@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+from drillkit.common.wording import brief
 from drillkit.llm.conversation import (
     Answer,
     Call,
@@ -34,7 +35,6 @@ from drillkit.llm.formats.reading import (
 )
 from drillkit.llm.formats.translation import translate, untranslatable
 from drillkit.llm.ids import random_id
-from drillkit.records.wording import brief
 
 _UNSUPPORTED = ("mcp_servers", "container")
 _NOT_SETTINGS = (

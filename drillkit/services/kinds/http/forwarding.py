@@ -7,7 +7,7 @@ from aiohttp import web
 from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.records.history import Disposition
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services.bodies import read_whole

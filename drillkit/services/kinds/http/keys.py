@@ -6,9 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from drillkit.records.history import ROUTE, History
+from drillkit.scenario.keys.services import WEB_PORTS, NetworkService, Service
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.section import Section
-from drillkit.scenario.services import WEB_PORTS, NetworkService, Service
 from drillkit.scenario.values import (
     Fixed,
     HttpUrl,

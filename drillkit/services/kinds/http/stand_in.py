@@ -5,7 +5,7 @@ from dataclasses import replace
 from aiohttp import web
 from pydantic import JsonValue
 
-from drillkit.records.digests import digests_of
+from drillkit.common.digests import digests_of
 from drillkit.records.history import ROUTE, Attempt, Disposition
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services.content import body_of, fields_of

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import JsonValue, model_validator
 
-from drillkit.scenario.services import NetworkService
+from drillkit.scenario.keys.services import NetworkService
 from drillkit.scenario.values import EnvName, Fixed
 from drillkit.services.rows import Database
 

@@ -14,8 +14,8 @@ import tenacity
 from psycopg.conninfo import make_conninfo
 from psycopg.sql import SQL, Identifier
 
+from drillkit.common.errors import SetupError
 from drillkit.ownership.names import is_abandoned, new_name
-from drillkit.records.errors import SetupError
 from drillkit.records.history import SCHEMA
 from drillkit.services import rows
 from drillkit.services.containers import START_SECONDS, Engine, Running

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 from drillkit.records.history import Attempt
 from drillkit.services import rows
 from drillkit.services.kind import Reading, StandIn

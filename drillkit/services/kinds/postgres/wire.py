@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from scramp import ScramClient  # type: ignore[import-untyped]
 
+from drillkit.common.errors import SetupError
 from drillkit.probe.stores.sql import OF_THE_SCHEMA
-from drillkit.records.errors import SetupError
 
 _CANCEL, _ASKS_FOR_TLS, _ASKS_FOR_GSS = 80877102, 80877103, 80877104
 _OK, _CLEARTEXT, _MD5, _SASL, _SASL_CONTINUE, _SASL_FINAL = 0, 3, 5, 10, 11, 12

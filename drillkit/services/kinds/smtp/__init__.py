@@ -9,11 +9,11 @@ from typing import Any, AnyStr, Literal
 from aiosmtpd.smtp import SMTP, AuthResult, Envelope, Session
 from pydantic import JsonValue
 
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_MAIL_BYTES, megabytes
 from drillkit.records.advice import STABLE
-from drillkit.records.errors import SetupError
 from drillkit.records.history import MAIL, Attempt, Disposition
-from drillkit.records.limits import MAX_MAIL_BYTES, megabytes
-from drillkit.scenario.services import NetworkService
+from drillkit.scenario.keys.services import NetworkService
 from drillkit.services.kind import Kind, StandIn
 from drillkit.services.kinds.smtp.mail import read_mail
 from drillkit.services.ledger import Origin

@@ -7,7 +7,7 @@ from email.message import Message
 from aiosmtpd.smtp import Envelope
 from pydantic import JsonValue
 
-from drillkit.records.limits import MAX_COMPARED_BYTES
+from drillkit.common.limits import MAX_COMPARED_BYTES
 from drillkit.services.content import content_of
 from drillkit.services.headers import telling_headers
 

@@ -7,8 +7,8 @@ from typing import Literal, Self
 from pydantic import Field, JsonValue, model_validator
 
 from drillkit.records.points import OWN_NAME
+from drillkit.scenario.keys.server import Server
 from drillkit.scenario.section import Section
-from drillkit.scenario.server import Server
 from drillkit.scenario.values import (
     AbsolutePath,
     Command,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from drillkit.common.wording import listing
 from drillkit.records.audit import Audit, Remark, RemarkKind
 from drillkit.records.verdicts import Verdict
-from drillkit.records.wording import listing
 
 
 def headline(audit: Audit) -> str:

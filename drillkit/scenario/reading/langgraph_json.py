@@ -6,9 +6,9 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
+from drillkit.scenario.reading.text_files import read_text
 from drillkit.scenario.templates import as_text
-from drillkit.scenario.text_files import read_text
 
 FILE = "langgraph.json"
 

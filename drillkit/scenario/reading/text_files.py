@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from drillkit.records.errors import SetupError
+from drillkit.common.errors import SetupError
 
 MAX_BYTES = 1_000_000
 

@@ -5,9 +5,9 @@ import io
 from collections.abc import Mapping
 from pathlib import Path
 
-from drillkit.records.errors import SetupError
-from drillkit.records.log import log
-from drillkit.scenario.text_files import MAX_BYTES, read_text
+from drillkit.common.errors import SetupError
+from drillkit.common.log import log
+from drillkit.scenario.reading.text_files import MAX_BYTES, read_text
 
 _NOUN = "file of variables"
 

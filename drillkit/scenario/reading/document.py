@@ -14,10 +14,10 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from drillkit.records.errors import SetupError
-from drillkit.scenario.scalars import Location, kind_of, text_of, value_of
-from drillkit.scenario.syntax import NO_BREAK_SPACE, explain
-from drillkit.scenario.text_files import MAX_BYTES, read_text
+from drillkit.common.errors import SetupError
+from drillkit.scenario.reading.scalars import Location, kind_of, text_of, value_of
+from drillkit.scenario.reading.syntax import NO_BREAK_SPACE, explain
+from drillkit.scenario.reading.text_files import MAX_BYTES, read_text
 
 MAX_VALUES = 100_000
 MAX_DEPTH = 50

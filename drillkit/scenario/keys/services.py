@@ -11,8 +11,8 @@ from typing import Annotated, Any, ClassVar, Literal, Protocol, get_args, runtim
 
 from pydantic import Field, GetCoreSchemaHandler, JsonValue
 
+from drillkit.common.errors import SetupError
 from drillkit.records.advice import Advice
-from drillkit.records.errors import SetupError
 from drillkit.records.history import History
 from drillkit.registry import Registry
 from drillkit.scenario.section import Section

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
-from drillkit.scenario.model_apis import Api, Provider
+from drillkit.scenario.keys.model_apis import Api, Provider
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import EnvName, Fixed, HttpUrl, Many, Regex, RelativePath, Text
 

@@ -3,7 +3,7 @@
 from drillkit.records.faults import Manner
 from drillkit.records.points import Point
 from drillkit.records.results import Evidence
-from drillkit.scenario.faults import FAULTS
+from drillkit.scenario.keys.faults import FAULTS
 
 
 def manner_of(fault: str) -> Manner:

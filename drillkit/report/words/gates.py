@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from drillkit.records.gate import Concern, Gate
-from drillkit.report.finding_words import ONLY_THE_OWNER, in_code
+from drillkit.report.words.findings import ONLY_THE_OWNER, in_code
 
 
 def remarks_on(concern: Concern) -> str:

@@ -1,0 +1,1 @@
+"""From files as people type them to plain values."""
