@@ -33,6 +33,6 @@ def _require_well_formed(module: str, framework: Framework) -> None:
     if not isinstance(framework.attach, Mapping) or not framework.attach:
         raise SetupError(f"{module}.FRAMEWORK: `attach` must map a module's name to a function")
     # A text would count as its letters, and each letter matches far too much.
-    for field in ("packages", "checkpointers", "tables", "checkpoint_texts"):
+    for field in ("packages", "checkpointers", "tables", "bookkeeping_tables", "checkpoint_texts"):
         if isinstance(value := getattr(framework, field), str) or not all(value):
             raise SetupError(f"{module}.FRAMEWORK: `{field}` must be a tuple of non-empty texts")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import Field, JsonValue
 
 from drillkit.common.errors import SetupError
+from drillkit.frameworks import frameworks
 from drillkit.records.history import ROW, SCHEMA, Attempt
 from drillkit.scenario.keys.services import Service
 from drillkit.scenario.values import Many, RelativePath
@@ -18,7 +19,6 @@ from drillkit.services.content import content_of
 from drillkit.services.kind import Reading
 
 MAX_ROWS = 100_000
-_OF_LANGGRAPH = ("checkpoint_migrations", "store_migrations", "vector_migrations", "store_vectors")
 _OF_THE_GUARD = "drillkit_guard"
 _OF_A_CHECKPOINTER = {"thread_id", "checkpoint_ns"}
 
@@ -46,7 +46,8 @@ Tables = Mapping[str, Table]
 
 
 def is_compared(name: str, columns: Collection[str], ignore: Sequence[str]) -> bool:
-    is_bookkeeping = name in (*_OF_LANGGRAPH, _OF_THE_GUARD) or _OF_A_CHECKPOINTER.issubset(columns)
+    own = (table for each in frameworks().values() for table in each.bookkeeping_tables)
+    is_bookkeeping = name in (*own, _OF_THE_GUARD) or _OF_A_CHECKPOINTER.issubset(columns)
     return not (is_bookkeeping or is_ignored(name, ignore))
 
 

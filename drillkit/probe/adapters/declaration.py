@@ -54,6 +54,8 @@ class Framework(NamedTuple):
     """How the names of modules begin that write nothing but checkpoints."""
     tables: tuple[str, ...] = ()
     """Its own, in a SQLite file that no service declares."""
+    bookkeeping_tables: tuple[str, ...] = ()
+    """Its own, that are left out even of a database that a service declares."""
     checkpoint_texts: tuple[str, ...] = ()
     """Any of these in the JSON of an undeclared file or row shows that to be a checkpoint."""
     advice: Advice | Callable[[Usage], Advice] = Advice()

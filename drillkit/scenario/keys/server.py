@@ -29,7 +29,7 @@ class Order(_Request):
     also_ok: Many[int] = ()
 
 
-class Approval(Order):
+class ServerApproval(Order):
     when: Fixed[JsonValue]
 
 
@@ -46,7 +46,7 @@ class Server(Section):
     ready: str | None = Field(default=None, pattern="^/")
     start: Annotated[Many[Order], Field(min_length=1)]
     recover: Many[Order] = ()
-    approvals: Many[Approval] = ()
+    approvals: Many[ServerApproval] = ()
     outcome: Annotated[Fetch | None, BeforeValidator(_by_path, Fetch | str | None)] = None
 
     @property

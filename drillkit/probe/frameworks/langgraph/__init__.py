@@ -24,6 +24,12 @@ FRAMEWORK = Framework(
     },
     packages=("langgraph", "langchain"),
     telemetry_off=dict.fromkeys(_TRACING, "false"),
+    bookkeeping_tables=(
+        "checkpoint_migrations",
+        "store_migrations",
+        "vector_migrations",
+        "store_vectors",
+    ),
     checkpointers=("langgraph.checkpoint.",),
     advice=advise,
     reports_checkpoints=True,
