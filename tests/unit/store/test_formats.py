@@ -13,7 +13,7 @@ import sqlite3
 import pytest
 from click.testing import CliRunner
 from drilling import drillkit, write_project
-from places import DATA
+from places import DATA, ROOT
 
 from drillkit.cli import main
 from drillkit.common.errors import SetupError
@@ -100,7 +100,7 @@ def command(line):
 
 
 def test_every_record_with_a_version_is_tested_here():
-    modules = FORMATS.parents[1].glob("drillkit/**/*.py")
+    modules = ROOT.glob("drillkit/**/*.py")
     declared = sum(
         len(re.findall(r"(?m)^    format: Literal\[\d", x.read_text("utf-8"))) for x in modules
     )
