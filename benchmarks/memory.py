@@ -4,10 +4,11 @@ import itertools
 import resource
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-from drillkit.cli.drilling import drill_and_report
+from drillkit import api
 from drillkit.cli.exits import errors_as_exit_status
 from drillkit.plan import trials as plan
 from drillkit.scenario.load import load_project
@@ -27,10 +28,12 @@ def peak_megabytes(trials):
     # A target with this many points would take hours, so the same ones are tried over and over.
     def in_turn(candidates, *_):
         prompt = [each for each in candidates if not each.point.late]
-        return list(itertools.islice(itertools.cycle(prompt), trials))
+        turns = enumerate(itertools.islice(itertools.cycle(prompt), trials), 1)
+        return {replace(each, weight=turn): (0, 0) for turn, each in turns}
 
-    with tempfile.TemporaryDirectory() as out, mock.patch.object(plan, "choose", in_turn):
-        results = drill_and_report(project, Path(out), runtime="docker", jobs=2)
+    choosing = mock.patch.object(plan, "choose_with_urgency", in_turn)
+    with tempfile.TemporaryDirectory() as out, choosing:
+        results = api.run(project, out=out, runtime="docker", jobs=2)
     assert results.count("pass") == trials
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 

@@ -62,12 +62,14 @@ def project(tmp_path):
 
 
 @pytest.fixture
-def drill(tmp_path, project):
+def drill(tmp_path, project, request):
     """Drills `project`; by default in the process runtime, with one job and one seed."""
+    forked = not request.path.is_relative_to(ROOT / "tests" / "system")
 
     def drill(*options, command="run", env=None, of=project):
         defaults = ["--runtime", "process", "--seed", 1, *["--jobs", 1] * (command == "run")]
-        done = drillkit(command, of, *defaults, *options, out=tmp_path / "out", env=env)
+        words = (command, of, *defaults, *options)
+        done = drillkit(*words, out=tmp_path / "out", env=env, forked=forked)
         print(done.output)
         return done
 

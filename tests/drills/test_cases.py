@@ -25,7 +25,7 @@ def test_a_drill_gives_the_known_answer(name, project, tmp_path):
     case = KNOWN[name]
     folder = case.folder if name in FOR_EACH_VERDICT else with_one_hash_seed(case.folder, project)
     options = ["--runtime", "process", "--seed", 1, "--depth", case.kills_needed, "--jobs", 1]
-    drill = drillkit("run", folder, *options, out=tmp_path / "out")
+    drill = drillkit("run", folder, *options, out=tmp_path / "out", forked=True)
     print(drill.output)
 
     assert drill.status == {"pass": 0, "fail": 1, "inconclusive": 3}[case.verdict]

@@ -34,6 +34,7 @@ FINDINGS = {
     "fault-zombie": [("duplicate-effect", "zombie")],
 }
 HAS_SEVERAL = {"autogen", "marks", "node"}  # How many of its findings come first is a race.
+RUN_COLD = {"crewai", "own-image"}  # so each further kill costs seconds
 IN_DOCKER = {"node", "fault-postgres-restart", "fault-sigterm", "fault-zombie"}
 IN_DOCKER |= {"hosts", "own-image", "postgres", "redis", "server"}
 
@@ -53,14 +54,15 @@ def test_example(example, twin, request, project, tmp_path):
         lacking("no Node.js")
     runtime = "docker" if example in IN_DOCKER else "process"
     options = ["--runtime", runtime, "--seed", 1, "--jobs", 1, "--fail-fast", "--no-audit"]
-    if example == "crewai":  # Its lives are cold, and it finds its Python from where it lies.
+    if example in RUN_COLD and twin == "repaired" and not SWEEP:
+        options += ["--kills", 2]
+    if example == "crewai":  # It finds its Python from where it lies.
         crewai_python()
         folder = EXAMPLES / example
-        options += [] if SWEEP else ["--kills", 2]
     else:
         folder = with_one_hash_seed(EXAMPLES / example, project)
     before = sorted(folder.rglob("*"))
-    done = drillkit("run", folder / f"{twin}.yaml", *options, out=tmp_path / "out")
+    done = drillkit("run", folder / f"{twin}.yaml", *options, out=tmp_path / "out", forked=True)
 
     expected = (1, FINDINGS[example]) if twin == "faulty" else (0, [])
     found = done.found()

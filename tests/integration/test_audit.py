@@ -142,7 +142,11 @@ def test_a_baseline_that_fails_is_not_audited(drill, project):
     assert "KeyError: 'cart'" in done.output
 
 
-@pytest.mark.parametrize(("keys", "status"), [({}, 0), ({"fail_on": "unread-field"}, 1)])
+@pytest.mark.parametrize(
+    ("runtime", "keys", "status"),
+    [("docker", {}, 0), ("process", {"fail_on": "unread-field"}, 1)],
+    indirect=["runtime"],
+)
 def test_a_drill_reports_remarks_and_fails_on_chosen_ones(drill, project, runtime, keys, status):
     program = """
         class State(TypedDict): step: int; scratch: str

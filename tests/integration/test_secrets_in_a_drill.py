@@ -58,7 +58,7 @@ def test_a_drill_stores_and_prints_no_secret_and_its_replay_works(project, drill
 
     replay = shlex.split(done.results["findings"][0]["replay"])
     assert "applied:sync%20redacted-1-:api:POST:/hooks/_" in done.results["point_names"]
-    again = drillkit(*replay[1:], out=tmp_path / "out" / "again", env=env)
+    again = drillkit(*replay[1:], out=tmp_path / "out" / "again", env=env, forked=True)
     assert (again.status, again.found()[0][0]) == (1, "duplicate-effect")
 
     files = [each for each in done.out.rglob("*") if each.is_file()]

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 import tenacity
+from forked import run_forked
 from places import DATA, ROOT
 from ruamel.yaml import YAML
 
@@ -25,6 +26,7 @@ ENV = os.environ | {
 SWEEP = "SWEEP" in os.environ
 # Most of a small drill is importing the framework, which a parent does for each hash seed.
 ONE_HASH_SEED = {"PYTHONHASHSEED": "0"}
+_LIMIT_SECONDS = 1800
 
 eventually = tenacity.retry(
     stop=tenacity.stop_after_delay(120), wait=tenacity.wait_fixed(0.02), reraise=True
@@ -70,16 +72,20 @@ def lacking(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
-def drillkit(command, *args, out=None, cwd=None, env=None):
-    options = ["--out", out] if out else []
+def drillkit(command, *args, out=None, cwd=None, env=None, forked=False):
+    """`forked` is quicker, but would hide a fault in how drillkit starts."""
+    words = [command, *["--out", str(out)] * bool(out), *map(str, args)]
+    env = ENV | (env or {})
+    if forked:
+        return Drill(*run_forked(words, cwd, env, _LIMIT_SECONDS), out)
     done = subprocess.run(
-        [sys.executable, "-m", "drillkit", command, *options, *map(str, args)],
+        [sys.executable, "-m", "drillkit", *words],
         cwd=cwd,
-        env=ENV | (env or {}),
+        env=env,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        timeout=1800,
+        timeout=_LIMIT_SECONDS,
     )
     return Drill(done.returncode, done.stdout, out)
 

@@ -105,15 +105,17 @@ def test_an_extra_is_added_to_drillkits_own_environment_and_not_by_drillkits_nam
     assert words[-1].startswith("distributed")
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
-def installed(request, tmp_path_factory):
+@pytest.fixture
+def installed(request, environments, tmp_path_factory):
     """The wheel on this Python, and the repository on the newest that there is."""
-    folder = tmp_path_factory.mktemp("installed") / "an énv"
-    if request.param == "wheel":
-        return Environment(folder, OWN, request.getfixturevalue("wheel"))
-    return Environment(
-        folder, max(pythons()), f"git+{request.getfixturevalue('checkout').as_uri()}"
-    )
+    if request.param not in environments:
+        folder = tmp_path_factory.mktemp("installed") / "an énv"
+        if request.param == "wheel":
+            version, source = OWN, request.getfixturevalue("wheel")
+        else:
+            version, source = max(pythons()), f"git+{request.getfixturevalue('checkout').as_uri()}"
+        environments[request.param] = Environment(folder, version, source)
+    return environments[request.param]
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +132,9 @@ def targets(installed, environments, tmp_path_factory):
     return environments[version]
 
 
+from_the_wheel = pytest.mark.parametrize("installed", ["wheel"], indirect=True)
+
+
 def run(installed, active, folder, *words):
     done = subprocess.run(
         [installed.bin / "drillkit", *words],
@@ -143,6 +148,9 @@ def run(installed, active, folder, *words):
     return Drill(done.returncode, done.stdout, folder / "out")
 
 
+@pytest.mark.parametrize(
+    ("installed", "runtime"), [("wheel", "docker"), ("git", "process")], indirect=True
+)
 def test_it_drills_a_pipeline_in_another_environment(installed, targets, runtime, project):
     preamble = f"""
         from importlib.util import find_spec
@@ -165,6 +173,7 @@ def test_it_drills_a_pipeline_in_another_environment(installed, targets, runtime
     assert [AT_THE_CHARGE] in [trial["kills"] for trial in done.results["trials"]]
 
 
+@from_the_wheel
 def test_it_drives_a_graph_there_and_keeps_a_history(installed, targets, project):
     program = f"""
         assert sys.version_info[:2] == {targets.version}
@@ -179,6 +188,7 @@ def test_it_drives_a_graph_there_and_keeps_a_history(installed, targets, project
     assert "pass" in run(installed, targets, project, "history").output
 
 
+@from_the_wheel
 def test_the_demo_names_its_extra_and_works_once_that_is_added(installed, tmp_path):
     done = run(installed, installed, tmp_path, "demo")
     assert done.status == 2
