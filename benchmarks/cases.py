@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 
-from drilling import EXAMPLES, drillkit  # noqa: E402
+from drilling import drillkit, example_files  # noqa: E402
 from known_answers import KNOWN, Case  # noqa: E402
 from recordings import record  # noqa: E402
 
@@ -18,7 +18,7 @@ from drillkit.store.folder import ResultFolder  # noqa: E402
 OUT = ROOT / "reports" / "cases"
 OF_EXAMPLES = {
     f"example-{file.parent.name}": Case(file, "pass", [], [], 1)
-    for file in sorted(EXAMPLES.glob("*/repaired.yaml"))
+    for file in example_files("repaired.yaml")
     if file.parent.name != "crewai"  # It needs an environment of its own.
 }
 NEED_DOCKER = {"example-own-image"}

@@ -1,6 +1,6 @@
 """Each folder under scenarios/ fails for its stated reason, and its repaired twin passes.
 
-The demo drills refunds, and test_guard_pairs.py the swaps.
+The demo drills refunds, test_guard_pairs.py the swaps, and test_plugins.py the plugin.
 """
 
 import shutil
@@ -42,7 +42,11 @@ IN_DOCKER |= {"hosts", "own-image", "postgres", "redis", "server"}
 @pytest.mark.quick
 def test_no_example_is_left_out():
     folders = {each.name for each in EXAMPLES.iterdir() if each.is_dir()}
-    assert {name for name in folders if not name.startswith("swap-")} == {*FINDINGS, "refunds"}
+    assert {name for name in folders if not name.startswith("swap-")} == {
+        *FINDINGS,
+        "refunds",
+        "plugin",
+    }
 
 
 @pytest.mark.parametrize("twin", ["faulty", "repaired"])

@@ -89,3 +89,20 @@ def test_twins_that_never_met_are_not_a_test(drill, project):
     done = drill()
     assert [doubt["code"] for doubt in done.results["doubts"]] == ["fault-untested"]
     assert "No two lives had the job at once" in " ".join(done.results["notes"])
+
+
+def test_the_doubt_that_stopped_the_drill_comes_first(project, drill):
+    program = """
+        import sys, urllib.request
+        try:
+            urllib.request.urlopen("http://telemetry.test/")
+        except OSError:
+            sys.exit(7)
+    """
+    scenario = "target: {command: python pipeline.py}"
+    write_project(project, pipeline_py=program, scenario_yaml=scenario)
+    done = drill()
+    assert [x["code"] for x in done.results["doubts"]] == ["baseline-failed", "refused"]
+    assert done.results["reason"].startswith(
+        "Stopped by baseline-failed: With no kill, the target exited with status 7. "
+    )

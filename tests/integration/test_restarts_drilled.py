@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from drilling import ONE_HASH_SEED, drillkit, write_project
+from drilling import ONE_HASH_SEED, write_project
 
 PROGRAM = """
 import json, uuid
@@ -32,17 +32,17 @@ USUAL = {"thread": "'job'", "saver": "saver", "start": "{'done': False}", "durab
         ({"durability": "exit", "thread": "str(uuid.uuid4())"}, "returned:c", None, 3),
     ],
 )
-def test_a_harmless_restart_is_named_in_the_verdict(tmp_path, program, point, cause, nodes):
-    project = write_project(
-        tmp_path / "p",
+def test_a_harmless_restart_is_named_in_the_verdict(project, trial, program, point, cause, nodes):
+    write_project(
+        project,
         pipeline_py=PROGRAM.format(**USUAL | program),
         scenario_yaml=json.dumps(
             {"target": {"command": "python pipeline.py", "env": ONE_HASH_SEED}}
         ),
     )
-    done = drillkit("replay", project, "--runtime=process", "--kill", point, out=tmp_path / "out")
-    (trial,) = done.results["trials"]
-    assert (done.status, trial["restarted"], trial["restart_cause"]) == (0, bool(cause), cause)
-    assert (trial["repeated_nodes"], trial["restarted_by_guard"]) == (nodes, False)
+    done = trial(point)
+    (only,) = done.results["trials"]
+    assert (done.status, only["restarted"], only["restart_cause"]) == (0, bool(cause), cause)
+    assert (only["repeated_nodes"], only["restarted_by_guard"]) == (nodes, False)
     restarted = f"did no damage. 1 trial restarted instead of resuming, and repeated {nodes} nodes."
-    assert f"1 trial {restarted if cause else 'ended as if'}" in done.output
+    assert f"1 trial {restarted if cause else 'ended as if'}" in done.results["reason"]

@@ -62,6 +62,11 @@ class Drill:
         return [each for each in attempts if each["disposition"] == "applied"]
 
 
+def example_files(pattern):
+    """But for those of the plugin, which load only with its package: see test_plugins.py."""
+    return sorted(x for x in EXAMPLES.glob(f"*/{pattern}") if x.parent.name != "plugin")
+
+
 def crewai_python():
     if not (python := Path(sys.prefix, "crewai", "bin", "python")).exists():
         lacking("no environment with CrewAI; `make test-crewai` makes it")

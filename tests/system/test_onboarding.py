@@ -6,7 +6,15 @@ import venv
 
 import jsonschema
 import pytest
-from drilling import CASES, EXAMPLES, drillkit, graph_project, one_node, write_project
+from drilling import (
+    CASES,
+    EXAMPLES,
+    drillkit,
+    example_files,
+    graph_project,
+    one_node,
+    write_project,
+)
 from places import ROOT
 from ruamel.yaml import YAML
 
@@ -216,7 +224,7 @@ def test_the_published_schema_is_current_and_accepts_every_example():
     published = (ROOT / "docs" / "scenario.schema.json").read_text()
     assert published == drillkit("schema").output, "run: drillkit schema >docs/scenario.schema.json"
     validator = jsonschema.Draft202012Validator(json.loads(published))
-    for file in (*EXAMPLES.rglob("*.yaml"), *CASES.rglob("scenario.yaml")):
+    for file in (*example_files("*.yaml"), *CASES.rglob("scenario.yaml")):
         validator.validate(YAML(typ="safe").load(file))
     assert not validator.is_valid({"target": {"comand": "python pipeline.py"}})
 

@@ -1,8 +1,7 @@
-"""Advice fits the target and the effect, and the doubt that stopped a drill comes first."""
+"""Advice fits the target and the effect."""
 
 import pytest
 import yaml
-from drilling import drillkit, write_project
 from histories import expect, history, new_id, post
 
 from drillkit.judge.baseline.expectation import Expectation
@@ -139,20 +138,3 @@ def test_a_long_text_is_shown_from_where_it_differs_and_metadata_with_it():
     (row,) = finding(lambda: note("paid"), [note("owed")]).evidence.effects
     assert [x in row.differences[0] for x in ("paid", "owed")] == [True, True]
     assert "host: eu.api.test\nx-tenant: acme" in row.trial.body
-
-
-def test_the_doubt_that_stopped_the_drill_comes_first(tmp_path):
-    program = """
-        import sys, urllib.request
-        try:
-            urllib.request.urlopen("http://telemetry.test/")
-        except OSError:
-            sys.exit(7)
-    """
-    scenario = "target: {command: python pipeline.py}"
-    project = write_project(tmp_path / "p", pipeline_py=program, scenario_yaml=scenario)
-    done = drillkit("run", project, "--runtime=process", out=tmp_path / "out")
-    assert [x["code"] for x in done.results["doubts"]] == ["baseline-failed", "refused"]
-    assert done.results["reason"].startswith(
-        "Stopped by baseline-failed: With no kill, the target exited with status 7. "
-    )

@@ -9,7 +9,7 @@ import shlex
 from datetime import datetime
 
 import pytest
-from drilling import CASES, EXAMPLES
+from drilling import CASES, EXAMPLES, example_files
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
@@ -141,7 +141,7 @@ def test_any_text_is_a_schedule_or_is_refused(text):
         assert cron.next_after(start) > start
 
 
-SCENARIOS = sorted([*EXAMPLES.glob("*/faulty.yaml"), *CASES.glob("*/scenario.yaml")])
+SCENARIOS = sorted([*example_files("faulty.yaml"), *CASES.glob("*/scenario.yaml")])
 PIECES = [
     *(piece.encode() for piece in "\t\n\r\0\x85\xa0\u2028\ufeff:-?,[]{}#&*!|>'\"%@`\\$~=é"),
     *(b"\xff", b": ", b"- ", b"\n  ", b"&a ", b"*a", b"<<: ", b"${", b"---\n", b"...\n"),

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from drilling import write_project
+from odd_words import WORDS
 from ruamel.yaml import YAML
 
 from drillkit.common.errors import SetupError
@@ -71,13 +71,6 @@ def test_a_duration(load, typed, seconds):
     assert load(CLEAN.replace("2m", typed)).target.timeout == seconds
 
 
-WORDS = [
-    *("007", "1.10", "0x1F", "0o17", "1e3", "1_000", "+15550100", "-0", ".inf", "12:30"),
-    *("yes", "No", "on", "true", "TRUE", "null", "~", "=", "2026-01-01", "2026-01-01T10:00:00Z"),
-    *("$5", "$HOME", "pa$$word", "a#b", "crème brûlée"),
-]
-
-
 @pytest.mark.parametrize("word", WORDS)
 def test_a_variable_an_argument_or_a_header_stays_as_typed(load, word):
     scenario = load(f"""
@@ -100,39 +93,6 @@ def test_a_variable_an_argument_or_a_header_stays_as_typed(load, word):
     headers = target.server.start[0].headers
     for mapping in (target.env, target.build_args, headers, scenario.swap.env, cache.env):
         assert mapping == {"A": word}
-
-
-def test_what_is_typed_reaches_the_target_in_a_folder_with_spaces_and_accents(
-    drill, project, runtime
-):
-    program = """
-        import json, os, pathlib, sys
-        from drillkit.marks import step
-        with step("écrire le reçu"):
-            pathlib.Path(os.environ["OUT"], "reçu 1.txt").write_text("paid")
-        given = [os.environ[f"V{number}"] for number in range(int(os.environ["COUNT"]))]
-        print(json.dumps([sys.argv[1:], given]))
-    """
-    scenario = f"""\ufeff\
-x-env: &env
-{"".join(f"  V{number}: {word}{chr(10)}" for number, word in enumerate([*WORDS, "", "$${HOME}"]))}
-target:
-  command: python "mon reçu.py" 007 'deux mots' $HOME
-  timeout: 2 min
-  env: {{<<: *env, COUNT: {len(WORDS) + 2}, OUT: "${{out.path}}"}}
-services:
-  out: {{kind: files, path: mes reçus}}
-"""
-    write_project(project, **{"mon reçu_py": program})
-    (project / "mes reçus").mkdir()
-    (project / "scenario.yaml").write_text(scenario, "utf-8", newline="\r\n")
-    done = drill("--runtime", runtime, "--kills", 1)
-
-    assert done.status == 0
-    (trial,) = done.results["trials"]
-    resume = done.history(trial["name"])["lives"][-1]
-    assert resume["result"] == [["007", "deux mots", "$HOME"], [*WORDS, "", "${HOME}"]]
-    assert [each["path"] for each in done.baseline_effects()] == ["/reçu 1.txt"]
 
 
 def test_an_emoji_that_json_has_escaped(load):
