@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 
 
 def pytest_itemcollected(item):
-    if item.path.is_relative_to(ROOT / "tests" / "unit") and not item.get_closest_marker("slow"):
+    if item.path.is_relative_to(ROOT / "tests" / "unit"):
         item.add_marker("quick")
 
 

@@ -1,4 +1,4 @@
-"""How much drillkit takes of a target. docs/safety.md has the table."""
+"""How much drillkit takes of a target. docs/reference/limits.md has the table."""
 
 # A workspace as it starts, whether it comes from a folder or from an image
 MAX_FILES = 20_000

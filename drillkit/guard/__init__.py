@@ -1,4 +1,4 @@
-"""What a pipeline may import in production, to survive kills and swaps. See docs/guard.md.
+"""What a pipeline may import in production, to survive kills and swaps (docs/reference/guard.md).
 
 It needs only the standard library, and its module `langgraph` binds it to LangGraph. It is both
 `drillkit.guard` and, installed alone, `drillkit_guard`, so its imports are relative.

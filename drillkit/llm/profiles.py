@@ -1,4 +1,4 @@
-"""What real providers refuse in a resumed thread. docs/gateway.md has the table."""
+"""What real providers refuse in a resumed thread. docs/reference/gateway.md has the table."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The keys of a gate's policy file. docs/gate.md describes each."""
+"""The keys of a gate's policy file. docs/how-to/gate.md describes each."""
 
 import os
 import re

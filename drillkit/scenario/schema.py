@@ -1,4 +1,4 @@
-"""The keys of a scenario. docs/scenarios.md describes each."""
+"""The keys of a scenario. docs/reference/scenarios.md describes each."""
 
 from pathlib import Path
 from typing import Annotated, Literal

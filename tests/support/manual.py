@@ -8,7 +8,8 @@ from collections import Counter
 from markdown_it import MarkdownIt
 from places import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "scenarios/README.md", *sorted(ROOT.glob("docs/*.md"))]
+_PLACES = ("*.md", "docs/**/*.md", "scenarios/README.md", "packages/*/README.md")
+PAGES = [page for place in _PLACES for page in sorted(ROOT.glob(place))]
 
 
 @functools.cache

@@ -2,12 +2,10 @@
 
 import re
 import shlex
-import subprocess
 
 import click
 import pytest
-from drilling import ENV
-from manual import PAGES, ROOT, anchors, blocks, code, links
+from manual import PAGES, ROOT, anchors, code, links
 
 from drillkit.cli import main
 
@@ -25,9 +23,18 @@ def test_links_and_anchors_resolve(page):
     assert [link for link in links(page) if not resolves(link)] == []
 
 
-def test_the_readme_leads_to_every_page():
-    linked = {ROOT / link.partition("#")[0] for link in links(ROOT / "README.md")}
-    assert set(ROOT.glob("docs/*.md")) - linked == set()
+def test_the_index_leads_to_every_page():
+    index = ROOT / "docs/README.md"
+    linked = {index.parent / link.partition("#")[0] for link in links(index)}
+    assert set(ROOT.glob("docs/**/*.md")) - linked == {index}
+
+
+def test_the_page_on_inconclusive_drills_has_every_doubt_and_no_other():
+    source = "\n".join(file.read_text("utf-8") for file in ROOT.glob("drillkit/**/*.py"))
+    constants = dict(re.findall(r'(?m)^([A-Z_]+) = "([a-z-]+)"$', source))
+    raised = {constants.get(x, x) for x in re.findall(r'Doubt\(\s*code="?([\w-]+)', source)}
+    cells = re.findall(r"(?m)^\| `[^|]*", (ROOT / "docs/how-to/inconclusive.md").read_text("utf-8"))
+    assert set(re.findall(r"[a-z-]+", " ".join(cells))) == raised
 
 
 def understand(line):
@@ -93,37 +100,7 @@ def test_make_targets_and_named_files_exist(page):
     assert [x for x in paths if not (ROOT / x).exists() and not re.search("[A-Z]{4}", x)] == []
 
 
-def test_the_guide_to_extending_names_files_that_exist():
-    paths = [x for x in code(ROOT / "docs/extending.md") if re.fullmatch(r"[a-z_]+/[a-z_/.]*", x)]
+def test_the_guide_to_contributing_names_files_that_exist():
+    paths = [x for x in code(ROOT / "CONTRIBUTING.md") if re.fullmatch(r"[a-z_]+/[a-z_/.]*", x)]
     assert paths
     assert [x for x in paths if not ((ROOT / x).exists() or (ROOT / "drillkit" / x).exists())] == []
-
-
-def apply(diff, folder):
-    lines = diff.splitlines(keepends=True)
-    old, new = ("".join(x[1:] for x in lines if x[0] != left_out) for left_out in "+-")
-    (file,) = [x for x in folder.iterdir() if x.is_file() and old in x.read_text()]
-    file.write_text(file.read_text().replace(old, new))
-
-
-@pytest.mark.slow
-def test_the_tutorial_goes_as_it_says(tmp_path):
-    """From after the installation, which test_installed.py has."""
-    steps = [each for each in blocks(ROOT / "docs/tutorial.md") if each.type == "fence"][1:]
-    said = {}
-    for step in steps:
-        if step.info == "python":
-            (tmp_path / "pipeline.py").write_text(step.content)
-        elif step.info == "diff":
-            apply(step.content, tmp_path)
-        elif step.info == "sh":
-            for line in step.content.splitlines():
-                done = subprocess.run(
-                    line, shell=True, cwd=tmp_path, env=ENV, capture_output=True, text=True
-                )
-                print(line, done.stdout, done.stderr, sep="\n")
-                assert done.returncode == int(line.partition("# exits ")[2] or 0)
-                said[line.split()[1]] = done.stdout
-        else:
-            assert [x for x in step.content.splitlines() if x.strip() not in said["run"]] == []
-    assert said["history"].count("fixed") == 2

@@ -55,8 +55,8 @@ ROWS = {
 
 @pytest.mark.parametrize("name", [x[4:] for x in vars(limits) if x.startswith("MAX_")])
 def test_the_docs_state_each_limit_in_its_row(name):
-    page = (ROOT / "docs" / "safety.md").read_text()
-    (cell,) = re.findall(rf"(?m)^\| {ROWS[name]}[^|]*\|([^|]*)", page.partition("## Limits")[2])
+    page = (ROOT / "docs" / "reference" / "limits.md").read_text()
+    (cell,) = re.findall(rf"(?m)^\| {ROWS[name]}[^|]*\|([^|]*)", page)
     value = getattr(limits, f"MAX_{name}")
     stated = limits.megabytes(value) if name.endswith("BYTES") else f"{value:,}"
     assert stated in re.findall(r"\d(?:[\d,]*\d)?(?: MB)?", cell)

@@ -1,4 +1,4 @@
-"""The keys under `audit:`. docs/audit.md describes each."""
+"""The keys under `audit:`. docs/reference/audit.md describes each."""
 
 import re
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""The keys under `models:` and `embeddings:`. docs/models.md describes each."""
+"""The keys under `models:` and `embeddings:`. docs/reference/models.md describes each."""
 
 from typing import Annotated, Literal, Self
 

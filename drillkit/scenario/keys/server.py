@@ -1,4 +1,4 @@
-"""The keys under `target.server`. docs/targets.md describes each."""
+"""The keys under `target.server`. docs/reference/targets.md describes each."""
 
 from typing import Annotated, Self
 

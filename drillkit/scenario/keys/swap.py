@@ -1,4 +1,4 @@
-"""The keys under `swap:`. docs/swaps.md describes each."""
+"""The keys under `swap:`. docs/reference/swaps.md describes each."""
 
 from typing import Self
 

@@ -1,4 +1,4 @@
-"""The keys under `target:`. docs/scenarios.md and docs/targets.md describe each."""
+"""The keys under `target:`. scenarios.md and targets.md in docs/reference describe each."""
 
 import shlex
 from pathlib import PurePosixPath

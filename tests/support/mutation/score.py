@@ -28,7 +28,7 @@ _MAY_HIDE = {
     "a credential": {"another id", "id cut short", "another time"},
     "logs and progress": None,
 }
-# What survives under no mask, for a reason that docs/trust.md gives.
+# What survives under no mask, for a reason that docs/explanation/trust.md gives.
 _LISTED = {
     **dict.fromkeys(
         [("interim before the kill", x) for x in ("another id", "id cut short", "number", "far")],
