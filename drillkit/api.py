@@ -15,7 +15,7 @@ import functools
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import Unpack, cast
 
 from drillkit.choices import (
     AuditChoices,
@@ -49,6 +49,7 @@ from drillkit.report.files import write_reports
 from drillkit.scenario.load import load_project, project_for_mapping
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import JUNIT, SARIF, SUMMARY, ResultFolder
+from drillkit.workers.ctrl_c import giving_ctrl_c_back
 
 __all__ = [
     "Audit", "Doubt", "DrillStarted", "Event", "Finding", "Gate", "GateInterrupted", "Interrupted",
@@ -61,6 +62,7 @@ Scenario = PathLike | Mapping[str, object] | Project
 
 
 @as_setup_errors()
+@giving_ctrl_c_back()
 def run(
     scenario: Scenario,
     *,
@@ -83,6 +85,7 @@ def run(
 
 
 @as_setup_errors()
+@giving_ctrl_c_back()
 def replay(
     scenario: Scenario,
     *,
@@ -93,7 +96,8 @@ def replay(
 ) -> Results:
     """Run one trial again, as `drillkit replay`. A second point in `kill` kills the resume."""
     try:
-        only = tuple(map(Point.parse, [kill] if isinstance(kill, str) else kill))
+        names = kill if isinstance(kill, Iterable) and not isinstance(kill, str) else [kill]
+        only = tuple(Point.parse(str(name)) for name in names)
     except ValueError as error:
         raise SetupError(str(error)) from None
     if bool(only) == bool(options.get("swap_at")):
@@ -104,6 +108,7 @@ def replay(
 
 
 @as_setup_errors()
+@giving_ctrl_c_back()
 def audit(
     scenario: Scenario,
     *,
@@ -120,6 +125,7 @@ def audit(
 
 
 @as_setup_errors()
+@giving_ctrl_c_back()
 def gate(
     paths: PathLike | Iterable[PathLike],
     *,
@@ -136,7 +142,7 @@ def gate(
     A scenario that cannot be drilled raises nothing, and is an entry with the status "error".
     Ctrl-C raises `GateInterrupted`, which has what was found so far as `gate`.
     """
-    copies = {x: Path(y) for x, y in ((JUNIT, junit), (SUMMARY, summary), (SARIF, sarif)) if y}
+    copies = {x: _path(y) for x, y in ((JUNIT, junit), (SUMMARY, summary), (SARIF, sarif)) if y}
     for file in copies.values():  # An earlier pass must not stay there if this gate cannot run.
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_text("")
@@ -147,15 +153,16 @@ def gate(
         for name, file in copies.items():
             file.write_bytes((chosen.out / name).read_bytes())
 
-    places = [Path(paths)] if isinstance(paths, str | os.PathLike) else [Path(x) for x in paths]
-    terms = Terms(places, Path(policy) if policy else None, Path(since) if since else None)
+    is_several = isinstance(paths, Iterable) and not isinstance(paths, str | Mapping)
+    places = [_path(each) for each in (cast(Iterable[object], paths) if is_several else [paths])]
+    terms = Terms(places, _path(policy) if policy else None, _path(since) if since else None)
     return run_gate(terms, chosen, progress or _unheard, report)
 
 
 @as_setup_errors()
 def load(path: PathLike) -> Results | Gate | Audit:
     """What a drill, a gate or an audit stored in a folder, also with an earlier release."""
-    place = Path(path)
+    place = _path(path)
     if not (concluded := ResultFolder.load_from(place)):
         raise SetupError(f"there are no results in {place}")
     return concluded.stored_in(place.parent if place.is_file() else place)
@@ -163,10 +170,16 @@ def load(path: PathLike) -> Results | Gate | Audit:
 
 def _project(scenario: Scenario, folder: PathLike | None) -> Project:
     if isinstance(scenario, Mapping):
-        return project_for_mapping(scenario, Path(folder or "."))
+        return project_for_mapping(scenario, _path(folder or "."))
     if folder:
         raise SetupError("folder goes with a mapping; a scenario file runs in its own folder")
-    return scenario if isinstance(scenario, Project) else load_project(Path(scenario))
+    return scenario if isinstance(scenario, Project) else load_project(_path(scenario))
+
+
+def _path(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike):
+        raise SetupError(f"expected a path, and got a {type(given).__name__}")
+    return Path(given)
 
 
 def _drill(project: Project, options: Options, progress: Listener | None) -> Results:

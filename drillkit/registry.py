@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pkgutil
+import re
 from collections.abc import Iterator, Mapping
 from importlib import metadata
 from typing import Generic, TypeVar
@@ -47,9 +48,11 @@ class Registry(Mapping[str, T], Generic[T]):
         own = pkgutil.iter_modules(importlib.import_module(self._package).__path__)
         found = {each.name.replace("_", "-"): f"{self._package}.{each.name}" for each in own}
         for entry in sorted(_entry_points().select(group=self._group), key=lambda x: x.name):
-            if found.setdefault(entry.name, entry.module) != entry.module:
+            if not re.fullmatch("[a-z0-9-]+", name := entry.name.replace("_", "-")):
+                raise SetupError(f"{entry.module} needs a name of a-z, 0-9 and - in {self._group}")
+            if found.setdefault(name, entry.module) != entry.module:
                 raise SetupError(
-                    f"{found[entry.name]} and {entry.module} both add {entry.name} to "
+                    f"{found[name]} and {entry.module} both add {name} to "
                     f"{self._group}; uninstall or rename one of them"
                 )
         return found

@@ -51,7 +51,6 @@ def _close_with(concluded: "Results | Gate | Audit") -> None:
     from drillkit.report.terminal import Terminal
     from drillkit.store.folder import REPORT
 
-    assert concluded.folder
     terminal, page = Terminal(), concluded.folder / REPORT
     if isinstance(concluded, Gate):
         terminal.close_with_gate(concluded, page)

@@ -74,7 +74,11 @@ drill_options = options(
         help="Start no trial after this long, such as 5m. The most telling points go first.",
     ),
     click.option(
-        "--no-audit", "audit", flag_value=False, default=True, help="Leave out the audit."
+        "--no-audit",
+        "audit",
+        is_flag=True,
+        callback=lambda _context, _option, is_given: not is_given,
+        help="Leave out the audit.",
     ),
     repeat_option,
     offline_option,

@@ -3,7 +3,6 @@
 from drillkit.faults import (
     TOOL,
     Advice,
-    Aim,
     Fault,
     Manner,
     Point,
@@ -15,10 +14,9 @@ from drillkit.faults import (
 
 
 async def strike(run: TrialRun, point: Point, settings: Section) -> None:
-    async with run.life(Aim(point, lives_on=True)) as life:
-        if not await life.wait():
+    async with run.held_at(point) as life:
+        if not life:
             return
-        life.was_struck = True
         life.hold.release(loses_reply=True)
         await life.wait()
     await run.restart_if_failed()

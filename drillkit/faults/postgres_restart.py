@@ -6,7 +6,6 @@ from drillkit.faults import (
     COMMIT,
     IN_A_TASK,
     Advice,
-    Aim,
     Fault,
     Manner,
     Point,
@@ -30,10 +29,9 @@ def needs(scenario: Scenario) -> str | None:
 
 async def strike(run: TrialRun, point: Point, settings: Section) -> None:
     servers = [run.backends[name] for name in _servers(run.scenario)]
-    async with run.life(Aim(point, lives_on=True)) as life:
-        if not await life.wait():
+    async with run.held_at(point) as life:
+        if not life:
             return
-        life.was_struck = True
         await asyncio.gather(*(server.kill() for server in servers))
         life.hold.release(loses_reply=f":{COMMIT}:" in point.request)
         await asyncio.gather(*(server.restart() for server in servers))

@@ -2,7 +2,6 @@
 
 from drillkit.faults import (
     Advice,
-    Aim,
     Duration,
     Fault,
     Manner,
@@ -21,10 +20,9 @@ class Sigterm(Section):
 
 
 async def strike(run: TrialRun, point: Point, settings: Sigterm) -> None:
-    async with run.life(Aim(point, lives_on=True)) as life:
-        if not await life.wait():
+    async with run.held_at(point) as life:
+        if not life:
             return
-        life.was_struck = True
         await life.process.terminate()
         # Its handler is to run at the point, and not after it.
         await life.wait_for_exit(held := min(settings.grace, _HANDLER_SECONDS))

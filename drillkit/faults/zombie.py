@@ -4,7 +4,6 @@ from drillkit.faults import (
     IN_A_TASK,
     ONE_LIFE_WINS,
     Advice,
-    Aim,
     Duration,
     Fault,
     Manner,
@@ -21,10 +20,9 @@ class Zombie(Section):
 
 
 async def strike(run: TrialRun, point: Point, settings: Zombie) -> None:
-    async with run.life(Aim(point, lives_on=True)) as first:
-        if not await first.wait():
+    async with run.held_at(point) as first:
+        if not first:
             return
-        first.was_struck = True
         await first.process.freeze()
         async with run.life() as second:
             await second.wait(settings.freeze)

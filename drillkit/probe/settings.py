@@ -19,7 +19,7 @@ class Aim(TypedDict):
     """It is let go again, and not killed there."""
 
 
-class Listener(TypedDict):
+class ServerAddress(TypedDict):
     """Where a server is to listen, in place of the port that it asks for."""
 
     asked: int
@@ -60,7 +60,7 @@ class Settings(TypedDict):
     effect_tools: list[str]
     graph: dict[str, Any] | None
     """What the driver of a `graph:` target is to run."""
-    server: Listener | None
+    server: ServerAddress | None
 
     allowed: list[tuple[str, int]]
     proxy: str

@@ -13,8 +13,14 @@ class Record(BaseModel):
 class Conclusion(Record):
     """What a drill, an audit or a gate comes to."""
 
-    folder: Path | None = Field(default=None, exclude=True)
-    """Where it is stored, beside its report.html. Folders move, so this itself is not stored."""
+    place: Path | None = Field(default=None, exclude=True, repr=False)
+    """Folders move, so this is not stored."""
+
+    @property
+    def folder(self) -> Path:
+        """Where it is stored, beside its report.html."""
+        assert self.place, "only what drillkit.api returns has a folder"
+        return self.place
 
     def stored_in(self, folder: Path) -> Self:
-        return self.model_copy(update={"folder": folder.resolve()})
+        return self.model_copy(update={"place": folder.resolve()})

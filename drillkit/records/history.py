@@ -271,9 +271,9 @@ class History(Record):
     format: Literal[1] = 1
     trial: Trial
     warm: bool = False
+    """Its lives were forked from a parent that had the libraries imported."""
     untested_because: str = ""
     """A fault may find, once it has struck, that the trial tests nothing."""
-    """Its lives were forked from a parent that had the libraries imported."""
     lives: tuple[Life, ...]
     attempts: tuple[Attempt, ...] = ()
     interim: tuple[Attempt, ...] = ()

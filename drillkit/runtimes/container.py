@@ -93,7 +93,7 @@ def _require_local(gateway: str | None) -> None:
 
 
 class _ContainerSandbox:
-    folder: PurePath = PurePosixPath("/drillkit/sandbox")
+    folder: PurePath = PurePosixPath("/drillkit/room")  # Users' cassettes may hold this path.
     probe_folder: PurePath = PurePosixPath("/drillkit/probe")
     scratch: tuple[str, ...] = ("/tmp", "/dev/shm")
 

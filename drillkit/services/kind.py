@@ -42,7 +42,7 @@ class StandIn(Generic[Keys]):
         raise NotImplementedError
 
     def port_for(self, claimed: int) -> int | None:
-        """Where a connection to one of its hosts goes. None for the proxy."""
+        """Where a connection to one of its hosts goes, if not to the port that it offers."""
         return None
 
     def trial(self, ledger: Ledger, workspace: Path) -> AbstractAsyncContextManager[None]:

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import Any
 
+from drillkit.common.errors import SetupError
 from drillkit.ownership.claim import Claim
 from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt
 from drillkit.scenario.hosts import claims
@@ -63,8 +64,10 @@ class StandIns:
 
     async def start(self, workspace: PurePath) -> None:
         for name, stand_in in self._stand_ins.items():
-            for offer, value in (await stand_in.start(workspace)).items():
-                self.offers[f"{name}.{offer}"] = value
+            given = await stand_in.start(workspace)
+            if missing := [x for x in getattr(stand_in.spec, "offers", ()) if x not in given]:
+                raise SetupError(f"the stand-in for {name} declares {missing[0]}, but offers none")
+            self.offers |= {f"{name}.{offer}": value for offer, value in given.items()}
         site, stand_ins, claimed = self.site, self._stand_ins, list(claims(self._scenario))
         at = {(site.host, x.port): x for x in stand_ins.values() if isinstance(x, WebStandIn)}
         at |= {
@@ -74,10 +77,11 @@ class StandIns:
         }
         proxy = Proxy(site, at)
         self.proxy = f"http://{site.host}:{proxy.port}"
-        self.redirects = [
-            (host, port, (site.host, stand_ins[name].port_for(port) or proxy.port))
-            for host, port, name in claimed
-        ]
+        for host, port, name in claimed:
+            usual = proxy.port if (host, port) in at else int(self.offers[f"{name}.port"])
+            self.redirects.append(
+                (host, port, (site.host, stand_ins[name].port_for(port) or usual))
+            )
 
     @property
     def past_the_proxy(self) -> list[str]:

@@ -3,6 +3,8 @@
 import contextlib
 import os
 import re
+import threading
+import time
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
@@ -27,6 +29,7 @@ REPORTS, DATABASE = Path("reports"), "drillkit.db"
 DEFAULT_HISTORY = REPORTS / DATABASE
 HISTORIES, CASSETTES, PROGRESS = "histories", "cassettes", "unfinished-drill.json"
 _OWN_HISTORY = re.compile(r"(baseline|control|trial|study)-\d+.*\.json")
+_naming = threading.Lock()
 
 R = TypeVar("R", bound=Record)
 
@@ -36,7 +39,9 @@ def folder_name(scenario: str) -> str:
 
 
 def new_folder_for(scenario: str, below: Path = REPORTS) -> Path:
-    return below / f"{folder_name(scenario)}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
+    with _naming:  # Drills in two threads must not get the same millisecond.
+        time.sleep(0.001)
+        return below / f"{folder_name(scenario)}-{datetime.now():%Y%m%d-%H%M%S-%f}"[:-3]
 
 
 def is_result_folder(path: Path) -> bool:

@@ -11,6 +11,7 @@ from drillkit.common.limits import MAX_OUTPUT_BYTES
 from drillkit.records.events import LifePrinted, LifeStarted, Listener
 from drillkit.records.history import Trial
 from drillkit.runtimes.base import Echo
+from drillkit.workspace.mirror import remove
 from drillkit.workspace.workspace import HOME, KEPT, TMP, WORK
 
 _OPEN_KEY = re.compile(rb"-----BEGIN[ A-Z]*PRIVATE KEY-----[^-]*(-{1,5}(E[ A-Z]*-{0,4})?)?\Z")
@@ -60,6 +61,8 @@ class Inspection:
     def keep(self, folders: Path, trial: Trial, life: int) -> None:
         """Copies a trial's folders as this life has left them."""
         if self._keep_in and _is_the_replayed(trial):
+            if not life and (self._keep_in / trial.name).exists():  # It missed its point before.
+                remove(self._keep_in / trial.name)
             copy = self._keep_in / trial.name / f"after-life-{life + 1}"
             for name in (WORK, HOME, TMP, KEPT):
                 shutil.copytree(folders / name, copy / name, symlinks=True, copy_function=_copy)

@@ -24,7 +24,7 @@ SURVEY = "survey.json"
 _SETTINGS = "settings.json"
 
 
-class Listener(NamedTuple):
+class ServerAddress(NamedTuple):
     """Where a server is to listen, in place of the port that it asks for."""
 
     asked: int
@@ -39,7 +39,7 @@ class Launcher:
         stand_ins: StandIns,
         around: Surroundings,
         life_folder: Path,
-        listener: Listener | None,
+        listener: ServerAddress | None,
     ) -> None:
         """`life_folder` is as drillkit sees it."""
         self._resources, self._stand_ins, self._around = resources, stand_ins, around
@@ -98,7 +98,7 @@ class Launcher:
             graph=cast(dict[str, object], target.graph.orders(trial, self._around.offers))
             if target.graph
             else None,
-            server=probe.Listener(asked=listener.asked, host=listener.host, port=listener.port)
+            server=probe.ServerAddress(asked=listener.asked, host=listener.host, port=listener.port)
             if listener
             else None,
             allowed=[(stand_ins.site.host, port) for port in stand_ins.site.ports],

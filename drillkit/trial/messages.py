@@ -86,7 +86,7 @@ def _read(line: bytearray) -> Message | str:
 
 
 def _parse(line: str) -> Any:
-    """Half of a surrogate pair cannot be stored, so it is spelled out, as scrubbing does."""
+    """Half of a surrogate pair cannot be stored, so it is spelled out, as redaction does."""
     facts = parse_json(line)
     if "\\ud" not in line and "\\uD" not in line:
         return facts

@@ -87,6 +87,13 @@ class TrialRun:
             await life.wait()
         return self.lives[-1]
 
+    @contextlib.asynccontextmanager
+    async def held_at(self, point: Point) -> AsyncIterator[LifeMonitor | None]:
+        """A life that holds still at a fault's point, or None if it ended without coming there."""
+        async with self.life(Aim(point, lives_on=True)) as life:
+            life.was_struck = await life.wait()
+            yield life if life.was_struck else None
+
     async def kill_at(self, point: Point, survives: Collection[str] | None = None) -> bool:
         """Returns whether the kill landed, and then leaves what the next life is to find."""
         if is_killed := (await self.live(point)).ending is Ending.KILLED:
@@ -127,6 +134,8 @@ class TrialRun:
         it, and both must be over when the inner block ends."""
         slot, trial, number = self.slot, self.trial, len(self._numbers)
         site, launcher, subfolder = slot.stand_ins.site, slot.launcher, self._subfolder(number)
+        if number == len(trial.hash_seeds):
+            raise SetupError(f"{trial.fault} starts more lives than its `Manner.lives` has titles")
         build = slot.resources.build_of(trial, number)
         (folder := slot.workspace.folder / LIFE / subfolder).mkdir(exist_ok=True)
         launcher.write_settings(

@@ -44,6 +44,30 @@ def _run_in_a_thread(drill: Coroutine[Any, Any, T]) -> T:
     return task.result()
 
 
+class _Caller:
+    exits_next = False
+    """Set by the command line, which must not be broken off between a drill and its own exit."""
+
+
+caller = _Caller()
+
+
+@contextlib.contextmanager
+def giving_ctrl_c_back() -> Iterator[None]:
+    """After one Ctrl-C, further ones are ignored until this ends."""
+    usual = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    finally:
+        is_ours = getattr(signal.getsignal(signal.SIGINT), "func", None) is _later
+        if (
+            is_ours
+            and not caller.exits_next
+            and threading.current_thread() is threading.main_thread()
+        ):
+            signal.signal(signal.SIGINT, usual)
+
+
 def stopping_in_order() -> AbstractContextManager[None]:
     """For all of a drill's task."""
     return _heeding_once(signal.getsignal(signal.SIGINT))

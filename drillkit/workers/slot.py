@@ -12,7 +12,7 @@ from drillkit.runtimes.warm import Forks
 from drillkit.scenario.keys.target import OWN_PORT
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.target import Surroundings
-from drillkit.trial.launcher import SURVEY, Launcher, Listener
+from drillkit.trial.launcher import SURVEY, Launcher, ServerAddress
 from drillkit.trial.resources import DrillResources
 from drillkit.trial.trial import run_trial, wait_for_the_clock
 from drillkit.trial.trial_run import SlotResources, TrialRun
@@ -42,7 +42,7 @@ class Slot:
         await self._stand_ins.start(self._inside / WORK)
         offers, listener = dict(self._stand_ins.offers), None
         if server := self._scenario.target.server:
-            listener = Listener(server.port, *self._sandbox.address_for_server(server.port))
+            listener = ServerAddress(server.port, *self._sandbox.address_for_server(server.port))
             offers[OWN_PORT] = str(listener.port)
         around = Surroundings(self._inside, self._sandbox.probe_folder, offers)
         self._launcher = Launcher(

@@ -94,10 +94,12 @@ def test_ctrl_c_in_a_notebook_stops_the_drill_and_leaves_it_to_be_continued(proj
         return stop.value.results
 
     loop, threads = asyncio.new_event_loop(), set(threading.enumerate())
+    usual = signal.getsignal(signal.SIGINT)
     stopped = loop.run_until_complete(cell())
     loop.close()
 
     assert (stopped.verdict, stopped.doubts[0].code) == ("inconclusive", "interrupted")
+    assert signal.getsignal(signal.SIGINT) is usual
     assert not {each for each in threading.enumerate() if not each.daemon} - threads
     continued = api.run(scenario, continues=True, **options | {"seed": None})
     assert (continued.verdict, continued.seed) == ("pass", 1)
@@ -124,6 +126,12 @@ def test_bad_input_raises_and_writes_nothing(change, options, message, tmp_path,
     with pytest.raises(api.SetupError, match=re.escape(message)):
         api.run({"target": {"command": "true"}} | change, **options)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("call", [api.run, api.audit, api.gate, api.load])
+def test_what_is_no_path_is_refused(call):
+    with pytest.raises(api.SetupError, match="expected a path, and got a int"):
+        call(7)
 
 
 def test_what_the_first_release_stored_is_loaded(tmp_path):

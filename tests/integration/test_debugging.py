@@ -62,6 +62,13 @@ def test_a_replay_keeps_the_folders_of_each_life(project, drill, tmp_path):
     assert (again.status, "is in use" in again.output) == (2, True)
 
 
+def test_a_replay_that_is_tried_again_keeps_its_last_try(project, drill, tmp_path):
+    charging(project)
+    options = ["--kill", f"{KILL}#9", "--keep-workspace", tmp_path / "kept"]
+    assert drill(*options, command="replay", env={"TOKEN": SECRET}).codes() == {"never-reached"}
+    assert [each.name for each in (tmp_path / "kept/trial-1").iterdir()] == ["after-life-1"]
+
+
 def test_a_replay_shows_the_output_of_each_life_and_no_secret(project, drill, runtime):
     charging(project)
     output = replay(drill, "--show-output", "--runtime", runtime).output

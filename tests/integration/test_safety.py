@@ -150,7 +150,7 @@ def test_containers_are_sealed_and_an_interrupted_drill_leaves_nothing(engine, p
             (network,) = container.attrs["NetworkSettings"]["Networks"]
             assert engine.networks.get(network).attrs["Internal"]
             assert [m["Destination"] for m in container.attrs["Mounts"] if m["RW"]] == [
-                "/drillkit/sandbox"
+                "/drillkit/room"
             ]
         finally:
             process.send_signal(signal.SIGTERM)

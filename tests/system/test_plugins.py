@@ -58,6 +58,21 @@ def test_a_plain_kill_gets_the_services_own_advice(installed, project, tmp_path)
     )
 
 
+def test_its_service_answers_a_hard_coded_host(installed, project, tmp_path):
+    program = """
+        import socket
+        with socket.create_connection(("labels.test", 9100)) as printer:
+            printer.sendall(b"PRINT parcel-7\\n")
+            printer.recv(3)
+        print("{}")
+    """
+    services = {"shipping": {"kind": "printer", "hosts": "labels.test"}}
+    scenario = json.dumps({"target": {"command": "python job.py"}, "services": services})
+    write_project(project, job_py=program, scenario_yaml=scenario)
+    done = drillkit("run", project, *OPTIONS, "--kills", 1, out=tmp_path / "out", env=installed)
+    assert [each["content"] for each in done.baseline_effects()] == ["parcel-7"]
+
+
 def test_its_keys_are_checked_as_drillkits_own_are(installed, project, tmp_path):
     services = {"shipping": {"kind": "printer", "lables": 3}}
     scenario = {"target": {"command": "true"}, "services": services, "faults": ["slow-repl"]}
@@ -76,6 +91,7 @@ def test_its_keys_are_checked_as_drillkits_own_are(installed, project, tmp_path)
         ("extra", "import nothing_like_this", "cannot load extra, of drillkit.services, from"),
         ("extra", "SERVICE = 1", "SERVICE in addition is not a Kind"),
         ("extra", "from drillkit.services.kinds.files import SERVICE", 'Literal["extra"]'),
+        ("Extra", "", "addition needs a name of a-z"),
         ("http", "", "both add http to drillkit.services"),
     ],
 )

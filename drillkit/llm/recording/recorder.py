@@ -151,7 +151,7 @@ class Recorder:
         return Key(digest, variant, self.served.name or asked_for, parameters)
 
     def _recording(self, key: Key, normalised: str, **result: Any) -> Recording:
-        # Scrubbed before it is cut, since half of a secret would not be recognised.
+        # Redacted before it is cut, since half of a secret would not be recognised.
         words = self.redact(normalised).split()[:_EXCERPT_LENGTH]
         excerpt = textwrap.shorten(" ".join(words), _EXCERPT_LENGTH, placeholder=" …")
         return Recording(**key._asdict(), excerpt=excerpt, **result)

@@ -76,9 +76,6 @@ class ContainerStandIn(StandIn[ContainerService]):
         host, self.port = self.site.host, self.site.listen_for_streams(self._talk)
         return {"url": f"http://{host}:{self.port}", "host": host, "port": str(self.port)}
 
-    def port_for(self, claimed: int) -> int:
-        return self.port
-
     @contextlib.asynccontextmanager
     async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
         async with self.site.backends[self.name].lend() as ledger.holdings[self.name]:

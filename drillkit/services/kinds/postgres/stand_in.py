@@ -37,9 +37,6 @@ class PostgresStandIn(StandIn[PostgresService]):
         login = dict.fromkeys(("user", "password", "database"), _ANY_NAME)
         return {"url": url, "host": host, "port": str(self._port), **login}
 
-    def port_for(self, claimed: int) -> int:
-        return self._port
-
     @contextlib.asynccontextmanager
     async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
         async with self._server.database(ledger.trial.plain_ids) as ledger.holdings[self.name]:

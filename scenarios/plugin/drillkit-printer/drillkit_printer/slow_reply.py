@@ -4,7 +4,6 @@ import asyncio
 
 from drillkit.faults import (
     Advice,
-    Aim,
     Duration,
     Fault,
     Manner,
@@ -20,10 +19,9 @@ class SlowReply(Section):
 
 
 async def strike(run: TrialRun, point: Point, settings: SlowReply) -> None:
-    async with run.life(Aim(point, lives_on=True)) as life:
-        if not await life.wait():  # It ended, and never came to the point.
+    async with run.held_at(point) as life:
+        if not life:  # It ended, and never came to the point.
             return
-        life.was_struck = True
         await asyncio.sleep(settings.delay)
         life.hold.release()
         await life.wait()
