@@ -10,7 +10,7 @@ from drillkit.judge.normalize.ids import ID, Reader
 from drillkit.judge.normalize.printed import Printed, lines_of, wording_of
 from drillkit.judge.normalize.rules import Place, Rules
 from drillkit.judge.normalize.shapes import MASKED, Fact, Shaped, Shaper, canonical
-from drillkit.records.history import CALL, FILE, MAIL, ROUTE, ROW, SET, Attempt
+from drillkit.records.history import CALL, FILE, MAIL, ROUTE, ROW, SET, TOOL, Attempt
 from drillkit.records.points import node_of
 
 OUTPUT, PRINTED, STATE = "output", "printed", "state"
@@ -25,7 +25,6 @@ _NOUNS = {
     FILE: "The file {where}",
     ROW: "A row of {where}",
     MAIL: "A message through {where}",
-    CALL: "The tool {tool}",
 }
 
 
@@ -61,10 +60,11 @@ class Subject:
     @property
     def operation(self) -> str:
         """What effects are paired by."""
+        service, _, name = self.where.partition("/")
+        if (service, self.method) == (TOOL, CALL):
+            return f"The tool {name}"
         noun = _NOUNS.get(self.method, "{method} {where}")
-        return noun.format(
-            method=self.method, where=self.where, tool=self.where.partition("/")[2]
-        ).strip()
+        return noun.format(method=self.method, where=self.where).strip()
 
     @property
     def node(self) -> str | None:

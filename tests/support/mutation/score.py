@@ -84,7 +84,7 @@ def _covers(where, place):
 
 
 def _keys(judgement):
-    return {each.observed for each in judgement.suspected}
+    return {(each.observed, each.what) for each in judgement.suspected}
 
 
 @functools.cache

@@ -422,3 +422,9 @@ def test_a_resume_of_an_empty_thread_is_no_nodes_fault(error, nodes):
     run = history(killed=True, exit_status=1, stderr=f"{error}: no input")
     (cases,) = group_by_cause([judge(run, expectation)])
     assert describe(cases, run, expectation, "", flaky=False).nodes == nodes
+
+
+def test_a_call_to_another_service_is_another_effect():
+    call = post("/refund", method="CALL")
+    elsewhere = history([call.model_copy(update={"service": "crm"})], killed=True)
+    assert judge(elsewhere, expect(same(call))).result.verdict == "fail"
