@@ -34,7 +34,7 @@ RELAY = """
 """
 ADAPTER = """
     from drillkit import adapters
-    from drillkit.adapters import Advice, Flow, Framework, install_hooks
+    from drillkit.adapters import FrameworkAdvice, Flow, Framework, install_hooks
 
     def attach(probe, module):
         flow = Flow(probe, "Relay")
@@ -64,7 +64,7 @@ ADAPTER = """
         attach={"relay": attach},
         packages=("relay",),
         telemetry_off={"RELAY_TELEMETRY": "off"},
-        advice=Advice(on_repeats="Relay runs a dropped leg again."),
+        advice=FrameworkAdvice(on_repeats="Relay runs a dropped leg again."),
     )
 """
 PIPELINE = """

@@ -1,14 +1,14 @@
 """What a framework's adapter is written with. Other packages import it as `drillkit.adapters`."""
 
 from ..core import Probe, saving
-from .declaration import Advice, Framework, Usage
+from .declaration import Framework, FrameworkAdvice, Usage
 from .flow import Flow, is_nested, within
 from .hooks import install_hooks
 
 __all__ = [
-    "Advice",
     "Flow",
     "Framework",
+    "FrameworkAdvice",
     "Probe",
     "Usage",
     "install_hooks",

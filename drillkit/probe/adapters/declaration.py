@@ -8,7 +8,7 @@ from ..core import Probe
 from ..settings import Study
 
 
-class Advice(NamedTuple):
+class FrameworkAdvice(NamedTuple):
     """A framework's words in a finding."""
 
     resume: str = (
@@ -58,7 +58,7 @@ class Framework(NamedTuple):
     """Its own, that are left out even of a database that a service declares."""
     checkpoint_texts: tuple[str, ...] = ()
     """Any of these in the JSON of an undeclared file or row shows that to be a checkpoint."""
-    advice: Advice | Callable[[Usage], Advice] = Advice()
+    advice: FrameworkAdvice | Callable[[Usage], FrameworkAdvice] = FrameworkAdvice()
 
     # These three need more of an adapter than a `Flow` tells.
     reports_checkpoints: bool = False
@@ -68,5 +68,5 @@ class Framework(NamedTuple):
     study: Callable[[Probe, Study], None] | None = None
     """Observes the state of a life, for an audit."""
 
-    def advice_for(self, usage: Usage) -> Advice:
-        return self.advice if isinstance(self.advice, Advice) else self.advice(usage)
+    def advice_for(self, usage: Usage) -> FrameworkAdvice:
+        return self.advice if isinstance(self.advice, FrameworkAdvice) else self.advice(usage)

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Mapping
 from types import ModuleType
 from typing import Any
 
-from ..adapters import Advice, Flow, Framework, Probe, install_hooks, is_nested
+from ..adapters import Flow, Framework, FrameworkAdvice, Probe, install_hooks, is_nested
 
 NAME = "AutoGen"
 _CHAT = "autogen_agentchat.teams._group_chat"
@@ -98,7 +98,7 @@ FRAMEWORK = Framework(
     packages=("autogen_agentchat", "autogen"),
     telemetry_off={"AUTOGEN_DISABLE_RUNTIME_TRACING": "true"},
     checkpoint_texts=('"type": "TeamState"',),  # The program itself stores this.
-    advice=Advice(
+    advice=FrameworkAdvice(
         resume="Save only while the team is stopped: give it `max_turns=1`, and store "
         "`save_state()` after each `run()`. Store beside it whether the job is done, since a "
         "finished team that is run again starts over."

@@ -10,7 +10,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ..adapters import Advice, Flow, Framework, Probe, install_hooks, saving, within
+from ..adapters import Flow, Framework, FrameworkAdvice, Probe, install_hooks, saving, within
 
 NAME = "CrewAI"
 _FLOW = "crewai.flow.runtime:Flow"
@@ -79,7 +79,7 @@ FRAMEWORK = Framework(
         "CREWAI_TRACING_ENABLED": "false",
     },
     checkpointers=("crewai.flow.persistence.", "crewai.state."),
-    advice=Advice(
+    advice=FrameworkAdvice(
         resume="`@persist` restores the state but runs every method again, and checkpoints are "
         "written in the background. Give each request a key made from the input alone, or have a "
         "method return at once when the state shows that it is done."

@@ -10,7 +10,7 @@ from collections.abc import Awaitable
 from types import ModuleType
 from typing import Any
 
-from ..adapters import Advice, Flow, Framework, Probe, install_hooks, within
+from ..adapters import Flow, Framework, FrameworkAdvice, Probe, install_hooks, within
 
 NAME = "DBOS"
 
@@ -84,7 +84,7 @@ FRAMEWORK = Framework(
     packages=("dbos",),
     checkpointers=("dbos._sys_db", "dbos._migration"),
     tables=("datasource_outputs",),  # It writes this one beside the user's rows.
-    advice=Advice(
+    advice=FrameworkAdvice(
         resume="Start the workflow under `SetWorkflowID`, with an id that is made from the job.",
         on_failing="DBOS stores an error, so set `retries_allowed=True` on the step.",
     ),

@@ -1,6 +1,6 @@
 """Microsoft Agent Framework: its graphs of executors, and its `@workflow` functions."""
 
-from ...adapters import Advice, Framework
+from ...adapters import Framework, FrameworkAdvice
 from . import functions, workflows
 
 FRAMEWORK = Framework(
@@ -9,7 +9,7 @@ FRAMEWORK = Framework(
     packages=("agent_framework",),
     telemetry_off={"AGENT_FRAMEWORK_USER_AGENT_DISABLED": "true"},
     checkpointers=("agent_framework._workflows._checkpoint",),
-    advice=Advice(
+    advice=FrameworkAdvice(
         resume="Resume with `run(checkpoint_id=...)` from `get_latest()`. After the last "
         "checkpoint that yields no output, so keep the result in the shared state and read it "
         "there."

@@ -1,6 +1,6 @@
 """How a graph should store its work, and take it up again."""
 
-from ...adapters import Advice, Usage
+from ...adapters import FrameworkAdvice, Usage
 
 _PASS_NONE = "Pass None when the thread has a checkpoint, and the input when it has none: `{}`."
 _CALL = "graph.invoke(None if saver.get_tuple(config) else INPUT, config)"
@@ -18,8 +18,8 @@ _BY_DRILLKIT = (
 _NOT_AWAITED = "@task results, parallel siblings or answers to interrupts"
 
 
-def advise(usage: Usage) -> Advice:
-    return Advice(
+def advise(usage: Usage) -> FrameworkAdvice:
+    return FrameworkAdvice(
         resume=_how_to_resume(usage),
         store_at_once=_how_to_store_at_once(usage),
         on_draining="Call `request_drain()` on the run's `RunControl`.",
