@@ -83,6 +83,8 @@ class Backing:
 
 @dataclass(frozen=True)
 class Kind:
+    """A kind of service: the class of its scenario keys, and that of its stand-in."""
+
     keys: type[Service]
     stand_in: type[StandIn[Any]]
     backend: Callable[[str, Any, Backing], AbstractAsyncContextManager[object]] | None = None

@@ -106,7 +106,7 @@ class Ledger:
             self._requests[self.turn].add()
             witness.refuse(address)
 
-    def read(self, attempt: Attempt, origin: Origin) -> Applied:
+    async def read(self, attempt: Attempt, origin: Origin) -> Applied:
         """Returns the call that records how the read was answered."""
         attempt = self._stamped(attempt, origin)
 

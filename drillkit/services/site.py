@@ -5,8 +5,10 @@ import contextlib
 import ipaddress
 import socket
 import ssl
+import traceback
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from pathlib import Path
 from typing import Any
 
 from drillkit.common.errors import SetupError
@@ -21,7 +23,9 @@ Talk = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Coroutine[Any, Any
 def failure_of(who: str, error: Exception) -> SetupError:
     if isinstance(error, SetupError):
         return error
-    return SetupError(f"{who} failed: {type(error).__name__}: {error}")
+    frames = traceback.extract_tb(error.__traceback__)[-1:]
+    where = "".join(f" ({Path(each.filename).name}:{each.lineno})" for each in frames)
+    return SetupError(f"{who} failed: {type(error).__name__}: {error}{where}")
 
 
 class Site:

@@ -46,6 +46,7 @@ class WebStandIn(StandIn[Keys]):
         return {"url": f"http://{host}:{self.port}", "host": host, "port": str(self.port)}
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
+        """Takes each request, and tells the ledger of it."""
         raise NotImplementedError
 
 

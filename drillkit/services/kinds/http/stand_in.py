@@ -51,7 +51,7 @@ class HttpStandIn(WebStandIn[HttpService]):
             key=request.key,
             counts_once=request.method in spec.idempotent_methods,
         )
-        applied = ledger.read(attempt, origin) if is_read else await ledger.write(attempt, origin)
+        applied = await (ledger.read if is_read else ledger.write)(attempt, origin)
         if is_forwarded:
             forwarder = ledger.memory(
                 f"{self.name}/forward", lambda: Forwarder(self.name, spec, ledger)

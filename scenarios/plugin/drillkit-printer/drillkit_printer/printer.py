@@ -37,7 +37,8 @@ class Printer(StandIn[PrinterService]):
         printed: list[str] = ledger.memory(self.name, list)
         attempt = Attempt(service=self.name, method=command, path="/labels", content=text)
         if command != "PRINT":
-            await ledger.read(attempt, origin)(Disposition.READ, None)
+            done = await ledger.read(attempt, origin)
+            await done(Disposition.READ, None)
             return b"YES" if text in printed else b"NO"
         done = await ledger.write(attempt, origin)  # A kill can land here, at `received`,
         if len(printed) >= self.spec.labels:
