@@ -1,3 +1,5 @@
+"""Where a swap's boundaries lie, and which one a kill belongs to."""
+
 import pytest
 from histories import history
 

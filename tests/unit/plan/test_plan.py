@@ -1,3 +1,5 @@
+"""Which points a drill tries, and in which order."""
+
 from collections import Counter
 
 import pytest

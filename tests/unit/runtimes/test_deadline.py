@@ -1,3 +1,5 @@
+"""Time limits on a busy machine."""
+
 import asyncio
 
 import pytest

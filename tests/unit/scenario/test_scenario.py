@@ -1,3 +1,5 @@
+"""Scenario files as people type them, and their mistakes."""
+
 import json
 
 import pytest

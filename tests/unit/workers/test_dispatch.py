@@ -1,3 +1,5 @@
+"""How trials are shared out among slots."""
+
 import asyncio
 import contextlib
 
