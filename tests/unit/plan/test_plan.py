@@ -80,7 +80,7 @@ def test_any_node_name_survives_in_a_points_name(node, unsaved, late):
 
 
 @pytest.mark.parametrize(
-    "name", ["", "before", "during:pay", "applied:pay", "before:pay:api", "before:pay+soon"]
+    "name", ["", "before", "during:pay", "applied:pay", "before:pay:api", "before:pay+random"]
 )
 def test_what_is_not_a_point(name):
     with pytest.raises(ValueError, match="is not a point"):
