@@ -125,7 +125,7 @@ def test_an_adapter_that_needs_more_than_the_target_has_is_named(drill, tmp_path
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("FRAMEWORK = Framework(", "FRAMEWORK = (lambda *_, **__: 1)(", "must be a drillkit.adap"),
+        ("FRAMEWORK = Framework(", "FRAMEWORK = (lambda *_, **__: 1)(", "is not a Framework"),
         ('("relay",)', '("relay")', "`packages` must be a tuple"),
         ('{"relay": attach}', "attach", "`attach` must map"),
         ('"Relay"', '"DBOS"', "both declare the framework DBOS"),

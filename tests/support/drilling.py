@@ -80,6 +80,7 @@ def lacking(reason):
 def drillkit(command, *args, out=None, cwd=None, env=None, forked=False):
     """`forked` is quicker, but would hide a fault in how drillkit starts."""
     words = [command, *["--out", str(out)] * bool(out), *map(str, args)]
+    forked = forked and "PYTHONPATH" not in (env or {})  # Only a new interpreter reads that.
     env = ENV | (env or {})
     if forked:
         return Drill(*run_forked(words, cwd, env, _LIMIT_SECONDS), out)
