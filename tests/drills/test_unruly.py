@@ -131,7 +131,7 @@ def test_a_folder_that_does_not_fit_on_the_disk_twice(unruly, small_disk, projec
 
 
 BREAKING = """
-import drillkit.services.{module} as module
+import drillkit.services.kinds.{module} as module
 sound = module.{function}
 def broken(*args):
     if {condition}:
