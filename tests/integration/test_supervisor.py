@@ -104,7 +104,7 @@ def stuck_drill(project, tmp_path):
             subprocess.Popen(["sleep", "600"], start_new_session=os.environ["ESCAPE"] == "yes")
             os.symlink(str(os.getpid()), {str(stuck)!r})
             os.kill(os.getpid(), signal.SIGSTOP)
-        if os.environ["WHEN"] == "importing" and "drillkit_probe.parent" in sys.modules:
+        if os.environ["WHEN"] == "importing" and "drillkit_probe.forking.parent" in sys.modules:
             stick()
     """
     write_project(next(venv.glob("lib/*/site-packages")), shelf_py=library)
@@ -158,7 +158,7 @@ def test_nothing_runs_on_after_drillkit_is_killed(stuck_drill, tmp_path, manner)
     ("options", "number", "escape"),
     [([], "SIGKILL", "yes"), (["--cold"], "SIGKILL", "no"), (["--cold"], "SIGTERM", "yes")],
 )
-def test_the_death_of_a_keeper_is_no_finding(stuck_drill, tmp_path, options, number, escape):
+def test_the_death_of_a_supervisor_is_no_finding(stuck_drill, tmp_path, options, number, escape):
     drill, stuck = stuck_drill("resuming", *options, escape=escape)
     os.kill(marked(tmp_path)[stuck][1], signal.Signals[number])
     assert "killed from outside" in drill.communicate()[0]
