@@ -166,7 +166,11 @@ def _differences(
         return found
     if old.is_last_write != new.is_last_write:
         return (Difference(place.key("(is the last write)"), old.is_last_write, new.is_last_write),)
-    gaps = (gap - _FIRST_ID for gap in renaming.conflicts(old_fact, new_fact))
+    # One of the two may have got no id in its reply.
+    conflicts = (
+        renaming.conflicts(old_fact, new_fact) if len(old_fact.ids) == len(new_fact.ids) else ()
+    )
+    gaps = (gap - _FIRST_ID for gap in conflicts)
     links = tuple(
         Difference(old.shaped.gaps[gap], old.shaped.ids[gap], new.shaped.ids[gap], is_link=True)
         for gap in gaps

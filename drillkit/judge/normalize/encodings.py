@@ -11,7 +11,7 @@ from drillkit.common.tokens import UUID
 from drillkit.judge.normalize.tokens import cut
 
 # Random bytes read as text of these lengths less than once in a million times.
-_SHORTEST_TEXT, _SHORTEST_TEXT_IN_BINARY = 16, 24
+_SHORTEST_TEXT, _SHORTEST_TEXT_BEYOND_ASCII, _SHORTEST_TEXT_IN_BINARY = 16, 24, 24
 _MOST_LAYERS = 4
 _SHORTEST_RUN = 22
 _RUN = re.compile(rf"[A-Za-z0-9+/_-]{{{_SHORTEST_RUN},}}={{0,2}}")
@@ -64,7 +64,8 @@ def _opened(run: str, layers: int) -> str:
 
 def _as_text(data: bytes) -> str | None:
     text = data.decode(errors="surrogateescape")
-    return text if len(data) >= _SHORTEST_TEXT and "".join(text.split()).isprintable() else None
+    shortest = _SHORTEST_TEXT if data.isascii() else _SHORTEST_TEXT_BEYOND_ASCII
+    return text if len(data) >= shortest and "".join(text.split()).isprintable() else None
 
 
 def _bytes(run: str) -> tuple[str, bytes]:

@@ -2,6 +2,7 @@
 
 import random
 import time
+import uuid
 from datetime import UTC, datetime, timedelta, timezone
 from email.utils import formatdate
 
@@ -428,3 +429,24 @@ def test_a_call_to_another_service_is_another_effect():
     call = post("/refund", method="CALL")
     elsewhere = history([call.model_copy(update={"service": "crm"})], killed=True)
     assert judge(elsewhere, expect(same(call))).result.verdict == "fail"
+
+
+@pytest.mark.parametrize(
+    "token", ["5bc79c1f6f2842d790eb9eb70b296041", "6249252d2e5642e2be8ed89e7c0a5931"]
+)
+def test_a_random_id_whose_bytes_happen_to_be_utf_8_is_still_an_id(token):
+    def charge(id):
+        return post("/charges", {"order": id})
+
+    expectation = expect(lambda _: {"attempts": [charge(uuid.uuid4().hex)]})
+    judgement = judge(history([charge(token)], killed=True), expectation)
+    assert (judgement.result.verdict, judgement.suspected) == ("pass", [])
+
+
+def test_an_effect_that_no_longer_creates_an_id_is_changed():
+    def charge(created):
+        return post("/charges").model_copy(update={"created": created})
+
+    expectation = expect(lambda _: {"attempts": [charge(uuid.uuid4().hex)]})
+    (damage,) = judge(history([charge(None)], killed=True), expectation).damage
+    assert damage.kind == "changed-effect"
