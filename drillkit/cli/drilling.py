@@ -32,7 +32,9 @@ def on_screen(call: Callable[..., C], *arguments: object, **choices: Any) -> C:
     """The closing screen comes after Ctrl-C too."""
     from drillkit.api import GateInterrupted, Interrupted
     from drillkit.report.progress import showing_progress
+    from drillkit.workers import ctrl_c
 
+    ctrl_c.caller.exits_next = True
     try:
         with showing_progress() as listen:
             concluded = call(*arguments, progress=listen, **choices)

@@ -25,13 +25,11 @@ def _without_secrets(message: str) -> str:
 def errors_as_exit_status() -> Iterator[None]:
     """Python exits with 1 on any error, which here would mean that the pipeline failed."""
     from drillkit.report.text import printable
-    from drillkit.workers import ctrl_c
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may be ASCII, as under cron.
     # SIGTERM clears up as Ctrl-C does, also in a background job, which starts with that ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    ctrl_c.caller.exits_next = True
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
         yield
