@@ -39,19 +39,22 @@ class Inspection:
         if not (self._listen and _is_the_replayed(trial)):
             yield None
             return
-        listen, unfinished = self._listen, {"stdout": b"", "stderr": b""}
+        listen, unfinished = self._listen, {"stdout": bytearray(), "stderr": bytearray()}
 
-        def show(stream: str, lines: bytes) -> None:
+        def show(stream: str, lines: bytearray) -> None:
             for line in self._redact(lines.decode(errors="backslashreplace")).splitlines():
                 listen(LifePrinted(trial.name, life + 1, stream, line))
 
         def echo(stream: str, more: bytes) -> None:
             """By whole lines and keys, since half of a secret would not be known for one."""
-            text = (unfinished[stream] + more)[-MAX_OUTPUT_BYTES:]
-            key = _OPEN_KEY.search(text)
-            whole = text.rfind(b"\n", 0, key.start() if key else len(text)) + 1
-            unfinished[stream] = text[whole:]
-            show(stream, text[:whole])
+            text = unfinished[stream]
+            text += more
+            del text[:-MAX_OUTPUT_BYTES]
+            if b"\n" in more:  # Or a long line would be searched anew for each piece of it.
+                key = _OPEN_KEY.search(text)
+                whole = text.rfind(b"\n", 0, key.start() if key else len(text)) + 1
+                show(stream, text[:whole])
+                del text[:whole]
 
         listen(LifeStarted(trial.name, life + 1))
         yield echo
