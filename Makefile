@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-ENVIRONMENTS := .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed .venv/crewai/installed
+ENVIRONMENTS := .venv/clients .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed \
+	.venv/crewai/installed
 PYTEST := $(BIN)/pytest --dist worksteal
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
 .PHONY: install environments demo images test test-rest test-crewai test-models bench bench-audit \
 	bench-cases bench-examples bench-frameworks bench-guard bench-memory bench-mutants bench-report \
-	bench-self-kills bench-trust bench-unruly sample lint lock
+	bench-self-kills bench-trust bench-unruly sample lint lock lock-clients
 
 install: .venv/installed
 
@@ -24,13 +25,18 @@ images: install
 	containers/build
 
 test: install
-	$(PYTEST) -n 2 -m quick
+	$(PYTEST) -n 2 -m quick --ignore tests/clients
 
 # Drills also wait, so there is one more worker than two cores could keep busy.
 test-rest: environments
 	$(PYTEST) -n 3 -m "not quick" --durations 20
 
 environments: install $(ENVIRONMENTS)
+
+# These SDKs are large, so `make test` does without them.
+.venv/clients: tests/data/clients.txt | .venv/installed
+	$(BIN)/python -m pip install --quiet --no-deps --no-compile -r $<
+	touch $@
 
 .venv/langgraph-%/installed: tests/data/older/langgraph-%.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)
@@ -127,3 +133,8 @@ lock:
 	done
 	echo crewai | uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
 		-o tests/data/frameworks/crewai.txt
+	$(MAKE) lock-clients
+
+lock-clients:
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		tests/data/clients.in -c requirements.lock -o tests/data/clients.txt
