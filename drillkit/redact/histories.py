@@ -1,6 +1,6 @@
 """Redacts a history, so that a trial and its baseline come out alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import JsonValue
 
@@ -16,13 +16,18 @@ _READS = (Disposition.READ, Disposition.BLIND_READ)
 
 
 def redacted(
-    raw: History, key: bytes, secrets: Sequence[str], aliases: Mapping[str, str]
+    raw: History,
+    key: bytes,
+    secrets: Sequence[str],
+    aliases: Mapping[str, str],
+    handed_out: Collection[str] = (),
 ) -> History:
+    """`secrets` are the same in every trial, and those that were `handed_out` are this one's."""
     # What is compared is searched only for secrets that every run shows. One that only a killed
     # life held, or that only a resume asks with, would set a trial apart from its baseline.
     writes = tuple(each for each in raw.attempts if each.disposition not in _READS)
     shown = _secrets_of(([raw.last.result, raw.states], writes, raw.undeclared))
-    alike = Redactor(key, secrets, aliases).knowing(shown)
+    alike = Redactor(key, secrets, aliases).knowing({*shown, *handed_out})
     of_reads = tuple(each for each in raw.attempts if each.disposition in _READS)
     thorough = alike.knowing(_secrets_of((raw.lives, of_reads, raw.calls, raw.interim)))
     names = Names(secrets).by_field

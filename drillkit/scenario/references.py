@@ -22,9 +22,10 @@ def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
     offers = {name: spec.offers for name, spec in scenario.services.items()}
     offers[GATEWAY] = GATEWAY_OFFERS
     known = [f"{name}.{offer}" for name in offers for offer in offers[name]]
-    known += [OWN_PORT] * bool(scenario.target.server)
+    known += [OWN_PORT] * bool(server := scenario.target.server)
+    given = [REPLY + _ANY_FIELD, *(server.captured if server else ())]
     for_target, for_client, for_replies = map(
-        dict.fromkeys, (known, [*known, REPLY + _ANY_FIELD], ["id", "body" + _ANY_FIELD])
+        dict.fromkeys, (known, [*known, *given], ["id", "body" + _ANY_FIELD])
     )
     sections = scenario.model_dump(by_alias=True, include={"target", "swap", "services"})
     for at, text in texts_in(sections):
@@ -35,7 +36,13 @@ def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
                 | ["target", "server", "ready"]
             ):
                 yield from _in_template(at, text, for_target)
-            case ["target", "server", _, "path" | "json" | "headers", *_]:
+            case ["target", "server", "headers", _] | [
+                "target",
+                "server",
+                _,
+                "path" | "json" | "form" | "headers",
+                *_,
+            ]:
                 yield from _in_template(at, text, for_client)
             case ["services", _, "routes", "reply", *_]:
                 yield from _in_template(at, text, for_replies)

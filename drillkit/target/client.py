@@ -5,27 +5,22 @@ import contextlib
 from collections import Counter
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import NamedTuple, Protocol
+from typing import Protocol
 from urllib.parse import quote
 
-import aiohttp
 from pydantic import JsonValue
 
 from drillkit.common.wording import brief
 from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind
 from drillkit.runtimes.deadline import pause, wait_for_first
-from drillkit.scenario.keys.server import REPLY, Fetch, Order, Server
-from drillkit.scenario.templates import as_text, expand, field_of, fill, references
-from drillkit.services.bodies import read_whole
-from drillkit.services.content import content_of
+from drillkit.scenario.keys.server import Fetch, Order, Request, Server
+from drillkit.scenario.templates import expand
+from drillkit.target.exchange import Exchange, LetDown, Reply, fits
 
 START_SECONDS = 120
 QUIET_SECONDS = 0.25
 _POLL_SECONDS = 0.02
-
-
-class LetDown(Exception):
-    """The message follows the server's name."""
+_NOT_LOGGED_IN = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
 
 
 class Insight(Protocol):
@@ -37,28 +32,18 @@ class Insight(Protocol):
     def reach(self, point: Point) -> bool:
         """Whether the life is to be killed there."""
 
-
-class _Reply(NamedTuple):
-    request: str
-    status: int
-    body: JsonValue
-
-    @property
-    def is_ok(self) -> bool:
-        return self.status < 400
-
-    @property
-    def in_words(self) -> str:
-        return f"answered {self.request} with {self.status} {brief(self.body, 200)}"
+    def forget_points(self) -> None:
+        """Those that the life has passed so far are not to be killed at."""
 
 
 class Client:
     def __init__(self, spec: Server, offers: Mapping[str, str]) -> None:
-        self._spec, self._offers = spec, offers
-        self._replied: dict[str, JsonValue] = {}
+        self._spec, self._exchange = spec, Exchange(spec, offers)
+        self._prepared = 0
+        """A count of the requests under `setup`."""
         self._sent = self._answered = 0
         """Counts of the requests under `start`."""
-        self._last_start: JsonValue = None
+        self._last_start: Reply | None = None
         self.waiting_for = ""
         self.approvals = 0
         """How many the server has accepted in this life."""
@@ -67,18 +52,18 @@ class Client:
     def is_owed_a_reply(self) -> bool:
         return self._answered < self._sent
 
+    @property
+    def credentials(self) -> set[str]:
+        return self._exchange.credentials
+
     async def see_through(self, host: str, port: int, server: Insight) -> JsonValue:
         """Returns the outcome."""
         self._server, self.approvals = server, 0
         self._occurrences: Counter[str] = Counter()
-        async with aiohttp.ClientSession(
-            f"http://{host}:{port}",
-            headers={"Host": f"localhost:{self._spec.port}"},
-            timeout=aiohttp.ClientTimeout(),
-            # A connection that is used again would be retried, unseen, if it broke.
-            connector=aiohttp.TCPConnector(force_close=True),
-        ) as self._session:
+        self._may_log_in_again, self._is_restarted = False, self._prepared > 0
+        async with self._exchange.connected_to(host, port):
             await self._become_ready(host, port)
+            await self._set_up()
             await self._start_or_recover()
             outcome = self._spec.outcome
             if outcome and outcome.until:
@@ -86,10 +71,12 @@ class Client:
             self.waiting_for = "the server's work to end"
             await self._fall_quiet()
             if outcome:
-                return _required(await self._send(outcome)).body
-            # A stream's text rightly differs after a resume.
-            is_compared = self._spec.compares_start and isinstance(self._last_start, dict | list)
-            return self._last_start if is_compared else None
+                return self._required(await self._send(outcome)).body
+            last = self._last_start
+            # A stream's events rightly differ after a resume.
+            if last and self._spec.compares_start and not last.is_whole_stream:
+                return last.body if isinstance(last.body, dict | list) else None
+            return None
 
     async def _become_ready(self, host: str, port: int) -> None:
         self.waiting_for = f"the server to listen on port {self._spec.port}"
@@ -112,14 +99,28 @@ class Client:
             if not self._spec.ready:
                 return True
             reply = await self._send(Fetch(path=self._spec.ready))
-            self.waiting_for = f"the server to be ready; it {reply.in_words}"
+            self.waiting_for = f"the server to be ready; it {self._exchange.in_words(reply)}"
             return reply.is_ok
         return False
+
+    async def _set_up(self) -> None:
+        """Once a trial. Only a restarted server has an excuse for not knowing its client."""
+        if not (orders := self._spec.setup[self._prepared :]):
+            self._may_log_in_again = any(order.login for order in self._spec.setup)
+            return
+        for order in orders:
+            self._accept(order, await self._send(order), is_of_the_job=False)
+            self._prepared += 1
+        self._server.forget_points()
 
     async def _start_or_recover(self) -> None:
         """Like any client, it repeats what got no answer, unless it has a way to recover."""
         start, recover = self._spec.start, self._spec.recover
-        if self._sent == len(start) and recover and all(map(self._can_fill, recover)):
+        if (
+            self._sent == len(start)
+            and recover
+            and self._exchange.can_fill([x.texts for x in recover])
+        ):
             for order in recover:
                 reply = await self._send(order)
                 if reply.status == HTTPStatus.NOT_FOUND and self._answered < len(start):
@@ -137,13 +138,13 @@ class Client:
         while True:
             activity = self._server.activity()
             reply = await self._send(outcome)
-            self.waiting_for = f"the outcome; the server last {reply.in_words}"
+            self.waiting_for = f"the outcome; the server last {self._exchange.in_words(reply)}"
             # Work that runs in the background may not have stored anything yet.
             if reply.status != HTTPStatus.NOT_FOUND:
-                self._remember(_required(reply))
-                if any(_fits(reply.body, pattern) for pattern in outcome.until):
+                self._exchange.remember(self._required(reply).body)
+                if any(fits(reply.body, pattern) for pattern in outcome.until):
                     return
-            approval = next((x for x in self._spec.approvals if _fits(reply.body, x.when)), None)
+            approval = next((x for x in self._spec.approvals if fits(reply.body, x.when)), None)
             if not approval or activity in (None, answered_at):
                 await asyncio.sleep(_POLL_SECONDS)
             elif answered_at and activity != quiet_at:
@@ -163,63 +164,46 @@ class Client:
             if self._server.activity() == before:
                 return before
 
-    async def _give(self, order: Order) -> JsonValue:
+    async def _give(self, order: Order) -> Reply:
         """This passes the point at which the server has handled it, and its reply is lost."""
         reply = await self._send(order)
         path = quote(expand(order.path, lambda _: "_").partition("?")[0])
-        self._occurrences[request := f"{OWN_NAME}:{order.method or 'POST'}:{path}"] += 1
+        self._occurrences[request := f"{OWN_NAME}:{order.verb}:{path}"] += 1
         suffix = f"#{self._occurrences[request]}" * (self._occurrences[request] > 1)
         if self._server.reach(Point(PointKind.APPLIED, OUTSIDE, request + suffix)):
             raise LetDown("was killed")
         self._accept(order, reply)
-        return reply.body
+        return reply
 
-    def _accept(self, order: Order, reply: _Reply) -> None:
-        if reply.status not in order.also_ok:
-            self._remember(_required(reply))
+    def _accept(self, order: Order, reply: Reply, is_of_the_job: bool = True) -> None:
+        """`${reply.id}` is the job's, and not that of the user who was registered for it."""
+        if reply.status in order.also_ok:
+            return
+        self._required(reply)
+        if order.until and not any(fits(reply.body, pattern) for pattern in order.until):
+            awaited = " or ".join(map(brief, order.until))
+            raise LetDown(f"never sent {awaited}: it {self._exchange.in_words(reply)}")
+        if missing := [x for x in order.capture if not self._exchange.can_fill(f"${{{x}}}")]:
+            raise LetDown(f"gave no {missing[0]} to capture: it {self._exchange.in_words(reply)}")
+        if is_of_the_job:
+            self._exchange.remember(reply.body)
 
-    def _remember(self, reply: _Reply) -> None:
-        """A field keeps its first value, so that a later `id` does not hide the job's."""
-        if isinstance(reply.body, dict):
-            self._replied = reply.body | {k: v for k, v in self._replied.items() if v is not None}
+    async def _send(self, request: Request) -> Reply:
+        """Like any client, it logs in again when a restarted server has forgotten its session."""
+        if isinstance(request, Order):
+            self.waiting_for = f"the answer to {request.title}"
+        reply = await self._exchange.send(request)
+        if reply.status not in _NOT_LOGGED_IN or not self._may_log_in_again:
+            return reply
+        self._may_log_in_again = False
+        for order in (each for each in self._spec.setup if each.login):
+            self._accept(order, await self._send(order), is_of_the_job=False)
+        return await self._send(request)
 
-    async def _send(self, request: Order | Fetch) -> _Reply:
-        is_fetch = isinstance(request, Fetch)
-        method = request.method or ("GET" if is_fetch and request.body is None else "POST")
-        path = expand(request.path, lambda name: quote(as_text(self._value(name)), safe=""))
-        headers = {k: as_text(fill(text, self._value)) for k, text in request.headers.items()}
-        body, name = fill(request.body, self._value), f"{method} {request.path}"
-        if not is_fetch:
-            self.waiting_for = f"the answer to {name}"
-        try:
-            async with self._session.request(method, path, json=body, headers=headers) as reply:
-                data = await read_whole(reply.content, f"the server's reply to {name}")
-                return _Reply(name, reply.status, content_of(data))
-        except aiohttp.ClientError:
-            raise LetDown(f"dropped the connection during {name}") from None
-
-    def _can_fill(self, request: Order) -> bool:
-        return all(self._look_up(name) is not None for name in references(request.texts))
-
-    def _look_up(self, name: str) -> JsonValue:
-        return self._offers.get(name) or field_of({REPLY: self._replied}, name)
-
-    def _value(self, name: str) -> JsonValue:
-        if (value := self._look_up(name)) is None:
-            raise LetDown(f"gave no value for ${{{name}}}; its replies hold {brief(self._replied)}")
-        return value
-
-
-def _required(reply: _Reply) -> _Reply:
-    if not reply.is_ok:
-        raise LetDown(reply.in_words)
-    return reply
-
-
-def _fits(value: JsonValue, pattern: JsonValue) -> bool:
-    """An object fits if it has the pattern's fields, and a list if it has its items."""
-    if isinstance(pattern, dict) and isinstance(value, dict):
-        return all(key in value and _fits(value[key], part) for key, part in pattern.items())
-    if isinstance(pattern, list) and isinstance(value, list) and pattern:
-        return all(any(_fits(item, part) for item in value) for part in pattern)
-    return value == pattern
+    def _required(self, reply: Reply) -> Reply:
+        if reply.is_ok:
+            return reply
+        has_no_login = self._spec.setup and not any(each.login for each in self._spec.setup)
+        is_forgotten = has_no_login and self._is_restarted and reply.status in _NOT_LOGGED_IN
+        hint = " (if its clients would log in again, give that request `login: true`)"
+        raise LetDown(self._exchange.in_words(reply) + hint * bool(is_forgotten))

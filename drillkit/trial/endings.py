@@ -13,7 +13,8 @@ from drillkit.records.points import Point
 from drillkit.runtimes.base import RunningLife
 from drillkit.runtimes.deadline import wait_for_first
 from drillkit.services.ledger import Ledger
-from drillkit.target.client import Client, LetDown
+from drillkit.target.client import Client
+from drillkit.target.exchange import LetDown
 from drillkit.trial.journal import Journal
 
 _LAST_WORDS_SECONDS = 0.2
@@ -126,6 +127,9 @@ class LifeMonitor:
         was_doomed = self.hold.is_doomed
         self._journal.reach(point)
         return self.hold.is_doomed and not was_doomed
+
+    def forget_points(self) -> None:
+        self._journal.forget_points()
 
     def activity(self) -> object:
         writes = sum(each.disposition not in _READS for each in self._ledger.attempts)

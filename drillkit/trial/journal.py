@@ -98,6 +98,10 @@ class Journal:
         self._lists["points"][point.place] = None
         await self.hold.pass_through(point)
 
+    def forget_points(self) -> None:
+        self._catch_up()
+        self._lists["points"].clear()
+
     def has_sent(self, origin: Origin) -> bool:
         self._catch_up()
         return self._senders.get(origin.port) in self._running

@@ -99,4 +99,4 @@ def _without_secrets(history: History, run: TrialRun) -> History:
     resources, inside = run.slot.resources, run.slot.launcher.trial
     paths = {inside / WORK: "${workspace}", inside / HOME: "${home}", inside: "${trial}"}
     aliases = {str(path): name for path, name in paths.items()} | run.slot.stand_ins.aliases
-    return redacted(history, resources.redaction_key, resources.secrets, aliases)
+    return redacted(history, resources.redaction_key, resources.secrets, aliases, run.credentials)

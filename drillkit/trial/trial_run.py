@@ -81,6 +81,11 @@ class TrialRun:
     def lives(self) -> list[Life]:
         return [self._lives[number] for number in sorted(self._lives)]
 
+    @property
+    def credentials(self) -> set[str]:
+        """What a server handed to its client."""
+        return self._client.credentials if self._client else set()
+
     async def live(self, aim: Point | None = None) -> Life:
         """One life, to its end or to a kill at this point."""
         async with self.life(Aim(aim) if aim else None) as life:

@@ -163,3 +163,28 @@ def test_each_pause_gets_one_approval_and_a_lost_one_is_pointed_out(project, dri
 
     assert (done.status, done.history("baseline-1")["lives"][0]["approvals"]) == (0, 2)
     assert "asked again for an approval that it had accepted" in done.output
+
+
+def test_no_kill_lands_in_the_setup_and_no_token_is_stored(project, trial, tmp_path):
+    routes = """
+        from fastapi import Request
+        @app.post("/login")
+        def login():
+            post("/logins")
+            print(grant := f"opaque{uuid.uuid4().hex}", flush=True)
+            return {"grant": grant}
+        @app.post("/run")
+        def run(request: Request):
+            assert request.headers["Authorization"].startswith("Bearer opaque")
+            return finish("job")
+    """
+    setup = {"path": "/login", "capture": {"grant": "grant"}}
+    headers = {"Authorization": "Bearer ${grant}"}
+    serve(project, routes, setup=setup, headers=headers, start={"path": "/run"})
+    done = trial("saved:charge")
+
+    assert (done.status, done.results["baseline_effects"]) == (0, 2)
+    life = done.history("baseline-1")["lives"][0]
+    assert "redacted" in life["stdout"]
+    assert "opaque" not in json.dumps(life)
+    assert [each for each in life["points"] if "login" in each] == []
