@@ -29,6 +29,7 @@ class Task(NamedTuple):
 
 
 current_task: ContextVar[Task | None] = ContextVar("drillkit_task", default=None)
+current_tool: ContextVar[str | None] = ContextVar("drillkit_tool", default=None)
 is_saving = ContextVar("drillkit_saving", default=False)
 CHECKPOINTS = "a checkpointer"
 

@@ -58,6 +58,8 @@ class Settings(TypedDict):
 
     frameworks: Frameworks
     effect_tools: list[str]
+    stubs: dict[str, dict[str, Any]]
+    """The tools whose bodies do not run, each with its `result` if one is given."""
     graph: dict[str, Any] | None
     """What the driver of a `graph:` target is to run."""
     server: ServerAddress | None

@@ -107,6 +107,9 @@ class ToolRun(Record):
     """None unless it succeeded."""
     within: str | None = None
     """The tool that called it."""
+    stubbed: bool = False
+    error: str = ""
+    """What it raised, or the error that it returned, in words that follow its name."""
 
 
 class TaskRun(Record):
@@ -231,8 +234,12 @@ class Attempt(Record):
     key: str | None = None
     counts_once: bool = False
     """An identical attempt adds nothing, as with PUT and DELETE."""
+    is_unanswered: bool = False
+    """A read for which the stand-in had no reply, so that it got an empty one."""
     life: int = 0
     task: str = OUTSIDE
+    tool: str | None = None
+    """The one whose call sent it."""
     source: Stack = ()
     """The user's code that made it."""
     at: float = 0.0

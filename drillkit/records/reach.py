@@ -19,7 +19,7 @@ class Reached(Record):
 class Uncompared(Record):
     """Something that the target wrote, or may have, and that can fail no trial."""
 
-    kind: Literal["undeclared", "taken-for-read", "container", "incidental"]
+    kind: Literal["stubbed", "undeclared", "taken-for-read", "container", "incidental"]
     where: str
 
 

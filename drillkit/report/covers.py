@@ -9,6 +9,7 @@ from drillkit.records.results import Results
 
 _MOST_NAMES = 12
 _WHY_NOT = {
+    "stubbed": "{}: stubbed, so what the tool itself does was not drilled",
     "undeclared": "{}: outside every service, so a difference there is only a doubt",
     "taken-for-read": "{}: taken for reading; `read: false` on a route overrides that",
     "container": "{}: what is written to a container",

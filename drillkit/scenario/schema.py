@@ -1,7 +1,7 @@
 """The keys of a scenario. docs/reference/scenarios.md describes each."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -14,6 +14,7 @@ from drillkit.scenario.keys.models import Embedder, Model
 from drillkit.scenario.keys.services import AnyService, Service
 from drillkit.scenario.keys.swap import BUILD_KEYS, Change, Swap
 from drillkit.scenario.keys.target import Target
+from drillkit.scenario.keys.tools import Tool, ToolOrMark
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Fixed, Function, Host, Many, ServiceName, Text, Tolerance
 
@@ -27,8 +28,6 @@ RESERVED_NAMES = {
     OWN_NAME: "the target",
 }
 """No service may be called so."""
-
-ToolMark = Literal["effect", "idempotent", "read-only"]
 
 
 class Compare(Section):
@@ -55,7 +54,7 @@ class Scenario(Section):
     model_hosts: Many[Host] = ()
     swap: Swap | None = None
     faults: Faults = Field(default_factory=dict)
-    tools: dict[str, ToolMark] = Field(default_factory=dict)
+    tools: dict[str, ToolOrMark] = Field(default_factory=dict)
     compare: Compare = Compare()
     checks: Many[Function] = ()
     expect_refused: Many[Fixed[str]] = ()
@@ -76,7 +75,11 @@ class Scenario(Section):
 
     @property
     def effect_tools(self) -> list[str]:
-        return [name for name, mark in self.tools.items() if mark != "read-only"]
+        return [name for name, tool in self.tools.items() if tool.is_effect]
+
+    @property
+    def stubs(self) -> dict[str, Tool]:
+        return {name: tool for name, tool in self.tools.items() if tool.stub}
 
     def service_named(self, name: str) -> Service:
         """Tool calls, a graph's Store and undeclared files have effects too, but no keys."""

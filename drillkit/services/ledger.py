@@ -38,6 +38,8 @@ class Witness(Protocol):
 
     def source_behind(self, origin: Origin) -> Stack: ...
 
+    def tool_behind(self, origin: Origin) -> str | None: ...
+
     def has_sent(self, origin: Origin) -> bool: ...
 
     async def pass_through(self, point: Point) -> None:
@@ -189,7 +191,8 @@ class Ledger:
         witness = self.living(life := self._sender(origin))
         maker = {"task": witness.task_behind(origin), "source": witness.source_behind(origin)}
         self._requests[life].add(attempt.content, attempt.metadata)
-        return attempt.model_copy(update={"life": life, "at": time.time(), **maker})
+        stamp = {"life": life, "at": time.time(), "tool": witness.tool_behind(origin)}
+        return attempt.model_copy(update=stamp | maker)
 
     def _name(self, attempt: Attempt) -> str:
         segments = self.conceal(attempt.path).split("/")

@@ -26,6 +26,7 @@ from drillkit.records.history import (
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.source import Stack
 from drillkit.records.study import Study
+from drillkit.scenario.keys.tools import Tool
 from drillkit.services.ledger import Origin
 from drillkit.trial.aim import Aim, Hold
 from drillkit.trial.messages import DAMAGED, Message, Messages, source_in, texts_in
@@ -64,6 +65,7 @@ class Journal:
         self._senders: dict[int, str] = {}
         self._sources: dict[int | str | None, Stack] = {}
         """By port, and by the tag of a child."""
+        self._calling_tools: dict[int, str | None] = {}
         self._definitions: dict[str, Stack] = {}
         self._runs: list[GraphRun] = []
         self._threads: set[str | None] = set()
@@ -131,7 +133,7 @@ class Journal:
         self._catch_up()
         return self._excess()
 
-    def attempts(self, marks: Mapping[str, str]) -> list[Attempt]:
+    def attempts(self, tools: Mapping[str, Tool]) -> list[Attempt]:
         """What no stand-in sees: the use of SQLite files, and tools that are marked as effects."""
         return self._attempts + [
             Attempt(
@@ -139,13 +141,13 @@ class Journal:
                 method=CALL,
                 path=f"/{call.name}",
                 content=call.arguments,
-                counts_once=marks[call.name] == "idempotent",
+                counts_once=tools[call.name].mark == "idempotent",
                 task=call.task,
                 source=self._tool_sources[number],
                 at=call.ended,
             )
             for number, call in self._tools.items()
-            if call.ended and marks.get(call.name, "read-only") != "read-only"
+            if call.ended and call.name in tools and tools[call.name].is_effect
         ]
 
     def task_behind(self, origin: Origin) -> str:
@@ -163,6 +165,10 @@ class Journal:
     def source_behind(self, origin: Origin) -> Stack:
         self._catch_up()
         return self._sources.get(origin.port) or self._sources.get(origin.task, ())
+
+    def tool_behind(self, origin: Origin) -> str | None:
+        self._catch_up()
+        return self._calling_tools.get(origin.port)
 
     def life(self, ending: Ending, exit_status: int, ended: float) -> Life:
         self._catch_up()
@@ -236,6 +242,8 @@ class Journal:
                 self._lists["checkpointed"][str(thread)] = None
             case "sending", {"port": int(port), "task": str() | None as sender}:
                 self._sources[port] = source_in(facts)
+                tool = facts.get("tool")
+                self._calling_tools[port] = tool if isinstance(tool, str) else None
                 if sender:
                     self._senders[port] = sender
             case "tagged", {"tag": str(tag)}:
@@ -268,6 +276,8 @@ class Journal:
                 self._tools[call] = ToolRun.model_validate(facts | {"started": at})
             case "tool-ended", {"call": str(call)}:
                 self._tools[call] = self._tools[call].model_copy(update={"ended": at})
+            case "tool-failed", {"call": str(call), "error": str(error)}:
+                self._tools[call] = self._tools[call].model_copy(update={"error": error})
             case "database", {"path": str(path), "service": str() | None as service}:
                 if service and path not in self._lists["databases"]:
                     self._note(service, OPEN, "", Disposition.READ, at=at)

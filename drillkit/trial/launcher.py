@@ -95,6 +95,7 @@ class Launcher:
             else None,
             frameworks=frameworks_for_the_probe(),
             effect_tools=list(scenario.effect_tools),
+            stubs={x: y.model_dump(exclude_unset=True) for x, y in scenario.stubs.items()},
             graph=cast(dict[str, object], target.graph.orders(trial, self._around.offers))
             if target.graph
             else None,

@@ -39,6 +39,9 @@ class Witness:
         self.aim, self.is_doomed, self.points, self.refused = aim, False, [], []
         self.aim_reached = threading.Event()
 
+    def tool_behind(self, origin):
+        return None
+
     def source_behind(self, origin):
         return ()
 

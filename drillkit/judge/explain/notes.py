@@ -8,6 +8,7 @@ from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.explain.advice import on_restarting
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances
+from drillkit.judge.explain.tools import tool_notes
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History
 from drillkit.records.points import AT_RANDOM
@@ -73,12 +74,13 @@ def coverage_notes(
             "drillkit supplied the checkpointer, the Store and the resume. This verdict covers the "
             "graph, and not your own code for resuming it."
         )
+    yield from tool_notes(scenario, baselines)
     if tools := sorted({x for each in trials for x in each.repeated_tools} - scenario.tools.keys()):
         yield (
             f"After a kill, {listing(tools)} ran again with no effect that the drill could see. "
             "Mark each under `tools:` as an effect or as read-only."
         )
-    trusted = [name for name, mark in scenario.tools.items() if mark != "effect"]
+    trusted = [name for name, tool in scenario.tools.items() if tool.mark != "effect"]
     trusted += [name + x for name, spec in scenario.services.items() for x in spec.declared_reads]
     if trusted:
         yield f"The scenario's word is taken that {listing(trusted, 12)} can safely run twice."

@@ -30,6 +30,8 @@ def reach(expectation: Expectation, of_trials: Iterable[Uncompared] = ()) -> Rea
 
 
 def uncompared(history: History) -> Iterator[Uncompared]:
+    for name in {call.name for life in history.lives for call in life.tools if call.stubbed}:
+        yield Uncompared(kind="stubbed", where=name)
     for each in history.undeclared:
         where = each.path.lstrip("/") if each.method == FILE else each.service + each.path
         yield Uncompared(kind="undeclared", where=_general(where))

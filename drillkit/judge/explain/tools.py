@@ -1,10 +1,72 @@
-"""Tools whose work the drill cannot see."""
+"""Tools whose work the drill cannot see, or that did not get to do it."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+from typing import NamedTuple
 
+from drillkit.common.wording import listing, shortened
 from drillkit.records.history import Disposition, History, ToolRun
+from drillkit.scenario.schema import Scenario
 
 _WRITES = (Disposition.APPLIED, Disposition.REPLAYED, Disposition.COMMITTED)
+_ERROR_WIDTH = 160
+
+
+class Trouble(NamedTuple):
+    tool: str
+    what: str
+    """In words that follow the tool's name."""
+    is_constant: bool
+    """No call of the tool went well."""
+
+
+def troubled_tools(*histories: History) -> list[Trouble]:
+    """Those that raised, returned an error, or got only a stand-in's empty answers."""
+    calls: dict[str, list[str]] = {}
+    for history in histories:
+        for call in history.last.tools:
+            if (trouble := _trouble(call, history)) or call.ended:
+                calls.setdefault(call.name, []).append(trouble)
+    return [
+        Trouble(name, next(filter(None, troubles)), all(troubles))
+        for name, troubles in sorted(calls.items())
+        if any(troubles)
+    ]
+
+
+def tool_notes(scenario: Scenario, baselines: Sequence[History]) -> Iterator[str]:
+    for tool, what, is_constant in troubled_tools(*baselines):
+        if not is_constant:
+            yield f"With no kill, a call of the tool {tool} {what}. Others went well."
+            continue
+        cure = "Check its `result`" if tool in scenario.stubs else "Stub it under `tools:`"
+        yield (
+            f"With no kill, the tool {tool} {what}. So this verdict covers an error path, and not "
+            f"the tool's real work. {cure}, or give it what it needs."
+        )
+    called = {call.name for each in baselines for call in each.last.tools}
+    known = called.union(*(each.last.tools_offered for each in baselines))
+    for name in sorted(scenario.stubs.keys() - called):
+        if name in known:
+            yield f"No run with no kill called the tool {name}, so its stub was not used."
+        else:
+            near = "".join(f" Did you mean {x}?" for x in get_close_matches(name, known, n=1))
+            yield f"The scenario stubs {name}, but no tool of that name showed.{near}"
+
+
+def _trouble(call: ToolRun, history: History) -> str:
+    error = shortened(" ".join(call.error.split()), _ERROR_WIDTH).rstrip(".")
+    asked = [
+        each
+        for each in history.attempts
+        if (each.tool, each.task) == (call.name, call.task)
+        and call.started <= each.at <= (call.ended or each.at)
+    ]
+    if not (asked and (error or call.ended) and all(each.is_unanswered for each in asked)):
+        return error
+    requests = listing(list(dict.fromkeys(f"{x.method} {x.service}{x.path}" for x in asked)), 2)
+    return f"got only an empty answer to {requests}" + f", and {error}" * bool(error)
 
 
 def unobserved(baseline: History) -> set[str]:

@@ -7,7 +7,7 @@ import weakref
 from types import ModuleType
 from typing import Any
 
-from ..core import Probe, current_task, is_saving
+from ..core import Probe, current_task, current_tool, is_saving
 from ..imports import when_imported
 
 _STARTS_A_CHILD = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork"}
@@ -31,14 +31,14 @@ def install(probe: Probe) -> None:
 
 
 def _sender(probe: Probe) -> dict[str, object]:
-    task = current_task.get()
-    return {"task": task and task.name, "source": () if is_saving.get() else probe.sources.stack()}
+    task, source = current_task.get(), () if is_saving.get() else probe.sources.stack()
+    return {"task": task and task.name, "source": source, "tool": current_tool.get()}
 
 
 def _watch_sockets(probe: Probe, class_name: str, module: ModuleType) -> None:
     socket, socket_class = sys.modules["socket"], getattr(module, class_name)
     senders: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
-    nobody = {"task": None, "source": ()}
+    nobody = {"task": None, "source": (), "tool": None}
 
     def announcing(send: Any) -> Any:
         @functools.wraps(send)

@@ -59,6 +59,7 @@ def _holds_json(at: Location) -> bool:
             | ["target", "approvals", "answer", *_]
             | ["target", "server", _, "json" | "until" | "when", *_]
             | ["services", _, "routes", "reply", *_]
+            | ["tools", _, "result", *_]
             | ["models" | "embeddings", _, "parameters", *_]
         ):
             return True

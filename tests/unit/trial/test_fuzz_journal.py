@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from drillkit.records.history import Ending, History, Trial
 from drillkit.records.points import Point
 from drillkit.redact import redacted
+from drillkit.scenario.keys.tools import Tool
 from drillkit.services.ledger import Origin
 from drillkit.trial import journal as journal_module
 from drillkit.trial import messages
@@ -88,7 +89,7 @@ def read(*pieces, exit_status=0):
                 journal.source_behind(Origin(2, "pay 7"))
             life = journal.life(Ending.EXITED, exit_status, 2.0)
             life = life.model_copy(update={"started": 0, "printed": journal.printed()})
-            return life, journal.attempts({"refund": "effect"}), journal.excess()
+            return life, journal.attempts({"refund": Tool()}), journal.excess()
 
     with tempfile.TemporaryDirectory() as folder:
         life, attempts, excess = asyncio.run(follow(Path(folder)))

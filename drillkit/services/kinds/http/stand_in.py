@@ -49,6 +49,7 @@ class HttpStandIn(WebStandIn[HttpService]):
             metadata=metadata,
             digests=digests_of(data) if data and not is_read else {},
             key=request.key,
+            is_unanswered=is_read and not (is_forwarded or (route and route.answers)),
             counts_once=request.method in spec.idempotent_methods,
         )
         applied = await (ledger.read if is_read else ledger.write)(attempt, origin)
