@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple, cast
 
+from drillkit.common.places import located
 from drillkit.probe import settings as probe
 from drillkit.records.study import Orders
 from drillkit.runtimes.base import Launch
@@ -47,7 +48,7 @@ class Launcher:
         self._envs = [environment(build, around, stand_ins) for build in resources.builds]
         self.trial = around.trial
         self.watched = {
-            name: around.trial / WORK / spec.watched_folder
+            name: located(around.trial / WORK, spec.watched_folder)
             for name, spec in resources.project.scenario.services.items()
             if spec.watched_folder
         }
@@ -113,7 +114,7 @@ class Launcher:
             workspace=workspace,
             watched=[str(each) for each in self.watched.values()],
             databases={
-                os.path.normpath(trial / WORK / path): name
+                os.path.normpath(located(trial / WORK, path)): name
                 for path, name in stand_ins.databases.items()
             },
             overrules_umask=any(each.image for each in self._resources.builds),

@@ -215,7 +215,7 @@ class Undeclared:
 
     def _service_of(self, name: str) -> str | None:
         """Its path, for a name that lies in one."""
-        paths = () if _is_in_the_home(name) else self._services
+        paths = (x for x in self._services if _is_in_the_home(x) == _is_in_the_home(name))
         return next((path for path in paths if f"{name}/".startswith(f"{path}/")), None)
 
     def _after(self, name: str) -> Path:

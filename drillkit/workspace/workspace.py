@@ -5,9 +5,10 @@ import uuid
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from drillkit.common import places
 from drillkit.workspace.mirror import Mirror, clear, remove
 
-WORK, HOME, TMP, LIFE = "work", "home", "tmp", "life"
+WORK, HOME, TMP, LIFE = "work", places.HOME, "tmp", "life"
 KEPT = "kept"
 """For the checkpoints and the Store that drillkit supplies."""
 

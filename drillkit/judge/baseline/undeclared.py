@@ -36,12 +36,13 @@ def undeclared_doubts(comparison: Comparison) -> Iterator[Doubt]:
     }
     for where, subject in list(subjects.items())[:_MOST_NAMED]:
         path = subject.attempts[0].path.removeprefix("/")
-        folder = path.rpartition("/")[0]
+        folder = path.rpartition("/")[0].removesuffix("~")
         kind, path = ("files", folder or path) if subject.method == FILE else ("sqlite", folder)
-        lines = f"compare: {{ignore: [{canonical(where)}]}}"
-        if not path.startswith("~"):
-            service = f"services:\n  written: {{kind: {kind}, path: {canonical(path)}}}"
-            lines = f"{service}\n# or, if it is only the program's own note:\n# {lines}"
+        lines = (
+            f"services:\n  written: {{kind: {kind}, path: {canonical(path)}}}\n"
+            "# or, if it is only the program's own note:\n"
+            f"# compare: {{ignore: [{canonical(where)}]}}"
+        )
         yield Doubt(
             code=UNDECLARED_WRITE,
             message=f"After a kill, {where.partition('/')[2]} ends otherwise than with no kill, "

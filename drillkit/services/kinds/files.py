@@ -15,6 +15,7 @@ from pydantic import JsonValue
 from drillkit.common.digests import digests_of
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_COMPARED_VALUES, MAX_FILES, MAX_UNPACKED_BYTES
+from drillkit.common.places import is_in_the_home, located
 from drillkit.records.history import FILE, Attempt
 from drillkit.scenario.keys.services import Service
 from drillkit.scenario.values import Many, RelativePath
@@ -53,7 +54,7 @@ class _LastReading:
 
 class FilesStandIn(StandIn[FilesService]):
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        return {"path": str(workspace / self.spec.path)}
+        return {"path": str(located(workspace, self.spec.path))}
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         before, after = self._files(template), self._files(workspace)
@@ -103,17 +104,18 @@ class FilesStandIn(StandIn[FilesService]):
         return effects
 
     def _files(self, workspace: Path) -> dict[str, Path]:
-        root = workspace / self.spec.path
+        root = located(workspace, self.spec.path)
 
         def complain(error: OSError) -> None:
             if not self.spec.ignores(f"/{os.path.relpath(error.filename, root)}/"):
                 raise error
 
-        # A link could lead out of the workspace.
-        if not root.parent.resolve().is_relative_to(workspace.resolve()) and root != workspace:
+        # A link could lead out of the workspace, or of the home.
+        top = located(workspace, "~") if is_in_the_home(self.spec.path) else workspace
+        if not root.parent.resolve().is_relative_to(top.resolve()) and root != top:
             return {}
         found = dict(files_at(root, complain))
-        if root.is_symlink() and root.resolve().is_relative_to(workspace.resolve()):
+        if root.is_symlink() and root.resolve().is_relative_to(top.resolve()):
             found = dict(files_at(root.resolve(), complain)) | found
         return {name: path for name, path in found.items() if not self.spec.ignores(name)}
 

@@ -15,6 +15,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from drillkit.common.errors import SetupError
+from drillkit.common.places import is_in_the_home, located
 from drillkit.ownership.names import temporary_folder
 from drillkit.records.history import SCHEMA, Attempt
 from drillkit.scenario.values import RelativePath
@@ -59,6 +60,8 @@ def _make_template(spec: SqliteService, folder: Path, template: Path) -> None:
     """With a schema, the file is made anew. Without one, it is the user's, if there is any."""
     if not spec.schema_files:
         return
+    if is_in_the_home(spec.path):
+        raise SetupError(f"{spec.path} takes no schema, since a trial's home starts empty")
     file = template / spec.path
     if file.parent.resolve() != file.parent:
         raise SetupError(f"cannot make {spec.path}, since its folder is a link in the image")
@@ -77,12 +80,12 @@ class SqliteStandIn(StandIn[SqliteService]):
     _before: rows.Tables | None = None
 
     async def start(self, workspace: PurePath) -> dict[str, str]:
-        return {"path": str(workspace / self.spec.path)}
+        return {"path": str(located(workspace, self.spec.path))}
 
     @contextlib.asynccontextmanager
     async def trial(self, ledger: Ledger, workspace: Path) -> AsyncIterator[None]:
         is_random = self.spec.random_ids and not ledger.trial.plain_ids
-        if is_random and (file := workspace / self.spec.path).is_file():
+        if is_random and (file := located(workspace, self.spec.path)).is_file():
             # A file that is no database is reported when it is read.
             with contextlib.suppress(sqlite3.DatabaseError):
                 _move_counters(file)
@@ -95,7 +98,7 @@ class SqliteStandIn(StandIn[SqliteService]):
     async def interim_effects(
         self, ledger: Ledger, template: Path, workspace: Path, reading: Reading
     ) -> list[Attempt]:
-        before, file = await self._at_first(template), workspace / self.spec.path
+        before, file = await self._at_first(template), located(workspace, self.spec.path)
         last = ledger.memory(self.name, lambda: rows.LastReading(before))
         if (version := (reading.commits, _versions(file))) == last.version:
             return []
@@ -108,7 +111,7 @@ class SqliteStandIn(StandIn[SqliteService]):
         return self._before
 
     async def _read(self, workspace: Path) -> rows.Tables:
-        file, ignore = workspace / self.spec.path, self.spec.ignore
+        file, ignore = located(workspace, self.spec.path), self.spec.ignore
         is_compared = functools.partial(rows.is_compared, ignore=ignore)
         try:
             return await asyncio.to_thread(read_tables, file, is_compared, self.name)
