@@ -58,6 +58,7 @@ class Scenario(Section):
     compare: Compare = Compare()
     checks: Many[Function] = ()
     expect_refused: Many[Fixed[str]] = ()
+    guesses: Many[Fixed[str]] = ()
     audit: AuditKeys = AuditKeys()
 
     @property

@@ -20,10 +20,11 @@ from drillkit.judge.compare.order import Disorder
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
+from drillkit.judge.guesses import set_apart
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, OUTPUT, PRINTED, STATE, Subject, grouped
-from drillkit.records.history import CALL, FILE, ROW, SCHEMA, Attempt, Ending, History
+from drillkit.records.history import CALL, FILE, ROW, SCHEMA, TOOL, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 
@@ -34,6 +35,7 @@ def judge(history: History, expectation: Expectation, confirmed: Container[str] 
     """`confirmed` are the keys of the suspicions that have been seen to repeat."""
     examiner = _Examiner(history, expectation)
     damage = examiner.examine() or [x for x in examiner.suspected if x.observed in confirmed][:1]
+    damage = examiner.without_guesses(damage)
     if (manner := history.trial.manner) and manner.advice:
         damage = [replace(each, fault=history.trial.fault, manner=manner) for each in damage]
     judgement = conclude(history, expectation.baseline, damage, examiner.doubts)
@@ -62,6 +64,16 @@ class _Examiner:
             others = self._expectation.with_undeclared
             self.doubts += undeclared_doubts(others.compare(with_undeclared(history)))
         return damage
+
+    def without_guesses(self, damage: list[Damage]) -> list[Damage]:
+        sure, doubts = set_apart(damage, self._history, self._expectation.scenario)
+        self.doubts += doubts
+        if doubts and not sure and all(x.effect and x.effect.service == TOOL for x in damage):
+            # If these calls are harmless, they do not explain another outcome.
+            unequal = self._expectation.compare(self._history).unequal
+            outcomes = [self._divergence(pair) for pair in unequal if not pair.is_effect]
+            return self.without_guesses(outcomes[:1])
+        return sure
 
     def _compare(self) -> list[Damage]:
         history = self._history

@@ -9,6 +9,7 @@ from drillkit.judge.explain.advice import on_restarting
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.explain.tools import tool_notes
+from drillkit.judge.guesses import guess_notes
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History
 from drillkit.records.points import AT_RANDOM
@@ -84,6 +85,7 @@ def coverage_notes(
     trusted += [name + x for name, spec in scenario.services.items() for x in spec.declared_reads]
     if trusted:
         yield f"The scenario's word is taken that {listing(trusted, 12)} can safely run twice."
+    yield from guess_notes(scenario)
     for name, spec in scenario.services.items():
         yield from spec.notes(name, baselines)
     if scenario.target.server and baselines[0].last.result is None:

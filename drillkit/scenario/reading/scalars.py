@@ -58,6 +58,7 @@ def _holds_json(at: Location) -> bool:
             ["target", "input" | "context" | "config", *_]
             | ["target", "approvals", "answer", *_]
             | ["target", "server", _, "json" | "until" | "when", *_]
+            | ["target", "server", _, "capture", _, "when", *_]
             | ["services", _, "routes", "reply", *_]
             | ["tools", _, "result", *_]
             | ["models" | "embeddings", _, "parameters", *_]
@@ -74,7 +75,7 @@ def _is_a_word(at: Location) -> bool:
         case (
             ("target" | "swap", "env" | "build_args" | "command" | "resume", _)
             | ("services", _, "env" | "command" | "ready" | "reset", _)
-            | ("target", "server", *_, "headers", _)
+            | ("target", "server", *_, "headers" | "form", _)
         ):
             return not _holds_json(at)
     return False
