@@ -8,6 +8,7 @@ from pydantic import JsonValue
 
 from drillkit.records.base import Record
 from drillkit.records.calls import Source
+from drillkit.records.paths import Decision
 
 Json = dict[str, Any]
 Role = Literal["system", "user", "assistant", "tool"]
@@ -84,6 +85,7 @@ class SourcedAnswer:
     question: str
     """The question's digest."""
     variant: int = 0
+    decisions: tuple[Decision, ...] = ()
 
 
 @dataclass(frozen=True)

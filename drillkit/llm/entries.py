@@ -30,6 +30,7 @@ def answered(question: Question, sourced: SourcedAnswer, answer: Answer) -> Json
         "source": sourced.source,
         "question": sourced.question,
         "variant": sourced.variant,
+        "decisions": sourced.decisions,
         "text": answer.text,
         "tool_calls": tuple(calls),
         "labels": _labels(question, answer),

@@ -66,7 +66,7 @@ class Handler:
         with self._exchange.waiting_upstream():
             results = [
                 await self._sources.answer(
-                    name, model, question, self._clock, trial_model.pick_variant
+                    name, model, question, self._clock, trial_model.asker(self._exchange.task)
                 )
                 for _ in range(choices)
             ]

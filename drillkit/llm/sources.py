@@ -6,12 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from drillkit.common.clocks import Clock
 from drillkit.common.errors import SetupError
 from drillkit.llm.builtin import model as built_in
 from drillkit.llm.builtin import script
 from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.builtin.steering import Steering
 from drillkit.llm.conversation import (
     Embedded,
     EmbeddingRequest,
@@ -26,8 +28,20 @@ from drillkit.llm.recording.digest import normalise
 from drillkit.llm.recording.placeholders import Placeholders
 from drillkit.llm.recording.recorder import InFlight, Recorder
 from drillkit.llm.recording.upstream import Upstream
+from drillkit.records.calls import Source
+from drillkit.records.paths import RunPath
+from drillkit.records.points import OUTSIDE
 from drillkit.scenario.keys.models import Embedder, Model, Served
 from drillkit.scenario.schema import Scenario
+
+
+class Asker(NamedTuple):
+    """What a trial knows of a question, beside what it says."""
+
+    pick_variant: PickVariant
+    node: str = OUTSIDE
+    path: RunPath = RunPath()
+    explores: bool = False
 
 
 class Sources:
@@ -68,22 +82,21 @@ class Sources:
                     raise SetupError(_mixed(one, other))
 
     async def answer(
-        self, name: str, model: Model, question: Question, clock: Clock, pick_variant: PickVariant
+        self, name: str, model: Model, question: Question, clock: Clock, asker: Asker
     ) -> SourcedAnswer:
         own = normalise(question, clock, self._secrets)
-        rule = None if model.script is None else script.find_rule(name, model.script, question)
-        variant = pick_variant(own.digest)
+        rule = script.find_rule(name, model, question, asker.node)
+        variant = asker.pick_variant(own.digest)
         if model.is_recorded:
             recorder = self._distinct_recorder(name, model, question.model)
             return await recorder.answer(model, question, own, variant)
-        chooser = Chooser.of(name, own.gist, variant)
-        if rule:
-            return SourcedAnswer(
-                script.answer(rule, question, chooser), "script", own.digest, variant
-            )
-        return SourcedAnswer(
-            built_in.answer(name, question, chooser), "built-in", own.digest, variant
-        )
+        turn = sum(message.role == "assistant" for message in question.messages)
+        steering = Steering(asker.path.choices, asker.node, turn, own.gist)
+        answerer = built_in.Answerer(name, question, Chooser.of(name, own.gist, variant), steering)
+        answer = script.answer(rule, answerer) if rule else answerer.answer({})
+        decisions = steering.decisions if asker.explores else ()
+        source: Source = "script" if rule else "built-in"
+        return SourcedAnswer(answer, source, own.digest, variant, decisions)
 
     async def embed(
         self,

@@ -9,11 +9,13 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from drillkit.llm.builtin.chooser import VARIANTS_PER_DRAW
-from drillkit.llm.conversation import Answer, Question, Thought
+from drillkit.llm.conversation import Answer, Question, Thought, Unanswered
 from drillkit.llm.declaration import model_apis
 from drillkit.llm.ids import random_id
 from drillkit.llm.profiles import BrokenRule, check, rules_for
+from drillkit.llm.sources import Asker
 from drillkit.records.history import Trial
+from drillkit.records.points import node_path
 from drillkit.scenario.keys.models import Model
 
 _OWN_THOUGHT = "Working out the next step."
@@ -54,7 +56,13 @@ class TrialModel:
         body = self._api.with_thoughts(question.body, self._restore)
         return replace(question, messages=messages, body=body)
 
-    def pick_variant(self, digest: str) -> int:
+    def asker(self, task: str) -> Asker:
+        trial = self._trial
+        return Asker(self._pick_variant, node_path(task), trial.path, bool(trial.explores))
+
+    def _pick_variant(self, digest: str) -> int:
+        if 0 < self._trial.explores <= self._memory.times_asked.total():
+            raise Unanswered("the run seems to loop for ever")
         nth = self._memory.times_asked[self._name, digest]
         self._memory.times_asked[self._name, digest] += 1
         if nth < len(planned := self._trial.variants.get(digest, ())):

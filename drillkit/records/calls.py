@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from drillkit.records.base import Record
+from drillkit.records.paths import Decision
 from drillkit.records.points import OUTSIDE
 
 CHARACTERS_PER_TOKEN = 4
@@ -57,6 +58,8 @@ class ModelCall(Record):
     """Of request and answer together; an estimate, unless an upstream counted them."""
     alongside: int = 0
     """In a study, how many other calls of the same task were waiting when it came."""
+    decisions: tuple[Decision, ...] = ()
+    """In a run that explores."""
     life: int = 0
     task: str = OUTSIDE
     at: float = 0.0

@@ -9,6 +9,7 @@ from drillkit.common.wording import status
 from drillkit.records.base import Record
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.faults import Manner
+from drillkit.records.paths import Decision, RunPath, on_path
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.source import Stack
 from drillkit.records.study import Orders, Study
@@ -21,6 +22,9 @@ class Trial(Record):
     kills: tuple[str, ...] = ()
     hash_seeds: tuple[int, ...]
     """One for each life."""
+    path: RunPath = RunPath()
+    explores: int = 0
+    """For a run that explores: after how many answers of its model it is taken to loop."""
     manner: Manner | None = None
     """That of the fault that its point names."""
     kill_after: float = 0
@@ -61,10 +65,9 @@ class Trial(Record):
     @property
     def title(self) -> str:
         if self.swap == "hot":
-            return f"a hot swap before {self.hot_at[0]}"
-        return " then ".join(
-            [*self.kills[:1], *["a swap"] * (self.swap == "resume"), *self.kills[1:]]
-        )
+            return on_path(f"a hot swap before {self.hot_at[0]}", self.path.name)
+        events = [*self.kills[:1], *["a swap"] * (self.swap == "resume"), *self.kills[1:]]
+        return on_path(" then ".join(events), self.path.name) if events else ""
 
     def starts_new(self, life: int) -> bool:
         """Whether a life is started on the new side of the swap."""
@@ -88,7 +91,9 @@ class GraphRun(Record):
     shape: str = ""
     """A digest of the graph's nodes, edges and state fields."""
     nodes: tuple[str, ...] = ()
-    """Also those of the subgraphs that it ran."""
+    """Also those of its subgraphs."""
+    edges: tuple[tuple[str, str], ...] = ()
+    """Those of their conditional edges whose ends are declared."""
     inherited: bool = False
     """It found a checkpoint that this life had not stored."""
     guard_action: str | None = None
@@ -183,6 +188,8 @@ class Life(Record):
     refused: tuple[str, ...] = ()
     """Addresses that it tried and was not let through to."""
     study: Study | None = None
+    decisions: tuple[Decision, ...] = ()
+    """Of its approvals, in a run that explores."""
 
     @property
     def seconds(self) -> float:
@@ -329,5 +336,15 @@ class History(Record):
         return [call for call in chats if call.ending is CallEnding.ANSWERED]
 
     @property
+    def decisions(self) -> list[Decision]:
+        """In an order that races between branches do not change."""
+        of_models = (each for call in self.calls for each in call.decisions)
+        return sorted({*of_models, *self.last.decisions}, key=_by_key)
+
+    @property
     def states(self) -> dict[str, JsonValue]:
         return {thread: state for life in self.lives for thread, state in life.states.items()}
+
+
+def _by_key(decision: Decision) -> tuple[object, ...]:
+    return len(decision.key), decision.key, decision.kind, decision.narrow_key, decision.options

@@ -167,6 +167,11 @@ def in_first_round(task: str) -> str:
     return _OCCURRENCE.sub("", task)
 
 
+def node_path(task: str) -> str:
+    """`billing/charge` for `billing#2/charge[0]#3`: the same in every round and branch."""
+    return re.sub(r"#\d+|\[\d+\]", "", task)
+
+
 def node_of(task: str) -> str | None:
     """The node that a task runs: `charge` for `billing/charge[0]#2`."""
     if task == OUTSIDE:

@@ -7,7 +7,7 @@ from pathlib import Path
 from drillkit.common.clocks import Clock
 from drillkit.llm.conversation import EmbeddingRequest, Message, Question
 from drillkit.llm.routing import find_route
-from drillkit.llm.sources import Sources
+from drillkit.llm.sources import Asker, Sources
 from drillkit.scenario.keys.models import Embedder, Model
 
 
@@ -30,9 +30,11 @@ def sources_in(folder=Path(), spare=None, secrets=(), offline=None, **more):
     return Sources(folder, spare, secrets, offline, **more)
 
 
-async def asking(sources, asked, *, variant=0, called="m", clock=CLOCK, **model):
+async def asking(sources, asked, *, variant=0, called="m", clock=CLOCK, asker=(), **model):
     asked = question(asked) if isinstance(asked, str) else asked
-    return await sources.answer(called, Model(**model), asked, clock, lambda digest: variant)
+    return await sources.answer(
+        called, Model(**model), asked, clock, Asker(lambda _: variant, *asker)
+    )
 
 
 def ask(asked, sources=None, **options):

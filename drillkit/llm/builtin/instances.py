@@ -3,8 +3,8 @@
 import functools
 import itertools
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
@@ -15,6 +15,9 @@ from referencing.exceptions import Unresolvable
 
 from drillkit.llm.builtin import scalars
 from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.builtin.mentions import Mentions
+from drillkit.llm.builtin.prose_schemas import with_bounds
+from drillkit.llm.builtin.steering import Steering
 from drillkit.llm.conversation import Json
 
 Schema = Json | bool
@@ -24,6 +27,7 @@ _TRIES = 6
 _FULL_DEPTH = 4  # Below it, only what is required.
 _USES_OF_A_REFERENCE = 2  # On one path; this is what ends recursion.
 _LONGEST = 100_000
+_LENGTHS = (0, 1, 3)  # that a list can be steered to
 _IMPLIED_TYPES = {
     "object": ("properties", "required", "additionalProperties"),
     "array": ("items", "prefixItems", "minItems"),
@@ -40,9 +44,28 @@ class Unsatisfied(Exception):
     pass
 
 
-def instance_of(schema: Json, chooser: Chooser, is_late: bool) -> JsonValue:
+@dataclass(frozen=True)
+class Guide:
+    """What is known of a value beside its schema."""
+
+    tool: str = ""
+    about: str = ""
+    """The tool's description."""
+    pins: Mapping[str, JsonValue] = field(default_factory=dict)
+    steering: Steering = field(default_factory=Steering)
+    mentions: Mentions = field(default_factory=Mentions)
+
+    def pinned(self, slot: str) -> list[JsonValue]:
+        """`cents` pins every field of that name, and `refund.cents` that of one tool."""
+        return [value for name, value in self.pins.items() if f".{slot}".endswith(f".{name}")][:1]
+
+
+def instance_of(
+    schema: Json, chooser: Chooser, is_late: bool, guide: Guide | None = None
+) -> JsonValue:
+    guide = guide or Guide()
     try:
-        for value in _Maker(schema, is_late).values(schema, _Place(chooser)):
+        for value in _Maker(schema, is_late, guide).values(schema, _Place(chooser, guide.tool)):
             return value
     except _MALFORMED as error:
         raise Unsatisfied from error
@@ -52,22 +75,28 @@ def instance_of(schema: Json, chooser: Chooser, is_late: bool) -> JsonValue:
 @dataclass(frozen=True)
 class _Place:
     chooser: Chooser
+    slot: str
+    """Its names from the top, with dots between them. The items of a list share one."""
     name: str = ""
     depth: int = 0
     references: tuple[str, ...] = ()
 
-    def inside(self, name: str, offset: int) -> "_Place":
-        return _Place(self.chooser.at(name).shifted(offset), name, self.depth + 1, self.references)
+    def inside(self, name: str, offset: int, is_an_item: bool = False) -> "_Place":
+        slot = f"{self.slot}[]" if is_an_item else f"{self.slot}.{name}"
+        chooser = self.chooser.at(name).shifted(offset)
+        return _Place(chooser, slot, name, self.depth + 1, self.references)
 
 
 class _Maker:
-    def __init__(self, root: Json, is_late: bool) -> None:
+    def __init__(self, root: Json, is_late: bool, guide: Guide) -> None:
         self._root, self._is_late, self._checks = root, is_late, 0
+        self._guide, self._steering = guide, guide.steering
         dialect = validators.validator_for(root, default=validators.Draft202012Validator)
         # With its default registry, the validator would fetch a remote $ref.
         self._validator = dialect(root, registry=Registry(), format_checker=dialect.FORMAT_CHECKER)
 
     def values(self, schema: Schema, place: _Place) -> Iterator[JsonValue]:
+        schema = schema if isinstance(schema, bool) else with_bounds(schema)
         validator = self._validator.evolve(schema=schema)
 
         def fits(value: JsonValue) -> bool:
@@ -76,8 +105,19 @@ class _Maker:
                 raise Unsatisfied
             return bool(validator.is_valid(value))
 
-        for branch, there in self._branches(schema, place):
-            yield from filter(fits, self._attempts(branch, there, fits))
+        if pinned := self._guide.pinned(place.slot):
+            yield from filter(fits, pinned)
+            return
+        if place.depth:
+            self._steering.offer(place.slot, "shape", filter(fits, (None, "")), place.name)
+        made = (
+            value
+            for branch, there in self._branches(schema, place)
+            for value in self._attempts(with_bounds(branch), there, fits)
+        )
+        for value in filter(fits, itertools.chain(self._steering.values(place.slot), made)):
+            self._steering.took(place.slot, value)
+            yield value
 
     def _branches(self, schema: Schema, place: _Place) -> Iterator[tuple[Json, _Place]]:
         """The ways to meet a schema, each with no reference or combination at its top."""
@@ -100,10 +140,21 @@ class _Maker:
             ways = [rest | {"enum": [each["const"] for each in given]}]
         else:
             nulls = [x for x in given if isinstance(x, dict) and x.get("type") == "null"]
-            others = place.chooser.at(keyword).order([x for x in given if x not in nulls])
+            others = self._in_turn([x for x in given if x not in nulls], place, keyword)
             ways = [_merge(each, rest) for each in others + nulls]
         for way in ways:
             yield from self._branches(way, place)
+
+    def _in_turn(self, branches: list[Json], place: _Place, keyword: str) -> list[Json]:
+        """A Decimal is a number or a string, and not every string will do."""
+        ordered = sorted(place.chooser.at(keyword).order(branches), key=_is_any_text)
+        if len(branches) > 1 and not any(map(_is_any_text, branches)):
+            slot = f"{place.slot}?"
+            wanted = [x for at, x in enumerate(branches) if at in self._steering.values(slot)]
+            ordered = [*wanted, *ordered]
+            self._steering.offer(slot, "choice", range(len(branches)), place.name)
+            self._steering.took(slot, branches.index(ordered[0]))
+        return ordered
 
     def _resolve(self, reference: str) -> Any:
         document, *steps = unquote(reference).split("/")
@@ -114,6 +165,7 @@ class _Maker:
     def _attempts(self, schema: Json, place: _Place, fits: scalars.Fits) -> Iterator[JsonValue]:
         def choices(options: list[JsonValue]) -> list[JsonValue]:
             fitting = list(filter(fits, options))
+            self._steering.offer(place.slot, "choice", fitting, place.name)
             return scalars.choices(fitting, place.name, place.chooser, self._is_late)
 
         if "const" in schema or "enum" in schema:
@@ -128,9 +180,11 @@ class _Maker:
                 case "array":
                     yield from self._arrays(schema, place)
                 case "string":
+                    yield from self._mentioned(schema | {"type": kind}, place, fits)
                     yield from scalars.strings(schema, place.name, place.chooser, fits)
                 case "integer" | "number":
                     typed = schema | {"type": kind}
+                    yield from self._mentioned(typed, place, fits)
                     yield from scalars.numbers(typed, place.name, place.chooser, fits)
                 case "boolean":
                     yield from choices([True, False])
@@ -138,6 +192,12 @@ class _Maker:
                     yield None
         if schema.get("nullable"):
             yield None
+
+    def _mentioned(self, schema: Json, place: _Place, fits: scalars.Fits) -> list[JsonValue]:
+        kind = "text" if schema["type"] == "string" else "number"
+        self._steering.offer(place.slot, kind, field=place.name)
+        found = self._guide.mentions.of(place.name, schema, self._guide.about)
+        return list(filter(fits, found))[place.chooser.offset :]
 
     def _objects(self, schema: Json, place: _Place) -> Iterator[JsonValue]:
         properties, required = schema.get("properties", {}), schema.get("required", [])
@@ -151,26 +211,36 @@ class _Maker:
         for offset in range(_TRIES):
             made: Json = {}
             for name in (*required, *optional):
-                values = self.values(properties.get(name, other), place.inside(name, offset))
+                there = place.inside(name, offset)
+                if name not in required and self._is_left_out(there):
+                    continue
+                values = self.values(properties.get(name, other), there)
                 made.update((name, value) for value in itertools.islice(values, 1))
-                if name in required and name not in made:
+                if name not in made and (name in required or self._guide.pinned(there.slot)):
                     return
             kept = list(made)[: schema.get("maxProperties")]
             yield {name: made[name] for name in (*properties, *kept) if name in kept}
             if len(made) > len(required):
                 yield {name: made[name] for name in required}
 
+    def _is_left_out(self, place: _Place) -> bool:
+        self._steering.offer(place.slot, "shape", [None], place.name)
+        return self._steering.values(place.slot) == [None] and not self._guide.pinned(place.slot)
+
     def _arrays(self, schema: Json, place: _Place) -> Iterator[JsonValue]:
         leading, other = schema.get("prefixItems", []), schema.get("items", True)
         if "contains" in schema and not leading:
             leading = [_merge(other, schema["contains"])]
         usual = len(leading) or (2 if place.depth < _FULL_DEPTH else 0)
+        slot = f"{place.slot}[]?"
+        self._steering.offer(slot, "shape", (x for x in _LENGTHS if x != usual), place.name)
+        usual = next((x for x in _LENGTHS if x in self._steering.values(slot)), usual)
         length = int(min(max(usual, schema.get("minItems", 0)), schema.get("maxItems", _LONGEST)))
         for offset in range(_TRIES):
             made: list[JsonValue] = []
             for index in range(length):
                 # Shifting the choice, and not drawing it anew, keeps neighbours apart.
-                there = place.inside(place.name, offset + index)
+                there = place.inside(place.name, offset + index, is_an_item=True)
                 values = self.values(leading[index] if index < len(leading) else other, there)
                 if schema.get("uniqueItems"):
                     values = (value for value in values if value not in made)
@@ -180,6 +250,11 @@ class _Maker:
             if len(made) < schema.get("minItems", 0):
                 return
             yield made
+
+
+def _is_any_text(schema: Schema) -> bool:
+    is_text = isinstance(schema, dict) and schema.get("type") == "string"
+    return is_text and isinstance(schema, dict) and not schema.keys() & {"enum", "const"}
 
 
 def _types(schema: Json) -> list[str]:

@@ -1,51 +1,85 @@
 """The model that serves when a scenario gives no other. It understands nothing, and it finishes."""
 
+import contextlib
 import hashlib
 import itertools
 import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from pydantic import JsonValue, ValidationError
 
 from drillkit.llm.builtin.chooser import Chooser
-from drillkit.llm.builtin.wording import HANDING_IN, sentence, suggests
+from drillkit.llm.builtin.mentions import Mentions
+from drillkit.llm.builtin.prose_schemas import asked_for_in
+from drillkit.llm.builtin.steering import SAY, Steering
+from drillkit.llm.builtin.tool_choice import tools_to_call
+from drillkit.llm.builtin.wording import sentence
 from drillkit.llm.conversation import Answer, Call, Json, Question, Tool, Unanswered
 from drillkit.llm.recording.digest import gist_of
 
 USUAL_DIMENSIONS = 1536
 
-_MOST_TOOLS_IN_A_TURN = 5
-_MOST_CALLS_IN_A_ROW = 12
 _TURNS_OF_A_LONG_CONVERSATION = 3
 _PLACES_PER_WORD = 8
 _ANY_OBJECT = {"properties": {"answer": {"type": "string"}}}
 
 
-def answer(name: str, question: Question, chooser: Chooser) -> Answer:
-    def make(schema: Json, what: str, use: Callable[[JsonValue], Answer]) -> Answer:
-        from drillkit.llm.builtin.instances import Unsatisfied, instance_of  # slow to import
+@dataclass(frozen=True)
+class Answerer:
+    """For one question."""
+
+    name: str
+    question: Question
+    chooser: Chooser
+    steering: Steering
+
+    def answer(self, pins: Mapping[str, JsonValue]) -> Answer:
+        question = self.question
+        if tools := tools_to_call(question, self.steering):
+            twins = (sum(x is tool for x in tools[:at]) for at, tool in enumerate(tools))
+            return Answer(calls=tuple(map(self.call, tools, itertools.repeat(pins), twins)))
+        schema = question.output_schema or asked_for_in(question)
+        if schema is not None or question.output_schema is not None:
+            return Answer(text=json.dumps(self.output(schema or _ANY_OBJECT, pins)))
+        self.steering.offer(SAY, "text")
+        said = next(iter(self.steering.values(SAY)), sentence(self.chooser))
+        return Answer(text=said if isinstance(said, str) else json.dumps(said))
+
+    def call(self, tool: Tool, pins: Mapping[str, JsonValue], twin: int = 0) -> Call:
+        """`twin` counts the calls of the same tool before it, from which it is to differ."""
+        with self._or_unanswered(f"the tool {tool.name}", pins):
+            arguments = self._make({"type": "object"} | tool.schema, tool, pins, twin)
+            return Call(name=tool.name, arguments=arguments)
+
+    def output(self, schema: Json, pins: Mapping[str, JsonValue]) -> JsonValue:
+        with self._or_unanswered("the output", pins):
+            return self._make(schema, Tool(SAY, "", {}), pins)
+
+    def _make(
+        self, schema: Json, tool: Tool, pins: Mapping[str, JsonValue], twin: int = 0
+    ) -> JsonValue:
+        from drillkit.llm.builtin.instances import Guide, instance_of  # slow to import
+
+        mentions = Mentions(self.question.messages)
+        guide = Guide(tool.name, tool.description, pins, self.steering, mentions)
+        return instance_of(schema, self.chooser.shifted(twin), _is_late(self.question), guide)
+
+    @contextlib.contextmanager
+    def _or_unanswered(self, what: str, pins: Mapping[str, JsonValue]) -> Iterator[None]:
+        from drillkit.llm.builtin.instances import Unsatisfied
 
         try:
-            return use(instance_of(schema, chooser, _is_late(question)))
+            yield
         except (Unsatisfied, ValidationError):  # A schema can require a key that is not text.
+            advice = "check the script's pin" if pins else "give the model a script or an upstream"
             raise Unanswered(
-                f"the built-in stand-in (model {name}) found no value that fits the schema of "
-                f"{what}; give the model a script or an upstream"
+                f"the built-in stand-in (model {self.name}) found no value that fits the schema "
+                f"of {what}; {advice}"
             ) from None
-
-    if tool := _next_tool(question):
-        return make(
-            {"type": "object"} | tool.schema,
-            f"the tool {tool.name}",
-            lambda value: Answer(calls=(Call(name=tool.name, arguments=value),)),
-        )
-    if question.output_schema is not None:
-        schema = question.output_schema or _ANY_OBJECT
-        return make(schema, "the output", lambda value: Answer(text=json.dumps(value)))
-    return Answer(text=sentence(chooser))
 
 
 def embed(name: str, normalised: str, dimensions: int) -> list[float]:
@@ -61,33 +95,6 @@ def embed(name: str, normalised: str, dimensions: int) -> list[float]:
         vector[0] = 1.0
     length = math.hypot(*vector)
     return [each / length for each in vector]
-
-
-def _next_tool(question: Question) -> Tool | None:
-    tools = question.tools
-    if forced := question.forced_tool:
-        return next((tool for tool in tools if tool.name == forced), Tool(forced, "", {}))
-    if not tools or question.tool_choice == "none":
-        return None
-    must_call = question.tool_choice == "required"
-    finishing = next((tool for tool in tools[::-1] if suggests(tool.name, HANDING_IN)), None)
-    if must_call and not finishing:
-        finishing = tools[-1]  # Agent libraries put the tool for structured output last.
-
-    newest_first = question.messages[::-1]
-    this_turn = itertools.takewhile(lambda message: message.role != "user", newest_first)
-    called = {call.name for message in this_turn for call in message.calls}
-    if finishing and finishing.name in called:
-        return finishing if must_call else None
-    # A loop that adds a user message after each result starts a new turn every time.
-    replies = (message for message in newest_first if message.role == "assistant")
-    in_a_row = len(list(itertools.takewhile(lambda message: message.calls, replies)))
-    if in_a_row >= _MOST_CALLS_IN_A_ROW:
-        return finishing if must_call else None
-    if len(called) >= _MOST_TOOLS_IN_A_TURN:
-        return finishing
-    left = [tool for tool in tools if tool.name not in called and tool is not finishing]
-    return min(left, key=lambda tool: suggests(tool.name, HANDING_IN), default=finishing)
 
 
 def _is_late(question: Question) -> bool:

@@ -61,6 +61,7 @@ _BY_LAST_WORD = {
         "id key ref reference sku code": ("alpha", "bravo", "delta", "kilo", "tango"),
         "name author customer user owner": ("Alex Morgan", "Robin Hale", "Sam Carter"),
         "city location destination origin": ("Lisbon", "Oslo", "Vienna", "Toronto"),
+        "ticker symbol": ("AAPL", "MSFT", "NVDA"),
         "country": ("Portugal", "Norway", "Canada"),
         "currency": ("USD", "EUR", "GBP"),
         "language lang locale": ("en", "de", "fr"),

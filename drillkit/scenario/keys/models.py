@@ -12,22 +12,35 @@ from drillkit.scenario.values import EnvName, Fixed, HttpUrl, Many, Regex, Relat
 class Call(Section):
     name: str
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
+    pin: dict[str, JsonValue] | None = None
+    """Some of the arguments. The built-in model makes up the rest."""
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_arguments(self) -> Self:
+        if self.arguments and self.pin is not None:
+            raise ValueError("give all of a call's arguments, or pin some")
+        return self
 
 
 class Reply(Section):
     say: JsonValue = None
     """Text, or else what to say as JSON."""
     call: Many[Call] = ()
+    pin: dict[str, JsonValue] = Field(default_factory=dict)
+    """The built-in model answers, with these values for the fields of these names."""
 
     @model_validator(mode="after")
     def _answers(self) -> Self:
-        if self.say is None and not self.call:
-            raise ValueError("an answer needs say or call")
+        if (self.say is not None or bool(self.call)) == bool(self.pin):
+            raise ValueError("an answer needs say or call, or else pin")
         return self
 
 
 class Rule(Reply):
     when: Text = ""
+    node: str | None = None
+    system: Text = ""
+    offers: Many[str] = ()
     others: Many[Reply] = Field(default=(), alias="or")
     """What a sampling model may answer instead."""
 
@@ -71,6 +84,8 @@ class Served(Section):
 
 class Model(Served):
     script: Many[Rule] | None = None
+    otherwise: Literal["built-in"] | None = None
+    """What answers a request that no rule of the script matches."""
     api: Api | None = None
     sampling: bool = False
     profile: Annotated[Profile, BeforeValidator(_profile_by_name, Profile | Provider)] = Profile()
@@ -79,6 +94,8 @@ class Model(Served):
     def _has_one_source(self) -> Self:
         if self.script is not None and self.is_recorded:
             raise ValueError("a model has either a script, or an upstream or cassette")
+        if self.otherwise and self.script is None:
+            raise ValueError("otherwise needs a script")
         if not self.sampling and any(rule.others for rule in self.script or ()):
             raise ValueError("a rule with `or` needs sampling: true on its model")
         return self

@@ -7,6 +7,7 @@ import pytest
 from asking import CLOCK, ask, question, sources_in
 
 from drillkit.llm.conversation import Answer, Call, Tool, Unanswered
+from drillkit.llm.sources import Asker
 from drillkit.scenario.keys.models import Model
 
 ROUTE = Tool("Route", "", {})
@@ -60,7 +61,9 @@ def test_with_no_rule_nothing_is_invented_and_no_variant_is_used_up():
     def answer(text):
         model = Model(script=[{"when": "queue", "say": "billing"}])
         pick_variant = lambda digest: chosen.append(digest) or 7  # noqa: E731
-        return asyncio.run(sources_in().answer("old", model, question(text), CLOCK, pick_variant))
+        return asyncio.run(
+            sources_in().answer("old", model, question(text), CLOCK, Asker(pick_variant))
+        )
 
     with pytest.raises(Unanswered, match=r"model old has no rule.*when:.*models\.old\.script"):
         answer("Which price?")

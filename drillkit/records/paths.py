@@ -1,0 +1,72 @@
+"""Paths: the ways through a pipeline that one drill follows."""
+
+import hashlib
+from typing import Literal
+
+from drillkit.records.base import Record
+
+_ON = " on "
+
+
+class RunPath(Record):
+    """An input, and where the answers that a run gets depart from the usual ones."""
+
+    input: str = ""
+    """Its name under `inputs:`."""
+    steering: tuple[str, ...] = ()
+    """Each reads KEY=OPTION, with the key of a decision."""
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return {key: option for key, _, option in (x.partition("=") for x in self.steering)}
+
+    @property
+    def name(self) -> str:
+        """The same in every drill. Empty for the only input, unsteered."""
+        if not self.steering:
+            return self.input
+        digest = hashlib.sha256(ascii(sorted(self.steering)).encode()).hexdigest()
+        return f"{self.input or 'path'}~{digest[:4]}"
+
+    def with_choice(self, key: str, option: str) -> "RunPath":
+        choices = self.choices | {key: option}
+        return RunPath(input=self.input, steering=tuple(f"{x}={y}" for x, y in choices.items()))
+
+
+class Decision(Record):
+    """A place where the built-in model, or an approval, could have answered otherwise."""
+
+    key: str
+    narrow_key: str
+    """For this very question, where a choice that held for every round would never end a loop."""
+    node: str
+    """Its path through subgraphs."""
+    kind: Literal["call", "choice", "shape", "text", "number", "approval"]
+    """A `shape` is a part left empty, or a list's length. For `text` and `number`, only the
+    pipeline's code can suggest other values."""
+    field: str = ""
+    """Empty for a whole answer."""
+    options: tuple[str, ...] = ()
+    """Those that were not taken."""
+
+
+class PathResult(Record):
+    """One path of a drill that has several."""
+
+    name: str
+    input: str
+    steering: tuple[str, ...]
+    adds: tuple[str, ...] = ()
+    """What it reaches that no path before it does."""
+    points: int
+
+
+def on_path(title: str, path: str) -> str:
+    """The name of a point, or the title of a trial, among those of all paths."""
+    return title + (_ON + path) * bool(path)
+
+
+def apart_from_path(point: str) -> tuple[str, str]:
+    """Undoes `on_path` for a point, whose name has no space."""
+    name, _, path = point.partition(_ON)
+    return name, path
