@@ -38,6 +38,7 @@ class AuditChoices(_Choices, total=False):
     jobs: _Positive | None
     cold: bool
     time_travel: bool | None
+    input: str | None
 
 
 class GateChoices(_Choices, total=False):
@@ -57,9 +58,12 @@ class RunChoices(GateChoices, total=False):
     fail_fast: bool
     time_travel: bool | None
     continues: bool
+    input: str | None
 
 
 class ReplayChoices(_Choices, total=False):
+    input: str | None
+    steer: list[str] | tuple[str, ...]
     swap: bool
     swap_at: str | None
     repeat: _Repeats | None
@@ -72,6 +76,7 @@ def options_from(choices: Mapping[str, object], kind: type, name: str) -> Option
     """`kind` is one of the classes above. A choice that is None keeps its default."""
     given = {key: value for key, value in _checked(choices, kind).items() if value is not None}
     given |= {key: Path(given[key]) for key in _PATHS if key in given}
+    given["steer"] = tuple(given.get("steer", ()))
     if given.pop("all", False) and given.setdefault("kills", sys.maxsize) != sys.maxsize:
         raise SetupError("give either all or kills")
     if "out" not in given:

@@ -1,5 +1,6 @@
 """What a caller can ask of a drill."""
 
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,9 +9,11 @@ from pathlib import Path
 from drillkit.common.errors import SetupError
 from drillkit.plan.faults import can_strike
 from drillkit.plan.trials import DEFAULT_KILLS
+from drillkit.records.paths import RunPath
 from drillkit.records.points import Point
 from drillkit.runtimes.deadline import usable_cores
 from drillkit.scenario.keys.faults import FAULTS
+from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.schema import Scenario
 
 
@@ -44,6 +47,10 @@ class Options:
     """Go on with the unfinished drill in `out`, which must have had the same seed."""
     last_tried: Mapping[str, float] = field(default_factory=dict)
     """When each point last had a kill. Those that have gone longest without one go first."""
+    input: str | None = None
+    """The one input to drill."""
+    steer: tuple[str, ...] = ()
+    """For a replay: the steering of its path."""
     only: tuple[Point, ...] = ()
     """For a replay: the kills of its one trial."""
     swap: bool = False
@@ -61,8 +68,17 @@ class Options:
     def is_replay(self) -> bool:
         return bool(self.only or self.swap_at)
 
+    def paths_of(self, scenario: Scenario) -> list[RunPath]:
+        """Those that are known before any run."""
+        names = [self.input] if self.input else [*scenario.inputs] or [""]
+        return [RunPath(input=x, steering=self.steer) for x in names[: self.is_replay or None]]
+
 
 def check_options(scenario: Scenario, options: Options) -> None:
+    if options.input and options.input not in scenario.inputs:
+        raise SetupError(unknown("input", options.input, scenario.inputs))
+    if odd := [each for each in options.steer if not re.match("[^=]+:[^=]+=.", each)]:
+        raise SetupError(f"{odd[0]!r} steers nothing; write it as in agent:0:call=refund")
     asked = {"--repeat": options.repeat > 1, "--swap": options.swap, "--swap-at": options.swap_at}
     if not scenario.swap and (flags := [flag for flag, is_set in asked.items() if is_set]):
         raise SetupError(f"{flags[0]} needs a scenario with `swap:`")

@@ -21,6 +21,7 @@ from drillkit.cli import drilling, exits, flags
     help="Replay and fork the finished thread from its checkpoints. Default: yes.",
 )
 @flags.cold_option
+@flags.input_option
 @flags.offline_option
 def audit(scenario: Path | None, **choices: Any) -> None:
     """Find faults in the design of a pipeline's state, with no kill."""

@@ -16,6 +16,7 @@ from drillkit.records.points import Point
 @flags.out_option
 @flags.seed_option
 @flags.drill_options
+@flags.input_option
 @click.option("--fail-fast", is_flag=True, help="Stop at the first confirmed finding.")
 @click.option(
     "--time-travel/--no-time-travel",
@@ -55,6 +56,10 @@ def run(scenario: Path | None, **choices: Any) -> None:
     metavar="POINT",
     multiple=True,
     help="Where to kill. A second one kills the resume.",
+)
+@flags.input_option
+@click.option(
+    "--steer", metavar="KEY=OPTION", multiple=True, help="A choice of the path that was explored."
 )
 @click.option("--swap", is_flag=True, help="Resume on the new side of the scenario's swap.")
 @click.option("--swap-at", metavar="BOUNDARY", help="Swap before this task, with no kill.")

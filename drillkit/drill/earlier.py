@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 
 from drillkit.common.errors import SetupError
@@ -15,6 +16,7 @@ from drillkit.scenario.schema import Scenario
 from drillkit.store.folder import ResultFolder
 
 _TRIES = 3  # A run may vary in a way that the stored ones did not.
+_PLAIN_RUN = re.compile(r"(baseline|control)-\d+(-new)?(-path-\d+)?")
 
 
 class EarlierRuns:
@@ -26,18 +28,16 @@ class EarlierRuns:
 
     async def admit(self, run: Callable[[Trial], Awaitable[History]]) -> None:
         """New runs will be judged against stored ones, so first see that they are still alike."""
-        names = self._folder.history_names()
-        sides = {
-            "alone" if each.trial.swap else None
-            for name in names
-            if name.startswith("trial-") and (each := self._load(name))
-        }
-        for side in sorted(sides, key=bool):
-            suffix = "-new" if side else ""
-            own = [x for x in names if re.fullmatch(rf"(baseline|control)-\d+{suffix}", x)]
-            await self._require_alike([x for x in map(self._load, own) if x], run)
+        sides: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
+        for name in self._folder.history_names():
+            if each := self._load(name):
+                sides[each.trial.path.name, bool(each.trial.swap)].append(name)
         # With no trial on a side, its baselines may be incomplete, and are not worth keeping.
-        self._untaken = {x for x in names if ("alone" if "-new" in x else None) in sides}
+        for _, names in sorted(sides.items(), key=lambda side: side[0][1]):
+            if any(name.startswith("trial-") for name in names):
+                own = map(self._load, filter(_PLAIN_RUN.fullmatch, names))
+                await self._require_alike([each for each in own if each], run)
+                self._untaken.update(names)
 
     def take(self, trial: Trial, cold: bool) -> History | None:
         """Once only: a trial that is asked for again is to be tried again."""

@@ -27,7 +27,13 @@ def replay_line(session: Session, trial: Trial) -> str:
 
 def _choices(session: Session, trial: Trial) -> dict[str, Any]:
     options = session.options
-    choices = {"runtime": session.runner.runtime, "seed": options.seed, "kill": [*trial.kills]}
+    choices: dict[str, Any] = {
+        "runtime": session.runner.runtime,
+        "seed": options.seed,
+        "kill": [*trial.kills],
+    }
+    path = {"input": session.path.input, "steer": [*session.path.steering]}
+    choices |= {key: value for key, value in path.items() if value}
     if trial.swap:
         choices |= {"swap_at": trial.hot_at[0]} if trial.hot_at else {"swap": True}
         choices |= {"repeat": options.repeat, "draw": trial.draw} if options.repeat > 1 else {}

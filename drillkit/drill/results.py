@@ -8,24 +8,32 @@ from drillkit.common.wording import count
 from drillkit.drill import verdict
 from drillkit.drill.commit import commit_of
 from drillkit.drill.excerpts import excerpts
-from drillkit.drill.judging.kill_comparator import KillComparator
 from drillkit.drill.judging.trials import Trials
+from drillkit.drill.paths import DrilledPath
 from drillkit.drill.replay_line import replay_line
 from drillkit.drill.session import Session
-from drillkit.drill.steps.baselines import Baselines
+from drillkit.drill.steps.paths import Paths
 from drillkit.drill.steps.swaps import Swaps
 from drillkit.judge.baseline.blind_spots import blind_spots
-from drillkit.judge.doubts import NO_POINT, distinct
+from drillkit.judge.doubts import distinct, on_paths
 from drillkit.judge.explain.evidence import evidence
 from drillkit.judge.explain.findings import describe, group_by_cause
-from drillkit.judge.explain.notes import cassette_notes, coverage_notes, restart_note, trial_notes
+from drillkit.judge.explain.notes import (
+    cassette_notes,
+    coverage_notes,
+    restart_note,
+    swap_notes,
+    trial_notes,
+)
 from drillkit.judge.explain.reach import reach
 from drillkit.judge.judgement import Judgement
+from drillkit.judge.swap import chart
 from drillkit.options import Options
-from drillkit.plan.points import Candidate
 from drillkit.records.audit import Audit
+from drillkit.records.paths import PathResult
 from drillkit.records.reach import Reach
-from drillkit.records.results import Evidence, Finding, Results, TrialResult, points_tried
+from drillkit.records.results import Evidence, Finding, Mask, Results, points_tried
+from drillkit.records.swaps import SwapMap
 from drillkit.records.verdicts import UNDECIDED, Doubt
 from drillkit.redact import without_secrets
 from drillkit.scenario.schema import Project
@@ -40,36 +48,43 @@ class SoFar:
     opened: datetime = field(default_factory=lambda: datetime.now(UTC))
     commit: str = field(init=False)
     session: Session | None = None
-    sides: list[Baselines] = field(default_factory=list)
-    """The baselines; and after them, for a swap, those of the new side."""
-    comparator: KillComparator | None = None
-    points: list[Candidate] = field(default_factory=list)
-    rounds: list[Trials] = field(default_factory=list)
-    """The kills and faults; and after them the swaps."""
-    swaps: Swaps | None = None
+    paths: Paths | None = None
     audit: Audit | None = None
     notes: list[str] = field(default_factory=list)
-    stopped_by: Sequence[Doubt] = ()
+    doubts: list[Doubt] = field(default_factory=list)
+    """Those that belong to no one path."""
 
     def __post_init__(self) -> None:
         self.commit = commit_of(self.project.folder)
 
     @property
+    def drilled(self) -> list[DrilledPath]:
+        return self.paths.drilled if self.paths else []
+
+    @property
     def judgements(self) -> list[Judgement]:
-        return [each for trials in self.rounds for each in trials.judgements]
+        kills = [x for each in self.drilled if each.kills for x in each.kills.judgements]
+        return kills + [x for each in self.swaps for x in each.trials.judgements]
+
+    @property
+    def swaps(self) -> list[Swaps]:
+        return [each.swaps for each in self.drilled if each.swaps]
+
+    @property
+    def swap_map(self) -> SwapMap | None:
+        return chart.joined([each.chart for each in self.swaps]) if self.swaps else None
 
     @property
     def seconds(self) -> float:
         return round((datetime.now(UTC) - self.opened).total_seconds(), 2)
 
 
-def results_of(session: Session, so_far: SoFar) -> Results:
-    swaps, comparator, audit = so_far.swaps, so_far.comparator, so_far.audit
-    trials = tuple(each.result for each in so_far.judgements)
-    findings = tuple(finding for each in so_far.rounds for finding in _findings(session, each))
-    left_out = tuple(title for each in so_far.rounds for title in each.left_out)
-    point_names = tuple(each.point.name for each in so_far.points)
-    uncompared = (x for each in so_far.judgements for x in each.uncompared)
+def results_of(session: Session, so_far: SoFar, is_stopped: bool = False) -> Results:
+    paths, trials = so_far.drilled, tuple(each.result for each in so_far.judgements)
+    findings = tuple(_findings(paths))
+    left_out = tuple(title for path in paths for each in path.rounds for title in each.left_out)
+    point_names = tuple(each.name for path in paths for each in path.points)
+    limits = [each.session.limit_seconds for each in paths if each.rounds]
     results = Results(
         **UNDECIDED,
         **session.heading,
@@ -77,33 +92,34 @@ def results_of(session: Session, so_far: SoFar) -> Results:
         warm=session.runner.forking.is_on,
         commit=so_far.commit,
         seconds=so_far.seconds,
-        baselines=tuple(each.trial.name for side in so_far.sides for each in side.histories),
-        baseline_effects=len(so_far.sides[0].histories[0].effects),
+        baselines=tuple(each.trial.name for path in paths for each in path.unkilled),
+        baseline_effects=sum(len(x.effects) for path in paths for x in path.unkilled[:1]),
         points=len(point_names),
         points_covered=len(points_tried(trials).intersection(point_names)),
         point_names=point_names,
+        paths=tuple(map(_summary, paths)) if any(each.name for each in paths) else (),
         left_out=left_out,
-        reach=reach(comparator.expectation, uncompared) if comparator else Reach(),
-        resume_limit_seconds=round(session.limit_seconds, 1) if trials else None,
+        reach=_reach(so_far),
+        resume_limit_seconds=round(max(limits), 1) if trials else None,
         findings=findings,
-        doubts=distinct(*_doubts(so_far), stopped_by=so_far.stopped_by),
-        notes=tuple(_notes(session, so_far, trials, findings, left_out)),
-        masks=tuple(swaps.masks if swaps else comparator.expectation.masks if comparator else ()),
+        doubts=_doubts(so_far),
+        masks=tuple(dict.fromkeys(mask for each in paths for mask in _masks(each))),
         trials=trials,
-        swap=swaps.chart if swaps else None,
-        audit=audit,
+        # Half a swap map would call boundaries safe too early.
+        swap=None if is_stopped else so_far.swap_map,
+        audit=so_far.audit,
         upstream_calls=session.runner.spending.upstream_calls,
-        sample=_sample(session, so_far.rounds[0]) if so_far.rounds and not findings else None,
+        sample=None if findings else next(filter(None, map(_sample, paths)), None),
     )
-    return verdict.of_drill(results)
+    notes = tuple(dict.fromkeys(_notes(session, so_far, results)))
+    return verdict.of_drill(results.model_copy(update={"notes": notes}))
 
 
 def results_when_stopped(so_far: SoFar) -> Results:
-    so_far.swaps = None  # Half a swap map would call boundaries safe too early.
-    for trials in so_far.rounds:
+    for trials in (each for path in so_far.drilled for each in path.rounds):
         trials.set_aside_unchecked_damage()
-    if so_far.session and so_far.sides and so_far.sides[0].histories:
-        return results_of(so_far.session, so_far)
+    if so_far.session and so_far.drilled and so_far.drilled[0].unkilled:
+        return results_of(so_far.session, so_far, is_stopped=True)
     project = so_far.project
     return Results(
         **UNDECIDED,
@@ -117,43 +133,81 @@ def results_when_stopped(so_far: SoFar) -> Results:
     )
 
 
-def _doubts(so_far: SoFar) -> Iterator[Doubt]:
-    yield from (doubt for side in so_far.sides for doubt in side.doubts)
-    if so_far.comparator:
-        baselines = [each for side in so_far.sides for each in side.histories]
-        yield from blind_spots(baselines, so_far.project.scenario)
-        yield from () if so_far.points else [NO_POINT]
-        yield from so_far.comparator.expectation.doubts
-    yield from so_far.swaps.doubts if so_far.swaps else ()
-    for trials in so_far.rounds:
+def _summary(path: DrilledPath) -> PathResult:
+    own = path.session.path.model_dump()
+    return PathResult(name=path.name, **own, adds=path.adds, points=len(path.points))
+
+
+def _reach(so_far: SoFar) -> Reach:
+    """A path that has points, and had no trial, is not reached."""
+    known = [each for each in so_far.drilled if each.comparator]
+    followed = [x for x in known if x.judgements or not (x.points or x.stopped_by)] or known
+    expectations = [each.comparator.expectation for each in followed if each.comparator]
+    uncompared = (x for each in so_far.judgements for x in each.uncompared)
+    return reach(expectations, uncompared) if expectations else Reach()
+
+
+def _masks(path: DrilledPath) -> list[Mask]:
+    if path.swaps:
+        return path.swaps.masks
+    return path.comparator.expectation.masks if path.comparator else []
+
+
+def _doubts(so_far: SoFar) -> tuple[Doubt, ...]:
+    paths = so_far.drilled
+    doubts = on_paths({each.name: list(_doubts_of(each)) for each in paths})
+    if baselines := [run for each in paths if each.comparator for run in each.unkilled]:
+        doubts += blind_spots(baselines, so_far.project.scenario)
+    said = {each.message for path in paths for each in _doubts_of(path)}
+    doubts += [x for x in (so_far.paths.doubts if so_far.paths else ()) if x.message not in said]
+    doubts += [*so_far.doubts, *(so_far.audit.doubts if so_far.audit else ())]
+    stops = {each.name: each.stopped_by for each in paths}
+    return distinct(*doubts, stopped_by=on_paths(stops) if all(stops.values()) else ())
+
+
+def _doubts_of(path: DrilledPath) -> Iterator[Doubt]:
+    yield from (doubt for side in path.sides for doubt in side.doubts)
+    yield from path.stopped_by
+    yield from path.comparator.expectation.doubts if path.comparator else ()
+    yield from path.swaps.doubts if path.swaps else ()
+    for trials in path.rounds:
         yield from trials.doubts
         yield from (doubt for each in trials.judgements for doubt in each.doubts)
-    yield from so_far.audit.doubts if so_far.audit else ()
 
 
-def _findings(session: Session, trials: Trials) -> Iterator[Finding]:
-    for cases in group_by_cause(trials.judgements):
-        history = session.folder.load_history(cases[0].trial.name)
-        flaky = not trials.came_back.get(cases[0].damage.group, True)
-        expectation = trials.comparator.expectation_for(history)
-        finding = describe(cases, history, expectation, replay_line(session, history.trial), flaky)
-        lines = excerpts(finding.source, session.project.folder, session.redactor.source)
-        yield finding.model_copy(update={"excerpts": lines})
+def _findings(paths: Sequence[DrilledPath]) -> Iterator[Finding]:
+    """One cause is one finding, on however many paths. Those of the swaps come last."""
+    sessions = {each.name: each.session for each in paths}
+    kills = {each.name: each.kills for each in paths if each.kills}
+    for rounds in (kills, {each.name: each.swaps.trials for each in paths if each.swaps}):
+        for cases in group_by_cause(x for each in rounds.values() for x in each.judgements):
+            trials, session = rounds[cases[0].trial.path], sessions[cases[0].trial.path]
+            history = session.folder.load_history(cases[0].trial.name)
+            expectation = trials.comparator.expectation_for(history)
+            flaky = trials.is_flaky(cases[0].damage.group)
+            replay = replay_line(session, history.trial)
+            finding = describe(cases, history, expectation, replay, flaky)
+            lines = excerpts(finding.source, session.project.folder, session.redactor.source)
+            damaged = {case.trial.path for case in cases}
+            inputs = [y.path.input for x, y in sessions.items() if x in damaged and y.path.input]
+            more = {"excerpts": lines, "inputs": tuple(dict.fromkeys(inputs))}
+            yield finding.model_copy(update=more)
 
 
-def _notes(
-    session: Session,
-    so_far: SoFar,
-    trials: Sequence[TrialResult],
-    findings: Sequence[Finding],
-    left_out: Sequence[str],
-) -> Iterator[str]:
-    baselines = so_far.sides[0].histories
-    yield from so_far.swaps.notes if so_far.swaps else ()
-    yield from _restart_notes(session, so_far.rounds, findings)
-    yield from trial_notes(baselines[0], trials, left_out, session.runner.forking.ruled_out_because)
-    yield from so_far.notes
-    yield from coverage_notes(session.project.scenario, baselines, trials)
+def _notes(session: Session, so_far: SoFar, results: Results) -> Iterator[str]:
+    scenario, trials, paths = session.project.scenario, results.trials, so_far.drilled
+    baselines = [run for each in paths if each.comparator for run in each.baselines.histories]
+    if results.swap and scenario.swap:
+        names = {name for each in so_far.swaps for name in each.boundary_names}
+        yield from swap_notes(results.swap, scenario.swap, names)
+    yield from _restart_notes(session, [x for each in paths for x in each.rounds], results.findings)
+    first, cold_because = (
+        (baselines or paths[0].unkilled)[0],
+        session.runner.forking.ruled_out_because,
+    )
+    yield from trial_notes(first, trials, results.left_out, cold_because, bool(scenario.explore))
+    yield from (*(so_far.paths.notes if so_far.paths else ()), *so_far.notes)
+    yield from coverage_notes(scenario, baselines, trials)
     yield from cassette_notes(session.runner.spending.recorded, session.options.out)
     if taken := sum(trial.name in session.earlier.taken for trial in trials):
         yield f"This drill was continued, and took over {count(taken, 'trial')}."
@@ -172,10 +226,12 @@ def _restart_notes(
                 yield restart_note(trial, history, trials.comparator.expectation_for(history))
 
 
-def _sample(session: Session, kills: Trials) -> Evidence | None:
+def _sample(path: DrilledPath) -> Evidence | None:
+    if not (kills := path.kills):
+        return None
     passed = [each.result for each in kills.judgements if each.result.verdict == "pass"]
     telling = min(passed, key=lambda x: not x.kills[0].startswith("applied:"), default=None)
     if telling is None:
         return None
-    history = session.folder.load_history(telling.name)
+    history = path.session.folder.load_history(telling.name)
     return evidence(history, kills.comparator.expectation_for(history))

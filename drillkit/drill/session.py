@@ -1,6 +1,8 @@
 """What the phases of a drill share: where trials run, how long they may take, where they go."""
 
 import asyncio
+import copy
+import functools
 import itertools
 import math
 import time
@@ -13,8 +15,9 @@ from drillkit.drill.checks import Checks
 from drillkit.drill.earlier import EarlierRuns
 from drillkit.options import Options
 from drillkit.plan import trials as plan
-from drillkit.records.events import Listener, PhaseStarted, RunFinished
+from drillkit.records.events import Event, Listener, PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
+from drillkit.records.paths import RunPath, on_path
 from drillkit.redact import OutputRedactor
 from drillkit.scenario.keys.faults import FAULTS
 from drillkit.scenario.schema import Project
@@ -48,6 +51,16 @@ class Session:
         self._checks = Checks(project, redactor.text)
         self._numbers = itertools.count(1)
         self._slowest_seconds: float | None = None
+        self.path, self.suffix = RunPath(), ""
+        """The suffix ends the names of the path's runs with no kill."""
+
+    def on(self, path: RunPath, number: int) -> "Session":
+        """The same session for the trials of one path, which is the drill's `number`th."""
+        own = copy.copy(self)
+        own.path, own.suffix = path, f"-path-{number}" * (number > 1)
+        own.listen = functools.partial(_tell_with_path, self.listen, path)
+        own._slowest_seconds = None
+        return own
 
     @property
     def limit_seconds(self) -> float:
@@ -72,11 +85,13 @@ class Session:
             kills=tuple(point.name for point in kills),
             hash_seeds=plan.seeds_for(kills, self.seeds, manner),
             manner=manner,
+            path=self.path,
             **fields,
         )
 
     async def run(self, trial: Trial, cold: bool = False, time_factor: int = 1) -> History:
         """`time_factor` multiplies the time limit."""
+        trial = trial.model_copy(update={"path": self.path})
         if history := self.earlier.take(trial, cold or not self.runner.forking.is_on):
             await asyncio.sleep(0)  # Or Ctrl-C would wait for all of them to be judged.
             return history
@@ -90,6 +105,10 @@ class Session:
         limit_seconds = time_factor * self.limit_seconds
         trial = self.redactor.for_the_probe(trial)
         history = await self.runner.run(trial, limit_seconds, cold)
+        # Its choices come from redacted histories, and a second pass might rename the path.
+        history = history.model_copy(
+            update={"trial": history.trial.model_copy(update={"path": trial.path})}
+        )
         manner = "warm" if history.warm else "cold"
         log.info("%s ran %s in %.2f s", history.trial.name, manner, history.seconds)
         if trial.name.startswith("baseline-1"):
@@ -108,7 +127,9 @@ class Session:
             self.listen(PhaseStarted(title, len(trials)))
             await self.each(iter(trials), run)
 
-    async def each(self, items: Iterator[T], work: Callable[[T], Awaitable[None]]) -> None:
+    async def each(
+        self, items: Iterator[T], work: Callable[[T], Awaitable[None]], at_a_time: int = 0
+    ) -> None:
         """Take the next item only when there is room for it, so that `items` can stop early."""
 
         async def worker() -> None:
@@ -117,7 +138,13 @@ class Session:
 
         try:
             async with asyncio.TaskGroup() as workers:
-                for _ in range(self.runner.capacity):
+                for _ in range(at_a_time or self.runner.capacity):
                     workers.create_task(worker())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
+
+
+def _tell_with_path(listen: Listener, path: RunPath, event: Event) -> None:
+    if isinstance(event, PhaseStarted):
+        event = PhaseStarted(on_path(event.title, path.name), event.runs)
+    listen(event)

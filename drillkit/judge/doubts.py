@@ -1,7 +1,9 @@
 """The doubts that belong to a drill as a whole, and their order."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 
+from drillkit.common.wording import listing
 from drillkit.records.history import Trial
 from drillkit.records.results import TrialResult
 from drillkit.records.swaps import Rate, boundary_in_words
@@ -48,6 +50,20 @@ def noise_unclear(boundary: str, control: Rate, swap: Rate) -> Doubt:
         f"try --repeat {max(10, 3 * swap.runs)}."
     )
     return Doubt(code="noise-unclear", message=message)
+
+
+def on_paths(by_path: Mapping[str, Sequence[Doubt]]) -> list[Doubt]:
+    """A doubt that not every path has says which do."""
+    paths: defaultdict[str, dict[str, Doubt]] = defaultdict(dict)
+    for name, doubts in by_path.items():
+        for doubt in doubts:
+            paths[doubt.message][name or "the usual answers"] = doubt
+
+    def placed(message: str, own: dict[str, Doubt]) -> Doubt:
+        where = f"[{listing([*own])}] " * (len(own) < len(by_path))
+        return next(iter(own.values())).model_copy(update={"message": where + message})
+
+    return [placed(*each) for each in paths.items()]
 
 
 def distinct(*doubts: Doubt, stopped_by: Sequence[Doubt] = ()) -> tuple[Doubt, ...]:

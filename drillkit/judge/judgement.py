@@ -78,6 +78,7 @@ def conclude(
     result = TrialResult(
         name=trial.name,
         title=trial.title,
+        path=trial.path.name,
         kills=trial.kills,
         hash_seeds=trial.hash_seeds,
         verdict="fail"

@@ -35,11 +35,11 @@ def durations(baselines: Sequence[History]) -> dict[str, float]:
     return {task: statistics.median(times) for task, times in sorted(seen.items())}
 
 
-def moments(seconds: Mapping[str, float]) -> list[Candidate]:
+def moments(seconds: Mapping[str, float], path: str = "") -> list[Candidate]:
     """Half of the weight goes by time, and half evenly, so that a short task gets kills too."""
     mean = statistics.mean(seconds.values()) or 1
     return [
-        Candidate(Point.parse(f"inside:{task}:{share}%"), 1 + round(length / mean), False)
+        Candidate(Point.parse(f"inside:{task}:{share}%"), 1 + round(length / mean), False, path)
         for task, length in seconds.items()
         for share in range(1, 100)
     ]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from drillkit.common.clocks import Clock
 from drillkit.records.history import FILE, History
+from drillkit.records.paths import on_path
 from drillkit.records.points import OUTSIDE, Point, PointKind
 
 _NEXT_TO_AN_EFFECT = {
@@ -24,9 +25,14 @@ class Candidate:
     point: Point
     weight: int
     in_every_baseline: bool
+    path: str = ""
+
+    @property
+    def name(self) -> str:
+        return on_path(self.point.name, self.path)
 
 
-def find_points(baselines: Sequence[History]) -> list[Candidate]:
+def find_points(baselines: Sequence[History], path: str = "") -> list[Candidate]:
     """Every point with its variants, in an order that races between branches do not change."""
     seen = Counter(place for each in baselines for place in set(each.last.points))
     tasks = [task for each in baselines for task in each.last.tasks]
@@ -50,6 +56,7 @@ def find_points(baselines: Sequence[History]) -> list[Candidate]:
             variant,
             _NEXT_TO_AN_EFFECT.get(point.kind, 1) if point.task in with_effects else 1,
             seen[point.place] == len(baselines),
+            path,
         )
         for point in sorted(map(Point.parse, seen), key=in_running_order)
         for variant in _variants(point, point.task in ahead_of_saves, with_files, counts_seconds)

@@ -67,9 +67,11 @@ def choose_with_urgency(
     # A long loop of tool calls must not crowd out every effect elsewhere.
     room = max(_ALWAYS_FAVOURED, min(limit, len(drawn)) // 2)
     favoured = {each: ranks[each] for each in sorted(ranks, key=ranks.__getitem__)[:room]}
+    best = {each.path: each for each in sorted(drawn, key=lambda each: each.weight)}
+    if len(best) > 1:  # A small sample must not leave a whole path out.
+        favoured |= dict.fromkeys(best.values(), 0)
     urgency = {
-        each: ((last_tried or {}).get(each.point.name, 0), favoured.get(each, math.inf))
-        for each in drawn
+        each: ((last_tried or {}).get(each.name, 0), favoured.get(each, math.inf)) for each in drawn
     }
     chosen = set(sorted(drawn, key=urgency.__getitem__)[:limit])
     return {each: urgency[each] for each in candidates if each in chosen}

@@ -53,7 +53,10 @@ def label(node: str) -> str:
 
 
 class Probe:
+    of_this_process: "Probe"
+
     def __init__(self, settings: Settings) -> None:
+        Probe.of_this_process = self
         self.settings = settings
         """As at the start. In a fork they are its parent's, so without this life's aim."""
         self.own_folders = settings["own_folders"]
@@ -137,9 +140,9 @@ class Probe:
         self._running[task.name] = None
         self.tell("task", name=task.name, position=task.position, ahead_of_saves=ahead_of_saves)
 
-    def task_ended(self, task: Task, ending: str, wrote: Iterable[str]) -> None:
+    def task_ended(self, task: Task, ending: str, wrote: Iterable[str], **more: object) -> None:
         self._running.pop(task.name, None)
-        self.tell("task-ended", name=task.name, ending=ending, wrote=sorted(set(wrote)))
+        self.tell("task-ended", name=task.name, ending=ending, wrote=sorted(set(wrote)), **more)
         if self._readings and ending == "returned":
             self._readings.task_returned(task.name)
 

@@ -100,6 +100,12 @@ class GraphRun(Record):
     fingerprint: dict[str, str] | None = None
     """These two where the call came from drillkit's guard."""
 
+    def with_subgraph(self, layout: dict[str, object]) -> "GraphRun":
+        """`layout` has its nodes and edges."""
+        inner = GraphRun.model_validate(vars(self) | layout)
+        both = {"nodes": self.nodes + inner.nodes, "edges": self.edges + inner.edges}
+        return self.model_copy(update={x: tuple(dict.fromkeys(y)) for x, y in both.items()})
+
 
 class ToolRun(Record):
     """One call of a LangChain tool."""
@@ -127,6 +133,8 @@ class TaskRun(Record):
     ended: float | None = None
     ending: Literal["returned", "interrupted", "raised"] | None = None
     wrote: tuple[str, ...] = ()
+    led_to: tuple[str, ...] = ()
+    """The nodes that it set off, or `__end__`."""
     stored: bool = False
     ahead_of_saves: bool = False
     """The target may run this task before earlier work is stored."""
@@ -189,7 +197,7 @@ class Life(Record):
     """Addresses that it tried and was not let through to."""
     study: Study | None = None
     decisions: tuple[Decision, ...] = ()
-    """Of its approvals, in a run that explores."""
+    """Of its approvals."""
 
     @property
     def seconds(self) -> float:

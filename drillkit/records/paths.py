@@ -1,9 +1,16 @@
 """Paths: the ways through a pipeline that one drill follows."""
 
+import contextlib
 import hashlib
+import json
 from typing import Literal
 
+from pydantic import JsonValue
+
 from drillkit.records.base import Record
+
+CALL, NO_CALL = "call", "none"
+"""What the choice of tools is called in a key, and its option of calling none."""
 
 _ON = " on "
 
@@ -70,3 +77,16 @@ def apart_from_path(point: str) -> tuple[str, str]:
     """Undoes `on_path` for a point, whose name has no space."""
     name, _, path = point.partition(_ON)
     return name, path
+
+
+def as_option(value: JsonValue) -> str:
+    """JSON, but with no quotes around text that needs none."""
+    is_plain = isinstance(value, str) and value and value_of(value) == value
+    return str(value) if is_plain else json.dumps(value, ensure_ascii=False)
+
+
+def value_of(option: str) -> JsonValue:
+    with contextlib.suppress(ValueError):
+        value: JsonValue = json.loads(option)
+        return value
+    return option

@@ -26,6 +26,8 @@ class Uncompared(Record):
 class Reach(Record):
     nodes: Reached = Reached()
     tools: Reached = Reached()
+    edges: Reached = Reached()
+    """Conditional ones, where their ends are declared."""
     lists_nodes: bool = False
     """The target's framework names its nodes. If not, none can be known to be missed."""
     effects: dict[str, int] = {}  # noqa: RUF012 (pydantic copies defaults)

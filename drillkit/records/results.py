@@ -9,6 +9,7 @@ from drillkit.common.wording import listing
 from drillkit.records.audit import Audit
 from drillkit.records.base import Conclusion, Record
 from drillkit.records.past import Past
+from drillkit.records.paths import PathResult, on_path
 from drillkit.records.reach import Reach
 from drillkit.records.source import SourceLine, Stack
 from drillkit.records.swaps import Departure, Grade, SwapMap
@@ -119,6 +120,8 @@ class Finding(Record):
     source: Stack = ()
     """The user's call that made the effect or raised the error, or else the node's definition."""
     excerpts: tuple[Excerpt, ...] = ()
+    inputs: tuple[str, ...] = ()
+    """Those of the scenario's inputs on which it showed."""
     what: str
     where: str
     why: str
@@ -142,6 +145,7 @@ class Finding(Record):
 class TrialResult(Record):
     name: str
     title: str
+    path: str = ""
     kills: tuple[str, ...]
     hash_seeds: tuple[int, ...]
     verdict: Literal["pass", "fail", "inconclusive", "skipped"]
@@ -169,12 +173,17 @@ class TrialResult(Record):
     draw: int = 0
 
     @property
+    def point(self) -> str:
+        """Its first, as `point_names` has it."""
+        return on_path(self.kills[0], self.path)
+
+    @property
     def is_settled(self) -> bool:
         return self.verdict in ("pass", "fail")
 
 
 def points_tried(trials: Iterable[TrialResult]) -> set[str]:
-    return {x.kills[0] for x in trials if x.kills_landed and not (x.swap or x.fault)}
+    return {x.point for x in trials if x.kills_landed and not (x.swap or x.fault)}
 
 
 class Results(Conclusion):
@@ -197,7 +206,9 @@ class Results(Conclusion):
     points_covered: int = 0
     """How many of them a kill landed at."""
     point_names: tuple[str, ...] = ()
-    """Those points, in running order."""
+    """Those points, in running order. One of a path that has a name ends in ` on NAME`."""
+    paths: tuple[PathResult, ...] = ()
+    """Empty for a scenario with no `inputs:` in which no other path was found."""
     left_out: tuple[str, ...] = ()
     """Planned trials that a budget or a first failure left unrun."""
     reach: Reach | None = None
@@ -225,7 +236,7 @@ class Results(Conclusion):
     @property
     def skipped_points(self) -> set[str]:
         plain = [x for x in self.trials if x.kills and not x.fault]
-        return {x.kills[0] for x in plain if x.verdict == "skipped"} - self.tried_points
+        return {x.point for x in plain if x.verdict == "skipped"} - self.tried_points
 
     @property
     def coverage(self) -> float:

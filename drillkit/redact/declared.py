@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import unquote
 
 from drillkit.probe.secret_names import SECRET_NAME
@@ -23,8 +23,8 @@ _LIKE_A_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{10,}|.{20,}")
 
 def secrets_of(project: Project) -> list[str]:
     scenario, folder = project.scenario, project.folder
-    targets = [scenario.target_for(new) for new in (False, True)]
-    names = [*scenario.callers_variables, *targets[1].pass_env]
+    targets = scenario.targets
+    names = [*scenario.callers_variables, *targets[-1].pass_env]
     values = [os.environ.get(name, "") for name in names]
     sources = [each for target in targets for each in (target.env, target.build_args)]
     of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
@@ -33,6 +33,7 @@ def secrets_of(project: Project) -> list[str]:
     inside = [part for value in values for part in _parts(value)]
     inside += [x for env in sources for value in env.values() for x in secrets_in(value)]
     inside += [each for target in targets for each in _written_in(target)]
+    inside += [x for each in scenario.inputs.values() for x in _in_words(each.args)]
     values += [each for each in inside if not is_a_word(each) and "${" not in each]
     return [
         each for each in dict.fromkeys(values) if not os.path.exists(os.path.join(folder, each))
@@ -55,8 +56,12 @@ def _parts(secret: str) -> Iterator[str]:
     yield from filter(_LIKE_A_TOKEN.fullmatch, map(unquote, _END_OF_A_URL.findall(secret)))
 
 
+def _in_words(command: Sequence[str]) -> Iterable[str]:
+    return secrets_in([*command, shlex.join(command)])
+
+
 def _written_in(target: Target) -> Iterator[str]:
     for command in filter(None, (target.command, target.resume)):
-        yield from secrets_in([*command, shlex.join(command)])
+        yield from _in_words(command)
     given = target.model_dump(mode="json", exclude={"command", "resume", "env", "build_args"})
     yield from secrets_in(given)

@@ -1,6 +1,6 @@
 """What a verdict covers, in the lines that every report shares."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from drillkit.common.wording import count, listing, share
@@ -8,6 +8,7 @@ from drillkit.records.reach import Reach, Reached
 from drillkit.records.results import Results
 
 _MOST_NAMES = 12
+_MOST_PATHS = 15
 _WHY_NOT = {
     "stubbed": "{}: stubbed, so what the tool itself does was not drilled",
     "undeclared": "{}: outside every service, so a difference there is only a doubt",
@@ -23,14 +24,33 @@ def covers(results: Results) -> dict[str, str]:
         return {}
     reach = results.reach or Reach()
     lines = {
+        "Paths": "\n".join(_paths(results)),
         "Points": _points(results),
         "Nodes": _nodes(reach) if results.reach else "",
         "Tools": _reached(reach.tools) if reach.tools != Reached() else "",
+        "Edges": _edges(reach.edges) if reach.edges != Reached() else "",
         "Compared": _compared(results),
         "Masked": "\n".join(_masks(results)) or "nothing",
         "Unchecked": "\n".join(_uncompared(reach)),
     }
     return {label: text for label, text in lines.items() if text}
+
+
+def _paths(results: Results) -> Iterator[str]:
+    trials = Counter(each.path for each in results.trials)
+    for path in results.paths[:_MOST_PATHS]:
+        line = f"{path.name or 'the usual answers'}: {count(trials[path.name], 'trial')}"
+        yield line + f", for {listing(path.adds, 3)}" * bool(path.adds)
+    if more := results.paths[_MOST_PATHS:]:
+        untried = sum(not trials[each.name] for each in more)
+        yield f"and {len(more)} more" + f", {untried} of them with no trial" * bool(untried)
+
+
+def _edges(edges: Reached) -> str:
+    text = (
+        f"{len(edges.reached)} of {len(edges.reached) + len(edges.missed)} conditional ones taken"
+    )
+    return text + f"; missed {listing(edges.missed, _MOST_NAMES)}" * bool(edges.missed)
 
 
 def _points(results: Results) -> str:

@@ -1,11 +1,11 @@
 """The pipeline's nodes by kind of point and by fault, with what became of the trials at each."""
 
-import re
 from collections import defaultdict
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from drillkit.records.points import Point, PointKind
+from drillkit.records.paths import apart_from_path
+from drillkit.records.points import Point, PointKind, node_path
 from drillkit.records.results import Results, TrialResult
 from drillkit.report.words.faults import manner_of
 
@@ -37,9 +37,9 @@ def kill_map(results: Results) -> KillMap:
     cells: defaultdict[tuple[str, str], defaultdict[str, list[TrialResult | None]]]
     cells = defaultdict(lambda: defaultdict(list))
     trials = [each for each in results.trials if not each.swap]
-    tried = {each.kills[0] for each in trials}
+    tried = {each.point for each in trials}
     for name in results.point_names:
-        cell = cells[_place(name)]
+        cell = cells[_place(apart_from_path(name)[0])]
         if name not in tried:
             cell[UNTRIED].append(None)
     shown_in_full = {each.evidence.trial for each in results.findings}
@@ -60,5 +60,5 @@ def _place(name: str) -> tuple[str, str]:
     point = Point.parse(name)
     if not point.node:
         return _AROUND_THE_NODES, point.fault or point.kind
-    path = unquote(re.sub(r"#\d+|\[\d+\]", "", point.task))
+    path = unquote(node_path(point.task))
     return path.replace("__start__", _THE_INPUT), point.fault or point.kind

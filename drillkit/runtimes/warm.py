@@ -20,6 +20,8 @@ from pydantic import JsonValue
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.supervised import Line, SupervisedLife, SupervisorDied
 
+_MOST_PARENTS = 12  # What one input can need: three hash seeds, two commands and two builds.
+
 
 class CannotFork(Exception):
     """Lives must run cold. The message says why."""
@@ -34,7 +36,9 @@ class Forks:
         self._started: list[_Parent] = []
 
     def is_ready_for(self, launch: Launch) -> bool:
-        return _kind(launch) in self._parents
+        if parent := self._parents.pop(_kind(launch), None):
+            self._parents[_kind(launch)] = parent  # The one that was used last is ended last.
+        return bool(parent)
 
     async def hold(self, launch: Launch) -> None:
         """Start a parent's interpreter, which touches nothing until it is prepared."""
@@ -50,6 +54,8 @@ class Forks:
         await parent.start(self._sandbox, own)
 
     async def prepare(self, launch: Launch, steps: list[JsonValue], limit_seconds: float) -> None:
+        if len(self._parents) == _MOST_PARENTS:
+            await self._parents.pop(next(iter(self._parents))).aclose()
         await self.hold(launch)
         parent = self._held.pop(_kind(launch))
         (parent.folder / "steps.json").write_text(json.dumps(steps))
@@ -64,8 +70,9 @@ class Forks:
 
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
-        parent = self._parents[_kind(launch)]
-        if parent.is_busy:  # Two lives at once, of a target that pins its hash seed.
+        parent = self._parents.get(_kind(launch))
+        # It was ended while a late resume waited; or two lives have the same pinned hash seed.
+        if not parent or parent.is_busy:
             async with self._sandbox.start(launch) as cold:
                 yield cold
             return

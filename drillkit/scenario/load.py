@@ -11,6 +11,7 @@ from drillkit.common.errors import SetupError
 from drillkit.scenario.keys.target import Target
 from drillkit.scenario.mistakes import refusal, schema_mistakes
 from drillkit.scenario.reading.document import Document, document_of, read_document
+from drillkit.scenario.reading.input_files import read_inputs
 from drillkit.scenario.references import reference_mistakes
 from drillkit.scenario.schema import Project, Scenario
 from drillkit.scenario.templates import escape
@@ -23,13 +24,15 @@ def load_project(file: Path) -> Project:
     document = read_document(file)
     file = file.parent.resolve() / file.name
     name = file.parent.name if file.stem == "scenario" else file.stem
-    return Project(scenario=_scenario_in(document, name), folder=file.parent, file=file)
+    return Project(
+        scenario=_scenario_in(document, name, file.parent), folder=file.parent, file=file
+    )
 
 
 def project_for_mapping(keys: Mapping[str, object], folder: Path) -> Project:
     if not (folder := folder.resolve()).is_dir():
         raise SetupError(f"{folder} is no folder")
-    scenario = _scenario_in(document_of(keys), folder.name or "scenario")
+    scenario = _scenario_in(document_of(keys), folder.name or "scenario", folder)
     return Project(scenario=scenario, folder=folder, is_from_a_mapping=True)
 
 
@@ -39,11 +42,13 @@ def project_for_command(command: Sequence[str], folder: Path) -> Project:
     return Project(scenario=Scenario(name=folder.name or "command", target=target), folder=folder)
 
 
-def _scenario_in(document: Document, name: str) -> Scenario:
+def _scenario_in(document: Document, name: str, folder: Path) -> Scenario:
     if not isinstance(document.data, dict):
         needs = "a scenario needs at least `target:` with a `command:` or `graph:`"
         raise SetupError(f"{document.place_of(())}: {needs}")
     data = document.without_anchors()
+    if isinstance(file := data.get("inputs"), str):
+        data["inputs"] = read_inputs(folder / file)
     try:
         scenario = Scenario.model_validate(data | {"name": data.get("name") or name})
     except ValidationError as error:

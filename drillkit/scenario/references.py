@@ -3,10 +3,11 @@
 from collections.abc import Collection, Iterator
 
 from drillkit.scenario.hosts import claims
-from drillkit.scenario.keys.server import REPLY
+from drillkit.scenario.keys.paths import OF_A_GRAPH
+from drillkit.scenario.keys.server import BLIND_APPROVAL, REPLY
 from drillkit.scenario.keys.target import OWN_PORT
 from drillkit.scenario.mistakes import Mistake, unknown
-from drillkit.scenario.reading.scalars import Location
+from drillkit.scenario.reading.scalars import Location, as_in_the_target
 from drillkit.scenario.schema import GATEWAY, GATEWAY_OFFERS, RESERVED_NAMES, Scenario
 from drillkit.scenario.templates import has_unclosed_reference, references, texts_in
 
@@ -14,7 +15,7 @@ _ANY_FIELD = ".FIELD"
 
 
 def reference_mistakes(scenario: Scenario) -> Iterator[Mistake]:
-    for check in (_in_services, _in_swap, _in_faults, _in_templates):
+    for check in (_in_services, _in_swap, _in_faults, _in_inputs, _in_templates):
         yield from check(scenario)
 
 
@@ -22,14 +23,15 @@ def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
     offers = {name: spec.offers for name, spec in scenario.services.items()}
     offers[GATEWAY] = GATEWAY_OFFERS
     known = [f"{name}.{offer}" for name in offers for offer in offers[name]]
-    known += [OWN_PORT] * bool(server := scenario.target.server)
-    given = [REPLY + _ANY_FIELD, *(server.captured if server else ())]
+    known += [OWN_PORT] * bool(scenario.target.server)
+    servers = filter(None, (scenario.target.server, *(each.server for each in scenario.targets)))
+    given = [REPLY + _ANY_FIELD, *(name for server in servers for name in server.captured)]
     for_target, for_client, for_replies = map(
         dict.fromkeys, (known, [*known, *given], ["id", "body" + _ANY_FIELD])
     )
-    sections = scenario.model_dump(by_alias=True, include={"target", "swap", "services"})
+    sections = scenario.model_dump(by_alias=True, include={"target", "inputs", "swap", "services"})
     for at, text in texts_in(sections):
-        match [part for part in at if isinstance(part, str)]:
+        match [part for part in as_in_the_target(at) if isinstance(part, str)]:
             case (
                 ["target" | "swap", "command" | "resume" | "env", *_]
                 | ["target", "input" | "context" | "config", *_]
@@ -57,6 +59,18 @@ def _in_template(at: Location, text: str, known: Collection[str]) -> Iterator[Mi
             is_a_variable = at[0] != "services" and not field
             hint = " To pass on one of your own variables, use pass_env." * is_a_variable
             yield Mistake(at, unknown("reference", name, known) + hint)
+
+
+def _in_inputs(scenario: Scenario) -> Iterator[Mistake]:
+    graph, server = bool(scenario.target.graph), bool(scenario.target.server)
+    needs = dict.fromkeys(OF_A_GRAPH, (graph, "a graph; a command takes env and args"))
+    needs |= {"args": (not graph, "a command"), "server": (server, "target.server")}
+    for name, given in scenario.inputs.items():
+        for key in sorted(given.model_fields_set & needs.keys()):
+            if not needs[key][0]:
+                yield Mistake(("inputs", name, key), f"this needs {needs[key][1]}")
+        if (own := scenario.target_for(False, name).server) and not own.can_see_a_question:
+            yield Mistake(("inputs", name, "server"), BLIND_APPROVAL)
 
 
 def _in_services(scenario: Scenario) -> Iterator[Mistake]:

@@ -11,6 +11,7 @@ from drillkit.records.points import OWN_NAME
 from drillkit.scenario.keys.audit import AuditKeys
 from drillkit.scenario.keys.faults import FAULTS, Faults
 from drillkit.scenario.keys.models import Embedder, Model
+from drillkit.scenario.keys.paths import ExploreOrSwitch, Input, Inputs
 from drillkit.scenario.keys.services import AnyService, Service
 from drillkit.scenario.keys.swap import BUILD_KEYS, Change, Swap
 from drillkit.scenario.keys.target import Target
@@ -48,6 +49,8 @@ _EmbedderOrBlank = Annotated[Embedder, BeforeValidator(_blank_is_built_in, Embed
 class Scenario(Section):
     name: Text = Field(min_length=1)
     target: Target
+    inputs: Inputs = Field(default_factory=dict)
+    explore: ExploreOrSwitch = None
     services: dict[ServiceName, AnyService] = Field(default_factory=dict)
     models: dict[ServiceName, _ModelOrBlank] = Field(default_factory=dict)
     embeddings: dict[ServiceName, _EmbedderOrBlank] = Field(default_factory=dict)
@@ -108,8 +111,17 @@ class Scenario(Section):
         name = _serving(change, new) or next(iter(self.embeddings), BUILT_IN)
         return name, self.embeddings.get(name, Embedder())
 
-    def target_for(self, new: bool) -> Target:
-        swap, old = self.swap, self.target
+    def input_named(self, name: str) -> Input:
+        """With no name, the first."""
+        return self.inputs.get(name) or next(iter(self.inputs.values()), Input())
+
+    @property
+    def targets(self) -> list[Target]:
+        """On each input, and on both sides of the swap."""
+        return [self.target_for(new, x) for new in (False, True) for x in self.inputs or [""]]
+
+    def target_for(self, new: bool, input_name: str = "") -> Target:
+        swap, old = self.swap, self.input_named(input_name).applied_to(self.target)
         if not (new and swap):
             return old
         changes = {key: value for key in BUILD_KEYS if (value := getattr(swap, key))}

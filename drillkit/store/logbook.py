@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from drillkit.records.past import Past, PastDrill, PastFinding, Standing
+from drillkit.records.paths import apart_from_path
 from drillkit.records.results import Results
 from drillkit.store.database import Database
 from drillkit.store.standing import Sighting, standing, would_have_shown
@@ -44,7 +45,7 @@ class Logbook:
                 "INSERT INTO points VALUES (?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET tried = max(tried, excluded.tried)",
                 # Also a point that was not reached has had its turn.
-                [(results.scenario, x.kills[0], at) for x in results.trials if x.kills],
+                [(results.scenario, x.point, at) for x in results.trials if x.kills],
             )
             failed = (x.kills[0] for x in results.trials if x.kills and x.verdict == "fail")
             connection.execute(_FAILURES)
@@ -81,7 +82,7 @@ class Logbook:
         """For each finding, open or fixed, the point that showed it best."""
         with self._database.transaction() as connection:
             rows = connection.execute("SELECT point FROM findings WHERE scenario = ?", [scenario])
-            return {point for (point,) in rows if point}
+            return {apart_from_path(point)[0] for (point,) in rows if point}
 
     def failed_points(self, scenario: str) -> set[str]:
         with self._database.transaction(writes=True) as connection:
@@ -120,9 +121,10 @@ def _row(results: Results, folder: Path) -> PastDrill:
 
 
 def _add_sightings(connection: sqlite3.Connection, results: Results, drill: int | None) -> None:
-    titles = {trial.name: trial.title for trial in results.trials}
+    trials = {trial.name: trial for trial in results.trials}
     for each in results.findings:
-        witness = titles[each.evidence.trial], next(iter(each.evidence.kills), None)
+        trial = trials[each.evidence.trial]
+        witness = trial.title, trial.point if trial.kills else None
         connection.execute(
             "INSERT OR REPLACE INTO findings VALUES (?, ?, ?, ?, ?, ?)",
             (each.id, results.scenario, each.title, each.what, *witness),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from drillkit.records.past import CHANGES, Standing
+from drillkit.records.paths import apart_from_path, on_path
 from drillkit.records.points import OUTSIDE, Point, PointKind
 from drillkit.records.results import Kind, Results
 
@@ -27,14 +28,19 @@ def would_have_shown(results: Results, title: str, witness: str, point: str | No
     if trials := {x.name for x in results.trials if x.title == witness and x.is_settled}:
         kinds = {each.kind for each in results.findings if trials.intersection(each.trials)}
         return not _could_hide(kinds, title)
-    is_gone = point is not None and _is_gone(Point.parse(point), results)
+    is_gone = point is not None and _is_gone(point, results)
     kinds = {each.kind for each in results.findings}
     return is_gone and results.coverage == 1 and not _could_hide(kinds, title)
 
 
-def _is_gone(point: Point, results: Results) -> bool:
+def _is_gone(witness: str, results: Results) -> bool:
+    """An input that this drill left out may still have it."""
+    name, path = apart_from_path(witness)
+    point, (input_name, is_explored, _) = Point.parse(name), path.partition("~")
+    if input_name not in ("", "path" * bool(is_explored), *(x.input for x in results.paths)):
+        return False
     is_always_there = point.kind is PointKind.INSIDE and point.task == OUTSIDE
-    return not is_always_there and point.anchor.name not in results.point_names
+    return not is_always_there and on_path(point.anchor.name, path) not in results.point_names
 
 
 def _could_hide(kinds: set[Kind], title: str) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 from collections import Counter
 from collections.abc import Mapping
 from http import HTTPStatus
@@ -11,6 +12,8 @@ from urllib.parse import quote
 from pydantic import JsonValue
 
 from drillkit.common.wording import brief
+from drillkit.probe.approvals import Approvals
+from drillkit.records.paths import Decision
 from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind
 from drillkit.runtimes.deadline import pause, wait_for_first
 from drillkit.scenario.keys.server import Fetch, Order, Request, Server
@@ -37,7 +40,8 @@ class Insight(Protocol):
 
 
 class Client:
-    def __init__(self, spec: Server, offers: Mapping[str, str]) -> None:
+    def __init__(self, spec: Server, offers: Mapping[str, str], choices: Mapping[str, str]) -> None:
+        self._approvals = Approvals(choices)
         self._spec, self._exchange = spec, Exchange(spec, offers)
         self._prepared = 0
         """A count of the requests under `setup`."""
@@ -51,6 +55,10 @@ class Client:
     @property
     def is_owed_a_reply(self) -> bool:
         return self._answered < self._sent
+
+    @property
+    def decisions(self) -> tuple[Decision, ...]:
+        return tuple(map(Decision.model_validate, self._approvals.decisions))
 
     @property
     def credentials(self) -> set[str]:
@@ -134,7 +142,7 @@ class Client:
             self._answered += 1
 
     async def _follow(self, outcome: Fetch) -> None:
-        answered_at = quiet_at = None
+        approvals, answered_at, quiet_at = self._spec.approvals, None, None
         while True:
             activity = self._server.activity()
             reply = await self._send(outcome)
@@ -144,15 +152,16 @@ class Client:
                 self._exchange.remember(self._required(reply).body)
                 if any(fits(reply.body, pattern) for pattern in outcome.until):
                     return
-            approval = next((x for x in self._spec.approvals if fits(reply.body, x.when)), None)
-            if not approval or activity in (None, answered_at):
+            fitting = [x for x, each in enumerate(approvals) if fits(reply.body, each.when)]
+            if not fitting or activity in (None, answered_at):
                 await asyncio.sleep(_POLL_SECONDS)
             elif answered_at and activity != quiet_at:
                 # The reply may still show the question that has been answered.
                 quiet_at = await self._fall_quiet()
             else:
                 answered_at = activity
-                await self._give(approval)
+                chosen = self._approvals.choose(OWN_NAME, json.dumps(reply.body), None, fitting)
+                await self._give(approvals[chosen])
                 self.approvals += 1
 
     async def _fall_quiet(self) -> object:

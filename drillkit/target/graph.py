@@ -8,6 +8,7 @@ from typing import Self
 from pydantic import JsonValue
 
 from drillkit.common.errors import SetupError
+from drillkit.records.paths import RunPath
 from drillkit.scenario.keys import target
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.reading.env_files import read_env_file
@@ -46,7 +47,7 @@ class Graph:
         where = self.source.rpartition(":")[0]
         return "" if where.endswith(".py") else where.partition(".")[0]
 
-    def orders(self, trial: PurePath, offers: Mapping[str, str]) -> JsonValue:
+    def orders(self, trial: PurePath, offers: Mapping[str, str], path: RunPath) -> JsonValue:
         spec = self.spec
         given = spec.config.get("configurable")
         configurable = {"thread_id": _THREAD} | (given if isinstance(given, dict) else {})
@@ -62,6 +63,7 @@ class Graph:
             "import_path": [*self.import_path],
             "durability": spec.durability,
             "approvals": [each.model_dump() for each in spec.approvals],
+            "choices": {**path.choices},
             "checkpoints": str(trial / KEPT / "checkpoints.db"),
             "store": str(trial / KEPT / PurePath(STORE_FILE).name),
         }

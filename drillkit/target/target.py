@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ class Target:
     """One build of the pipeline. A swap may bring a second."""
 
     project: Project
+    is_new: bool
     spec: target.Target
     platform: Interpreter | Image
     graph: Graph | None
@@ -60,7 +61,14 @@ class Target:
             else _on_this_machine(words or ("python",), folder, platform)
             for words in (spec.command, spec.resume or spec.command)
         )
-        return cls(project, spec, platform, graph, command, resume, passed)
+        return cls(project, new, spec, platform, graph, command, resume, passed)
+
+    def on_input(self, name: str) -> "Target":
+        scenario = self.project.scenario
+        spec, args = scenario.target_for(self.is_new, name), scenario.input_named(name).args
+        graph = self.graph and replace(self.graph, spec=spec)
+        command, resume = (*self.command, *args), (*self.resume, *args)
+        return replace(self, spec=spec, graph=graph, command=command, resume=resume)
 
     @property
     def image(self) -> Image | None:

@@ -23,6 +23,7 @@ from drillkit.records.history import (
     TaskRun,
     ToolRun,
 )
+from drillkit.records.paths import Decision
 from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.source import Stack
 from drillkit.records.study import Study
@@ -76,6 +77,7 @@ class Journal:
         self._tool_sources: dict[str, Stack] = {}
         self._attempts: list[Attempt] = []
         self._printed = Printed()
+        self._decisions: list[Decision] = []
         self._study: dict[str, list[object]] = {}
         self._lists: dict[str, dict[str, None]] = {name: {} for name in _LISTS}
 
@@ -194,6 +196,7 @@ class Journal:
             checkpointed=tuple(self._lists["checkpointed"]),
             refused=tuple(self._lists["refused"]),
             probe_problems=tuple(self._lists["probe_problems"]),
+            decisions=tuple(self._decisions),
             study=Study.model_validate(self._study) if self._study else None,
         )
 
@@ -261,9 +264,10 @@ class Journal:
                     self._definitions[node] = source
             case "offered", {"tools": tools}:
                 self._lists["offered"] |= dict.fromkeys(texts_in(tools))
-            case "subgraph", {"nodes": nodes} if self._runs:
-                nodes = tuple(dict.fromkeys((*self._runs[-1].nodes, *texts_in(nodes))))
-                self._runs[-1] = self._runs[-1].model_copy(update={"nodes": nodes})
+            case "subgraph", {"nodes": _} if self._runs:
+                self._runs[-1] = self._runs[-1].with_subgraph(facts)
+            case "decision", _:
+                self._decisions.append(Decision.model_validate(facts))
             case "run", _:
                 run = GraphRun.model_validate(facts)
                 inherited = run.found_checkpoint and run.thread not in self._threads

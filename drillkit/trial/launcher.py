@@ -7,6 +7,7 @@ from typing import NamedTuple, cast
 
 from drillkit.common.places import located
 from drillkit.probe import settings as probe
+from drillkit.records.paths import RunPath
 from drillkit.records.study import Orders
 from drillkit.runtimes.base import Launch
 from drillkit.scenario.hosts import needs_tls
@@ -44,8 +45,8 @@ class Launcher:
     ) -> None:
         """`life_folder` is as drillkit sees it."""
         self._resources, self._stand_ins, self._around = resources, stand_ins, around
+        self._envs: dict[tuple[int, str], dict[str, str]] = {}
         self._life_folder, self._listener = life_folder, listener
-        self._envs = [environment(build, around, stand_ins) for build in resources.builds]
         self.trial = around.trial
         self.watched = {
             name: located(around.trial / WORK, spec.watched_folder)
@@ -54,9 +55,13 @@ class Launcher:
         }
         """These folders and the trial's are as a life sees them."""
 
-    def launch(self, build: int, life: int, hash_seed: int, subfolder: str = "") -> Launch:
+    def launch(
+        self, build: int, path: RunPath, life: int, hash_seed: int, subfolder: str = ""
+    ) -> Launch:
         """`subfolder` is the folder, below that for lives, of one that runs beside another."""
-        target, trial = self._resources.builds[build], self._around.trial
+        target, trial = self._resources.builds[build].on_input(path.input), self._around.trial
+        if (build, path.input) not in self._envs:
+            self._envs[build, path.input] = environment(target, self._around, self._stand_ins)
         named = {probe.VARIABLE: str(trial / LIFE / _SETTINGS)} if target.spec.has_probe else {}
         return Launch(
             argv=target.argv(life, self._around),
@@ -64,7 +69,7 @@ class Launcher:
             env={"PYTHONHASHSEED": str(hash_seed)}
             | named
             | self._resources.inspection.env
-            | self._envs[build],
+            | self._envs[build, path.input],
             cwd=trial / WORK,
             stdout=self._life_folder / subfolder / STDOUT,
             stderr=self._life_folder / subfolder / STDERR,
@@ -74,6 +79,7 @@ class Launcher:
     def write_settings(
         self,
         build: int,
+        path: RunPath,
         life: int,
         aim: Aim | None = None,
         survey: bool = False,
@@ -82,7 +88,7 @@ class Launcher:
         has_readings: bool = False,
     ) -> None:
         stand_ins, trial, project = self._stand_ins, self._around.trial, self._resources.project
-        scenario, target = project.scenario, self._resources.builds[build]
+        scenario, target = project.scenario, self._resources.builds[build].on_input(path.input)
         original = target.image.workdir if target.image else project.folder
         workspace, listener = [str(trial / WORK), str(trial / HOME)], self._listener
         settings = probe.Settings(
@@ -97,7 +103,7 @@ class Launcher:
             frameworks=frameworks_for_the_probe(),
             effect_tools=list(scenario.effect_tools),
             stubs={x: y.model_dump(exclude_unset=True) for x, y in scenario.stubs.items()},
-            graph=cast(dict[str, object], target.graph.orders(trial, self._around.offers))
+            graph=cast(dict[str, object], target.graph.orders(trial, self._around.offers, path))
             if target.graph
             else None,
             server=probe.ServerAddress(asked=listener.asked, host=listener.host, port=listener.port)
@@ -114,8 +120,8 @@ class Launcher:
             workspace=workspace,
             watched=[str(each) for each in self.watched.values()],
             databases={
-                os.path.normpath(located(trial / WORK, path)): name
-                for path, name in stand_ins.databases.items()
+                os.path.normpath(located(trial / WORK, file)): name
+                for file, name in stand_ins.databases.items()
             },
             overrules_umask=any(each.image for each in self._resources.builds),
             migrates_in=workspace if scenario.swap else [],

@@ -68,8 +68,8 @@ class TrialRun:
         )
         # Beside another life, what a store holds after a task is a matter of chance.
         self._has_readings = bool(slot.stand_ins.stores) and not (trial.overlaps or trial.study)
-        server = self.scenario.target.server
-        self._client = Client(server, slot.offers) if server else None
+        server = self.scenario.target_for(False, trial.path.input).server
+        self._client = Client(server, slot.offers, trial.path.choices) if server else None
         self.untested_because = ""
         """For a fault to set where the trial tests nothing: a sentence with no full stop."""
         self._lives: dict[int, Life] = {}
@@ -131,7 +131,9 @@ class TrialRun:
         """Of two lives, this is the one that acts now, and that a new process belongs to."""
         self.ledger.turn = number = self._numbers[life]
         build = self.slot.resources.build_of(self.trial, number)
-        self.slot.launcher.write_settings(build, number, subfolder=self._subfolder(number))
+        self.slot.launcher.write_settings(
+            build, self.trial.path, number, subfolder=self._subfolder(number)
+        )
 
     @contextlib.asynccontextmanager
     async def life(self, aim: Aim | None = None) -> AsyncIterator[LifeMonitor]:
@@ -144,9 +146,16 @@ class TrialRun:
         build = slot.resources.build_of(trial, number)
         (folder := slot.workspace.folder / LIFE / subfolder).mkdir(exist_ok=True)
         launcher.write_settings(
-            build, number, aim, self._is_a_survey, trial.study, subfolder, self._has_readings
+            build,
+            trial.path,
+            number,
+            aim,
+            self._is_a_survey,
+            trial.study,
+            subfolder,
+            self._has_readings,
         )
-        launch = launcher.launch(build, number, trial.hash_seeds[number], subfolder)
+        launch = launcher.launch(build, trial.path, number, trial.hash_seeds[number], subfolder)
         name = f"{trial.name}, life {number + 1}"
         log.debug("%s starts, with hash seed %d", name, trial.hash_seeds[number])
         inspection = slot.resources.inspection
@@ -183,6 +192,7 @@ class TrialRun:
         facts: dict[str, object] = {"lived_on": monitor.was_struck and end.ending != Ending.KILLED}
         if client := self._client:
             facts |= {"result": end.result, "failure": end.failure, "approvals": client.approvals}
+            facts["decisions"] = client.decisions
         elif end.ending is Ending.EXITED and not excess:
             facts["printed"] = journal.printed()
         if excess:
@@ -202,7 +212,7 @@ class TrialRun:
         if failure := self.slot.stand_ins.site.failure:
             raise failure
         excess = self.ledger.excess(number, self._leeway) or journal.excess()
-        if excess and self._leeway == 1:
+        if excess and self._leeway == 1 and not self.trial.explores:
             raise SetupError(
                 f"with no kill, the target {excess}, which is the limit. If it is not in an "
                 "endless loop, drill it on a smaller job."

@@ -6,6 +6,7 @@ import itertools
 from drillkit.options import Options
 from drillkit.plan.trials import hash_seeds
 from drillkit.records.history import History, Trial
+from drillkit.records.paths import RunPath
 from drillkit.runtimes.warm import CannotFork
 from drillkit.scenario.keys.faults import FAULTS
 from drillkit.trial.resources import DrillResources
@@ -73,7 +74,7 @@ class LocalPool:
     async def _survey(self, trial: Trial, build: int, limit_seconds: float) -> History:
         baseline = trial.model_copy(update={"kills": (), "swap": "alone" if build else None})
         with self._dispatcher.slot_for(None) as slot:
-            holding = asyncio.create_task(self._hold_parents())
+            holding = asyncio.create_task(self._hold_parents(trial.path))
             try:
                 history = await slot.survey(baseline, limit_seconds, self.forking)
             finally:
@@ -84,9 +85,9 @@ class LocalPool:
         self._dispatcher.parent_seconds = ready - life.started
         return history
 
-    async def _hold_parents(self) -> None:
+    async def _hold_parents(self, path: RunPath) -> None:
         """The survey leaves the other cores idle, so the first parents' containers start then."""
         if not self.forking.preloads and self._resources.builds[0].surely_loads_the_probe:
             first, *others = self._seeds
             for slot, seed in zip(itertools.cycle(self._slots), others):
-                await slot.hold_parents(first, seed)
+                await slot.hold_parents(path, first, seed)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from drillkit.common.log import log
 from drillkit.records.history import History, Trial
+from drillkit.records.paths import RunPath
 from drillkit.runtimes.base import Sandbox
 from drillkit.runtimes.warm import Forks
 from drillkit.scenario.keys.target import OWN_PORT
@@ -98,22 +99,22 @@ class Slot:
             clearing_up.enter_context(self._disk.blamed_if_full())
             history = await run_trial(run, clearing_up)
             build = self._resources.build_of(trial, 0)
-            commands = (self._launcher.launch(build, life, 1).argv for life in (0, 1))
+            commands = (self._launcher.launch(build, trial.path, life, 1).argv for life in (0, 1))
             own = self._resources.builds[build].own_packages
             forking.learn(build, self._life_folder / SURVEY, commands, own)
             return history
 
-    async def hold_parents(self, first_seed: int, other_seed: int) -> None:
+    async def hold_parents(self, path: RunPath, first_seed: int, other_seed: int) -> None:
         """Start the parents for a baseline on `other_seed`, and for resumes on it."""
         for life, seed in ((0, other_seed), (0, first_seed), (1, other_seed)):
-            await self._forks.hold(self._launcher.launch(0, life, seed))
+            await self._forks.hold(self._launcher.launch(0, path, life, seed))
 
     async def _start_parents(self, run: TrialRun, preloads: Mapping[int, Preload]) -> None:
         for life, seed in enumerate(run.trial.hash_seeds):
             build = self._resources.build_of(run.trial, life)
-            launch = self._launcher.launch(build, life, seed)
+            launch = self._launcher.launch(build, run.trial.path, life, seed)
             if not self._forks.is_ready_for(launch):
                 log.debug("A parent imports the libraries, for hash seed %d", seed)
                 await asyncio.to_thread(self._workspace.create)
-                self._launcher.write_settings(build, life)
+                self._launcher.write_settings(build, run.trial.path, life)
                 await self._forks.prepare(launch, preloads[build], run.limit_seconds)

@@ -50,7 +50,11 @@ class Comparator(Protocol):
 
 
 class Trials:
-    def __init__(self, session: Session, comparator: Comparator, deadline: float) -> None:
+    def __init__(
+        self, session: Session, comparator: Comparator, deadline: float, confirmed: set[Group]
+    ) -> None:
+        """`confirmed` is the damage that a cold run has shown again, on whichever path."""
+        self._confirmed = confirmed
         self._session, self._options = session, session.options
         self.comparator, self.deadline = comparator, deadline
         self._judgements: dict[str, Judgement] = {}
@@ -64,8 +68,10 @@ class Trials:
         self._outlasted_controls: set[str] = set()
         self.has_failed = False
         self.doubts: list[Doubt] = []
-        self.came_back: dict[Group, bool] = {}
-        """For each group of damage, whether a cold run showed it again."""
+        self._rerun_cold: set[Group] = set()
+
+    def is_flaky(self, group: Group) -> bool:
+        return group in self._rerun_cold and group not in self._confirmed
 
     @property
     def judgements(self) -> list[Judgement]:
@@ -78,7 +84,8 @@ class Trials:
 
     @property
     def should_stop(self) -> bool:
-        return (self._options.fail_fast and self.has_failed) or time.monotonic() > self.deadline
+        has_failed = self.has_failed or bool(self._confirmed)
+        return (self._options.fail_fast and has_failed) or time.monotonic() > self.deadline
 
     async def run(
         self, title: str, planned: Iterable[Planned], follow_up: FollowUp = lambda *_: None
@@ -187,9 +194,8 @@ class Trials:
         return list(itertools.islice(itertools.cycle(self._session.seeds), count))
 
     async def _confirm(self) -> None:
-        groups = [
-            x for x in group_by_cause(self.judgements) if x[0].damage.group not in self.came_back
-        ]
+        settled = self._rerun_cold | self._confirmed
+        groups = [x for x in group_by_cause(self.judgements) if x[0].damage.group not in settled]
         if not groups:
             return
         seeds = self._session.seeds
@@ -207,10 +213,10 @@ class Trials:
 
     async def _rerun(self, cases: list[Case]) -> None:
         damage = cases[0].damage
-        self.came_back[damage.group] = False
+        self._rerun_cold.add(damage.group)
         for case in itertools.islice(itertools.cycle(cases), _CONFIRMATIONS):
             if await self._shows_again(case, cold=True):
-                self.came_back[damage.group] = True
+                self._confirmed.add(damage.group)
                 break
         if damage.may_be_chance and damage.group not in self._unsteady:
             await self._shows_again(cases[0], cold=False)  # Once more could still be chance.
@@ -238,7 +244,7 @@ class Trials:
             kept = [
                 damage
                 for damage in each.damage
-                if damage.kind is not Kind.RESUME_HUNG or self.came_back.get(damage.group, True)
+                if damage.kind is not Kind.RESUME_HUNG or not self.is_flaky(damage.group)
             ]
             if kept != each.damage:
                 self._judgements[name] = _with_less(each, kept, passing_hang(each.result))

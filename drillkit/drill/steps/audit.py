@@ -8,7 +8,7 @@ from drillkit.drill.steps.baselines import Baselines
 from drillkit.drill.steps.studies import Studies
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.doubts import distinct
-from drillkit.options import Options
+from drillkit.options import Options, check_options
 from drillkit.records.audit import Audit
 from drillkit.records.events import Listener
 from drillkit.records.swaps import SwapMap
@@ -20,6 +20,7 @@ def run_audit(project: Project, options: Options, listen: Listener = lambda _: N
     """Audit a project, and store its histories and audit.json in `options.out`."""
     folder = ResultFolder(options.out)
     folder.forget_earlier_drill()
+    check_options(project.scenario, options)
     audit = in_session(project, options, listen, _baselines_and_audit)
     folder.save_audit(audit)
     return audit
@@ -34,6 +35,7 @@ async def audit_with(
 
 
 async def _baselines_and_audit(session: Session) -> Audit:
+    session = session.on(session.options.paths_of(session.project.scenario)[0], 1)
     baselines = Baselines(session)
     if expectation := await baselines.take():
         seen = await _observe(session, expectation, travels=True)

@@ -23,16 +23,23 @@ class Baselines:
     ) -> None:
         """`fields` are fields of each trial. With no `title`, the runs are not announced."""
         self._session, self._scenario = session, session.project.scenario
-        self._title, self._suffix, self._fields = title, suffix, fields
+        self._title, self._suffix, self._fields = title, suffix + session.suffix, fields
         self._numbers = itertools.count(1)
         self.histories: list[History] = []
         self.doubts: list[Doubt] = []
 
-    async def take(self) -> Expectation | None:
-        """None where a run failed."""
+    async def take(self, announced: bool = True, cold: bool = False) -> Expectation | None:
+        """None where a run failed. With `cold`, forks are held against a first run that is none."""
+        title, self._title = self._title, self._title if announced else None
+        try:
+            return await self._take(cold)
+        finally:
+            self._title = title
+
+    async def _take(self, cold: bool) -> Expectation | None:
         session, seeds = self._session, self._session.seeds
         self._tell(PhaseStarted(self._title or "", len(seeds)))
-        self.histories = await self._run("baseline", seeds[:1])
+        self.histories = await self._run("baseline", seeds[:1], cold)
         if not self._are_healthy(self.histories):
             await self._try_plain_ids(None)
             return None
@@ -85,9 +92,8 @@ class Baselines:
     async def _try_plain_ids(self, expectation: Expectation | None) -> None:
         if self._fields or not serials.with_random_ids(self._scenario):
             return
-        trial = Trial(
-            name="control-0-plain-ids", hash_seeds=self._session.seeds[:1], plain_ids=True
-        )
+        name = f"control-0-plain-ids{self._suffix}"
+        trial = Trial(name=name, hash_seeds=self._session.seeds[:1], plain_ids=True)
         plain = await self._session.run(trial, cold=expectation is None)
         if expectation:
             matters = not serials.differs_only_in_ids(expectation, plain)

@@ -2,7 +2,8 @@
 
 import functools
 import itertools
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from drillkit.drill.judging.trials import Planned, Trials
@@ -14,7 +15,9 @@ from drillkit.plan.points import Candidate
 from drillkit.plan.priorities import Priorities
 from drillkit.plan.trials import choose
 from drillkit.records.history import History
+from drillkit.records.paths import on_path
 from drillkit.records.points import Point
+from drillkit.records.verdicts import Doubt
 from drillkit.scenario.keys.faults import FAULTS
 
 
@@ -22,6 +25,7 @@ class FaultTrials:
     def __init__(self, session: Session, trials: Trials, baselines: Sequence[History]) -> None:
         self._session, self._trials, self._baselines = session, trials, baselines
         self.notes: list[str] = []
+        self.chosen: dict[str, list[Candidate]] = {}
 
     @functools.cached_property
     def _seconds(self) -> dict[str, float]:
@@ -30,9 +34,12 @@ class FaultTrials:
     async def replay(self, point: Point) -> None:
         await self._trials.run("Replay", [self._planned(point, not point.is_timed)])
 
-    async def run(self, points: Sequence[Candidate], priorities: Priorities) -> None:
+    async def run(self, points: Sequence[Candidate], priorities: Priorities, share: float) -> None:
+        """`share` is this path's, of the trials that a fault may have."""
         faults, trials = sorted(self._session.project.scenario.faults), self._trials
-        chosen = {fault: self._choose(fault, points, priorities) for fault in faults}
+        chosen = self.chosen = {
+            fault: self._choose(fault, points, priorities, share) for fault in faults
+        }
         # In turns, so that a budget leaves each fault its share.
         in_turns = [x for turn in itertools.zip_longest(*chosen.values()) for x in turn if x]
         damaged = await self._try_plain_kills([x for x in in_turns if not x.point.is_timed])
@@ -40,18 +47,28 @@ class FaultTrials:
         self.notes += [fault_left_out(x, left_out[x]) for x in faults if left_out[x]]
         wanted = (each for each in in_turns if each.point.place not in damaged)
         await trials.run("Faults", [self._planned(x.point, x.in_every_baseline) for x in wanted])
-        landed = {each.result.fault for each in trials.judgements if each.result.kills_landed}
+
+    @staticmethod
+    def doubts(on_each_path: Sequence["FaultTrials"]) -> list[Doubt]:
+        rounds = [each._trials for each in on_each_path]
+        landed = {x.result.fault for y in rounds for x in y.judgements if x.result.kills_landed}
+        chosen: defaultdict[str, list[Candidate]] = defaultdict(list)
+        for fault, points in (item for each in on_each_path for item in each.chosen.items()):
+            chosen[fault] += points
         # Damage may have kept a fault from its points, but does not excuse one that has none.
-        untested = [x for x in faults if x not in landed and not (trials.has_failed and chosen[x])]
-        trials.doubts += [fault_untested(each, chosen[each]) for each in untested]
+        has_failed = any(each.has_failed for each in rounds)
+        untested = [x for x in chosen if x not in landed and not (has_failed and chosen[x])]
+        return [fault_untested(each, chosen[each]) for each in untested]
 
     def _choose(
-        self, name: str, points: Sequence[Candidate], priorities: Priorities
+        self, name: str, points: Sequence[Candidate], priorities: Priorities, share: float
     ) -> list[Candidate]:
         options, fault = self._session.options, FAULTS[name]
         most = fault.most_trials(self._session.project.scenario.faults[name]) or options.kills
-        candidates = plan.at_points(name, fault, [*points, *plan.moments(self._seconds)])
-        limit = min(most, options.kills)
+        candidates = plan.at_points(
+            name, fault, [*points, *plan.moments(self._seconds, self._session.path.name)]
+        )
+        limit = math.ceil(min(most, options.kills) * share)
         return choose(candidates, limit, options.seed, options.last_tried, priorities)
 
     async def _try_plain_kills(self, chosen: Sequence[Candidate]) -> set[str]:
@@ -59,7 +76,10 @@ class FaultTrials:
         trials = self._trials
         known = {*(each.result.title for each in trials.judgements), *trials.left_out}
         controls = {x.point.anchor: x.in_every_baseline for x in chosen}
-        missing = [self._planned(*each) for each in controls.items() if each[0].name not in known]
+        path = self._session.path.name
+        missing = [
+            self._planned(*x) for x in controls.items() if on_path(x[0].name, path) not in known
+        ]
         await trials.run("Plain kills at the faults' points", missing)
         failed = (each.result.kills for each in trials.judgements if each.damage)
         return {Point.parse(kills[0]).place for kills in failed if len(kills) == 1}

@@ -1,19 +1,19 @@
 """The kills with no swap: which to run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
 from drillkit.judge.judgement import Judgement
 from drillkit.plan import trials as plan
 from drillkit.plan.points import Candidate
-from drillkit.plan.priorities import Priorities
 from drillkit.records.history import History
 
 
 async def run_kills(
-    session: Session, trials: Trials, points: Sequence[Candidate], priorities: Priorities
+    session: Session, trials: Trials, urgency: Mapping[Candidate, plan.Urgency]
 ) -> None:
+    """`urgency` has the points that were chosen."""
     options = session.options
     if options.is_replay:
         # For a swap, this is the control.
@@ -30,9 +30,6 @@ async def run_kills(
             twice.extend(filter(None, [again]))
             pairs.extend(filter(None, [pair]))
 
-    urgency = plan.choose_with_urgency(
-        points, options.kills, options.seed, options.last_tried, priorities
-    )
     chosen = list(urgency)
     first = [Planned(session.new_trial((each.point,)), each.in_every_baseline) for each in chosen]
     order = sorted(plan.telling_first(chosen, session.seeds), key=lambda x: urgency[chosen[x]])

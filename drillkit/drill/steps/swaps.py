@@ -5,13 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from drillkit.common.errors import SetupError
-from drillkit.common.wording import listing
 from drillkit.drill.judging.swap_comparator import SwapComparator
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
 from drillkit.drill.steps.rates import Rates
-from drillkit.judge.doubts import NO_SWAP
-from drillkit.judge.explain.notes import swap_notes
 from drillkit.judge.judgement import Judgement
 from drillkit.judge.swap import chart
 from drillkit.judge.swap.policy import names_of
@@ -26,33 +23,25 @@ from drillkit.records.verdicts import Doubt
 
 
 class Swaps:
-    def __init__(self, session: Session, comparator: SwapComparator, deadline: float) -> None:
+    def __init__(self, session: Session, comparator: SwapComparator, trials: Trials) -> None:
         self._session, self._options, self._comparator = session, session.options, comparator
         assert session.project.scenario.swap
         self._swap = session.project.scenario.swap
         self._steps = comparator.boundaries.steps
-        self.trials = Trials(session, comparator, deadline)
+        self.trials = trials
         self._rates = Rates(session, comparator, self.trials)
         self._first_replies: dict[tuple[Step, Point], Point] = {}
         self._migrations: list[tuple[Point, Point]] = []
 
     @property
     def doubts(self) -> list[Doubt]:
-        sides, landed = self._comparator.sides, any(x.result.grade for x in self.trials.judgements)
-        return [
-            *self._comparator.doubts,
-            *sides.old.doubts,
-            *sides.new.doubts,
-            *self._rates.doubts,
-            *([] if landed else [NO_SWAP]),
-        ]
+        sides = self._comparator.sides
+        return [*self._comparator.doubts, *sides.old.doubts, *sides.new.doubts, *self._rates.doubts]
 
     @property
-    def notes(self) -> list[str]:
-        known = {name for step in self._steps for name in names_of(step.tasks or [step.name])}
-        unknown = [name for name in self._swap.unsafe if name not in known]
-        notes = [f"swap.unsafe names {listing(unknown)}, which is no boundary."] * bool(unknown)
-        return [*swap_notes(self.chart, self._swap.changes_build), *notes]
+    def boundary_names(self) -> set[str]:
+        """All that `swap.unsafe` could call one."""
+        return {name for step in self._steps for name in names_of(step.tasks or [step.name])}
 
     @property
     def masks(self) -> list[Mask]:

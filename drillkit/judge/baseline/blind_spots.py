@@ -13,9 +13,9 @@ from drillkit.scenario.schema import Scenario
 
 
 def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
-    first = baselines[0]
-    has_output = first.last.result is not None or any(x.is_result for x in lines_of(first.last))
-    if first.last.points and not (first.effects or first.states or has_output):
+    """`baselines` are those of every path."""
+    firsts = {each.trial.path: each for each in reversed(baselines)}
+    if all(map(_leaves_nothing, firsts.values())):
         yield Doubt(
             code="nothing-to-compare",
             message="The target had no side effect, stored no state and printed no result, so a "
@@ -25,8 +25,13 @@ def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Do
     yield from _unused_services(baselines, scenario)
     yield from _unused_models(baselines, scenario)
     yield from _unused_tools(baselines, scenario)
-    yield from _unused_approvals(first, scenario)
+    yield from _unused_approvals(baselines, scenario)
     yield from leaking_store(baselines)
+
+
+def _leaves_nothing(run: History) -> bool:
+    has_output = run.last.result is not None or any(x.is_result for x in lines_of(run.last))
+    return bool(run.last.points) and not (run.effects or run.states or has_output)
 
 
 def _unused_tools(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
@@ -41,10 +46,10 @@ def _unused_tools(baselines: Sequence[History], scenario: Scenario) -> Iterator[
             )
 
 
-def _unused_approvals(baseline: History, scenario: Scenario) -> Iterator[Doubt]:
-    target = scenario.target
-    has_asked = any(task.ending == "interrupted" for task in baseline.last.tasks)
-    if target.approvals and not has_asked:
+def _unused_approvals(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
+    has_asked = any(task.ending == "interrupted" for each in baselines for task in each.last.tasks)
+    inputs = {each.trial.path.input for each in baselines}
+    if any(scenario.target_for(False, x).approvals for x in inputs) and not has_asked:
         yield Doubt(
             code="approval-unused",
             message="The scenario has approvals, but the graph never asked for one. Give an input "

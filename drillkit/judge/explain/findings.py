@@ -1,11 +1,12 @@
 """Groups the damage of many trials by its cause."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from drillkit.common.wording import listing
+from drillkit.common.wording import listing, shortened
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.explain.advice import counsel
 from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, Cause
@@ -14,6 +15,7 @@ from drillkit.judge.explain.evidence import evidence
 from drillkit.judge.explain.sources import source_of
 from drillkit.judge.judgement import Damage, Judgement
 from drillkit.records.history import History, Trial
+from drillkit.records.paths import RunPath
 from drillkit.records.points import Point, PointKind, node_of
 from drillkit.records.results import Finding, Kind, TrialResult
 from drillkit.records.swaps import END, Departure, boundary_in_words
@@ -68,6 +70,7 @@ def _doubtfulness(case: Case) -> tuple[object, ...]:
         case.trial.draw,
         # A kill in one branch damages its siblings only when they happen to be ahead.
         point.node != case.damage.node,
+        _branch(point.task) != _branch(case.damage.effect.task if case.damage.effect else ""),
         point.late != (case.damage.cause in _MAY_DEPEND_ON_TIME),
         point.unsaved,
         point.kind is not PointKind.APPLIED,
@@ -75,6 +78,10 @@ def _doubtfulness(case: Case) -> tuple[object, ...]:
         len(case.trial.name),
         case.trial.name,
     )
+
+
+def _branch(task: str) -> list[str]:
+    return re.findall(r"\[\d+\]", task)
 
 
 def describe(
@@ -96,7 +103,7 @@ def describe(
             damage, [writer, *nodes] if writer else nodes, history, expectation.baseline
         ),
         what=damage.what + _other_effects(cases),
-        where=cases[0].where(history.trial),
+        where=cases[0].where(history.trial) + _on(history.trial.path),
         **counsel(damage, circumstances)._asdict(),
         replay=replay,
         flaky=flaky,
@@ -104,6 +111,12 @@ def describe(
         evidence=evidence(history, expectation, strict=True),
         departure=cases[0].departure,
     )
+
+
+def _on(path: RunPath) -> str:
+    parts = [f"the input {path.input}"] * bool(path.input)
+    parts += [f"the answers {shortened(' '.join(path.steering), 100)}"] * bool(path.steering)
+    return f" With {listing(parts)}." if parts else ""
 
 
 def _other_effects(cases: list[Case]) -> str:

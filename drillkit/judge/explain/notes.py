@@ -1,6 +1,6 @@
 """What a reader must know to weigh a verdict."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from drillkit.common.wording import count, listing
@@ -15,6 +15,7 @@ from drillkit.records.history import History
 from drillkit.records.points import AT_RANDOM
 from drillkit.records.results import TrialResult
 from drillkit.records.swaps import Grade, SwapMap
+from drillkit.scenario.keys.swap import Swap
 from drillkit.scenario.schema import Scenario
 
 
@@ -32,6 +33,7 @@ def trial_notes(
     trials: Sequence[TrialResult],
     left_out: Sequence[str],
     cold_because: str | None,
+    explores: bool,
 ) -> Iterator[str]:
     if left_out:
         trials_left = count(len(left_out), "trial")
@@ -43,10 +45,10 @@ def trial_notes(
     is_told = any(each.restart_cause == Cause.NO_CHECKPOINTER for each in trials)
     if not is_told and any(run.saver is None for run in baseline.last.runs):
         yield "A graph has no checkpointer, so it starts over after each kill."
-    if any(call.model == BUILT_IN for call in baseline.calls):
+    if not explores and any(call.model == BUILT_IN for call in baseline.calls):
         yield (
             "The built-in stand-in answered for the model, so this verdict covers the path that "
-            "its answers took. Name a model under `models:` to take another."
+            "its answers took. Add `explore: true` to steer it down others."
         )
     if not baseline.last.tasks:
         yield (
@@ -68,7 +70,7 @@ def coverage_notes(
     """What the verdict does not cover."""
     if not trials:
         return
-    if not baselines[0].effects:
+    if not any(each.effects for each in baselines):
         yield _no_effect(scenario)
     if scenario.target.graph:
         yield (
@@ -104,7 +106,7 @@ def _no_effect(scenario: Scenario) -> str:
     return f"{note} Declare services in a scenario to have effects checked."
 
 
-def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:
+def swap_notes(swap: SwapMap, keys: Swap, boundary_names: Collection[str]) -> Iterator[str]:
     by_grade = {
         Grade.REVIEW: "Review the swap {}: the run may end on the new side's decisions or wording.",
         Grade.REFUSED: "The target declines a swap {}, so such runs stay unfinished.",
@@ -126,8 +128,10 @@ def swap_notes(swap: SwapMap, changes_build: bool) -> Iterator[str]:
             "The contract's fingerprints are the same on both sides. To tell them apart, name "
             "the builds under swap.builds."
         )
-    if changes_build:
+    if keys.changes_build:
         yield "A new build cannot take over a running process, so there were no hot swaps."
+    if unknown := [name for name in keys.unsafe if name not in boundary_names]:
+        yield f"swap.unsafe names {listing(unknown)}, which is no boundary."
 
 
 def cassette_notes(recorded: Mapping[Path, int], out: Path) -> Iterator[str]:

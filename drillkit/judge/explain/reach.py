@@ -1,7 +1,7 @@
 """Works out what a verdict covers."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
@@ -16,13 +16,52 @@ _KINDS = get_args(Uncompared.model_fields["kind"].annotation)
 _ID_OR_TIME = re.compile(r"(?=[a-f-]*\d)\b[0-9a-f][0-9a-f-]{6,}[0-9a-f]\b|\d[\d.:T_-]{4,}\d")
 
 
-def reach(expectation: Expectation, of_trials: Iterable[Uncompared] = ()) -> Reach:
-    baselines, scenario = expectation.baselines, expectation.scenario
-    left = {*of_trials, *_containers(scenario), *(x for run in baselines for x in uncompared(run))}
-    services = Counter(each.attempts[0].service for each in expectation.view.effects)
+class Coverage:
+    """The nodes, edges and tools that runs have shown to be there, and those that they reached."""
+
+    def __init__(self, runs: Iterable[History] = ()) -> None:
+        self._known: defaultdict[str, set[str]] = defaultdict(set)
+        self._reached: defaultdict[str, set[str]] = defaultdict(set)
+        for each in runs:
+            self.add(each)
+
+    @property
+    def has_missed(self) -> bool:
+        return any(self.of(kind).missed for kind in ("nodes", "edges", "tools"))
+
+    def of(self, kind: str) -> Reached:
+        known, reached = self._known[kind], self._reached[kind]
+        reached = reached & known if kind == "edges" else reached
+        return Reached(reached=tuple(sorted(reached)), missed=tuple(sorted(known - reached)))
+
+    def add(self, history: History) -> None:
+        life = history.last
+        self._known["nodes"].update(node for run in life.runs for node in run.nodes)
+        self._known["edges"].update(_edge(*edge) for run in life.runs for edge in run.edges)
+        for task in life.tasks:
+            if not (node := node_of(task.name) or "").startswith("__"):
+                self._reached["nodes"].add(node)
+                self._reached["edges"].update(_edge(node, end) for end in task.led_to)
+        # A model's call proves no run. It must do where the program's tools cannot be seen.
+        ran = {call.name for call in life.tools}
+        called = {each.name for call in history.answers for each in call.tool_calls}
+        could_refuse = any(task.ending == "interrupted" for task in life.tasks)
+        known = set(life.tools_offered) or called  # It also calls the schema of an answer.
+        self._known["tools"] |= known
+        self._reached["tools"] |= ran if ran or could_refuse else called & known
+
+
+def reach(expectations: Sequence[Expectation], of_trials: Iterable[Uncompared] = ()) -> Reach:
+    """`expectations` are those of the paths that trials followed."""
+    baselines = [run for each in expectations for run in each.baselines]
+    left = {*of_trials, *(x for run in baselines for x in uncompared(run))}
+    left.update(_containers(expectations[0].scenario))
+    services = Counter(x.attempts[0].service for each in expectations for x in each.view.effects)
+    coverage = Coverage(baselines)
     return Reach(
-        nodes=_nodes(baselines),
-        tools=_tools(baselines),
+        nodes=coverage.of("nodes"),
+        tools=coverage.of("tools"),
+        edges=coverage.of("edges"),
         lists_nodes=any(run.nodes for each in baselines for run in each.last.runs),
         effects=dict(sorted(services.items())),
         uncompared=tuple(sorted(left, key=lambda each: (_KINDS.index(each.kind), each.where))),
@@ -55,21 +94,5 @@ def _containers(scenario: Scenario) -> Iterator[Uncompared]:
             yield Uncompared(kind="container", where=name)
 
 
-def _nodes(baselines: Sequence[History]) -> Reached:
-    listed = {node for each in baselines for run in each.last.runs for node in run.nodes}
-    ran = {node_of(task.name) or "" for each in baselines for task in each.last.tasks}
-    return _split({node for node in ran if not node.startswith("__")}, listed)
-
-
-def _tools(baselines: Sequence[History]) -> Reached:
-    """A model's call proves no run. It must do where the program's tools cannot be seen."""
-    offered = {name for each in baselines for name in each.last.tools_offered}
-    ran = {call.name for each in baselines for call in each.last.tools}
-    called = {x.name for each in baselines for call in each.answers for x in call.tool_calls}
-    could_refuse = any(x.ending == "interrupted" for each in baselines for x in each.last.tasks)
-    known = offered or called  # A model also calls the schema of a structured answer.
-    return _split(ran if ran or could_refuse else called & known, known)
-
-
-def _split(reached: set[str], known: set[str]) -> Reached:
-    return Reached(reached=tuple(sorted(reached)), missed=tuple(sorted(known - reached)))
+def _edge(node: str, end: str) -> str:
+    return f"{node} → {'the end' if end == '__end__' else end}"

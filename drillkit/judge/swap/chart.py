@@ -1,6 +1,7 @@
 """The swap map: a grade for each boundary. And the contract that it makes."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from drillkit.common.wording import listing
@@ -65,6 +66,27 @@ def swap_map(
         owner=scenario.swap.owner,
         boundaries=tuple(boundaries),
     )
+
+
+def joined(maps: Sequence[SwapMap]) -> SwapMap:
+    """One map for all paths. A boundary is as bad as on the worst path that tried it."""
+    by_name = defaultdict(list)
+    for each in (boundary for chart in maps for boundary in chart.boundaries):
+        by_name[each.name].append(each)
+    return maps[0].model_copy(update={"boundaries": tuple(map(_worst, by_name.values()))})
+
+
+def _worst(boundaries: Sequence[Boundary]) -> Boundary:
+    tried = [x for x in boundaries if x.hot or x.was_resumed] or boundaries
+    controls = [Verdict(each.control) for each in boundaries if each.control]
+    facts: dict[str, object] = {
+        way: Grade.worst(filter(None, (getattr(each, way) for each in tried)))
+        for way in ("hot", "killed", "inside")
+    }
+    facts["control"] = Verdict.worst(controls).value if controls else None
+    facts["restarted"] = any(each.restarted for each in tried)
+    facts["nodes"] = tuple(dict.fromkeys(node for each in boundaries for node in each.nodes))
+    return max(tried, key=lambda each: list(Grade).index(each.grade)).model_copy(update=facts)
 
 
 def _changes(scenario: Scenario) -> Iterator[str]:

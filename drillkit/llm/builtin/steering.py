@@ -4,8 +4,6 @@ A choice goes by the node and the turn of the conversation, and by nothing that 
 remembers. So a question that is asked again after a kill is steered as it was before.
 """
 
-import contextlib
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
@@ -13,10 +11,9 @@ from urllib.parse import quote
 
 from pydantic import JsonValue
 
-from drillkit.records.paths import Decision
+from drillkit.records.paths import CALL, NO_CALL, Decision, as_option, value_of
 
-CALL, SAY = "call", "say"
-NO_CALL = "none"
+SAY = "say"
 _OF_A_QUESTION = 6
 
 
@@ -63,7 +60,7 @@ class Steering:
 
     def values(self, slot: str) -> list[JsonValue]:
         """One, or none."""
-        return [] if (option := self.option(slot)) is None else [_value_of(option)]
+        return [] if (option := self.option(slot)) is None else [value_of(option)]
 
     def offer(
         self, slot: str, kind: Any, options: Iterable[JsonValue] = (), field: str = ""
@@ -90,19 +87,6 @@ class Steering:
 
     def _narrow_key(self, slot: str) -> str:
         return f"{self._question}:{_in_a_key(slot)}"
-
-
-def as_option(value: JsonValue) -> str:
-    """JSON, but with no quotes around text that needs none."""
-    is_plain = isinstance(value, str) and value and _value_of(value) == value
-    return str(value) if is_plain else json.dumps(value, ensure_ascii=False)
-
-
-def _value_of(option: str) -> JsonValue:
-    with contextlib.suppress(ValueError):
-        value: JsonValue = json.loads(option)
-        return value
-    return option
 
 
 def _names(step: str) -> list[str]:

@@ -2,9 +2,10 @@
 
 import itertools
 
-from drillkit.llm.builtin.steering import CALL, NO_CALL, Steering
+from drillkit.llm.builtin.steering import Steering
 from drillkit.llm.builtin.wording import HANDING_IN, suggests
 from drillkit.llm.conversation import Question, Tool
+from drillkit.records.paths import CALL, NO_CALL
 
 _MOST_TOOLS_IN_A_TURN = 5
 _MOST_CALLS_IN_A_ROW = 12

@@ -9,6 +9,7 @@ from drillkit.scenario.values import EnvValue, Fixed, Many, Method, Port, Servic
 
 REPLY = "reply"
 """`${reply.FIELD}` is a field of what the server has answered so far."""
+BLIND_APPROVAL = "approvals need an outcome with `until`, in which `when` is looked for"
 
 
 class Capture(Section):
@@ -89,6 +90,9 @@ def _by_path(value: object) -> object:
     return {"path": value} if isinstance(value, str) else value
 
 
+Outcome = Annotated[Fetch | None, BeforeValidator(_by_path, Fetch | str | None)]
+
+
 class Server(Section):
     port: Port = 8000
     ready: str | None = Field(default=None, pattern="^/")
@@ -97,7 +101,7 @@ class Server(Section):
     start: Annotated[Many[Order], Field(min_length=1)]
     recover: Many[Order] = ()
     approvals: Many[ServerApproval] = ()
-    outcome: Annotated[Fetch | None, BeforeValidator(_by_path, Fetch | str | None)] = None
+    outcome: Outcome = None
 
     @property
     def captured(self) -> list[str]:
@@ -110,10 +114,12 @@ class Server(Section):
         """With no `outcome`, its last reply stands in, if a resume has to give that one too."""
         return not (self.outcome or self.recover or self.start[-1].also_ok)
 
+    @property
+    def can_see_a_question(self) -> bool:
+        return bool(self.outcome and self.outcome.until) or not self.approvals
+
     @model_validator(mode="after")
-    def _can_see_a_question(self) -> Self:
-        if self.approvals and not (self.outcome and self.outcome.until):
-            raise ValueError(
-                "approvals need an outcome with `until`, in which `when` is looked for"
-            )
+    def _has_no_blind_approval(self) -> Self:
+        if not self.can_see_a_question:
+            raise ValueError(BLIND_APPROVAL)
         return self

@@ -31,7 +31,7 @@ def text_of(node: Node) -> str:
 
 def value_of(node: Node, at: Location, yaml: YAML) -> Any:
     """Outside JSON it stays as typed, so that `1.10` and `007` reach the target."""
-    kind, text = kind_of(node), text_of(node)
+    kind, text, at = kind_of(node), text_of(node), as_in_the_target(at)
     if kind == "null" and node.anchor and not text:
         raise ValueError("this anchor has no value; a value that starts with & needs quotes")
     if kind == "null" and not (text and _is_a_word(at)):
@@ -52,6 +52,16 @@ def value_of(node: Node, at: Location, yaml: YAML) -> Any:
     return value
 
 
+def as_in_the_target(at: Location) -> Location:
+    """An input's keys are read as the target's are, and its `args` as a command."""
+    match at:
+        case ("inputs", _, "args", *below):
+            return "target", "command", *below
+        case ("inputs", _, *below):
+            return "target", *below
+    return at
+
+
 def _holds_json(at: Location) -> bool:
     match [part for part in at if isinstance(part, str)]:
         case (
@@ -65,7 +75,7 @@ def _holds_json(at: Location) -> bool:
         ):
             return True
         case ["models", _, "script", *below]:
-            return "arguments" in below or ("say" in at[3:-1])
+            return "arguments" in below or "pin" in below or ("say" in at[3:-1])
     return False
 
 

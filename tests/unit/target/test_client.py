@@ -83,7 +83,7 @@ def shop(monkeypatch):
 
 def outcome_of(shop, forgets=False, **keys):
     async def lives():
-        shop.client = client.Client(Server.model_validate(keys), {})
+        shop.client = client.Client(Server.model_validate(keys), {}, {})
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", shop.answer)
         if shop.dies:

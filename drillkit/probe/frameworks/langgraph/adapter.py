@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from ...core import Probe, Task, current_task
+from .layout import watch_compiling
 from .run import Registry, Run, added_at, describe_state
 from .saves import AsyncSaves, ThreadSaves, intercept
 
@@ -138,6 +139,7 @@ def _unwatched(probe: Probe, task: Any) -> contextlib.nullcontext[None]:
 
 
 def attach_to_builders(probe: Probe, module: Any) -> None:
+    watch_compiling(module.StateGraph)
     add_node = module.StateGraph.add_node
 
     @functools.wraps(add_node)

@@ -10,6 +10,7 @@ from typing import Any
 from ...core import Probe, Task, label
 from ...plain import plain
 from ...sources import Stack
+from .layout import layout, led_to
 from .observer import observers
 from .saves import Save, SaveMethod, Saves
 from .tools import is_a_schema
@@ -93,7 +94,6 @@ class Run:
     def _entered(self) -> None:
         loop = self.loop
         self._registry.open_runs.append(self)
-        nodes = tuple(name for name in loop.nodes if not name.startswith("__"))
         if self._name:
             new_input = loop.input is not None and type(loop.input).__name__ != "Command"
             self._probe.tell(
@@ -105,12 +105,12 @@ class Run:
                 durability=self.durability,
                 saver=type(loop.checkpointer).__name__ if loop.checkpointer else None,
                 shape=shape_of(loop),
-                nodes=nodes,
+                **layout(loop.nodes),
                 **_of_the_guard(loop.config.get("metadata", {})),
             )
-        elif nodes not in self._registry.subgraphs:
+        elif (nodes := tuple(loop.nodes)) not in self._registry.subgraphs:
             self._registry.subgraphs.add(nodes)
-            self._probe.tell("subgraph", nodes=nodes)
+            self._probe.tell("subgraph", **layout(loop.nodes))
         for node in loop.nodes.values():
             if type(tools := getattr(node.bound, "tools_by_name", None)) is dict:
                 self._probe.offer(name for name, tool in tools.items() if not is_a_schema(tool))
@@ -189,7 +189,7 @@ class Run:
         fields = [name for name, _ in task.writes if is_users_channel(name)]
         for observer in observers:
             observer.task_ended(self, task, begun)
-        self._probe.task_ended(begun, ending, fields)
+        self._probe.task_ended(begun, ending, fields, led_to=() if error else led_to(task))
         return task.name != _START and (error is None or isinstance(error, Exception))
 
     @property

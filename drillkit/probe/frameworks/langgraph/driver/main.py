@@ -10,6 +10,8 @@ import sys
 import typing
 from typing import Any
 
+from ....approvals import Approvals
+from ....core import Probe
 from ....plain import plain
 from ....settings import read_settings
 from ..interrupts import id_of
@@ -41,11 +43,11 @@ async def _drive(found: Any, orders: dict[str, Any]) -> None:
         for _ in range(_MOST_PAUSES):
             result = await graph.ainvoke(sent, config, **options)
             interrupts = result.get("__interrupt__") if isinstance(result, dict) else None
-            waiting = (await graph.aget_state(config)).tasks
-            if not (interrupts or waiting):
+            state = await graph.aget_state(config)
+            if not (interrupts or state.tasks):
                 print("\nThe graph has finished.")  # so that no line of its own is the outcome
                 return
-            sent = _answer(interrupts, waiting, orders["approvals"]) if interrupts else None
+            sent = _answer(interrupts, state, orders) if interrupts else None
     sys.exit(f"The graph paused {_MOST_PAUSES} times. Check that its approvals let it finish.")
 
 
@@ -61,21 +63,26 @@ def _options(graph: Any, orders: dict[str, Any]) -> dict[str, Any]:
     return {"checkpoint_during": durability == "async"} if durability else {}
 
 
-def _answer(interrupts: Any, tasks: Any, rules: list[dict[str, Any]]) -> Any:
+def _answer(interrupts: Any, state: Any, orders: dict[str, Any]) -> Any:
     """By id: a bare answer could be taken for a map of them, or by a later question."""
-    nodes = {id_of(each): task.name for task in tasks for each in task.interrupts}
-    answers = {}
+    nodes = {id_of(each): task.name for task in state.tasks for each in task.interrupts}
+    rules, approvals, answers = orders["approvals"], Approvals(orders["choices"]), {}
     for interrupt in interrupts:
         node, asked = nodes.get(id_of(interrupt)), plain(interrupt.value)
         text = asked if isinstance(asked, str) else json.dumps(asked, ensure_ascii=False)
-        rule = next((x for x in rules if x["when"] in text and x["node"] in (None, node)), None)
-        if rule is None:
+        fitting = [
+            at for at, x in enumerate(rules) if x["when"] in text and x["node"] in (None, node)
+        ]
+        if not fitting:
             print("\n" + json.dumps({"unanswered": asked, "node": node}))
             sys.exit(
                 f"{node or 'The graph'} asks: {text[:1000]}\nNo approval answers that. Add one "
                 'under target.approvals: {when: "<words of the question>", answer: <any JSON>}'
             )
-        answers[id_of(interrupt)] = rule["answer"]
+        chosen = approvals.choose(node or "", text, state.metadata.get("step"), fitting)
+        answers[id_of(interrupt)] = approvals.steered(rules[chosen]["answer"])
+    for decision in approvals.decisions:
+        Probe.of_this_process.tell("decision", **decision)
     return importlib.import_module("langgraph.types").Command(resume=answers)
 
 

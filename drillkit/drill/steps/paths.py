@@ -1,0 +1,134 @@
+"""Settles which paths a drill follows, and takes the baselines of each."""
+
+import time
+from collections.abc import Sequence
+
+from drillkit.drill.judging.kill_comparator import KillComparator
+from drillkit.drill.paths import DrilledPath
+from drillkit.drill.session import Session
+from drillkit.drill.steps.baselines import Baselines
+from drillkit.drill.steps.exploring import Exploration
+from drillkit.judge.doubts import NO_POINT
+from drillkit.plan.exploring.features import Signatures
+from drillkit.plan.points import find_points
+from drillkit.records.events import PhaseStarted, RunFinished
+from drillkit.records.history import History, Trial
+from drillkit.records.paths import RunPath
+from drillkit.records.verdicts import Doubt
+
+_PATHS_AT_A_TIME = 3  # Each waits a second for the clock, but may need warm parents of its own.
+_SHARE_OF_A_BUDGET = 1 / 3
+_FAILED = "baseline-failed"
+
+
+class Paths:
+    def __init__(self, session: Session) -> None:
+        self._session, self._options = session, session.options
+        self._opened = 0
+        self.drilled: list[DrilledPath] = []
+        self.doubts: list[Doubt] = []
+        self.notes: list[str] = []
+
+    async def take_baselines(self) -> None:
+        first, *others = self._options.paths_of(self._session.project.scenario)
+        await self._take(self._open(first))
+        await self._take_all("Baselines of the other inputs", [self._open(x) for x in others])
+        if self._is_worth_exploring():
+            await self._explore()
+        self._keep_new_points()
+
+    def _open(self, path: RunPath, adds: tuple[str, ...] = ()) -> DrilledPath:
+        self._opened += 1
+        session = self._session.on(path, self._opened)
+        self.drilled.append(opened := DrilledPath(session, Baselines(session), adds))
+        return opened
+
+    async def _take(self, path: DrilledPath, announced: bool = True, cold: bool = False) -> None:
+        if not (expectation := await path.baselines.take(announced, cold)):
+            path.stopped_by = path.baselines.doubts
+            return
+        path.comparator = KillComparator(path.session, path.baselines, expectation)
+        path.points = find_points(path.baselines.histories, path.name)
+        if not path.points:
+            path.stopped_by = [] if path.adds else [NO_POINT]
+        elif not expectation.is_reconciled:
+            path.stopped_by = expectation.doubts
+
+    async def _take_all(self, title: str, paths: Sequence[DrilledPath]) -> None:
+        async def take(path: DrilledPath) -> None:
+            await self._take(path, announced=False)
+            self._session.listen(RunFinished())
+
+        if paths:
+            self._session.listen(PhaseStarted(title, len(paths)))
+            await self._session.each(iter(paths), take, _PATHS_AT_A_TIME)
+
+    def _is_worth_exploring(self) -> bool:
+        """A run that failed before its model answered would fail under any answer."""
+        firsts = [run for each in self.drilled for run in each.baselines.histories[:1]]
+        can_be_steered = any(
+            call.source in ("built-in", "script") for run in firsts for call in run.answers
+        ) or any(x.ending == "interrupted" for run in firsts for x in run.last.tasks)
+        is_wanted = self._session.project.scenario.explore and not self._options.is_replay
+        return bool(is_wanted and (can_be_steered or any(x.last.approvals for x in firsts)))
+
+    async def _explore(self) -> None:
+        session, inputs = self._session, list(self.drilled)
+        now, hide = time.monotonic(), session.redactor.text
+        self._deadline = now + (session.deadline - now) * _SHARE_OF_A_BUDGET
+        session.allow_for(max(each.baselines.histories[0].seconds for each in inputs))
+        exploration = Exploration(
+            session.project, self._run, self._options.seed, session.seeds[0], lambda x: hide(x) != x
+        )
+        await exploration.explore([each.session.path for each in inputs])
+        self.doubts += exploration.doubts
+        self.notes += exploration.notes
+        found = [self._open(path, adds) for path, adds in exploration.paths.items()]
+        # Forks are trusted once they have been seen to behave like a new process.
+        is_unchecked = bool(found) and not inputs[0].comparator
+        if is_unchecked:
+            await self._take(found[0], cold=True)
+        await self._take_all("Baselines of the paths that were found", found[is_unchecked:])
+        for each in found:
+            if _has_failed(each):
+                self._drop(each, f"The path {each.name} was left out, as it does not always end.")
+        kept = {each.session.path.input for each in found if each.can_be_killed}
+        for each in inputs:
+            path = each.session.path
+            if _has_failed(each) and path.input in kept and exploration.gets_past(path):
+                on = f" on {path.input}" * bool(path.input)
+                self._drop(each, f"The usual made-up answers fail{on}, so others were drilled.")
+
+    async def _run(self, title: str, trials: Sequence[Trial]) -> list[History]:
+        session, histories = self._session, {}
+
+        async def run(trial: Trial) -> None:
+            histories[trial.name] = await session.run_unstored(trial)
+            session.listen(RunFinished())
+
+        session.listen(PhaseStarted(title, len(trials)))
+        await session.each((x for x in trials if time.monotonic() < self._deadline), run)
+        return [histories[each.name] for each in trials if each.name in histories]
+
+    def _drop(self, path: DrilledPath, note: str) -> None:
+        self.drilled.remove(path)
+        self.doubts += [each for each in path.baselines.doubts if each.code == "refused"]
+        self.notes.append(note)
+
+    def _keep_new_points(self) -> None:
+        """An input was named for its data, so it keeps all of its points."""
+        known: set[tuple[object, ...]] = set()
+        for path in filter(lambda each: each.can_be_killed, self.drilled):
+            signatures, keeps_all = Signatures(path.baselines.histories[0]), not known
+            new = []
+            for each in path.points:
+                signature = signatures.of(each.point)
+                if keeps_all or not path.is_explored or signature not in known:
+                    new.append(each)
+                if each.in_every_baseline:
+                    known.add(signature)
+            path.points = new
+
+
+def _has_failed(path: DrilledPath) -> bool:
+    return not path.comparator and any(each.code == _FAILED for each in path.stopped_by)

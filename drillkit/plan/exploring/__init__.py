@@ -1,0 +1,1 @@
+"""Chooses the paths that a drill explores. All of it is pure."""
