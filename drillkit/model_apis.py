@@ -24,11 +24,13 @@ from drillkit.llm.declaration import (
     Chunk,
     Embeddings,
     Listing,
+    Lookup,
     ModelApi,
     Rules,
     Store,
     TokenCount,
 )
+from drillkit.llm.formats.pairing import Pairing
 from drillkit.llm.formats.reading import (
     CONTEXT_EXCEEDED,
     checked,
@@ -57,8 +59,10 @@ __all__ = [
     "Embeddings",
     "Json",
     "Listing",
+    "Lookup",
     "Message",
     "ModelApi",
+    "Pairing",
     "Question",
     "Refused",
     "Restore",

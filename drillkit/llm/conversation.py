@@ -1,6 +1,6 @@
 """Questions and answers, whichever API they travel in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -65,6 +65,11 @@ class Question:
     """The other parameters that bear on the answer, such as `temperature`, as they came."""
     body: Json = field(default_factory=dict)
     """The request as an upstream of the same API can take it: whole, and not streamed."""
+    wants_signature: bool = False
+    """The answer is signed even if no thinking was asked for."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    query: Mapping[str, str] = field(default_factory=dict)
+    """These two hold what the upstream is to get of the request's own."""
 
 
 class Answer(Record):

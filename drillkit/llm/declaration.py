@@ -17,6 +17,7 @@ from drillkit.llm.conversation import (
 from drillkit.scenario.keys.model_apis import installed
 
 DUMMY_KEY = "drillkit-needs-no-key"
+EVENT_STREAM = "text/event-stream; charset=utf-8"
 
 Stance = Literal["refuse", "accept"]
 
@@ -34,6 +35,8 @@ class Endpoint:
 class Chat(Endpoint):
     defaults: Json = field(default_factory=dict)
     """For keys that the request lacks. The reply is streamed if the request's `stream` is true."""
+    from_query: Sequence[str] = ()
+    """Parameters of the query that are put into the request, as the path's groups are."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +61,14 @@ class Listing(Endpoint):
 
     write_reply: Callable[[Sequence[str]], Json]
     """From the names of the scenario's models, or the one in the path's group `model`."""
+
+
+@dataclass(frozen=True)
+class Lookup(Endpoint):
+    """Any other POST that asks no model, such as one for a model's details."""
+
+    write_reply: Callable[[Json], Json]
+    """From the request."""
 
 
 class Chunk(NamedTuple):
@@ -101,8 +112,10 @@ class ModelApi:
     """From the request, the model's name and as many answers as `choices_wanted` says."""
     write_stream: Callable[[Json, Json], Iterable[Chunk]]
     """From the request and the finished reply."""
-    stream_type: str = "text/event-stream; charset=utf-8"
+    stream_type: str | Callable[[Json], str] = EVENT_STREAM
+    """The stream's content type, or a function from the request to it."""
     write_error: Callable[[Refused], Json]
+    error_headers: Callable[[Refused], Mapping[str, str]] = lambda refusal: {}
     choices_wanted: Callable[[Json], int] = lambda request: 1
     store: Callable[[], Store] | None = None
     recognises: Callable[[str, Mapping[str, str]], bool] = lambda path, headers: False
@@ -110,9 +123,13 @@ class ModelApi:
 
     # As a client, to an upstream
     upstream_path: str
-    """Below the scenario's `upstream`. `{model}` stands for the model's name."""
+    """Below the scenario's `upstream`. `{model}` stands for the model's name. It may end in a
+    query."""
     upstream_headers: Callable[[str | None], Mapping[str, str]]
     """From the key, if there is one."""
+    passed_headers: Sequence[str] = ()
+    passed_query: Sequence[str] = ()
+    """Those of the target's headers and parameters that an upstream of this API gets too."""
     write_request: Callable[[Question, str], Json]
     """From a question of any API, and the model's name."""
     read_reply: Callable[[Json], Answer]
@@ -130,8 +147,10 @@ class ModelApi:
     """Others that the SDK needs, such as a dummy key."""
     variable_prefixes: tuple[str, ...] = ()
     """`drillkit init` leaves the variables that start so to the gateway."""
+    default_hosts: Sequence[str] = ()
+    """The gateway answers these unasked. Each is as in `model_hosts`; the usual port is 443."""
     hosts: str = "(?!)"
-    """A regular expression for the hosts that are suggested for `model_hosts`."""
+    """A regular expression for other hosts, which are suggested for `model_hosts`."""
 
     # Resumed threads. Targets match the words to repair one, so they are the provider's own.
     providers: Mapping[str, Rules]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from drillkit.common.clocks import Clock
 from drillkit.llm.conversation import Answer, Json, Question, Refused, SourcedAnswer, Unanswered
-from drillkit.llm.formats.reading import read_arguments
+from drillkit.llm.formats.reading import read_arguments, system_text
 from drillkit.llm.profiles import BrokenRule
 from drillkit.llm.recording.digest import shown_hash, text_digest
 from drillkit.records.calls import CallEnding, ToolCall
@@ -15,7 +15,7 @@ _LONGEST_PROMPT = 2000
 
 def asked(question: Question, clock: Clock) -> Json:
     """Like the functions below, this gives fields of a ModelCall."""
-    system = "\n".join(each.text for each in question.messages if each.role == "system")
+    system = system_text(question)
     return {
         "asked_for": question.model,
         "prompt": excerpt(question.messages[-1].text),

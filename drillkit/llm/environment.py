@@ -1,8 +1,20 @@
-"""The variables that point the providers' SDKs at the gateway."""
+"""The variables that point the providers' SDKs at the gateway, and at nothing else."""
 
 from collections.abc import Collection
 
 from drillkit.llm.declaration import model_apis
+
+# Libraries around models call home, and a call that is refused makes a drill inconclusive.
+_TELEMETRY_OFF = {
+    "OPENAI_AGENTS_DISABLE_TRACING": "true",
+    "AGNO_TELEMETRY": "false",
+    "ANONYMIZED_TELEMETRY": "false",  # Chroma and browser-use
+    "DO_NOT_TRACK": "1",
+    "HAYSTACK_TELEMETRY_ENABLED": "false",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "MEM0_TELEMETRY": "false",
+}
 
 
 def client_env(url: str, declared: Collection[str]) -> dict[str, str]:
@@ -13,7 +25,7 @@ def client_env(url: str, declared: Collection[str]) -> dict[str, str]:
         if not any(name in declared for name in api.url_variables):
             own |= dict.fromkeys(api.url_variables, url + api.url_path)
         env = own | env
-    return env
+    return {name: x for name, x in _TELEMETRY_OFF.items() if name not in declared} | env
 
 
 def is_client_variable(name: str) -> bool:

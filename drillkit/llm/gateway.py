@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from drillkit.llm.conversation import Refused, Unanswered
-from drillkit.llm.declaration import Chat, Embeddings, Listing, TokenCount
+from drillkit.llm.declaration import Chat, Embeddings, Listing, Lookup, TokenCount
 from drillkit.llm.handler import Handler, reading
 from drillkit.llm.routing import Route, find_route
 from drillkit.llm.sizes import question_tokens
@@ -21,7 +21,7 @@ class Gateway(WebStandIn[None]):
 
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         ledger, origin = self.site.ledger, origin_of(incoming)
-        route = find_route(incoming.method, incoming.path, incoming.headers)
+        route = find_route(incoming.method, incoming.path, incoming.headers, incoming.query)
         endpoint = route.endpoint
 
         async def begin() -> Handler:
@@ -34,13 +34,16 @@ class Gateway(WebStandIn[None]):
         except web.RequestPayloadError:
             data = b""
 
-        # Listing and counting ask no model, so they have no kill point and no record.
+        # These ask no model, so they have no kill point and no record.
         if isinstance(endpoint, Listing):
             return web.json_response(endpoint.write_reply(self._model_names(route)))
-        if isinstance(endpoint, TokenCount):
+        if isinstance(endpoint, Lookup | TokenCount):
             try:
                 with reading():
-                    question = route.api.read_request(route.parse(data))
+                    request = route.parse(data)
+                    if isinstance(endpoint, Lookup):
+                        return web.json_response(endpoint.write_reply(request))
+                    question = route.api.read_request(request)
                 return web.json_response(endpoint.write_reply(question_tokens(question)))
             except (Refused, Unanswered) as error:
                 return (await begin()).fail(error)

@@ -3,18 +3,19 @@
 import contextlib
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 from aiohttp import web
 
 from drillkit.common.clocks import Clock
 from drillkit.llm import entries
 from drillkit.llm.conversation import Json, Refused, Unanswered
-from drillkit.llm.declaration import Embeddings
+from drillkit.llm.declaration import Embeddings, model_apis
 from drillkit.llm.formats import streams
 from drillkit.llm.formats.reading import get
 from drillkit.llm.overlap import Overlaps
 from drillkit.llm.recording.digest import text_digest
-from drillkit.llm.routing import Route
+from drillkit.llm.routing import Route, picked
 from drillkit.llm.sizes import counted, embedding_tokens
 from drillkit.llm.sources import Sources
 from drillkit.llm.trial_model import Memory, TrialModel
@@ -55,6 +56,12 @@ class Handler:
             question = api.read_request(request)
             choices = api.choices_wanted(request)
             is_streamed = get(request, "stream", False)
+        if model.api == api_name:
+            question = replace(
+                question,
+                headers=picked(incoming.headers, api.passed_headers),
+                query=picked(incoming.query, api.passed_query),
+            )
         self._entry |= entries.asked(question, self._clock)
         if ledger.trial.study and ledger.trial.study.mode in ("reads", "state"):
             overlaps = ledger.memory(f"{GATEWAY} overlaps", Overlaps)
@@ -70,17 +77,17 @@ class Handler:
                 )
                 for _ in range(choices)
             ]
-        answers = [
-            trial_model.issue(counted(sourced.answer, question), question.wants_thinking)
-            for sourced in results
-        ]
+        is_signed = question.wants_thinking or question.wants_signature
+        answers = [trial_model.issue(counted(x.answer, question), is_signed) for x in results]
         reply = api.write_reply(request, self._shown_name or question.model, answers)
         for sourced, answer in zip(results, answers, strict=True):
             self._record(entries.answered(question, sourced, answer))
         if stored is not None:
             stored.keep(request, reply)
         if is_streamed:
-            return await self._stream(incoming, *streams.halves(api.write_stream(request, reply)))
+            kind = api.stream_type(request) if callable(api.stream_type) else api.stream_type
+            halves = streams.halves(api.write_stream(request, reply))
+            return await self._stream(incoming, kind, *halves)
         return web.json_response(reply)
 
     async def embed(self, endpoint: Embeddings, data: bytes) -> web.Response:
@@ -89,8 +96,9 @@ class Handler:
             body = self._parse(data)
             request = endpoint.read_request(body)
         self._entry["prompt"] = entries.excerpt(str(request.texts[0]))
+        upstream = _embeddings_of(embedder.api) if embedder.api else endpoint
         with self._exchange.waiting_upstream():
-            embedded = await self._sources.embed(name, embedder, endpoint, request, self._clock)
+            embedded = await self._sources.embed(name, embedder, upstream, request, self._clock)
         tokens = embedding_tokens(request.texts)
         digest = text_digest("\n".join(map(str, request.texts)), self._clock)
         self._record({"source": embedded.source, "question": digest, "tokens": tokens})
@@ -100,8 +108,9 @@ class Handler:
     def fail(self, error: Refused | Unanswered) -> web.Response:
         self._record(entries.failed(error, self._name))
         refusal = error if isinstance(error, Refused) else Refused(f"drillkit: {error}")
-        body = self._route.api.write_error(refusal)
-        return web.json_response(body, status=refusal.status, headers={"x-should-retry": "false"})
+        api = self._route.api
+        headers = {"x-should-retry": "false", **api.error_headers(refusal)}
+        return web.json_response(api.write_error(refusal), status=refusal.status, headers=headers)
 
     def _parse(self, data: bytes) -> Json:
         request = self._route.parse(data)
@@ -112,11 +121,11 @@ class Handler:
         self._exchange.record(ModelCall(**self._entry | outcome))
 
     async def _stream(
-        self, incoming: web.BaseRequest, first: bytes, second: bytes
+        self, incoming: web.BaseRequest, content_type: str, first: bytes, second: bytes
     ) -> web.StreamResponse:
         # Chunked, a stream that is cut raises in the client. Otherwise it would seem complete,
         # and an agent would run the half of a call that it had.
-        response = web.StreamResponse(headers={"Content-Type": self._route.api.stream_type})
+        response = web.StreamResponse(headers={"Content-Type": content_type})
         if incoming.version >= (1, 1):
             response.enable_chunked_encoding()
         else:
@@ -126,6 +135,13 @@ class Handler:
         await self._exchange.reach(PointKind.STREAMING)
         await response.write_eof(second)
         return response
+
+
+def _embeddings_of(api: str) -> Embeddings:
+    for endpoint in model_apis()[api].endpoints:
+        if isinstance(endpoint, Embeddings):
+            return endpoint
+    raise Unanswered(f"the {api} API has no embeddings; give the embedding model another `api`")
 
 
 @contextlib.contextmanager

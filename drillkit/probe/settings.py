@@ -68,7 +68,7 @@ class Settings(TypedDict):
     proxy: str
     redirects: list[tuple[str, int, tuple[str, int]]]
     """For each hard-coded host and port, where a connection to it is to go."""
-    authority: str | None
+    authority: str
     """The certificate that signs those of the stand-ins."""
 
     own_folders: list[str]

@@ -4,7 +4,7 @@ import os
 
 from . import guard, loading
 from .core import Probe
-from .network import attribution, hosts, libpq, outbound, tokenizer
+from .network import attribution, hosts, libpq, model_clients, outbound, tokenizer
 from .settings import read_settings
 from .stores import migrations, sqlite
 from .stores.files import Files
@@ -23,6 +23,7 @@ def start() -> None:
     for part in (attribution, migrations, guard, loading):
         part.install(probe)
     tokenizer.install()
+    model_clients.install()
     if parent:
         list(loading.load_all(probe))  # so that no fork has to
         parent.serve(probe)

@@ -1,5 +1,6 @@
 """Hard-coded addresses: which stand-in answers one, and which should."""
 
+import fnmatch
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -24,6 +25,24 @@ class Claim(NamedTuple):
 
 
 def claims(scenario: Scenario) -> Iterator[Claim]:
+    """The model providers' hosts are the gateway's, unless the scenario says what they are."""
+    declared = list(_declared(scenario))
+    yield from declared
+    taken = {(host, port) for host, port, _ in declared}
+    for address in (x for api in model_apis.installed().values() for x in api.default_hosts):
+        host, _, given = address.partition(":")
+        port = int(given or 443)
+        # A refusal names this machine by its address.
+        names = (
+            (host, "127.0.0.1") if host == "localhost" else (host, "*." + host.partition(".")[2])
+        )
+        spellings = [*names, *(f"{name}:{port}" for name in names)]
+        is_refused = any(fnmatch.filter(spellings, each) for each in scenario.expect_refused)
+        if not is_refused and taken.isdisjoint((name, port) for name in names):
+            yield Claim(host, port, GATEWAY)
+
+
+def _declared(scenario: Scenario) -> Iterator[Claim]:
     declared = {
         name: (spec.hosts, spec.ports)
         for name, spec in scenario.services.items()
@@ -34,10 +53,6 @@ def claims(scenario: Scenario) -> Iterator[Claim]:
             yield from (
                 Claim(host, each, service) for each in ([int(port)] if port else usual_ports)
             )
-
-
-def needs_tls(scenario: Scenario) -> bool:
-    return any(spec.needs_tls for spec in scenario.services.values()) or any(claims(scenario))
 
 
 class Suggestion(NamedTuple):
@@ -53,8 +68,9 @@ def suggestion_for(address: str) -> Suggestion | None:
     host, _, port = address.lower().partition(":")
     if not re.fullmatch(r"[a-z0-9_.-]+", host) or not re.fullmatch(r"\d*", port):
         return None
-    if any(re.fullmatch(api.hosts, host) for api in model_apis.installed().values()):
-        return Suggestion(GATEWAY, host, {})
+    for api in model_apis.installed().values():
+        if re.fullmatch(api.hosts, host) or host in api.default_hosts:
+            return Suggestion(GATEWAY, host, {})
     number = int(port or 443)
     for kind, keys in installed().items():
         if suggested := keys.suggestion(number):

@@ -5,7 +5,6 @@ import os
 from drillkit.frameworks import frameworks
 from drillkit.llm.environment import client_env
 from drillkit.runtimes.base import Image
-from drillkit.scenario.hosts import needs_tls
 from drillkit.scenario.schema import GATEWAY
 from drillkit.scenario.templates import expand
 from drillkit.services.stand_ins import StandIns
@@ -25,7 +24,6 @@ _ROOTS_NAMES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_E
 
 def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> dict[str, str]:
     declared, platform, trial = target.spec.env, target.platform, around.trial
-    roots = _ROOTS_NAMES if needs_tls(target.project.scenario) else ()
     env = {
         **(target.graph.env if target.graph else {}),
         **({} if isinstance(platform, Image) else {"PATH": search_path(platform)}),
@@ -36,7 +34,7 @@ def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> di
         **{name: x for each in frameworks().values() for name, x in each.telemetry_off.items()},
         **dict.fromkeys(_PROXY_NAMES, stand_ins.proxy),
         **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(stand_ins.past_the_proxy)),
-        **dict.fromkeys(roots, str(around.probe_folder / AUTHORITY)),
+        **dict.fromkeys(_ROOTS_NAMES, str(around.probe_folder / AUTHORITY)),
         **client_env(around.offers[f"{GATEWAY}.url"], {*declared, *target.passed_env}),
         **target.passed_env,
         **{name: expand(value, around.offers.__getitem__) for name, value in declared.items()},

@@ -15,7 +15,7 @@ from drillkit.target.graph import DRIVER
 AUTHORITY = "authority.pem"
 
 
-def unpack_probe(folder: Path, certificate: bytes | None) -> Path:
+def unpack_probe(folder: Path, certificate: bytes) -> Path:
     package = shutil.copytree(Path(drillkit.__file__).with_name("probe"), folder / "drillkit_probe")
     for name in ("sitecustomize.py", DRIVER):
         shutil.move(package / name, folder)
@@ -23,8 +23,7 @@ def unpack_probe(folder: Path, certificate: bytes | None) -> Path:
     for module in frameworks():
         if not module.startswith(f"{BUILT_IN}."):
             (package / ADDED / f"{module}.py").write_bytes(_source_of(module))
-    if certificate:
-        (folder / AUTHORITY).write_bytes(certificate)
+    (folder / AUTHORITY).write_bytes(certificate)
     for path in (folder, *folder.rglob("*")):
         path.chmod(0o755)  # An image may run as any user.
     return folder

@@ -10,7 +10,6 @@ from drillkit.probe import settings as probe
 from drillkit.records.paths import RunPath
 from drillkit.records.study import Orders
 from drillkit.runtimes.base import Launch
-from drillkit.scenario.hosts import needs_tls
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.environment import environment
 from drillkit.target.probe_folder import AUTHORITY, frameworks_for_the_probe
@@ -112,7 +111,7 @@ class Launcher:
             allowed=[(stand_ins.site.host, port) for port in stand_ins.site.ports],
             proxy=stand_ins.proxy,
             redirects=stand_ins.redirects,
-            authority=str(self._around.probe_folder / AUTHORITY) if needs_tls(scenario) else None,
+            authority=str(self._around.probe_folder / AUTHORITY),
             own_folders=[str(trial)],
             # An image may have a folder of the same name, such as /app.
             users_folders=[] if target.image else [str(project.folder)],

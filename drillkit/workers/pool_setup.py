@@ -20,7 +20,6 @@ from drillkit.redact.encodings import spellings
 from drillkit.redact.names import Names
 from drillkit.runtimes.base import Runtime
 from drillkit.runtimes.process import ProcessRuntime
-from drillkit.scenario.hosts import needs_tls
 from drillkit.scenario.schema import Project
 from drillkit.services.authority import Authority
 from drillkit.services.site import Site
@@ -124,8 +123,7 @@ class _SlotOpener:
             backends,
         )
         self._scenario, self._authority = resources.project.scenario, Authority()
-        certificate = self._authority.certificate if needs_tls(self._scenario) else None
-        self._probe_folder = unpack_probe(claim.folder / "probe", certificate)
+        self._probe_folder = unpack_probe(claim.folder / "probe", self._authority.certificate)
 
     async def open(self, options: Options) -> tuple[str, str, list[Slot]]:
         """The best runtime's name, why it is that one, and its slots."""

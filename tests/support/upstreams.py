@@ -15,6 +15,7 @@ class Request:
     path: str
     headers: dict
     body: dict
+    query: dict
 
 
 @dataclass
@@ -38,7 +39,8 @@ def upstream(respond):
 
     async def handle(request):
         body = await request.json()
-        provider.requests.append(Request(request.path, dict(request.headers), body))
+        headers, query = dict(request.headers), dict(request.query)
+        provider.requests.append(Request(request.path, headers, body, query))
         said = await asyncio.to_thread(respond, body)
         return said if isinstance(said, web.Response) else web.json_response(_reply(body, said))
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from drillkit.llm.conversation import Json
 from drillkit.llm.declaration import Listing
 
-V1 = r"(?:(?:/\w+)?/v1)?"
-"""The start of a path. Some providers put a name of their own before the version."""
+V1 = r"(?:(?:/api)?(?:/[\w-]+)?/v\d|/v1(?:beta)?/openai|/beta)?"
+"""The start of a path. Some providers put a name of their own before the version, or after it."""
 
 
-def _page(names: Sequence[str]) -> Json:
+def write_page(names: Sequence[str]) -> Json:
     page = {"has_more": False, "first_id": names[0], "last_id": names[-1]}
     return {"object": "list", "data": [*map(_model, names)], **page}
 
@@ -21,6 +21,6 @@ def _model(name: str) -> Json:
 
 
 LISTINGS = (
-    Listing(f"{V1}/models", _page),
+    Listing(f"{V1}/models", write_page),
     Listing(f"{V1}/models/(?P<model>.+)", lambda names: _model(names[0])),
 )

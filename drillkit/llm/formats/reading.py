@@ -13,6 +13,7 @@ from drillkit.services.content import parse_json
 T = TypeVar("T")
 
 CONTEXT_EXCEEDED = "context_length_exceeded"
+MOST_DIMENSIONS = 16_384
 
 _TYPE_NAMES = {
     str: "a string",
@@ -120,6 +121,17 @@ def joined(messages: Sequence[Message]) -> Message:
         tuple(thought for each in messages for thought in each.thoughts),
         tuple(call for each in messages for call in each.calls),
     )
+
+
+def system_text(question: Question) -> str:
+    return "\n".join(each.text for each in question.messages if each.role == "system")
+
+
+def count_of(holder: Json, key: str, most: int) -> int | None:
+    count = None if holder.get(key) is None else need(holder, key, int)
+    if count is not None and not 1 <= count <= most:
+        raise ValueError(f"Invalid value for '{key}': expected 1 to {most}.")
+    return count
 
 
 def checked(question: Question) -> Question:

@@ -3,10 +3,10 @@
 import asyncio
 import json
 import textwrap
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote, urlencode
 
 from drillkit.llm.conversation import (
     Answer,
@@ -50,9 +50,15 @@ class Recorder:
 
         async def fetch(upstream: Upstream, _: list[Key]) -> list[Recording]:
             api = model_apis()[model.api or question.api]
-            path, body = _path(api.upstream_path, key), api.write_request(question, key.model)
+            path = _path(api.upstream_path, key, question.query)
+            body = api.write_request(question, key.model)
             try:
-                answer = await upstream.post(path, api.upstream_headers, body, api.read_reply)
+                answer = await upstream.post(
+                    path,
+                    lambda x: {**question.headers, **api.upstream_headers(x)},
+                    body,
+                    api.read_reply,
+                )
             except Refused as refused:
                 return [self._refusal(key, own.last_text, refused, own.placeholders)]
             return [self._recording(key, own.last_text, answer=own.placeholders.hide(answer))]
@@ -85,7 +91,7 @@ class Recorder:
             texts = [text_of[key] for key in missing]
             try:
                 vectors = await upstream.post(
-                    _path(endpoint.upstream_path, whole),
+                    _path(endpoint.upstream_path, whole, {}),
                     endpoint.upstream_headers,
                     endpoint.write_request(replace(request, model=whole.model, texts=texts)),
                     lambda reply: pack_all(endpoint.read_reply(reply), len(missing)),
@@ -171,5 +177,6 @@ class Recorder:
         return recording
 
 
-def _path(template: str, key: Key) -> str:
-    return template.replace("{model}", quote(key.model, safe=""))
+def _path(template: str, key: Key, query: Mapping[str, str]) -> str:
+    path, _, own = template.replace("{model}", quote(key.model, safe="")).partition("?")
+    return f"{path}?{urlencode({**dict(parse_qsl(own)), **query})}".removesuffix("?")

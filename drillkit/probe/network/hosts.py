@@ -19,10 +19,8 @@ _MADE_UP = "240.0.{}.{}"  # Reserved, and routed nowhere.
 
 def install(outbound: Outbound, settings: Settings) -> "Hosts":
     hosts = Hosts(outbound, settings["redirects"])
-    if settings["redirects"]:
-        when_imported("socket", hosts.redirect)
-    if settings["authority"]:
-        when_imported("ssl", functools.partial(_trust, settings["authority"]))
+    when_imported("socket", hosts.redirect)
+    when_imported("ssl", functools.partial(_trust, settings["authority"]))
     if settings["server"]:
         when_imported("socket", functools.partial(_move_listener, **settings["server"]))
     return hosts

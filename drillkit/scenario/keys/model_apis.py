@@ -1,7 +1,7 @@
 """The model APIs that are installed, and the names that they give a scenario to choose from."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Protocol, runtime_checkable
 
@@ -15,6 +15,7 @@ class ModelApi(Protocol):
     """As much of an API's declaration as this layer reads."""
 
     rank: int
+    default_hosts: Sequence[str]
     hosts: str
     providers: Mapping[str, object]
 

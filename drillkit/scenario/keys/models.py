@@ -102,4 +102,5 @@ class Model(Served):
 
 
 class Embedder(Served):
+    api: Api | None = None
     dimensions: int | None = Field(default=None, gt=0, le=16_384)

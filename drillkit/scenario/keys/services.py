@@ -34,8 +34,6 @@ class Service(Section):
     """What is written to it is compared."""
     has_routes: ClassVar[bool] = False
     """Advice may propose `routes` and an `idempotency_field` for it."""
-    needs_tls: ClassVar[bool] = False
-    """The target must trust the drill's certificates, even where no host is claimed."""
 
     kind: str
     delivery: Literal["exactly-once", "at-least-once", "at-most-once"] = "exactly-once"

@@ -183,11 +183,11 @@ def test_responses_are_kept_through_a_kill_and_for_one_trial(scripted):
     for ask in by_response, by_item:
         assert scripted.openai().responses.create(model="asked", **ask).output_text == "Done."
     assert scripted.calls[-1].question == scripted.calls[-2].question
-    assert scripted.post("/responses", previous_response_id=unstored.id).status_code == 404
+    assert scripted.post("/responses", previous_response_id=unstored.id).status_code == 400
 
     scripted.new_trial()
     assert [scripted.post("/responses", **ask).status_code for ask in (by_response, by_item)] == [
-        404,
+        400,
         404,
     ]
     assert [call.ending for call in scripted.calls] == ["refused"] * 2
@@ -344,7 +344,8 @@ def test_the_variables_lead_clients_to_the_gateway(monkeypatch):
 
 def test_a_base_url_that_the_scenario_sets_is_not_outranked():
     env = client_env("http://gateway", ["OPENAI_BASE_URL", "ANTHROPIC_API_KEY"])
-    assert env.keys() == {"OPENAI_API_KEY", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"}
+    assert env.keys() >= {"OPENAI_API_KEY", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"}
+    assert env.keys().isdisjoint({"OPENAI_BASE_URL", "OPENAI_API_BASE", "ANTHROPIC_API_KEY"})
 
 
 def test_listing_and_counting_ask_no_model(scripted):

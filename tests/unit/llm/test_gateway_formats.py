@@ -1,7 +1,9 @@
-"""The three formats on their own, and on the way to an upstream."""
+"""The formats on their own, and on the way to an upstream."""
 
+import contextlib
 import copy
 import itertools
+import json
 from dataclasses import replace
 
 import pytest
@@ -21,8 +23,14 @@ from drillkit.llm.conversation import (
     Unanswered,
 )
 from drillkit.llm.declaration import model_apis
+from drillkit.llm.routing import find_route
 
 APIS = model_apis()
+OTHERS = {
+    "gemini": "/v1/models/asked:generateContent",
+    "bedrock": "/model/asked/converse",
+    "ollama": "/api/chat",
+}
 CALLS = tuple(Call(name="refund", arguments={"cents": n}, id=f"call_{n}") for n in (41, 9))
 QUESTION = Question(
     api="chat",
@@ -111,17 +119,96 @@ def test_a_damaged_reply_is_read_or_rejected(api):
     assert rejected > 20
 
 
+@pytest.mark.parametrize("api", OTHERS)
+def test_a_question_and_its_answer_survive_the_other_formats(api):
+    free = replace(QUESTION, tool_choice="auto", forced_tool=None)
+    asked = free if api == "ollama" else QUESTION  # It has no choice of tools.
+    request = read_at(OTHERS[api], APIS[api].write_request(asked, "asked"))
+    back = APIS["chat"].read_request(
+        APIS["chat"].write_request(APIS[api].read_request(request), "asked")
+    )
+    assert back.settings == {"temperature": 0.5, "max_completion_tokens": 64}
+    assert [x.id for x in back.messages[2].calls] == [x.answers for x in back.messages[3:5]]
+    assert [(x.role, x.text) for x in back.messages] == [(x.role, x.text) for x in asked.messages]
+    assert replace(back, messages=asked.messages, settings=asked.settings, body={}) == asked
+
+    answer = ANSWER.model_copy(update={"is_cut_short": True})
+    reply = APIS[api].write_reply(request, "large", [answer])
+    without_ids = tuple(Call(name=call.name, arguments=call.arguments) for call in CALLS)
+    assert APIS[api].read_reply(reply) == answer.model_copy(update={"calls": without_ids})
+    for each in damaged(reply):
+        with contextlib.suppress(ValueError):
+            APIS[api].read_reply(each)
+
+
+def read_at(path, body):
+    return find_route("POST", path, {}).parse(json.dumps(body).encode())
+
+
+SCHEMA = {"type": "object", "properties": {"a": {"type": "integer", "enum": [1]}}}
+USE = {"toolUseId": "a", "name": "f", "input": {}}
+WHOLE_BODIES = {
+    "/v1beta/models/gemini-3:generateContent": {
+        "contents": [
+            {"role": "model", "parts": [{"functionCall": {"name": "f"}, "thoughtSignature": "a"}]},
+            {"parts": [{"functionResponse": {"name": "f", "response": {}}}, {"text": "Hi"}]},
+        ],
+        "tools": [{"functionDeclarations": [{"name": "f", "parameters": SCHEMA}]}],
+        "toolConfig": {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": ["f"]}},
+        "generationConfig": {"thinkingConfig": {"includeThoughts": True}},
+    },
+    "/model/m/converse": {
+        "messages": [
+            {
+                "role": "assistant",
+                "content": [{"reasoningContent": {"reasoningText": {}}}, {"toolUse": USE}],
+            },
+            {"role": "user", "content": [{"toolResult": USE | {"content": [{"json": {}}]}}]},
+        ],
+        "toolConfig": {
+            "tools": [{"toolSpec": {"name": "f", "inputSchema": {"json": SCHEMA}}}],
+            "toolChoice": {"tool": {"name": "f"}},
+        },
+        "outputConfig": {"textFormat": {"structure": {"jsonSchema": {"schema": "{}"}}}},
+    },
+    "/api/chat": {
+        "model": "m",
+        "messages": [
+            {"role": "assistant", "tool_calls": [{"function": {"name": "f", "arguments": {}}}]},
+            {"role": "tool", "content": "Hi", "images": ["a"]},
+        ],
+        "tools": [{"function": {"name": "f", "parameters": SCHEMA}}],
+        "format": "json",
+    },
+    "/api/generate": {"model": "m", "prompt": "Hi", "system": "Be brief.", "context": [123, 125]},
+}
+
+
+@pytest.mark.parametrize(("path", "whole"), WHOLE_BODIES.items(), ids=WHOLE_BODIES)
+def test_a_damaged_request_in_the_other_formats_is_read_or_rejected(path, whole):
+    api, rejected = find_route("POST", path, {}).api, []
+    for body in [whole, *damaged(whole)]:
+        try:
+            question = api.read_request(request := read_at(path, body))
+        except (ValueError, Unanswered):
+            rejected.append(body)
+        else:
+            api.with_thoughts(question.body, lambda thought: thought)
+            assert list(api.write_stream(request, api.write_reply(request, "m", [ANSWER])))
+    assert rejected and whole not in rejected
+
+
 class Upstream:
     """In place of the sources: it keeps what would be sent, and gives the answers in turn."""
 
     def __init__(self, *answers):
         self.sent, self._answers = [], itertools.chain(answers, itertools.repeat(Answer(text="Ok")))
 
-    async def answer(self, name, model, question, clock, pick_variant):
+    async def answer(self, name, model, question, clock, asker):
         self.sent.append(APIS[model.api or question.api].write_request(question, name))
         if isinstance(answer := next(self._answers), Refused):
             raise answer
-        return SourcedAnswer(answer, "upstream", "digest", pick_variant("digest"))
+        return SourcedAnswer(answer, "upstream", "digest", asker.pick_variant("digest"))
 
     async def aclose(self):
         pass

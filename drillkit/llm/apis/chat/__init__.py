@@ -6,7 +6,21 @@ from drillkit.llm.formats import openai
 from drillkit.llm.formats.listing import LISTINGS, V1
 from drillkit.llm.ids import random_id, random_number
 
-_EMBEDDINGS = Embeddings(
+_HOSTS = {
+    "OPENAI": ["api.openai.com"],
+    "DASHSCOPE": ["dashscope.aliyuncs.com", "dashscope-intl.aliyuncs.com"],
+    "DEEPSEEK": ["api.deepseek.com"],
+    "FIREWORKS": ["api.fireworks.ai"],
+    "GROQ": ["api.groq.com"],
+    "MISTRAL": ["api.mistral.ai"],
+    "MOONSHOT": ["api.moonshot.ai", "api.moonshot.cn"],
+    "OPENROUTER": ["openrouter.ai"],
+    "TOGETHER": ["api.together.xyz", "api.together.ai"],
+    "XAI": ["api.x.ai"],
+}
+"""By the word that each provider's variables start with."""
+
+EMBEDDINGS = Embeddings(
     f"{V1}/embeddings",
     read_request=embeddings.read_request,
     write_reply=embeddings.write_reply,
@@ -18,7 +32,7 @@ _EMBEDDINGS = Embeddings(
 
 MODEL_API = ModelApi(
     rank=1,
-    endpoints=(Chat(f"{V1}/chat/completions"), _EMBEDDINGS, *LISTINGS),
+    endpoints=(Chat(f"{V1}/chat/completions"), EMBEDDINGS, *LISTINGS),
     read_request=bodies.read_request,
     write_reply=bodies.write_reply,
     write_stream=stream.write_stream,
@@ -36,13 +50,13 @@ MODEL_API = ModelApi(
         "verbosity": "verbosity",
         "reasoning_effort": "effort",
     },
-    # LangChain and the SDK below it each read a variable of their own.
-    url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
+    # LangChain and the SDK below it each read a variable of their own. The third tells the probe
+    # that those two are not the scenario's.
+    url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE", "DRILLKIT_OPENAI_URL"),
     url_path="/v1",
-    variables={"OPENAI_API_KEY": DUMMY_KEY},
-    variable_prefixes=("OPENAI_",),
-    hosts=r"api\.(openai|groq|deepseek)\.com|api\.(mistral|fireworks|x)\.ai|openrouter\.ai"
-    r"|api\.together\.(xyz|ai)",
+    variables={f"{provider}_API_KEY": DUMMY_KEY for provider in _HOSTS},
+    variable_prefixes=tuple(f"{provider}_" for provider in _HOSTS),
+    default_hosts=[host for hosts in _HOSTS.values() for host in hosts],
     providers={
         "openai": openai.RULES,
         "mistral": Rules(

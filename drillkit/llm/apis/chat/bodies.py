@@ -7,6 +7,7 @@ from drillkit.llm.conversation import Answer, Call, Json, Message, Question, Tho
 from drillkit.llm.formats import openai
 from drillkit.llm.formats.reading import (
     checked,
+    count_of,
     get,
     need,
     objects,
@@ -25,6 +26,10 @@ from drillkit.llm.ids import random_id
 
 _UNSUPPORTED = ("functions", "function_call", "audio", "logprobs", "web_search_options")
 _MOST_CHOICES = 128
+_KINDS_OF_OUTPUT = (
+    *("reasoning_tokens", "audio_tokens"),
+    *("accepted_prediction_tokens", "rejected_prediction_tokens"),
+)
 
 
 def read_request(body: Json) -> Question:
@@ -47,9 +52,7 @@ def read_request(body: Json) -> Question:
 
 
 def choices_wanted(body: Json) -> int:
-    if not 1 <= (wanted := get(body, "n", 1)) <= _MOST_CHOICES:
-        raise ValueError(f"Invalid value for 'n': expected 1 to {_MOST_CHOICES}.")
-    return wanted
+    return count_of(body, "n", _MOST_CHOICES) or 1
 
 
 def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Json:
@@ -60,7 +63,13 @@ def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Js
         "created": int(time.time()),
         "model": model_name,
         "choices": [_write_choice(index, answer) for index, answer in enumerate(answers)],
-        "usage": {"prompt_tokens": asked, "completion_tokens": said, "total_tokens": asked + said},
+        "usage": {
+            "prompt_tokens": asked,
+            "prompt_tokens_details": {"cached_tokens": 0, "audio_tokens": 0},
+            "completion_tokens": said,
+            "completion_tokens_details": dict.fromkeys(_KINDS_OF_OUTPUT, 0),
+            "total_tokens": asked + said,
+        },
     }
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from drillkit.llm.conversation import EmbeddingRequest, Json
-from drillkit.llm.formats.reading import get, need, one_of
+from drillkit.llm.formats.reading import MOST_DIMENSIONS, count_of, get, need, one_of
 from drillkit.llm.recording.vectors import pack, unpack
 
-_MOST_DIMENSIONS = 16_384
 _BYTES = 256
 
 
@@ -15,9 +14,7 @@ def read_request(body: Json) -> EmbeddingRequest:
     inputs = [given] if isinstance(given, str) or _is_tokens(given) else need(body, "input", list)
     if not inputs:
         raise ValueError("Invalid value for 'input': there is nothing to embed.")
-    dimensions = None if body.get("dimensions") is None else need(body, "dimensions", int)
-    if dimensions is not None and not 1 <= dimensions <= _MOST_DIMENSIONS:
-        raise ValueError(f"Invalid value for 'dimensions': expected 1 to {_MOST_DIMENSIONS}.")
+    dimensions = count_of(body, "dimensions", MOST_DIMENSIONS)
     _encoder(body)  # Too late to refuse once the reply is written.
     return EmbeddingRequest(need(body, "model", str), [*map(_read_input, inputs)], dimensions)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from drillkit.llm.apis.messages import bodies, stream
+from drillkit.llm.apis.messages import bodies, stream, threads
 from drillkit.llm.declaration import DUMMY_KEY, Chat, ModelApi, Rules, TokenCount
 from drillkit.llm.formats.listing import LISTINGS, V1
 from drillkit.llm.ids import random_id
@@ -31,9 +31,11 @@ MODEL_API = ModelApi(
     write_reply=bodies.write_reply,
     write_stream=stream.write_stream,
     write_error=bodies.write_error,
+    store=threads.Threads,
     recognises=_recognises,
     upstream_path="/messages",
     upstream_headers=_headers,
+    passed_headers=("anthropic-beta",),
     write_request=bodies.write_request,
     read_reply=bodies.read_reply,
     with_thoughts=bodies.with_thoughts,
@@ -41,13 +43,13 @@ MODEL_API = ModelApi(
         **{name: name for name in ("temperature", "top_p", "max_tokens", "parallel_tool_calls")},
         "stop_sequences": "stop",
         "output_config.effort": "effort",
-        **dict.fromkeys(("seed", "thinking")),
+        **dict.fromkeys(("seed", "thinking", "thread")),
     },
     # LangChain and the SDK below it each read a variable of their own.
     url_variables=("ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"),
     variables={"ANTHROPIC_API_KEY": DUMMY_KEY},
     variable_prefixes=("ANTHROPIC_",),
-    hosts=r"api\.anthropic\.com",
+    default_hosts=("api.anthropic.com",),
     providers={
         "anthropic": Rules(
             "anthropic",

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from drillkit.common.wording import brief
+from drillkit.llm.apis.messages.threads import NO_THREAD
 from drillkit.llm.conversation import (
     Answer,
     Call,
@@ -16,7 +16,6 @@ from drillkit.llm.conversation import (
     Thought,
     Tool,
     ToolChoice,
-    Unanswered,
 )
 from drillkit.llm.formats.reading import (
     CONTEXT_EXCEEDED,
@@ -30,10 +29,16 @@ from drillkit.llm.formats.reading import (
     read_content,
     reject_features,
     reply_text,
+    system_text,
     unsupported,
     without,
 )
-from drillkit.llm.formats.translation import translate, untranslatable
+from drillkit.llm.formats.translation import (
+    alternating,
+    object_arguments,
+    translate,
+    untranslatable,
+)
 from drillkit.llm.ids import random_id
 
 _UNSUPPORTED = ("mcp_servers", "container")
@@ -78,7 +83,7 @@ def read_request(body: Json) -> Question:
         output_schema=need(output_format, "schema", dict) if output_format else None,
         wants_thinking=get(body, "thinking", Json()).get("type") not in (None, "disabled"),
         settings=settings,
-        body=whole,
+        body=without(whole, ["thread"]),  # An upstream has none of the gateway's threads.
     )
     return checked(question)
 
@@ -112,7 +117,12 @@ def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Js
         "content": list(_write_blocks(said)),
         "stop_reason": ending,
         "stop_sequence": None,
-        "usage": {"input_tokens": answer.input_tokens, "output_tokens": answer.output_tokens},
+        "usage": {
+            "input_tokens": answer.input_tokens,
+            "cache_creation_input_tokens": 0,
+            "cache_read_input_tokens": 0,
+            "output_tokens": answer.output_tokens,
+        },
     }
 
 
@@ -122,7 +132,8 @@ def write_error(refusal: Refused) -> Json:
     if refusal.code == CONTEXT_EXCEEDED and _TOO_LONG not in message:
         message = f"{_TOO_LONG}: {message}"
     kind = "not_found_error" if refusal.status == 404 else "invalid_request_error"
-    return {"type": "error", "error": {"type": kind, "message": message}}
+    details = {"details": {"error_code": NO_THREAD}} if refusal.code == NO_THREAD else {}
+    return {"type": "error", "error": {"type": kind, "message": message, **details}}
 
 
 def foreign_thought(thought: Thought) -> Refused:
@@ -134,8 +145,6 @@ def write_request(question: Question, model_name: str) -> Json:
     if question.api == "messages":
         return question.body | {"model": model_name}
     body: Json = {"model": model_name, "max_tokens": _MAX_TOKENS} | translate(question, "messages")
-    if isinstance(body.get("stop_sequences"), str):
-        body["stop_sequences"] = [body["stop_sequences"]]
     if question.tools:
         body["tools"] = [
             {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
@@ -147,9 +156,13 @@ def write_request(question: Question, model_name: str) -> Json:
     if question.output_schema:
         output_format = {"type": "json_schema", "schema": question.output_schema}
         body.setdefault("output_config", {})["format"] = output_format
-    if system := [each.text for each in question.messages if each.role == "system"]:
-        body["system"] = "\n".join(system)
-    return body | {"messages": list(_write_turns(question.messages))}
+    if system := system_text(question):
+        body["system"] = system
+    messages = [
+        {"role": "assistant" if is_own else "user", "content": blocks}
+        for is_own, blocks in alternating(question.messages, _write_blocks)
+    ]
+    return body | {"messages": messages}
 
 
 def read_reply(body: Json) -> Answer:
@@ -217,13 +230,6 @@ def _read_thought(block: Json) -> Thought:
     return Thought(text=get(block, "thinking", ""), signature=get(block, "signature", ""))
 
 
-def _write_turns(messages: Sequence[Message]) -> Iterator[Json]:
-    spoken = (message for message in messages if message.role != "system")
-    for is_own, group in itertools.groupby(spoken, lambda each: each.role == "assistant"):
-        if blocks := [block for message in group for block in _write_blocks(message)]:
-            yield {"role": "assistant" if is_own else "user", "content": blocks}
-
-
 def _write_blocks(message: Message) -> Iterator[Json]:
     if message.role == "tool":
         yield {"type": "tool_result", "tool_use_id": message.answers, "content": message.text}
@@ -232,12 +238,8 @@ def _write_blocks(message: Message) -> Iterator[Json]:
     if message.text:
         yield {"type": "text", "text": message.text}
     for call in message.calls:
-        if not isinstance(call.arguments, dict):
-            raise Unanswered(
-                f"the messages API cannot carry a call of {call.name} whose arguments "
-                f"are not a JSON object: {brief(call.arguments)}"
-            )
-        yield {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments}
+        arguments = object_arguments(call, "messages")
+        yield {"type": "tool_use", "id": call.id, "name": call.name, "input": arguments}
 
 
 def _write_thought(thought: Thought) -> Json:

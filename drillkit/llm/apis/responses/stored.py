@@ -15,7 +15,7 @@ class StoredResponses:
         previous = get(request, "previous_response_id", "")
         if previous and previous not in self._threads:
             message = f"Previous response with id '{previous}' not found."
-            raise Refused(message, "previous_response_not_found", 404)
+            raise Refused(message, "previous_response_not_found")
         items = map(self._resolve_item, input_items(request))
         return request | {"input": [*self._threads.get(previous, ()), *items]}
 

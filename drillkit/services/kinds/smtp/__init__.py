@@ -28,7 +28,6 @@ logging.getLogger("mail.log").addHandler(logging.NullHandler())
 class SmtpService(NetworkService):
     offers = ("host", "port", "tls_port")
     usual_ports = (25, 465, 587, 2525)
-    needs_tls = True
     verb = "was sent"
     safe_to_repeat = f"send it through an API that takes an idempotency key, with one {STABLE}"
 
