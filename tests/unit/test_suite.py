@@ -4,7 +4,7 @@ import re
 
 from places import DATA, ROOT
 
-FOLDERS = ("unit", "integration", "drills", "system")
+FOLDERS = ("clients", "unit", "integration", "drills", "system")
 
 
 def test_every_file_with_tests_is_named_and_placed_to_be_collected():

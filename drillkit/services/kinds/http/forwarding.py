@@ -68,7 +68,12 @@ class Forwarder:
         await applied(
             Disposition.READ if is_read else self._judge(request, reply.status, created), created
         )
-        return web.Response(status=reply.status, body=body, headers=_passed(reply.headers))
+        headers = _passed(reply.headers)
+        if request.method == "HEAD" and "Content-Length" in reply.headers:
+            headers["Content-Length"] = reply.headers[
+                "Content-Length"
+            ]  # It has no body to measure.
+        return web.Response(status=reply.status, body=body, headers=headers)
 
     def _judge(self, request: Request, status: int, created: str | None) -> Disposition:
         """A key counts as honoured only if the scenario says so and the reply bears that out."""

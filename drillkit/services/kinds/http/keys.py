@@ -3,45 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, model_validator
 
-from drillkit.records.history import ROUTE, History
+from drillkit.records.history import ROUTE, Disposition, History
 from drillkit.scenario.keys.services import WEB_PORTS, NetworkService, Service
 from drillkit.scenario.mistakes import unknown
-from drillkit.scenario.section import Section
-from drillkit.scenario.values import (
-    Fixed,
-    HttpUrl,
-    Many,
-    Method,
-    Text,
-    UrlPath,
-)
+from drillkit.scenario.values import HttpUrl, Many, Method
 from drillkit.services.kinds.container import ContainerService
-
-
-class Route(Section):
-    path: Fixed[UrlPath]
-    method: Method | None = None
-    when: Text = ""
-    status: int = Field(200, ge=200, le=599)
-    reply: JsonValue = None
-    read: bool | None = None
-    remember: bool = False
-    envelope: str | None = None
-
-    @property
-    def answers(self) -> bool:
-        """It does more than mark a request as a read or a write."""
-        return self.remember or bool(self.model_fields_set & {"status", "reply"})
-
-    @model_validator(mode="after")
-    def _remembers_or_replies(self) -> Self:
-        if self.remember and self.model_fields_set & {"method", "status", "reply", "read", "when"}:
-            raise ValueError("a route that remembers takes no method, status, reply, read or when")
-        if self.envelope and not self.remember:
-            raise ValueError("envelope needs remember: true")
-        return self
+from drillkit.services.kinds.http.presets import NAMES, PresetName, preset_named
+from drillkit.services.kinds.http.routes import Route
+from drillkit.services.kinds.http.stripe import SEARCH
 
 
 class HttpService(NetworkService):
@@ -49,6 +20,7 @@ class HttpService(NetworkService):
     has_routes = True
 
     kind: Literal["http"]
+    preset: PresetName | None = None
     idempotency: Literal["stripe", "ietf", "none"] = "none"
     idempotency_header: str = "Idempotency-Key"
     idempotency_field: Annotated[str, Field(min_length=1)] | None = None
@@ -60,10 +32,16 @@ class HttpService(NetworkService):
 
     @model_validator(mode="before")
     @classmethod
-    def _honours_a_named_field(cls, data: object) -> object:
-        if isinstance(data, dict) and data.get("idempotency_field") and not data.get("idempotency"):
-            return data | {"idempotency": "ietf"}
-        return data
+    def _with_what_its_keys_imply(cls, data: object) -> object:
+        if not isinstance(data, dict):
+            return data
+        implied: dict[str, object] = {}
+        if data.get("preset") in NAMES:
+            preset = preset_named(data["preset"])
+            implied = {"hosts": preset.hosts, **preset.defaults}
+        if data.get("idempotency_field"):
+            implied["idempotency"] = "ietf"
+        return data | {key: x for key, x in implied.items() if data.get(key) is None}
 
     @model_validator(mode="after")
     def _has_one_key(self) -> Self:
@@ -78,6 +56,10 @@ class HttpService(NetworkService):
         return self
 
     @property
+    def preset_routes(self) -> Sequence[Route]:
+        return preset_named(self.preset).routes if self.preset else ()
+
+    @property
     def behind(self) -> str | None:
         return self.forward_to
 
@@ -90,9 +72,9 @@ class HttpService(NetworkService):
         return [route.path for route in self.routes if route.read]
 
     def may_only_read(self, method: str, path: str) -> bool:
-        """Any POST may, until a route says that it writes."""
+        """Any POST may, until a route says that it writes. A preset knows its reads."""
         writes = any(x.path == path and (x.read is False or x.remember) for x in self.routes)
-        return method == "POST" and not writes
+        return method == "POST" and not (writes or self.preset)
 
     def mistakes(self, others: Mapping[str, Service]) -> Iterator[tuple[str, str]]:
         containers = [name for name, spec in others.items() if isinstance(spec, ContainerService)]
@@ -108,3 +90,12 @@ class HttpService(NetworkService):
                     f"{route.when}`. Check that the body holds this text, and that no earlier "
                     "route fits."
                 )
+        own = (x for each in baselines for x in each.attempts if x.service == name)
+        searches = (x for x in own if x.path.endswith(f"/{SEARCH}") and x.method == "GET")
+        if self.idempotency == "stripe" and any(
+            x.disposition is Disposition.READ for x in searches
+        ):
+            yield (
+                f"A search of {name} finds a new item at once, where Stripe's lags behind. Do not "
+                "rely on one to tell whether something was already made."
+            )

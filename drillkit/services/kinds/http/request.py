@@ -21,6 +21,9 @@ class Request:
     headers: Item = field(default_factory=dict, compare=False)
     signed_in_as: Item = field(default_factory=dict, compare=False)
     """Whom its token was issued to, if that is known."""
+    origin: str = field(default="", compare=False)
+    """The scheme and host that it was sent to."""
+    is_for_stripe: bool = field(default=False, compare=False)
 
     @property
     def fields(self) -> Item:

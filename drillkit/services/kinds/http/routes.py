@@ -1,38 +1,114 @@
-"""Which of a service's routes a request takes."""
+"""The keys of a route, and which of a service's routes a request takes."""
 
 import json
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from typing import Annotated, NamedTuple, Self
 from urllib.parse import unquote_to_bytes
 
-from drillkit.services.kinds.http.keys import Route
-from drillkit.services.kinds.http.request import Request
+from pydantic import BeforeValidator, Field, JsonValue, TypeAdapter, model_validator
+
+from drillkit.scenario.section import Section
+from drillkit.scenario.values import Fixed, Method, Text, UrlPath
+from drillkit.services.kinds.http.request import Item, Request
+
+_BODIES = {"reply", "text", "xml"}
+_SUFFIX = ".json"
+
+
+class Memory(Section):
+    """How a route keeps what is written to it."""
+
+    item: Item = Field(default_factory=dict)
+    id_field: str = "id"
+    assume_exists: bool = False
+    actions: dict[str, Item] = Field(default_factory=dict)
+    collection: str | None = None
+    listing: JsonValue = None
+    filter: Item = Field(default_factory=dict)
+    newest_first: bool = False
+
+
+def _keys_of_a_flag(value: object) -> object:
+    if isinstance(value, dict | Memory):
+        return value
+    return {} if TypeAdapter(bool).validate_python(value) else None
+
+
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+
+
+class Route(Section):
+    path: Fixed[UrlPath]
+    method: Method | None = None
+    when: Text = ""
+    status: int = Field(200, ge=200, le=599)
+    reply: JsonValue = None
+    text: Text | None = None
+    xml: str | None = None
+    headers: dict[HeaderName, Text] = Field(default_factory=dict)
+    read: bool | None = None
+    idempotent: bool | None = None
+    remember: Annotated[Memory | None, BeforeValidator(_keys_of_a_flag, bool | Memory)] = None
+    envelope: str | None = None
+
+    @property
+    def answers(self) -> bool:
+        """It does more than say what kind of request this is."""
+        return bool(self.remember or self.model_fields_set & {"status", "headers", *_BODIES})
+
+    @model_validator(mode="after")
+    def _has_one_answer(self) -> Self:
+        if len(self.model_fields_set & _BODIES) > 1:
+            raise ValueError("give only one of reply, text and xml")
+        if self.remember and (self.method or self.status >= 300):
+            raise ValueError("a route that remembers takes no method, and no status above 299")
+        if self.envelope and not self.remember:
+            raise ValueError("envelope needs remember: true")
+        return self
 
 
 class Match(NamedTuple):
     route: Route | None = None
     collection: str = ""
     item: str | None = None
-    """These two where the route remembers."""
+    action: str | None = None
+    """These three where the route remembers."""
+
+    @property
+    def answers(self) -> bool:
+        return bool(self.route and self.route.answers)
 
 
 def match(routes: Sequence[Route], request: Request, sent: bytes) -> Match:
     """The first that fits. `sent` is the body as it came, or else the query."""
     path = request.path.rstrip("/")
-    parent, _, name = path.rpartition("/")
     for route in routes:
-        fits = route.method in (None, request.method) and _matches(route.path, path)
+        fits = route.method in (None, request.method) and matches(route.path, path)
         if fits and (not route.when or _holds(route.when, request, sent)):
             return Match(route, path)
-        if route.remember and _matches(route.path, parent):
-            return Match(route, parent, name)
+        if route.remember and (found := _below(route, route.remember, path)):
+            return found
     return Match()
 
 
-def _matches(pattern: str, path: str) -> bool:
+def matches(pattern: str, path: str) -> bool:
     wanted, given = pattern.rstrip("/").split("/"), path.split("/")
+    if wanted[-1] == "**":
+        given = given[: len(wanted)]
     return len(wanted) == len(given) and all(map(fnmatchcase, given, wanted))
+
+
+def _below(route: Route, memory: Memory, path: str) -> Match | None:
+    """An item, or an action on one. Those of /Calls.json are at /Calls/ID.json."""
+    parent, _, name = path.rpartition("/")
+    if matches(route.path, parent):
+        return Match(route, parent, name)
+    if route.path.endswith(_SUFFIX) and matches(route.path, parent + _SUFFIX):
+        return Match(route, parent + _SUFFIX, name.removesuffix(_SUFFIX))
+    collection, _, item = parent.rpartition("/")
+    is_an_action = name in memory.actions and matches(route.path, collection)
+    return Match(route, collection, item, name) if is_an_action else None
 
 
 def _holds(text: str, request: Request, sent: bytes) -> bool:

@@ -1,8 +1,10 @@
 """The HTTP stand-in's front: from the wire to the ledger and back."""
 
+import json
 from dataclasses import replace
 
 from aiohttp import web
+from multidict import CIMultiDict
 from pydantic import JsonValue
 
 from drillkit.common.digests import digests_of
@@ -12,15 +14,17 @@ from drillkit.services.content import body_of, fields_of
 from drillkit.services.headers import telling_headers
 from drillkit.services.kinds.http.forwarding import Forwarder
 from drillkit.services.kinds.http.intent import acts_in_a_get, read_in_a_post
-from drillkit.services.kinds.http.keys import HttpService, Route
+from drillkit.services.kinds.http.keys import HttpService
+from drillkit.services.kinds.http.replies import Reply
 from drillkit.services.kinds.http.request import Item, Request
-from drillkit.services.kinds.http.routes import match
-from drillkit.services.kinds.http.service import Reply, Service
+from drillkit.services.kinds.http.routes import Match, Route, match
+from drillkit.services.kinds.http.service import Service
 from drillkit.services.kinds.http.sign_ins import SignIns
 from drillkit.services.web import WebStandIn, origin_of, read_body
 
 _READS = {"GET", "HEAD", "OPTIONS"}
 _CREATED = (201, 202)
+_OF_THE_BODY = {"content-length", "content-encoding", "transfer-encoding"}
 
 
 class HttpStandIn(WebStandIn[HttpService]):
@@ -33,14 +37,16 @@ class HttpStandIn(WebStandIn[HttpService]):
         request, sign_ins = self._taken_apart(incoming, data), ledger.memory("/sign-ins", SignIns)
         request = replace(request, signed_in_as=sign_ins.holder(request))
         sent = data or incoming.rel_url.raw_query_string.encode(errors="replace")
-        found = match(spec.routes, request, sent)
+        own_route = (found := match(spec.routes, request, sent)).route
+        is_forwarded = bool(spec.forward or spec.forward_to) and not found.answers
+        if not found.answers:
+            found = _overruled(match(spec.preset_routes, request, sent), own_route)
         route = found.route
-        is_forwarded = bool(spec.forward or spec.forward_to) and not (route and route.answers)
         guess = _guessed_read(request, route, is_forwarded)
         is_read = bool(guess) or _is_read(request, route)
         metadata: Item = {"taken_for": guess} if guess else {} if is_read else request.metadata
-        if route and route.when:
-            metadata[ROUTE] = spec.routes.index(route)
+        if own_route and own_route.when:
+            metadata[ROUTE] = spec.routes.index(own_route)
         attempt = Attempt(
             service=self.name,
             method=request.method,
@@ -49,8 +55,8 @@ class HttpStandIn(WebStandIn[HttpService]):
             metadata=metadata,
             digests=digests_of(data) if data and not is_read else {},
             key=request.key,
-            is_unanswered=is_read and not (is_forwarded or (route and route.answers)),
-            counts_once=request.method in spec.idempotent_methods,
+            is_unanswered=is_read and not (is_forwarded or found.answers),
+            counts_once=_counts_once(request, found, spec),
         )
         applied = await (ledger.read if is_read else ledger.write)(attempt, origin)
         if is_forwarded:
@@ -82,6 +88,8 @@ class HttpStandIn(WebStandIn[HttpService]):
             key=key or None,
             host=self._host_asked_for(incoming),
             headers=telling_headers(incoming.headers.items(), left_out=[header]),
+            origin=f"{incoming.scheme}://{incoming.host}",
+            is_for_stripe=self.spec.preset == "stripe" or "Stripe-Version" in incoming.headers,
         )
 
     def _host_asked_for(self, incoming: web.BaseRequest) -> str | None:
@@ -97,6 +105,26 @@ def _key_in(field: str, body: JsonValue, query: Item) -> str | None:
     flat = query | body if isinstance(body, dict) else query
     key = flat.get(field, field_of(body, field))
     return None if key is None else as_text(key)
+
+
+def _overruled(found: Match, own: Route | None) -> Match:
+    """By a route of the scenario's that gives no answer, but says what kind of request it is."""
+    if not (own and found.route):
+        return found if found.route else Match(own)
+    marks = own.model_dump(include={"read", "idempotent"}, exclude_none=True)
+    return found._replace(route=found.route.model_copy(update=marks))
+
+
+def _counts_once(request: Request, found: Match, spec: HttpService) -> bool:
+    """Where a route remembers, its word is for changes to an item, and not for making one."""
+    route = found.route
+    if (
+        not route
+        or route.idempotent is None
+        or (route.remember and (found.action or not found.item))
+    ):
+        return request.method in spec.idempotent_methods
+    return route.idempotent
 
 
 def _is_read(request: Request, route: Route | None) -> bool:
@@ -116,6 +144,11 @@ def _guessed_read(request: Request, route: Route | None, is_forwarded: bool) -> 
 
 
 def _response(reply: Reply) -> web.Response:
-    replayed = reply.disposition is Disposition.REPLAYED
-    headers = {"Idempotent-Replayed": "true"} if replayed else None
-    return web.json_response(reply.body, status=reply.status, headers=headers)
+    text = as_text(reply.body) if reply.text_type else json.dumps(reply.body)
+    headers = CIMultiDict(
+        {"Content-Type": f"{reply.text_type or 'application/json'}; charset=utf-8"}
+    )
+    headers.update({x: y for x, y in reply.headers.items() if x.lower() not in _OF_THE_BODY})
+    if reply.disposition is Disposition.REPLAYED:
+        headers["Idempotent-Replayed"] = "true"
+    return web.Response(status=reply.status, body=text.encode(errors="replace"), headers=headers)
