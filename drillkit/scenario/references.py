@@ -12,6 +12,11 @@ from drillkit.scenario.schema import GATEWAY, GATEWAY_OFFERS, RESERVED_NAMES, Sc
 from drillkit.scenario.templates import has_unclosed_reference, references, texts_in
 
 _ANY_FIELD = ".FIELD"
+_IN_A_REPLY = (
+    *("id", "hex", "uuid", "number", "digits", "now", "now_unix", "now_rfc2822"),
+    *("origin", "url", "rest", "body", "each", "item", "items"),
+    *(each + _ANY_FIELD for each in ("body", "path", "each", "item")),
+)
 
 
 def reference_mistakes(scenario: Scenario) -> Iterator[Mistake]:
@@ -26,9 +31,7 @@ def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
     known += [OWN_PORT] * bool(scenario.target.server)
     servers = filter(None, (scenario.target.server, *(each.server for each in scenario.targets)))
     given = [REPLY + _ANY_FIELD, *(name for server in servers for name in server.captured)]
-    for_target, for_client, for_replies = map(
-        dict.fromkeys, (known, [*known, *given], ["id", "body" + _ANY_FIELD])
-    )
+    for_target, for_client, for_replies = map(dict.fromkeys, (known, [*known, *given], _IN_A_REPLY))
     sections = scenario.model_dump(by_alias=True, include={"target", "inputs", "swap", "services"})
     for at, text in texts_in(sections):
         match [part for part in as_in_the_target(at) if isinstance(part, str)]:
@@ -46,7 +49,7 @@ def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
                 *_,
             ]:
                 yield from _in_template(at, text, for_client)
-            case ["services", _, "routes", "reply", *_]:
+            case ["services", _, "routes", "reply" | "text" | "xml" | "headers" | "remember", *_]:
                 yield from _in_template(at, text, for_replies)
 
 

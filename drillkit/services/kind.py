@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
+from pydantic import JsonValue
+
 from drillkit.ownership.claim import Claim
 from drillkit.records.history import Attempt
 from drillkit.scenario.keys.services import Service
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
     from drillkit.services.containers import Engine
 
 Keys = TypeVar("Keys")
+MakeUp = Callable[[dict[str, Any], str], JsonValue]
+"""Gives a value for a JSON Schema, the same for the same seed, or raises ValueError."""
 
 
 class Reading(NamedTuple):
@@ -64,10 +68,16 @@ class Backing:
     """What a backend is made from."""
 
     def __init__(
-        self, folder: Path, template: Path, claim: Claim, stack: contextlib.AsyncExitStack
+        self,
+        folder: Path,
+        template: Path,
+        claim: Claim,
+        stack: contextlib.AsyncExitStack,
+        make_up: MakeUp,
     ) -> None:
         self.folder, self.template = folder, template
         """The user's folder, never to be written to, and the copy that each trial starts from."""
+        self.make_up = make_up
         self._claim, self._stack = claim, stack
         self._engine: Engine | None = None
 

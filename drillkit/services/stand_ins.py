@@ -11,7 +11,7 @@ from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt
 from drillkit.scenario.hosts import claims
 from drillkit.scenario.keys.services import KINDS
 from drillkit.scenario.schema import GATEWAY, Project, Scenario
-from drillkit.services.kind import Backing, StandIn
+from drillkit.services.kind import Backing, MakeUp, StandIn
 from drillkit.services.kinds.sqlite import SqliteService
 from drillkit.services.ledger import Ledger
 from drillkit.services.proxy import Proxy
@@ -24,10 +24,10 @@ STORE_FILE = "../kept/store.db"
 
 @contextlib.asynccontextmanager
 async def open_backends(
-    project: Project, template: Path, claim: Claim
+    project: Project, template: Path, claim: Claim, make_up: MakeUp
 ) -> AsyncIterator[dict[str, object]]:
     async with contextlib.AsyncExitStack() as stack:
-        backing = Backing(project.folder, template, claim, stack)
+        backing = Backing(project.folder, template, claim, stack, make_up)
         yield {
             name: await stack.enter_async_context(backend(name, spec, backing))
             for name, spec in project.scenario.services.items()

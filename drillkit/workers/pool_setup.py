@@ -7,7 +7,12 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from pydantic import JsonValue
+
 from drillkit.common.errors import SetupError
+from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.builtin.instances import Unsatisfied, instance_of
+from drillkit.llm.conversation import Json
 from drillkit.llm.gateway import Gateway
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.llm.sources import Sources
@@ -70,10 +75,18 @@ async def open_local_pool(
             _take_template(resources, skip=[claim.folder, options.out.resolve()])
             drilled = fingerprint(project, resources.template, builds)
         backends = await stack.enter_async_context(
-            open_backends(project, resources.template, claim)
+            open_backends(project, resources.template, claim, made_up)
         )
         runtime, reason, slots = await _SlotOpener(stack, resources, claim, backends).open(options)
         yield LocalPool(runtime, reason, drilled, resources, slots, options)
+
+
+def made_up(schema: Json, seed: str) -> JsonValue:
+    """The built-in model's values, for the services, which lie below it."""
+    try:
+        return instance_of(schema, Chooser(seed), is_late=True)
+    except Unsatisfied:
+        raise ValueError("no value could be made up for its schema") from None
 
 
 def _take_template(resources: DrillResources, skip: list[Path]) -> None:

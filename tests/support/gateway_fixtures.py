@@ -119,10 +119,10 @@ def serving(folder):
     http = httpx.Client(trust_env=False)
     sites, all_sources = [], []
 
-    def serve(sources=None, network="127.0.0.0/8", aim=None, **keys):
+    def serve(sources=None, network="127.0.0.0/8", aim=None, backends=None, **keys):
         scenario = Scenario(name="t", target={"command": "x"}, **keys)
         all_sources.append(sources or Sources(folder, folder, (), None))
-        site = Site("127.0.0.1", network)
+        site = Site("127.0.0.1", network, backends=backends)
         world = StandIns(scenario, site, Gateway(scenario, all_sources[-1], site))
         asyncio.run_coroutine_threadsafe(world.start(PurePath("/")), loop).result()
         sites.append(world.site)

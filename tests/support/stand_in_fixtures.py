@@ -4,10 +4,17 @@ import contextlib
 
 from gateway_fixtures import serving
 
+from drillkit.services.kinds.http.openapi.operations import Operations
+from drillkit.workers.pool_setup import made_up
+
 
 class Api:
     def __init__(self, served):
+        self._http = served.http
         self.url, self._site = served.world.offers["api.url"], served.world.site
+
+    def send(self, method, path, **options):
+        return self._http.request(method, self.url + path, **options)
 
     @property
     def attempts(self):
@@ -27,4 +34,10 @@ class Api:
 def http_stand_ins(folder):
     """Gives a function from a service's keys to its stand-in."""
     with serving(folder) as serve:
-        yield lambda **keys: Api(serve(services={"api": {"kind": "http"} | keys}))
+
+        def start(**keys):
+            file = keys.get("openapi")
+            backends = {"api": file and Operations(folder / file, folder, made_up)}
+            return Api(serve(backends=backends, services={"api": {"kind": "http"} | keys}))
+
+        yield start

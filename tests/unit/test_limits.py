@@ -28,6 +28,8 @@ def is_digest(value):
 ROWS = {
     "FILES": "the target's folder",
     "BYTES": "the target's folder",
+    "OPENAPI_BYTES": "a file of an OpenAPI",
+    "OPENAPI_YAML_BYTES": "a file of an OpenAPI",
     "GROWN_BYTES": "the trial's folder",
     "OUTPUT_BYTES": "output",
     "PRINTED_LINES": "printed lines",

@@ -70,6 +70,7 @@ def _holds_json(at: Location) -> bool:
             | ["target", "server", _, "json" | "until" | "when", *_]
             | ["target", "server", _, "capture", _, "when", *_]
             | ["services", _, "routes", "reply", *_]
+            | ["services", _, "routes", "remember", "item" | "listing" | "actions" | "filter", *_]
             | ["tools", _, "result", *_]
             | ["models" | "embeddings", _, "parameters", *_]
         ):

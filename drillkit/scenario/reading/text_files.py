@@ -7,15 +7,15 @@ from drillkit.common.errors import SetupError
 MAX_BYTES = 1_000_000
 
 
-def read_text(file: Path, noun: str) -> str:
+def read_text(file: Path, noun: str, most_bytes: int = MAX_BYTES) -> str:
     """With no byte-order mark, and with every line ending in \\n."""
     try:
         with file.open("rb") as stream:
-            content = stream.read(MAX_BYTES + 1)
+            content = stream.read(most_bytes + 1)
     except OSError as error:
         raise SetupError(f"{file}: cannot read the {noun}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise SetupError(f"{file}: a {noun} may hold at most {MAX_BYTES:,} bytes")
+    if len(content) > most_bytes:
+        raise SetupError(f"{file}: a {noun} may hold at most {most_bytes:,} bytes")
     try:
         return content.replace(b"\r\n", b"\n").replace(b"\r", b"\n").decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -9,6 +9,7 @@ import httpx
 import pytest
 from gateway_fixtures import serving
 
+from drillkit.services.kinds.http.presets import NAMES, preset_for_host, preset_named
 from drillkit.services.ledger import Ledger
 from drillkit.services.relay import chunks, relay
 
@@ -212,3 +213,25 @@ def test_an_error_in_passing_replies_on_is_raised_and_the_client_let_go():
 
     with pytest.raises(ZeroDivisionError):
         asyncio.run(main())
+
+
+def test_a_route_answers_text_and_headers_in_which_a_value_stays_text(start):
+    headers = {"Content-Type": "text/csv", "X-Note": "${body.note}", "Content-Length": "1"}
+    http = start(routes=[{"path": "/a/**", "text": "${rest},${path.1}", "headers": headers}]).http
+    answer = http.post("/a/b/ü", json={"note": "one\r\nX-More: two"})
+    assert (answer.text, answer.headers["Content-Type"]) == ("b/ü,a", "text/csv")
+    assert answer.headers["X-Note"] == "one X-More: two"
+
+
+def test_a_scenarios_own_keys_and_routes_win_over_a_presets(start):
+    routes = [{"path": "/v1/charges", "status": 402}, {"path": "/v1/refunds", "idempotent": False}]
+    world = start(preset="stripe", idempotency="none", routes=routes)
+    assert pay(world, path="/v1/charges").status_code == 402
+    first, again = (pay(world, path="/v1/refunds").json() for _ in range(2))
+    assert (first["object"], first["id"] != again["id"]) == ("refund", True)
+
+
+def test_each_preset_is_found_by_its_hosts():
+    presets = [preset_named(name) for name in NAMES]
+    assert all(preset_for_host(f"{host}:443") is each for each in presets for host in each.hosts)
+    assert preset_for_host("api.stripe.com.shop.test") is None

@@ -1,7 +1,21 @@
 """An HTTP API, with its idempotency keys."""
 
-from drillkit.services.kind import Kind
+import contextlib
+from collections.abc import AsyncIterator
+
+from drillkit.services.kind import Backing, Kind
 from drillkit.services.kinds.http.keys import HttpService
 from drillkit.services.kinds.http.stand_in import HttpStandIn
 
-SERVICE = Kind(HttpService, HttpStandIn)
+
+@contextlib.asynccontextmanager
+async def _documented(name: str, spec: HttpService, backing: Backing) -> AsyncIterator[object]:
+    if not spec.openapi:
+        yield None
+        return
+    from drillkit.services.kinds.http.openapi.operations import Operations  # slow to import
+
+    yield Operations(backing.folder / spec.openapi, backing.folder, backing.make_up)
+
+
+SERVICE = Kind(HttpService, HttpStandIn, _documented)

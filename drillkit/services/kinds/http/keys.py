@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from drillkit.records.history import ROUTE, Disposition, History
 from drillkit.scenario.keys.services import WEB_PORTS, NetworkService, Service
 from drillkit.scenario.mistakes import unknown
-from drillkit.scenario.values import HttpUrl, Many, Method
+from drillkit.scenario.values import HttpUrl, Many, Method, RelativePath
 from drillkit.services.kinds.container import ContainerService
 from drillkit.services.kinds.http.presets import NAMES, PresetName, preset_named
 from drillkit.services.kinds.http.routes import Route
@@ -21,6 +21,7 @@ class HttpService(NetworkService):
 
     kind: Literal["http"]
     preset: PresetName | None = None
+    openapi: RelativePath | None = None
     idempotency: Literal["stripe", "ietf", "none"] = "none"
     idempotency_header: str = "Idempotency-Key"
     idempotency_field: Annotated[str, Field(min_length=1)] | None = None
@@ -42,6 +43,13 @@ class HttpService(NetworkService):
         if data.get("idempotency_field"):
             implied["idempotency"] = "ietf"
         return data | {key: x for key, x in implied.items() if data.get(key) is None}
+
+    @field_validator("openapi", mode="before")
+    @classmethod
+    def _is_no_url(cls, value: object) -> object:
+        if "://" in str(value):
+            raise ValueError("a URL is never fetched; save the file in the scenario's folder")
+        return value
 
     @model_validator(mode="after")
     def _has_one_key(self) -> Self:

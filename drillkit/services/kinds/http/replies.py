@@ -55,6 +55,8 @@ class Fresh:
         self._used: dict[str, None] = {}
 
     def get(self, name: str) -> JsonValue:
+        if name == "digits":
+            return as_text(self.get("number"))
         if name in self._ids:
             self._used[name] = None
         return self._ids.get(name, self._times.get(name))

@@ -1,12 +1,13 @@
 """The keys of a route, and which of a service's routes a request takes."""
 
 import json
+import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated, NamedTuple, Self
 from urllib.parse import unquote_to_bytes
 
-from pydantic import BeforeValidator, Field, JsonValue, TypeAdapter, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, JsonValue, TypeAdapter, model_validator
 
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Fixed, Method, Text, UrlPath
@@ -35,7 +36,10 @@ def _keys_of_a_flag(value: object) -> object:
     return {} if TypeAdapter(bool).validate_python(value) else None
 
 
-HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+def _header_name(value: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", value):
+        raise ValueError(f"{value!r} is not the name of a header")
+    return value
 
 
 class Route(Section):
@@ -46,7 +50,7 @@ class Route(Section):
     reply: JsonValue = None
     text: Text | None = None
     xml: str | None = None
-    headers: dict[HeaderName, Text] = Field(default_factory=dict)
+    headers: dict[Annotated[str, AfterValidator(_header_name)], Text] = Field(default_factory=dict)
     read: bool | None = None
     idempotent: bool | None = None
     remember: Annotated[Memory | None, BeforeValidator(_keys_of_a_flag, bool | Memory)] = None

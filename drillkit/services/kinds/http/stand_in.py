@@ -40,7 +40,11 @@ class HttpStandIn(WebStandIn[HttpService]):
         own_route = (found := match(spec.routes, request, sent)).route
         is_forwarded = bool(spec.forward or spec.forward_to) and not found.answers
         if not found.answers:
-            found = _overruled(match(spec.preset_routes, request, sent), own_route)
+            found = match(spec.preset_routes, request, sent)
+            operations = None if is_forwarded else self.site.backends.get(self.name)
+            if operations and (documented := operations.route_for(request)):
+                found = _overruled(Match(documented), found.route)
+            found = _overruled(found, own_route)
         route = found.route
         guess = _guessed_read(request, route, is_forwarded)
         is_read = bool(guess) or _is_read(request, route)
@@ -108,7 +112,7 @@ def _key_in(field: str, body: JsonValue, query: Item) -> str | None:
 
 
 def _overruled(found: Match, own: Route | None) -> Match:
-    """By a route of the scenario's that gives no answer, but says what kind of request it is."""
+    """In what kind of request this is, by another route. The answer stays."""
     if not (own and found.route):
         return found if found.route else Match(own)
     marks = own.model_dump(include={"read", "idempotent"}, exclude_none=True)
