@@ -106,6 +106,7 @@ def test_a_remote_reference_is_refused_and_not_fetched(tmp_path):
         ({"schema": {"$ref": "#/nothing"}}, "'#/nothing' leads nowhere"),
         ({"schema": {"$ref": "lost.yaml"}}, "lost.yaml: cannot read"),
         ({"schema": {"$ref": "../other.yaml"}}, "outside the scenario's folder"),
+        ({"schema": {"type": "Object"}}, "did you mean 'object'"),
         ({"schema": {}, "version": "2.0"}, "convert it to 3.0 or 3.1"),
         ({"schema": {}, "version": None}, "no OpenAPI document"),
         ({"schema": {"type": "object"}, "media": "text/xml"}, "text/xml has no example"),

@@ -49,6 +49,7 @@ _TEXTS = {
     "date": _MOMENT.date().isoformat(),
     **dict.fromkeys(("at", "time", "timestamp"), _MOMENT.isoformat()),
 }
+_LISTS = (list, collections.abc.Sequence, collections.abc.Iterable, collections.abc.Collection)
 _FAILING = {"error", "errors", "failed", "failure", "exception"}
 
 
@@ -87,7 +88,7 @@ class MadeUp:
                 return None
             # Beside another type, text is mostly the message of a failure.
             return self._value(min(parts, key=lambda x: (x is type(None), x is str)), field)
-        if not isinstance(kind, type) or kind is Any:
+        if not isinstance(kind, type) or kind in (Any, typing.Annotated):
             inner = parts[0] if parts else getattr(hint, "__supertype__", str)
             return self._value(inner, field)
         if kind in (str, int, float, bool):
@@ -109,9 +110,9 @@ class MadeUp:
             return self._mapping(parts[1] if parts[1:] else Any, field)
         if kind is tuple and parts and parts[-1] is not ...:
             return tuple(self._value(each, field) for each in parts)
-        if kind in (tuple, set, frozenset) or (kind is not object and issubclass(list, kind)):
+        if kind in (*_LISTS, tuple, set, frozenset):
             items = self._items(parts[0] if parts else Any, field)
-            return kind(items) if kind in (tuple, set, frozenset) else items
+            return items if kind in _LISTS else kind(items)
         return self._text(field)
 
     def _items(self, hint: Any, field: str) -> list[Any]:

@@ -13,10 +13,12 @@ from referencing import Registry, Resource
 from referencing.exceptions import Unresolvable
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
-from ruamel.yaml.error import YAMLError
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.reader import ReaderError
 
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_DEPTH, MAX_OPENAPI_BYTES, MAX_OPENAPI_YAML_BYTES, megabytes
+from drillkit.scenario.reading.syntax import explain
 from drillkit.scenario.reading.text_files import read_text
 
 _NOUN = "description of an API"
@@ -100,6 +102,8 @@ def _read(file: Path) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             return _as_json(json.loads(text) if is_json else yaml.load(text))
+    except (MarkedYAMLError, ReaderError) as error:
+        raise SetupError("{}:{}: {}".format(file, *explain(text, error))) from None
     except (ValueError, TypeError, YAMLError, AssertionError) as error:
         raise SetupError(f"{file}: cannot read this {_NOUN}: {error}") from None
     except RecursionError:

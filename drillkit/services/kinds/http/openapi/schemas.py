@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from drillkit.scenario.mistakes import unknown
 from drillkit.services.kinds.http.openapi.document import Part
 
 _PLAIN = (
@@ -10,6 +11,7 @@ _PLAIN = (
 )
 # Documents seldom keep the branches of a oneOf apart, so any one will do.
 _LISTS = {"allOf": "allOf", "anyOf": "anyOf", "oneOf": "anyOf", "prefixItems": "prefixItems"}
+_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
 _OF_A_FAILURE = {"error", "errors"}
 
 
@@ -44,6 +46,9 @@ class Schemas:
         if isinstance(schema["$ref"].value, str):
             return self._reference(schema.followed(), is_whole)
         made = {key: schema[key].value for key in _PLAIN if schema[key].value is not None}
+        for kind in (x.value for x in schema["type"].members() or [schema["type"]]):
+            if kind is not None and kind not in _TYPES:
+                raise ValueError(unknown("type", str(kind), _TYPES))
         for key, bound in (("exclusiveMinimum", "minimum"), ("exclusiveMaximum", "maximum")):
             given = schema[key].value  # In 3.0 it is a flag on the bound.
             if (limit := made.get(bound) if given is True else given) is not None:
