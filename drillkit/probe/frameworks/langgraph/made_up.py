@@ -112,7 +112,7 @@ class MadeUp:
             return tuple(self._value(each, field) for each in parts)
         if kind in (*_LISTS, tuple, set, frozenset):
             items = self._items(parts[0] if parts else Any, field)
-            return items if kind in _LISTS else kind(items)
+            return kind(items) if kind in (tuple, set, frozenset) else items
         return self._text(field)
 
     def _items(self, hint: Any, field: str) -> list[Any]:
