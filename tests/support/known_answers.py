@@ -35,4 +35,10 @@ class Case:
         )
 
 
-KNOWN = {file.parent.name: Case.read(file) for file in sorted(CASES.rglob("expected.json"))}
+def _cases_in(folder):
+    return {file.parent.name: Case.read(file) for file in sorted(folder.rglob("expected.json"))}
+
+
+KNOWN = _cases_in(CASES)
+# These have several paths, and a recording has one.
+WITH_PATHS = _cases_in(CASES.with_name("paths"))

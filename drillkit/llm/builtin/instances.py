@@ -18,6 +18,7 @@ from drillkit.llm.builtin.chooser import Chooser
 from drillkit.llm.builtin.mentions import Mentions
 from drillkit.llm.builtin.prose_schemas import with_bounds
 from drillkit.llm.builtin.steering import Steering
+from drillkit.llm.builtin.wording import COUNTING, suggests
 from drillkit.llm.conversation import Json
 
 Schema = Json | bool
@@ -33,6 +34,7 @@ _IMPLIED_TYPES = {
     "array": ("items", "prefixItems", "minItems"),
     "number": ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
 }
+_SIGNS = [sign for signs in _IMPLIED_TYPES.values() for sign in signs]
 # A request's schema is not checked first: clients send many that are slightly off, and usable.
 _MALFORMED = (
     *(ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError),
@@ -173,6 +175,8 @@ class _Maker:
             return
         if max(schema.get("minLength", 0), schema.get("minItems", 0)) > _LONGEST:
             return
+        if not schema.keys() & {"type", *_SIGNS} and suggests(place.name, COUNTING):
+            schema = schema | {"type": "integer"}  # Ollama's SDK drops the type of `int | None`.
         for kind in sorted(_types(schema), key=lambda kind: kind == "null"):
             match kind:
                 case "object":

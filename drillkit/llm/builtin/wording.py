@@ -21,6 +21,7 @@ GOING_ON = _set(
 )
 DECLINING = _set("ignore ignored skip reject rejected deny denied discard spam none cancel")
 GRADING = _set("score rating grade confidence quality relevance")
+COUNTING = _set("cents amount count quantity limit max min num days hours minutes seconds size")
 _NEGATING = _set("no not non")
 
 _SENTENCE = (

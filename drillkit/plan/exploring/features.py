@@ -32,7 +32,9 @@ class Feature(NamedTuple):
 
     @property
     def in_words(self) -> str:
-        return _WORDS[self.kind].format(node=unquote(self.node), what=self.what)
+        return _WORDS[self.kind].format(
+            node=unquote(self.node), what=self.what.replace("__end__", "the end")
+        )
 
 
 def in_words(features: Iterable[Feature]) -> tuple[str, ...]:
@@ -75,8 +77,9 @@ def _of_tasks(history: History) -> Iterator[Feature]:
     rounds: defaultdict[tuple[object, ...], set[object]] = defaultdict(set)
     for task in history.last.tasks:
         node = node_path(task.name)
-        if node_of(task.name) != "__start__":
-            yield Feature("node", node)
+        if node_of(task.name) == "__start__":
+            continue
+        yield Feature("node", node)
         yield Feature("ending", node, f"{task.ending} {task.wrote}")
         yield from (Feature("edge", node, each) for each in task.led_to)
         if task.ending == "returned":

@@ -51,16 +51,21 @@ class Search:
 
     def take(self, path: RunPath, history: History, has_failed: bool) -> None:
         """In the order of their batch, so that which run was quicker changes nothing."""
+        has_a_new_node = False
         if not has_failed:
             self.found.append(found := Found.of(path, history))
+            has_a_new_node = any(each.is_a_node for each in found.features - self._reached)
             self._reached |= found.features
             self._plain_tools |= _plain_tools(history)
         tried = self._running.get(path)
         if has_failed and tried and not tried.is_narrow and _was_met_again(tried, history):
             self._add(tried._replace(is_narrow=True))
             return
+        known = set(self._known) if has_a_new_node else ()
         for each in tries_after(history, path, self._comparisons):
-            self._add(each)
+            is_worth_repeating = each.promise <= Promise.COMPARED and not each.calls
+            is_a_repeat = is_worth_repeating and each.identity in known
+            self._add(each._replace(promise=Promise.AGAIN) if is_a_repeat else each)
 
     def _add(self, new: Try) -> None:
         if new.identity not in self._known:

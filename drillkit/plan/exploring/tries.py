@@ -21,7 +21,9 @@ class Promise(IntEnum):
     """The code compares this very answer with it."""
     REPEATED = 2
     """Two calls of one tool."""
-    FAINT = 3
+    AGAIN = 3
+    """It was tried before, but the node that looks at it may not have run then."""
+    FAINT = 4
     """Only tried while a node, an edge or a tool is still missed."""
 
 
@@ -45,7 +47,8 @@ class Try(NamedTuple):
         decision = self.decision
         question, _, slot = decision.narrow_key.partition(":")
         asker = question if decision.kind == "approval" else decision.node
-        return asker, slot, self.option, self.is_narrow
+        context = self.parent if self.promise is Promise.AGAIN else None
+        return asker, slot, self.option, self.is_narrow, context
 
     @property
     def calls(self) -> set[Feature]:

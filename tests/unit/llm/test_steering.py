@@ -154,6 +154,7 @@ def test_a_pin_that_does_not_fit_is_named():
         ("query", TEXT, "Who built the bridge?", "Who built the bridge?"),
         ("kind", TEXT | {"description": "An indicator, e.g. 'rsi', 'macd'."}, "Go", "rsi"),
         ("unit", TEXT | {"description": "One of: metric, imperial."}, "Go", "metric"),
+        ("seat_count", {}, "seat count: 4", 4),
         ("days", WHOLE | {"default": 30}, "Go", 30),
         ("seats", WHOLE | {"minimum": 3, "maximum": 3}, "seats: 14", 3),
         ("stars", WHOLE | {"description": "Stars\n\n{minimum: 40, maximum: 40}"}, "Go", 40),
