@@ -191,9 +191,7 @@ def test_one_cause_on_several_inputs_is_one_finding_and_a_broken_input_hides_non
 
 
 def test_a_swap_that_is_safe_on_one_input_only_is_not_safe(project, drill):
-    preamble = (
-        'CENTS = int(sys.argv[1]) * (100 if sys.argv[1] == "9" and "NEW" in os.environ else 1)'
-    )
+    preamble = 'CENTS = int(sys.argv[1]) ** (2 if "NEW" in os.environ else 1)'
     one_node(
         project,
         KEYED.replace("5", "CENTS"),

@@ -52,7 +52,7 @@ def covered():
         name="test", target={"command": "x"}, services=services, compare={"ignore": ["api/pings"]}
     )
     expectation = Expectation([run] * 3, scenario)
-    return reach(expectation, judge(history([SEARCH], killed=True), expectation).uncompared)
+    return reach([expectation], judge(history([SEARCH], killed=True), expectation).uncompared)
 
 
 def screen(show):
@@ -82,7 +82,7 @@ def test_a_models_call_stands_for_a_run_only_where_no_run_can_be_seen():
     def tools(**facts):
         calls = [said(pay={}, find={}, Answer={})]
         return reach(
-            expect(lambda _: {"calls": calls, "tools_offered": ["find", "pay", "x"], **facts})
+            [expect(lambda _: {"calls": calls, "tools_offered": ["find", "pay", "x"], **facts})]
         ).tools
 
     assert tools() == Reached(reached=["find", "pay"], missed=["x"])
