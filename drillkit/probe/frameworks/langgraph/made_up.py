@@ -49,7 +49,7 @@ _TEXTS = {
     "date": _MOMENT.date().isoformat(),
     **dict.fromkeys(("at", "time", "timestamp"), _MOMENT.isoformat()),
 }
-_LISTS = (list, collections.abc.Sequence, collections.abc.Iterable, collections.abc.Collection)
+_LISTS: set[Any] = {list, collections.abc.Sequence, collections.abc.Iterable}
 _FAILING = {"error", "errors", "failed", "failure", "exception"}
 
 
@@ -110,7 +110,7 @@ class MadeUp:
             return self._mapping(parts[1] if parts[1:] else Any, field)
         if kind is tuple and parts and parts[-1] is not ...:
             return tuple(self._value(each, field) for each in parts)
-        if kind in (*_LISTS, tuple, set, frozenset):
+        if kind in _LISTS or kind in (tuple, set, frozenset):
             items = self._items(parts[0] if parts else Any, field)
             return kind(items) if kind in (tuple, set, frozenset) else items
         return self._text(field)
