@@ -23,23 +23,30 @@ class _InitCommand(flags.TargetCommand):
 )
 @click.option("--graph", metavar="NAME", help="A name in langgraph.json, or FILE.py:NAME.")
 @flags.runtime_option
-@click.option("--force", is_flag=True, help="Replace a scenario.yaml that is there.")
-def init(folder: Path, graph: str | None, runtime: str, force: bool) -> None:
-    """Look at a project, try it in a sealed dry run, and write its scenario.yaml."""
+@click.option("--file", "name", metavar="NAME", default="scenario.yaml", help="Its name in FOLDER.")
+@click.option("--force", is_flag=True, help="Start afresh, and replace a scenario that is there.")
+def init(folder: Path, graph: str | None, runtime: str, name: str, force: bool) -> None:
+    """Try a project in sealed dry runs, and write its scenario.yaml or go on from it."""
     command = click.get_current_context().meta.get("command", ())
     if graph and command:
         raise click.UsageError("Give either --graph, or a command after --.")
+    if Path(name).name != name or Path(name).suffix not in (".yaml", ".yml"):
+        raise click.UsageError("--file takes a name such as billing.yaml, with no folder.")
     with exits.errors_as_exit_status():
-        from drillkit.onboarding.init import first_scenario
+        from drillkit.onboarding.init import continued_scenario, first_scenario, save
         from drillkit.report.text import printable
 
         def say(text: str) -> None:
             click.echo(printable(text))
 
-        if (file := folder / "scenario.yaml").exists() and not force:
-            raise SetupError(f"{file} is there already; --force replaces it")
-        text, doubts = first_scenario(folder.resolve(), graph, command, runtime, say)
-        file.write_text(text, "utf-8")
+        file = folder / name
+        if force or not file.exists():
+            text, doubts = first_scenario(file, graph, command, runtime, say)
+        elif graph or command:
+            raise SetupError(f"{file} is there already; --force replaces it, and --file adds one")
+        else:
+            text, doubts = continued_scenario(file, runtime, say)
+        save(text, file)
         say(f"\n{textwrap.indent(text, '    ')}")
     if doubts:
         say(f"Wrote {file}, but its dry run did not get through. Its first lines say why.")

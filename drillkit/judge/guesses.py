@@ -63,7 +63,6 @@ def guess_notes(scenario: Scenario) -> Iterator[str]:
     harmless = [of_a_tool(name) for name, x in scenario.tools.items() if x.mark != "effect"]
     for name, spec in scenario.services.items():
         harmless += [of_a_route(name, path) for path in spec.declared_reads]
-        harmless += [of_idempotency(name)] * spec.honours_keys
     if guessed := [key for key in harmless if key in scenario.guesses]:
         yield (
             f"It is only a guess of `drillkit init` that a repeat does no harm for "
@@ -102,7 +101,8 @@ def _of_an_effect(
             change = f"services:\n  {service}:\n    routes:\n      - {route}"
             yield _Guess(key, f"POST {path} writes", change)
     keys = [each.key for each in trial.effects if each.service == service]
-    if kind is Kind.DUPLICATE_EFFECT and effect.key and keys.count(effect.key) > 1:
+    is_repeated = kind is Kind.DUPLICATE_EFFECT and effect.key and keys.count(effect.key) > 1
+    if is_repeated and not scenario.service_named(service).honours_keys:
         change = f"services:\n  {service}:\n    idempotency: stripe  # or ietf"
         yield _Guess(of_idempotency(service), f"{service} ignores idempotency keys", change)
 

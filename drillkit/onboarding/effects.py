@@ -4,102 +4,117 @@ import re
 from pathlib import PurePosixPath
 
 from drillkit.common.wording import listing
-from drillkit.judge.explain.tools import unobserved
+from drillkit.judge.guesses import of_a_route, of_idempotency
 from drillkit.llm.builtin.wording import words_of
+from drillkit.onboarding import tools
 from drillkit.onboarding.draft import Draft
-from drillkit.records.history import FILE, History, ToolRun
+from drillkit.onboarding.dry_run import DryRun
+from drillkit.records.history import FILE, ROW, Attempt, Disposition
 from drillkit.scenario.schema import RESERVED_NAMES
 from drillkit.scenario.templates import references
+from drillkit.services.kinds.http.presets import preset_named
 
-WHOLE_WORKSPACE = "(workspace)"
-"""A dry run watches it under this name."""
-
-# A write that is taken for a read would pass unseen, so all that is unclear is an effect.
-_READING_TOOL = re.compile(
-    r"(?!.* (and|or|then) )"
-    r"((get|search|find|list|read|fetch|lookup|retrieve|calculate|check(?! (in|out)\b))( .*)?"
-    r"|\w+ search|think( tool)?|done|question)"
-)
 _READING_PATHS = ("search", "lookup")
-_NO_EFFECT = re.compile(r"\.(log|lock|pid|pyc)$|-(wal|shm|journal)$|^(\.|logs?/)|cache")
+_MAY_ONLY_READ = re.compile(
+    r"query|graphql|gql|rpc|search|find|lookup|list|get|fetch|read|retrieve|extract|scrape|crawl"
+    r"|embed(dings)?|rerank|classify|translate|predict|score|quote|estimate|validate|verify|check"
+    r"|token|login|auth|history|info|status|parse|convert|analy[sz]e|moderations?|preview"
+)
+_AN_ID = re.compile(r"(?<=/)(?!v\d+(?:/|$))[^/]*[\d\[][^/]*")
+_HOME = "~"
 
 
-def declare_effects(draft: Draft, history: History, is_whole: bool) -> None:
-    """`is_whole` says that the run came to its end."""
-    if is_whole:
-        _drop_unused(draft, history)
-    for name in draft.get("services") or ():
-        if draft.get("services", name, "kind") == "http":
-            _describe_http(draft, name, history)
-    _watch_files(draft, history)
-    _mark_tools(draft, history)
-    if draft.get("services"):
-        draft.explain("services", why="Stand-ins. What is written to them is compared.")
+def declare_effects(draft: Draft, run: DryRun) -> None:
+    for name, keys in (draft.get("services") or {}).items():
+        if (
+            keys["kind"] == "http"
+            and not keys.get("preset")
+            and not draft.is_typed("services", name)
+        ):
+            _describe_http(draft, name, run)
+    _watch_files(draft, run)
+    draft.explain("services", why="Stand-ins. What is written to them is compared.")
 
 
-def _only_reads(call: ToolRun) -> bool:
-    is_handoff = call.name.startswith("transfer_") and not call.arguments
-    return is_handoff or bool(_READING_TOOL.fullmatch(" ".join(words_of(call.name))))
-
-
-def _drop_unused(draft: Draft, history: History) -> None:
-    used = {attempt.service for attempt in history.attempts}
-    for name in [each for each in draft.get("services") or () if each not in used]:
+def drop_unused(draft: Draft, run: DryRun) -> list[str]:
+    """Returns the variables that led to them, which now lead nowhere."""
+    used, stranded = {attempt.service for attempt in run.drilled.attempts}, []
+    for name, keys in list((draft.get("services") or {}).items()):
+        if name in used or draft.is_typed("services", name):
+            continue
+        if any(attempt.service == name for attempt in run.attempts):
+            preset = preset_named(keys["preset"]).hosts if "preset" in keys else ()
+            for host in keys.get("hosts", preset):
+                why = "Still refused. No path that is drilled needs them."
+                draft.append("expect_refused", item=host, why=why)
         draft.remove("services", name)
         for variable, value in list((draft.get("target", "env") or {}).items()):
             if any(each.startswith(f"{name}.") for each in references(value)):
-                unused = "1" if value.endswith(".port}") and "://" not in value else "unused.test"
-                scheme = "postgresql" if name == "db" else "redis" if name == "redis" else "http"
+                scheme = "postgresql" if keys["kind"] == "postgres" else "http"
+                scheme = value.partition("://")[0] if "://" in value else scheme
                 is_url = value.endswith(".url}") or "://" in value
+                unused = "1" if value.endswith(".port}") else "unused.test"
                 to = f"{scheme}://unused.test" if is_url else unused
-                draft.set("target", "env", variable, to=to, why="The dry run did not use this.")
+                draft.set("target", "env", variable, to=to, why="It is read, but never called.")
+                stranded.append(variable)
+    return stranded
 
 
-def _describe_http(draft: Draft, name: str, history: History) -> None:
-    attempts = [each for each in history.attempts if each.service == name]
-    for path in dict.fromkeys(x.path for x in attempts if x.method == "POST"):
-        if PurePosixPath(path).name in _READING_PATHS:
-            why = "Taken for reads by their names. Add `reply:` to give the answer."
-            draft.append("services", name, "routes", item={"path": path, "read": True}, why=why)
+def _describe_http(draft: Draft, name: str, run: DryRun) -> None:
+    attempts = [each for each in run.attempts if each.service == name]
+    reading = {call.name for call in run.tools if tools.only_reads(call)}
+    for post in (each for each in attempts if each.method == "POST"):
+        is_a_read = PurePosixPath(post.path).name in _READING_PATHS
+        if is_a_read or _may_only_read(post, post.tool in reading):
+            path = _AN_ID.sub("*", post.path)
+            why = (
+                "These POSTs are taken for reads or writes by their names. Add `reply:` to answer."
+            )
+            route = {"path": path, **({} if is_a_read else {"method": "POST"}), "read": is_a_read}
+            draft.append("services", name, "routes", item=route, why=why)
+            draft.guess(of_a_route(name, path))
     seen = listing(list(dict.fromkeys(f"{x.method} {x.path}" for x in attempts)))
     why = f"Got {seen}. With no route, a write is answered with a new id and a read with {{}}."
-    if "api.stripe.com" in (draft.get("services", name, "hosts") or ()):
-        draft.set("services", name, "idempotency", to="stripe")
-    elif any(each.key for each in attempts):
+    if any(each.key for each in attempts):
         why += "\nIf the real service honours the keys that it gets, add `idempotency: stripe`."
+        draft.guess(of_idempotency(name))
     draft.explain("services", name, why=why)
 
 
-def _watch_files(draft: Draft, history: History) -> None:
-    databases = {x.removeprefix("${workspace}/") for x in history.last.databases}
-    changed = (x.path[1:] for x in history.effects if x.method == FILE)
-    written = [x for x in changed if x not in databases and not _NO_EFFECT.search(x)]
-    for top in dict.fromkeys(PurePosixPath(path).parts[0] for path in written):
-        spec: dict[str, object] = {"kind": "files", "path": top}
-        if inside := [PurePosixPath(x).name + "*" for x in databases if x.startswith(f"{top}/")]:
+def _may_only_read(post: Attempt, is_of_a_reading_tool: bool) -> bool:
+    """A POST to /charges writes, as HTTP has it. One to /query may not."""
+    words = words_of(PurePosixPath(_AN_ID.sub("", post.path)).name) or ["rpc"]
+    is_named_so = any(map(_MAY_ONLY_READ.fullmatch, (words[0], words[-1])))
+    is_unclear = is_of_a_reading_tool or (is_named_so and words[-1] not in ("in", "out"))
+    return is_unclear and post.disposition is Disposition.APPLIED and not post.key
+
+
+def _watch_files(draft: Draft, run: DryRun) -> None:
+    changed = [x for history in run.histories for x in history.undeclared]
+    databases = {PurePosixPath(x.path[1:]).parent for x in changed if x.method == ROW}
+    by_products = {
+        PurePosixPath(each.rpartition(" (")[0]) for x in run.histories for each in x.uncompared
+    }
+    for file in (PurePosixPath(x.path[1:]) for x in changed if x.method == FILE):
+        # The widest folder that holds nothing but results, since their names may vary.
+        folders = [x for x in reversed(file.parents) if x.name not in ("", _HOME)]
+        others = databases | by_products
+        clean = (x for x in folders if not any(each.is_relative_to(x) for each in others))
+        path = next(clean, folders[-1] if folders else file)
+        spec: dict[str, object] = {"kind": "files", "path": str(path)}
+        if inside := [f"{x.relative_to(path)}*" for x in others if path in x.parents]:
             spec["ignore"] = sorted(inside)
-        draft.set("services", _free_name(draft, top), to=spec)
-    for path in sorted(x for x in databases if not x.startswith(("/", "${"))):
+        if path != file or not re.search(r"\d{4}|[\da-f]{8}", file.name):
+            _add_service(draft, spec)
+    for path in sorted(databases):
         why = "Its rows are compared, apart from a checkpointer's."
-        draft.set("services", _free_name(draft, path), to={"kind": "sqlite", "path": path}, why=why)
+        _add_service(draft, {"kind": "sqlite", "path": str(path)}, why)
 
 
-def _free_name(draft: Draft, path: str) -> str:
-    name = re.sub(r"\W+", "-", PurePosixPath(path).stem).strip("-") or "files"
+def _add_service(draft: Draft, spec: dict[str, object], why: str = "") -> None:
+    if spec in (draft.get("services") or {}).values():
+        return
+    name = re.sub(r"\W+", "-", PurePosixPath(str(spec["path"])).stem).strip("-") or "files"
     while draft.get("services", name) or name in RESERVED_NAMES:
         name += "-file"
-    return name
-
-
-def _mark_tools(draft: Draft, history: History) -> None:
-    called = {call.name: call for call in history.last.tools if call.ended}
-    unseen = unobserved(history)
-    for name in sorted(called):
-        if name in unseen or _only_reads(called[name]):
-            draft.set("tools", name, to="read-only" if _only_reads(called[name]) else "effect")
-            draft.explain(
-                "tools",
-                why="No stand-in sees what these do, so they are marked by their names. Check "
-                "each: a repeat of an `effect` fails the drill, and one of `idempotent` or "
-                "`read-only` does not.",
-            )
+    draft.set("services", name, to=spec, why=why)

@@ -1,27 +1,30 @@
-"""Drafts a scenario for a project, and mends it until a dry run gets through."""
+"""Drafts a scenario for a project, or goes on from the one that is there."""
 
 import re
 import shlex
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from drillkit.common.errors import MissingImage, SetupError
-from drillkit.common.wording import last_lines, listing
-from drillkit.judge.baseline import health
-from drillkit.judge.doubts import NO_POINT
-from drillkit.onboarding import servers, variables
-from drillkit.onboarding.code import Candidate, Code
 from drillkit.onboarding.draft import Draft
-from drillkit.onboarding.dry_run import dry_run, project_of
-from drillkit.onboarding.effects import declare_effects
-from drillkit.onboarding.obstacles import Obstacles
-from drillkit.records.history import History
+from drillkit.onboarding.dry_run import project_of
+from drillkit.onboarding.mender import Mender
+from drillkit.onboarding.reading.code import Code
+from drillkit.onboarding.reading.entry_points import EntryPoint, entry_points, of_a_command
+from drillkit.onboarding.scripts import add_to_import_path
 from drillkit.records.verdicts import Doubt
+from drillkit.runtimes.interpreter import Interpreter, langgraph_warning
+from drillkit.scenario.schema import Project
 from drillkit.scenario.templates import escape
+from drillkit.target.target import Target
 
-MOST_DRY_RUNS = 15
+FILE = "scenario.yaml"
 _PYTHONS = (".venv/bin/python", "venv/bin/python")
+_MOST_OTHERS = 12
+
+Say = Callable[[str], None]
 
 
 class Start(NamedTuple):
@@ -31,106 +34,104 @@ class Start(NamedTuple):
 
 
 def first_scenario(
-    folder: Path,
-    graph: str | None,
-    command: Sequence[str],
-    runtime: str,
-    say: Callable[[str], None],
+    file: Path, graph: str | None, command: Sequence[str], runtime: str, say: Say
 ) -> Start:
-    code, draft = Code(folder), Draft(folder.name or "pipeline")
-    draft.heading.append("Drill with: drillkit run scenario.yaml")
+    folder = file.parent.resolve()
+    code, draft = Code(folder), Draft(file.stem if file.name != FILE else folder.name or "pipeline")
+    draft.heading.append(f"Drill with: drillkit run {shlex.quote(file.name)}")
     if command:
-        chosen = Candidate("command", shlex.join(command))
+        entry = of_a_command(command, code)
     else:
-        chosen = Candidate("graph", graph) if graph else _choose(code, draft, say)
-    _declare_target(draft, chosen, folder)
-    variables.declare_known(draft, folder, code)
+        entry = EntryPoint("graph", graph) if graph else _choose(code, file.parent, say)
+    _declare_target(draft, entry, code)
+    return _finish(draft, code, entry, runtime, say)
+
+
+def continued_scenario(file: Path, runtime: str, say: Say) -> Start:
     try:
-        doubts = _Mender(draft, code, folder, runtime, say).mend(chosen)
+        draft, code = Draft.read(file), Code(file.parent.resolve())
+    except SetupError as error:
+        raise SetupError(f"{error}\nMend that to go on from it; --force replaces it.") from None
+    say(f"Going on from {file}. Its keys and comments stay; --force starts afresh.")
+    target = project_of(draft, code.folder).scenario.target
+    entry = (
+        EntryPoint("graph", target.graph)
+        if target.graph
+        else of_a_command(target.command or (), code)
+    )
+    return _finish(draft, code, entry, runtime, say)
+
+
+def save(text: str, file: Path) -> None:
+    """Whole or not at all, since the file may hold the user's work; and with its line ends."""
+    file = file.resolve()
+    has_returns = file.is_file() and b"\r\n" in file.read_bytes()
+    new = file.with_name(f".{file.name}.new")
+    new.write_text(text, "utf-8", newline="\r\n" if has_returns else "\n")
+    if file.is_file():
+        shutil.copymode(file, new)
+    new.replace(file)
+
+
+def _finish(draft: Draft, code: Code, entry: EntryPoint, runtime: str, say: Say) -> Start:
+    why = "Also steers the built-in model into every tool, branch and answer to an approval."
+    draft.set("explore", to=True, why=why)
+    try:
+        if warning := _warning_for(project_of(draft, code.folder)):
+            say(f"Warning: {warning}")
+        doubts = Mender(draft, code, entry, runtime, say).mend()
     except MissingImage as error:
         doubts = [Doubt(code="missing-image", message=f"{error}. Or name another under `image:`.")]
-    for doubt in doubts:
-        draft.heading.append(f"To do: {doubt.message}\n{doubt.detail}")
+    draft.to_do += [f"{doubt.message}\n{doubt.detail}" for doubt in doubts]
     return Start(draft.text(), doubts)
 
 
-def _choose(code: Code, draft: Draft, say: Callable[[str], None]) -> Candidate:
-    if not (candidates := code.candidates()):
+def _warning_for(project: Project) -> str | None:
+    python = Target.resolve(project, new=False).platform
+    return langgraph_warning(python) if isinstance(python, Interpreter) else None
+
+
+def _choose(code: Code, folder: Path, say: Say) -> EntryPoint:
+    """`folder` is as the user gave it."""
+    found = entry_points(code)
+    for each in (x for x in found if x.is_interactive):
+        say(f"Left out {each.title}, which waits for a person's input.")
+    if not (usable := [each for each in found if not each.is_interactive]):
         raise SetupError(
-            "found no langgraph.json, graph, FastAPI application or script that runs a graph here. "
+            "found no langgraph.json, graph, FastAPI application or script that runs a graph here"
+            f"{' with no person' * bool(found)}. "
             "Name one: drillkit init --graph FILE.py:NAME, or drillkit init -- COMMAND"
         )
-    chosen, *others = candidates
-    say(f"Found the {chosen.kind} {chosen.name}.")
-    if others:
-        also = f"Also here: {listing([f'the {x.kind} {x.name}' for x in others], 6)}."
-        say(f"{also} To take another, use --graph NAME or -- COMMAND.")
+    chosen, *others = usable
+    say(f"Found {chosen.title}.")
+    taken = {FILE}
+    for each in others[:_MOST_OTHERS]:
+        name = re.sub(r"\W+", "-", each.name.replace(".py", "")).strip("-").lower()
+        while (file := f"{name}.yaml") in taken or (folder / file).exists():
+            name += "-2"
+        taken.add(file)
+        words = ["drillkit", "init", *[str(folder)] * (folder != Path()), "--file", file]
+        say(f"Also here: {each.title}\n    {shlex.join(words)} {each.arguments}")
     return chosen
 
 
-def _declare_target(draft: Draft, chosen: Candidate, folder: Path) -> None:
-    if chosen.kind == "graph":
+def _declare_target(draft: Draft, entry: EntryPoint, code: Code) -> None:
+    if entry.kind == "graph":
         why = (
             "drillkit supplies the checkpointer, the Store and the resume. If production sets a "
             "durability mode, add it: `durability: sync`."
         )
-        draft.set("target", "graph", to=chosen.name, why=why)
+        draft.set("target", "graph", to=entry.name, why=why)
     else:
-        command = {
-            "script": shlex.join(["python", chosen.name]),
-            "server": shlex.join(["python", "-m", "uvicorn", chosen.name, "--port", "8000"]),
-        }.get(chosen.kind, chosen.name)
         why = "Started again after each kill. If a resume needs other arguments, add `resume:`."
-        draft.set("target", "command", to=escape(command), why=why)
-    if python := next((name for name in _PYTHONS if (folder / name).exists()), None):
+        draft.set("target", "command", to=escape(shlex.join(entry.command)), why=why)
+    if python := next((name for name in _PYTHONS if (code.folder / name).exists()), None):
         draft.set("target", "python", to=python)
-    if chosen.kind == "server":
-        servers.ask_for_description(draft)
-
-
-class _Mender:
-    def __init__(
-        self, draft: Draft, code: Code, folder: Path, runtime: str, say: Callable[[str], None]
-    ) -> None:
-        self._draft, self._folder, self._runtime, self._say = draft, folder, runtime, say
-        self._obstacles = Obstacles(draft, code)
-        self._runs = 0
-
-    def mend(self, chosen: Candidate) -> list[Doubt]:
-        if chosen.kind in ("graph", "server"):
-            history = self._run_until_through(DRILLKIT_DESCRIBE="1")
-            description = history.last.result
-            if history.last.has_failed or not isinstance(description, dict):
-                return self._doubts(history)
-            if chosen.kind == "graph":
-                self._obstacles.start_input(description)
-            else:
-                servers.declare_requests(self._draft, description)
-        history = self._run_until_through()
-        doubts = self._doubts(history)
-        declare_effects(self._draft, history, is_whole=not doubts)
-        if not (doubts or history.last.points):
-            return [NO_POINT]
-        return doubts
-
-    def _run_until_through(self, **env: str) -> History:
-        while True:
-            self._runs += 1
-            project = project_of(self._draft, self._folder)
-            history, runtime = dry_run(project, self._runtime, env)
-            changes = self._obstacles.clear(history.last) if self._runs < MOST_DRY_RUNS else []
-            ending = "it failed" if history.last.has_failed else "it loads" if env else "it works"
-            self._say(f"Dry run {self._runs}, sealed ({runtime}): {listing(changes) or ending}.")
-            if not changes:
-                return history
-
-    def _doubts(self, history: History) -> list[Doubt]:
-        scenario = project_of(self._draft, self._folder).scenario
-        module = re.search(r"No module named '?([\w.]+)", last_lines(history.last.stderr, 2))
-        if module and history.last.has_failed:
-            raise SetupError(
-                f"the target's Python has no module {module[1]}. Install the project's "
-                "dependencies, in .venv or in the environment that is active, and try again."
-            )
-        failure = health.baseline_failure(history, scenario)
-        return [*filter(None, [failure]), *health.life_doubts(history, scenario)]
+    is_run_as_a_file = str(entry.file) in entry.command
+    if (
+        entry.command
+        and entry.file
+        and not is_run_as_a_file
+        and (root := code.root_of(entry.file)).name
+    ):
+        add_to_import_path(draft, root)

@@ -14,6 +14,7 @@ from drillkit.frameworks import frameworks
 from drillkit.records.base import Record
 
 _OLDEST = (3, 10)
+_OLDEST_LANGGRAPH, _NEWEST_LANGGRAPH = (0, 4), 1
 _ANSWER_SECONDS = 60
 _QUESTION = """
 import sys
@@ -84,6 +85,18 @@ def require_supported(interpreter: Interpreter) -> None:
             f"{interpreter.executable} is Python {version}, and a target needs {oldest} or newer. "
             "Activate the pipeline's environment, or set target.python."
         )
+
+
+def langgraph_warning(interpreter: Interpreter) -> str | None:
+    """For a version whose inside the probe may not know."""
+    version = tuple(map(int, re.findall(r"\d+", interpreter.langgraph or "")[:2]))
+    if not version or (version >= _OLDEST_LANGGRAPH and version[0] <= _NEWEST_LANGGRAPH):
+        return None
+    return (
+        f"the target has LangGraph {interpreter.langgraph}, and drillkit supports "
+        f"{_OLDEST_LANGGRAPH[0]}.{_OLDEST_LANGGRAPH[1]} to {_NEWEST_LANGGRAPH}.x. Its drill may "
+        "be inconclusive."
+    )
 
 
 def _ask(program: str, folder: Path) -> Interpreter:

@@ -62,6 +62,7 @@ def test_a_graph_that_wants_its_approval_in_a_list(project, drill):
 def test_an_agent_gets_marks_for_its_tools(project):
     _, scenario = init(copy_of("tools", project, "support.py"), "--graph", "support.py:faulty")
     assert scenario["tools"] == {"find_order": "read-only", "add_credit": "effect"}
+    assert scenario["guesses"] == ["tools.add_credit", "tools.find_order"]
 
 
 def test_a_script_with_a_host_a_key_and_files(project, drill):
@@ -89,6 +90,23 @@ def test_a_script_with_a_host_a_key_and_files(project, drill):
     ]
     done = drill("--fail-fast")
     assert (done.found(), done.codes()) == ([("duplicate-effect", "no-key")], set())
+
+
+def test_it_goes_on_from_an_edit_to_a_file_under_the_home(project, trial):
+    node = """
+        os.makedirs(folder := os.path.expanduser("~/.shop"), exist_ok=True)
+        open(folder + "/orders.txt", "a").write(os.environ["DEPOT"] + "\\n")
+        return {}
+    """
+    typed = "target:\n  command: python pipeline.py  # mine\n  env:\n    DEPOT: Oslo\n"
+    one_node(project, node)
+    (project / "scenario.yaml").write_text(typed)
+    done, scenario = init(project)
+
+    assert done.status == 0
+    assert (project / "scenario.yaml").read_text().startswith(typed)
+    assert scenario["services"] == {"shop": {"kind": "files", "path": "~/.shop"}}
+    assert trial("returned:work").found() == [("changed-effect", "file-rewritten")]
 
 
 def test_a_fastapi_application(project, trial):

@@ -58,7 +58,8 @@ def _crash(history: History, restart: Cause | None) -> Damage:
         had_stored = any(each.checkpointed for each in history.lives)
         cause = Cause.STORE_LOST if had_stored else Cause.EMPTY_THREAD
     what = f"{_who(history, life)} {life.exit}" + (f" in {node}" if node else "")
-    what += f": {shortened(error + detail, 200)}" if error or detail else "."
+    said = (error + detail).removeprefix(": ")
+    what += f": {shortened(said, 200)}" if said else "."
     return Damage(Kind.RESUME_CRASHED, cause, node, error, what)
 
 

@@ -89,7 +89,9 @@ def _answer(interrupts: Any, state: Any, orders: dict[str, Any]) -> Any:
 def _describe(graph: Any) -> dict[str, Any]:
     """For `drillkit init`: a JSON Schema for each field of the state and of the context."""
     builder = getattr(graph, "builder", None)
-    state, given = getattr(builder, "state_schema", None), getattr(builder, "input_schema", None)
+    # Before LangGraph 0.5, these had shorter names.
+    state = getattr(builder, "state_schema", None) or getattr(builder, "schema", None)
+    given = getattr(builder, "input_schema", None) or getattr(builder, "input", None)
     channels = graph.channels.items()  # A managed value, such as is_last_step, has no type.
     fields = _schemas({name: x.ValueType for name, x in channels if hasattr(x, "ValueType")})
     return {

@@ -1,0 +1,237 @@
+"""Finds what could be drilled in a project, and ranks it."""
+
+import ast
+import contextlib
+import re
+import shlex
+import tomllib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+from typing import NamedTuple
+
+from drillkit.llm.builtin.wording import words_of
+from drillkit.onboarding.reading.code import Code, Function, calls_in, name_of
+from drillkit.scenario.reading.langgraph_json import read_langgraph_json
+
+_MAKES_A_GRAPH = re.compile(r"StateGraph\(|\bcreate_(react_|deep_)?agent\(")
+_RUNS_A_GRAPH = {"invoke", "ainvoke", "stream", "astream", "astream_events"}
+_WAITS_FOR_A_PERSON = re.compile(
+    r"input|console\.input|(click|typer)\.(prompt|confirm)|(Int|Float)?(Prompt|Confirm)\.ask"
+    r"|(questionary|inquirer|st|gr)\.\w+|PromptSession"
+)
+_USUAL_NAMES = {"main", "app", "pipeline", "graph", "agent", "run", "server"}
+_OF_A_SIDE_SHOW = re.compile(
+    r"101|demo|example|sample|tutorial|hello|smoke|bench|cron|eval|playground|scratch|seed|migrat"
+)
+
+
+class EntryPoint(NamedTuple):
+    kind: str
+    """`graph`, `server` or `script`."""
+    name: str
+    command: tuple[str, ...] = ()
+    """For a server or a script."""
+    file: PurePath | None = None
+    is_interactive: bool = False
+
+    @property
+    def title(self) -> str:
+        return f"the {self.kind} {self.name}"
+
+    @property
+    def arguments(self) -> str:
+        """Those that make `drillkit init` take it."""
+        return shlex.join(["--", *self.command] if self.command else ["--graph", self.name])
+
+
+def entry_points(code: Code) -> list[EntryPoint]:
+    """The likeliest first."""
+    servers, scripts, graphs = (
+        sorted(find(code), key=_rank) for find in (_servers, _scripts, _graphs)
+    )
+    scripts = [x for x in scripts if x.file not in {server.file for server in servers}]
+    if listed := list(_listed_graphs(code)):
+        # Of the variants of one agent, one that asks for approvals has the most to lose.
+        listed.sort(key=lambda x: (_is_a_side_show(x.name), not _asks(code, x.file)))
+        return listed + servers + scripts
+    has_saver = any(
+        isinstance(node, ast.ImportFrom) and "checkpoint" in (node.module or "")
+        for node in code.nodes
+    )
+    # A program with no checkpointer has no resume of its own to drill.
+    found = servers + scripts + graphs if has_saver else graphs + servers + scripts
+    return sorted(found, key=lambda x: _is_a_side_show(x.name))
+
+
+def of_a_command(command: Sequence[str], code: Code) -> EntryPoint:
+    """A command that starts one of the project's FastAPI applications is a server."""
+    modules = (word.partition(":")[0] for word in command)
+    files = (PurePath(x) if x.endswith(".py") else code.file_of(x) for x in modules)
+    file = next((each for each in files if each in code.modules), None)
+    named = next((x for x in command if re.fullmatch(r"[\w.]+:[A-Za-z_]\w*", x)), None)
+    if file and (server := next((x for x in _servers(code) if x.file == file), None)):
+        return EntryPoint("server", named or server.name, tuple(command), file)
+    return EntryPoint("script", shlex.join(command), tuple(command), file)
+
+
+def _rank(entry: EntryPoint) -> tuple[object, ...]:
+    file = entry.file or PurePath()
+    return (
+        _USUAL_NAMES.isdisjoint(words_of(file.stem)),
+        file.stem not in _USUAL_NAMES,
+        len(file.parts),
+        file,
+    )
+
+
+def _is_a_side_show(name: str) -> bool:
+    return bool(_OF_A_SIDE_SHOW.search(name.lower().replace("retrieval", "")))
+
+
+def _asks(code: Code, file: PurePath | None) -> bool:
+    modules = (code.modules[each] for each in (code.imported_by(file) if file else ()))
+    return any(name_of(call.func) == "interrupt" for call in calls_in(*modules))
+
+
+def _listed_graphs(code: Code) -> Iterator[EntryPoint]:
+    for name, source in read_langgraph_json(code.folder).graphs.items():
+        where = source.rpartition(":")[0]
+        file = PurePath(where) if where.endswith(".py") else code.file_of(where)
+        yield (
+            _graph(code, name, file) if file and file in code.modules else EntryPoint("graph", name)
+        )
+
+
+def _graph(code: Code, name: str, file: PurePath) -> EntryPoint:
+    module = code.modules[file]
+    making = [x for x in module.body if _MAKES_A_GRAPH.search(ast.unparse(x))]
+    start = [x for x in _at_the_top(module) if not _is_main(x)] + making
+    return EntryPoint("graph", name, (), file, _is_interactive(_reached(code, file, start)))
+
+
+def _graphs(code: Code) -> Iterator[EntryPoint]:
+    """In a file, the last first, since an outer graph is made after its parts."""
+    for file, module in code.modules.items():
+        factories, names = _factories(module, _MAKES_A_GRAPH), list[str]()
+        for name, value in _assigned_calls(module):
+            text = ast.unparse(value)
+            starts = (*(f"{x}.compile(" for x in names), *(f"{x}(" for x in factories))
+            if _MAKES_A_GRAPH.search(text) or text.startswith(starts):
+                names.append(name)
+        # A builder and what it is compiled to are one graph.
+        compiled = {
+            name_of(x.func.value)
+            for _, x in _assigned_calls(module)
+            if isinstance(x.func, ast.Attribute)
+        }
+        for name in [x for x in names[::-1] if x not in compiled] or factories:
+            yield _graph(code, f"{file}:{name}", file)
+
+
+def _servers(code: Code) -> Iterator[EntryPoint]:
+    factories = {x: _factories(y, re.compile(r"\bFastAPI\(")) for x, y in code.modules.items()}
+    makers = {"FastAPI", *(name for names in factories.values() for name in names)}
+    apps = [
+        (file, name, ())
+        for file, module in code.modules.items()
+        for name, value in _assigned_calls(module)
+        if name_of(value.func) in makers
+    ]
+    made = [(file, name, ("--factory",)) for file, names in factories.items() for name in names]
+    for file, name, options in apps or made:
+        app = f"{code.name_of_module(file)}:{name}"
+        command = ("python", "-m", "uvicorn", app, *options, "--port", "8000")
+        yield EntryPoint("server", app, command, file)
+
+
+def _scripts(code: Code) -> Iterator[EntryPoint]:
+    imported = {each for file in code.modules for each in code.imported_by(file)[1:]}
+    starts: dict[PurePath, tuple[list[ast.stmt], str, tuple[str, ...]]] = {}
+    for name, file, function in _installed_commands(code):
+        start = f"from {code.name_of_module(file)} import {function}; {function}()"
+        is_installed = (code.folder / ".venv/bin" / name).exists()
+        command: tuple[str, ...] = (name,) if is_installed else ("python", "-c", start)
+        starts[file] = ast.parse(f"{function}()").body, name, command
+    for file, module in code.modules.items():
+        top = _at_the_top(module)
+        if any(map(_is_main, top)) or (file not in imported and file not in starts):
+            starts[file] = top, str(file), _command_for(code, file)
+    for file, (statements, name, command) in starts.items():
+        # Typer and Click call what their decorators have collected.
+        commands = [
+            x for x in code.modules[file].body if re.match(r"@[\w.]*command", ast.unparse(x))
+        ]
+        reached = _reached(code, file, [*statements, *commands], calls_only=True)
+        if any(name_of(call.func) in _RUNS_A_GRAPH for call in calls_in(*reached)):
+            is_interactive = _is_interactive(_reached(code, file, [*statements, *commands]))
+            yield EntryPoint("script", name, command, file, is_interactive)
+
+
+def _command_for(code: Code, file: PurePath) -> tuple[str, ...]:
+    if code.root_of(file) == file.parent:
+        return "python", str(file)
+    return "python", "-m", code.name_of_module(file).removesuffix(".__main__")
+
+
+def _installed_commands(code: Code) -> Iterator[tuple[str, PurePath, str]]:
+    with contextlib.suppress(OSError, ValueError, KeyError, AttributeError, TypeError):
+        project = tomllib.loads((code.folder / "pyproject.toml").read_text("utf-8-sig"))
+        for name, reference in project["project"]["scripts"].items():
+            module, _, function = reference.partition(":")
+            if (file := code.file_of(module)) and function.isidentifier():
+                yield name, file, function
+
+
+def _reached(
+    code: Code, file: PurePath, start: Sequence[ast.AST], calls_only: bool = False
+) -> list[ast.AST]:
+    """These statements, and the functions that they may lead to, going by names alone."""
+    named: defaultdict[object, list[ast.AST]] = defaultdict(list)
+    for each in code.imported_by(file):
+        for node in ast.walk(code.modules[each]):
+            if isinstance(node, ast.ClassDef):
+                named[node.name] += [x for x in node.body if getattr(x, "name", "") == "__init__"]
+            # A module that is imported may have a `main` of its own.
+            elif isinstance(node, Function) and (node.name != "main" or not named["main"]):
+                named[node.name].append(node)
+    reached = list(start)
+    for node in reached:
+        for used in _called(node) if calls_only else ast.walk(node):
+            reached += named.pop(name_of(used), ())
+    return reached
+
+
+def _called(node: ast.AST) -> Iterator[ast.AST]:
+    """A function that is only made a node of a graph is not called."""
+    for call in calls_in(node):
+        yield call.func
+        yield from call.args if name_of(call.func) in ("run", "Fire") else ()
+
+
+def _is_interactive(reached: Sequence[ast.AST]) -> bool:
+    return any(_WAITS_FOR_A_PERSON.fullmatch(ast.unparse(x.func)) for x in calls_in(*reached))
+
+
+def _at_the_top(module: ast.Module) -> list[ast.stmt]:
+    return [each for each in module.body if not isinstance(each, Function | ast.ClassDef)]
+
+
+def _is_main(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test)
+
+
+def _factories(module: ast.Module, makes: re.Pattern[str]) -> list[str]:
+    functions = (x for x in module.body if isinstance(x, Function))
+    returning = (x for x in functions if any(isinstance(y, ast.Return) for y in ast.walk(x)))
+    return sorted(each.name for each in returning if makes.search(ast.unparse(each)))
+
+
+def _assigned_calls(module: ast.Module) -> Iterator[tuple[str, ast.Call]]:
+    for statement in module.body:
+        match statement:
+            case (
+                ast.Assign(targets=[ast.Name(id=name)], value=ast.Call() as value)
+                | ast.AnnAssign(target=ast.Name(id=name), value=ast.Call() as value)
+            ):
+                yield name, value

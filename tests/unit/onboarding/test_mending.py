@@ -1,0 +1,202 @@
+"""What `init` makes of its dry runs. Here a function of the scenario stands for the program."""
+
+import pytest
+from histories import history, post
+
+from drillkit.onboarding import images, mender
+from drillkit.onboarding.dry_run import DryRun
+from drillkit.onboarding.init import continued_scenario, first_scenario
+from drillkit.records.history import Attempt, GraphRun, ToolRun
+from drillkit.runtimes.interpreter import Interpreter, langgraph_warning
+from drillkit.scenario.load import load_project
+
+RUN = {"thread": "t", "new_input": True, "found_checkpoint": False, "durability": "sync"}
+
+
+def fails(error, **facts):
+    return history(exit_status=1, stderr=f'  File "run.py", line 1\n    x\n{error}', **facts)
+
+
+def works(attempts=(), **facts):
+    return history(attempts, points=["before:node"], **facts)
+
+
+def call(name, error="", **facts):
+    times = {"started": 1, "ended": None if error else 3}
+    return ToolRun(name=name, arguments={"text": "a"}, task="node", error=error, **times | facts)
+
+
+@pytest.fixture
+def init(tmp_path, monkeypatch):
+    """Returns the scenario. `init.said` and `init.doubts` have the rest."""
+    monkeypatch.setattr(images, "local_images", lambda: ["nginx", "own/postgres:15"])
+    monkeypatch.setattr("drillkit.onboarding.init._warning_for", lambda _: None)
+
+    def init(program, source="", examples="", typed=""):
+        def dry_run(project, runtime, explores, has_seen_enough):
+            has_seen_enough(run := DryRun([program(project.scenario)]))
+            return run
+
+        monkeypatch.setattr(mender, "dry_run", dry_run)
+        (tmp_path / "run.py").write_text(source)
+        (tmp_path / ".env.example").write_text(examples)
+        (file := tmp_path / "scenario.yaml").write_text(typed)
+        init.said = []
+        text, init.doubts = (
+            continued_scenario(file, "process", init.said.append)
+            if typed
+            else first_scenario(file, None, ["python", "run.py"], "process", init.said.append)
+        )
+        file.write_text(text)
+        return load_project(file).scenario
+
+    return init
+
+
+def test_a_variable_gets_a_dummy_only_when_a_run_needs_it(init):
+    def program(scenario):
+        env = scenario.target.env
+        if missing := {"SHOP_KEY", "LANGFUSE_SECRET_KEY", "SHOP_REGION"} - env.keys():
+            return fails(f"KeyError: '{min(missing)}'")
+        return works()
+
+    examples = "SHOP_KEY=mine\nSHOP_REGION=eu\nOTHER_KEY=\nSENTRY_DSN=\nUNUSED_URL=http://a.test"
+    scenario = init(program, examples=examples)
+    assert scenario.target.env == {
+        "LANGFUSE_SECRET_KEY": "",
+        "SHOP_KEY": "drillkit-dummy",
+        "SHOP_REGION": "eu",
+    }
+    assert (scenario.services, bool(scenario.explore)) == ({}, True)
+
+
+def test_of_keys_that_no_error_names_only_the_one_that_helps_stays(init):
+    def program(scenario):
+        return works() if "SIGNING_KEY" in scenario.target.env else fails("ValueError: too short")
+
+    source = "os.getenv('MAPS_KEY', ''); os.getenv('SIGNING_KEY'); os.getenv('POSTHOG_KEY')"
+    assert [*init(program, source).target.env] == ["SIGNING_KEY"]
+
+
+def test_a_variable_that_breaks_the_program_is_taken_back(init):
+    def program(scenario):
+        env = scenario.target.env
+        if "VAULT_URL" in env:
+            return fails("RuntimeError: the vault is sealed")
+        if "CIPHER_KEY" not in env:
+            return fails("KeyError: 'CIPHER_KEY'")
+        return works() if len(env["CIPHER_KEY"]) == 44 else fails("ValueError: a key has 32 bytes")
+
+    scenario = init(program, examples="VAULT_URL=")
+    assert ([*scenario.target.env], scenario.services, init.doubts) == (["CIPHER_KEY"], {}, [])
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "value"),
+    [
+        ("FLAGS = {'APP_CHECKPOINT_ENABLED': 1}", "APP_CHECKPOINT_ENABLED", "true"),
+        (
+            "os.getenv('PERSIST_LOGS'); os.getenv('CHECKPOINTER', 'memory')",
+            "CHECKPOINTER",
+            "sqlite",
+        ),
+        ("class S(BaseSettings):\n    database_url: str = ''", "DATABASE_URL", "${db.url}"),
+        ("parser.add_argument('--checkpoint', action='store_true')", None, None),
+    ],
+)
+def test_the_switch_for_checkpoints_is_found(source, name, value, init):
+    def program(scenario):
+        target = scenario.target
+        is_on = target.env.get(name) == value if name else "--checkpoint" in target.command
+        run = GraphRun(saver="SqliteSaver" if is_on else "InMemorySaver", **RUN)
+        return works([Attempt(service="db", method="OPEN", path="")] * is_on, runs=[run])
+
+    scenario = init(program, source)
+    assert scenario.target.env == ({name: value} if name else {})
+    assert init.said[-1].endswith("it works.")
+    assert [x.image for x in scenario.services.values()] == ["own/postgres:15"] * (
+        value == "${db.url}"
+    )
+
+
+def test_tools_get_presets_and_stubs_and_their_marks_are_guesses(init):
+    def program(scenario):
+        has_key = "TAVILY_API_KEY" in scenario.target.env
+        wanted = {"tavily": "api.tavily.com:443"} if has_key else {}
+        wanted |= {} if "get_news" in scenario.stubs else {"news": "news.test:443"}
+        refused = [host for name, host in wanted.items() if name not in scenario.services]
+        is_served = "tavily" in scenario.services
+        tools = [
+            call("web_search", "" if is_served else "refused" if has_key else "set TAVILY_API_KEY"),
+            call("get_news", stubbed=True)
+            if "news" not in wanted
+            else call("get_news", "raised X"),
+            call("send_note"),
+        ]
+        read = post("/search", service="tavily", disposition="read")
+        return works([read] * is_served, tools=tools, refused=[*refused, "eu.posthog.com:443"])
+
+    scenario = init(program)
+    assert {name: x.preset for name, x in scenario.services.items()} == {"tavily": "tavily"}
+    assert scenario.target.env == {"TAVILY_API_KEY": "tvly-dummy"}
+    assert ([*scenario.stubs], scenario.effect_tools) == (["get_news"], ["send_note"])
+    assert set(scenario.guesses) == {"tools.get_news", "tools.send_note", "tools.web_search"}
+    assert scenario.expect_refused == ("eu.posthog.com:443",)
+
+
+def test_a_run_whose_tools_all_failed_is_not_said_to_work(init):
+    typed = "target: {command: python run.py}\ntools: {get_news: read-only}"
+    scenario = init(lambda _: works(tools=[call("get_news", "raised OSError")]), typed=typed)
+    assert init.said[-1].endswith("it ended, but every call of get_news failed.")
+    assert ([each.code for each in init.doubts], scenario.guesses) == (["tools-failed"], ())
+
+
+def test_only_an_unclear_post_is_a_guess_and_a_models_host_goes_to_the_gateway(init):
+    def program(scenario):
+        posts = [post(x, service="crm") for x in ("/charges", "/v2/boards/71/query", "/a/check-in")]
+        posts += [post("/tickets", service="crm", key="k")]
+        asked = [post("/v1/chat/completions", service="brain")] * ("brain" in scenario.services)
+        if not scenario.services:
+            return fails("OSError", refused=["crm.test:443", "brain.test:443"])
+        return works(posts + asked)
+
+    scenario = init(program)
+    assert scenario.guesses == (
+        "services.crm.routes./v2/boards/*/query",
+        "services.crm.idempotency",
+    )
+    assert (scenario.model_hosts, [*scenario.services]) == (("brain.test",), ["crm"])
+
+
+def test_results_are_watched_without_the_caches_beside_them(init):
+    files = ["/~/.app/notes/a.md", "/out/x/a.csv", "/mixed/a.csv", "/a.csv", "/at-20260101.csv"]
+    written = [Attempt(service="workspace", method="FILE", path=each) for each in files]
+    written += [Attempt(service="workspace", method="ROW", path="/~/.app/own.db/orders")]
+    left = {"uncompared": ("~/.app/cache/ (a cache)", "mixed/run.log (a log)")}
+    scenario = init(lambda _: works(undeclared=written).model_copy(update=left))
+    assert [(x.kind, x.path, x.ignore) for x in scenario.services.values()] == [
+        ("files", "~/.app/notes", ()),
+        ("files", "out", ()),
+        ("files", "mixed", ("run.log*",)),
+        ("files", "a.csv", ()),
+        ("sqlite", "~/.app/own.db", ()),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("local", "needs_vectors", "image"),
+    [
+        (["postgres:9", "postgres:16-alpine", "drillkit-postgres"], False, "postgres:16-alpine"),
+        (["postgres:17", "pgvector/pgvector:pg16"], True, "pgvector/pgvector:pg16"),
+        (["postgres-exporter:1", "postgrest/postgrest"], False, None),
+    ],
+)
+def test_the_image_for_postgres(local, needs_vectors, image):
+    assert images.best("postgres:17", local, needs_vectors) == image
+
+
+@pytest.mark.parametrize(
+    ("version", "warns"), [("0.3.21", True), ("0.4.0", False), ("1.10rc1", False), ("2.0", True)]
+)
+def test_an_unsupported_langgraph_is_warned_of(version, warns):
+    assert bool(langgraph_warning(Interpreter.model_construct(langgraph=version))) == warns
