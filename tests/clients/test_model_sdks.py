@@ -260,9 +260,11 @@ def test_anthropics_betas_reach_its_upstream(serve):
     assert request.headers["anthropic-beta"] == "one,two" and "x-api-key" not in request.headers
 
 
-def test_usage_has_its_details(scripted):
+def test_replies_have_their_details(scripted):
     ask = {"model": "m", "max_tokens": 9, "messages": user("Which queue?")}
-    usage = openai.OpenAI().chat.completions.create(**ask).usage
+    reply = openai.OpenAI().chat.completions.create(**ask)
+    assert "system_fingerprint" in reply.model_fields_set
+    usage = reply.usage
     assert usage.prompt_tokens_details.cached_tokens == 0
     assert usage.completion_tokens_details.reasoning_tokens == 0
     usage = anthropic.Anthropic().messages.create(**ask).usage

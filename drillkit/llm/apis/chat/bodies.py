@@ -62,6 +62,7 @@ def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Js
         "object": "chat.completion",
         "created": int(time.time()),
         "model": model_name,
+        "system_fingerprint": None,  # OpenRouter's SDK demands the key.
         "choices": [_write_choice(index, answer) for index, answer in enumerate(answers)],
         "usage": {
             "prompt_tokens": asked,
