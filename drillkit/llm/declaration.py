@@ -144,7 +144,8 @@ class ModelApi:
     url_path: str = ""
     """What those variables add to the gateway's address."""
     variables: Mapping[str, str] = field(default_factory=dict)
-    """Others that the SDK needs, such as a dummy key."""
+    """Others that the SDK needs, such as a dummy key. Every life gets both kinds, where they hide
+    its `.env` and may pass for the choice of a provider: `default_hosts` needs neither."""
     variable_prefixes: tuple[str, ...] = ()
     """`drillkit init` leaves the variables that start so to the gateway."""
     default_hosts: Sequence[str] = ()

@@ -9,9 +9,8 @@ _TELEMETRY_OFF = {
     "OPENAI_AGENTS_DISABLE_TRACING": "true",
     "AGNO_TELEMETRY": "false",
     "ANONYMIZED_TELEMETRY": "false",  # Chroma and browser-use
-    "DO_NOT_TRACK": "1",
-    "HAYSTACK_TELEMETRY_ENABLED": "false",
-    "HF_HUB_DISABLE_TELEMETRY": "1",
+    "DO_NOT_TRACK": "1",  # Hugging Face, among others
+    "HAYSTACK_TELEMETRY_ENABLED": "False",  # Version 1 takes no other spelling.
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "MEM0_TELEMETRY": "false",
 }

@@ -66,6 +66,7 @@ class Settings(TypedDict):
 
     allowed: list[tuple[str, int]]
     proxy: str
+    gateway: str
     redirects: list[tuple[str, int, tuple[str, int]]]
     """For each hard-coded host and port, where a connection to it is to go."""
     authority: str

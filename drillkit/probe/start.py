@@ -23,7 +23,7 @@ def start() -> None:
     for part in (attribution, migrations, guard, loading):
         part.install(probe)
     tokenizer.install()
-    model_clients.install()
+    model_clients.install(settings["gateway"])
     if parent:
         list(loading.load_all(probe))  # so that no fork has to
         parent.serve(probe)

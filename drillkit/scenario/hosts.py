@@ -36,8 +36,13 @@ def claims(scenario: Scenario) -> Iterator[Claim]:
         names = (
             (host, "127.0.0.1") if host == "localhost" else (host, "*." + host.partition(".")[2])
         )
+        own = (host, f"{host}:{port}")
         spellings = [*names, *(f"{name}:{port}" for name in names)]
-        is_refused = any(fnmatch.filter(spellings, each) for each in scenario.expect_refused)
+        is_refused = any(
+            # Either side may be the pattern.
+            fnmatch.filter(spellings, each) or any(fnmatch.fnmatch(each, x) for x in own)
+            for each in scenario.expect_refused
+        )
         if not is_refused and taken.isdisjoint((name, port) for name in names):
             yield Claim(host, port, GATEWAY)
 
@@ -71,6 +76,8 @@ def suggestion_for(address: str) -> Suggestion | None:
     for api in model_apis.installed().values():
         if re.fullmatch(api.hosts, host) or host in api.default_hosts:
             return Suggestion(GATEWAY, host, {})
+        if any(each.endswith(f":{port}") for each in api.default_hosts):
+            return Suggestion(GATEWAY, f"{host}:{port}", {})
     number = int(port or 443)
     for kind, keys in installed().items():
         if suggested := keys.suggestion(number):

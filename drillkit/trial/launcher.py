@@ -10,6 +10,7 @@ from drillkit.probe import settings as probe
 from drillkit.records.paths import RunPath
 from drillkit.records.study import Orders
 from drillkit.runtimes.base import Launch
+from drillkit.scenario.schema import GATEWAY
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.environment import environment
 from drillkit.target.probe_folder import AUTHORITY, frameworks_for_the_probe
@@ -110,6 +111,7 @@ class Launcher:
             else None,
             allowed=[(stand_ins.site.host, port) for port in stand_ins.site.ports],
             proxy=stand_ins.proxy,
+            gateway=stand_ins.offers[f"{GATEWAY}.url"],
             redirects=stand_ins.redirects,
             authority=str(self._around.probe_folder / AUTHORITY),
             own_folders=[str(trial)],

@@ -50,7 +50,9 @@ print(json.dumps({name: each[-1].text for name, each in done.items()}))
 """
 
 CLIENTS = """
-import json, agents, boto3, openai
+import json, agents, boto3, ollama, openai
+from google import genai
+from langchain_google_genai import GoogleGenerativeAIEmbeddings
 from langchain_openai import AzureOpenAIEmbeddings, ChatOpenAI
 
 def streams_usage(**options):
@@ -65,9 +67,44 @@ boto3.client("bedrock-runtime", endpoint_url="https://bedrock-runtime.eu-west-1.
 )
 agents.Runner.run_sync(agents.Agent(name="clerk", model="agent"), "Hello")
 agents.flush_traces()
+ollama.chat(**ask | {"model": "ollama"})
+with genai.Client(api_key=None) as gemini:
+    gemini.models.generate_content(model="gemini", contents="Hello")
+GoogleGenerativeAIEmbeddings(model="vectors", google_api_key=None).embed_query("tea")
 options = {}, {"stream_usage": False}, {"base_url": "https://api.deepseek.com"}
 print(json.dumps([streams_usage(**each) for each in options]))
 """
+
+UNASKED = """
+import json, os, boto3, botocore, dotenv, ollama, openai
+from google import genai
+
+def attempt(call):
+    try:
+        return call()
+    except (botocore.exceptions.NoCredentialsError, ConnectionError, ollama.ResponseError) as error:
+        return type(error).__name__
+
+dotenv.load_dotenv(".env")
+before = dict(os.environ)
+bedrock, gemini, azure = boto3.client("bedrock-runtime"), genai.Client(), openai.AzureOpenAI()
+bedrock.converse(modelId="bedrock", messages=[{"role": "user", "content": [{"text": "Hello"}]}])
+assert dict(os.environ) == before
+print(json.dumps([
+    sorted(x for x in before if x.startswith(("AWS", "AZURE", "GOOGLE", "GROQ", "OLLAMA"))),
+    bedrock.meta.region_name,
+    str(azure.base_url),
+    azure.api_key == "own",
+    attempt(lambda: boto3.client("sqs", endpoint_url="https://sqs.test").list_queues()),
+    gemini.models.generate_content(model="gemini", contents="Hello").text,
+    attempt(lambda: ollama.chat("ollama", [{"role": "user", "content": "Hello"}]).done) is True,
+]))
+"""
+OWN_VARIABLES = {
+    "AWS_DEFAULT_REGION": "eu-west-3",
+    "AZURE_OPENAI_API_KEY": "own",
+    "AZURE_OPENAI_ENDPOINT": "https://shop.test",
+}
 
 
 def test_threads_of_four_providers_go_on_through_a_kill_and_a_swap(project, trial):
@@ -92,4 +129,25 @@ def test_clients_act_as_they_do_at_their_providers_and_call_nothing_else(project
     assert (history.last.stdout, history.last.refused) == ("[true, false, false]\n", ())
     asked = [call.asked_for for call in history.calls]
     assert asked[:5] == ["module", "azure", "embedder", "bedrock", "agent"]
+    assert asked[5:8] == ["ollama", "gemini", "vectors"]
     assert {call.ending for call in history.calls} == {"answered"}
+
+
+def test_what_the_application_and_the_scenario_say_comes_first_in_cold_and_warm_lives(project):
+    reply = {"candidates": [{"content": {"parts": [{"text": "Mine."}]}}]}
+    routes = [{"path": "/*/models/*", "reply": reply}]
+    own = {"kind": "http", "hosts": "generativelanguage.googleapis.com", "routes": routes}
+    scenario = {
+        "target": {"command": "python clients.py"},
+        "services": {"own": own},
+        "expect_refused": "127.0.0.1:11434",
+    }
+    write_project(project, clients_py=UNASKED, scenario_yaml=json.dumps(scenario))
+    (project / ".env").write_text("".join(f"{x}={y}\n" for x, y in OWN_VARIABLES.items()))
+    for history in record(project, (), ()):
+        assert json.loads(history.last.stdout) == [
+            sorted([*OWN_VARIABLES, "AWS_EC2_METADATA_DISABLED"]),
+            *("eu-west-3", "https://shop.test/openai/", True, "NoCredentialsError", "Mine.", False),
+        ]
+        assert [call.asked_for for call in history.calls] == ["bedrock"]
+        assert history.last.refused == ("127.0.0.1:11434",)

@@ -1,4 +1,4 @@
-"""Real model clients that find the gateway as a target's do: by its variables alone."""
+"""Real model clients that find the gateway as those of a target with no probe do: by variables."""
 
 import functools
 import os
@@ -8,6 +8,16 @@ import pytest
 from gateway_fixtures import SCRIPT, serving
 
 from drillkit.llm.environment import client_env
+
+LOGINS = {
+    **dict.fromkeys(("GOOGLE_API_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), "dummy"),
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "OPENAI_API_VERSION": "2025-04-01-preview",
+}
+ADDRESSES = (
+    *("GOOGLE_GEMINI_BASE_URL", "AWS_ENDPOINT_URL_BEDROCK_RUNTIME"),
+    *("OLLAMA_HOST", "AZURE_OPENAI_ENDPOINT"),
+)
 
 
 @pytest.fixture
@@ -23,7 +33,8 @@ def serve(tmp_path, monkeypatch):
             proxies = dict.fromkeys(("http_proxy", "https_proxy"), gateway.world.proxy)
             roots = dict.fromkeys(("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"), str(tmp_path / "ca.pem"))
             (tmp_path / "ca.pem").write_bytes(gateway.world.site.authority.certificate)
-            for name, value in (client_env(gateway.url, ()) | proxies | roots).items():
+            declared = LOGINS | dict.fromkeys(ADDRESSES, gateway.url)
+            for name, value in (client_env(gateway.url, ()) | declared | proxies | roots).items():
                 monkeypatch.setenv(name, value)
             return gateway
 

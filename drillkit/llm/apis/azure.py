@@ -30,16 +30,9 @@ MODEL_API = replace(
     upstream_path=f"/deployments/{{model}}/chat/completions?api-version={API_VERSION}",
     upstream_headers=headers,
     passed_query=("api-version",),
-    url_variables=("AZURE_OPENAI_ENDPOINT",),
-    url_path="",
-    # The probe supplies the key. Applications with several providers take AZURE_OPENAI_API_KEY as
-    # the choice of Azure, and then demand its deployments.
-    variables={
-        "OPENAI_API_VERSION": API_VERSION,
-        # With variables for both, the SDK's module-level client refuses to guess.
-        "OPENAI_API_TYPE": "openai",
-    },
-    variable_prefixes=(),
+    url_variables=(),
+    variables={},
+    variable_prefixes=("AZURE_OPENAI_",),
     default_hosts=("*.openai.azure.com",),
     hosts=r".+\.(cognitiveservices|services\.ai)\.azure\.com",
 )

@@ -6,7 +6,8 @@ import httpx
 import pytest
 from gateway_fixtures import serving
 
-from drillkit.scenario.hosts import claims
+from drillkit.llm.environment import client_env
+from drillkit.scenario.hosts import claims, suggestion_for
 from drillkit.scenario.schema import Scenario
 
 CHAT = {"model": "m", "messages": [{"role": "user", "content": "Hello"}]}
@@ -35,6 +36,11 @@ def gateway(tmp_path):
         yield serve()
 
 
+def through_the_proxy(gateway):
+    roots = ssl.create_default_context(cadata=gateway.world.site.authority.certificate.decode())
+    return httpx.Client(proxy=gateway.world.proxy, verify=roots, trust_env=False)
+
+
 def test_each_providers_address_leads_to_the_gateway(gateway):
     asks = {f"https://{base}/chat/completions": CHAT for base in COMPATIBLE} | {
         "https://api.anthropic.com/v1/messages": CHAT,
@@ -43,8 +49,7 @@ def test_each_providers_address_leads_to_the_gateway(gateway):
         "http://127.0.0.1:11434/api/chat": CHAT,
         "http://localhost:11434/v1/chat/completions": CHAT,
     }
-    roots = ssl.create_default_context(cadata=gateway.world.site.authority.certificate.decode())
-    with httpx.Client(proxy=gateway.world.proxy, verify=roots, trust_env=False) as client:
+    with through_the_proxy(gateway) as client:
         statuses = {url: client.post(url, json=body).status_code for url, body in asks.items()}
     assert statuses == dict.fromkeys(asks, 200)
     assert [(x.asked_for, x.prompt) for x in gateway.calls] == [("m", "Hello")] * len(asks)
@@ -60,11 +65,46 @@ def test_each_providers_address_leads_to_the_gateway(gateway):
         ({"expect_refused": "api.groq.com:443"}, "api.groq.com", set()),
         ({"expect_refused": "*.com"}, "api.groq.com", set()),
         ({"expect_refused": "127.0.0.1:11434"}, "localhost", set()),
+        ({"expect_refused": "shop.openai.azure.com:443"}, "*.openai.azure.com", set()),
+        ({"expect_refused": "localhost:4317"}, "localhost", {"gateway"}),
+        ({"expect_refused": "shop.test"}, "*.openai.azure.com", {"gateway"}),
     ],
 )
 def test_what_a_scenario_says_of_a_host_comes_first(keys, host, owners):
     scenario = Scenario(name="t", target={"command": "x"}, **keys)
     assert {each.service for each in claims(scenario) if each.host == host} == owners
+
+
+def test_only_openai_and_anthropic_have_variables_in_every_life():
+    env = client_env("http://gateway.test", ())
+    others = {name for name, value in env.items() if value.lower() not in ("true", "false", "1")}
+    assert others == {
+        *("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_BASE"),
+        *("ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "ANTHROPIC_API_URL"),
+    }
+
+
+def test_ollama_on_another_machine_is_suggested_for_the_gateway():
+    assert suggestion_for("gpu.test:11434") == ("gateway", "gpu.test:11434", {})
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "https://api.openai.com/v1/files",
+        "https://api.openai.com/v1/fine_tuning/jobs",
+        "https://api.openai.com/v1/threads/t/messages",
+        "https://api.anthropic.com/v1/messages/batches",
+        "https://generativelanguage.googleapis.com/upload/v1beta/files",
+        "https://bedrock-runtime.us-east-1.amazonaws.com/async-invoke",
+        "http://localhost:11434/api/push",
+    ],
+)
+def test_a_write_to_a_provider_is_unanswered_and_its_key_is_not_kept(gateway, url):
+    with through_the_proxy(gateway) as client:
+        assert client.post(url, json=CHAT, params={"key": "hunter2"}).status_code == 400
+    (call,) = gateway.calls
+    assert call.ending == "unanswered" and "hunter2" not in repr(call)
 
 
 def test_gemini_streams_an_array_unless_events_are_asked_for(gateway):

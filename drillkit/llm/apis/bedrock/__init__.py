@@ -1,7 +1,7 @@
 """Amazon Bedrock's Converse API."""
 
 from drillkit.llm.apis.bedrock import bodies, stream
-from drillkit.llm.declaration import DUMMY_KEY, Chat, ModelApi, Rules
+from drillkit.llm.declaration import Chat, ModelApi, Rules
 from drillkit.llm.formats import openai
 from drillkit.llm.ids import random_id
 
@@ -45,12 +45,7 @@ MODEL_API = ModelApi(
         "outputConfig.effort": "effort",
         **{f"additionalModelRequestFields.{key}": None for key in bodies.THINKING},
     },
-    url_variables=("AWS_ENDPOINT_URL_BEDROCK_RUNTIME",),
-    variables={
-        **dict.fromkeys(("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"), DUMMY_KEY),
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    },
+    variables={"AWS_EC2_METADATA_DISABLED": "true"},
     default_hosts=[
         f"bedrock-runtime.{area}-{region}.amazonaws.com"
         for area, regions in _REGIONS.items()

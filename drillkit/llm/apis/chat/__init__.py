@@ -50,11 +50,10 @@ MODEL_API = ModelApi(
         "verbosity": "verbosity",
         "reasoning_effort": "effort",
     },
-    # LangChain and the SDK below it each read a variable of their own. The third tells the probe
-    # that those two are not the scenario's.
-    url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE", "DRILLKIT_OPENAI_URL"),
+    # LangChain and the SDK below it each read a variable of their own.
+    url_variables=("OPENAI_BASE_URL", "OPENAI_API_BASE"),
     url_path="/v1",
-    variables={f"{provider}_API_KEY": DUMMY_KEY for provider in _HOSTS},
+    variables={"OPENAI_API_KEY": DUMMY_KEY},
     variable_prefixes=tuple(f"{provider}_" for provider in _HOSTS),
     default_hosts=[host for hosts in _HOSTS.values() for host in hosts],
     providers={

@@ -4,15 +4,7 @@ from collections.abc import Sequence
 
 from drillkit.llm.apis.gemini import bodies, embeddings, signatures, stream
 from drillkit.llm.conversation import Json
-from drillkit.llm.declaration import (
-    DUMMY_KEY,
-    Chat,
-    Embeddings,
-    Listing,
-    ModelApi,
-    Rules,
-    TokenCount,
-)
+from drillkit.llm.declaration import Chat, Embeddings, Listing, ModelApi, Rules, TokenCount
 from drillkit.llm.ids import random_id
 
 _MODELS = "/v1(?:beta|alpha)?/models"
@@ -75,9 +67,7 @@ MODEL_API = ModelApi(
     with_thoughts=signatures.with_thoughts,
     settings={f"generationConfig.{own}": shared for own, shared in _SETTINGS.items()}
     | {"safetySettings": None},
-    url_variables=("GOOGLE_GEMINI_BASE_URL",),
-    variables=dict.fromkeys(("GOOGLE_API_KEY", "GEMINI_API_KEY"), DUMMY_KEY),
-    variable_prefixes=("GEMINI_",),
+    variable_prefixes=("GEMINI_", "GOOGLE_GEMINI_"),
     default_hosts=("generativelanguage.googleapis.com",),
     providers={
         "gemini": Rules(

@@ -37,7 +37,6 @@ MODEL_API = ModelApi(
     write_request=bodies.write_request,
     read_reply=bodies.read_reply,
     settings={f"options.{own}": shared for own, shared in _OPTIONS.items()} | {"think": None},
-    url_variables=("OLLAMA_HOST", "OLLAMA_BASE_URL"),
     variable_prefixes=("OLLAMA_",),
     default_hosts=[f"{x}:11434" for x in ("localhost", "host.docker.internal", "ollama")],
     hosts=r"ollama\.com",
