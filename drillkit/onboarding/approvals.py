@@ -52,7 +52,8 @@ class Approvals:
             read = answers_in_the_code(self._code, [*filter(None, (*waiting, node))])
             forms = rules_for(life.result["unanswered"], read, node)
             if self._add(forms[0]):
-                self._forms[node] = forms
+                # If none helps, the answer was not to blame, and the likeliest comes back.
+                self._forms[node] = forms + forms[: len(forms) > 1]
                 yield f"{node or 'it'} asked for an approval"
 
     def try_another_form(self, run: DryRun) -> Iterator[str]:

@@ -21,6 +21,10 @@ def are_lost(run: DryRun) -> bool:
     return bool(runs) and all(each.saver in _IN_MEMORY for each in runs)
 
 
+def are_kept(run: DryRun) -> bool:
+    return not (run.has_failed or are_lost(run))
+
+
 def turn_on_plain_switch(draft: Draft, variables: Variables) -> list[str]:
     """One whose name leaves no doubt is set before the first run, which saves a run."""
     plain = [name for name in variables.known if _PLAINLY_A_SWITCH.fullmatch(name)]
@@ -30,6 +34,8 @@ def turn_on_plain_switch(draft: Draft, variables: Variables) -> list[str]:
 
 def switches(draft: Draft, variables: Variables, options: list[Option]) -> Iterator[Attempt]:
     """The likeliest first."""
+    if draft.get("target", "graph"):
+        return
     unset = [x for x in variables.known if draft.get("target", "env", x) is None]
     for name in filter(_is_a_switch, unset):
         if re.search(r"_(URL|URI|DSN)$", name):

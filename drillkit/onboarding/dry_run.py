@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 from drillkit.common.wording import last_lines
 from drillkit.drill.steps.exploring import Exploration
+from drillkit.judge.baseline import health
+from drillkit.judge.doubts import distinct
 from drillkit.onboarding.draft import Draft
 from drillkit.options import Options
 from drillkit.ownership.names import temporary_folder
 from drillkit.records.history import Attempt, History, Life, ToolRun, Trial
+from drillkit.records.verdicts import Doubt
 from drillkit.scenario.load import load_project
-from drillkit.scenario.schema import Project
+from drillkit.scenario.schema import Project, Scenario
 from drillkit.workers.local_pool import LocalPool
 from drillkit.workers.pool_setup import open_local_pool
 
@@ -23,7 +26,7 @@ _SHORTEST_LIMIT_SECONDS = 20
 
 _FRAME = re.compile(r"(?m)^[ |]*File .*\n(?:[ |]{4,}.*\n)*")
 _OF_A_SERVERS_LOG = re.compile(r"(?m)^(INFO|DEBUG):.*\n?")
-_OF_CHANCE = re.compile(r"\[[^\]]*redacted[^\]]*\]|\w*\d\w*")
+_OF_CHANCE = re.compile(r"\[[^\]]*redacted[^\]]*\]|\b(?![A-Z_\d]*_)\w*\d\w*")
 
 
 class DryRun(NamedTuple):
@@ -64,6 +67,13 @@ class DryRun(NamedTuple):
     @property
     def error(self) -> str:
         return error_of(self.first.last)
+
+    def doubts(self, scenario: Scenario) -> list[Doubt]:
+        """Those that a drill would have of its first run."""
+        failure = health.baseline_failure(self.first, scenario)
+        if failure and (error := last_lines(self.error)) not in failure.detail:
+            failure = failure.model_copy(update={"detail": error})  # A server may only log it.
+        return [*distinct(*filter(None, [failure]), *health.life_doubts(self.first, scenario))]
 
 
 def error_of(life: Life) -> str:

@@ -1,12 +1,10 @@
 """Runs a draft and mends it, until it gets through on every path."""
 
-import re
 from collections.abc import Callable, Iterable
+from enum import Enum, auto
 
-from drillkit.common.errors import MissingImage, SetupError
-from drillkit.common.wording import last_lines, listing
-from drillkit.judge.baseline import health
-from drillkit.judge.doubts import NO_POINT, distinct
+from drillkit.common.errors import SetupError
+from drillkit.judge.doubts import NO_POINT
 from drillkit.judge.explain.reach import Coverage
 from drillkit.onboarding import checkpoints, effects, images, scripts, servers, tools
 from drillkit.onboarding.draft import Attempt, Draft
@@ -21,6 +19,18 @@ MOST_DRY_RUNS = 30
 _MOST_SWITCHES = 6
 _RUNS_OF_A_FIRST_SEARCH = 16
 
+_Test = Callable[[DryRun], bool]
+
+
+class _Purpose(Enum):
+    DESCRIBE = auto()
+    """The target only tells of its fields or its routes."""
+    EXPLORE = auto()
+    GET_PAST = auto()
+    """Exploring goes on though the first run has failed, since an answer may be to blame."""
+    CHECK = auto()
+    """One run, with the usual answers."""
+
 
 class Mender:
     def __init__(
@@ -29,9 +39,9 @@ class Mender:
         self._draft, self._code, self._entry = draft, code, entry
         self._runtime, self._say = runtime, say
         self._obstacles = Obstacles(draft, code, entry)
-        self._runs = 0
-        self._is_describing = self._explores = self._may_try_switches = False
-        self._searches_past_a_failure = False
+        self._runs, self._purpose = 0, _Purpose.DESCRIBE
+        self._switches: list[Attempt] = []
+        """Those for checkpoints that are still to be tried."""
         self._errors: set[str] = set()
 
     def mend(self) -> list[Doubt]:
@@ -40,167 +50,142 @@ class Mender:
         images.choose(draft, self._code)
         obstacles.variables.declare_addresses()
         scripts.declare_resume(draft, obstacles.options)
-        plain_switch = checkpoints.turn_on_plain_switch(draft, obstacles.variables)
         if failed := self._describe():
             return self._doubts(failed)
-        self._explores, self._may_try_switches = True, bool(self._switches())
-        run = self._through()
-        if run.has_failed and run.first.answers and draft.get("explore"):
-            self._searches_past_a_failure = True  # A made-up answer may be to blame.
-            run = self._cleared()
-        if not run.has_failed and checkpoints.are_lost(run):
-            obstacles.variables.take_back(*plain_switch)
-            run = self._turn_checkpoints_on(run)
-        self._explores = False
+        run = self._explore()
         doubts = self._doubts(run)
         if not doubts and (stranded := effects.drop_unused(draft, run)):
-            self._keep_if(obstacles.variables.without(stranded), lambda x: not x.has_failed)
+            self._purpose = _Purpose.CHECK
+            self._keep_if(obstacles.variables.without(stranded), lambda new: not new.has_failed)
         effects.declare_effects(draft, run.drilled)
         tools.mark_the_rest(draft, run)
         obstacles.approvals.add_edits(run)
-        return doubts or [NO_POINT] * (not run.first.last.points)
+        return doubts or ([] if run.first.last.points else [NO_POINT])
 
     def _describe(self) -> DryRun | None:
-        """Asks a graph for its fields, or a server for its routes. Returns a run that failed."""
-        kind, draft = self._entry.kind, self._draft
-        if kind == "script" or draft.get("target", "server"):
+        """Returns the run, if it failed."""
+        if self._entry.kind == "script" or self._draft.get("target", "server"):
             return None
-        self._is_describing = True
-        run = self._through()
-        self._is_describing = False
+        run = self._get_through()
         if run.has_failed or not isinstance(description := run.first.last.result, dict):
             return run
-        if kind == "graph":
+        if self._entry.kind == "graph":
             self._obstacles.inputs.start(description)
         else:
-            port = re.search(r"(?:--port[ =]|:)(\d{2,5})\b", " ".join(self._entry.command))
-            requests = servers.Requests(draft, description, int(port[1]) if port else 8000)
-            requests.declare()
-            self._obstacles.requests = requests
+            self._obstacles.requests = servers.Requests(self._draft, description, self._entry.port)
+            self._obstacles.requests.declare()
         return None
 
-    def _switches(self) -> list[Attempt]:
-        found = checkpoints.switches(
-            self._draft, self._obstacles.variables, self._obstacles.options
-        )
-        return list(found)[:_MOST_SWITCHES]
-
-    def _turn_checkpoints_on(self, run: DryRun) -> DryRun:
-        def helps(new: DryRun) -> bool:
-            return not (new.has_failed or checkpoints.are_lost(new))
-
-        if better := self._first_to_help(self._switches(), helps):
+    def _explore(self) -> DryRun:
+        draft, variables = self._draft, self._obstacles.variables
+        plain_switch = checkpoints.turn_on_plain_switch(draft, variables)
+        self._switches = [*checkpoints.switches(draft, variables, self._obstacles.options)]
+        self._purpose = _Purpose.EXPLORE
+        run = self._get_through()
+        if run.has_failed and run.first.answers and draft.get("explore"):
+            self._purpose = _Purpose.GET_PAST
+            run = self._run_until_clear()
+        if run.has_failed or not checkpoints.are_lost(run):
+            return run
+        variables.take_back(*plain_switch)
+        if better := self._first_to_help(self._switches[:_MOST_SWITCHES], checkpoints.are_kept):
             return better
         self._say("It keeps no checkpoint that outlasts a kill, and no switch was found for that.")
-        was_cut_short, self._may_try_switches = self._may_try_switches, False
-        return self._through() if was_cut_short else run
+        was_cut_short, self._switches = bool(self._switches), []
+        return self._run_until_clear() if was_cut_short else run
 
-    def _through(self) -> DryRun:
-        run = self._cleared()
-        while run.has_failed:
-            self._errors.add(gist_of(run.error))
-            known = set(self._errors)
-
-            def is_further(new: DryRun, old: DryRun = run, known: set[str] = known) -> bool:
-                gained = len(new.first.last.points) - len(old.first.last.points)
-                is_new = gist_of(new.error) not in known
-                return not new.has_failed or gained > 0 or (gained == 0 and is_new)
-
-            if not (further := self._first_to_help(self._obstacles.attempts(run), is_further)):
-                break
+    def _get_through(self) -> DryRun:
+        run = self._run_until_clear()
+        while run.has_failed and (
+            further := self._first_to_help(self._obstacles.attempts(run), self._further_than(run))
+        ):
             run = further
         return run
 
-    def _first_to_help(
-        self, attempts: Iterable[Attempt], helps: Callable[[DryRun], bool]
-    ) -> DryRun | None:
+    def _further_than(self, old: DryRun) -> _Test:
+        known = set(self._errors)
+
+        def is_further(new: DryRun) -> bool:
+            gained = len(new.first.last.points) - len(old.first.last.points)
+            is_another = gist_of(new.error) not in known
+            return not new.has_failed or gained > 0 or (gained == 0 and is_another)
+
+        return is_further
+
+    def _first_to_help(self, attempts: Iterable[Attempt], helps: _Test) -> DryRun | None:
         return next(filter(None, (self._keep_if(each, helps) for each in attempts)), None)
 
-    def _keep_if(self, attempt: Attempt, helps: Callable[[DryRun], bool]) -> DryRun | None:
+    def _keep_if(self, attempt: Attempt, helps: _Test) -> DryRun | None:
         restore, before = self._draft.saved(), self._draft.text()
         attempt.make()
         if self._runs < MOST_DRY_RUNS and self._draft.text() != before:
             try:
-                if helps(run := self._cleared(f", {attempt.words}")):
+                if helps(run := self._run_until_clear(f", {attempt.words}")):
                     return run
-            except MissingImage:
-                raise
-            except SetupError as error:  # such as a schema that Postgres refuses
+            except (
+                SetupError
+            ) as error:  # such as a missing image, or a schema that Postgres refuses
                 self._say(f"Dry run {self._runs}, {attempt.words}: {error}")
         restore()
         return None
 
-    def _cleared(self, how: str = "") -> DryRun:
-        """Runs until a run asks for no further change."""
+    def _run_until_clear(self, how: str = "") -> DryRun:
+        """Until a run plainly asks for no further change."""
         while True:
-            run, changes = self._run_once()
+            run, changes = self._run()
+            self._errors.add(gist_of(run.error))
+            paths = f", on {len(run.histories)} paths" if run.histories[1:] else ""
             ending = "; ".join(changes) or self._ending(run)
-            paths = f", on {len(run.histories)} paths" * bool(run.histories[1:])
             self._say(f"Dry run {self._runs}, sealed ({run.runtime}){paths}{how}: {ending}.")
             if not changes:
                 return run
-            self._errors.add(gist_of(run.error))
             how = ""
 
-    def _run_once(self) -> tuple[DryRun, list[str]]:
-        """The search stops at the first obstacle, since what lies behind it is still unseen."""
+    def _run(self) -> tuple[DryRun, list[str]]:
+        """The search stops at the first change, since what lies behind an obstacle is unseen."""
         self._runs += 1
         project, changes = self._project(), list[str]()
 
         def has_seen_enough(run: DryRun) -> bool:
             if self._runs < MOST_DRY_RUNS:
                 changes.extend(self._obstacles.clear(run, project.scenario))
-            if run.has_failed:
-                return bool(changes) or not self._searches_past_a_failure
-            if changes or (self._may_try_switches and checkpoints.are_lost(run)):
-                return True
-            # A drill searches to the end. What it then meets, a second `init` will too.
-            is_long = len(run.histories) >= _RUNS_OF_A_FIRST_SEARCH and not self._draft.is_typed(
-                "target"
-            )
-            return is_long and not Coverage(run.histories).has_missed
+            return bool(changes) or not self._is_worth_searching(run)
 
-        return dry_run(project, self._runtime, self._explores, has_seen_enough), changes
+        explores = self._purpose in (_Purpose.EXPLORE, _Purpose.GET_PAST)
+        return dry_run(project, self._runtime, explores, has_seen_enough), changes
+
+    def _is_worth_searching(self, run: DryRun) -> bool:
+        if run.has_failed:
+            return self._purpose is _Purpose.GET_PAST
+        if self._switches and checkpoints.are_lost(run):
+            return False
+        # A drill searches to the end. What it then meets, a second `init` will too.
+        if self._draft.is_typed("target") or len(run.histories) < _RUNS_OF_A_FIRST_SEARCH:
+            return True
+        return Coverage(run.histories).has_missed
 
     def _project(self) -> Project:
         project = project_of(self._draft, self._code.folder)
-        if not self._is_describing:
+        if self._purpose is not _Purpose.DESCRIBE:
             return project
         if self._entry.kind == "graph":
             return project.with_target(env=project.scenario.target.env | {"DRILLKIT_DESCRIBE": "1"})
-        command = servers.describing_command(self._entry.name, "--factory" in self._entry.command)
-        return project.with_target(command=command, resume=None)
+        return project.with_target(command=servers.describing_command(self._entry), resume=None)
 
     def _ending(self, run: DryRun) -> str:
         if run.has_failed:
             return "it failed"
-        if self._is_describing:
+        if self._purpose is _Purpose.DESCRIBE:
             return "it loads"
-        if failed := sorted(
-            {x.name for x in run.tools} - {x.name for x in run.tools if not x.error}
-        ):
-            return f"it ended, but every call of {listing(failed)} failed"
+        if failures := tools.failures_in_words(run):
+            return f"it ended, but {failures}"
         return "it ended, but kept no checkpoint" if checkpoints.are_lost(run) else "it works"
 
     def _doubts(self, run: DryRun) -> list[Doubt]:
-        scenario = project_of(self._draft, self._code.folder).scenario
         if (module := scripts.missing_module(run.error)) and not self._draft.is_typed("target"):
             raise SetupError(
                 f"the target's Python has no module {module}. Install the project's "
                 "dependencies, in .venv or in the environment that is active, and try again."
             )
-        failure = health.baseline_failure(run.first, scenario)
-        if failure and (error := last_lines(run.error)) not in failure.detail:
-            failure = failure.model_copy(update={"detail": error})  # as of a server that logs it
-        doubts = [*filter(None, [failure]), *health.life_doubts(run.first, scenario)]
-        if not failure and run.tools and all(call.error for call in run.tools):
-            errors = {call.name: call.error for call in run.tools}
-            doubts.append(
-                Doubt(
-                    code="tools-failed",
-                    message="Every call of a tool failed, so a drill would cover only error "
-                    "paths. Give them what they need, or stub them under `tools:`.",
-                    detail="\n".join(f"{name} {error}" for name, error in errors.items()),
-                )
-            )
-        return list(distinct(*doubts))
+        doubts = run.doubts(project_of(self._draft, self._code.folder).scenario)
+        return doubts if run.has_failed else [*doubts, *tools.doubts_of(run)]

@@ -14,6 +14,7 @@ from drillkit.onboarding.reading.code import Code
 from drillkit.onboarding.reading.entry_points import EntryPoint
 from drillkit.onboarding.servers import Requests
 from drillkit.onboarding.variables import Variables, keys_of_presets
+from drillkit.records.history import Life, ToolRun
 from drillkit.scenario.schema import Scenario
 
 _NO_TABLE = re.compile(r'relation \\?"[\w.]+\\?" does not exist')
@@ -30,20 +31,19 @@ class Obstacles:
 
     def clear(self, run: DryRun, scenario: Scenario) -> list[str]:
         """Makes the changes that the run plainly asks for, and returns each in words."""
-        draft = self._draft
-        presets_before = self._presets()
+        draft, presets = self._draft, self._presets()
         declared = [
             *hosts.declare_refused(draft, run, scenario),
             *hosts.hand_models_to_the_gateway(draft, run),
             *checkpoints.exclude_leftovers(draft, run),
         ]
         images.choose(draft, self._code)
-        changes = [*declared, *self.approvals.answer_new_questions(run), *self._keys_of_tools(run)]
-        changes += self._supply(run)
-        may_be_mended = bool(changes[len(declared) :]) or self._presets() != presets_before
-        changes += self._stubs(run, reading_only=bool(changes)) if not may_be_mended else ()
-        if self.requests and not changes:
-            changes += self.requests.mend(run)
+        supplied = [*self.approvals.answer_new_questions(run), *self._supply(run)]
+        changes = [*declared, *supplied]
+        if not supplied and self._presets() == presets:  # Either may yet make a tool work.
+            changes += self._stubs(run, reading_only=bool(declared))
+        # These go by a failure alone, which any other change may end.
+        changes = changes or [*(self.requests.mend(run) if self.requests else ())]
         changes = changes or [*self.approvals.try_another_form(run)]
         return list(dict.fromkeys(changes or tools.give_text_results(draft, run)))
 
@@ -57,21 +57,21 @@ class Obstacles:
 
     def _supply(self, run: DryRun) -> Iterator[str]:
         """A steered run may lack a field of the state through no fault of the input."""
-        for life in run.lives:
-            if life.has_failed and not any(x.error and not x.ended for x in life.tools[-1:]):
-                error = error_of(life)
-                yield from scripts.extend_import_path(self._draft, self._code, error)
-                yield from scripts.supply_arguments(self._draft, self.options, error)
-                fields = [*self.inputs.supply(error)] if life is run.first.last else []
-                yield from fields or self.variables.supply(error)
+        of_tools = [call.error for call in run.tools if self._may_need_a_key(call)]
+        errors = [error_of(life) for life in run.lives if _failed_outside_tools(life)]
+        for error in errors:
+            yield from scripts.extend_import_path(self._draft, self._code, error)
+        yield from scripts.supply_arguments(self._draft, self.options, run.error)
+        fields = [x for error in (run.error, *of_tools) for x in self.inputs.supply(error)]
+        yield from fields or self.variables.supply([*errors, *of_tools])
 
-    def _keys_of_tools(self, run: DryRun) -> Iterator[str]:
-        """A tool that only reads needs no key, unless a preset would then give it an answer."""
-        for call in {x.error: x for x in run.tools if x.error}.values():
-            names = self.variables.named_in(call.error)
-            if not tools.only_reads(call) or not names or keys_of_presets().keys() & names:
-                self._failures_of_tools.setdefault(call.name, []).append(call.error)
-                yield from [*self.inputs.supply(call.error)] or self.variables.supply(call.error)
+    def _may_need_a_key(self, call: ToolRun) -> bool:
+        """One that only reads gets a stub instead, unless a preset would then answer it."""
+        if not call.error:
+            return False
+        self._failures_of_tools.setdefault(call.name, []).append(call.error)
+        names = self.variables.named_in(call.error)
+        return not (names and tools.only_reads(call) and keys_of_presets().keys().isdisjoint(names))
 
     def _stubs(self, run: DryRun, reading_only: bool) -> Iterator[str]:
         """A new host's stand-in would answer a reading tool with nothing, but may take a write."""
@@ -93,3 +93,7 @@ class Obstacles:
 
     def _presets(self) -> list[str]:
         return [x for x, keys in (self._draft.get("services") or {}).items() if "preset" in keys]
+
+
+def _failed_outside_tools(life: Life) -> bool:
+    return life.has_failed and not any(call.error and not call.ended for call in life.tools[-1:])

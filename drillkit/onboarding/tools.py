@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
+from drillkit.common.wording import listing
 from drillkit.judge.explain.tools import troubled_tools, unobserved
 from drillkit.judge.guesses import of_a_tool
 from drillkit.llm.builtin.wording import words_of
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.records.history import TOOL, History, ToolRun
+from drillkit.records.verdicts import Doubt
 
 # A write that is taken for a read would pass unseen, so all that is unclear is an effect.
 _READING = re.compile(
@@ -83,6 +85,23 @@ def mark_the_rest(draft: Draft, run: DryRun) -> None:
     for name in draft.get("tools") or ():
         if not draft.is_typed("tools", name):
             draft.guess(of_a_tool(name))
+
+
+def failures_in_words(run: DryRun) -> str:
+    """Empty if each tool has had a call that went well."""
+    failed = sorted({x.name for x in run.tools} - {x.name for x in run.tools if not x.error})
+    return f"every call of {listing(failed)} failed" if failed else ""
+
+
+def doubts_of(run: DryRun) -> Iterator[Doubt]:
+    if run.tools and all(call.error for call in run.tools):
+        errors = {call.name: call.error for call in run.tools}
+        yield Doubt(
+            code="tools-failed",
+            message="Every call of a tool failed, so a drill would cover only error paths. Give "
+            "them what they need, or stub them under `tools:`.",
+            detail="\n".join(f"{name} {error}" for name, error in errors.items()),
+        )
 
 
 def _reading_in_vain(history: History) -> Iterator[ToolRun]:

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from drillkit.common.wording import listing
 from drillkit.llm.builtin.wording import words_of
@@ -37,6 +37,8 @@ _OF_A_NUMBER = re.compile(r"(^|_)(PORT|TIMEOUT|MAX|MIN|SIZE|LIMIT|COUNT|SECONDS|
 _IN_AN_ERROR = re.compile(r"\b[A-Z][A-Z0-9_]+\b|^\w+(?=\n +Field required)", re.MULTILINE)
 _IS_OF_THE_CODE = re.compile(r"(Attribute|Type|Name|Index|Key|ZeroDivision)Error")
 _OF_A_SETTING = {"none", "key", "secret", "token", "url"}
+_OF_A_BAD_DUMMY = re.compile(rf"{DUMMY}|redacted|\bkey\b", re.IGNORECASE)
+_MOST_TRIED_SINGLY = 3
 _WITH_A_VALUE = re.compile(r"input_value=.*|\{.*\}.*input_type.*")
 
 
@@ -52,6 +54,7 @@ class Variables:
         self.known = list(dict.fromkeys([*self._listed, *optional, *code.variables_named]))
         self._asked_by: dict[str, str] = {}
         """Each that an error named, and the gist of that error."""
+        self._taken_back: set[str] = set()
 
     def declare_addresses(self) -> None:
         """Before any run, since a program with no address may skip its effect in silence."""
@@ -88,56 +91,32 @@ class Variables:
                 "_" in word and (word in self.known or is_secret_variable(word))
             ):
                 names += [word] * (not is_a_telemetry_variable(word))
-        names = [x for x in dict.fromkeys(names) if x not in self._asked_by and self._is_unset(x)]
+        names = [x for x in dict.fromkeys(names) if x not in self._taken_back and self._is_unset(x)]
         return names[:1] if " or " in error else names
 
-    def supply(self, error: str) -> Iterator[str]:
-        """Also takes back each that was meant to end this very error."""
-        gist = gist_of(error)
-        for name in [x for x, asked in self._asked_by.items() if asked == gist]:
-            self.take_back(name)
-        if names := [name for name in self.named_in(error) if self.declare(name)]:
-            self._asked_by |= dict.fromkeys(names, gist)
-            yield f"it needs {listing(names)}"
+    def supply(self, errors: Sequence[str]) -> Iterator[str]:
+        """Also takes back each that was meant to end one of these very errors."""
+        self.take_back_those_for(errors)
+        for gist, error in {gist_of(each): each for each in errors}.items():
+            if names := [name for name in self.named_in(error) if self.declare(name)]:
+                self._asked_by |= dict.fromkeys(names, gist)
+                yield f"it needs {listing(names)}"
 
     def attempts(self, error: str) -> Iterator[Attempt]:
         """For an error that names no variable which is missing."""
         ours = [x for x in reversed(self._draft.get("target", "env") or {}) if self._is_ours(x)]
-        dummies = [x for x in ours if self._draft.get("target", "env", x) == DUMMY]
-        blamed = [x for x in ours if re.search(rf"\b{x}\b", error, re.IGNORECASE)]
-        is_quoted = DUMMY in error or "redacted" in error
-        for name in blamed or dummies[: is_quoted or bool(re.search(r"\bkey\b", error, re.I))]:
-            if name in dummies:
-                other = _LONG_DUMMY if is_secret_variable(name) else "1"
-                yield Attempt(
-                    f"with another dummy for {name}",
-                    functools.partial(set_variable, self._draft, name, other),
-                )
-            yield self.without([name])
-        wanted = [
-            name
-            for name in self._unset(self._listed)
-            if name in self._code.variables_named
-            and (_is_an_address(name) or is_secret_variable(name))
-        ]
-        said = set(words_of(error.replace("KeyError", "")))
-        if _IS_OF_THE_CODE.search(error) and said.isdisjoint(_OF_A_SETTING):
-            wanted = []
-        wanted.sort(key=lambda name: -len(said.intersection(words_of(name))))
-        yield from map(self._with, ([name] for name in wanted[:3]))
-        if wanted[1:]:
-            yield self._with(wanted)
-        if unasked := [name for name in ours if name not in {*self._asked_by, "PYTHONPATH"}]:
-            yield from (self.without([name]) for name in unasked[:3])
-            if unasked[3:]:
-                yield self.without(unasked)
+        yield from self._other_values(ours, error)
+        yield from _singly_then_together(self._with, self._likely_missing(error))
+        unasked = [name for name in ours if name not in {*self._asked_by, "PYTHONPATH"}]
+        yield from _singly_then_together(self.without, unasked)
 
     def take_back(self, *names: str) -> None:
         """With the services that only they led to."""
         draft = self._draft
         led_to = references([draft.get("target", "env", name) for name in names])
-        for name in names:
+        for name in (each for each in names if not self._is_unset(each)):
             draft.remove("target", "env", name)
+            self._taken_back.add(name)
         in_use = {each.partition(".")[0] for each in references(draft.get("target"))}
         for service in {each.partition(".")[0] for each in led_to} - in_use:
             if not draft.get("services", service, "hosts"):
@@ -146,6 +125,26 @@ class Variables:
     def take_back_those_for(self, errors: Sequence[str]) -> None:
         gists = set(map(gist_of, errors))
         self.take_back(*(name for name, gist in self._asked_by.items() if gist in gists))
+
+    def _other_values(self, ours: list[str], error: str) -> Iterator[Attempt]:
+        """For those that the error names, or else for the latest dummy."""
+        dummies = [x for x in ours if self._draft.get("target", "env", x) == DUMMY]
+        blamed = [x for x in ours if re.search(rf"\b{x}\b", error, re.IGNORECASE)]
+        for name in blamed or (dummies[:1] if _OF_A_BAD_DUMMY.search(error) else ()):
+            if name in dummies:
+                other = _LONG_DUMMY if is_secret_variable(name) else "1"
+                change = functools.partial(set_variable, self._draft, name, other)
+                yield Attempt(f"with another dummy for {name}", change)
+            yield self.without([name])
+
+    def _likely_missing(self, error: str) -> list[str]:
+        """The keys and addresses that the code reads, first those that share words with it."""
+        said = set(words_of(error.replace("KeyError", "")))
+        if _IS_OF_THE_CODE.search(error) and said.isdisjoint(_OF_A_SETTING):
+            return []
+        read = [x for x in self._unset(self._listed) if x in self._code.variables_named]
+        wanted = (x for x in read if _is_an_address(x) or is_secret_variable(x))
+        return sorted(wanted, key=lambda name: -len(said.intersection(words_of(name))))
 
     def _with(self, names: list[str]) -> Attempt:
         return Attempt(f"with {listing(names)}", lambda: [*map(self.declare, names)])
@@ -201,6 +200,14 @@ def keys_of_presets() -> dict[str, str]:
 def is_of_a_database(name: str) -> bool:
     address = _OF_AN_ADDRESS.fullmatch(name)
     return bool(address) and any(map(_OF_POSTGRES.fullmatch, name.split("_")))
+
+
+def _singly_then_together(
+    attempt: Callable[[list[str]], Attempt], names: list[str]
+) -> Iterator[Attempt]:
+    yield from (attempt([name]) for name in names[:_MOST_TRIED_SINGLY])
+    if names[1:]:
+        yield attempt(names)
 
 
 def _is_an_address(name: str) -> bool:

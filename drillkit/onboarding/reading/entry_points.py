@@ -20,6 +20,9 @@ _WAITS_FOR_A_PERSON = re.compile(
     r"input|console\.input|(click|typer)\.(prompt|confirm)|(Int|Float)?(Prompt|Confirm)\.ask"
     r"|(questionary|inquirer|st|gr)\.\w+|PromptSession"
 )
+_USUAL_PORT = 8000
+_SERVES = re.compile(r"uvicorn|gunicorn|hypercorn|granian|fastapi (run|dev)")
+_PORT = re.compile(r"(?:port[ =]|:)(\d{2,5})\b")
 _USUAL_NAMES = {"main", "app", "pipeline", "graph", "agent", "run", "server"}
 _OF_A_SIDE_SHOW = re.compile(
     r"101|demo|example|sample|tutorial|hello|smoke|bench|cron|eval|playground|scratch|seed|migrat"
@@ -34,6 +37,7 @@ class EntryPoint(NamedTuple):
     """For a server or a script."""
     file: PurePath | None = None
     is_interactive: bool = False
+    port: int = _USUAL_PORT
 
     @property
     def title(self) -> str:
@@ -70,8 +74,16 @@ def of_a_command(command: Sequence[str], code: Code) -> EntryPoint:
     files = (PurePath(x) if x.endswith(".py") else code.file_of(x) for x in modules)
     file = next((each for each in files if each in code.modules), None)
     named = next((x for x in command if re.fullmatch(r"[\w.]+:[A-Za-z_]\w*", x)), None)
-    if file and (server := next((x for x in _servers(code) if x.file == file), None)):
-        return EntryPoint("server", named or server.name, tuple(command), file)
+    calls = calls_in(code.modules[file]) if file else ()
+    serving = filter(_SERVES.search, (" ".join(command), *map(ast.unparse, calls)))
+    if file and (how := next(serving, None)):
+        loaded = code.imported_by(file)
+        servers = (x for x in _servers(code) if x.file in loaded or f"'{x.name}'" in how)
+        if app := named or next((each.name for each in servers), None):
+            port = _PORT.search(how)
+            return EntryPoint(
+                "server", app, tuple(command), file, port=int(port[1]) if port else _USUAL_PORT
+            )
     return EntryPoint("script", shlex.join(command), tuple(command), file)
 
 
@@ -141,7 +153,7 @@ def _servers(code: Code) -> Iterator[EntryPoint]:
     made = [(file, name, ("--factory",)) for file, names in factories.items() for name in names]
     for file, name, options in apps or made:
         app = f"{code.name_of_module(file)}:{name}"
-        command = ("python", "-m", "uvicorn", app, *options, "--port", "8000")
+        command = ("python", "-m", "uvicorn", app, *options, "--port", str(_USUAL_PORT))
         yield EntryPoint("server", app, command, file)
 
 

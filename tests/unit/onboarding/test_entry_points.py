@@ -90,6 +90,14 @@ def test_a_server_is_named_as_its_project_imports_it(file, source, words, tmp_pa
     assert of_a_command(server.command, code) == server
 
 
+def test_a_script_is_a_server_only_if_it_serves(tmp_path):
+    serving = "import uvicorn\nuvicorn.run('api:app', port=8123)"
+    code = code_of(tmp_path, {"api.py": "app = FastAPI()", "serve.py": serving})
+    server = of_a_command(["python", "serve.py"], code)
+    assert (server.kind, server.name, server.port) == ("server", "api:app", 8123)
+    assert of_a_command(["python", "api.py"], code).kind == "script"
+
+
 def test_a_package_that_is_not_installed_is_put_on_the_path(tmp_path):
     code, draft = code_of(tmp_path, {"src/shop/__init__.py": "", "run.py": ""}), Draft("x")
     assert not [*extend_import_path(draft, code, "No module named 'requests'")]

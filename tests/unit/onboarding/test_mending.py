@@ -34,7 +34,7 @@ def init(tmp_path, monkeypatch):
 
     def init(program, source="", examples="", typed=""):
         def dry_run(project, runtime, explores, has_seen_enough):
-            has_seen_enough(run := DryRun([program(project.scenario)]))
+            has_seen_enough(run := DryRun([program(project.scenario)] * 2))
             return run
 
         monkeypatch.setattr(mender, "dry_run", dry_run)
