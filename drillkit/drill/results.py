@@ -1,82 +1,24 @@
 """Adds up what the steps of a drill have brought, at its end or where it was stopped."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
-from drillkit.common.wording import count
 from drillkit.drill import verdict
-from drillkit.drill.commit import commit_of
 from drillkit.drill.excerpts import excerpts
-from drillkit.drill.judging.trials import Trials
+from drillkit.drill.notes import notes_on
 from drillkit.drill.paths import DrilledPath
 from drillkit.drill.replay_line import replay_line
 from drillkit.drill.session import Session
-from drillkit.drill.steps.paths import Paths
-from drillkit.drill.steps.swaps import Swaps
+from drillkit.drill.so_far import SoFar
 from drillkit.judge.baseline.blind_spots import blind_spots
 from drillkit.judge.doubts import distinct, on_paths
 from drillkit.judge.explain.evidence import evidence
 from drillkit.judge.explain.findings import describe, group_by_cause
-from drillkit.judge.explain.notes import (
-    cassette_notes,
-    coverage_notes,
-    restart_note,
-    swap_notes,
-    trial_notes,
-)
 from drillkit.judge.explain.reach import reach
-from drillkit.judge.judgement import Judgement
-from drillkit.judge.swap import chart
-from drillkit.options import Options
-from drillkit.records.audit import Audit
 from drillkit.records.paths import PathResult
 from drillkit.records.reach import Reach
 from drillkit.records.results import Evidence, Finding, Mask, Results, points_tried
-from drillkit.records.swaps import SwapMap
 from drillkit.records.verdicts import UNDECIDED, Doubt
 from drillkit.redact import without_secrets
-from drillkit.scenario.schema import Project
-
-
-@dataclass
-class SoFar:
-    """Each step of a drill fills in its part."""
-
-    project: Project
-    options: Options
-    opened: datetime = field(default_factory=lambda: datetime.now(UTC))
-    commit: str = field(init=False)
-    session: Session | None = None
-    paths: Paths | None = None
-    audit: Audit | None = None
-    notes: list[str] = field(default_factory=list)
-    doubts: list[Doubt] = field(default_factory=list)
-    """Those that belong to no one path."""
-
-    def __post_init__(self) -> None:
-        self.commit = commit_of(self.project.folder)
-
-    @property
-    def drilled(self) -> list[DrilledPath]:
-        return self.paths.drilled if self.paths else []
-
-    @property
-    def judgements(self) -> list[Judgement]:
-        kills = [x for each in self.drilled if each.kills for x in each.kills.judgements]
-        return kills + [x for each in self.swaps for x in each.trials.judgements]
-
-    @property
-    def swaps(self) -> list[Swaps]:
-        return [each.swaps for each in self.drilled if each.swaps]
-
-    @property
-    def swap_map(self) -> SwapMap | None:
-        return chart.joined([each.chart for each in self.swaps]) if self.swaps else None
-
-    @property
-    def seconds(self) -> float:
-        return round((datetime.now(UTC) - self.opened).total_seconds(), 2)
 
 
 def results_of(session: Session, so_far: SoFar, is_stopped: bool = False) -> Results:
@@ -111,7 +53,7 @@ def results_of(session: Session, so_far: SoFar, is_stopped: bool = False) -> Res
         upstream_calls=session.runner.spending.upstream_calls,
         sample=None if findings else next(filter(None, map(_sample, paths)), None),
     )
-    notes = tuple(dict.fromkeys(_notes(session, so_far, results)))
+    notes = tuple(dict.fromkeys(notes_on(session, so_far, results)))
     return verdict.of_drill(results.model_copy(update={"notes": notes}))
 
 
@@ -184,46 +126,14 @@ def _findings(paths: Sequence[DrilledPath]) -> Iterator[Finding]:
             trials, session = rounds[cases[0].trial.path], sessions[cases[0].trial.path]
             history = session.folder.load_history(cases[0].trial.name)
             expectation = trials.comparator.expectation_for(history)
-            flaky = trials.is_flaky(cases[0].damage.group)
+            damaged = {case.trial.path for case in cases}
+            flaky = all(rounds[each].is_flaky(cases[0].damage.group) for each in damaged)
             replay = replay_line(session, history.trial)
             finding = describe(cases, history, expectation, replay, flaky)
             lines = excerpts(finding.source, session.project.folder, session.redactor.source)
-            damaged = {case.trial.path for case in cases}
             inputs = [y.path.input for x, y in sessions.items() if x in damaged and y.path.input]
             more = {"excerpts": lines, "inputs": tuple(dict.fromkeys(inputs))}
             yield finding.model_copy(update=more)
-
-
-def _notes(session: Session, so_far: SoFar, results: Results) -> Iterator[str]:
-    scenario, trials, paths = session.project.scenario, results.trials, so_far.drilled
-    baselines = [run for each in paths if each.comparator for run in each.baselines.histories]
-    if results.swap and scenario.swap:
-        names = {name for each in so_far.swaps for name in each.boundary_names}
-        yield from swap_notes(results.swap, scenario.swap, names)
-    yield from _restart_notes(session, [x for each in paths for x in each.rounds], results.findings)
-    first, cold_because = (
-        (baselines or paths[0].unkilled)[0],
-        session.runner.forking.ruled_out_because,
-    )
-    yield from trial_notes(first, trials, results.left_out, cold_because, bool(scenario.explore))
-    yield from (*(so_far.paths.notes if so_far.paths else ()), *so_far.notes)
-    yield from coverage_notes(scenario, baselines, trials)
-    yield from cassette_notes(session.runner.spending.recorded, session.options.out)
-    if taken := sum(trial.name in session.earlier.taken for trial in trials):
-        yield f"This drill was continued, and took over {count(taken, 'trial')}."
-
-
-def _restart_notes(
-    session: Session, rounds: Sequence[Trials], findings: Sequence[Finding]
-) -> Iterator[str]:
-    """For each cause that did no damage, and so has no finding to explain it."""
-    told: set[str | None] = {None, *(finding.cause for finding in findings)}
-    for trials in rounds:
-        for trial in (each.result for each in trials.judgements):
-            if trial.restart_cause not in told:
-                told.add(trial.restart_cause)
-                history = session.folder.load_history(trial.name)
-                yield restart_note(trial, history, trials.comparator.expectation_for(history))
 
 
 def _sample(path: DrilledPath) -> Evidence | None:

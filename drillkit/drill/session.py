@@ -148,3 +148,8 @@ def _tell_with_path(listen: Listener, path: RunPath, event: Event) -> None:
     if isinstance(event, PhaseStarted):
         event = PhaseStarted(on_path(event.title, path.name), event.runs)
     listen(event)
+
+
+def part_way_to(deadline: float, share: float) -> float:
+    now = time.monotonic()
+    return now + (deadline - now) * share

@@ -67,9 +67,12 @@ def choose_with_urgency(
     # A long loop of tool calls must not crowd out every effect elsewhere.
     room = max(_ALWAYS_FAVOURED, min(limit, len(drawn)) // 2)
     favoured = {each: ranks[each] for each in sorted(ranks, key=ranks.__getitem__)[:room]}
-    best = {each.path: each for each in sorted(drawn, key=lambda each: each.weight)}
+    best_last = sorted(
+        drawn, key=lambda x: (x.in_every_baseline, -ranks.get(x, math.inf), x.weight)
+    )
+    best = {each.path: each for each in best_last}
     if len(best) > 1:  # A small sample must not leave a whole path out.
-        favoured |= dict.fromkeys(best.values(), 0)
+        favoured |= dict.fromkeys(best.values(), -1)
     urgency = {
         each: ((last_tried or {}).get(each.name, 0), favoured.get(each, math.inf)) for each in drawn
     }

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 from .core import label
 
-_MAY_BE_AN_ID_OR_TIME = re.compile(r"[\w-]*\d[\w-]*")
+_MAY_BE_AN_ID_OR_TIME = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]+")
 _KINDS = {bool: "choice", str: "text", int: "number", float: "number"}
 
 

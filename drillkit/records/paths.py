@@ -13,6 +13,7 @@ CALL, NO_CALL = "call", "none"
 """What the choice of tools is called in a key, and its option of calling none."""
 
 _ON = " on "
+_NO_INPUT = "path"
 
 
 class RunPath(Record):
@@ -33,7 +34,7 @@ class RunPath(Record):
         if not self.steering:
             return self.input
         digest = hashlib.sha256(ascii(sorted(self.steering)).encode()).hexdigest()
-        return f"{self.input or 'path'}~{digest[:4]}"
+        return f"{self.input or _NO_INPUT}~{digest[:8]}"
 
     def with_choice(self, key: str, option: str) -> "RunPath":
         choices = self.choices | {key: option}
@@ -74,9 +75,15 @@ def on_path(title: str, path: str) -> str:
 
 
 def apart_from_path(point: str) -> tuple[str, str]:
-    """Undoes `on_path` for a point, whose name has no space."""
+    """Undoes `on_path`."""
     name, _, path = point.partition(_ON)
     return name, path
+
+
+def input_of(path: str) -> str:
+    """By the path's name."""
+    name, is_steered, _ = path.partition("~")
+    return "" if is_steered and name == _NO_INPUT else name
 
 
 def as_option(value: JsonValue) -> str:

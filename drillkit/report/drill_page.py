@@ -2,11 +2,13 @@
 
 import functools
 import statistics
+from collections import Counter
 
 from markupsafe import Markup
 
 from drillkit.common.wording import count, share
 from drillkit.records.gate import Entry
+from drillkit.records.paths import PathResult
 from drillkit.records.results import Finding, Results, TrialResult
 from drillkit.report import charts
 from drillkit.report.kill_map import KillMap, kill_map
@@ -42,6 +44,10 @@ class DrillPage:
         finding = self.finding_of.get(trial.name)
         is_shown = finding and finding.evidence.trial == trial.name
         return self.prefix + (f"evidence-{finding.id}" if finding and is_shown else trial.name)
+
+    def verdicts_on(self, path: PathResult) -> str:
+        own = Counter(each.verdict for each in self.trials if each.path == path.name)
+        return ", ".join(f"{number} {verdict}" for verdict, number in own.items()) or "none"
 
     def timeline(self, finding: Finding) -> Markup | None:
         is_drawn = any(each is finding for each in self.findings[:_MOST_TIMELINES])

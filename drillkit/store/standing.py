@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from drillkit.records.past import CHANGES, Standing
-from drillkit.records.paths import apart_from_path, on_path
-from drillkit.records.points import OUTSIDE, Point, PointKind
+from drillkit.records.paths import apart_from_path, input_of, on_path
+from drillkit.records.points import OUTSIDE, Point, PointKind, node_of, node_path
+from drillkit.records.reach import Reach
 from drillkit.records.results import Kind, Results
 
 _STEADY = 3  # After so many drills in a row that agree, a finding is no longer flaky.
@@ -28,19 +29,35 @@ def would_have_shown(results: Results, title: str, witness: str, point: str | No
     if trials := {x.name for x in results.trials if x.title == witness and x.is_settled}:
         kinds = {each.kind for each in results.findings if trials.intersection(each.trials)}
         return not _could_hide(kinds, title)
-    is_gone = point is not None and _is_gone(point, results)
+    is_gone = point is not None and _is_gone(point, witness, results)
     kinds = {each.kind for each in results.findings}
     return is_gone and results.coverage == 1 and not _could_hide(kinds, title)
 
 
-def _is_gone(witness: str, results: Results) -> bool:
-    """An input that this drill left out may still have it."""
-    name, path = apart_from_path(witness)
-    point, (input_name, is_explored, _) = Point.parse(name), path.partition("~")
-    if input_name not in ("", "path" * bool(is_explored), *(x.input for x in results.paths)):
+def _is_gone(point_name: str, witness: str, results: Results) -> bool:
+    name, path = apart_from_path(point_name)
+    point, unsteered = Point.parse(name), [x.name for x in results.paths if not x.steering]
+    if path in (unsteered if results.paths else [""]):  # All of its points are listed.
+        is_always_there = point.kind is PointKind.INSIDE and point.task == OUTSIDE
+        return not is_always_there and on_path(point.anchor.name, path) not in results.point_names
+    # That this drill did not come to the path proves nothing. Others of its input may.
+    alike = {x.name for x in results.paths if input_of(path) in ("", x.input)}
+    if input_of(path) and not alike:
         return False
-    is_always_there = point.kind is PointKind.INSIDE and point.task == OUTSIDE
-    return not is_always_there and on_path(point.anchor.name, path) not in results.point_names
+    settled = (x for x in results.trials if x.is_settled and x.path in alike)
+    is_repeated = _in_any_round(witness) in {_in_any_round(each.title) for each in settled}
+    return (is_repeated and bool(point.request)) or _has_lost_its_node(point, results.reach)
+
+
+def _in_any_round(title: str) -> str:
+    return node_path(apart_from_path(title)[0])
+
+
+def _has_lost_its_node(point: Point, reach: Reach | None) -> bool:
+    outermost = point.node and node_of(point.task.partition("/")[0])
+    if not (reach and reach.lists_nodes and outermost):
+        return False
+    return outermost not in ("__start__", *reach.nodes.reached, *reach.nodes.missed)
 
 
 def _could_hide(kinds: set[Kind], title: str) -> bool:

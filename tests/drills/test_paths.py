@@ -3,6 +3,7 @@
 import itertools
 import json
 import shlex
+import textwrap
 
 from drilling import KEYED, graph_project, one_node, with_one_hash_seed
 from known_answers import WITH_PATHS
@@ -126,7 +127,7 @@ def test_a_made_up_answer_that_crashes_is_no_finding_and_is_named(project, drill
 
     assert done.status == 0
     assert "fails with no kill: a call of wire" in done.output
-    assert "ValueError: no such account" in done.output
+    assert "They ended with: ValueError: no such account" in done.output
     assert done.results["reach"]["tools"]["reached"] == ["fetch", "note"]
 
 
@@ -145,6 +146,32 @@ def test_a_run_that_fails_whatever_the_model_says_is_not_explained_away(project,
     graph_project(project, ASKING + broken, explore=True)
 
     assert drill(*QUICK, 1).codes() == {"baseline-failed"}
+
+
+def test_a_host_that_an_explored_path_calls_only_after_a_swap_is_a_doubt(project, drill):
+    program = textwrap.dedent(ASKING[ASKING.index("    def ask") : ASKING.index("    class")])
+    program += textwrap.dedent("""
+        for name in ask("Act", tools=["note", "fetch"]):
+            if name == "fetch" and "NEW" in os.environ:
+                urllib.request.urlopen("http://far.test")
+            post(f"/{name}", {}, name)
+    """)
+    one_node(project, explore=True, swap={"env": {"NEW": "1"}})
+    source = (project / "pipeline.py").read_text().partition("def work")[0]
+    plain = "".join(x for x in source.splitlines(True) if "langgraph" not in x)
+    (project / "pipeline.py").write_text(plain + program)
+    done = drill(*QUICK, 2)
+
+    assert (done.status, done.codes()) == (3, {"refused"})
+    assert "fails on the new side alone, and had no swap" in done.output
+
+
+def test_forks_are_held_against_a_new_process_even_if_the_first_input_fails(project, drill):
+    inputs = {"broken": {"args": 0}, "whole": {"args": 1}}
+    one_node(project, KEYED.replace("5", "1 // int(sys.argv[1])"), inputs=inputs)
+    done = drill(*QUICK, 1)
+
+    assert [done.history(f"baseline-{x}-path-2")["warm"] for x in (1, 2)] == [False, True]
 
 
 def test_the_tenth_of_twelve_tools_is_drilled(project, drill):

@@ -51,10 +51,14 @@ class Comparator(Protocol):
 
 class Trials:
     def __init__(
-        self, session: Session, comparator: Comparator, deadline: float, confirmed: set[Group]
+        self, session: Session, comparator: Comparator, deadline: float, before: "Trials | None"
     ) -> None:
-        """`confirmed` is the damage that a cold run has shown again, on whichever path."""
-        self._confirmed = confirmed
+        """`before` are those of the path before this one."""
+        self._confirmed: set[Group] = before._still_confirmed() if before else set()
+        self._inherited = frozenset(self._confirmed)
+        self._follows_a_failure: bool = bool(
+            before and (before.has_failed or before._follows_a_failure)
+        )
         self._session, self._options = session, session.options
         self.comparator, self.deadline = comparator, deadline
         self._judgements: dict[str, Judgement] = {}
@@ -66,7 +70,7 @@ class Trials:
         self._suspicions = Suspicions()
         self._paused: set[str] = set()
         self._outlasted_controls: set[str] = set()
-        self.has_failed = False
+        self.has_failed: bool = False
         self.doubts: list[Doubt] = []
         self._rerun_cold: set[Group] = set()
 
@@ -84,7 +88,7 @@ class Trials:
 
     @property
     def should_stop(self) -> bool:
-        has_failed = self.has_failed or bool(self._confirmed)
+        has_failed = self.has_failed or self._follows_a_failure
         return (self._options.fail_fast and has_failed) or time.monotonic() > self.deadline
 
     async def run(
@@ -129,6 +133,11 @@ class Trials:
         for name, each in self._judgements.items():
             if each.damage and name not in self._checked:
                 self._judgements[name] = _with_less(each, [], stopping.UNCHECKED_DAMAGE)
+
+    def _still_confirmed(self) -> set[Group]:
+        """Controls may clear damage even after a cold run has shown it again."""
+        standing = {damage.group for each in self.judgements for damage in each.damage}
+        return self._confirmed & (standing | self._inherited)
 
     async def _try(self, planned: Planned, follow_up: FollowUp) -> None:
         trial, always_reached = planned

@@ -28,6 +28,15 @@ class Baselines:
         self.histories: list[History] = []
         self.doubts: list[Doubt] = []
 
+    @property
+    def has_crashed(self) -> bool:
+        """Or hung: a made-up answer can do either to a pipeline that is right."""
+        return any(each.code == "baseline-failed" for each in self.doubts)
+
+    @property
+    def refusals(self) -> list[Doubt]:
+        return [each for each in self.doubts if each.code == "refused"]
+
     async def take(self, announced: bool = True, cold: bool = False) -> Expectation | None:
         """None where a run failed. With `cold`, forks are held against a first run that is none."""
         title, self._title = self._title, self._title if announced else None

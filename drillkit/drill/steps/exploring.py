@@ -4,7 +4,7 @@ import ast
 import contextlib
 import itertools
 import warnings
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 
 from drillkit.common.limits import MAX_FILES
 from drillkit.common.wording import count, listing, shortened
@@ -72,11 +72,17 @@ class Exploration:
             self.paths[each.path] = in_words(each.features - known)
             known |= each.features
 
-    def gets_past(self, start: RunPath) -> bool:
-        """Whether other answers got through every node that the usual ones ran before failing."""
-        ran = {x for path, own, _ in self._failures if path == start for x in own if x.is_a_node}
-        others = [each for each in self._search.found if each.path.input == start.input]
-        return bool(others) and ran <= {x for each in others for x in each.features}
+    def error_got_past(self, start: RunPath, drilled: Collection[RunPath]) -> str | None:
+        """The error of an input's usual answers, if others got through each node that those ran.
+
+        None too where the usual answers passed here, and so fail only now and then.
+        """
+        own = (x for x in self._search.found if x.path in drilled and x.path.input == start.input)
+        passed = {feature for each in own for feature in each.features}
+        for path, features, error in self._failures:
+            if path == start and passed and all(x in passed for x in features if x.is_a_node):
+                return error
+        return None
 
     @property
     def notes(self) -> Iterator[str]:

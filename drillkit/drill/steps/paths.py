@@ -1,15 +1,16 @@
 """Settles which paths a drill follows, and takes the baselines of each."""
 
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from drillkit.drill.judging.kill_comparator import KillComparator
 from drillkit.drill.paths import DrilledPath
-from drillkit.drill.session import Session
+from drillkit.drill.session import Session, part_way_to
 from drillkit.drill.steps.baselines import Baselines
 from drillkit.drill.steps.exploring import Exploration
 from drillkit.judge.doubts import NO_POINT
-from drillkit.plan.exploring.features import Signatures
+from drillkit.plan.exploring.new_points import KnownPoints
 from drillkit.plan.points import find_points
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.history import History, Trial
@@ -18,7 +19,6 @@ from drillkit.records.verdicts import Doubt
 
 _PATHS_AT_A_TIME = 3  # Each waits a second for the clock, but may need warm parents of its own.
 _SHARE_OF_A_BUDGET = 1 / 3
-_FAILED = "baseline-failed"
 
 
 class Paths:
@@ -55,13 +55,17 @@ class Paths:
             path.stopped_by = expectation.doubts
 
     async def _take_all(self, title: str, paths: Sequence[DrilledPath]) -> None:
-        async def take(path: DrilledPath) -> None:
-            await self._take(path, announced=False)
+        async def take(path: DrilledPath, cold: bool = False) -> None:
+            await self._take(path, announced=False, cold=cold)
             self._session.listen(RunFinished())
 
         if paths:
             self._session.listen(PhaseStarted(title, len(paths)))
-            await self._session.each(iter(paths), take, _PATHS_AT_A_TIME)
+        waiting = deque(paths)
+        # Forks are trusted once they have been seen to behave like a new process.
+        while waiting and not any(each.comparator for each in self.drilled):
+            await take(waiting.popleft(), cold=True)
+        await self._session.each(iter(waiting), take, _PATHS_AT_A_TIME)
 
     def _is_worth_exploring(self) -> bool:
         """A run that failed before its model answered would fail under any answer."""
@@ -74,8 +78,8 @@ class Paths:
 
     async def _explore(self) -> None:
         session, inputs = self._session, list(self.drilled)
-        now, hide = time.monotonic(), session.redactor.text
-        self._deadline = now + (session.deadline - now) * _SHARE_OF_A_BUDGET
+        hide = session.redactor.text
+        self._deadline = part_way_to(session.deadline, _SHARE_OF_A_BUDGET)
         session.allow_for(max(each.baselines.histories[0].seconds for each in inputs))
         exploration = Exploration(
             session.project, self._run, self._options.seed, session.seeds[0], lambda x: hide(x) != x
@@ -84,20 +88,17 @@ class Paths:
         self.doubts += exploration.doubts
         self.notes += exploration.notes
         found = [self._open(path, adds) for path, adds in exploration.paths.items()]
-        # Forks are trusted once they have been seen to behave like a new process.
-        is_unchecked = bool(found) and not inputs[0].comparator
-        if is_unchecked:
-            await self._take(found[0], cold=True)
-        await self._take_all("Baselines of the paths that were found", found[is_unchecked:])
+        await self._take_all("Baselines of the paths that were found", found)
         for each in found:
             if _has_failed(each):
                 self._drop(each, f"The path {each.name} was left out, as it does not always end.")
-        kept = {each.session.path.input for each in found if each.can_be_killed}
-        for each in inputs:
+        kept = {each.session.path for each in found if each.can_be_killed}
+        for each in filter(_has_failed, inputs):
             path = each.session.path
-            if _has_failed(each) and path.input in kept and exploration.gets_past(path):
+            if error := exploration.error_got_past(path, kept):
                 on = f" on {path.input}" * bool(path.input)
-                self._drop(each, f"The usual made-up answers fail{on}, so others were drilled.")
+                note = f"The usual made-up answers fail{on}, so others were drilled."
+                self._drop(each, f"{note} They ended with: {error}")
 
     async def _run(self, title: str, trials: Sequence[Trial]) -> list[History]:
         session, histories = self._session, {}
@@ -112,23 +113,17 @@ class Paths:
 
     def _drop(self, path: DrilledPath, note: str) -> None:
         self.drilled.remove(path)
-        self.doubts += [each for each in path.baselines.doubts if each.code == "refused"]
+        self.doubts += path.baselines.refusals
         self.notes.append(note)
 
     def _keep_new_points(self) -> None:
         """An input was named for its data, so it keeps all of its points."""
-        known: set[tuple[object, ...]] = set()
-        for path in filter(lambda each: each.can_be_killed, self.drilled):
-            signatures, keeps_all = Signatures(path.baselines.histories[0]), not known
-            new = []
-            for each in path.points:
-                signature = signatures.of(each.point)
-                if keeps_all or not path.is_explored or signature not in known:
-                    new.append(each)
-                if each.in_every_baseline:
-                    known.add(signature)
-            path.points = new
+        known = KnownPoints()
+        for at, path in enumerate(each for each in self.drilled if each.can_be_killed):
+            new = known.add(path.points, path.baselines.histories[0])
+            if at and path.is_explored:
+                path.points = new
 
 
 def _has_failed(path: DrilledPath) -> bool:
-    return not path.comparator and any(each.code == _FAILED for each in path.stopped_by)
+    return not path.comparator and path.baselines.has_crashed

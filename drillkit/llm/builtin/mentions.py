@@ -33,8 +33,8 @@ _LOOKS = {
         "city location": rf"\b(?:in|at|near) {_PLACE}",
         "destination": rf"\bto {_PLACE}",
         "origin": rf"\bfrom {_PLACE}",
-        "amount price total": r"[$€£] ?(\d+(?:\.\d+)?)(?![\d,])",
-        "expression": r"(\d+(?: ?[+*/] ?\d+| - \d+)+)",
+        "amount price total": r"[$€£] ?(\d+(?:\.\d+)?)(?![.,]?\d)",
+        "expression": r"(?<!\d)(\d+(?: ?[+*/] ?\d+| - \d+)+)",
     }.items()
     for word in words.split()
 }

@@ -1,15 +1,15 @@
 """What a run reaches. A path is worth a drill for a feature that no other path has."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from drillkit.records.history import Attempt, History, TaskRun
-from drillkit.records.points import Point, node_of, node_path
+from drillkit.records.points import node_of, node_path
 
-_MAY_BE_AN_ID = re.compile(r"[^/:]*\d[^/:]*")
+_MAY_BE_AN_ID = re.compile(r"(?<![^/:])(?=[^/:]*\d)[^/:]+")
 _WORDS = {
     "node": "the node {node}",
     "call": "a call of {what}",
@@ -45,32 +45,8 @@ def in_words(features: Iterable[Feature]) -> tuple[str, ...]:
 
 def features_of(history: History) -> frozenset[Feature]:
     return frozenset(
-        (*_of_tasks(history), *_of_tools(history), *_of_effects(history), *_of_approvals(history))
+        (*_of_tasks(history), *_of_tools(history), *_of_effects(history), *of_approvals(history))
     )
-
-
-class Signatures:
-    """Points with one signature strike the same code as it does the same thing, in whichever
-    round and on whichever path."""
-
-    def __init__(self, history: History) -> None:
-        self._deeds: defaultdict[str, Counter[object]] = defaultdict(Counter)
-        steps = Counter(task.position for task in history.last.tasks)
-        approvals = list(_of_approvals(history))
-        for task in history.last.tasks:
-            answers = [x for x in approvals if x.node == node_of(task.name)]
-            facts = task.ending, task.wrote, task.led_to, steps[task.position] > 1, *answers
-            self._deeds[task.name][facts] += 1
-        for call in history.last.tools:
-            self._deeds[call.task][call.name] += 1
-        for effect in _effects(history):
-            self._deeds[effect.task][_site(effect)] += 1
-
-    def of(self, point: Point) -> tuple[object, ...]:
-        request, _, occurrence = point.request.partition("#")
-        deeds = frozenset((deed, times > 1) for deed, times in self._deeds[point.task].items())
-        place = point.kind, node_path(point.task), _MAY_BE_AN_ID.sub("*", request), bool(occurrence)
-        return *place, point.unsaved, point.late, deeds
 
 
 def _of_tasks(history: History) -> Iterator[Feature]:
@@ -100,10 +76,10 @@ def _of_tools(history: History) -> Iterator[Feature]:
 
 
 def _of_effects(history: History) -> Iterator[Feature]:
-    return (Feature("effect", node_path(each.task), _site(each)) for each in _effects(history))
+    return (Feature("effect", node_path(each.task), site_of(each)) for each in effects_of(history))
 
 
-def _of_approvals(history: History) -> Iterator[Feature]:
+def of_approvals(history: History) -> Iterator[Feature]:
     choices = history.trial.path.choices
     for each in history.last.decisions:
         if each.kind == "approval" and (
@@ -112,11 +88,15 @@ def _of_approvals(history: History) -> Iterator[Feature]:
             yield Feature("approval", each.node, rule)
 
 
-def _effects(history: History) -> list[Attempt]:
+def effects_of(history: History) -> list[Attempt]:
     return [*history.effects, *history.commits, *history.undeclared]
 
 
-def _site(effect: Attempt) -> str:
+def site_of(effect: Attempt) -> str:
     """The same for every effect that one place in the code makes."""
     where = [(each.file, each.line) for each in effect.source]
-    return f"{effect.service} {effect.method} {_MAY_BE_AN_ID.sub('*', effect.path)} {where}"
+    return f"{effect.service} {effect.method} {without_ids(effect.path)} {where}"
+
+
+def without_ids(request: str) -> str:
+    return _MAY_BE_AN_ID.sub("*", request)

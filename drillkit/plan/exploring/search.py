@@ -43,7 +43,8 @@ class Search:
             self._faint_left -= len(batch)
         if len(batch) > self._runs_left:
             batch = self._random.sample(batch, self._runs_left)
-        self._waiting = [each for each in self._waiting if each not in batch]
+        taken = set(batch)
+        self._waiting = [each for each in self._waiting if each not in taken]
         new = {each.path: each for each in batch if each.path not in self._running}
         self._running |= new
         self._runs_left -= len(new)

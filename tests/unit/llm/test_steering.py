@@ -149,6 +149,8 @@ def test_a_pin_that_does_not_fit_is_named():
         ("order_id", TEXT, "Where is order #A-1042 now?", "A-1042"),
         ("orderId", TEXT, '{"order_id": "blue"}', "blue"),
         ("amount", {"type": "number"}, "Give me my $12.50 back", 12.5),
+        ("price", {"type": "number"}, "Not $1,200 but $12.50, please", 12.5),
+        pytest.param("expression", TEXT, "7" * 19_000 + " is 2+3", "2+3", id="long number"),
         ("seats", WHOLE, "seats: 14, by the window", 14),
         ("city", TEXT, "What is the weather in New York today?", "New York"),
         ("query", TEXT, "Who built the bridge?", "Who built the bridge?"),

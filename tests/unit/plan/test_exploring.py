@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drillkit.plan.exploring.comparisons import Comparisons
-from drillkit.plan.exploring.features import Feature, Signatures
+from drillkit.plan.exploring.features import Feature, without_ids
+from drillkit.plan.exploring.new_points import KnownPoints, Signatures
 from drillkit.plan.exploring.search import Search
 from drillkit.plan.exploring.selection import Found, cover, groups_to_join, joined
+from drillkit.plan.points import Candidate
 from drillkit.probe.approvals import Approvals
 from drillkit.records.paths import Decision, RunPath
 from drillkit.records.points import Point
@@ -129,6 +131,31 @@ def test_a_point_is_new_where_its_task_does_something_new():
     assert signature("saved:tools", note) != signature("saved:tools", credit)
     assert signature("saved:tools", note) != signature("saved:tools", note, note)
     assert signature("saved:tools", note) != signature("saved:tools+late", note)
+
+
+def test_no_point_stands_for_another_of_its_own_task_or_fan_out():
+    def new(path, *names):
+        points = [Candidate(Point.parse(each), 1, True, path) for each in names]
+        return [each.point.name for each in known.add(points, history())]
+
+    known = KnownPoints()
+    own = ["applied:a:api:POST:/step1", "applied:a:api:POST:/step2", "saved:b[0]", "saved:b[1]"]
+    assert new("one", *own, "saved:b[0]#2") == own
+    assert new("other", *own, "saved:c") == ["saved:c"]
+
+
+def test_the_most_paths_that_a_drill_may_have_are_told_apart_by_name():
+    assert len({RunPath(steering=[f"n:0:say={x}"]).name for x in range(500)}) == 500
+
+
+def test_ids_are_left_out_of_a_request_and_a_question_however_long_their_words_are():
+    word = "x" * 500_000
+    assert without_ids(f"api:POST:/{word}/a17b/c") == f"api:POST:/{word}/*/c"
+    approvals = Approvals({})
+    for question in ("Pay ord-17?", "Pay ord-9f?", "Pay nobody?"):
+        approvals.choose("ask", f"{word} {question}", 1, [0])
+    one, same, other = (each["narrow_key"] for each in approvals.decisions)
+    assert one == same != other
 
 
 def test_each_approval_that_fits_and_each_flag_of_its_answer_can_be_chosen():

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drillkit.plan.points import find_points
+from drillkit.plan.priorities import Priorities
 from drillkit.plan.trials import choose, hash_seeds, second_kills, seeds_for, telling_first
 from drillkit.probe.core import label
 from drillkit.records.history import TaskRun
@@ -49,6 +50,15 @@ def test_a_sample_is_seeded_and_favours_effects():
     assert drawn.total() == 1000
     assert drawn[APPLIED] > 5 * drawn["before:n7"] > 0
     assert choose(candidates, 300, seed=1) == candidates
+
+
+def test_earlier_findings_on_one_path_do_not_take_the_only_kill_of_another():
+    failed = [f"before:n{n}" for n in range(10)]
+    points = find_points([baseline(APPLIED, *failed)], "a")
+    points += find_points([baseline("before:other")], "b")
+    for seed in range(10):
+        one, other = choose(points, 2, seed, priorities=Priorities(witnesses=failed))
+        assert one.point.name in failed and other.path == "b"
 
 
 @given(st.integers(), st.sampled_from([APPLIED, APPLIED + "+late", "returned:pay"]))

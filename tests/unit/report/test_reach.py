@@ -15,6 +15,7 @@ from drillkit.judge.compare.damage import judge
 from drillkit.judge.explain.reach import reach
 from drillkit.records.gate import Gate
 from drillkit.records.history import Attempt, GraphRun, ToolRun
+from drillkit.records.paths import PathResult
 from drillkit.records.reach import Reach, Reached
 from drillkit.records.results import Mask, Results
 from drillkit.report import html
@@ -128,3 +129,16 @@ def test_a_policy_can_demand_reach(found, least, gap):
     entry = ruled(drilled(False, reach=found), min_reach=least)
     assert entry.status == ("fail" if gap else "pass")
     assert [gap in each.what for each in entry.concerns] == [True] * bool(gap)
+
+
+def test_the_page_lists_every_path_with_its_choices():
+    paths = [
+        PathResult(name="", input="", steering=(), points=3),
+        *(
+            PathResult(name=f"path~{x}", input="", steering=[f"n:0:say=<b>{x}"], points=1)
+            for x in range(20)
+        ),
+    ]
+    table = html.render(drilled(paths=paths)).partition('id="paths"')[2].partition("</table>")[0]
+    assert "1 fail, 2 pass" in table
+    assert all(f"<code>n:0:say=&lt;b&gt;{x}</code>" in table for x in range(20))

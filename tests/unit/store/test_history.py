@@ -17,11 +17,14 @@ from drillkit.common.errors import SetupError
 from drillkit.drill.commit import commit_of
 from drillkit.plan.points import Candidate
 from drillkit.plan.trials import choose
+from drillkit.records.paths import PathResult, RunPath, on_path
 from drillkit.records.points import Point
+from drillkit.records.reach import Reach, Reached
 from drillkit.records.results import Kind
 from drillkit.records.verdicts import Doubt
 from drillkit.store.database import Database
 from drillkit.store.logbook import Logbook
+from drillkit.store.standing import would_have_shown
 from drillkit.store.timetable import Timetable
 
 DRILLS = {
@@ -81,6 +84,41 @@ def test_a_finding_that_another_hides_is_not_fixed(file, first, then, standing):
         finding = drilled().findings[0].model_copy(update={"id": kind, "kind": kind})
         past = Logbook(Database(file)).add(drilled(day=day, findings=[finding]), file.parent)
     assert {each.id: each.standing for each in past.findings}[first] == standing
+
+
+REFUND = "applied:node#2:api:POST:/refunds"
+SMALL, LARGE = RunPath(input="small"), RunPath(input="large")
+FOUND, FOUND_LATER = (LARGE.with_choice("node:0:call", x) for x in ("refund", "look,refund"))
+
+
+@pytest.mark.parametrize(
+    ("point", "path", "later", "is_fixed"),
+    [
+        (REFUND, LARGE, {LARGE: "before:node"}, True),
+        (REFUND, LARGE, {SMALL: REFUND}, False),
+        (REFUND, RunPath(), {SMALL: "before:node"}, False),
+        (REFUND, RunPath(), {SMALL: REFUND}, True),
+        (REFUND, FOUND, {LARGE: "before:node"}, False),
+        (REFUND, FOUND, {FOUND: "before:node"}, False),
+        (REFUND, FOUND, {FOUND_LATER: REFUND.replace("#2", "#3")}, True),
+        ("saved:node", FOUND, {LARGE: "saved:node"}, False),
+        ("saved:node/inner", FOUND, {LARGE: "before:node"}, False),
+        ("saved:removed", FOUND, {LARGE: "before:node"}, True),
+    ],
+)
+def test_a_finding_is_not_fixed_by_a_drill_that_missed_its_path(point, path, later, is_fixed):
+    ((own, tried),) = later.items()
+    (trial,), name = drilled(False, [tried]).trials, on_path(tried, own.name)
+    results = drilled(
+        False,
+        trials=[trial.model_copy(update={"path": own.name, "title": name})],
+        point_names=[name],
+        points=1,
+        paths=[PathResult(name=own.name, **own.model_dump(), points=1)],
+        reach=Reach(nodes=Reached(reached=["node"]), lists_nodes=True),
+    )
+    witness = on_path(point, path.name)
+    assert would_have_shown(results, "duplicate-effect", witness, witness) == is_fixed
 
 
 def test_an_open_finding_does_not_take_every_kill(file):

@@ -62,6 +62,12 @@ class Shop:
     async def echo(self, request):
         return web.json_response({"asked": f"{request.method} {request.path_qs}"})
 
+    async def status(self, request):
+        answer = next((x for x in ("/echo/yes", "/echo/no") if x in self.seen), None)
+        if self.dies:
+            request.transport.abort()
+        return web.json_response({"state": "done", "by": answer} if answer else {"state": "asking"})
+
     async def moved(self, request):
         raise web.HTTPSeeOther(request.query["to"], text="moved")
 
@@ -81,9 +87,9 @@ def shop(monkeypatch):
     return Shop()
 
 
-def outcome_of(shop, forgets=False, **keys):
+def outcome_of(shop, forgets=False, choices=None, **keys):
     async def lives():
-        shop.client = client.Client(Server.model_validate(keys), {}, {})
+        shop.client = client.Client(Server.model_validate(keys), {}, choices or {})
         app = web.Application()
         app.router.add_route("*", "/{path:.*}", shop.answer)
         if shop.dies:
@@ -119,6 +125,22 @@ def test_a_refusal_names_the_key_for_a_login_and_holds_no_piece_of_the_token(sho
     start = {"path": "/chat", "headers": {"authorization": "Bearer ${grant}"}}
     with pytest.raises(LetDown, match=r'401 {"unknown": "\[redacted\]"}.*`login: true`'):
         outcome_of(shop, True, setup=LOGIN | {"capture": {"grant": "grant.value"}}, start=start)
+
+
+@pytest.mark.usefixtures("shop")
+def test_a_path_chooses_among_the_approvals_that_fit_also_after_a_kill():
+    def answered(choices):
+        shop, states = Shop(), {"never": "other", "yes": "asking", "no": "asking"}
+        approvals = [{"path": f"/echo/{x}", "when": {"state": y}} for x, y in states.items()]
+        keys = {"outcome": {"path": "/status", "until": {"state": "done"}}, "approvals": approvals}
+        outcome = outcome_of(shop, choices=choices, start={"path": "/register"}, **keys)
+        return outcome["by"], shop.client.decisions
+
+    usual, (decision,) = answered({})
+    assert (usual, decision.options) == ("/echo/yes", ("3",))
+    for key in (decision.key, decision.narrow_key):
+        assert answered({key: "3"})[0] == "/echo/no"
+    assert answered({decision.key: "1"})[0] == usual
 
 
 def test_a_captured_header_can_be_the_next_address(shop):
