@@ -86,7 +86,9 @@ def _reach(so_far: SoFar) -> Reach:
     followed = [x for x in known if x.judgements or not (x.points or x.stopped_by)] or known
     expectations = [each.comparator.expectation for each in followed if each.comparator]
     uncompared = (x for each in so_far.judgements for x in each.uncompared)
-    return reach(expectations, uncompared) if expectations else Reach()
+    tried = {each.name for each in followed}
+    untried = (x for each in known if each.name not in tried for x in each.baselines.histories)
+    return reach(expectations, uncompared, untried) if expectations else Reach()
 
 
 def _masks(path: DrilledPath) -> list[Mask]:

@@ -22,6 +22,8 @@ class Coverage:
     def __init__(self, runs: Iterable[History] = ()) -> None:
         self._known: defaultdict[str, set[str]] = defaultdict(set)
         self._reached: defaultdict[str, set[str]] = defaultdict(set)
+        self._called: set[str] = set()
+        self._calls_prove_nothing = False
         for each in runs:
             self.add(each)
 
@@ -31,8 +33,17 @@ class Coverage:
 
     def of(self, kind: str) -> Reached:
         known, reached = self._known[kind], self._reached[kind]
-        reached = reached & known if kind == "edges" else reached
+        if kind == "edges":
+            reached = reached & known
+        elif kind == "tools" and not self._calls_prove_nothing:
+            reached = self._called & known
         return Reached(reached=tuple(sorted(reached)), missed=tuple(sorted(known - reached)))
+
+    def know_of(self, other: "Coverage") -> None:
+        """What it knows or has reached is there to be missed."""
+        for kind, names in other._known.items():
+            self._known[kind] |= names
+        self._known["nodes"] |= other._reached["nodes"]
 
     def add(self, history: History) -> None:
         life = history.last
@@ -46,18 +57,25 @@ class Coverage:
         ran = {call.name for call in life.tools}
         called = {each.name for call in history.answers for each in call.tool_calls}
         could_refuse = any(task.ending == "interrupted" for task in life.tasks)
-        known = set(life.tools_offered) or called  # It also calls the schema of an answer.
-        self._known["tools"] |= known
-        self._reached["tools"] |= ran if ran or could_refuse else called & known
+        self._calls_prove_nothing |= bool(ran or could_refuse)
+        self._called |= called
+        self._reached["tools"] |= ran
+        # It also calls the schema of an answer.
+        self._known["tools"] |= set(life.tools_offered) or called
 
 
-def reach(expectations: Sequence[Expectation], of_trials: Iterable[Uncompared] = ()) -> Reach:
-    """`expectations` are those of the paths that trials followed."""
+def reach(
+    expectations: Sequence[Expectation],
+    of_trials: Iterable[Uncompared] = (),
+    untried: Iterable[History] = (),
+) -> Reach:
+    """`expectations` are of the paths that trials followed, and `untried` are runs of others."""
     baselines = [run for each in expectations for run in each.baselines]
     left = {*of_trials, *(x for run in baselines for x in uncompared(run))}
     left.update(_containers(expectations[0].scenario))
     services = Counter(x.attempts[0].service for each in expectations for x in each.view.effects)
     coverage = Coverage(baselines)
+    coverage.know_of(Coverage(untried))
     return Reach(
         nodes=coverage.of("nodes"),
         tools=coverage.of("tools"),

@@ -40,6 +40,7 @@ _LOOKS = {
 }
 _ASKING = frozenset(("query", "question", "topic", "search", "task", "request"))
 _OF_A_REFERENCE = frozenset(("id", "number", "no", "ref", "reference", "code"))
+_LIKE_AN_ID = r"[\w-]*\d|(?:\w+[-_])?[a-f]{6,}\b|(?=[\w-]{6})(?-i:[\w-]+[A-Z])"
 _BEFORE_EXAMPLES = re.compile(
     r"\b(?:e\.g\.|i\.e\.|for example|for instance|such as|examples?:|one of|either)[,:]? *(.+)",
     re.I,
@@ -81,9 +82,10 @@ class Mentions:
         label = "[ _-]?".join(words)
         thing = "[ _-]?".join(words[:-1] if words[1:] and words[-1] in _OF_A_REFERENCE else words)
         in_json = re.compile(rf'"{label}" *: *{_STRING_OR_NUMBER}', re.I)
-        # In prose, only what has a digit can be told from the sentence's next word.
+        # In prose, only a digit tells a value from the next word; but a random id may have none.
+        sign = _LIKE_AN_ID if words[-1] in _OF_A_REFERENCE else r"[\w-]*\d"
         in_prose = re.compile(
-            rf"\b(?:{label}|{thing})(?: is|:| ?=)? +#?((?=[\w-]*\d)\w[\w-]*(?:\.\d+)?)(?![\w@:/])",
+            rf"\b(?:{label}|{thing})(?: is|:| ?=)? +#?((?={sign})\w[\w-]*(?:\.\d+)?)(?![\w@:/-])",
             re.I,
         )
         for text in self._texts:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from drillkit.records.history import Attempt, History, TaskRun
-from drillkit.records.points import node_of, node_path
+from drillkit.records.points import OUTSIDE, node_of, node_path
 
 _MAY_BE_AN_ID = re.compile(r"(?<![^/:])(?=[^/:]*\d)[^/:]+")
 _WORDS = {
@@ -32,9 +32,8 @@ class Feature(NamedTuple):
 
     @property
     def in_words(self) -> str:
-        return _WORDS[self.kind].format(
-            node=unquote(self.node), what=self.what.replace("__end__", "the end")
-        )
+        node = "the program" if self.node == OUTSIDE else unquote(self.node)
+        return _WORDS[self.kind].format(node=node, what=self.what.replace("__end__", "the end"))
 
 
 def in_words(features: Iterable[Feature]) -> tuple[str, ...]:

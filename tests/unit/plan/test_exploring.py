@@ -144,6 +144,10 @@ def test_no_point_stands_for_another_of_its_own_task_or_fan_out():
     assert new("other", *own, "saved:c") == ["saved:c"]
 
 
+def test_what_happens_in_no_node_is_the_programs():
+    assert Feature("effect", "-").in_words == "an effect of the program"
+
+
 def test_the_most_paths_that_a_drill_may_have_are_told_apart_by_name():
     assert len({RunPath(steering=[f"n:0:say={x}"]).name for x in range(500)}) == 500
 

@@ -12,7 +12,7 @@ from rich.console import Console
 from drillkit.gate.ruling import Rules
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
-from drillkit.judge.explain.reach import reach
+from drillkit.judge.explain.reach import Coverage, reach
 from drillkit.records.gate import Gate
 from drillkit.records.history import Attempt, GraphRun, ToolRun
 from drillkit.records.paths import PathResult
@@ -142,3 +142,22 @@ def test_the_page_lists_every_path_with_its_choices():
     table = html.render(drilled(paths=paths)).partition('id="paths"')[2].partition("</table>")[0]
     assert "1 fail, 2 pass" in table
     assert all(f"<code>n:0:say=&lt;b&gt;{x}</code>" in table for x in range(20))
+
+
+def test_a_tool_that_is_called_for_on_one_path_and_never_runs_is_missed():
+    offered = {"tools_offered": ["look", "refund"]}
+    looks = history(
+        calls=[said(look={})],
+        tools=[ToolRun(name="look", task="node", started=0, arguments={})],
+        **offered,
+    )
+    only_asks = history(calls=[said(refund={})], **offered)
+    assert Coverage([looks, only_asks]).of("tools").missed == ("refund",)
+    assert Coverage([only_asks]).of("tools").reached == ("refund",)
+
+
+def test_what_only_a_path_with_no_trial_comes_to_is_missed():
+    drilled_path = expect(lambda _: {"calls": [said(look={})]})
+    untried = history(calls=[said(refund={})], steps={"inner": 1})
+    covered = reach([drilled_path], untried=[untried])
+    assert (covered.tools.missed, covered.nodes.missed) == (("refund",), ("inner",))
