@@ -132,7 +132,7 @@ class _Runs:
         await exploration.explore(starts)
         found = [each for each in self._histories if each.trial.path in exploration.paths]
         run = self._so_far._replace(found=found)
-        if run.has_failed and found and exploration.gets_past(starts[0]):
+        if run.has_failed and exploration.error_got_past(starts[0], exploration.paths):
             # Only the usual made-up answers fail, and a drill does without them.
             return run._replace(histories=[found[0], *(x for x in run.histories if x != found[0])])
         return run
