@@ -10,6 +10,7 @@ from drillkit.onboarding import checkpoints, effects, images, scripts, servers, 
 from drillkit.onboarding.draft import Attempt, Draft
 from drillkit.onboarding.dry_run import DryRun, dry_run, gist_of, project_of
 from drillkit.onboarding.obstacles import Obstacles
+from drillkit.onboarding.reading import pace
 from drillkit.onboarding.reading.code import Code
 from drillkit.onboarding.reading.entry_points import EntryPoint
 from drillkit.records.verdicts import Doubt
@@ -60,6 +61,8 @@ class Mender:
         effects.declare_effects(draft, run.drilled)
         tools.mark_the_rest(draft, run)
         obstacles.approvals.add_edits(run)
+        if not doubts and pace.is_long_to_drill(run.first):
+            self._say("A whole drill will take a while. For a first verdict, add --budget 2m.")
         return doubts or ([] if run.first.last.points else [NO_POINT])
 
     def _describe(self) -> DryRun | None:

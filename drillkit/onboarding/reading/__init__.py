@@ -1,1 +1,1 @@
-"""What can be told of a project from its files and names, with no run."""
+"""What can be told of a project from its files, its names and its runs. Nothing here drafts."""

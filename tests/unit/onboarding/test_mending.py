@@ -1,7 +1,7 @@
 """What `init` makes of its dry runs. Here a function of the scenario stands for the program."""
 
 import pytest
-from histories import history, post
+from histories import history, post, said
 
 from drillkit.onboarding import images, mender
 from drillkit.onboarding.dry_run import DryRun
@@ -166,6 +166,13 @@ def test_only_an_unclear_post_is_a_guess_and_a_models_host_goes_to_the_gateway(i
         "services.crm.idempotency",
     )
     assert (scenario.model_hosts, [*scenario.services]) == (("brain.test",), ["crm"])
+
+
+@pytest.mark.parametrize(("offered", "runs"), [((), 10), (("a", "b", "c"), 13)])
+def test_a_slow_program_gets_a_search_that_grows_with_what_it_has_missed(offered, runs, init):
+    slow = works(calls=[said("Hello")], tools_offered=offered)
+    assert init(lambda _: slow).explore.runs == runs
+    assert init(lambda _: slow, typed="target: {command: a}\nexplore: true").explore.runs == 100
 
 
 def test_results_are_watched_without_the_caches_beside_them(init):
