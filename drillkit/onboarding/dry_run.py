@@ -99,30 +99,34 @@ def project_of(draft: Draft, folder: Path) -> Project:
         return load_project(file).model_copy(update={"folder": folder})
 
 
-def dry_run(
-    project: Project, runtime: str, explores: bool, has_seen_enough: Callable[[DryRun], bool]
-) -> DryRun:
-    """`has_seen_enough` is asked after each batch of runs, and ends the search."""
+class Search(NamedTuple):
+    """How far a dry run goes beyond its first run."""
 
+    explores: bool
+    has_seen_enough: Callable[[DryRun], bool]
+    """Asked after each batch of runs."""
+    is_out_of_time: Callable[[DryRun], bool]
+    """Asked before each run."""
+
+
+def dry_run(project: Project, runtime: str, search: Search) -> DryRun:
     async def run(out: Path) -> DryRun:
         options = Options(out=out, runtime=runtime, jobs=1, offline=True)
         async with open_local_pool(project, options, secrets.token_bytes(32)) as pool:
-            return await _Runs(project, pool, has_seen_enough).make(explores)
+            return await _Runs(project, pool, search).make()
 
     with temporary_folder() as out:
         return asyncio.run(run(Path(out)))
 
 
 class _Runs:
-    def __init__(
-        self, project: Project, pool: LocalPool, has_seen_enough: Callable[[DryRun], bool]
-    ) -> None:
-        self._project, self._pool, self._has_seen_enough = project, pool, has_seen_enough
+    def __init__(self, project: Project, pool: LocalPool, search: Search) -> None:
+        self._project, self._pool, self._search = project, pool, search
         self._histories: list[History] = []
         self._is_over = False
 
-    async def make(self, explores: bool) -> DryRun:
-        scenario = self._project.scenario
+    async def make(self) -> DryRun:
+        scenario, explores = self._project.scenario, self._search.explores
         starts = Options(out=Path()).paths_of(scenario)
         if not (explores and scenario.explore):
             trials = [Trial(name="dry-run", hash_seeds=(1,), path=each) for each in starts]
@@ -146,7 +150,10 @@ class _Runs:
             return []
         usual = self._histories[0].seconds if self._histories else LIMIT_SECONDS
         limit = min(LIMIT_SECONDS, max(_SHORTEST_LIMIT_SECONDS, 3 * usual))
-        batch = [await self._pool.run(each, limit, cold) for each in trials]
-        self._histories += batch
-        self._is_over = self._has_seen_enough(self._so_far)
+        before = len(self._histories)
+        for trial in trials:
+            if not (self._histories and self._search.is_out_of_time(self._so_far)):
+                self._histories.append(await self._pool.run(trial, limit, cold))
+        batch = self._histories[before:]
+        self._is_over = not batch or self._search.has_seen_enough(self._so_far)
         return batch

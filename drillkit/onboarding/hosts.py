@@ -10,7 +10,7 @@ from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.reading.telemetry import is_a_telemetry_host
 from drillkit.scenario.hosts import suggestion_for
 from drillkit.scenario.schema import GATEWAY, Scenario
-from drillkit.services.kinds.http.presets import preset_for_host
+from drillkit.services.kinds.http.presets import NAMES, preset_for_host, preset_named
 
 _OF_A_MODEL = re.compile(r"/chat/completions$|/v1/(messages|responses|embeddings)$|^/api/chat$")
 _BY_THE_GATEWAY = "Answered by the stand-in for models."
@@ -22,6 +22,17 @@ def declare_refused(draft: Draft, run: DryRun, scenario: Scenario) -> Iterator[s
     new = [x for x in refused if not any(map(expected.fullmatch, (x, x.rpartition(":")[0])))]
     if declared := [address for address in new if _declare(draft, address)]:
         yield f"it called {listing(declared, 3)}"
+
+
+def declare_presets_of_keys(draft: Draft) -> None:
+    """The next run would only show that a vendor's key goes to that vendor."""
+    declared = [keys.get("preset") for keys in (draft.get("services") or {}).values()]
+    for preset in (preset_named(name) for name in NAMES if name not in declared):
+        keys = [x for x in preset.variables if draft.get("target", "env", x)]
+        if any(not draft.is_typed("target", "env", x) for x in keys) and not draft.is_typed(
+            "services"
+        ):
+            _declare(draft, preset.hosts[0])
 
 
 def hand_models_to_the_gateway(draft: Draft, run: DryRun) -> Iterator[str]:

@@ -13,6 +13,7 @@ _MISSING = re.compile(
     r"|^(\w+)\n +Field required|object has no attribute '(\w+)'",
     re.MULTILINE,
 )
+_NULL = {"type": "null"}
 _MADE_UP = "Made up. Put a typical job here, or several under `inputs:`."
 
 
@@ -25,7 +26,8 @@ class Inputs:
         """`graph` is how the driver describes it."""
         self._graph = graph
         if self._draft.get("target", "input") is None and not self._draft.get("inputs"):
-            inputs = [name for name in graph["inputs"] if name != "messages"]
+            given = (name for name in graph["inputs"] if name != "messages")
+            inputs = [x for x in given if _NULL not in graph["fields"][x].get("anyOf", ())]
             for name in inputs or {"messages"} & graph["fields"].keys():
                 self._add(name)
 

@@ -8,7 +8,7 @@ from drillkit.judge.doubts import NO_POINT
 from drillkit.judge.explain.reach import Coverage
 from drillkit.onboarding import checkpoints, effects, images, scripts, servers, tools
 from drillkit.onboarding.draft import Attempt, Draft
-from drillkit.onboarding.dry_run import DryRun, dry_run, gist_of, project_of
+from drillkit.onboarding.dry_run import DryRun, Search, dry_run, gist_of, project_of
 from drillkit.onboarding.obstacles import Obstacles
 from drillkit.onboarding.reading import pace
 from drillkit.onboarding.reading.code import Code
@@ -61,8 +61,7 @@ class Mender:
         effects.declare_effects(draft, run.drilled)
         tools.mark_the_rest(draft, run)
         obstacles.approvals.add_edits(run)
-        if not doubts and pace.is_long_to_drill(run.first):
-            self._say("A whole drill will take a while. For a first verdict, add --budget 2m.")
+        self._allow_for_its_pace(run)
         return doubts or ([] if run.first.last.points else [NO_POINT])
 
     def _describe(self) -> DryRun | None:
@@ -155,7 +154,22 @@ class Mender:
             return bool(changes) or not self._is_worth_searching(run)
 
         explores = self._purpose in (_Purpose.EXPLORE, _Purpose.GET_PAST)
-        return dry_run(project, self._runtime, explores, has_seen_enough), changes
+        search = Search(explores, has_seen_enough, self._is_out_of_time)
+        return dry_run(project, self._runtime, search), changes
+
+    def _is_out_of_time(self, run: DryRun) -> bool:
+        most = None if self._draft.is_typed("explore") else pace.runs_to_explore(run.histories)
+        return most is not None and len(run.histories) > most
+
+    def _allow_for_its_pace(self, run: DryRun) -> None:
+        if self._is_out_of_time(run):
+            why = (
+                f"A run takes {pace.seconds_of(run.histories):.0f} s, so the search for other "
+                "paths is kept short. For the whole search, write `explore: true`."
+            )
+            self._draft.set("explore", to={"runs": pace.runs_to_explore(run.histories)}, why=why)
+        if pace.is_long_to_drill(run.histories):
+            self._say("A whole drill will take a while. For a first verdict, add --budget 2m.")
 
     def _is_worth_searching(self, run: DryRun) -> bool:
         if run.has_failed:

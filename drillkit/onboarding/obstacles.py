@@ -10,7 +10,6 @@ from drillkit.onboarding.approvals import Approvals
 from drillkit.onboarding.draft import Attempt, Draft
 from drillkit.onboarding.dry_run import DryRun, error_of
 from drillkit.onboarding.inputs import Inputs
-from drillkit.onboarding.reading import pace
 from drillkit.onboarding.reading.code import Code
 from drillkit.onboarding.reading.entry_points import EntryPoint
 from drillkit.onboarding.servers import Requests
@@ -40,14 +39,14 @@ class Obstacles:
         ]
         images.choose(draft, self._code)
         supplied = [*self.approvals.answer_new_questions(run), *self._supply(run)]
+        hosts.declare_presets_of_keys(draft)
         changes = [*declared, *supplied]
         if not supplied and self._presets() == presets:  # Either may yet make a tool work.
             changes += self._stubs(run, reading_only=bool(declared))
         # These go by a failure alone, which any other change may end.
         changes = changes or [*(self.requests.mend(run) if self.requests else ())]
         changes = changes or [*self.approvals.try_another_form(run)]
-        changes = changes or [*tools.give_text_results(draft, run)]
-        return list(dict.fromkeys([*changes, *self._shorten_the_search(run)]))
+        return list(dict.fromkeys(changes or tools.give_text_results(draft, run)))
 
     def attempts(self, run: DryRun) -> Iterator[Attempt]:
         """For a failure whose cause is not plain."""
@@ -82,17 +81,6 @@ class Obstacles:
             errors = [x for name in names for x in self._failures_of_tools.get(name, ())]
             self.variables.take_back_those_for(errors)
             yield f"{listing(names, 3)} got no useful answer"
-
-    def _shorten_the_search(self, run: DryRun) -> Iterator[str]:
-        draft = self._draft
-        is_usual = draft.get("explore") is True and not draft.is_typed("explore")
-        if is_usual and not run.has_failed and (runs := pace.runs_to_explore(run.first)):
-            why = (
-                f"A run takes {pace.seconds_of(run.first):.0f} s, so the search for other paths is "
-                "kept short. For the whole search, write `explore: true`."
-            )
-            draft.set("explore", to={"runs": runs}, why=why)
-            yield f"it is slow, so exploring gets {runs} runs"
 
     def _schemas(self) -> Iterator[Attempt]:
         services = self._draft.get("services") or {}

@@ -55,6 +55,9 @@ def entry_points(code: Code) -> list[EntryPoint]:
         sorted(find(code), key=_rank) for find in (_servers, _scripts, _graphs)
     )
     scripts = [x for x in scripts if x.file not in {server.file for server in servers}]
+    # Models, retrievers and clients have an `invoke` too.
+    of_graphs = [x for x in scripts if x.file and _loads_a_graph(code, x.file)]
+    scripts = of_graphs if of_graphs or servers or graphs else scripts
     if listed := list(_listed_graphs(code)):
         # Of the variants of one agent, one that asks for approvals has the most to lose.
         listed.sort(key=lambda x: (_is_a_side_show(x.name), not _asks(code, x.file)))
@@ -104,6 +107,11 @@ def _is_a_side_show(name: str) -> bool:
 def _asks(code: Code, file: PurePath | None) -> bool:
     modules = (code.modules[each] for each in (code.imported_by(file) if file else ()))
     return any(name_of(call.func) == "interrupt" for call in calls_in(*modules))
+
+
+def _loads_a_graph(code: Code, file: PurePath) -> bool:
+    calls = calls_in(*(code.modules[each] for each in code.imported_by(file)))
+    return any(_MAKES_A_GRAPH.match(f"{name_of(call.func)}(") for call in calls)
 
 
 def _listed_graphs(code: Code) -> Iterator[EntryPoint]:

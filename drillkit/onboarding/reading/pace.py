@@ -1,5 +1,8 @@
 """How long a target takes, and how much of a drill that leaves room for."""
 
+from collections.abc import Sequence
+from statistics import median_low
+
 from drillkit.judge.explain.reach import Coverage
 from drillkit.records.history import History
 
@@ -9,20 +12,20 @@ _FEWEST_RUNS, _RUNS_FOR_EACH_MISSED = 4, 3
 _PATIENCE_SECONDS = 180
 
 
-def seconds_of(run: History) -> float:
-    """Without its imports, which a warm life is spared."""
-    life = run.last
-    return life.ended - life.tasks[0].started if life.tasks else 0
+def seconds_of(runs: Sequence[History]) -> float:
+    """Of a warm run, which is spared the imports. With fewer than two, it is too early to say."""
+    lives = [x.last for x in runs if x.warm and x.last.tasks and not x.last.has_failed]
+    return median_low(x.ended - x.tasks[0].started for x in lives) if lives[1:] else 0
 
 
-def runs_to_explore(first: History) -> int | None:
+def runs_to_explore(runs: Sequence[History]) -> int | None:
     """None for a target that is quick enough for the usual search."""
-    if (seconds := seconds_of(first)) < _SLOW_SECONDS or not first.answers:
+    if (seconds := seconds_of(runs)) < _SLOW_SECONDS:
         return None
-    coverage = Coverage([first])
+    coverage = Coverage(runs[:1])
     missed = sum(len(coverage.of(kind).missed) for kind in ("nodes", "tools"))
     return max(round(_SEARCH_SECONDS / seconds), _FEWEST_RUNS + _RUNS_FOR_EACH_MISSED * missed)
 
 
-def is_long_to_drill(first: History) -> bool:
-    return seconds_of(first) * len(first.last.points) > _PATIENCE_SECONDS
+def is_long_to_drill(runs: Sequence[History]) -> bool:
+    return seconds_of(runs) * len(runs[0].last.points) > _PATIENCE_SECONDS

@@ -17,6 +17,7 @@ from drillkit.onboarding.scripts import (
 ENGINE = """
 from langgraph.checkpoint.sqlite import SqliteSaver
 class Engine:
+    graph = StateGraph(dict)
     def work(self, job):
         return self._run(job)
     def _run(self, job):
@@ -50,6 +51,7 @@ def test_scripts_are_found_through_their_imports_and_ranked(tmp_path):
             "main.py": uses + "Engine().work(1)",
             "chat.py": uses + "while True:\n    Engine().work(input())",
             "demo.py": uses + "Engine().work(1)",
+            "index.py": "retriever.invoke('a')",
             "setup.py": uses + "print(Engine)",
         },
     )

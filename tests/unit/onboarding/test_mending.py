@@ -1,7 +1,7 @@
 """What `init` makes of its dry runs. Here a function of the scenario stands for the program."""
 
 import pytest
-from histories import history, post, said
+from histories import history, post
 
 from drillkit.onboarding import images, mender
 from drillkit.onboarding.dry_run import DryRun
@@ -33,8 +33,8 @@ def init(tmp_path, monkeypatch):
     monkeypatch.setattr("drillkit.onboarding.init._warning_for", lambda _: None)
 
     def init(program, source="", examples="", typed=""):
-        def dry_run(project, runtime, explores, has_seen_enough):
-            has_seen_enough(run := DryRun([program(project.scenario)] * 2))
+        def dry_run(project, runtime, search):
+            search.has_seen_enough(run := DryRun([program(project.scenario)] * 15))
             return run
 
         monkeypatch.setattr(mender, "dry_run", dry_run)
@@ -142,6 +142,7 @@ def test_tools_get_presets_and_stubs_and_their_marks_are_guesses(init):
     assert ([*scenario.stubs], scenario.effect_tools) == (["get_news"], ["send_note"])
     assert set(scenario.guesses) == {"tools.get_news", "tools.send_note", "tools.web_search"}
     assert scenario.expect_refused == ("eu.posthog.com:443",)
+    assert len(init.said) == 3
 
 
 def test_a_run_whose_tools_all_failed_is_not_said_to_work(init):
@@ -170,7 +171,9 @@ def test_only_an_unclear_post_is_a_guess_and_a_models_host_goes_to_the_gateway(i
 
 @pytest.mark.parametrize(("offered", "runs"), [((), 10), (("a", "b", "c"), 13)])
 def test_a_slow_program_gets_a_search_that_grows_with_what_it_has_missed(offered, runs, init):
-    slow = works(calls=[said("Hello")], tools_offered=offered)
+    cold = works(tools_offered=offered)
+    slow = cold.model_copy(update={"warm": True})
+    assert init(lambda _: cold).explore.runs == 100  # Its time may have gone on imports.
     assert init(lambda _: slow).explore.runs == runs
     assert init(lambda _: slow, typed="target: {command: a}\nexplore: true").explore.runs == 100
 
