@@ -13,9 +13,10 @@ _PATIENCE_SECONDS = 180
 
 
 def seconds_of(runs: Sequence[History]) -> float:
-    """Of a warm run, which is spared the imports. With fewer than two, it is too early to say."""
-    lives = [x.last for x in runs if x.warm and x.last.tasks and not x.last.has_failed]
-    return median_low(x.ended - x.tasks[0].started for x in lives) if lives[1:] else 0
+    """Of one more run. The first does not tell, since warm ones are spared its imports."""
+    later = [x for x in runs[1:] if x.last.tasks and not x.last.has_failed]
+    seconds = [x.last.ended - (x.last.tasks[0] if x.warm else x.last).started for x in later]
+    return median_low(seconds) if seconds[1:] else 0
 
 
 def runs_to_explore(runs: Sequence[History]) -> int | None:

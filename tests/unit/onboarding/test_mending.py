@@ -1,7 +1,7 @@
 """What `init` makes of its dry runs. Here a function of the scenario stands for the program."""
 
 import pytest
-from histories import history, post
+from histories import NOW, history, post
 
 from drillkit.onboarding import images, mender
 from drillkit.onboarding.dry_run import DryRun
@@ -171,9 +171,9 @@ def test_only_an_unclear_post_is_a_guess_and_a_models_host_goes_to_the_gateway(i
 
 @pytest.mark.parametrize(("offered", "runs"), [((), 10), (("a", "b", "c"), 13)])
 def test_a_slow_program_gets_a_search_that_grows_with_what_it_has_missed(offered, runs, init):
-    cold = works(tools_offered=offered)
-    slow = cold.model_copy(update={"warm": True})
-    assert init(lambda _: cold).explore.runs == 100  # Its time may have gone on imports.
+    slow = works(tools_offered=offered)
+    quick = works(started=0, ended=NOW + 1).model_copy(update={"warm": True})
+    assert init(lambda _: quick).explore.runs == 100
     assert init(lambda _: slow).explore.runs == runs
     assert init(lambda _: slow, typed="target: {command: a}\nexplore: true").explore.runs == 100
 
