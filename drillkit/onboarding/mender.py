@@ -5,7 +5,6 @@ from enum import Enum, auto
 
 from drillkit.common.errors import SetupError
 from drillkit.judge.doubts import NO_POINT
-from drillkit.judge.explain.reach import Coverage
 from drillkit.onboarding import checkpoints, effects, images, scripts, servers, tools
 from drillkit.onboarding.draft import Attempt, Draft
 from drillkit.onboarding.dry_run import DryRun, Search, dry_run, gist_of, project_of
@@ -18,7 +17,6 @@ from drillkit.scenario.schema import Project
 
 MOST_DRY_RUNS = 30
 _MOST_SWITCHES = 6
-_RUNS_OF_A_FIRST_SEARCH = 16
 
 _Test = Callable[[DryRun], bool]
 
@@ -177,9 +175,7 @@ class Mender:
         if self._switches and checkpoints.are_lost(run):
             return False
         # A drill searches to the end. What it then meets, a second `init` will too.
-        if self._draft.is_typed("target") or len(run.histories) < _RUNS_OF_A_FIRST_SEARCH:
-            return True
-        return Coverage(run.histories).has_missed
+        return self._draft.is_typed("target") or pace.may_reach_more(run.histories)
 
     def _project(self) -> Project:
         project = project_of(self._draft, self._code.folder)

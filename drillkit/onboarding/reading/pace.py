@@ -9,6 +9,7 @@ from drillkit.records.history import History
 _SLOW_SECONDS = 1.5
 _SEARCH_SECONDS = 20
 _FEWEST_RUNS, _RUNS_FOR_EACH_MISSED = 4, 3
+_LONG_ROW = 16
 _PATIENCE_SECONDS = 180
 
 
@@ -26,6 +27,14 @@ def runs_to_explore(runs: Sequence[History]) -> int | None:
     coverage = Coverage(runs[:1])
     missed = sum(len(coverage.of(kind).missed) for kind in ("nodes", "tools"))
     return max(round(_SEARCH_SECONDS / seconds), _FEWEST_RUNS + _RUNS_FOR_EACH_MISSED * missed)
+
+
+def may_reach_more(runs: Sequence[History]) -> bool:
+    """What a long row of runs has not reached is likely dead code."""
+    if len(runs) < _LONG_ROW:
+        return True
+    now, before = Coverage(runs), Coverage(runs[:-_LONG_ROW])
+    return now.has_missed and any(now.of(x) != before.of(x) for x in ("nodes", "edges", "tools"))
 
 
 def is_long_to_drill(runs: Sequence[History]) -> bool:

@@ -6,6 +6,7 @@ from histories import NOW, history, post
 from drillkit.onboarding import images, mender
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.init import continued_scenario, first_scenario
+from drillkit.onboarding.reading.pace import may_reach_more
 from drillkit.records.history import Attempt, GraphRun, ToolRun
 from drillkit.runtimes.interpreter import Interpreter, langgraph_warning
 from drillkit.scenario.load import load_project
@@ -176,6 +177,13 @@ def test_a_slow_program_gets_a_search_that_grows_with_what_it_has_missed(offered
     assert init(lambda _: quick).explore.runs == 100
     assert init(lambda _: slow).explore.runs == runs
     assert init(lambda _: slow, typed="target: {command: a}\nexplore: true").explore.runs == 100
+
+
+def test_a_first_search_ends_when_a_long_row_of_runs_has_reached_nothing_new():
+    usual, other = (works(tools_offered=("a", "b", "dead"), tools=[call(x)]) for x in "ab")
+    assert may_reach_more([usual] * 10)
+    assert may_reach_more([usual] * 20 + [other] + [usual] * 5)
+    assert not may_reach_more([usual, other] + [usual] * 20)
 
 
 def test_results_are_watched_without_the_caches_beside_them(init):
