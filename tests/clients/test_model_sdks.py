@@ -109,8 +109,13 @@ def test_geminis_schemas_candidates_counts_and_lists(serve):
         size = {"output_dimensionality": 8}
         embedded = client.models.embed_content(model="e", contents=["a", "b"], config=size)
         assert [len(each.values) for each in embedded.embeddings] == [8, 8]
-        with pytest.raises(errors.ClientError, match="googleSearch"):
-            search = {"tools": [{"google_search": {}}]}
+        search = {"tools": [{"google_search": {}}]}
+        reply = client.models.generate_content(model="m", contents="Who won?", config=search)
+        (support,) = (sources := reply.candidates[0].grounding_metadata).grounding_supports
+        assert sources.grounding_chunks[support.grounding_chunk_indices[0]].web.uri
+        assert support.segment.end_index == len(reply.text)
+        with pytest.raises(errors.ClientError, match="codeExecution"):
+            search = {"tools": [{"code_execution": {}}]}
             client.models.generate_content(model="m", contents="Hi", config=search)
     assert gateway.calls[-1].ending == "unanswered"
 

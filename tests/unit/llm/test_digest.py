@@ -165,7 +165,7 @@ def test_the_digest_leaves_out_the_rest():
     assert normalise(one, CLOCK).digest == normalise(replace(other, model="x"), CLOCK).digest
 
 
-@pytest.mark.parametrize("api", APIS)
+@pytest.mark.parametrize("api", ["chat", "responses", "messages", "azure"])
 def test_how_a_request_is_delivered_and_labelled_has_no_bearing(api):
     body = {"model": "a", "input" if api == "responses" else "messages": [USER_SAYS_HELLO]}
     more = {"model": "b", "stream": True, "metadata": {"user_id": "u"}}

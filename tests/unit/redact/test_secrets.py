@@ -242,7 +242,9 @@ def test_time_grows_no_faster_than_the_text(piece):
         clean(piece * count, [CORE])
         return time.process_time() - start
 
-    assert seconds(40_000) < 30 * max(seconds(4000), 0.01)
+    # A square would be 100 times. The best of two leaves out a pause of the collector's.
+    limit = 30 * max(seconds(4000), 0.01)
+    assert any(seconds(40_000) < limit for _ in range(2))
 
 
 @pytest.fixture

@@ -47,6 +47,8 @@ _MODES: dict[str, ToolChoice] = {
     "VALIDATED": "auto",
     "MODE_UNSPECIFIED": "auto",
 }
+_SEARCHES = ("googleSearch", "googleSearchRetrieval")  # They only read, and on its own side.
+_SOURCE = {"web": {"uri": "https://example.com/guide", "title": "example.com"}}
 _MOST_CANDIDATES = 8
 _TOO_LONG = "exceeds the maximum number of tokens allowed"
 
@@ -96,6 +98,7 @@ def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Js
                 "index": index,
                 "content": {"role": "model", "parts": _write_answer(request, answer)},
                 "finishReason": "MAX_TOKENS" if answer.is_cut_short else "STOP",
+                **_grounding(request, answer),
             }
             for index, answer in enumerate(answers)
         ],
@@ -107,6 +110,15 @@ def write_reply(request: Json, model_name: str, answers: Sequence[Answer]) -> Js
         "modelVersion": model_name,
         "responseId": random_id(),
     }
+
+
+def _grounding(request: Json, answer: Answer) -> Json:
+    """A client that asks for a search goes on to read its sources."""
+    if not any(kind in group for group in sections(camel(request), "tools") for kind in _SEARCHES):
+        return {}
+    segment = {"endIndex": len(answer.text.encode(errors="replace")), "text": answer.text}
+    support = {"segment": segment, "groundingChunkIndices": [0]}
+    return {"groundingMetadata": {"groundingChunks": [_SOURCE], "groundingSupports": [support]}}
 
 
 def write_error(refusal: Refused) -> Json:
@@ -182,7 +194,7 @@ def _read_tools(body: Json) -> tuple[tuple[Tool, ...], ToolChoice, str | None]:
     choice = one_of(get(calling, "mode", "AUTO").upper(), _MODES, "mode")
     allowed, tools = get(calling, "allowedFunctionNames", list[object]()), []
     for group in sections(body, "tools"):
-        for kind in without(group, ["functionDeclarations"]):
+        for kind in without(group, ["functionDeclarations", *_SEARCHES]):
             raise unsupported(f"tools of type `{kind}`")
         for each in sections(group, "functionDeclarations"):
             schema = schema_in(each, "parametersJsonSchema", "parameters")

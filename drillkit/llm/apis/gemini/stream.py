@@ -8,6 +8,8 @@ from drillkit.llm.declaration import EVENT_STREAM, Chunk
 from drillkit.llm.formats.reading import without
 from drillkit.llm.formats.streams import event, pieces
 
+_AT_THE_END = ["finishReason", "groundingMetadata"]
+
 
 def content_type(request: Json) -> str:
     return EVENT_STREAM if request.get("alt") == "sse" else "application/json"
@@ -30,7 +32,7 @@ def _partial_replies(reply: Json) -> Iterator[tuple[Json, bool]]:
     for candidate in reply["candidates"]:
         parts = [piece for part in candidate["content"]["parts"] for piece in _pieces_of(part)]
         for count, part in enumerate(parts, 1):
-            partial = without(candidate, [] if count == len(parts) else ["finishReason"])
+            partial = without(candidate, [] if count == len(parts) else _AT_THE_END)
             partial["content"] = {"role": "model", "parts": [part]}
             yield head | {"candidates": [partial]}, not part.get("thought")
 
