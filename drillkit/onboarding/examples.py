@@ -12,6 +12,9 @@ from drillkit.llm.builtin.wording import suggests
 REQUEST = "Please look into my request and see it through."
 _NUMERIC = frozenset({"cents", "amount", "count", "total", "quantity", "price", "step", "limit"})
 _A_SCHEMA: JsonValue = {
+    # LangChain makes a tool of it, and so wants these two.
+    "title": "Result",
+    "description": "What was found.",
     "type": "object",
     "properties": {"summary": {"type": "string"}},
     "required": ["summary"],
