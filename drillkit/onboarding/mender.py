@@ -57,7 +57,7 @@ class Mender:
             self._purpose = _Purpose.CHECK
             self._keep_if(obstacles.variables.without(stranded), lambda new: not new.has_failed)
         effects.declare_effects(draft, run.drilled)
-        tools.mark_the_rest(draft, run)
+        tools.mark_the_rest(draft, run, self._code)
         obstacles.approvals.add_edits(run)
         self._allow_for_its_pace(run)
         return doubts or ([] if run.first.last.points else [NO_POINT])

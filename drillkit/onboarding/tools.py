@@ -9,6 +9,7 @@ from drillkit.judge.guesses import of_a_tool
 from drillkit.llm.builtin.wording import words_of
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
+from drillkit.onboarding.reading.code import Code
 from drillkit.records.history import TOOL, History, ToolRun
 from drillkit.records.verdicts import Doubt
 
@@ -68,7 +69,7 @@ def give_text_results(draft: Draft, run: DryRun) -> Iterator[str]:
             yield f"it failed on the result of {call.name}"
 
 
-def mark_the_rest(draft: Draft, run: DryRun) -> None:
+def mark_the_rest(draft: Draft, run: DryRun, code: Code) -> None:
     seen = {
         call.name
         for history in run.histories
@@ -77,7 +78,7 @@ def mark_the_rest(draft: Draft, run: DryRun) -> None:
     }
     for name, call in sorted({call.name: call for call in run.tools if call.ended}.items()):
         if not draft.get("tools", name) and (name not in seen or only_reads(call)):
-            _set_mark(draft, name, _mark_for(call))
+            _set_mark(draft, name, "read-only" if code.is_only_a_schema(name) else _mark_for(call))
     # An effect that no drilled path has would be a doubt of its own.
     wanted = {x.name for x in run.drilled.tools} | {x.name for x in run.tools if only_reads(x)}
     for name in (draft.get("tools") or {}).keys() - wanted:

@@ -12,9 +12,6 @@ from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.explain.findings import Case, describe
 from drillkit.judge.explain.notes import coverage_notes
 from drillkit.judge.judgement import Damage
-from drillkit.onboarding.code import Code
-from drillkit.onboarding.draft import Draft
-from drillkit.onboarding.obstacles import Obstacles
 from drillkit.records.results import Kind
 from drillkit.scenario.schema import Scenario
 
@@ -121,13 +118,6 @@ def test_only_a_scenario_with_no_service_is_told_to_declare_one():
     assert without.endswith("Declare services in a scenario to have effects checked.")
     assert declared.endswith("final state. The baselines had no effect on api.")
     assert [*coverage_notes(scenario(), [history([post("/x")])], trials)] == []
-
-
-def test_init_tells_one_approval_from_the_next(tmp_path):
-    (draft := Draft("test")).set("target", "graph", to="agent")
-    asked = [{"action_request": {"action": "send"}, "config": {"allow_accept": True}}]
-    life = history(result={"unanswered": asked, "node": "review"}, exit_status=1).last
-    assert Obstacles(draft, Code(tmp_path)).clear(life) == ["review asked for an approval of send"]
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,15 @@ class Code:
                 names += [f"{prefix[1] if prefix else ''}{name}".upper() for name in fields]
         return [name for name in dict.fromkeys(names) if _A_VARIABLE.fullmatch(name)]
 
+    def is_only_a_schema(self, name: str) -> bool:
+        """A pydantic model with no method, which as a tool is a mere signal of the model's."""
+        return any(
+            "BaseModel" in map(name_of, node.bases)
+            and not any(isinstance(each, Function) for each in node.body)
+            for node in self.nodes
+            if isinstance(node, ast.ClassDef) and node.name == name
+        )
+
     def keys_read_from(self, field: str) -> list[str]:
         """`to` for `email["to"]` and `state["email"]["to"]`, where `field` is `email`."""
         subscripts = (node for node in self.nodes if isinstance(node, ast.Subscript))

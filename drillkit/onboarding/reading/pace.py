@@ -7,7 +7,7 @@ from drillkit.judge.explain.reach import Coverage
 from drillkit.records.history import History
 
 _SLOW_SECONDS = 1.5
-_SEARCH_SECONDS = 20
+_SEARCH_SECONDS, _LONGEST_SEARCH_SECONDS = 20, 60
 _FEWEST_RUNS, _RUNS_FOR_EACH_MISSED = 4, 3
 _LONG_ROW = 16
 _PATIENCE_SECONDS = 180
@@ -26,7 +26,8 @@ def runs_to_explore(runs: Sequence[History]) -> int | None:
         return None
     coverage = Coverage(runs[:1])
     missed = sum(len(coverage.of(kind).missed) for kind in ("nodes", "tools"))
-    return max(round(_SEARCH_SECONDS / seconds), _FEWEST_RUNS + _RUNS_FOR_EACH_MISSED * missed)
+    wanted = max(_SEARCH_SECONDS / seconds, _FEWEST_RUNS + _RUNS_FOR_EACH_MISSED * missed)
+    return max(_FEWEST_RUNS, round(min(wanted, _LONGEST_SEARCH_SECONDS / seconds)))
 
 
 def may_reach_more(runs: Sequence[History]) -> bool:

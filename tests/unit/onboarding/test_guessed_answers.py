@@ -10,13 +10,13 @@ from fastapi.security import APIKeyHeader, HTTPBearer
 from histories import history
 from pydantic import BaseModel
 
-from drillkit.onboarding.approvals import answers_in_the_code, rules_for
+from drillkit.onboarding.approvals import Approvals, answers_in_the_code, rules_for
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun, project_of
 from drillkit.onboarding.examples import REQUEST
 from drillkit.onboarding.reading.code import Code
 from drillkit.onboarding.servers import Requests
-from drillkit.records.history import TaskRun
+from drillkit.records.history import TaskRun, ToolRun
 
 
 @pytest.mark.parametrize(
@@ -51,6 +51,26 @@ def test_each_question_for_the_inbox_gets_the_kinds_that_it_allows():
     (rules,) = rules_for(notice, [], "review")
     assert [x["type"] for (x,) in fitting(notice, rules)] == ["response", "ignore"]
     assert fitting(asked(allow_ignore=True, allow_accept=True), rules)[0] == [{"type": "accept"}]
+
+
+def test_an_answer_that_a_node_fails_on_changes_its_form_and_an_edit_copies_a_call(tmp_path):
+    def run(*endings, **facts):
+        tasks = [TaskRun(name="ask", position=[(0, 1)], started=0, ending=x) for x in endings]
+        return DryRun([history(tasks=tasks, **facts)])
+
+    (tmp_path / "graph.py").write_text("config = {'allow_edit': True}")
+    (draft := Draft("x")).set("target", "graph", to="agent")
+    approvals, asked = Approvals(draft, Code(tmp_path)), {"action_request": {}, "config": {}}
+    unanswered = run("interrupted", result={"unanswered": asked, "node": "ask"})
+    assert [*approvals.answer_new_questions(unanswered)] == ["ask asked for an approval"]
+    assert draft.get("target", "approvals")[0]["answer"] == {"type": "accept"}
+    assert [*approvals.try_another_form(run("interrupted", "raised"))]
+
+    sent = ToolRun(name="send", arguments={"to": "ann"}, task="ask", started=0, ended=1)
+    approvals.add_edits(run("interrupted", "returned", tools=[sent]))
+    answers = [answer for rule in draft.get("target", "approvals") for answer in rule["answer"]]
+    assert [each["type"] for each in answers] == ["accept", "response", "ignore", "edit"]
+    assert answers[-1]["args"] == {"action": "send", "args": {"to": "ann"}}
 
 
 def test_the_middleware_gets_a_decision_for_each_action():

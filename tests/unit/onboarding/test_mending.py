@@ -146,6 +146,22 @@ def test_tools_get_presets_and_stubs_and_their_marks_are_guesses(init):
     assert len(init.said) == 3
 
 
+def test_a_tool_that_is_only_a_schema_is_no_effect(init):
+    source = "class Finished(BaseModel): ...\nclass Pager(BaseModel):\n    def send(self): ..."
+    scenario = init(lambda _: works(tools=[call("Finished"), call("Pager")]), source)
+    assert scenario.effect_tools == ["Pager"]
+
+
+def test_a_stub_gets_text_if_the_program_fails_on_its_made_up_result(init):
+    def program(scenario):
+        if "search" not in scenario.stubs:
+            return fails("OSError", tools=[call("search", "raised OSError")])
+        tools = [call("search", stubbed=True)]
+        return works(tools=tools) if scenario.tools["search"].result else fails("X", tools=tools)
+
+    assert isinstance(init(program).tools["search"].result, str)
+
+
 def test_a_run_whose_tools_all_failed_is_not_said_to_work(init):
     typed = "target: {command: python run.py}\ntools: {get_news: read-only}"
     scenario = init(lambda _: works(tools=[call("get_news", "raised OSError")]), typed=typed)
