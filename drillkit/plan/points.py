@@ -26,6 +26,7 @@ class Candidate:
     weight: int
     in_every_baseline: bool
     path: str = ""
+    is_in_a_child: bool = False
 
     @property
     def name(self) -> str:
@@ -42,11 +43,12 @@ def find_points(baselines: Sequence[History], path: str = "") -> list[Candidate]
     at_the_wire = {x.task for x in map(Point.parse, seen) if x.kind is PointKind.APPLIED}
     with_files = {x.task for x in writes if x.method == FILE} | (with_effects - at_the_wire)
     steps = {task.name: tuple(step for _, step in task.position) for task in tasks}
+    in_children = {place for each in baselines for place in each.last.in_children}
     counts_seconds = _counts_whole_seconds(baselines[0])
 
     def in_running_order(point: Point) -> tuple[object, ...]:
         stage = {PointKind.START: 0, PointKind.FINISHED: 2, PointKind.EXIT: 4}.get(point.kind, 1)
-        if point.task == OUTSIDE:
+        if point.is_outside:
             stage = 3
         kind = list(PointKind).index(point.kind)
         return stage, steps.get(point.task, ()), point.task, kind, point.request
@@ -57,6 +59,7 @@ def find_points(baselines: Sequence[History], path: str = "") -> list[Candidate]
             _NEXT_TO_AN_EFFECT.get(point.kind, 1) if point.task in with_effects else 1,
             seen[point.place] == len(baselines),
             path,
+            point.place in in_children,
         )
         for point in sorted(map(Point.parse, seen), key=in_running_order)
         for variant in _variants(point, point.task in ahead_of_saves, with_files, counts_seconds)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from drillkit.records.history import History, TaskRun
-from drillkit.records.points import OUTSIDE, Point, PointKind, in_first_round, node_of
+from drillkit.records.points import Point, PointKind, in_first_round, node_of
 from drillkit.records.swaps import END
 
 MAX_MIGRATION_KILLS = 100
@@ -87,7 +87,7 @@ def migration_points(swapped: History, control: History) -> list[Point]:
     """Points that a resume passes only on the new side."""
     usual = set(control.last.points)
     points = [Point.parse(name) for name in swapped.last.points if name not in usual]
-    if any(point.task == OUTSIDE for point in points):
+    if any(point.is_outside for point in points):
         # The last step outside the graph is followed by no point of its own.
         points += [Point.parse(name) for name in swapped.last.points if name == "start:run"]
     return points

@@ -7,13 +7,14 @@ import contextlib
 import hashlib
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
 from .core import label
 
 _MAY_BE_AN_ID_OR_TIME = re.compile(r"(?<![\w-])(?=[\w-]*\d)[\w-]+")
+_ANSWER = ".answer"
 _KINDS = {bool: "choice", str: "text", int: "number", float: "number"}
 
 
@@ -34,13 +35,22 @@ class Approvals:
         self._note("", "approval", "", [each for each in numbers if each != taken])
         return int(taken) - 1
 
-    def steered(self, answer: Any, slot: str = ".answer", field: str = "") -> Any:
-        """The chosen approval's answer, in which a path may change a flag, a word or a number."""
+    def steered(self, answer: Any, others: Sequence[Any] = ()) -> Any:
+        """The chosen approval's answer, in which a path may change a flag, a word or a number.
+
+        A word that tells it from the `others`, which answer other questions, stays: the scenario
+        has said which question takes which.
+        """
+        elsewhere = {each for other in others for each in _words(other)}
+        fixed = {slot for slot, _ in elsewhere - set(_words(answer))}
+        return self._steered(answer, _ANSWER, "", fixed)
+
+    def _steered(self, answer: Any, slot: str, field: str, fixed: set[str]) -> Any:
         if isinstance(answer, dict):
-            return {x: self.steered(y, f"{slot}.{x}", x) for x, y in answer.items()}
+            return {x: self._steered(y, f"{slot}.{x}", x, fixed) for x, y in answer.items()}
         if isinstance(answer, list):
-            return [self.steered(each, f"{slot}[]", field) for each in answer]
-        if kind := _KINDS.get(type(answer)):
+            return [self._steered(each, f"{slot}[]", field, fixed) for each in answer]
+        if (kind := _KINDS.get(type(answer))) and slot not in fixed:
             self._note(slot, kind, field, [json.dumps(not answer)] * (kind == "choice"))
         if (option := self._option(slot)) is None:
             return answer
@@ -60,3 +70,13 @@ class Approvals:
         key, narrow_key = self._keys(slot)
         place = {"key": key, "narrow_key": narrow_key, "node": self._node}
         self.decisions.append(place | {"kind": kind, "field": field, "options": options})
+
+
+def _words(answer: Any, slot: str = _ANSWER) -> Iterator[tuple[str, str]]:
+    """Those in named fields, each with its place."""
+    if isinstance(answer, dict):
+        yield from (x for key, each in answer.items() for x in _words(each, f"{slot}.{key}"))
+    elif isinstance(answer, list):
+        yield from (x for each in answer for x in _words(each, f"{slot}[]"))
+    elif isinstance(answer, str) and slot != _ANSWER:
+        yield slot, answer

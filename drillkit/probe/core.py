@@ -8,6 +8,7 @@ import os
 import re
 import signal
 import time
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -28,7 +29,15 @@ class Task(NamedTuple):
     position: Position
 
 
+class Job(NamedTuple):
+    """A task that came from a queue. Any process may get it, so all within it is named after it."""
+
+    name: str
+    threads: dict[str | None, str]
+
+
 current_task: ContextVar[Task | None] = ContextVar("drillkit_task", default=None)
+current_job: ContextVar["Job | None"] = ContextVar("drillkit_job", default=None)
 current_tool: ContextVar[str | None] = ContextVar("drillkit_tool", default=None)
 is_saving = ContextVar("drillkit_saving", default=False)
 CHECKPOINTS = "a checkpointer"
@@ -52,6 +61,15 @@ def label(node: str) -> str:
     )
 
 
+def _claim(folder: str) -> bool:
+    """True for the one process that asks first."""
+    try:
+        os.mkdir(folder)
+    except FileExistsError:
+        return False
+    return True
+
+
 class Probe:
     of_this_process: "Probe"
 
@@ -65,19 +83,22 @@ class Probe:
         self.graphs_running = 0
         self.at_exit: list[Callable[[], None]] = []
         self.at_graph_start: list[Callable[[], None]] = []
-        self.at_graph_end: list[Callable[[], None]] = []
+        self.after_each_event: Callable[[], None] | None = None
         self._running: dict[str, None] = {}
         self._journal: int | None = None
         self._printing: Printing | None = None
         self._readings: Readings | None = None
         self._defined: set[str] = set()
         self._offered: set[str] = set()
-        self._hold_pipe = ""
+        self._hold_pipe = self._claims = ""
         self._place: str | None = None
         self._aimed_task: str | None = None
         self._occurrences: dict[tuple[str, str], Iterator[int]] = {}
         self._threads: dict[str | None, str] = {}
         self._thread_numbers = itertools.count(1)
+        self._claimed: dict[str, int] = {}
+        self._prefix = settings["process"] and label(settings["process"]) + "/"
+        self._life = 0
         self._untold_states: dict[str, Callable[[], object]] = {}
         self._ran_graph_in: int | None = None
         self._process = ""
@@ -86,12 +107,13 @@ class Probe:
     def begin_life(self, settings: Settings) -> None:
         # Appends to a file are whole lines, need no reader, and outlast SIGKILL.
         self._journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND)
-        self._hold_pipe = settings["hold_pipe"]
+        self._hold_pipe, self._life = settings["hold_pipe"], settings["life"]
+        self._claims = settings["claims"]
         if aim := settings["aim"]:
             self._place, self._aimed_task = aim["place"], aim["task"]
             self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]
         self.marks_steps = settings["marks_steps"]
-        self._printing = None if settings["server"] else Printing()
+        self._printing = None if settings["is_stopped"] else Printing()
         self._readings = Readings(pipe) if (pipe := settings["readings_pipe"]) else None
         self.tell("hello")
 
@@ -99,8 +121,10 @@ class Probe:
         if event in _TURNS:
             self.tell_printed()
         if self._journal is not None:
-            line = json.dumps({"event": event, "at": time.time(), **facts})
+            line = json.dumps({"event": event, "at": time.time(), "pid": os.getpid(), **facts})
             os.write(self._journal, line.encode() + b"\n")
+            if self.after_each_event:
+                self.after_each_event()
 
     def tell_printed(self, in_a_run: bool = False) -> None:
         if self._printing and (text := self._printing.take()):
@@ -121,6 +145,9 @@ class Probe:
             self._ran_graph_in, self._process = os.getpid(), self._claim_process_number()
         for action in self.at_graph_start:
             action()
+        if job := current_job.get():
+            own = f"thread{len(job.threads) + 1}/" if job.threads else ""
+            return f"{job.name}/{job.threads.setdefault(thread, own)}"
         if thread not in self._threads:
             number = next(self._thread_numbers)
             self._threads[thread] = "" if number == 1 else f"thread{number}/"
@@ -128,17 +155,27 @@ class Probe:
 
     def _claim_process_number(self) -> str:
         """Several processes of one life may run graphs, and their names must not collide."""
-        for number in itertools.count(1):
-            with contextlib.suppress(FileExistsError):
-                os.mkdir(f"{self._hold_pipe}-process-{number}")
-                break
-        return "" if number == 1 else f"process{number}/"
+        number = self._claim_number(f"{self._hold_pipe}-process")
+        return self._prefix + ("" if number == 1 else f"process{number}/")
+
+    def job_starting(self, name: str) -> Job:
+        """Jobs are counted across a worker's children and replicas, since any may get the next."""
+        digest = zlib.crc32(name.encode())  # A name may be too long for a folder's.
+        number = self._claim_number(f"{self._claims}-job-{digest}")
+        return Job(self._prefix + label(name) + f"#{number}" * (number > 1), {})
+
+    def _claim_number(self, series: str) -> int:
+        numbers = itertools.count(self._claimed.get(series, 0) + 1)
+        self._claimed[series] = number = next(x for x in numbers if _claim(f"{series}-{x}"))
+        return number
 
     def task_started(self, task: Task, ahead_of_saves: bool) -> None:
         if task.name == self._aimed_task:
             self.tell_states()  # A kill at the wire comes with no warning.
         self._running[task.name] = None
-        self.tell("task", name=task.name, position=task.position, ahead_of_saves=ahead_of_saves)
+        job = current_job.get()
+        facts = {"ahead_of_saves": ahead_of_saves, "job": job and job.name}
+        self.tell("task", name=task.name, position=task.position, **facts)
 
     def task_ended(self, task: Task, ending: str, wrote: Iterable[str], **more: object) -> None:
         self._running.pop(task.name, None)
@@ -172,8 +209,6 @@ class Probe:
         return shared if shared in running else "-"
 
     def graph_ended(self) -> None:
-        for action in self.at_graph_end:
-            action()
         self.tell("run-ended")
 
     def state_stored(self, thread: str, describe: Callable[[], object]) -> None:
@@ -198,6 +233,8 @@ class Probe:
         self.tell("point", name=f"{kind}:{task}")
         if not self.is_aim(kind, task):
             return
+        if not (self.lives_on or _claim(f"{self._claims}-kill-{self._life}")):
+            return  # Another replica came here first, and this one is to live.
         self.tell_states()
         with open(self._hold_pipe, "wb", buffering=0) as pipe:
             pipe.write(b"!")
@@ -212,7 +249,8 @@ class Probe:
         task = current_task.get()
         # While a graph runs, a write by no task is its checkpointer's.
         if self.marks_steps and (task or not self.graphs_running):
-            self.reach("step", self.number("step", f"{task.name if task else '-'}:{label(store)}"))
+            name = task.name if task else f"{self._prefix}-"
+            self.reach("step", self.number("step", f"{name}:{label(store)}"))
 
     def _at_exit(self) -> None:
         self.tell_printed()

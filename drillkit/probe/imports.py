@@ -2,10 +2,13 @@
 
 import importlib.util
 import sys
+import time
 from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
+
+_SIGN_SECONDS = 0.2
 
 
 def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
@@ -13,6 +16,19 @@ def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
         action(sys.modules[name])
     else:
         sys.meta_path.insert(0, _Finder(name, action))
+
+
+def while_importing(action: Callable[[], None]) -> None:
+    """A few times a second. It shows that a silent process is still starting up."""
+    last = 0.0
+
+    def audit(event: str, args: tuple[Any, ...]) -> None:
+        nonlocal last
+        if event == "import" and time.monotonic() > last + _SIGN_SECONDS:
+            last = time.monotonic()
+            action()
+
+    sys.addaudithook(audit)
 
 
 class _Finder:

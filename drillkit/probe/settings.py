@@ -52,6 +52,13 @@ class Settings(TypedDict):
     readings_pipe: str | None
     """Written to when drillkit is to read the watched stores."""
     aim: Aim | None
+    life: int
+    process: str
+    """Its name in a system, which begins the names of its tasks."""
+    claims: str
+    """How the folders are named by which the copies of one process share out names."""
+    is_stopped: bool
+    """It need not exit, since drillkit kills it once its work is done."""
     survey: str | None
     """The file in which to list what the life imports."""
     study: Study | None

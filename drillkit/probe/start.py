@@ -2,7 +2,7 @@
 
 import os
 
-from . import guard, loading
+from . import guard, imports, loading
 from .core import Probe
 from .network import attribution, hosts, libpq, model_clients, outbound, tokenizer
 from .settings import read_settings
@@ -33,9 +33,11 @@ def start() -> None:
 
         survey = Survey(settings["survey"], settings["frameworks"]["packages"])
         probe.at_graph_start.append(survey.note_callers)
-        if settings["server"]:  # It is killed once its work is done.
-            probe.at_graph_end.append(survey.write)
+        if settings["is_stopped"]:
+            probe.after_each_event = survey.keep_up
     probe.begin_life(settings)
+    if settings["is_stopped"]:
+        imports.while_importing(lambda: probe.tell("importing"))
     if settings["study"]:
         for framework in loading.load_all(probe):
             if framework.study:

@@ -93,7 +93,10 @@ class Supervisor:
                     if not self._pour(source, outputs[source]):
                         sources.remove(source)
                 elif order := self.next_order():
-                    _signal(life, order["signal"])
+                    if order["child"]:  # The target names it, so it is checked to be its own.
+                        _send({order["child"]} & _descendants(), order["signal"])
+                    else:
+                        _signal(life, order["signal"])
                     self.reply(signalled=True)
                 else:
                     _signal(life, signal.SIGKILL)

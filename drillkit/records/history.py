@@ -138,6 +138,9 @@ class TaskRun(Record):
     stored: bool = False
     ahead_of_saves: bool = False
     """The target may run this task before earlier work is stored."""
+    process: str = ""
+    job: str | None = None
+    """The task that a queue's worker ran it in, or its own name if it is that task."""
 
 
 class Line(Record):
@@ -198,6 +201,14 @@ class Life(Record):
     study: Study | None = None
     decisions: tuple[Decision, ...] = ()
     """Of its approvals."""
+    in_children: tuple[str, ...] = ()
+    """Those of its points that a child process was at."""
+    processes: tuple[str, ...] = ()
+    """A system's. Its life lasts from one kill to the next, whichever process they strike."""
+    killed: str | None = None
+    """The process that this life ended with, while the others lived on."""
+    client_failed: bool = False
+    """All else had come to rest, and the client failed or was still waiting."""
 
     @property
     def seconds(self) -> float:
@@ -229,7 +240,7 @@ class Disposition(StrEnum):
     BLIND_READ = "blind-read"
     """A read whose answer does not reflect earlier writes."""
     COMMITTED = "committed"
-    """A transaction that wrote to a table. It tells who wrote; the effects are the final rows."""
+    """A write to a store, such as a transaction. It tells who wrote; the effects are what stays."""
 
 
 class Attempt(Record):
@@ -252,6 +263,7 @@ class Attempt(Record):
     is_unanswered: bool = False
     """A read for which the stand-in had no reply, so that it got an empty one."""
     life: int = 0
+    process: str = ""
     task: str = OUTSIDE
     tool: str | None = None
     """The one whose call sent it."""

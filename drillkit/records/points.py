@@ -2,7 +2,8 @@
 
 A name reads `kind:task[:request][+unsaved][+late][+fault]`, for example
 `applied:billing/charge[0]#2:api:POST:/charges+late`. A task is its path through subgraphs, where
-`[0]` is a Send or @task index and `#2` the occurrence within a life.
+`[0]` is a Send or @task index and `#2` the occurrence within a life. In a system, it begins with
+the name of its process.
 """
 
 import re
@@ -15,6 +16,9 @@ OUTSIDE = "-"
 
 OWN_NAME = "target"
 """Stands for the service of a request that was made to the target itself."""
+
+CLIENT = "client"
+"""The process of a system that hands the work in. It is never killed."""
 
 AT_RANDOM = "random"
 """The fault that strikes at each `inside` point, whose name therefore leaves it out."""
@@ -129,6 +133,11 @@ class Point:
         return self.kind is PointKind.INSIDE
 
     @property
+    def is_outside(self) -> bool:
+        """No task runs there."""
+        return node_of(self.task) is None
+
+    @property
     def service(self) -> str:
         """That of its request: a service's name, TOOL, OWN_NAME, or a kind of model."""
         return self.request.partition(":")[0].partition("#")[0]
@@ -144,6 +153,10 @@ class Point:
     def node(self) -> str | None:
         return None if self.kind in _AROUND_THE_RUN else node_of(self.task)
 
+    @property
+    def _program(self) -> str:
+        return self.task.rpartition("/")[0] * self.is_outside or "the program"
+
     def in_first_round(self) -> "Point":
         """This point as a resumed life names it, since that life counts rounds from one again."""
         return replace(self, task=in_first_round(self.task))
@@ -154,7 +167,7 @@ class Point:
         request = unquote(" ".join(parts[1:] or parts))
         request = "the mail" if request == "MAIL" else request
         request = re.sub("^(CALL|COMMIT) /", lambda found: _OF_A_NAME[found[1]], request)
-        words = _WINDOWS[self.kind].format(node=self.node or "the program", request=request)
+        words = _WINDOWS[self.kind].format(node=self.node or self._program, request=request)
         if parts[0] == OWN_NAME and parts[1:]:
             words = f"when the server had handled {request}, and its reply was lost"
         if self.unsaved:
@@ -174,6 +187,5 @@ def node_path(task: str) -> str:
 
 def node_of(task: str) -> str | None:
     """The node that a task runs: `charge` for `billing/charge[0]#2`."""
-    if task == OUTSIDE:
-        return None
-    return unquote(re.split(r"[\[#]", task.rpartition("/")[2])[0])
+    last = task.rpartition("/")[2]
+    return None if last == OUTSIDE else unquote(re.split(r"[\[#]", last)[0])

@@ -57,6 +57,9 @@ class RunningLife(Protocol):
     async def kill(self) -> None:
         """SIGKILL the life and all that it started, from outside."""
 
+    async def kill_child(self, pid: int) -> None:
+        """SIGKILL one process that it has started, from outside. `pid` is as the life knows it."""
+
     async def terminate(self) -> None:
         """SIGTERM its first process alone, as a container engine does."""
 
@@ -67,7 +70,7 @@ class RunningLife(Protocol):
 
 
 class Sandbox(Protocol):
-    """A place for one life at a time, with a folder and a network of its own."""
+    """A place for one trial at a time, with a folder and a network of its own."""
 
     host: str
     """The address on which stand-ins listen."""

@@ -162,7 +162,7 @@ class _ContainerSandbox:
         )
         try:
             await ask_engine(container.start)
-            life = _ContainerLife(container)
+            life = _ContainerLife(container, self._runtime)
             files, echo = {"stdout": launch.stdout, "stderr": launch.stderr}, launch.echo
             followed = {x: _follow(container, x, echo) for x in files} if echo else {}
             yield life
@@ -197,8 +197,8 @@ def _save_output(container: Container, launch: Launch) -> None:
 
 
 class _ContainerLife:
-    def __init__(self, container: Container) -> None:
-        self._container = container
+    def __init__(self, container: Container, runtime: DockerRuntime) -> None:
+        self._container, self._runtime = container, runtime
         self.has_ended = False
 
     @functools.cached_property
@@ -215,6 +215,20 @@ class _ContainerLife:
 
     async def kill(self) -> None:
         await ask_engine(_if_running, self._container.kill, signal.SIGKILL)
+
+    async def kill_child(self, pid: int) -> None:
+        """From a container that shares its processes, since its image need not have a `kill`."""
+        runtime = self._runtime
+        await ask_engine(
+            runtime.client.containers.run,
+            runtime.image,
+            ["sh", "-c", f"kill -KILL {pid:d} || true"],
+            mounts=runtime.host_mounts,
+            pid_mode=f"container:{self._container.id}",
+            network_mode="none",
+            labels=runtime.labels,
+            remove=True,
+        )
 
     async def terminate(self) -> None:
         await ask_engine(_if_running, self._container.kill, signal.SIGTERM)

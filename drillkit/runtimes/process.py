@@ -25,8 +25,8 @@ class ProcessRuntime:
 
     @contextlib.asynccontextmanager
     async def sandbox(self, folder: Path) -> AsyncIterator[Sandbox]:
-        with socket.socket() as reservation:
-            yield _ProcessSandbox(folder, self._probe_folder, reservation)
+        with contextlib.ExitStack() as reservations:
+            yield _ProcessSandbox(folder, self._probe_folder, reservations)
 
 
 class _ProcessSandbox:
@@ -36,15 +36,16 @@ class _ProcessSandbox:
     volumes: tuple[Path, ...] = ()
 
     def __init__(
-        self, folder: PurePath, probe_folder: PurePath, reservation: socket.socket
+        self, folder: PurePath, probe_folder: PurePath, reservations: contextlib.ExitStack
     ) -> None:
-        self.folder, self.probe_folder, self._reservation = folder, probe_folder, reservation
+        self.folder, self.probe_folder, self._reservations = folder, probe_folder, reservations
 
     def address_for_server(self, port: int) -> tuple[str, int]:
         # Bound but not listening, it keeps the port from others and lets the server have it.
-        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        self._reservation.bind(("", 0))
-        return self.host, self._reservation.getsockname()[1]
+        reservation = self._reservations.enter_context(socket.socket())
+        reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reservation.bind(("", 0))
+        return self.host, reservation.getsockname()[1]
 
     async def reclaim(self) -> dict[int, int]:
         return {}  # Lives run as drillkit's own user.

@@ -66,6 +66,9 @@ class SupervisedLife:
     async def kill(self) -> None:
         await self._signal(signal.SIGKILL)
 
+    async def kill_child(self, pid: int) -> None:
+        await self._signal(signal.SIGKILL, child=pid)
+
     async def terminate(self) -> None:
         await self._signal(signal.SIGTERM)
 
@@ -75,10 +78,10 @@ class SupervisedLife:
     async def thaw(self) -> None:
         await self._signal(signal.SIGCONT)
 
-    async def _signal(self, number: int) -> None:
+    async def _signal(self, number: int, child: int | None = None) -> None:
         if not self._ending.done():
             self._signalled.clear()
-            self._line.order(signal=number)
+            self._line.order(signal=number, child=child)
             await self._signalled.wait()
 
     async def _follow(self) -> int:

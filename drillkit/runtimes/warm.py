@@ -20,7 +20,7 @@ from pydantic import JsonValue
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.supervised import Line, SupervisedLife, SupervisorDied
 
-_MOST_PARENTS = 12  # What one input can need: three hash seeds, two commands and two builds.
+_PARENTS_OF_A_PROCESS = 12  # For one input: three hash seeds, two commands and two builds.
 
 
 class CannotFork(Exception):
@@ -28,9 +28,10 @@ class CannotFork(Exception):
 
 
 class Forks:
-    def __init__(self, sandbox: Sandbox, folder: Path) -> None:
+    def __init__(self, sandbox: Sandbox, folder: Path, processes: int = 1) -> None:
         """`folder` is the sandbox's, as drillkit sees it."""
         self._sandbox, self._folder = sandbox, folder
+        self._most_parents = _PARENTS_OF_A_PROCESS * processes
         self._parents: dict[tuple[str, ...], _Parent] = {}
         self._held: dict[tuple[str, ...], _Parent] = {}
         self._started: list[_Parent] = []
@@ -54,7 +55,7 @@ class Forks:
         await parent.start(self._sandbox, own)
 
     async def prepare(self, launch: Launch, steps: list[JsonValue], limit_seconds: float) -> None:
-        if len(self._parents) == _MOST_PARENTS:
+        if len(self._parents) >= self._most_parents:
             await self._parents.pop(next(iter(self._parents))).aclose()
         await self.hold(launch)
         parent = self._held.pop(_kind(launch))

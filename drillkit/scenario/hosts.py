@@ -58,6 +58,11 @@ def _declared(scenario: Scenario) -> Iterator[Claim]:
             yield from (
                 Claim(host, each, service) for each in ([int(port)] if port else usual_ports)
             )
+    # A system's processes find each other by name, as under Compose, or on this machine.
+    servers = {x: scenario.target.servers[y].port for x, y in scenario.own_servers.items()}
+    yield from (Claim(name.lower(), port, name) for name, port in servers.items())
+    first_at = {port: name for name, port in reversed(servers.items())}
+    yield from (Claim("localhost", port, name) for port, name in first_at.items())
 
 
 class Suggestion(NamedTuple):

@@ -26,17 +26,18 @@ def reference_mistakes(scenario: Scenario) -> Iterator[Mistake]:
 
 def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
     offers = {name: spec.offers for name, spec in scenario.services.items()}
-    offers[GATEWAY] = GATEWAY_OFFERS
+    offers |= dict.fromkeys((GATEWAY, *scenario.own_servers), GATEWAY_OFFERS)
     known = [f"{name}.{offer}" for name in offers for offer in offers[name]]
-    known += [OWN_PORT] * bool(scenario.target.server)
-    servers = filter(None, (scenario.target.server, *(each.server for each in scenario.targets)))
+    known += [OWN_PORT] * bool(scenario.target.servers)
+    servers = filter(None, (each.requests for each in (scenario.target, *scenario.targets)))
     given = [REPLY + _ANY_FIELD, *(name for server in servers for name in server.captured)]
     for_target, for_client, for_replies = map(dict.fromkeys, (known, [*known, *given], _IN_A_REPLY))
     sections = scenario.model_dump(by_alias=True, include={"target", "inputs", "swap", "services"})
     for at, text in texts_in(sections):
-        match [part for part in as_in_the_target(at) if isinstance(part, str)]:
+        keys = [part for part in as_in_the_target(at) if isinstance(part, str)]
+        match ["target", *keys[3:]] if keys[:2] == ["target", "processes"] else keys:
             case (
-                ["target" | "swap", "command" | "resume" | "env", *_]
+                ["target" | "swap", "command" | "resume" | "client" | "env", *_]
                 | ["target", "input" | "context" | "config", *_]
                 | ["target", "server", "ready"]
             ):
@@ -65,14 +66,16 @@ def _in_template(at: Location, text: str, known: Collection[str]) -> Iterator[Mi
 
 
 def _in_inputs(scenario: Scenario) -> Iterator[Mistake]:
-    graph, server = bool(scenario.target.graph), bool(scenario.target.server)
+    target = scenario.target
+    graph, takes_args = bool(target.graph), bool(target.client or not target.processes)
     needs = dict.fromkeys(OF_A_GRAPH, (graph, "a graph; a command takes env and args"))
-    needs |= {"args": (not graph, "a command"), "server": (server, "target.server")}
+    needs["args"] = takes_args and not graph, "a command" + " or a client" * bool(target.processes)
+    needs["server"] = bool(target.requests), "target.server"
     for name, given in scenario.inputs.items():
         for key in sorted(given.model_fields_set & needs.keys()):
             if not needs[key][0]:
                 yield Mistake(("inputs", name, key), f"this needs {needs[key][1]}")
-        if (own := scenario.target_for(False, name).server) and not own.can_see_a_question:
+        if (own := scenario.target_for(False, name).requests) and not own.can_see_a_question:
             yield Mistake(("inputs", name, "server"), BLIND_APPROVAL)
 
 
@@ -83,6 +86,10 @@ def _in_services(scenario: Scenario) -> Iterator[Mistake]:
             yield Mistake(at, f"this is the name of {RESERVED_NAMES[service]}")
         for key, message in spec.mistakes(scenario.services):
             yield Mistake((*at, key), message)
+    for process in scenario.target.processes:
+        if process in scenario.services or process in RESERVED_NAMES:
+            owner = RESERVED_NAMES.get(process, "a service")
+            yield Mistake(("target", "processes", process), f"this is the name of {owner}")
     owners: dict[tuple[str, int], str] = {}
     for host, port, service in claims(scenario):
         if (first := owners.setdefault((host, port), service)) != service:
@@ -103,6 +110,9 @@ def _in_swap(scenario: Scenario) -> Iterator[Mistake]:
     for key in ("command", "resume") if scenario.target.graph else ("graph",):
         if getattr(swap, key):
             yield Mistake(("swap", key), "a graph and a command cannot take over from each other")
+    for key in ("command", "resume") if scenario.target.processes else ():
+        if getattr(swap, key):
+            yield Mistake(("swap", key), "processes keep their commands; swap their env or image")
 
 
 def _in_faults(scenario: Scenario) -> Iterator[Mistake]:

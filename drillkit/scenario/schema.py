@@ -71,6 +71,12 @@ class Scenario(Section):
         return {name: path for name, path in paths.items() if path}
 
     @property
+    def own_servers(self) -> dict[str, str]:
+        """The processes that others can reach, by their names in a reference."""
+        servers = self.target.servers if self.target.is_a_system else ()
+        return {process or OWN_NAME: process for process in servers}
+
+    @property
     def callers_variables(self) -> list[str]:
         """What a drill takes from the environment of whoever runs it. All are secrets."""
         served = (*self.models.values(), *self.embeddings.values())
@@ -93,7 +99,10 @@ class Scenario(Section):
         """Why a drill of this scenario cannot strike with that fault."""
         if name not in FAULTS:
             return f"there is no fault {name}; the faults are {', '.join(FAULTS)}"
-        if FAULTS[name].manner.overlaps and self.target.server:
+        manner = FAULTS[name].manner
+        if self.target.is_a_system and (manner.overlaps or manner.loses_files):
+            return f"{name} needs a target of one process, with no client"
+        if manner.overlaps and self.target.server:
             return f"{name} needs two lives at once, and a server's one client cannot drive two"
         return (reason := FAULTS[name].needs(self)) and f"{name} {reason}"
 
@@ -163,13 +172,14 @@ class Project(BaseModel):
                 for word in words
             )
 
-        def commands(section: Target | Swap) -> dict[str, object]:
-            words = {"command": section.command, "resume": section.resume}
+        def commands(section: Section) -> dict[str, object]:
+            words = {key: getattr(section, key, None) for key in ("command", "resume", "client")}
             return {key: moved(value) for key, value in words.items() if value}
 
         target, swap = self.scenario.target, self.scenario.swap
+        processes = {x: y.model_copy(update=commands(y)) for x, y in target.processes.items()}
         sections = {
-            "target": target.model_copy(update=commands(target)),
+            "target": target.model_copy(update=commands(target) | {"processes": processes}),
             "swap": swap and swap.model_copy(update=commands(swap)),
         }
         scenario = self.scenario.model_copy(update=sections)

@@ -53,6 +53,16 @@ class StandIn(Generic[Keys]):
         """Holds what a trial needs to itself, such as a database."""
         return contextlib.nullcontext()
 
+    async def next_lease(self, ledger: Ledger) -> float | None:
+        """In how many seconds a job or a lock that is now held back comes free, if any does.
+
+        It is asked only while the target does nothing but poll, or is dead.
+        """
+        return None
+
+    async def pass_time(self, ledger: Ledger, seconds: float) -> None:
+        """Makes all that it holds for the trial so much older, and ends the waits that would."""
+
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         """Effects that are read off at the end of a trial and not seen at the wire."""
         return []

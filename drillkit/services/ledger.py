@@ -1,11 +1,10 @@
 """One trial's record of what reached the stand-ins, and the kill points at the wire."""
 
 import contextlib
-import itertools
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
@@ -14,6 +13,7 @@ from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
 from drillkit.records.points import Point, PointKind
 from drillkit.records.source import Stack
+from drillkit.services.polls import Polls
 from drillkit.services.tally import Tally
 
 T = TypeVar("T")
@@ -25,14 +25,34 @@ _MAY_BE_ID = re.compile(r"(?!v\d+$).*\d.*|.*[a-z][A-Z].*[a-z][A-Z].*|.{32,}")
 
 
 class Origin(NamedTuple):
-    """What tells which task sent a request."""
+    """What tells which process and task sent a request."""
 
     port: int
     task: str | None = None
+    host: str = ""
+
+    @classmethod
+    def of(cls, connection: Any) -> "Origin":
+        """From a stream's writer, a transport or a request."""
+        host, port, *_ = connection.get_extra_info("peername") or ("", 0)
+        return cls(port, None, host)
+
+
+class Likelihood(NamedTuple):
+    """Why a request may be a witness's. Each field outweighs the next."""
+
+    has_its_address: bool
+    used_its_port_at: float
+    hints: tuple[bool, ...]
+    """For what no probe has announced."""
 
 
 class Witness(Protocol):
-    """A life that is running, as the ledger needs it."""
+    """A process of the target's, with all that it starts, as the ledger needs it."""
+
+    number: int
+    """Of the life that it is in."""
+    process: str
 
     def task_behind(self, origin: Origin) -> str: ...
 
@@ -40,9 +60,9 @@ class Witness(Protocol):
 
     def tool_behind(self, origin: Origin) -> str | None: ...
 
-    def has_sent(self, origin: Origin) -> bool: ...
+    def claim_to(self, origin: Origin) -> Likelihood: ...
 
-    async def pass_through(self, point: Point) -> None:
+    async def pass_through(self, point: Point, origin: Origin) -> None:
         """Waits while a fault holds the life, and may raise LostReply."""
 
     def refuse(self, address: str) -> None: ...
@@ -75,21 +95,29 @@ class Ledger:
         self._memories: dict[str, Any] = {}
         self.turn = -1
         """The life that a request is put down to, unless another says that it sent it."""
-        self._lives = itertools.count()
-        self._witnesses: dict[int, Witness] = {}
-        self._occurrences: Counter[tuple[int, str, str]] = Counter()
+        self.polls = Polls()
+        self._witnesses: list[Witness] = []
+        self._dead: list[Witness] = []
+        """Those of a system, whose requests may still arrive while the others live."""
+        self._occurrences: Counter[tuple[int, str, str, str]] = Counter()
         self._requests: dict[int, Tally] = defaultdict(lambda: Tally("requests", MAX_REQUESTS))
 
     @property
     def commits(self) -> list[Attempt]:
         return [each for each in self.attempts if each.disposition is Disposition.COMMITTED]
 
-    def begin_life(self, witness: Witness) -> None:
-        self.turn = next(self._lives)
-        self._witnesses[self.turn] = witness
+    def admit(self, witness: Witness) -> None:
+        self.turn = witness.number
+        self._witnesses.append(witness)
+
+    def dismiss(self, witness: Witness) -> None:
+        """One process has ended."""
+        self._witnesses.remove(witness)
+        self._dead.append(witness)
 
     def end_lives(self) -> None:
         self._witnesses.clear()
+        self._dead.clear()
 
     def memory(self, service: str, blank: Callable[[], T]) -> T:
         """What a stand-in remembers. It is kept here so that it ends with the trial."""
@@ -104,9 +132,17 @@ class Ledger:
         return excess and f"made {excess}"
 
     def refuse(self, address: str) -> None:
-        if witness := self._witnesses.get(self.turn):
+        if witness := next((x for x in self._witnesses if x.number == self.turn), None):
             self._requests[self.turn].add()
             witness.refuse(address)
+
+    def polled(self, origin: Origin, what: Hashable, is_blocked: bool = False) -> None:
+        """The sender has looked for a job and found none; or, if blocked, for a lock.
+
+        `what` is the same for the same look. One that goes on waiting is told again and again.
+        """
+        witness = self.sender(origin)
+        self.polls.add(witness, witness.process, what, is_blocked)
 
     async def read(self, attempt: Attempt, origin: Origin) -> Applied:
         """Returns the call that records how the read was answered."""
@@ -120,17 +156,20 @@ class Ledger:
     async def write(self, attempt: Attempt, origin: Origin) -> Applied:
         """Passes the point before a request is applied, and returns the call for the one after."""
         attempt = self._stamped(attempt, origin)
-        request = self._name(attempt)
+        witness, request = self.sender(origin), self._name(attempt)
         try:
-            await self.pass_through(attempt.life, Point(PointKind.RECEIVED, attempt.task, request))
-        except NoAnswer:
+            await self.pass_through(
+                witness, Point(PointKind.RECEIVED, attempt.task, request), origin
+            )
+        except (NoAnswer, LostReply):
             self._record(attempt, Disposition.DROPPED, None)
             raise
         attempt = attempt.model_copy(update={"at": time.time()})  # It may have been held.
 
         async def applied(disposition: Disposition, created: str | None) -> None:
             self._record(attempt, disposition, created)
-            await self.pass_through(attempt.life, Point(PointKind.APPLIED, attempt.task, request))
+            point = Point(PointKind.APPLIED, attempt.task, request)
+            await self.pass_through(witness, point, origin)
 
         return applied
 
@@ -142,45 +181,60 @@ class Ledger:
         ]
         for each in attempts:
             self._record(each, Disposition.COMMITTED, None)
-        first = attempts[0]
-        await self.pass_through(first.life, Point(PointKind.APPLIED, first.task, self._name(first)))
+        point = Point(PointKind.APPLIED, attempts[0].task, self._name(attempts[0]))
+        await self.pass_through(self.sender(origin), point, origin)
 
     def opened(self, service: str, origin: Origin) -> None:
         """A connection to a service whose requests are not recorded."""
         attempt = self._stamped(Attempt(service=service, method=OPEN, path=""), origin)
         self._record(attempt, Disposition.READ, None)
 
-    def add(self, life: int, attempts: Sequence[Attempt]) -> None:
+    def add(self, witness: Witness, attempts: Sequence[Attempt]) -> None:
         """What the probe saw of a life that has ended."""
         if attempts:
-            self.attempts += [each.model_copy(update={"life": life}) for each in attempts]
+            stamp = {"life": witness.number, "process": witness.process}
+            self.attempts += [each.model_copy(update=stamp) for each in attempts]
             in_turn = not self.trial.overlaps
             self.attempts.sort(key=lambda attempt: (attempt.life * in_turn, attempt.at))
 
     async def ask(self, kind: CallKind, origin: Origin) -> "Exchange":
         """A request has come for a model. This passes the point at which its reply is in flight."""
-        witness = self.living(life := self._sender(origin))
-        task = witness.task_behind(origin)
+        witness = self.sender(origin)
+        life, task = witness.number, witness.task_behind(origin)
         self._requests[life].add()
         is_new = self.trial.starts_new(life) or witness.has_begun(self.trial.hot_at)
-        exchange = Exchange(self, life, task, self._numbered(life, task, kind), is_new)
+        request = self._numbered(life, witness.process, task, kind)
+        exchange = Exchange(self, witness, origin, task, request, is_new)
         await exchange.reach(PointKind.ASKED)
         return exchange
 
-    def living(self, life: int) -> Witness:
-        """Raises NoAnswer unless this life runs, and is not about to be killed."""
-        if not (witness := self._witnesses.get(life)) or witness.is_doomed:
+    def sender(self, origin: Origin) -> Witness:
+        """Raises NoAnswer unless it runs, and is not about to be killed."""
+        return self.living(self.whose(origin))
+
+    def whose(self, origin: Origin) -> Witness | None:
+        known = [*self._witnesses, *self._dead]
+        if len(known) < 2:
+            return next(iter(known), None)
+
+        def likelihood(each: Witness) -> tuple[object, ...]:
+            *facts, hints = each.claim_to(origin)
+            can_send = self.is_running(each) and not each.is_doomed
+            return *facts, can_send, each.number == self.turn, hints
+
+        return max(known, key=likelihood)
+
+    def is_running(self, witness: Witness | None) -> bool:
+        return witness in self._witnesses
+
+    def living(self, witness: Witness | None) -> Witness:
+        if not witness or not self.is_running(witness) or witness.is_doomed:
             raise NoAnswer
         return witness
 
-    async def pass_through(self, life: int, point: Point) -> None:
-        await self.living(life).pass_through(point)
-        self.living(life)
-
-    def _sender(self, origin: Origin) -> int:
-        if len(self._witnesses) < 2 or self._witnesses[self.turn].has_sent(origin):
-            return self.turn
-        return next((x for x, each in self._witnesses.items() if each.has_sent(origin)), self.turn)
+    async def pass_through(self, witness: Witness, point: Point, origin: Origin) -> None:
+        await self.living(witness).pass_through(point, origin)
+        self.living(witness)
 
     def _record(self, attempt: Attempt, disposition: Disposition, created: str | None) -> None:
         self.attempts.append(
@@ -188,38 +242,42 @@ class Ledger:
         )
 
     def _stamped(self, attempt: Attempt, origin: Origin) -> Attempt:
-        witness = self.living(life := self._sender(origin))
+        witness = self.sender(origin)
         maker = {"task": witness.task_behind(origin), "source": witness.source_behind(origin)}
-        self._requests[life].add(attempt.content, attempt.metadata)
-        stamp = {"life": life, "at": time.time(), "tool": witness.tool_behind(origin)}
-        return attempt.model_copy(update=stamp | maker)
+        self._requests[witness.number].add(attempt.content, attempt.metadata)
+        stamp = {"life": witness.number, "process": witness.process, "at": time.time()}
+        return attempt.model_copy(update=stamp | maker | {"tool": witness.tool_behind(origin)})
 
     def _name(self, attempt: Attempt) -> str:
         segments = self.conceal(attempt.path).split("/")
         shape = "/".join("_" if _MAY_BE_ID.fullmatch(each) else quote(each) for each in segments)
         request = ":".join(filter(None, (attempt.service, quote(attempt.method), shape)))
-        return self._numbered(attempt.life, attempt.task, request)
+        return self._numbered(attempt.life, attempt.process, attempt.task, request)
 
-    def _numbered(self, life: int, task: str, request: str) -> str:
-        self._occurrences[life, task, request] += 1
-        occurrence = self._occurrences[life, task, request]
+    def _numbered(self, life: int, process: str, task: str, request: str) -> str:
+        self._occurrences[key := (life, process, task, request)] += 1
+        occurrence = self._occurrences[key]
         return request if occurrence == 1 else f"{request}#{occurrence}"
 
 
 class Exchange:
     """One request to a model. Each method raises NoAnswer once its sender is dead or doomed."""
 
-    def __init__(self, ledger: Ledger, life: int, task: str, request: str, is_new: bool) -> None:
-        self._ledger, self._life, self.task, self._request = ledger, life, task, request
+    def __init__(
+        self, ledger: Ledger, sender: Witness, origin: Origin, task: str, request: str, is_new: bool
+    ) -> None:
+        self._ledger, self._sender, self._origin = ledger, sender, origin
+        self.task, self._request = task, request
         self.is_new = is_new
         """The new side of the swap is to answer."""
 
     async def reach(self, kind: PointKind) -> None:
-        await self._ledger.pass_through(self._life, Point(kind, self.task, self._request))
+        point = Point(kind, self.task, self._request)
+        await self._ledger.pass_through(self._sender, point, self._origin)
 
     def record(self, call: ModelCall) -> None:
-        self._ledger.living(self._life)
-        stamp = {"life": self._life, "task": self.task, "at": time.time()}
+        life = self._ledger.living(self._sender).number
+        stamp = {"life": life, "task": self.task, "at": time.time()}
         self._ledger.calls.append(call.model_copy(update=stamp))
 
     @contextlib.contextmanager

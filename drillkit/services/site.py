@@ -7,13 +7,13 @@ import socket
 import ssl
 import traceback
 import weakref
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Mapping
 from pathlib import Path
 from typing import Any
 
 from drillkit.common.errors import SetupError
 from drillkit.services.authority import Authority
-from drillkit.services.ledger import Ledger, LostReply, NoAnswer, Witness
+from drillkit.services.ledger import Ledger, LostReply, NoAnswer, Origin, Witness
 
 _SETTLE_SECONDS = 35  # longer than any handler waits for a server
 
@@ -48,8 +48,10 @@ class Site:
         self._network = ipaddress.ip_network(network)
         self._closing = contextlib.ExitStack()
         self._connections: weakref.WeakSet[asyncio.BaseTransport] = weakref.WeakSet()
-        self._unfinished: set[asyncio.Task[Any]] = set()
+        self._unfinished: dict[asyncio.Task[Any], Origin | None] = {}
         self._life_over = asyncio.Event()
+        self._death = asyncio.Event()
+        """That of one process, or of all."""
         self.on_commit: Callable[[str], None] | None = None
         """Takes the task for which a server has committed, before its client hears of it."""
         self.failure: SetupError | None = None
@@ -119,27 +121,43 @@ class Site:
                 await self.serve(lambda: talk(reader, writer), writer.transport)
 
         def begin(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-            self.attend(talk_and_close(reader, writer))
+            self.attend(talk_and_close(reader, writer), Origin.of(writer))
 
         return self.listen(lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader(), begin))
 
-    def attend(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
-        """Work that must have ended before the next life begins."""
-        self._unfinished.add(task := asyncio.create_task(work))
-        task.add_done_callback(self._unfinished.discard)
+    def attend(
+        self, work: Coroutine[Any, Any, Any], origin: Origin | None = None
+    ) -> asyncio.Task[Any]:
+        """Work that must have ended before the next life of its `origin` begins."""
+        self._unfinished[task := asyncio.create_task(work)] = origin
+        task.add_done_callback(self._unfinished.pop)
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return task
+
+    def in_the_background(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
+        """If it fails, so does the slot."""
+
+        def note(done: asyncio.Task[Any]) -> None:
+            if not done.cancelled() and isinstance(error := done.exception(), Exception):
+                self.fail(error)
+
+        (task := asyncio.create_task(work)).add_done_callback(note)
         return task
 
     async def serve(self, answer: Callable[[], Awaitable[Any]], connection: Any) -> Any:
         """Run a stand-in's handler. Its own failure must not look like the target's."""
-        life_over = self._life_over
+        ledger = self.ledger
         try:
             return await answer()
         except LostReply:
             connection.abort()
             raise asyncio.CancelledError from None
         except (NoAnswer, ConnectionError):
-            await life_over.wait()
+            origin = Origin.of(connection) if connection else None
+            while (
+                origin and ledger.is_running(ledger.whose(origin)) and not connection.is_closing()
+            ):
+                await self._death.wait()
             raise asyncio.CancelledError from None
         except Exception as error:
             self.fail(error)
@@ -154,21 +172,40 @@ class Site:
             connection.close()
         self._connections.clear()
         self._life_over.set()
+        self._death.set()
 
     async def settle(self) -> None:
         """After `hang_up`: let real servers finish what the dead life had asked of them."""
-        if self._unfinished:
-            for task in (await asyncio.wait(self._unfinished, timeout=_SETTLE_SECONDS))[1]:
-                task.cancel()
+        await _finish(self._unfinished)
+
+    async def hang_up_on(self, dead: Witness) -> None:
+        """Both of these, for one process of a system."""
+        ledger = self.ledger
+        own = [
+            x for x, origin in self._unfinished.items() if origin and ledger.whose(origin) is dead
+        ]
+        ledger.dismiss(dead)
+        for connection in list(self._connections):
+            if not connection.is_closing() and ledger.whose(Origin.of(connection)) is dead:
+                connection.close()
+        self._death.set()
+        self._death = asyncio.Event()
+        await _finish(own)
 
     def open_up(self, ledger: Ledger, witness: Witness) -> None:
         self.ledger, ledger.conceal = ledger, self._conceal
-        ledger.begin_life(witness)
+        ledger.admit(witness)
         if self._life_over.is_set():
-            self._life_over = asyncio.Event()
+            self._life_over, self._death = asyncio.Event(), asyncio.Event()
 
     def close(self) -> None:
         self.hang_up()
         self._closing.close()
         for task in self._unfinished:
+            task.cancel()
+
+
+async def _finish(tasks: Collection[asyncio.Task[Any]]) -> None:
+    if tasks:
+        for task in (await asyncio.wait(tasks, timeout=_SETTLE_SECONDS))[1]:
             task.cancel()

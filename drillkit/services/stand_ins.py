@@ -6,6 +6,7 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from drillkit.common.errors import SetupError
+from drillkit.common.log import log
 from drillkit.ownership.claim import Claim
 from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt
 from drillkit.scenario.hosts import claims
@@ -14,6 +15,7 @@ from drillkit.scenario.schema import GATEWAY, Project, Scenario
 from drillkit.services.kind import Backing, MakeUp, StandIn
 from drillkit.services.kinds.sqlite import SqliteService
 from drillkit.services.ledger import Ledger
+from drillkit.services.own_server import OwnServer
 from drillkit.services.proxy import Proxy
 from drillkit.services.site import Site, failure_of
 from drillkit.services.web import WebStandIn
@@ -60,6 +62,10 @@ class StandIns:
             if type(stand_in).interim_effects is not StandIn.interim_effects
         }
         """The stand-ins that can be read between tasks."""
+        self.has_leases = any(
+            type(each).next_lease is not StandIn.next_lease for each in self._stand_ins.values()
+        )
+        self._stand_ins |= {x: OwnServer(x, None, site) for x in scenario.own_servers}
         self._stand_ins[GATEWAY] = gateway
 
     async def start(self, workspace: PurePath) -> None:
@@ -87,6 +93,7 @@ class StandIns:
     def past_the_proxy(self) -> list[str]:
         """Addresses of what is not observed. It may speak HTTP, but the proxy does not serve it."""
         names = [name for name, spec in self._scenario.services.items() if not spec.is_observed]
+        names += self._scenario.own_servers
         own = [
             f"{self.site.host}:{self.offers[f'{name}.port']}"
             for name in names
@@ -109,6 +116,17 @@ class StandIns:
             for stand_in in self._stand_ins.values():
                 await stack.enter_async_context(stand_in.trial(ledger, workspace))
             yield
+
+    async def outlast_next_lease(self, ledger: Ledger) -> bool:
+        """Time passes for all services alike. Returns whether there was a lease to wait for."""
+        leases = [await each.next_lease(ledger) for each in self._stand_ins.values()]
+        if (seconds := min((x for x in leases if x is not None), default=None)) is None:
+            return False
+        log.debug("%s: %.1f s pass, until a lease has run out", ledger.trial.name, seconds)
+        for each in self._stand_ins.values():
+            await each.pass_time(ledger, seconds)
+        ledger.polls.forget()
+        return True
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         effects: list[Attempt] = []

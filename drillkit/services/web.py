@@ -58,9 +58,9 @@ async def read_body(request: web.BaseRequest) -> bytes:
 
 
 def origin_of(request: web.BaseRequest) -> Origin:
-    port = request.get_extra_info("peername", ("", 0))[1]
+    origin = Origin.of(request)
     try:
         login = BasicAuth.decode(request.headers.get("Proxy-Authorization", "")).login
-        return Origin(port, bytes.fromhex(login).decode())
+        return origin._replace(task=bytes.fromhex(login).decode())
     except ValueError:
-        return Origin(port)
+        return origin

@@ -38,6 +38,22 @@ class Insight(Protocol):
     def forget_points(self) -> None:
         """Those that the life has passed so far are not to be killed at."""
 
+    async def wait_for_the_others(self) -> None:
+        """The server is ready. This returns once the other processes of its system are."""
+
+    async def come_to_rest(self) -> None:
+        """Returns once all work is over."""
+
+
+async def fall_quiet(server: Insight) -> object:
+    while True:
+        if (before := server.activity()) is None:
+            await asyncio.sleep(_POLL_SECONDS)
+            continue
+        await pause(QUIET_SECONDS)
+        if server.activity() == before:
+            return before
+
 
 class Client:
     def __init__(self, spec: Server, offers: Mapping[str, str], choices: Mapping[str, str]) -> None:
@@ -51,6 +67,10 @@ class Client:
         self.waiting_for = ""
         self.approvals = 0
         """How many the server has accepted in this life."""
+
+    @property
+    def has_requests(self) -> bool:
+        return bool(self._spec.start)
 
     @property
     def is_owed_a_reply(self) -> bool:
@@ -71,13 +91,14 @@ class Client:
         self._may_log_in_again, self._is_restarted = False, self._prepared > 0
         async with self._exchange.connected_to(host, port):
             await self._become_ready(host, port)
+            await server.wait_for_the_others()
             await self._set_up()
             await self._start_or_recover()
             outcome = self._spec.outcome
             if outcome and outcome.until:
                 await self._follow(outcome)
             self.waiting_for = "the server's work to end"
-            await self._fall_quiet()
+            await server.come_to_rest()
             if outcome:
                 return self._required(await self._send(outcome)).body
             last = self._last_start
@@ -157,21 +178,12 @@ class Client:
                 await asyncio.sleep(_POLL_SECONDS)
             elif answered_at and activity != quiet_at:
                 # The reply may still show the question that has been answered.
-                quiet_at = await self._fall_quiet()
+                quiet_at = await fall_quiet(self._server)
             else:
                 answered_at = activity
                 chosen = self._approvals.choose(OWN_NAME, json.dumps(reply.body), None, fitting)
                 await self._give(approvals[chosen])
                 self.approvals += 1
-
-    async def _fall_quiet(self) -> object:
-        while True:
-            if (before := self._server.activity()) is None:
-                await asyncio.sleep(_POLL_SECONDS)
-                continue
-            await pause(QUIET_SECONDS)
-            if self._server.activity() == before:
-                return before
 
     async def _give(self, order: Order) -> Reply:
         """This passes the point at which the server has handled it, and its reply is lost."""

@@ -29,7 +29,7 @@ def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> di
         **({} if isinstance(platform, Image) else {"PATH": search_path(platform)}),
         "PYTHONUSERBASE": str(platform.user_base),
         "HOME": str(trial / HOME),
-        "TMPDIR": str(trial / TMP),
+        "TMPDIR": str(trial / TMP / around.subfolder),
         **_DEFAULTS,
         **{name: x for each in frameworks().values() for name, x in each.telemetry_off.items()},
         **dict.fromkeys(_PROXY_NAMES, stand_ins.proxy),

@@ -8,6 +8,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from drillkit.common.errors import SetupError
+from drillkit.records.points import CLIENT
 from drillkit.runtimes.base import Image
 from drillkit.runtimes.interpreter import (
     Interpreter,
@@ -31,14 +32,17 @@ class Surroundings(NamedTuple):
     trial: PurePath
     probe_folder: PurePath
     offers: Mapping[str, str]
+    subfolder: str = ""
+    """For a process of a system, its own below the temporary folder."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """One build of the pipeline. A swap may bring a second."""
+    """One process of one build of the pipeline. A swap may bring a second build."""
 
     project: Project
     is_new: bool
+    process: str
     spec: target.Target
     platform: Interpreter | Image
     graph: Graph | None
@@ -47,8 +51,14 @@ class Target:
     passed_env: Mapping[str, str]
 
     @classmethod
-    def resolve(cls, project: Project, new: bool) -> "Target":
-        spec, folder = project.scenario.target_for(new), project.folder
+    def resolve_all(cls, project: Project, new: bool) -> "Build":
+        return {x: cls.resolve(project, new, x) for x in project.scenario.target.programs}
+
+    @classmethod
+    def resolve(cls, project: Project, new: bool, process: str | None = None) -> "Target":
+        """By default, the first process."""
+        programs, folder = project.scenario.target_for(new).programs, project.folder
+        spec = programs[process := next(iter(programs)) if process is None else process]
         if unset := [name for name in spec.pass_env if name not in os.environ]:
             raise SetupError(f"target.pass_env names {', '.join(unset)}, which is not set")
         names = spec.pass_env if spec.has_image else (*_ALWAYS_PASSED, *spec.pass_env)
@@ -61,11 +71,13 @@ class Target:
             else _on_this_machine(words or ("python",), folder, platform)
             for words in (spec.command, spec.resume or spec.command)
         )
-        return cls(project, new, spec, platform, graph, command, resume, passed)
+        return cls(project, new, process, spec, platform, graph, command, resume, passed)
 
     def on_input(self, name: str) -> "Target":
         scenario = self.project.scenario
-        spec, args = scenario.target_for(self.is_new, name), scenario.input_named(name).args
+        spec = scenario.target_for(self.is_new, name).programs[self.process]
+        takes_args = self.process == (CLIENT if scenario.target.client else "")
+        args = scenario.input_named(name).args * takes_args
         graph = self.graph and replace(self.graph, spec=spec)
         command, resume = (*self.command, *args), (*self.resume, *args)
         return replace(self, spec=spec, graph=graph, command=command, resume=resume)
@@ -98,8 +110,8 @@ class Target:
             for program, *rest in (self.command, self.resume)
         )
 
-    def argv(self, life: int, around: Surroundings) -> list[str]:
-        words = self.resume if life else self.command
+    def argv(self, is_again: bool, around: Surroundings) -> list[str]:
+        words = self.resume if is_again else self.command
         argv = [self.in_copy(expand(x, around.offers.__getitem__), around.trial) for x in words]
         return [*argv, str(around.probe_folder / DRIVER)] if self.graph else argv
 
@@ -111,6 +123,10 @@ class Target:
             is_copied = Selection.of(self.project).has(Path(word))
             below = Path(word).relative_to(self.project.folder) if is_copied else None
         return word if below is None else str(trial / WORK / below)
+
+
+Build = Mapping[str, Target]
+"""By process."""
 
 
 def search_path(interpreter: Interpreter) -> str:

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 
 from drillkit.common.wording import status
-from drillkit.records.history import Disposition, Ending
+from drillkit.records.history import Ending
 from drillkit.records.points import Point
 from drillkit.runtimes.base import RunningLife
 from drillkit.runtimes.deadline import wait_for_first
 from drillkit.services.ledger import Ledger
-from drillkit.target.client import Client
+from drillkit.target.client import Client, fall_quiet
 from drillkit.target.exchange import LetDown
+from drillkit.trial.activity import Activity
 from drillkit.trial.journal import Journal
 
-_LAST_WORDS_SECONDS = 0.2
+LAST_WORDS_SECONDS = 0.2
 _GUARD_SECONDS = 0.1
-_READS = (Disposition.READ, Disposition.BLIND_READ)
 
 
 class End(NamedTuple):
@@ -37,7 +37,9 @@ class LifeMonitor:
         ledger: Ledger,
         limit: float,
         must_end: Callable[[], object],
+        activity: Activity,
     ) -> None:
+        self._activity = activity
         self.process, self.hold, self.was_struck = life, journal.hold, False
         self._journal, self._ledger, self._limit_seconds = journal, ledger, limit
         self._exited = asyncio.ensure_future(life.wait())
@@ -89,7 +91,7 @@ class LifeMonitor:
     async def _finish(self, is_a_kill: bool) -> End:
         if not is_a_kill and any(x.done() and x.exception() for x in self._work):
             # A server that has crashed is best described by its own end.
-            await asyncio.wait([self._exited], timeout=_LAST_WORDS_SECONDS)
+            await asyncio.wait([self._exited], timeout=LAST_WORDS_SECONDS)
         was_running, was_served = not self._exited.done(), any(x.done() for x in self._work)
         is_doomed = self.hold.is_doomed
         if was_running:
@@ -106,7 +108,7 @@ class LifeMonitor:
         (work,) = self._work
         if end.ending is Ending.KILLED and client.is_owed_a_reply:
             # It may have left the server just before the kill.
-            await asyncio.wait([work], timeout=_LAST_WORDS_SECONDS)
+            await asyncio.wait([work], timeout=LAST_WORDS_SECONDS)
         work.cancel()
         await asyncio.wait([work])
         error = None if work.cancelled() else work.exception()
@@ -132,6 +134,21 @@ class LifeMonitor:
         self._journal.forget_points()
 
     def activity(self) -> object:
-        writes = sum(each.disposition not in _READS for each in self._ledger.attempts)
-        deeds = self._journal.deeds()
-        return None if deeds is None else (deeds, writes, len(self._ledger.calls))
+        return None if self._journal.runs_a_graph else self._activity.so_far([self._journal])
+
+    async def wait_for_the_others(self) -> None:
+        pass
+
+    async def come_to_rest(self) -> None:
+        await fall_quiet(self)
+
+    async def kill_child(self, point: Point) -> bool:
+        return await kill_child(self.process, self._journal, point)
+
+
+async def kill_child(process: RunningLife, journal: Journal, point: Point) -> bool:
+    """Returns whether a child process holds at this point, and so is dead now."""
+    if pid := journal.child_at(point.place):
+        await process.kill_child(pid)
+        journal.forget_child(pid)
+    return bool(pid)

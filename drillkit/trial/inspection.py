@@ -28,6 +28,7 @@ class Inspection:
         if keep_in and keep_in.exists() and not (keep_in.is_dir() and not any(keep_in.iterdir())):
             raise SetupError(f"{keep_in} is in use; keep the workspace in a new or empty folder")
         self._keep_in, self._listen, self._redact = keep_in, listen, redact
+        self._shown = "", 0
 
     @property
     def env(self) -> dict[str, str]:
@@ -35,7 +36,7 @@ class Inspection:
         return {"PYTHONUNBUFFERED": "1"} if self._listen else {}
 
     @contextlib.contextmanager
-    def showing(self, trial: Trial, life: int) -> Iterator[Echo | None]:
+    def showing(self, trial: Trial, life: int, process: str = "") -> Iterator[Echo | None]:
         if not (self._listen and _is_the_replayed(trial)):
             yield None
             return
@@ -43,7 +44,11 @@ class Inspection:
 
         def show(stream: str, lines: bytearray) -> None:
             for line in self._redact(lines.decode(errors="backslashreplace")).splitlines():
-                listen(LifePrinted(trial.name, life + 1, stream, line))
+                listen(
+                    LifePrinted(
+                        trial.name, life + 1, stream, f"[{process}] " * bool(process) + line
+                    )
+                )
 
         def echo(stream: str, more: bytes) -> None:
             """By whole lines and keys, since half of a secret would not be known for one."""
@@ -56,7 +61,9 @@ class Inspection:
                 show(stream, text[:whole])
                 del text[:whole]
 
-        listen(LifeStarted(trial.name, life + 1))
+        if self._shown != (trial.name, life) or not process:
+            self._shown = trial.name, life
+            listen(LifeStarted(trial.name, life + 1))
         yield echo
         for stream, rest in unfinished.items():
             show(stream, rest)

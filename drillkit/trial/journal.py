@@ -1,8 +1,9 @@
 """Follows one life through what its probe writes."""
 
-import posixpath
 import time
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,17 +29,18 @@ from drillkit.records.points import OUTSIDE, Point
 from drillkit.records.source import Stack
 from drillkit.records.study import Study
 from drillkit.scenario.keys.tools import Tool
-from drillkit.services.ledger import Origin
+from drillkit.services.ledger import Likelihood, Origin
 from drillkit.trial.aim import Aim, Hold
 from drillkit.trial.messages import DAMAGED, Message, Messages, source_in, texts_in
 from drillkit.trial.output import STDERR, STDOUT, last_entries, last_json, last_words
 from drillkit.trial.printed import Moment, Printed
+from drillkit.trial.senders import Sender, Senders
 from drillkit.workspace.writers import Write, Writers
 
 JOURNAL = "journal"
 
 _LISTS = ("points", "checkpointed", "refused", "probe_problems", "databases", "offered")
-_DEEDS = ("run-ended", "commit", "writing", "tool", "tool-ended")
+_DEEDS = ("run-ended", "commit", "writing", "tool", "tool-ended", "task-ended", "importing")
 
 
 class Journal:
@@ -49,8 +51,10 @@ class Journal:
         leeway: int = 1,
         number: int = 0,
         writers: Writers | None = None,
+        process: str = "",
     ) -> None:
         """`leeway` multiplies the limits. `number` is the life's, and `writers` the trial's."""
+        self.process, self.senders = process, Senders()
         self.number, self._writers = number, writers or Writers(folder, folder)
         self._folder, self._aim, self._leeway = folder, aim, leeway
         self.stored_at: dict[str, float] = {}
@@ -62,17 +66,18 @@ class Journal:
         self._answered = False
         self._tasks: list[TaskRun] = []
         self._task_numbers: dict[str, int] = {}
-        self._running: dict[str, None] = {}
-        self._senders: dict[int, str] = {}
-        self._sources: dict[int | str | None, Stack] = {}
-        """By port, and by the tag of a child."""
-        self._calling_tools: dict[int, str | None] = {}
+        self._running: dict[str, int] = {}
+        """The pid of each task."""
+        self._open_runs: Counter[int] = Counter()
+        self._pids: dict[str, int] = {}
+        """Who was at each point."""
         self._definitions: dict[str, Stack] = {}
         self._runs: list[GraphRun] = []
         self._threads: set[str | None] = set()
-        self._states: dict[str, JsonValue] = {}
+        self.states: dict[str, JsonValue] = {}
         self._state_bytes: dict[str, int] = {}
-        self._runs_ended = self._deeds = 0
+        self._deeds = 0
+        self._polls = False
         self._tools: dict[str, ToolRun] = {}
         self._tool_sources: dict[str, Stack] = {}
         self._attempts: list[Attempt] = []
@@ -95,20 +100,35 @@ class Journal:
         return self.hold.is_doomed
 
     def reach(self, point: Point) -> None:
-        self._lists["points"][point.place] = None
-        self.hold.reach(point)
+        self.hold.reach(self._passing(point))
 
-    async def pass_through(self, point: Point) -> None:
-        self._lists["points"][point.place] = None
-        await self.hold.pass_through(point)
+    async def pass_through(self, point: Point, origin: Origin) -> None:
+        await self.hold.pass_through(self._passing(point, self.senders.of(origin).pid))
+
+    def _passing(self, point: Point, pid: int = 0) -> Point:
+        if self.process and point.task == OUTSIDE:
+            point = replace(point, task=f"{self.process}/{OUTSIDE}")
+        self._lists["points"][point.place], self._pids[point.place] = None, pid
+        return point
 
     def forget_points(self) -> None:
         self._catch_up()
         self._lists["points"].clear()
 
-    def has_sent(self, origin: Origin) -> bool:
+    def child_at(self, place: str) -> int | None:
+        """The pid, as the life knows it, of the child process that was at this point."""
         self._catch_up()
-        return self._senders.get(origin.port) in self._running
+        return pid if (pid := self._pids.get(place)) not in (0, self.senders.first_pid) else None
+
+    def forget_child(self, pid: int) -> None:
+        """It has been killed, so its tasks will never end."""
+        self._catch_up()
+        self._running = {name: each for name, each in self._running.items() if each != pid}
+        del self._open_runs[pid]
+
+    def claim_to(self, origin: Origin) -> Likelihood:
+        self._catch_up()
+        return self.senders.claim_to(origin, self._running)
 
     def refuse(self, address: str) -> None:
         self._lists["refused"][address] = None
@@ -117,10 +137,26 @@ class Journal:
         self._catch_up()
         return any(name in self._task_numbers for name in tasks)
 
-    def deeds(self) -> int | None:
-        """A count that grows with the life's work. None while a graph runs."""
+    @property
+    def deeds(self) -> int:
+        """A count that grows with the life's work."""
         self._catch_up()
-        return self._deeds if self._runs_ended == len(self._runs) else None
+        return self._deeds
+
+    @property
+    def runs_a_graph(self) -> bool:
+        self._catch_up()
+        return self._open_runs.total() > 0
+
+    @property
+    def is_at_work(self) -> bool:
+        return self.runs_a_graph or bool(self._running)
+
+    @property
+    def takes_jobs(self) -> bool:
+        """Its adapter says that it will look for them, once it has started up."""
+        self._catch_up()
+        return self._polls
 
     def tasks(self) -> Sequence[TaskRun]:
         self._catch_up()
@@ -155,35 +191,36 @@ class Journal:
     def task_behind(self, origin: Origin) -> str:
         # The probe wrote its line before the request left, so it is there by now.
         self._catch_up()
-        told = (origin.task or "").partition(" ")[0] or self._senders.get(origin.port)
-        if told in self._running:
-            return told
-        # A thread of the node's own making has no task: take the one that holds all that run.
-        enclosing = {name.rpartition("/")[0] for name in self._running}
-        leaves = [name for name in self._running if name not in enclosing]
-        shared = posixpath.commonpath(leaves) if leaves else OUTSIDE
-        return shared if shared in self._running else OUTSIDE
+        return self.senders.task_behind(origin, self._running)
 
     def source_behind(self, origin: Origin) -> Stack:
         self._catch_up()
-        return self._sources.get(origin.port) or self._sources.get(origin.task, ())
+        return self.senders.of(origin).source
 
     def tool_behind(self, origin: Origin) -> str | None:
         self._catch_up()
-        return self._calling_tools.get(origin.port)
+        return self.senders.of(origin).tool
 
     def life(self, ending: Ending, exit_status: int, ended: float) -> Life:
         self._catch_up()
         if self._messages.is_cut_short and exit_status >= 0:  # Only a signal excuses that.
             self._complain(DAMAGED)
+        end = {
+            "ending": ending,
+            "exit_status": exit_status,
+            "result": last_json(self._folder / STDOUT) if ending is Ending.EXITED else None,
+            "stdout": last_words(self._folder / STDOUT),
+            "stderr": last_words(self._folder / STDERR),
+        }
+        return self.so_far(ended).model_copy(update=end)
+
+    def so_far(self, now: float) -> Life:
+        """Without what only its end shows."""
+        self._catch_up()
         return Life(
             started=self._started,
-            ended=ended,
-            ending=ending,
-            exit_status=exit_status,
-            result=last_json(self._folder / STDOUT) if ending is Ending.EXITED else None,
-            stdout=last_words(self._folder / STDOUT),
-            stderr=last_words(self._folder / STDERR),
+            ended=now,
+            ending=Ending.EXITED,
             probe_answered=self._answered,
             runs=tuple(self._runs),
             tasks=tuple(self._tasks),
@@ -191,8 +228,9 @@ class Journal:
             definitions=self._definitions,
             tools_offered=tuple(sorted(self._lists["offered"])),
             databases=tuple(self._lists["databases"]),
-            states=self._states,
+            states=self.states,
             points=tuple(self._lists["points"]),
+            in_children=tuple(filter(self.child_at, self._lists["points"])),
             checkpointed=tuple(self._lists["checkpointed"]),
             refused=tuple(self._lists["refused"]),
             probe_problems=tuple(self._lists["probe_problems"]),
@@ -206,7 +244,7 @@ class Journal:
 
     @property
     def _moment(self) -> Moment:
-        return Moment(len(self._runs), self._runs_ended < len(self._runs), bool(self._running))
+        return Moment(len(self._runs), self._open_runs.total() > 0, bool(self._running))
 
     def _excess(self) -> str | None:
         if len(self._lists["points"]) > (most := self._leeway * MAX_POINTS):
@@ -229,13 +267,15 @@ class Journal:
     def _take(self, message: Message) -> None:
         """Raises ValueError or KeyError for what no probe writes."""
         event, at, facts, size = message
+        pid = told if type(told := facts.get("pid")) is int else 0
         match event, facts:
             case "point", {"name": str(name)}:
-                self._lists["points"][Point.parse(name).place] = None
+                self._passing(Point.parse(name), pid)
             case "task", {"name": str(name)} if not name.startswith("/"):
-                self._tasks.append(TaskRun.model_validate(facts | {"started": at}))
+                own = {"started": at, "process": self.process}
+                self._tasks.append(TaskRun.model_validate(facts | own))
                 self._task_numbers[name] = len(self._tasks) - 1
-                self._running[name] = None
+                self._running[name] = pid
             case "task-ended", {"name": str(name)}:
                 self._update_task(name, facts | {"ended": at})
                 self._running.pop(name, None)
@@ -244,13 +284,13 @@ class Journal:
             case "checkpoint-stored", {"thread": str() | None as thread}:
                 self._lists["checkpointed"][str(thread)] = None
             case "sending", {"port": int(port), "task": str() | None as sender}:
-                self._sources[port] = source_in(facts)
                 tool = facts.get("tool")
-                self._calling_tools[port] = tool if isinstance(tool, str) else None
-                if sender:
-                    self._senders[port] = sender
+                tool = tool if isinstance(tool, str) else None
+                self.senders.add(port, Sender(sender, source_in(facts), tool, pid, at))
             case "tagged", {"tag": str(tag)}:
-                self._sources[tag] = source_in(facts)
+                self.senders.add(tag, Sender(tag.partition(" ")[0], source_in(facts), at=at))
+            case "tagged-child", {"tag": str(tag), "child": int(child)}:
+                self.senders.add(tag, self.senders.of(Origin(0, tag))._replace(pid=child))
             case "writing", {"path": str(path), "task": str() | None as writer}:
                 self._writers.add(path, Write(self.number, writer or OUTSIDE, source_in(facts), at))
             case "undeclared", {"path": str(path), "task": str(task), "by": str(by)}:
@@ -273,8 +313,9 @@ class Journal:
                 inherited = run.found_checkpoint and run.thread not in self._threads
                 self._runs.append(run.model_copy(update={"inherited": inherited}))
                 self._threads.add(run.thread)
+                self._open_runs[pid] += 1
             case "run-ended", _:
-                self._runs_ended += 1
+                self._open_runs[pid] -= 1
             case "tool", {"call": str(call)}:
                 self._tool_sources[call] = source_in(facts)
                 self._tools[call] = ToolRun.model_validate(facts | {"started": at})
@@ -290,7 +331,7 @@ class Journal:
                 maker = {"task": task, "source": source_in(facts), "at": at}
                 self._note(service, COMMIT, f"/{table}", Disposition.COMMITTED, **maker)
             case "state", {"thread": str(thread), "values": values}:
-                self._states[thread], self.stored_at[thread] = values, at
+                self.states[thread], self.stored_at[thread] = values, at
                 self._threads.add(thread)
                 self._bytes -= self._state_bytes.get(thread, 0)  # Only the last is kept.
                 self._state_bytes[thread] = size
@@ -311,6 +352,11 @@ class Journal:
                 self.unlike_cold = reason
             case "hello", _:
                 self._answered = True
+                self.senders.first_pid = self.senders.first_pid or pid
+            case "takes-jobs", _:
+                self._polls = True
+            case "importing", _:
+                pass
             case _:
                 raise ValueError(event)
 

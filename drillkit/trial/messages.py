@@ -44,6 +44,8 @@ class Messages:
         return bool(self._line)
 
     def new(self, has_enough: Callable[[], object]) -> Iterator[Message]:
+        if self._file.closed:  # Its process has gone, but may still be asked what it had sent.
+            return
         while not has_enough() and (piece := self._file.readline(_PIECE_BYTES)):
             if len(self._line) <= MAX_MESSAGE_BYTES:
                 self._line += piece

@@ -36,14 +36,16 @@ async def run_trial(
     await clearing_up.enter_async_context(slot.stand_ins.trial(run.ledger, run.work))
 
     # The target lives, dies and is resumed. All that it does to a stand-in goes into the ledger.
-    if trial.fault:
-        await FAULTS[trial.fault].strike(
-            run, trial.points[0], run.scenario.settings_of(trial.fault)
-        )
-    elif trial.pause_at:
-        await _pause_and_go_on(run, Point.parse(trial.pause_at), trial.pause_seconds)
-    else:
-        await _kill_and_resume(run, wait)
+    try:
+        if trial.fault:
+            settings = run.scenario.settings_of(trial.fault)
+            await FAULTS[trial.fault].strike(run, trial.points[0], settings)
+        elif trial.pause_at:
+            await _pause_and_go_on(run, Point.parse(trial.pause_at), trial.pause_seconds)
+        else:
+            await _kill_and_resume(run, wait)
+    finally:
+        await run.close()
 
     # What it left in files and databases is read off, and the secrets are taken out.
     history = _without_secrets(await _history_of(run), run)
@@ -60,6 +62,7 @@ async def _kill_and_resume(run: TrialRun, wait: Wait) -> None:
             return
         if point.late:
             await wait()
+            await run.slot.stand_ins.outlast_next_lease(run.ledger)
     await run.live()
 
 

@@ -14,16 +14,18 @@ from drillkit.records.history import Ending, Life, Trial
 from drillkit.records.points import Point
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.warm import CannotFork
-from drillkit.scenario.keys.target import OWN_PORT
 from drillkit.services.ledger import Ledger
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.client import Client
+from drillkit.trial.activity import Activity
 from drillkit.trial.aim import Aim
 from drillkit.trial.endings import LifeMonitor
+from drillkit.trial.instances import Instance
 from drillkit.trial.interim import Interim
 from drillkit.trial.journal import Journal
 from drillkit.trial.launcher import Launcher
 from drillkit.trial.resources import DrillResources
+from drillkit.trial.rest import Rest
 from drillkit.workspace.disk import Disk
 from drillkit.workspace.workspace import LIFE, WORK, Workspace
 from drillkit.workspace.writers import Writers
@@ -44,7 +46,6 @@ class SlotResources:
     workspace: Workspace
     disk: Disk
     launcher: Launcher
-    offers: dict[str, str]
 
 
 class TrialRun:
@@ -59,7 +60,7 @@ class TrialRun:
         self.slot, self._start, self._is_a_survey = slot, start, is_a_survey
         self.trial, self.limit_seconds, self.ledger = trial, limit, Ledger(trial)
         self.scenario, self.backends = slot.resources.project.scenario, slot.stand_ins.site.backends
-        self._leeway = _LEEWAY if trial.kills or trial.hot_at or trial.study else 1
+        self.leeway = _LEEWAY if trial.kills or trial.hot_at or trial.study else 1
         self.writers = Writers(slot.launcher.trial, slot.workspace.folder)
         self.work = slot.workspace.folder / WORK
         folders = slot.resources.template, self.work
@@ -68,8 +69,13 @@ class TrialRun:
         )
         # Beside another life, what a store holds after a task is a matter of chance.
         self._has_readings = bool(slot.stand_ins.stores) and not (trial.overlaps or trial.study)
-        server = self.scenario.target_for(False, trial.path.input).server
-        self._client = Client(server, slot.offers, trial.path.choices) if server else None
+        choices = trial.path.choices
+        self._clients = {
+            process: Client(server, slot.launcher.around(Instance(process)).offers, choices)
+            for process, server in self.scenario.target_for(False, trial.path.input).servers.items()
+        }
+        """By the process that is their server."""
+        self.activity = Activity(self.ledger, self.scenario)
         self.untested_because = ""
         """For a fault to set where the trial tests nothing: a sentence with no full stop."""
         self._lives: dict[int, Life] = {}
@@ -84,7 +90,7 @@ class TrialRun:
     @property
     def credentials(self) -> set[str]:
         """What a server handed to its client."""
-        return self._client.credentials if self._client else set()
+        return {each for client in self._clients.values() for each in client.credentials}
 
     async def live(self, aim: Point | None = None) -> Life:
         """One life, to its end or to a kill at this point."""
@@ -108,6 +114,9 @@ class TrialRun:
     async def clear_up(self, survives: Collection[str] | None = None) -> None:
         survives = self.scenario.target.survives if survives is None else survives
         await asyncio.to_thread(self.slot.workspace.after_kill, survives)
+
+    async def close(self) -> None:
+        """Nothing of the target is left after this."""
 
     async def resume(self) -> None:
         await self.clear_up()
@@ -141,9 +150,11 @@ class TrialRun:
         it, and both must be over when the inner block ends."""
         slot, trial, number = self.slot, self.trial, len(self._numbers)
         site, launcher, subfolder = slot.stand_ins.site, slot.launcher, self._subfolder(number)
-        if number == len(trial.hash_seeds):
-            raise SetupError(f"{trial.fault} starts more lives than its `Manner.lives` has titles")
-        build = slot.resources.build_of(trial, number)
+        build, seed, client = (
+            self._build_of(number),
+            trial.hash_seeds[number],
+            self._clients.get(""),
+        )
         (folder := slot.workspace.folder / LIFE / subfolder).mkdir(exist_ok=True)
         launcher.write_settings(
             build,
@@ -155,12 +166,12 @@ class TrialRun:
             subfolder,
             self._has_readings,
         )
-        launch = launcher.launch(build, trial.path, number, trial.hash_seeds[number], subfolder)
+        launch = launcher.launch(build, trial.path, number > 0, seed, subfolder)
         name = f"{trial.name}, life {number + 1}"
-        log.debug("%s starts, with hash seed %d", name, trial.hash_seeds[number])
+        log.debug("%s starts, with hash seed %d", name, seed)
         inspection = slot.resources.inspection
         with (
-            Journal(folder, aim, self._leeway, number, self.writers) as journal,
+            Journal(folder, aim, self.leeway, number, self.writers) as journal,
             inspection.showing(trial, number) as echo,
         ):
             readings: AbstractAsyncContextManager[None] = contextlib.nullcontext()
@@ -169,15 +180,19 @@ class TrialRun:
             self._running[number] = journal
             site.open_up(self.ledger, journal)
             try:
-                async with readings, self._start(replace(launch, echo=echo)) as process:
+                async with (
+                    readings,
+                    self._start(replace(launch, echo=echo)) as process,
+                    self._passing_time(journal),
+                ):
                     must_end = functools.partial(self._excess, number, journal)
                     monitor = LifeMonitor(
-                        process, journal, self.ledger, self.limit_seconds, must_end
+                        process, journal, self.ledger, self.limit_seconds, must_end, self.activity
                     )
                     with contextlib.closing(monitor):
                         self._numbers[monitor] = number
-                        if self._client:
-                            monitor.drive(self._client, int(slot.offers[OWN_PORT]))
+                        if client:
+                            monitor.drive(client, launcher.listeners[""].port)
                         yield monitor
                         end, ended = await monitor.end(), time.time()
             finally:
@@ -190,7 +205,7 @@ class TrialRun:
             excess = self._excess(number, journal)
             record = journal.life(end.ending, end.exit_status, ended)
         facts: dict[str, object] = {"lived_on": monitor.was_struck and end.ending != Ending.KILLED}
-        if client := self._client:
+        if client:
             facts |= {"result": end.result, "failure": end.failure, "approvals": client.approvals}
             facts["decisions"] = client.decisions
         elif end.ending is Ending.EXITED and not excess:
@@ -203,6 +218,24 @@ class TrialRun:
         slot.disk.check_after(record)
         self._keep(number, journal, record)
 
+    def _build_of(self, life: int) -> int:
+        if life == len((trial := self.trial).hash_seeds):
+            raise SetupError(f"{trial.fault} starts more lives than its `Manner.lives` has titles")
+        return self.slot.resources.build_of(trial, life)
+
+    @contextlib.asynccontextmanager
+    async def _passing_time(self, journal: Journal) -> AsyncIterator[None]:
+        """While the life only waits, for a lock or for a job that a dead one had taken."""
+        if not self.slot.stand_ins.has_leases:
+            yield
+            return
+        rest = Rest(self.slot.stand_ins, self.ledger, self.activity, lambda: [journal])
+        passing = self.slot.stand_ins.site.in_the_background(rest.outlast_all_leases())
+        try:
+            yield
+        finally:
+            passing.cancel()
+
     def _subfolder(self, number: int) -> str:
         return _BESIDE if any(other < number for other in self._running) else ""
 
@@ -211,8 +244,8 @@ class TrialRun:
         self.slot.disk.check()
         if failure := self.slot.stand_ins.site.failure:
             raise failure
-        excess = self.ledger.excess(number, self._leeway) or journal.excess()
-        if excess and self._leeway == 1 and not self.trial.explores:
+        excess = self.ledger.excess(number, self.leeway) or journal.excess()
+        if excess and self.leeway == 1 and not self.trial.explores:
             raise SetupError(
                 f"with no kill, the target {excess}, which is the limit. If it is not in an "
                 "endless loop, drill it on a smaller job."
@@ -223,7 +256,7 @@ class TrialRun:
         if journal.unlike_cold:
             raise CannotFork(journal.unlike_cold)
         self._lives[number] = life
-        self.ledger.add(number, journal.attempts(self.scenario.tools))
+        self.ledger.add(journal, journal.attempts(self.scenario.tools))
         if beside := self._lives.get(number + 1):
             # A later life's state counts as the last stored, unless this one stored after it.
             newer = {x for x, at in journal.stored_at.items() if at > self._stored_at.get(x, 0)}

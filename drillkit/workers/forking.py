@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from pydantic import JsonValue
@@ -14,6 +14,8 @@ UNLIKE_A_NEW_PROCESS = "a forked run did not behave like a new process"
 
 Preload = list[JsonValue]
 """What a parent imports, as a survey of a cold run found it."""
+Preloads = Mapping[tuple[int, str], Preload]
+"""By build and process."""
 
 
 class Forking:
@@ -23,7 +25,7 @@ class Forking:
     def __init__(self, is_wanted: bool) -> None:
         self._is_wanted = is_wanted
         self.ruled_out_because: str | None = None
-        self._preloads: dict[int, Preload] = {}
+        self._preloads: dict[tuple[int, str], Preload] = {}
 
     @classmethod
     def on_this_machine(cls, is_wanted: bool, has_probe: bool) -> "Forking":
@@ -39,8 +41,8 @@ class Forking:
         return self._is_wanted and not self.ruled_out_because
 
     @property
-    def preloads(self) -> dict[int, Preload]:
-        """By build. Empty where lives run cold."""
+    def preloads(self) -> Preloads:
+        """Empty where lives run cold."""
         return self._preloads if self.is_on else {}
 
     def rule_out(self, reason: str) -> None:
@@ -49,22 +51,26 @@ class Forking:
             self.ruled_out_because = reason
 
     def needs_a_survey(self, build: int) -> bool:
-        return self.is_on and build not in self._preloads
+        return self.is_on and all(each != build for each, _ in self._preloads)
 
     def learn(
-        self, build: int, survey: Path, commands: Iterable[Sequence[str]], own: Collection[str]
+        self,
+        program: tuple[int, str],
+        survey: Path,
+        commands: Iterable[Sequence[str]],
+        own: Collection[str],
     ) -> None:
-        """`commands` start the build and resume it, and `own` are its packages."""
+        """`commands` start the program and resume it, and `own` are its packages."""
         if not survey.exists():
             self.rule_out("the target does not exit through Python's exit handlers")
             return
         found, (first, again) = json.loads(survey.read_bytes()), commands
         # A script's own interpreter stands before it, and an image finds the script on its PATH.
-        program, *arguments = found["argv"][-len(first) :]
-        is_same = os.path.basename(program) == os.path.basename(first[0]) and arguments == first[1:]
+        started, *arguments = found["argv"][-len(first) :]
+        is_same = os.path.basename(started) == os.path.basename(first[0]) and arguments == first[1:]
         if not is_same or first[0] != again[0]:
             self.rule_out("the command does not start Python directly")
             return
-        self._preloads[build] = [
+        self._preloads[program] = [
             x for x in found["steps"] if x[0] != "import" or x[1].partition(".")[0] not in own
         ]

@@ -87,7 +87,8 @@ class LocalPool:
 
     async def _hold_parents(self, path: RunPath) -> None:
         """The survey leaves the other cores idle, so the first parents' containers start then."""
-        if not self.forking.preloads and self._resources.builds[0].surely_loads_the_probe:
+        programs = self._resources.builds[0].values()
+        if not self.forking.preloads and all(each.surely_loads_the_probe for each in programs):
             first, *others = self._seeds
             for slot, seed in zip(itertools.cycle(self._slots), others):
                 await slot.hold_parents(path, first, seed)

@@ -33,6 +33,7 @@ from drillkit.store.folder import CASSETTES
 from drillkit.target.probe_folder import unpack_probe
 from drillkit.target.target import Target
 from drillkit.trial.inspection import Inspection
+from drillkit.trial.instances import instances_of
 from drillkit.trial.resources import DrillResources
 from drillkit.workers.ctrl_c import stopping_at_once
 from drillkit.workers.fingerprint import fingerprint
@@ -41,7 +42,7 @@ from drillkit.workers.slot import Slot
 from drillkit.workspace.template import Selection, take_template
 
 _FREE_BYTES_PER_SLOT = 2_000_000_000
-_THREADS_PER_SLOT = 12  # Each container keeps one waiting on the engine, and a kill needs another.
+_THREADS_PER_PROCESS = 12  # Each container keeps one waiting on the engine, and a kill needs one.
 
 
 @contextlib.asynccontextmanager
@@ -55,13 +56,17 @@ async def open_local_pool(
     if options.runtime == "process" and any(scenario.target_for(x).has_image for x in sides):
         raise SetupError("a target with an image cannot run under --runtime process")
     with stopping_at_once():  # It may build an image.
-        builds = tuple(Target.resolve(project, new) for new in sides)
-    if len({bool(build.image and build.image.workdir) for build in builds}) > 1:
-        raise SetupError("of the two builds, only one has its code in an image's working directory")
+        builds = tuple(Target.resolve_all(project, new) for new in sides)
+    programs = [program for build in builds for program in build.values()]
+    if len({bool(each.image and each.image.workdir) for each in programs}) > 1:
+        some = "the processes, only some have their" if len(builds[0]) > 1 else None
+        some = some or "the two builds, only one has its"
+        raise SetupError(f"of {some} code in an image's working directory")
     async with contextlib.AsyncExitStack() as stack:
         claim = stack.enter_context(open_claim(_fast_storage(jobs)))
+        processes = len(instances_of(scenario.target))
         # Threads may still write to the claim's folder, and some end only with their container.
-        threads = stack.enter_context(ThreadPoolExecutor(_THREADS_PER_SLOT * jobs))
+        threads = stack.enter_context(ThreadPoolExecutor(_THREADS_PER_PROCESS * jobs * processes))
         stack.callback(claim.clear_the_engine)
         asyncio.get_running_loop().set_default_executor(threads)
         sources = await stack.enter_async_context(
@@ -73,7 +78,7 @@ async def open_local_pool(
         )
         with stopping_at_once():
             _take_template(resources, skip=[claim.folder, options.out.resolve()])
-            drilled = fingerprint(project, resources.template, builds)
+            drilled = fingerprint(project, resources.template, programs)
         backends = await stack.enter_async_context(
             open_backends(project, resources.template, claim, made_up)
         )
@@ -90,7 +95,7 @@ def made_up(schema: Json, seed: str) -> JsonValue:
 
 
 def _take_template(resources: DrillResources, skip: list[Path]) -> None:
-    images = [build.image for build in resources.builds if build.image and build.image.workdir]
+    images = [each.image for each in resources.programs if each.image and each.image.workdir]
     if images:
         from drillkit.runtimes.image_files import copy_workdirs  # slow to import
 
@@ -141,7 +146,7 @@ class _SlotOpener:
     async def open(self, options: Options) -> tuple[str, str, list[Slot]]:
         """The best runtime's name, why it is that one, and its slots."""
         resources, wanted, jobs, reason = self._resources, options.runtime, options.jobs, "as asked"
-        has_image = any(build.image for build in resources.builds)
+        has_image = any(each.image for each in resources.programs)
         if wanted != "process":
             try:
                 from drillkit.runtimes.container import DockerRuntime  # slow to import
@@ -149,7 +154,7 @@ class _SlotOpener:
 
                 if has_image:
                     open_to_all(resources.template)
-                paths = [path for build in resources.builds for path in build.host_paths]
+                paths = [path for each in resources.programs for path in each.host_paths]
                 volumes = self._scenario.target.volumes
                 docker = DockerRuntime(self._claim, self._probe_folder, paths, has_image, volumes)
                 slots = await self._open_slots(docker, jobs)

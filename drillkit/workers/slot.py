@@ -2,24 +2,24 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
 from pathlib import Path
 
 from drillkit.common.log import log
 from drillkit.records.history import History, Trial
 from drillkit.records.paths import RunPath
-from drillkit.runtimes.base import Sandbox
+from drillkit.runtimes.base import Launch, Sandbox
 from drillkit.runtimes.warm import Forks
-from drillkit.scenario.keys.target import OWN_PORT
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.target import Surroundings
+from drillkit.trial.instances import Instance, instances_of, process_at
 from drillkit.trial.launcher import SURVEY, Launcher, ServerAddress
 from drillkit.trial.resources import DrillResources
+from drillkit.trial.system.run import SystemRun
 from drillkit.trial.trial import run_trial, wait_for_the_clock
 from drillkit.trial.trial_run import SlotResources, TrialRun
-from drillkit.workers.forking import Forking, Preload
+from drillkit.workers.forking import Forking, Preloads
 from drillkit.workspace.disk import Disk
-from drillkit.workspace.workspace import LIFE, WORK, Workspace
+from drillkit.workspace.workspace import LIFE, TMP, WORK, Workspace
 
 _TRIAL = "trial"
 
@@ -34,20 +34,22 @@ class Slot:
         self._workspace = Workspace(folder / _TRIAL, resources.template, watched, sandbox.volumes)
         self._life_folder, self._work = (self._workspace.folder / name for name in (LIFE, WORK))
         self._inside = sandbox.folder / _TRIAL
-        self._forks = Forks(sandbox, folder)
+        self._instances = instances_of(target := self._scenario.target)
+        self._forks = Forks(sandbox, folder, len(self._instances))
+        self._run_of = SystemRun if target.is_a_system else TrialRun
         self._disk = Disk(self._workspace.folder)
         self._turn = asyncio.Lock()
 
     async def start(self) -> None:
         self._work.mkdir(parents=True)  # for a parent that starts before the first trial
         await self._stand_ins.start(self._inside / WORK)
-        offers, listener = dict(self._stand_ins.offers), None
-        if server := self._scenario.target.server:
-            listener = ServerAddress(server.port, *self._sandbox.address_for_server(server.port))
-            offers[OWN_PORT] = str(listener.port)
-        around = Surroundings(self._inside, self._sandbox.probe_folder, offers)
+        listeners = {
+            process: ServerAddress(server.port, *self._sandbox.address_for_server(server.port))
+            for process, server in self._scenario.target.servers.items()
+        }
+        around = Surroundings(self._inside, self._sandbox.probe_folder, self._stand_ins.offers)
         self._launcher = Launcher(
-            self._resources, self._stand_ins, around, self._life_folder, listener
+            self._resources, self._stand_ins, around, self._life_folder, listeners
         )
         self._slot = SlotResources(
             self._resources,
@@ -56,18 +58,15 @@ class Slot:
             self._workspace,
             self._disk,
             self._launcher,
-            offers,
         )
 
     async def aclose(self) -> None:
         await self._forks.aclose()
 
-    async def run(
-        self, trial: Trial, limit_seconds: float, preloads: Mapping[int, Preload]
-    ) -> History:
+    async def run(self, trial: Trial, limit_seconds: float, preloads: Preloads) -> History:
         """With no `preloads` for its builds, the trial runs cold."""
         start = self._forks.start if preloads else self._sandbox.start
-        run, has_turn = TrialRun(self._slot, trial, limit_seconds, start), True
+        run, has_turn = self._run_of(self._slot, trial, limit_seconds, start), True
 
         async def lend_the_slot() -> None:
             """Other trials use it meanwhile. A checkpoint may hold its addresses, so come back."""
@@ -85,7 +84,8 @@ class Slot:
             try:
                 if preloads:
                     await self._start_parents(run, preloads)
-                wait = lend_the_slot if self._workspace.can_be_parked else wait_for_the_clock
+                can_lend = self._workspace.can_be_parked and len(self._instances) == 1
+                wait = lend_the_slot if can_lend else wait_for_the_clock
                 history = await run_trial(run, clearing_up, wait)
                 return history.model_copy(update={"warm": bool(preloads)})
             finally:  # The next trial need not wait while a database is dropped.
@@ -94,27 +94,38 @@ class Slot:
 
     async def survey(self, trial: Trial, limit_seconds: float, forking: Forking) -> History:
         """Run a baseline cold, and let `forking` learn from it what a parent is to import."""
-        run = TrialRun(self._slot, trial, limit_seconds, self._sandbox.start, is_a_survey=True)
+        run = self._run_of(self._slot, trial, limit_seconds, self._sandbox.start, is_a_survey=True)
         async with self._turn, contextlib.AsyncExitStack() as clearing_up:
             clearing_up.enter_context(self._disk.blamed_if_full())
             history = await run_trial(run, clearing_up)
             build = self._resources.build_of(trial, 0)
-            commands = (self._launcher.launch(build, trial.path, life, 1).argv for life in (0, 1))
-            own = self._resources.builds[build].own_packages
-            forking.learn(build, self._life_folder / SURVEY, commands, own)
+            for instance in self._instances:
+                commands = [self._launch(build, trial.path, x, 1, instance).argv for x in (0, 1)]
+                own = self._resources.builds[build][instance.process].own_packages
+                survey = self._life_folder / instance.folder / SURVEY
+                forking.learn((build, instance.process), survey, commands, own)
             return history
 
     async def hold_parents(self, path: RunPath, first_seed: int, other_seed: int) -> None:
         """Start the parents for a baseline on `other_seed`, and for resumes on it."""
         for life, seed in ((0, other_seed), (0, first_seed), (1, other_seed)):
-            await self._forks.hold(self._launcher.launch(0, path, life, seed))
+            for instance in self._instances:
+                await self._forks.hold(self._launch(0, path, life, seed, instance))
 
-    async def _start_parents(self, run: TrialRun, preloads: Mapping[int, Preload]) -> None:
-        for life, seed in enumerate(run.trial.hash_seeds):
-            build = self._resources.build_of(run.trial, life)
-            launch = self._launcher.launch(build, run.trial.path, life, seed)
-            if not self._forks.is_ready_for(launch):
-                log.debug("A parent imports the libraries, for hash seed %d", seed)
-                await asyncio.to_thread(self._workspace.create)
-                self._launcher.write_settings(build, run.trial.path, life)
-                await self._forks.prepare(launch, preloads[build], run.limit_seconds)
+    async def _start_parents(self, run: TrialRun, preloads: Preloads) -> None:
+        trial = run.trial
+        struck = {process_at(point, self._scenario.target) for point in trial.points}
+        for life, seed in enumerate(trial.hash_seeds):
+            build = self._resources.build_of(trial, life)
+            for instance in (x for x in self._instances if not life or x.process in struck):
+                launch = self._launch(build, trial.path, life, seed, instance)
+                if not self._forks.is_ready_for(launch):
+                    log.debug("A parent imports the libraries, for hash seed %d", seed)
+                    await asyncio.to_thread(self._workspace.create)
+                    (self._workspace.folder / TMP / instance.folder).mkdir(exist_ok=True)
+                    self._launcher.write_settings(build, trial.path, life, instance=instance)
+                    preload = preloads[build, instance.process]
+                    await self._forks.prepare(launch, preload, run.limit_seconds)
+
+    def _launch(self, build: int, path: RunPath, life: int, seed: int, of: Instance) -> Launch:
+        return self._launcher.launch(build, path, life > 0, seed, instance=of)

@@ -35,7 +35,8 @@ SCRIPT = [
 
 
 class Witness:
-    def __init__(self, aim=None):
+    def __init__(self, aim, number):
+        self.number, self.process = number, ""
         self.aim, self.is_doomed, self.points, self.refused = aim, False, [], []
         self.aim_reached = threading.Event()
 
@@ -48,13 +49,10 @@ class Witness:
     def task_behind(self, origin):
         return "node"
 
-    def has_sent(self, origin):
-        return False
-
     def has_begun(self, tasks):
         return False
 
-    async def pass_through(self, point):
+    async def pass_through(self, point, origin):
         self.points.append(point.name)
         if point.name == self.aim:
             self.is_doomed = True
@@ -78,8 +76,8 @@ class Served:
         self.new_life(aim, Ledger(Trial(name="t", hash_seeds=(), **trial)))
 
     def new_life(self, aim=None, ledger=None):
-        self.witness = Witness(aim)
         site = self.world.site
+        self.witness = Witness(aim, (ledger or site.ledger).turn + 1)
         self._in_loop(lambda: site.open_up(ledger or site.ledger, self.witness))
 
     def kill(self):

@@ -12,14 +12,14 @@ from drillkit.scenario.load import load_project
 from drillkit.workers.pool_setup import open_local_pool
 
 
-def record(folder, *kills, runtime="process", file="scenario.yaml"):
+def record(folder, *kills, runtime="process", file="scenario.yaml", cold=False):
     """A history for each tuple of points. The first is cold, and the others are warm."""
 
     async def run():
         options = Options(out=folder.parent / "out", runtime=runtime, jobs=1, seed=1)
         async with open_local_pool(load_project(folder / file), options, b"key") as pool:
             trials = (Trial(name="t", kills=x, hash_seeds=(1,) * (len(x) + 1)) for x in kills)
-            return [await pool.run(trial, 60, cold=False) for trial in trials]
+            return [await pool.run(trial, 60, cold) for trial in trials]
 
     return asyncio.run(run())
 

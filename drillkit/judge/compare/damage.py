@@ -83,12 +83,15 @@ class _Examiner:
         effects = list(
             self._surplus(unequal, comparison.expected.effects, comparison.actual.effects)
         )
-        if ending := bad_ending(history, self._restart):
+        losses = [self._loss(p) for p in unequal if p.is_effect and p.mark == "missing"]
+        # A client that waits in vain only shows that its job was lost.
+        is_explained = history.last.client_failed and losses and not comparison.gave_up
+        if not is_explained and (ending := bad_ending(history, self._restart)):
             return [*effects, ending]
         if comparison.gave_up:
             self.doubts.append(GAVE_UP)
             return []
-        effects += [self._loss(p) for p in unequal if p.is_effect and p.mark == "missing"]
+        effects += losses
         effects += [self._change(p) for p in unequal if p.is_effect and p.mark == "changed"]
         # Whatever else differs then follows from the effects, and is shown with them.
         if effects or len(self.doubts) > doubts_before:

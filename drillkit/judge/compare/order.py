@@ -10,6 +10,7 @@ from drillkit.judge.compare.pairs import Comparison, compare
 from drillkit.judge.normalize.shapes import Fact
 from drillkit.judge.normalize.view import Subject, View
 from drillkit.records.history import TaskRun
+from drillkit.records.points import OUTSIDE
 
 Graph = tuple[int, str]
 """One call of a graph: how deep it is, and the name of its first task."""
@@ -125,6 +126,8 @@ def _positions(baseline: View) -> dict[Occurrence, tuple[Position, str | None]]:
     """In their order, each with its task unless a parallel one makes the same effect."""
     of_task = _of_tasks(baseline.history.last.tasks)
     tasks: defaultdict[str, list[str]] = defaultdict(list)
+    # What a system does outside its tasks may be the work of any number of jobs.
+    unordered = OUTSIDE if baseline.history.last.processes else None
     keys, turns = [], Counter[Subject]()
     for subject in baseline.arrivals:
         attempt = subject.attempts[turns[subject]]
@@ -137,6 +140,7 @@ def _positions(baseline: View) -> dict[Occurrence, tuple[Position, str | None]]:
         at = [of_task.get(name, ()) for name in names]
         if all(x == y or _precedes(x, y) for x, y in itertools.pairwise(at)):
             has_one_maker = len(set(zip(names, at, strict=True))) == len(set(at))
+            has_one_maker &= unordered not in names
             placed |= {
                 (shape, n): (at[n], x if has_one_maker else None) for n, x in enumerate(names)
             }
@@ -166,12 +170,18 @@ def _stretches(
 
 
 def _of_tasks(tasks: Sequence[TaskRun]) -> dict[str, Position]:
-    """The probe numbers graphs as they start, and parallel subgraphs start in any order."""
-    graphs: dict[int, Graph] = {}
+    """The probe numbers graphs as they start, and parallel subgraphs start in any order.
+
+    Each process has numbers of its own, and no job keeps an order with another.
+    """
+    graphs: dict[tuple[str, str | None, int], Graph] = {}
     for task in sorted(tasks, key=lambda x: ([step for _, step in x.position], x.name)):
         for depth, (number, _) in enumerate(task.position):
-            graphs.setdefault(number, (depth, task.name))
-    return {x.name: tuple((graphs[number], step) for number, step in x.position) for x in tasks}
+            graphs.setdefault((task.process, task.job, number), (depth, task.name))
+    return {
+        x.name: tuple((graphs[x.process, x.job, number], step) for number, step in x.position)
+        for x in tasks
+    }
 
 
 def _precedes(first: Position, second: Position) -> bool:

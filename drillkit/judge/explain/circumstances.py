@@ -51,7 +51,8 @@ class Circumstances:
     def takes_several_inputs(self) -> bool:
         """A server may, although the scenario sends it only one."""
         inputs = Counter(x.thread for x in self.expectation.baseline.last.runs if x.new_input)
-        is_server = bool(self.expectation.scenario.target.server)
+        target = self.expectation.scenario.target
+        is_server = bool(target.server) or target.is_a_system
         return is_server or any(thread and number > 1 for thread, number in inputs.items())
 
     def service_of(self, effect: Attempt) -> Service:

@@ -90,7 +90,7 @@ def coverage_notes(
     yield from guess_notes(scenario)
     for name, spec in scenario.services.items():
         yield from spec.notes(name, baselines)
-    if scenario.target.server and baselines[0].last.result is None:
+    if scenario.target.requests and baselines[0].last.result is None:
         yield "No reply of the server was compared. Name one under `server.outcome`."
     if asked_again := [each.title for each in trials if each.repeated_approvals]:
         yield (

@@ -11,13 +11,14 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core import Probe, Task, current_task, label
+from ..core import Probe, Task, current_job, current_task, label
 from ..plain import plain
 from ..sources import Stack
 
 # Frameworks nest, and steps are compared within a number. LangGraph counts its graphs up from 0.
 _level_numbers = itertools.count(-1, -1)
-_levels_without_state: set[int] = set()
+_OF_JOBS = next(_level_numbers)  # All are one step of it, since they may come in any order.
+_levels_without_state = {_OF_JOBS}
 
 
 @dataclass
@@ -103,6 +104,32 @@ class Flow:
                 _levels_without_state.add(level.number)
             position = (*(outer.position if outer else ()), (level.number, level.step))
         task = Task(probe.number("task", prefix + label(node)), position)
+
+        def ending() -> None:
+            with self._lock:
+                level.running -= 1
+                level.unsaved.append(task.name)
+
+        with self._running(task, ahead_of_saves, ending):
+            yield
+
+    @contextlib.contextmanager
+    def job(self, node: str, functions: Iterable[Any] = ()) -> Iterator[str]:
+        """A task that a worker has taken from a queue. Gives the task's name."""
+        probe, outer = self.probe, current_job.get()
+        probe.define(node, lambda: probe.sources.definition(*functions))
+        current_job.set(job := probe.job_starting(node))
+        try:
+            with self._running(Task(job.name, ((_OF_JOBS, 0),)), False, lambda: None):
+                yield job.name
+        finally:
+            current_job.set(outer)
+
+    @contextlib.contextmanager
+    def _running(
+        self, task: Task, ahead_of_saves: bool, at_its_end: Callable[[], None]
+    ) -> Iterator[None]:
+        probe, outer = self.probe, current_task.get()
         probe.task_started(task, ahead_of_saves)
         probe.reach("before", task.name)
         current_task.set(task)
@@ -115,9 +142,7 @@ class Flow:
             raise
         finally:
             current_task.set(outer)
-            with self._lock:
-                level.running -= 1
-                level.unsaved.append(task.name)
+            at_its_end()
             probe.task_ended(task, ending, ())
             if ending != "interrupted":
                 probe.reach("returned", task.name)

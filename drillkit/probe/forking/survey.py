@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import sysconfig
+import threading
 from types import FrameType, ModuleType
 from typing import Any
 
@@ -20,6 +21,8 @@ class Survey:
         self._file, self._pid = file, os.getpid()
         self._steps: list[list[Any]] = []
         self._callers: set[str] = set()
+        self._written = 0, 0
+        self._is_first = not os.path.exists(file)
         sys.meta_path.insert(0, self)
         sys.addaudithook(self._audit)
         atexit.register(self.write)
@@ -39,6 +42,13 @@ class Survey:
         if event in ("os.putenv", "os.unsetenv"):
             self._steps.append(["set", *environment_change(args)])
 
+    def keep_up(self) -> None:
+        """For a life that is killed in the end, and so has no last moment in which to write."""
+        if self._written != (now := (len(self._steps), len(self._callers))):
+            self._written = now
+            if self._is_first:  # and not a child of the command's process
+                self.write()
+
     def write(self) -> None:
         if os.getpid() != self._pid:
             return
@@ -53,8 +63,9 @@ class Survey:
             or (step[1].partition(".")[0] not in own and _is_library(step[1], stdlib))
         ]
         # The process that the command started is the last to end, so its survey is the one kept.
-        with open(self._file, "w", encoding="utf-8") as file:
-            json.dump({"argv": sys.orig_argv, "steps": libraries}, file)
+        with open(new := f"{self._file}.{threading.get_ident()}", "w", encoding="utf-8") as file:
+            file.write(json.dumps({"argv": sys.orig_argv, "steps": libraries}))
+        os.replace(new, self._file)
 
 
 def environment_change(args: tuple[Any, ...]) -> tuple[str, str | None]:

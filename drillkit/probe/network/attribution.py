@@ -38,7 +38,6 @@ def _sender(probe: Probe) -> dict[str, object]:
 def _watch_sockets(probe: Probe, class_name: str, module: ModuleType) -> None:
     socket, socket_class = sys.modules["socket"], getattr(module, class_name)
     senders: weakref.WeakKeyDictionary[Any, object] = weakref.WeakKeyDictionary()
-    nobody = {"task": None, "source": (), "tool": None}
 
     def announcing(send: Any) -> Any:
         @functools.wraps(send)
@@ -47,7 +46,7 @@ def _watch_sockets(probe: Probe, class_name: str, module: ModuleType) -> None:
             is_the_rest = caller and caller.f_code.co_name in _SENDS_THE_REST
             if sock.family == socket.AF_INET and sock.fileno() >= 0 and not is_the_rest:
                 sender = _sender(probe)
-                if senders.get(sock, nobody) != sender:
+                if senders.get(sock) != sender:
                     senders[sock] = sender
                     probe.tell("sending", port=sock.getsockname()[1], **sender)
             return send(sock, *args, **options)
@@ -94,7 +93,7 @@ def _tag_children(probe: Probe, proxy: str, subprocess: ModuleType) -> None:
 
     @functools.wraps(popen)
     def tag_and_start(process: Any, *args: Any, **options: Any) -> None:
-        task = current_task.get()
+        task, tag = current_task.get(), None
         env = os.environ if options.get("env") is None else options["env"]
         passes_env_by_position = len(args) > 10
         if task and env.get("http_proxy") == proxy and not passes_env_by_position:
@@ -104,5 +103,7 @@ def _tag_children(probe: Probe, proxy: str, subprocess: ModuleType) -> None:
             tagged = proxy.replace("//", f"//{tag.encode().hex()}:task@")
             options["env"] = {**env, "http_proxy": tagged, "https_proxy": tagged}
         popen(process, *args, **options)
+        if tag:
+            probe.tell("tagged-child", tag=tag, child=process.pid)
 
     subprocess.Popen.__init__ = tag_and_start

@@ -30,6 +30,8 @@ class Fault:
     """Why it cannot strike in a scenario, in words that follow its name."""
     most_trials: Callable[[Any], int | None] = lambda _: None
     """By its settings."""
+    strikes_a_child: bool = False
+    """It gets only the points that a child process was at."""
     runs_alone: bool = False
     """It disturbs what all trials share, such as a server."""
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field, JsonValue
 
 from drillkit.scenario.keys.server import Order, Outcome, Preparation, ServerApproval
-from drillkit.scenario.keys.target import Approval, Target
+from drillkit.scenario.keys.target import Approval, Process, Target
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import EnvName, EnvValue, Many, ServiceName, Text
 
@@ -34,7 +34,15 @@ class Input(Section):
         changes = {key: value for key, value in _given(self).items() if key in OF_A_GRAPH}
         if self.server and target.server:
             changes["server"] = target.server.model_copy(update=_given(self.server))
+        if self.server and target.processes:
+            changes["processes"] = {x: self._asking(y) for x, y in target.processes.items()}
         return target.model_copy(update=changes | {"env": target.env | self.env})
+
+    def _asking(self, process: Process) -> Process:
+        if not (self.server and process.server and process.server.start):
+            return process
+        server = process.server.model_copy(update=_given(self.server))
+        return process.model_copy(update={"server": server})
 
 
 class Explore(Section):

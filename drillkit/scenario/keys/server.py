@@ -98,7 +98,8 @@ class Server(Section):
     ready: str | None = Field(default=None, pattern="^/")
     headers: dict[str, EnvValue] = Field(default_factory=dict)
     setup: Many[Preparation] = ()
-    start: Annotated[Many[Order], Field(min_length=1)]
+    start: Annotated[Many[Order], Field(min_length=1)] = ()
+    """With none, only the system's other processes make requests."""
     recover: Many[Order] = ()
     approvals: Many[ServerApproval] = ()
     outcome: Outcome = None
@@ -122,4 +123,6 @@ class Server(Section):
     def _has_no_blind_approval(self) -> Self:
         if not self.can_see_a_question:
             raise ValueError(BLIND_APPROVAL)
+        if not self.start and (more := sorted(self.model_fields_set - {"port", "ready"})):
+            raise ValueError(f"{more[0]} needs requests under start")
         return self

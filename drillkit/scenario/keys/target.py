@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from drillkit.records.points import OWN_NAME
+from drillkit.records.points import CLIENT, OWN_NAME
 from drillkit.scenario.keys.server import Server
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import (
@@ -18,6 +18,7 @@ from drillkit.scenario.values import (
     Fixed,
     Many,
     RelativePath,
+    ServiceName,
     Text,
 )
 
@@ -30,6 +31,9 @@ _OTHER_LANGUAGES = {
     *("java", "dotnet", "go", "ruby", "bundle", "php", "perl"),
 }
 _OF_AN_IMAGE = ("volumes", "entrypoint")
+_OF_ONE_PROCESS = ("command", "resume", "server")
+_OF_A_SYSTEM = ("client", "processes", "replicas")
+MAX_PROCESSES = 16
 
 
 class Approval(Section):
@@ -38,10 +42,40 @@ class Approval(Section):
     answer: Fixed[JsonValue] = None
 
 
+class Process(Section):
+    """One of a system's. What it does not give, it has from the target."""
+
+    command: Command | None = None
+    resume: Command | None = None
+    server: Server | None = None
+    env: dict[EnvName, EnvValue] = Field(default_factory=dict)
+    replicas: int = Field(default=1, ge=1, le=MAX_PROCESSES)
+
+    probe: bool | None = None
+    python: Fixed[str] | None = None
+    image: Fixed[str] | None = None
+    dockerfile: RelativePath | None = None
+    build_args: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
+    entrypoint: bool = True
+
+    @model_validator(mode="after")
+    def _has_one_address(self) -> Self:
+        if self.server and self.replicas > 1:
+            raise ValueError("a server has one address, so it cannot have replicas")
+        if self.image and self.dockerfile:
+            raise ValueError("give either an image or a dockerfile")
+        return self
+
+
 class Target(Section):
     command: Command | None = None
     resume: Command | None = None
     server: Server | None = None
+
+    client: Command | None = None
+    processes: dict[ServiceName, Process] = Field(default_factory=dict)
+    replicas: int = Field(default=1, ge=1, le=MAX_PROCESSES)
+    quiet: Duration | None = None
 
     graph: Fixed[str] | None = Field(default=None, min_length=1)
     input: JsonValue = None
@@ -67,12 +101,51 @@ class Target(Section):
     starts_from_checkpoint: bool = False
 
     @property
+    def is_a_system(self) -> bool:
+        """Several processes run at once, and a kill strikes one of them."""
+        return bool(self.client or self.processes or self.replicas > 1)
+
+    @property
+    def programs(self) -> dict[str, "Target"]:
+        """Each process as if it were the only one, by its name. That of `command` is empty."""
+        if not self.is_a_system:
+            return {"": self}
+        processes = self.processes or {"": Process(replicas=self.replicas)}
+        if self.client:
+            processes = processes | {CLIENT: Process(command=self.client, resume=None, server=None)}
+        return {name: self._as_one(each) for name, each in processes.items()}
+
+    def _as_one(self, process: Process) -> "Target":
+        own = {key: getattr(process, key) for key in process.model_fields_set - {"replicas"}}
+        if process.image or process.dockerfile:
+            own = {"image": None, "dockerfile": None} | own
+        alone = {"client": None, "processes": {}, "replicas": 1, "env": self.env | process.env}
+        return self.model_copy(update=own | alone)
+
+    def replicas_of(self, process: str) -> int:
+        if process in self.processes:
+            return self.processes[process].replicas
+        return 1 if process == CLIENT else self.replicas
+
+    @property
+    def servers(self) -> dict[str, Server]:
+        """By process."""
+        return {name: each.server for name, each in self.programs.items() if each.server}
+
+    @property
+    def requests(self) -> Server | None:
+        """The server whose client drillkit plays."""
+        return next((each for each in self.servers.values() if each.start), None)
+
+    @property
     def has_image(self) -> bool:
-        return bool(self.image or self.dockerfile)
+        return any(each.image or each.dockerfile for each in self.programs.values())
 
     @property
     def has_probe(self) -> bool:
         """Unless the scenario says, anything that may start Python is expected to."""
+        if self.is_a_system:
+            return any(each.has_probe for each in self.programs.values())
         program = PurePosixPath(self.command[0]).name if self.command else ""
         return program not in _OTHER_LANGUAGES if self.probe is None else self.probe
 
@@ -80,14 +153,16 @@ class Target(Section):
     def title(self) -> str:
         if self.command:
             return shlex.join(self.command)
+        if self.processes:
+            return f"the processes {', '.join(self.processes)}"
         return f"the graph {self.graph}" if self.graph else f"{self.image or self.dockerfile}"
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         given = self.model_fields_set
-        if not (self.command or self.graph or self.has_image):
+        if not (self.command or self.graph or self.processes or self.has_image):
             raise ValueError("a target needs a command, a graph or an image")
-        if self.graph and (others := sorted(given & {"command", "resume", "server"})):
+        if self.graph and (others := sorted(given & {*_OF_ONE_PROCESS, *_OF_A_SYSTEM})):
             raise ValueError(f"drillkit runs a graph itself, so it takes no {others[0]}")
         if self.graph and not self.has_probe:
             raise ValueError("drillkit cannot run a graph without its probe")
@@ -102,4 +177,30 @@ class Target(Section):
             if not is_there and (key := next((key for key in keys if key in given), None)):
                 hint = "; a server's go under server" * (key == "approvals")
                 raise ValueError(f"{key} needs {what}{hint}")
+        return self
+
+    @model_validator(mode="after")
+    def _is_a_sound_system(self) -> Self:
+        given, servers = self.model_fields_set, self.servers
+        if self.processes and (others := sorted(given & {*_OF_ONE_PROCESS, "replicas"})):
+            raise ValueError(f"with processes, {others[0]} goes under one of them")
+        if CLIENT in self.processes:
+            raise ValueError(f"no process may be called {CLIENT}; give target.client its command")
+        if self.server and self.replicas > 1:
+            raise ValueError("a server has one address, so it cannot have replicas")
+        if sum(bool(each.start) for each in servers.values()) > 1:
+            raise ValueError("only one process may have requests under server.start")
+        if not self.is_a_system:
+            if self.server and not self.server.start:
+                raise ValueError("a server needs requests under server.start, or a client")
+            if self.quiet:
+                raise ValueError("quiet needs a client or processes")
+            return self
+        if self.survives is not None:
+            raise ValueError("the processes share one workspace, so survives cannot be applied")
+        if sum(map(self.replicas_of, self.programs)) > MAX_PROCESSES:
+            raise ValueError(f"at most {MAX_PROCESSES} processes can run in a trial")
+        for name, each in self.programs.items():
+            if name and not (each.command or each.has_image):
+                raise ValueError(f"the process {name} needs a command or an image")
         return self

@@ -83,7 +83,7 @@ class ContainerStandIn(StandIn[ContainerService]):
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         ledger = self.site.ledger
-        ledger.opened(self.name, Origin(writer.get_extra_info("peername")[1]))
+        ledger.opened(self.name, Origin.of(writer))
         try:
             server = await asyncio.open_connection(*ledger.holdings[self.name])
         except OSError as error:

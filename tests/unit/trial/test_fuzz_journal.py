@@ -85,7 +85,7 @@ def read(*pieces, exit_status=0):
             for piece in pieces:
                 file.write(piece)
                 journal.task_behind(Origin(2))
-                journal.has_sent(Origin(1))
+                journal.claim_to(Origin(1))
                 journal.source_behind(Origin(2, "pay 7"))
             life = journal.life(Ending.EXITED, exit_status, 2.0)
             life = life.model_copy(update={"started": 0, "printed": journal.printed()})

@@ -59,7 +59,7 @@ class PostgresStandIn(StandIn[PostgresService]):
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         from drillkit.services.kinds.postgres.wire import Commits, let_in, messages
 
-        ledger, origin = self.site.ledger, Origin(writer.get_extra_info("peername")[1])
+        ledger, origin = self.site.ledger, Origin.of(writer)
         ledger.opened(self.name, origin)
         restarts = self._server.restarts
         try:
@@ -91,7 +91,7 @@ class PostgresStandIn(StandIn[PostgresService]):
             async for batch in messages(server[0]):
                 for tables in filter(None, map(commits.committed, batch)):
                     if on_commit := self.site.on_commit:
-                        on_commit(ledger.living(ledger.turn).task_behind(origin))
+                        on_commit(ledger.sender(origin).task_behind(origin))
                     try:
                         await ledger.commit(self.name, tables, origin)
                     except LostReply:

@@ -85,7 +85,7 @@ class SmtpStandIn(StandIn[SmtpService]):
             attempt = Attempt(
                 service=self.name, method=MAIL, path="", content=content, metadata=metadata
             )
-            origin = Origin(int(session.peer[1]) if session.peer else 0)
+            origin = Origin.of(server.transport)
             applied = await self.site.ledger.write(attempt, origin)
             await applied(Disposition.APPLIED, None)
             return "250 OK"

@@ -27,7 +27,7 @@ class Printer(StandIn[PrinterService]):
         return {"host": self.site.host, "port": str(self.port)}
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        origin = Origin(writer.get_extra_info("peername")[1])
+        origin = Origin.of(writer)
         async for line in reader:
             command, _, text = line.decode(errors="replace").strip().partition(" ")
             writer.write(await self._answer(command, text, origin) + b"\n")

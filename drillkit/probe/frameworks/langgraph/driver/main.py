@@ -80,7 +80,8 @@ def _answer(interrupts: Any, state: Any, orders: dict[str, Any]) -> Any:
                 'under target.approvals: {when: "<words of the question>", answer: <any JSON>}'
             )
         chosen = approvals.choose(node or "", text, state.metadata.get("step"), fitting)
-        answers[id_of(interrupt)] = approvals.steered(rules[chosen]["answer"])
+        others = [each["answer"] for at, each in enumerate(rules) if at not in fitting]
+        answers[id_of(interrupt)] = approvals.steered(rules[chosen]["answer"], others)
     for decision in approvals.decisions:
         Probe.of_this_process.tell("decision", **decision)
     return importlib.import_module("langgraph.types").Command(resume=answers)

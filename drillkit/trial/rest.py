@@ -1,0 +1,77 @@
+"""Tells when a target has come to rest, and lets time pass at the services while it has."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from drillkit.runtimes.deadline import pause
+from drillkit.services.ledger import Ledger
+from drillkit.services.stand_ins import StandIns
+from drillkit.trial.activity import Activity
+from drillkit.trial.journal import Journal
+
+QUIET_SECONDS = 2
+"""By default, the silence after which a process that never asks for a job is taken to be idle."""
+_OF_A_SERVER_SECONDS = 0.25
+_TICK_SECONDS = 0.02
+_MOST_LEASES = 50  # A job that is scheduled anew each time would go on for ever.
+
+
+class Rest:
+    def __init__(
+        self,
+        stand_ins: StandIns,
+        ledger: Ledger,
+        activity: Activity,
+        journals: Callable[[], Sequence[Journal]],
+        servers: Collection[str] = (),
+        quiet: float | None = None,
+    ) -> None:
+        """`journals` are those of the running processes that do the work."""
+        self._stand_ins, self._ledger, self._activity = stand_ins, ledger, activity
+        self._journals, self._servers, self._quiet = journals, servers, quiet
+        self._seen: object = None
+        self._leases = 0
+        self.seconds = 0.0
+        """For which nothing has happened."""
+
+    def disturb(self) -> None:
+        """Something has happened that no stand-in or probe tells of."""
+        self.seconds = 0
+        self._ledger.polls.forget()
+
+    async def tick(self) -> None:
+        await pause(_TICK_SECONDS)
+        self.seconds += _TICK_SECONDS
+        now = self._activity.so_far(self._journals())
+        if now != self._seen or self._ledger.waits_upstream:
+            self._seen = now
+            self.disturb()
+
+    @property
+    def is_idle(self) -> bool:
+        return all(map(self._is_idle, self._journals()))
+
+    async def outlast_a_lease(self) -> bool:
+        """If every process only waits, and there is one to wait for."""
+        is_blocked = self._ledger.polls.is_blocked
+        if self._leases == _MOST_LEASES or not all(
+            is_blocked(each) or self._is_idle(each) for each in self._journals()
+        ):
+            return False
+        if has_passed := await self._stand_ins.outlast_next_lease(self._ledger):
+            self._leases += 1
+            self.disturb()
+        return has_passed
+
+    async def outlast_all_leases(self) -> None:
+        while True:
+            await self.tick()
+            await self.outlast_a_lease()
+
+    def _is_idle(self, journal: Journal) -> bool:
+        polls = self._ledger.polls
+        if journal.is_at_work or polls.is_blocked(journal) or not self.seconds:
+            return False
+        if journal.takes_jobs or journal.process in polls.pollers:
+            return polls.finds_no_job(journal) and self.seconds >= (self._quiet or 0)
+        usual = _OF_A_SERVER_SECONDS if journal.process in self._servers else QUIET_SECONDS
+        return self.seconds >= (self._quiet or usual)

@@ -1,0 +1,61 @@
+"""Who is behind each connection of one process and its children, as their probes have told."""
+
+import posixpath
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from drillkit.records.points import OUTSIDE
+from drillkit.records.source import Stack
+from drillkit.services.ledger import Likelihood, Origin
+
+
+class Sender(NamedTuple):
+    task: str | None = None
+    source: Stack = ()
+    tool: str | None = None
+    pid: int = 0
+    at: float = 0
+
+
+class Senders:
+    """`running` has the pid of each task that runs."""
+
+    def __init__(self) -> None:
+        self.first_pid = 0
+        """That of the process which the command started."""
+        self.host = ""
+        """For a process of a system, its address."""
+        self._known: dict[int | str | None, Sender] = {}
+
+    def add(self, port_or_tag: int | str, sender: Sender) -> None:
+        """A child with no probe sends a tag."""
+        task = sender.task or self._known.get(port_or_tag, sender).task
+        self._known[port_or_tag] = sender._replace(task=task)
+
+    def of(self, origin: Origin) -> Sender:
+        own, tagged = (self._known.get(key, Sender()) for key in (origin.port, origin.task))
+        # A child of a task may have a probe too, which knows its own lines but not that task.
+        return own._replace(
+            task=tagged.task or own.task,
+            source=own.source or tagged.source,
+            pid=own.pid or tagged.pid,
+            at=max(own.at, tagged.at),
+        )
+
+    def task_behind(self, origin: Origin, running: Mapping[str, int]) -> str:
+        sender = self.of(origin)
+        if sender.task and sender.task in running:
+            return sender.task
+        # A thread of the node's own making has no task: take the one that holds all that run.
+        # But a pool's parent does not act for what its children run.
+        is_first = bool(sender.pid) and sender.pid == self.first_pid
+        names = [name for name, pid in running.items() if pid == sender.pid or not is_first]
+        enclosing = {name.rpartition("/")[0] for name in names}
+        leaves = [name for name in names if name not in enclosing]
+        shared = posixpath.commonpath(leaves) if leaves else OUTSIDE
+        return shared if shared in running else OUTSIDE
+
+    def claim_to(self, origin: Origin, running: Mapping[str, int]) -> Likelihood:
+        is_here = not (self.host and origin.host) or self.host == origin.host
+        is_at_work = bool(self.host and running)
+        return Likelihood(is_here, self.of(origin).at, (not self.first_pid, is_at_work))

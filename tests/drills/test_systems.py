@@ -1,0 +1,108 @@
+"""Several real processes, of which a kill strikes one."""
+
+import json
+
+import pytest
+from drilling import write_project
+from recording import record
+from systems import write_system
+
+from drillkit.records.history import Ending
+
+CHARGED = "applied:worker/bill:bank:POST:/charges"
+ASKING = {
+    "api": {
+        "command": "python api.py",
+        "server": {
+            "start": [{"path": "/a"}],
+            "outcome": {"path": "/", "until": {"a": "done"}},
+        },
+    },
+    "worker": {"command": "python worker.py"},
+}
+
+
+def test_one_process_is_killed_and_started_again_while_the_others_live(project, runtime):
+    write_system(project, url="'http://api:8000'")
+    baseline, killed = record(project, (), (CHARGED,), runtime=runtime)
+
+    assert baseline.last.result == killed.last.result == {"a": "done", "b": "done"}
+    assert [x.name for x in baseline.last.tasks] == ["worker/bill", "worker/bill#2"]
+    assert [(x.ending, x.killed) for x in killed.lives] == [
+        (Ending.KILLED, "worker"),
+        (Ending.EXITED, None),
+    ]
+    assert killed.warm
+    assert [(x.life, x.process, x.disposition) for x in killed.attempts] == [
+        (0, "worker", "applied"),
+        (1, "worker", "replayed"),
+        (1, "worker", "applied"),
+    ]
+
+
+def test_a_job_that_never_comes_back_is_lost_although_its_client_still_waits(project, trial):
+    write_system(project, recovers=False, timeout=5)
+    assert [kind for kind, _ in trial("before:worker/bill").found()] == ["lost-effect"]
+
+
+def test_drillkit_plays_the_client_of_one_process_while_another_is_killed(project, trial):
+    write_system(project, keyed=False, processes=ASKING, client=None)
+    assert trial(CHARGED).found() == [("duplicate-effect", "no-key")]
+
+
+def test_a_server_is_killed_with_its_reply_while_the_worker_goes_on(project):
+    write_system(project, processes=ASKING, client=None)
+    _, killed = record(project, (), ("applied:api/-:target:POST:/a",))
+    assert [life.killed for life in killed.lives] == ["api", None]
+    assert (killed.last.result, len(killed.effects)) == ({"a": "done"}, 1)
+
+
+def test_of_two_replicas_only_the_one_at_the_point_dies(project):
+    processes = ASKING | {"worker": {"command": "python worker.py", "replicas": 2}}
+    write_system(project, processes=processes, client=None)
+    _, killed = record(project, (), ("before:worker/bill",))
+    assert [life.ending for life in killed.lives] == [Ending.KILLED, Ending.EXITED]
+    assert (killed.last.result, len(killed.effects)) == ({"a": "done"}, 1)
+
+
+def test_a_process_that_fails_with_no_kill_is_named_with_its_output(project, drill):
+    write_system(project)
+    write_project(project, worker_py="raise SystemExit('no broker')")
+    done = drill()
+    assert (done.status, done.codes()) == (3, {"baseline-failed"})
+    (doubt,) = done.results["doubts"]
+    assert "lost its process worker, which exited with status 1" in doubt["message"]
+    assert doubt["detail"] == "no broker"
+
+
+@pytest.mark.parametrize("fault", ["sigterm", "lost-reply"])
+def test_a_fault_strikes_one_process(project, fault):
+    write_system(project)
+    _, struck = record(project, (), (f"{CHARGED}+{fault}",))
+    assert (struck.lives[0].killed, struck.kills_landed) == ("worker", 1)
+    assert (struck.last.result, len(struck.effects)) == ({"a": "done", "b": "done"}, 2)
+
+
+PAYS = """
+    import json, os, subprocess, sys, urllib.request
+    if sys.argv[1:]:
+        urllib.request.urlopen(os.environ["BANK"] + "/payouts", b"{}")
+    else:
+        tries = next(n for n in (1, 2) if not subprocess.call([sys.executable, __file__, "pay"]))
+        print(json.dumps({"tries": tries}))
+"""
+
+
+def test_a_child_is_killed_under_a_parent_that_tries_again(project, runtime):
+    scenario = {
+        "target": {"command": "python pays.py", "env": {"BANK": "${bank.url}"}},
+        "services": {"bank": {"kind": "http"}},
+    }
+    write_project(project, scenario_yaml=json.dumps(scenario), pays_py=PAYS)
+    point = "applied:-:bank:POST:/payouts"
+    kills = (), (f"{point}+child",), ("received:-:bank:POST:/payouts+child",)
+    for cold in (False, True)[: 1 + (runtime == "docker")]:
+        baseline, late, early = record(project, *kills, runtime=runtime, cold=cold)
+        assert point in baseline.last.in_children
+        assert [(len(x.lives), x.last.result) for x in (late, early)] == [(1, {"tries": 2})] * 2
+        assert [len(each.effects) for each in (baseline, late, early)] == [1, 2, 1]
