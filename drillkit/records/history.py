@@ -10,7 +10,7 @@ from drillkit.records.base import Record
 from drillkit.records.calls import CallEnding, ModelCall
 from drillkit.records.faults import Manner
 from drillkit.records.paths import Decision, RunPath, on_path
-from drillkit.records.points import OUTSIDE, Point
+from drillkit.records.points import OUTSIDE, Point, Trait
 from drillkit.records.source import Stack
 from drillkit.records.study import Orders, Study
 
@@ -203,6 +203,8 @@ class Life(Record):
     """Of its approvals."""
     in_children: tuple[str, ...] = ()
     """Those of its points that a child process was at."""
+    traits: tuple[tuple[str, Trait], ...] = ()
+    """Of the requests at its points."""
     processes: tuple[str, ...] = ()
     """A system's. Its life lasts from one kill to the next, whichever process they strike."""
     killed: str | None = None

@@ -47,6 +47,14 @@ class PointKind(StrEnum):
         return _WINDOWS[self].format(node="the node", request=request.get(self, "a request"))
 
 
+class Trait(StrEnum):
+    """What a stand-in says of the request at a point. Some faults strike only at such a one."""
+
+    TAKES_A_JOB = "takes-a-job"
+    IS_A_BATCH = "is-a-batch"
+    CAN_BE_LATE = "can-be-late"
+
+
 _WITH_A_REQUEST = (
     PointKind.INSIDE,
     PointKind.ASKED,

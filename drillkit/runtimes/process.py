@@ -50,31 +50,35 @@ class _ProcessSandbox:
     async def reclaim(self) -> dict[int, int]:
         return {}  # Lives run as drillkit's own user.
 
-    @contextlib.asynccontextmanager
-    async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
-        supervisor = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-I", "-S", _SUPERVISOR),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            start_new_session=True,  # What ends drillkit's process group must leave it to clear up.
-        )
-        assert supervisor.stdin
-        assert supervisor.stdout
-        life = SupervisedLife(
-            Line(supervisor.stdin.write, supervisor.stdout),
-            lambda: self.host,
-            (launch.stdout, launch.stderr),
-            launch.echo,
-            argv=launch.argv,
-            env=dict(launch.env),
-            cwd=launch.cwd,
-        )
-        try:
-            yield life
-        finally:
-            supervisor.stdin.close()
-            with contextlib.suppress(SetupError):
-                await life.wait()
-            if await supervisor.wait() < 0 and life.group:
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(life.group, signal.SIGKILL)
+    def start(self, launch: Launch) -> contextlib.AbstractAsyncContextManager[RunningLife]:
+        return start_supervised(launch)
+
+
+@contextlib.asynccontextmanager
+async def start_supervised(launch: Launch) -> AsyncIterator[RunningLife]:
+    supervisor = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-I", "-S", _SUPERVISOR),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,  # What ends drillkit's process group must leave it to clear up.
+    )
+    assert supervisor.stdin
+    assert supervisor.stdout
+    life = SupervisedLife(
+        Line(supervisor.stdin.write, supervisor.stdout),
+        lambda: _ProcessSandbox.host,
+        (launch.stdout, launch.stderr),
+        launch.echo,
+        argv=launch.argv,
+        env=dict(launch.env),
+        cwd=launch.cwd,
+    )
+    try:
+        yield life
+    finally:
+        supervisor.stdin.close()
+        with contextlib.suppress(SetupError):
+            await life.wait()
+        if await supervisor.wait() < 0 and life.group:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(life.group, signal.SIGKILL)

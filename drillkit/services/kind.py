@@ -1,6 +1,7 @@
 """What a kind of service declares: its keys, its stand-in, and what stands behind that."""
 
 import contextlib
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
@@ -90,6 +91,10 @@ class Backing:
         self.make_up = make_up
         self._claim, self._stack = claim, stack
         self._engine: Engine | None = None
+
+    def new_folder(self) -> Path:
+        """Only this user can enter it, and it is removed after the drill."""
+        return Path(tempfile.mkdtemp(prefix="s", dir=self._claim.folder))
 
     def engine(self) -> "Engine":
         """It starts containers, and removes them after the drill."""

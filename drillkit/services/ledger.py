@@ -11,8 +11,9 @@ from urllib.parse import quote
 from drillkit.common.limits import MAX_REQUESTS
 from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
-from drillkit.records.points import Point, PointKind
+from drillkit.records.points import Point, PointKind, Trait
 from drillkit.records.source import Stack
+from drillkit.services.passing import DeliverAgain, Passing
 from drillkit.services.polls import Polls
 from drillkit.services.tally import Tally
 
@@ -62,7 +63,7 @@ class Witness(Protocol):
 
     def claim_to(self, origin: Origin) -> Likelihood: ...
 
-    async def pass_through(self, point: Point, origin: Origin) -> None:
+    async def pass_through(self, point: Point, origin: Origin, passing: Passing) -> None:
         """Waits while a fault holds the life, and may raise LostReply."""
 
     def refuse(self, address: str) -> None: ...
@@ -99,6 +100,7 @@ class Ledger:
         self._witnesses: list[Witness] = []
         self._dead: list[Witness] = []
         """Those of a system, whose requests may still arrive while the others live."""
+        self._taken: dict[Origin, DeliverAgain] = {}
         self._occurrences: Counter[tuple[int, str, str, str]] = Counter()
         self._requests: dict[int, Tally] = defaultdict(lambda: Tally("requests", MAX_REQUESTS))
 
@@ -143,6 +145,14 @@ class Ledger:
         """
         witness = self.sender(origin)
         self.polls.add(witness, witness.process, what, is_blocked)
+
+    def took_job(self, origin: Origin, deliver_again: DeliverAgain) -> None:
+        """For a queue to call just before the `applied` point at which the sender has a job.
+
+        The fault `redelivery` strikes there. Once the target only polls or has exited, it awaits
+        `deliver_again`, which is to put the same message, with the same id, back in its queue.
+        """
+        self._taken[origin] = deliver_again
 
     async def read(self, attempt: Attempt, origin: Origin) -> Applied:
         """Returns the call that records how the read was answered."""
@@ -233,7 +243,10 @@ class Ledger:
         return witness
 
     async def pass_through(self, witness: Witness, point: Point, origin: Origin) -> None:
-        await self.living(witness).pass_through(point, origin)
+        passing = Passing(origin.port)
+        if deliver_again := self._taken.pop(origin, None):
+            passing.traits, passing.deliver_again = (Trait.TAKES_A_JOB,), deliver_again
+        await self.living(witness).pass_through(point, origin, passing)
         self.living(witness)
 
     def _record(self, attempt: Attempt, disposition: Disposition, created: str | None) -> None:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from drillkit.probe import settings
 from drillkit.records.points import Point, PointKind
 from drillkit.services.ledger import LostReply
+from drillkit.services.passing import Passing
 
 BELL = "bell"
 
@@ -37,6 +38,8 @@ class Hold:
         self._aim, self._loop = aim, asyncio.get_running_loop()
         self._bell, self._answer = (open_pipe(folder / name) for name in (BELL, f"{BELL}-answer"))
         self._is_free = False
+        self.passing = Passing()
+        """The request that it holds at, if it holds at the wire."""
         self._arm()
 
     def close(self) -> None:
@@ -62,8 +65,9 @@ class Hold:
             self._arrive()
         return is_aim
 
-    async def pass_through(self, point: Point) -> None:
-        is_aim = self.reach(point)
+    async def pass_through(self, point: Point, passing: Passing) -> None:
+        if is_aim := self.reach(point):
+            self.passing = passing
         if self.is_held and not self.is_doomed:
             loses_reply = await asyncio.shield(self._released)
             if is_aim and loses_reply:

@@ -25,11 +25,12 @@ from drillkit.records.history import (
     ToolRun,
 )
 from drillkit.records.paths import Decision
-from drillkit.records.points import OUTSIDE, Point
+from drillkit.records.points import OUTSIDE, Point, Trait
 from drillkit.records.source import Stack
 from drillkit.records.study import Study
 from drillkit.scenario.keys.tools import Tool
 from drillkit.services.ledger import Likelihood, Origin
+from drillkit.services.passing import Passing
 from drillkit.trial.aim import Aim, Hold
 from drillkit.trial.messages import DAMAGED, Message, Messages, source_in, texts_in
 from drillkit.trial.output import STDERR, STDOUT, last_entries, last_json, last_words
@@ -71,6 +72,7 @@ class Journal:
         self._open_runs: Counter[int] = Counter()
         self._pids: dict[str, int] = {}
         """Who was at each point."""
+        self._traits: list[tuple[str, Trait]] = []
         self._definitions: dict[str, Stack] = {}
         self._runs: list[GraphRun] = []
         self._threads: set[str | None] = set()
@@ -102,8 +104,10 @@ class Journal:
     def reach(self, point: Point) -> None:
         self.hold.reach(self._passing(point))
 
-    async def pass_through(self, point: Point, origin: Origin) -> None:
-        await self.hold.pass_through(self._passing(point, self.senders.of(origin).pid))
+    async def pass_through(self, point: Point, origin: Origin, passing: Passing) -> None:
+        point = self._passing(point, self.senders.of(origin).pid)
+        self._traits += [(point.place, each) for each in passing.traits]
+        await self.hold.pass_through(point, passing)
 
     def _passing(self, point: Point, pid: int = 0) -> Point:
         if self.process and point.task == OUTSIDE:
@@ -231,6 +235,7 @@ class Journal:
             states=self.states,
             points=tuple(self._lists["points"]),
             in_children=tuple(filter(self.child_at, self._lists["points"])),
+            traits=tuple(self._traits),
             checkpointed=tuple(self._lists["checkpointed"]),
             refused=tuple(self._lists["refused"]),
             probe_problems=tuple(self._lists["probe_problems"]),

@@ -52,7 +52,7 @@ class Witness:
     def has_begun(self, tasks):
         return False
 
-    async def pass_through(self, point, origin):
+    async def pass_through(self, point, origin, passing):
         self.points.append(point.name)
         if point.name == self.aim:
             self.is_doomed = True

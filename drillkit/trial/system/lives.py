@@ -7,9 +7,10 @@ from drillkit.records.history import Life
 from drillkit.records.study import Study
 
 _GROWING = ("runs", "tools", "decisions")
+_OF_POINTS = ("points", "in_children", "traits")
 _JOINED = (
     *(*_GROWING, "tools_offered", "databases", "checkpointed", "refused", "probe_problems"),
-    *("points", "in_children"),
+    *_OF_POINTS,
 )
 
 
@@ -23,13 +24,13 @@ def part_since(before: Life | None, now: Life, lives_on: bool) -> Life:
     changes: dict[str, Any] = {"tasks": tuple(tasks)}
     if before:
         changes |= {name: getattr(now, name)[len(getattr(before, name)) :] for name in _GROWING}
-        changes |= {"points": (), "in_children": ()}
+        changes |= dict.fromkeys(_OF_POINTS, ())
     return now.model_copy(update=changes)
 
 
 def as_a_client(part: Life) -> Life:
     """It is never killed, so its steps are not the system's."""
-    return part.model_copy(update=dict.fromkeys(("runs", "tasks", "points", "in_children"), ()))
+    return part.model_copy(update=dict.fromkeys(("runs", "tasks", *_OF_POINTS), ()))
 
 
 def joined(parts: Sequence[Life], **facts: Any) -> Life:
