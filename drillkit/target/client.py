@@ -204,8 +204,8 @@ class Client:
         if order.until and not any(fits(reply.body, pattern) for pattern in order.until):
             awaited = " or ".join(map(brief, order.until))
             raise LetDown(f"never sent {awaited}: it {self._exchange.in_words(reply)}")
-        if missing := [x for x in order.capture if not self._exchange.can_fill(f"${{{x}}}")]:
-            raise LetDown(f"gave no {missing[0]} to capture: it {self._exchange.in_words(reply)}")
+        if missed := reply.missed:
+            raise LetDown(f"gave no {missed[0]} to capture: it {self._exchange.in_words(reply)}")
         if is_of_the_job:
             self._exchange.remember(reply.body)
 

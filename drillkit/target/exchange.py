@@ -38,6 +38,8 @@ class Reply(NamedTuple):
     is_whole_stream: bool = False
     is_an_error: bool = False
     """The body is a stream's event named `error`."""
+    missed: tuple[str, ...] = ()
+    """The captures that it had no value for."""
 
     @property
     def is_ok(self) -> bool:
@@ -58,6 +60,7 @@ class Exchange:
     @contextlib.asynccontextmanager
     async def connected_to(self, host: str, port: int) -> AsyncIterator[None]:
         self._own_hosts = {"localhost", "127.0.0.1", host}
+        self._own_ports = {None, self._spec.port, port}
         async with aiohttp.ClientSession(
             f"http://{host}:{port}",
             headers={"Host": f"localhost:{self._spec.port}"},
@@ -69,25 +72,16 @@ class Exchange:
             yield
 
     async def send(self, request: Request) -> Reply:
-        method, url, body = request.verb, self._url_of(request), self._body_of(request)
-        headers = self._headers_of(request)
+        wanted = set(request.capture)
         try:
-            for _ in range(_MOST_REDIRECTS):
-                cookies = self._cookies.filter_cookies(_SITE.join(url))
-                async with self._session.request(
-                    method, url, headers=headers, cookies=cookies, allow_redirects=False, **body
-                ) as response:
-                    self._read_head(request, response)
-                    if (onward := self._redirect_of(response, url)) is None:
-                        return await self._read(request, response)
-                    url = onward
-                    if response.status in _REDIRECTS_AS_GET:
-                        method, body = "GET", {}
+            reply = await self._follow(request, wanted)
+        except aiohttp.ClientResponseError:  # Its words may quote half of a secret.
+            raise LetDown(f"answered {request.title} with no valid HTTP head") from None
         except aiohttp.ClientError:
             raise LetDown(f"dropped the connection during {request.title}") from None
         except ValueError as error:  # such as a captured line break in a header
             raise LetDown(f"gave a value that {request.title} cannot carry: {error}") from None
-        raise LetDown(f"redirected {request.title} {_MOST_REDIRECTS} times")
+        return reply._replace(missed=tuple(sorted(wanted)))
 
     def can_fill(self, template: JsonValue) -> bool:
         return all(self._look_up(name) is not None for name in references(template))
@@ -103,6 +97,29 @@ class Exchange:
         for each in sorted({*self.credentials, *secrets_in(reply.body)}, key=len, reverse=True):
             text = text.replace(each, "[redacted]")
         return f"answered {reply.request} with {reply.status} {shortened(text, 200)}"
+
+    async def _follow(self, request: Request, wanted: set[str]) -> Reply:
+        """Each capture that it finds is `wanted` no more."""
+        method, url, body = request.verb, self._url_of(request), self._body_of(request)
+        own = self._headers_of(request)
+        for _ in range(_MOST_REDIRECTS):
+            headers = self._with_cookies(own, url)
+            async with self._session.request(
+                method, url, headers=headers, allow_redirects=False, **body
+            ) as response:
+                self._read_head(request, response, wanted)
+                if (onward := self._redirect_of(response, url)) is None:
+                    return await self._read(request, response, wanted)
+                url = onward
+                if response.status in _REDIRECTS_AS_GET:
+                    method, body = "GET", {}
+        raise LetDown(f"redirected {request.title} {_MOST_REDIRECTS} times")
+
+    def _with_cookies(self, headers: dict[str, str], url: URL) -> dict[str, str]:
+        """They go back as they came. aiohttp would put a value such as `a/b=` in quotes."""
+        kept = self._cookies.filter_cookies(_SITE.join(url)).values()
+        pairs = [*(f"{x.key}={x.coded_value}" for x in kept), headers.get("Cookie", "")]
+        return headers | ({"Cookie": "; ".join(filter(None, pairs))} if kept else {})
 
     def _url_of(self, request: Request) -> URL:
         link, rest = "", request.path
@@ -133,22 +150,30 @@ class Exchange:
         if response.status not in _REDIRECTS or "Location" not in response.headers:
             return None
         onward = _SITE.join(url).join(URL(response.headers["Location"]))
-        return _on_the_server(onward) if onward.host in self._own_hosts else None
+        is_own = onward.host in self._own_hosts and onward.explicit_port in self._own_ports
+        return _on_the_server(onward) if is_own else None
 
-    def _read_head(self, request: Request, response: aiohttp.ClientResponse) -> None:
+    def _read_head(
+        self, request: Request, response: aiohttp.ClientResponse, wanted: set[str]
+    ) -> None:
         self._cookies.update_cookies(response.cookies, _SITE.with_path(response.url.path))
-        cookies = {name: each.value for name, each in response.cookies.items()}
-        self._keep_secret(*cookies.values())
+        fresh = {name: each.value for name, each in response.cookies.items()}
+        self._keep_secret(*fresh.values())
+        # A server need not set a cookie again that its client still has.
+        cookies = {each.key: each.value for each in self._cookies} | fresh
         for name, source in request.capture.items() if response.ok else ():
             if value := response.headers.get(source.header or "", cookies.get(source.cookie or "")):
                 self._capture(name, value, source.header or "")
+                wanted.discard(name)
 
-    async def _read(self, request: Request, response: aiohttp.ClientResponse) -> Reply:
-        whose, wanted = f"the server's reply to {request.title}", set(request.capture)
+    async def _read(
+        self, request: Request, response: aiohttp.ClientResponse, wanted: set[str]
+    ) -> Reply:
+        whose, wanted = f"the server's reply to {request.title}", wanted if response.ok else set()
         reply = Reply(request.title, response.status, None)
         if not is_a_stream(response.content_type):
             body = content_of(await read_whole(response.content, whose))
-            self._capture_fields(request, body, wanted if response.ok else set())
+            self._capture_fields(request, body, wanted)
             return reply._replace(body=body)
         events: list[JsonValue] = []
         # A kill may cut the stream, and what has come by then may be the way to recover.
@@ -162,7 +187,6 @@ class Exchange:
         return reply._replace(body=events, is_whole_stream=True)
 
     def _capture_fields(self, request: Request, body: JsonValue, wanted: set[str]) -> None:
-        """What it finds is wanted no more."""
         for name, source in request.capture.items():
             is_the_event = source.when is None or fits(body, source.when)
             value = field_of(body, source.field) if source.field and is_the_event else None

@@ -1,6 +1,8 @@
 """The client of a server target, against a server in the test's own process."""
 
 import asyncio
+import json
+from urllib.parse import quote
 
 import pytest
 from aiohttp import web
@@ -67,6 +69,17 @@ class Shop:
         if self.dies:
             request.transport.abort()
         return web.json_response({"state": "done", "by": answer} if answer else {"state": "asking"})
+
+    async def give(self, request):
+        headers = [(name, x) for name, x in request.query.items() if name != "body"]
+        return web.Response(text=request.query.get("body"), headers=headers)
+
+    async def long(self, request):
+        return web.Response(headers={"X-Long": "x" * 100_000})
+
+    async def show(self, request):
+        form = {**await request.post()}
+        return web.json_response([request.headers.get("Cookie"), {**request.query}, form])
 
     async def moved(self, request):
         raise web.HTTPSeeOther(request.query["to"], text="moved")
@@ -151,6 +164,21 @@ def test_a_captured_header_can_be_the_next_address(shop):
     }
 
 
+def test_cookies_go_back_as_they_came_and_captured_text_stays_text(shop):
+    shop.dies, text = False, "a&b=c/../d?e#f %41+${g}é"
+    given = quote(json.dumps({"text": text}), safe="")
+    setup = [
+        {"path": f"/give?Set-Cookie=sid%3Da/b%3D&body={given}", "capture": {"text": "text"}},
+        {"path": "/echo", "capture": {"sid": {"cookie": "sid"}}},
+    ]
+    start = {"path": "/show/${text}?q=${text}", "form": {"f": "${text}", "sid": "${sid}"}}
+    assert outcome_of(shop, setup=setup, start=start, headers={"cookie": "own=1"}) == [
+        "sid=a/b=; own=1",
+        {"q": text},
+        {"f": text, "sid": "a/b="},
+    ]
+
+
 def test_what_a_stream_gave_before_the_kill_is_used_to_recover(shop, monkeypatch):
     shop.has_captured, capture = asyncio.Event(), client.Exchange._capture
     monkeypatch.setattr(
@@ -169,6 +197,7 @@ def test_what_a_stream_gave_before_the_kill_is_used_to_recover(shop, monkeypatch
         ({"path": "/stream", "until": {"event": "end"}}, {"event": "end", "data": 5}),
         ({"path": "/moved?to=http://localhost:8000/echo"}, {"asked": "GET /echo"}),
         ({"path": "/moved?to=http://elsewhere.test/echo"}, None),
+        ({"path": "/moved?to=http://localhost:9/echo"}, None),
     ],
 )
 def test_the_reply_that_stands_for_the_outcome(start, outcome, shop):
@@ -182,6 +211,23 @@ def test_the_reply_that_stands_for_the_outcome(start, outcome, shop):
         ({"path": "/stream?last=error"}, 'with 200 {"event": "error", "data": 5}'),
         ({"path": "/stream", "until": {"event": "done"}}, 'never sent {"event": "done"}'),
         ({"path": "/register", "capture": {"user": "name"}}, "gave no user to capture"),
+        ({"path": "/give?body=<p>", "capture": {"user": "id"}}, 'with 200 "<p>"'),
+        ({"path": "/long"}, "no valid HTTP head"),
+        (
+            [{"path": x, "capture": {"job": "id"}} for x in ("/register", "/echo")],
+            "gave no job to capture: it answered POST /echo",
+        ),
+        (
+            [{"path": '/give?body={"a": "//[x"}', "capture": {"a": "a"}}, {"path": "${a}"}],
+            "cannot carry",
+        ),
+        (
+            [
+                {"path": '/give?body={"a": "1\\nB: 2"}', "capture": {"a": "a"}},
+                {"path": "/echo", "headers": {"A": "${a}"}},
+            ],
+            "cannot carry",
+        ),
     ],
 )
 def test_a_reply_that_lacks_what_was_asked_for_fails(start, said, shop):
