@@ -33,21 +33,21 @@ def init(folder: Path, graph: str | None, runtime: str, name: str, force: bool) 
     if Path(name).name != name or Path(name).suffix not in (".yaml", ".yml"):
         raise click.UsageError("--file takes a name such as billing.yaml, with no folder.")
     with exits.errors_as_exit_status():
-        from drillkit.onboarding.init import continued_scenario, first_scenario, save
+        from drillkit.onboarding.init import contents_of, continued_scenario, first_scenario, save
         from drillkit.report.text import printable
 
         def say(text: str) -> None:
             click.echo(printable(text))
 
-        file = folder / name
+        before = contents_of(file := folder / name)
         if force or not file.exists():
             text, doubts = first_scenario(file, graph, command, runtime, say)
         elif graph or command:
             raise SetupError(f"{file} is there already; --force replaces it, and --file adds one")
         else:
             text, doubts = continued_scenario(file, runtime, say)
-        save(text, file)
         say(f"\n{textwrap.indent(text, '    ')}")
+        save(text, file, before)
     if doubts:
         say(f"Wrote {file}, but its dry run did not get through. Its first lines say why.")
         sys.exit(exits.INCONCLUSIVE)

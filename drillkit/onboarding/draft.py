@@ -2,7 +2,6 @@
 
 import copy
 import io
-import re
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
@@ -21,8 +20,9 @@ _ORDER = (
     *("name", "target", "explore", "services", "model_hosts", "tools", "compare"),
     *("expect_refused", "guesses"),
 )
-_GO_ON = "# Mend that, and `drillkit init` goes on from this file.\n"
-_TO_DO = re.compile(rf"^# To do: .*\n(#.*\n)*?{re.escape(_GO_ON)}", re.MULTILINE)
+_GO_ON = "Mend that, and `drillkit init` goes on from this file."
+_OF_A_TO_DO = "#| "
+"""Tells the lines that the next `init` removes from the user's own comments."""
 
 
 class Attempt(NamedTuple):
@@ -46,7 +46,11 @@ class Draft:
     @classmethod
     def read(cls, file: Path) -> Self:
         draft = cls(load_project(file).scenario.name)
-        draft._typed_text = _TO_DO.sub("", read_text(file, "scenario"))
+        lines = read_text(file, "scenario").split("\n")
+        mark = f"{_OF_A_TO_DO}{_GO_ON}"
+        end = lines.index(mark) + 1 if mark in lines else 0
+        kept = [each for each in lines[:end] if not each.startswith(_OF_A_TO_DO)]
+        draft._typed_text = "\n".join(kept + lines[end:])
         draft._typed = read_document(file).data
         draft.data = copy.deepcopy(draft._typed)
         return draft
@@ -104,9 +108,9 @@ class Draft:
         return restore
 
     def text(self) -> str:
-        notes = [*self.heading, *(f"To do: {each}" for each in self.to_do)]
-        heading = "".join(f"# {line}\n" for text in notes for line in _lines(text, 0))
-        heading += _GO_ON * bool(self.to_do)
+        to_do = [f"To do: {each}" for each in self.to_do] + [_GO_ON] * bool(self.to_do)
+        notes = [*(("# ", x) for x in self.heading), *((_OF_A_TO_DO, x) for x in to_do)]
+        heading = "".join(f"{mark}{line}\n" for mark, text in notes for line in _lines(text, 1))
         data = {key: self.data[key] for key in _ORDER if key in self.data} | self.data
         if self._typed_text:
             return heading + extended(self._typed_text, self._typed, data, self._block)

@@ -4,17 +4,20 @@ import re
 from pathlib import PurePosixPath
 
 from drillkit.common.wording import listing
+from drillkit.judge.explain.tools import asked_in_vain
 from drillkit.judge.guesses import of_a_route, of_idempotency
 from drillkit.llm.builtin.wording import words_of
 from drillkit.onboarding import tools
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
+from drillkit.onboarding.reading.code import Code
 from drillkit.records.history import FILE, ROW, Attempt, Disposition
 from drillkit.scenario.schema import RESERVED_NAMES
 from drillkit.scenario.templates import references
 from drillkit.services.kinds.http.presets import preset_named
 
 _READING_PATHS = ("search", "lookup")
+_ANSWERING_KEYS = ("preset", "openapi", "routes", "forward", "forward_to")
 _MAY_ONLY_READ = re.compile(
     r"query|graphql|gql|rpc|search|find|lookup|list|get|fetch|read|retrieve|extract|scrape|crawl"
     r"|embed(dings)?|rerank|classify|translate|predict|score|quote|estimate|validate|verify|check"
@@ -36,11 +39,11 @@ def declare_effects(draft: Draft, run: DryRun) -> None:
     draft.explain("services", why="Stand-ins. What is written to them is compared.")
 
 
-def drop_unused(draft: Draft, run: DryRun) -> list[str]:
-    """Returns the variables that led to them, which now lead nowhere."""
+def drop_unused(draft: Draft, run: DryRun, code: Code) -> list[str]:
+    """Returns the variables that led to them, and that can go too if the program allows."""
     used, stranded = {attempt.service for attempt in run.drilled.attempts}, []
     for name, keys in list((draft.get("services") or {}).items()):
-        if name in used or draft.is_typed("services", name):
+        if name in used or draft.is_typed("services", name) or name in undrilled(draft, run):
             continue
         if any(attempt.service == name for attempt in run.attempts):
             preset = preset_named(keys["preset"]).hosts if "preset" in keys else ()
@@ -50,27 +53,63 @@ def drop_unused(draft: Draft, run: DryRun) -> list[str]:
         draft.remove("services", name)
         for variable, value in list((draft.get("target", "env") or {}).items()):
             if any(each.startswith(f"{name}.") for each in references(value)):
-                scheme = "postgresql" if keys["kind"] == "postgres" else "http"
-                scheme = value.partition("://")[0] if "://" in value else scheme
-                is_url = value.endswith(".url}") or "://" in value
-                unused = "1" if value.endswith(".port}") else "unused.test"
-                to = f"{scheme}://unused.test" if is_url else unused
-                draft.set("target", "env", variable, to=to, why="It is read, but never called.")
-                stranded.append(variable)
+                why = "No run called it. If one does, the drill says so."
+                draft.set("target", "env", variable, to=_nowhere(value, keys["kind"]), why=why)
+                # With no address, a call on a path that no run took might be skipped in silence.
+                if keys["kind"] not in ("http", "smtp") or variable not in code.variables_named:
+                    stranded.append(variable)
     return stranded
+
+
+def undrilled(draft: Draft, run: DryRun) -> list[str]:
+    """The services that only failing runs wrote to. They stay, so that a drill does not pass."""
+    reading = {call.name for call in run.tools if tools.only_reads(call)}
+    written = {
+        x.service
+        for each in run.histories
+        for x in each.effects
+        if tools.is_surely_a_write(x, draft) or not _may_only_read(x, x.tool in reading)
+    }
+    used = {attempt.service for attempt in run.drilled.attempts}
+    return [name for name in draft.get("services") or () if name in written - used]
+
+
+def asked_for_nothing(draft: Draft, run: DryRun) -> list[Attempt]:
+    """What was asked outside any tool, and got an empty answer or only an id."""
+    return asked_in_vain(*run.histories) + [
+        each
+        for each in run.attempts
+        if not each.tool
+        and draft.get("services", each.service, "kind") == "http"
+        and not any(draft.get("services", each.service, key) for key in _ANSWERING_KEYS)
+        and _is_taken_for_a_read(each)
+    ]
+
+
+def _nowhere(address: str, kind: str) -> str:
+    if "://" in address:
+        return f"{address.partition('://')[0]}://unused.test"
+    if address.endswith(".url}"):
+        return f"{'postgresql' if kind == 'postgres' else 'http'}://unused.test"
+    return "1" if address.endswith(".port}") else "unused.test"
+
+
+def _is_taken_for_a_read(attempt: Attempt) -> bool:
+    is_named_so = PurePosixPath(attempt.path).name in _READING_PATHS
+    return attempt.method == "POST" and is_named_so and not attempt.key
 
 
 def _describe_http(draft: Draft, name: str, run: DryRun) -> None:
     attempts = [each for each in run.attempts if each.service == name]
     reading = {call.name for call in run.tools if tools.only_reads(call)}
     for post in (each for each in attempts if each.method == "POST"):
-        is_a_read = PurePosixPath(post.path).name in _READING_PATHS
+        is_a_read = _is_taken_for_a_read(post)
         if is_a_read or _may_only_read(post, post.tool in reading):
             path = _AN_ID.sub("*", post.path)
             why = (
                 "These POSTs are taken for reads or writes by their names. Add `reply:` to answer."
             )
-            route = {"path": path, **({} if is_a_read else {"method": "POST"}), "read": is_a_read}
+            route = {"path": path, "method": "POST", "read": is_a_read}
             draft.append("services", name, "routes", item=route, why=why)
             draft.guess(of_a_route(name, path))
     seen = listing(list(dict.fromkeys(f"{x.method} {x.path}" for x in attempts)))

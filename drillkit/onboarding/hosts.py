@@ -52,9 +52,11 @@ def hand_models_to_the_gateway(draft: Draft, run: DryRun) -> Iterator[str]:
 
 
 def _declare(draft: Draft, address: str) -> bool:
-    if is_a_telemetry_host(address) or not (suggestion := suggestion_for(address)):
+    if is_a_telemetry_host(address):
         why = "Still refused, but the pipeline is taken to do without them."
         return draft.append("expect_refused", item=address, why=why)
+    if not (suggestion := suggestion_for(address)):
+        return False  # Only the owner knows whether an effect went to such as a Unix socket.
     name, host, keys = suggestion
     if name == GATEWAY:
         return draft.append("model_hosts", item=host, why=_BY_THE_GATEWAY)

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from drillkit.common.errors import MissingImage, SetupError
+from drillkit.common.wording import listing
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import project_of
 from drillkit.onboarding.mender import Mender
@@ -22,7 +23,6 @@ from drillkit.target.target import Target
 
 FILE = "scenario.yaml"
 _PYTHONS = (".venv/bin/python", "venv/bin/python")
-_MOST_OTHERS = 12
 
 Say = Callable[[str], None]
 
@@ -62,10 +62,15 @@ def continued_scenario(file: Path, runtime: str, say: Say) -> Start:
     return _finish(draft, code, entry, runtime, say)
 
 
-def save(text: str, file: Path) -> None:
+def contents_of(file: Path) -> bytes | None:
+    return file.read_bytes() if file.is_file() else None
+
+
+def save(text: str, file: Path, before: bytes | None) -> None:
     """Whole or not at all, since the file may hold the user's work; and with its line ends."""
-    file = file.resolve()
-    has_returns = file.is_file() and b"\r\n" in file.read_bytes()
+    if contents_of(file) != before:
+        raise SetupError(f"{file} was edited meanwhile, so it was left as it is. Run init again.")
+    file, has_returns = file.resolve(), b"\r\n" in (before or b"")
     new = file.with_name(f".{file.name}.new")
     new.write_text(text, "utf-8", newline="\r\n" if has_returns else "\n")
     if file.is_file():
@@ -74,8 +79,12 @@ def save(text: str, file: Path) -> None:
 
 
 def _finish(draft: Draft, code: Code, entry: EntryPoint, runtime: str, say: Say) -> Start:
-    why = "Also steers the built-in model into every tool, branch and answer to an approval."
-    draft.set("explore", to=True, why=why)
+    if real := [x for x in draft.get("services") or () if draft.get("services", x, "forward")]:
+        # Steering would fire tools at it that its owner's runs never call.
+        say(f"Warning: dry runs reach what {listing(real)} forwards to, so `explore` is not added.")
+    else:
+        why = "Also steers the built-in model into every tool, branch and answer to an approval."
+        draft.set("explore", to=True, why=why)
     try:
         if warning := _warning_for(project_of(draft, code.folder)):
             say(f"Warning: {warning}")
@@ -105,7 +114,7 @@ def _choose(code: Code, folder: Path, say: Say) -> EntryPoint:
     chosen, *others = usable
     say(f"Found {chosen.title}.")
     taken = {FILE}
-    for each in others[:_MOST_OTHERS]:
+    for each in others:
         name = re.sub(r"\W+", "-", each.name.replace(".py", "")).strip("-").lower()
         while (file := f"{name}.yaml") in taken or (folder / file).exists():
             name += "-2"

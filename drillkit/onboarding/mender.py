@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable
 from enum import Enum, auto
 
 from drillkit.common.errors import SetupError
+from drillkit.common.wording import listing
 from drillkit.judge.doubts import NO_POINT
+from drillkit.judge.explain.tools import emptiness_in_words
 from drillkit.onboarding import checkpoints, effects, images, scripts, servers, tools
 from drillkit.onboarding.draft import Attempt, Draft
 from drillkit.onboarding.dry_run import DryRun, Search, dry_run, gist_of, project_of
@@ -12,6 +14,7 @@ from drillkit.onboarding.obstacles import Obstacles
 from drillkit.onboarding.reading import pace
 from drillkit.onboarding.reading.code import Code
 from drillkit.onboarding.reading.entry_points import EntryPoint
+from drillkit.plan.exploring.features import effects_of
 from drillkit.records.verdicts import Doubt
 from drillkit.scenario.schema import Project
 
@@ -53,7 +56,12 @@ class Mender:
             return self._doubts(failed)
         run = self._explore()
         doubts = self._doubts(run)
-        if not doubts and (stranded := effects.drop_unused(draft, run)):
+        if not doubts and (names := effects.undrilled(draft, run)):
+            self._say(
+                f"Only runs that failed wrote to {listing(names)}, so a drill cannot pass. "
+                "Add routes with the replies that the program expects."
+            )
+        if not doubts and (stranded := effects.drop_unused(draft, run, self._code)):
             self._purpose = _Purpose.CHECK
             self._keep_if(obstacles.variables.without(stranded), lambda new: not new.has_failed)
         effects.declare_effects(draft, run.drilled)
@@ -122,9 +130,7 @@ class Mender:
             try:
                 if helps(run := self._run_until_clear(f", {attempt.words}")):
                     return run
-            except (
-                SetupError
-            ) as error:  # such as a missing image, or a schema that Postgres refuses
+            except SetupError as error:  # such as a schema that Postgres refuses
                 self._say(f"Dry run {self._runs}, {attempt.words}: {error}")
         restore()
         return None
@@ -160,7 +166,7 @@ class Mender:
         return most is not None and len(run.histories) > most
 
     def _allow_for_its_pace(self, run: DryRun) -> None:
-        if self._is_out_of_time(run):
+        if self._draft.get("explore") and self._is_out_of_time(run):
             why = (
                 f"A run takes {pace.seconds_of(run.histories):.0f} s, so the search for other "
                 "paths is kept short. For the whole search, write `explore: true`."
@@ -190,9 +196,17 @@ class Mender:
             return "it failed"
         if self._purpose is _Purpose.DESCRIBE:
             return "it loads"
-        if failures := tools.failures_in_words(run):
-            return f"it ended, but {failures}"
-        return "it ended, but kept no checkpoint" if checkpoints.are_lost(run) else "it works"
+        flaws = [*filter(None, [tools.failures_in_words(run)])]
+        if asked := effects.asked_for_nothing(self._draft, run):
+            flaws.append(emptiness_in_words(asked))
+        flaws += ["kept no checkpoint"] * checkpoints.are_lost(run)
+        flaws += ["started no job"] * self._has_missed_the_job(run)
+        return f"it ended, but {'; '.join(flaws)}" if flaws else "it works"
+
+    def _has_missed_the_job(self, run: DryRun) -> bool:
+        """Whether the route that was chosen to start it has done nothing."""
+        did = (x.last.tasks or x.last.tools or x.calls or effects_of(x) for x in run.histories)
+        return bool(self._obstacles.requests) and not any(did)
 
     def _doubts(self, run: DryRun) -> list[Doubt]:
         if (module := scripts.missing_module(run.error)) and not self._draft.is_typed("target"):
@@ -201,4 +215,6 @@ class Mender:
                 "dependencies, in .venv or in the environment that is active, and try again."
             )
         doubts = run.doubts(project_of(self._draft, self._code.folder).scenario)
-        return doubts if run.has_failed else [*doubts, *tools.doubts_of(run)]
+        if run.has_failed:
+            return doubts
+        return [*doubts, *tools.doubts_of(run), *[servers.NO_JOB] * self._has_missed_the_job(run)]

@@ -76,7 +76,8 @@ class Obstacles:
 
     def _stubs(self, run: DryRun, reading_only: bool) -> Iterator[str]:
         """A new host's stand-in would answer a reading tool with nothing, but may take a write."""
-        calls = (x for x in tools.in_need_of_a_stub(run) if tools.only_reads(x) or not reading_only)
+        needy = tools.in_need_of_a_stub(self._draft, run)
+        calls = (x for x in needy if tools.only_reads(x) or not reading_only)
         if names := [call.name for call in calls if tools.stub(self._draft, call)]:
             errors = [x for name in names for x in self._failures_of_tools.get(name, ())]
             self.variables.take_back_those_for(errors)

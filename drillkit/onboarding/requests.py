@@ -63,7 +63,7 @@ class RequestMaker:
         return self._given[name]
 
     def _made_up(self, name: str, schema: Schema) -> JsonValue:
-        if "password" in name:
+        if is_a_password(name):
             return _PASSWORD
         if name in ("email", "username"):  # OAuth's form calls the address a username.
             return _EMAIL if name == "email" or "email" in self._given else _USER
@@ -74,6 +74,10 @@ class RequestMaker:
             fields = ((x, fields_of(item).get(x, {})) for x in item["required"])
             return [{x: _OF_A_USERS_MESSAGE.get(x) or self._made_up(x, y) for x, y in fields}]
         return example(name, schema if schema.keys() - {"$defs"} else {})
+
+
+def is_a_password(name: str) -> bool:
+    return "password" in name.lower()
 
 
 def _is_wanted(field: Schema) -> bool:

@@ -13,8 +13,9 @@ from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.reading.entry_points import EntryPoint
 from drillkit.onboarding.reading.openapi import Operation, operations_in
-from drillkit.onboarding.requests import OF_A_MESSAGE, OF_A_THREAD, RequestMaker
+from drillkit.onboarding.requests import OF_A_MESSAGE, OF_A_THREAD, RequestMaker, is_a_password
 from drillkit.onboarding.variables import DUMMY
+from drillkit.records.verdicts import Doubt
 from drillkit.scenario.keys.server import REPLY
 from drillkit.scenario.templates import escape
 
@@ -39,6 +40,12 @@ _OF_A_TOKEN = re.compile(r"(.*\.)?(access_?token|token|jwt|session_?token|api_?k
 _OF_AN_ID = re.compile(rf"id|{OF_A_THREAD.pattern}", re.IGNORECASE)
 _NOT_CAPTURED = re.compile(r"gave no (\w+) to capture: it answered POST (\S+) with (.*)")
 _TOKEN = "token"
+
+NO_JOB = Doubt(
+    code="no-job",
+    message="The request under `start` ran no step, asked no model and wrote nothing. Name the "
+    "one that starts the job.",
+)
 
 
 def describing_command(server: EntryPoint) -> tuple[str, ...]:
@@ -68,7 +75,7 @@ class Requests:
         self._port = port
 
     def declare(self) -> None:
-        with_a_password = [x for x in self._posts if any("password" in name for name in x.fields)]
+        with_a_password = [x for x in self._posts if any(map(is_a_password, x.fields))]
         register = _best(with_a_password, _REGISTERS)
         login = _best([x for x in with_a_password if x != register], _LOGS_IN)
         others = [each for each in self._posts if each not in with_a_password]

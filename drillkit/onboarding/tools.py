@@ -10,12 +10,14 @@ from drillkit.llm.builtin.wording import words_of
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.reading.code import Code
-from drillkit.records.history import TOOL, History, ToolRun
+from drillkit.plan.exploring.features import effects_of
+from drillkit.records.history import TOOL, Attempt, History, ToolRun
 from drillkit.records.verdicts import Doubt
 
 # A write that is taken for a read would pass unseen, so all that is unclear is an effect.
 _READING = re.compile(
     r"(?!.* (and|or|then) )"
+    r"(?!.* (create|add|insert|append|save|write|update|delete|remove|send|submit|cancel)\b)"
     r"((get|search|find|list|read|fetch|look ?up|retrieve|calculate|scrape|crawl|describe|view"
     r"|check(?! (in|out)\b))( .*)?"
     r"|(?!(save|create|add|set|send|delete|update|start|schedule) )(\w+ )+(search|lookup|retriever)"
@@ -32,23 +34,33 @@ _ABOUT = (
 
 
 def only_reads(call: ToolRun) -> bool:
-    is_handoff = call.name.startswith("transfer_") and not call.arguments
+    is_handoff = call.name.startswith(("transfer_to_", "transfer_back_to_")) and not call.arguments
     is_a_sum = isinstance(call.arguments, dict) and all(len(x) == 1 for x in call.arguments)
     name = " ".join(words_of(call.name))
     return is_handoff or (bool(_READING.fullmatch(name)) and (name != "add" or is_a_sum))
 
 
-def in_need_of_a_stub(run: DryRun) -> Iterator[ToolRun]:
+def in_need_of_a_stub(draft: Draft, run: DryRun) -> Iterator[ToolRun]:
     """One that has written stays, since a stub would hide what it sends and under which key."""
     troubled = {each.tool for each in troubled_tools(*run.histories) if each.is_constant}
     troubled |= {x.name for each in run.histories for x in _reading_in_vain(each)}
     # An outer tool may work once the one that it calls does.
     troubled -= {call.within for call in run.tools if call.name in troubled}
-    writers = {x.tool for each in run.histories for x in each.effects if x.service != TOOL}
+    writes = [x for each in run.histories for x in effects_of(each) if x.service != TOOL]
     for name, call in {call.name: call for call in run.tools}.items():
-        could_work = not only_reads(call) and (name in writers or not call.error)
+        own = [each for each in writes if each.tool == name]
+        if only_reads(call):
+            could_work = any(is_surely_a_write(each, draft) for each in own)
+        else:
+            could_work = bool(own) or not call.error
         if name in troubled and not call.stubbed and not could_work:
             yield call
+
+
+def is_surely_a_write(effect: Attempt, draft: Draft) -> bool:
+    """A search may be a POST too, but it has no key, and a preset knows it for a read."""
+    is_known = effect.key or draft.get("services", effect.service, "preset")
+    return effect.method != "POST" or bool(is_known)
 
 
 def stub(draft: Draft, call: ToolRun) -> bool:
@@ -91,7 +103,9 @@ def mark_the_rest(draft: Draft, run: DryRun, code: Code) -> None:
 def failures_in_words(run: DryRun) -> str:
     """Empty if each tool has had a call that went well."""
     failed = sorted({x.name for x in run.tools} - {x.name for x in run.tools if not x.error})
-    return f"every call of {listing(failed)} failed" if failed else ""
+    others = (x for x in troubled_tools(*run.histories) if x.is_constant and x.tool not in failed)
+    said = [f"every call of {listing(failed)} failed"] if failed else []
+    return "; ".join([*said, *(f"{each.tool} {each.what}" for each in others)])
 
 
 def doubts_of(run: DryRun) -> Iterator[Doubt]:

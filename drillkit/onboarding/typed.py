@@ -45,12 +45,17 @@ def extended(text: str, old: Any, new: Any, render: Callable[[Any, Place], str])
             added: Any = {k: v for k, v in new.items() if k not in own and v != old.get(k)}
         elif isinstance(node, SequenceNode) and node.value:
             added = new[len(old) :]
+        elif isinstance(node, MappingNode) and not node.flow_style:
+            # A list was typed as its only item, which becomes its first.
+            start, end = node.start_mark.index, _end_of_block(text, node)
+            first, rest = textwrap.indent(text[start:end], "  ")[2:], render(new[1:], place)
+            rest = textwrap.indent(textwrap.dedent(rest), " " * _column(text, node))
+            yield _Edit(start, end, f"- {first}{rest}")
+            return
         else:
             start, end = node.start_mark.index, node.end_mark.index
             if start == end:  # The key has no value.
                 start = end = text.rindex(":", 0, start) + 1
-            elif isinstance(node, MappingNode):  # A list was typed as its only item.
-                end = end if node.flow_style else _end_of_block(text, node) - 1
             yield _Edit(start, end, " " * (start == end) + json.dumps(new))
             return
         if added and node.flow_style:

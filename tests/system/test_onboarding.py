@@ -155,6 +155,12 @@ def test_a_route_gets_parameters_that_it_accepts(project):
     assert done.status == 0
 
 
+def test_a_route_that_starts_no_job_is_not_said_to_work(project):
+    source = "from fastapi import FastAPI\napp = FastAPI()\napp.post('/ping')(lambda: {'a': 1})"
+    done, _ = init(write_project(project, service_py=source))
+    assert (done.status, "it ended, but started no job" in done.output) == (3, True)
+
+
 @pytest.mark.parametrize("names", [("SMTP_HOST", "MAIL_API_URL"), ("MAIL_API_URL", "SMTP_HOST")])
 @pytest.mark.quick
 def test_a_mail_server_and_a_mail_api_are_two_services(names, tmp_path):
@@ -170,9 +176,9 @@ def test_a_dry_run_that_cannot_get_through_leaves_the_reason_in_the_file(project
     done, scenario = init(copy_of("hosts", project, "billing.py"))
     assert done.status == 3
     assert scenario["services"]["payments"]["routes"] == [
-        {"path": "/v1/customers/search", "read": True}
+        {"path": "/v1/customers/search", "method": "POST", "read": True}
     ]
-    assert "# KeyError: 'data'" in (project / "scenario.yaml").read_text()
+    assert "#| KeyError: 'data'" in (project / "scenario.yaml").read_text()
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,12 @@
 """Tools whose work the drill cannot see, or that did not get to do it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from drillkit.common.wording import listing, shortened
-from drillkit.records.history import Disposition, History, ToolRun
+from drillkit.records.history import Attempt, Disposition, History, ToolRun
 from drillkit.scenario.schema import Scenario
 
 _WRITES = (Disposition.APPLIED, Disposition.REPLAYED, Disposition.COMMITTED)
@@ -35,7 +35,24 @@ def troubled_tools(*histories: History) -> list[Trouble]:
     ]
 
 
+def asked_in_vain(*histories: History) -> list[Attempt]:
+    """Reads from outside any tool, of services that gave nothing but empty answers."""
+    attempts = [each for history in histories for each in history.attempts]
+    useful = {each.service for each in attempts if not each.is_unanswered}
+    return [each for each in attempts if not (each.tool or each.service in useful)]
+
+
+def emptiness_in_words(asked: Iterable[Attempt]) -> str:
+    requests = dict.fromkeys(f"{each.method} {each.service}{each.path}" for each in asked)
+    return f"got only an empty answer to {listing(list(requests), 2)}"
+
+
 def tool_notes(scenario: Scenario, baselines: Sequence[History]) -> Iterator[str]:
+    if asked := asked_in_vain(*baselines):
+        yield (
+            f"With no kill, the target {emptiness_in_words(asked)}. So this verdict does not cover "
+            "what it does with a real one. Give the service a route with a `reply`."
+        )
     for tool, what, is_constant in troubled_tools(*baselines):
         if not is_constant:
             yield f"With no kill, a call of the tool {tool} {what}. Others went well."
@@ -65,8 +82,7 @@ def _trouble(call: ToolRun, history: History) -> str:
     ]
     if not (asked and (error or call.ended) and all(each.is_unanswered for each in asked)):
         return error
-    requests = listing(list(dict.fromkeys(f"{x.method} {x.service}{x.path}" for x in asked)), 2)
-    return f"got only an empty answer to {requests}" + f", and {error}" * bool(error)
+    return emptiness_in_words(asked) + f", and {error}" * bool(error)
 
 
 def unobserved(baseline: History) -> set[str]:

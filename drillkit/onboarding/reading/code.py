@@ -63,7 +63,10 @@ class Code:
 
     def is_only_a_schema(self, name: str) -> bool:
         """A pydantic model with no method, which as a tool is a mere signal of the model's."""
-        return any(
+        given = (
+            x.value for x in self.nodes if isinstance(x, ast.keyword) and x.arg == "args_schema"
+        )
+        return name not in map(name_of, given) and any(
             "BaseModel" in map(name_of, node.bases)
             and not any(isinstance(each, Function) for each in node.body)
             for node in self.nodes

@@ -5,10 +5,11 @@ import re
 _VENDORS = (
     "langsmith|langfuse|langtrace|langwatch|posthog|sentry|datadog|helicone|arize|opik|wandb|"
     "logfire|agentops|braintrust|mlflow|traceloop|honeycomb|honeyhive|lunary|mixpanel|amplitude|"
-    "new_?relic|rollbar|bugsnag|telemetry"
+    "new_?relic|rollbar|bugsnag|(open)?telemetry"
 )
-_VARIABLE = re.compile(rf"{_VENDORS}|^(langchain|dd|phoenix|comet)_|(^|_)(otel|otlp|tracing)(_|$)")
-_HOST = re.compile(rf"{_VENDORS}|smith\.langchain|segment\.(io|com)")
+_NAMED = rf"(?<![a-z])({_VENDORS})"  # `summarize` is not Arize.
+_VARIABLE = re.compile(rf"{_NAMED}|^(langchain|dd|phoenix|comet)_|(^|_)(otel|otlp|tracing)(_|$)")
+_HOST = re.compile(rf"{_NAMED}|smith\.langchain|(?<![\w-])segment\.(io|com)")
 
 
 def is_a_telemetry_variable(name: str) -> bool:

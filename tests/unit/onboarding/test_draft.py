@@ -2,6 +2,7 @@
 
 import pytest
 
+from drillkit.common.errors import SetupError
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import project_of
 from drillkit.onboarding.init import save
@@ -87,11 +88,28 @@ def test_however_it_was_typed_it_means_the_same_afterwards(text, tmp_path):
     assert (scenario.model_hosts[-1], scenario.target.python) == ("llm2.test", "python3")
 
 
-def test_a_mended_to_do_goes_and_the_line_ends_stay(tmp_path):
+def test_a_mended_to_do_goes_and_the_line_ends_and_a_comment_within_it_stay(tmp_path):
     (file := tmp_path / "scenario.yaml").write_bytes(typed := TYPED.replace("\n", "\r\n").encode())
     draft = Draft.read(file)
     draft.to_do.append("It failed:\nKeyError")
-    save(draft.text(), file)
-    assert file.read_bytes().startswith(b"# To do: It failed:\r\n# KeyError\r\n")
-    save(Draft.read(file).text(), file)
-    assert file.read_bytes() == typed
+    save(draft.text(), file, typed)
+    assert file.read_bytes().startswith(b"#| To do: It failed:\r\n#| KeyError\r\n")
+    file.write_bytes(edited := file.read_bytes().replace(b"#| Key", b"# Ask Ann.\r\n#| Key"))
+    save(Draft.read(file).text(), file, edited)
+    assert file.read_bytes() == b"# Ask Ann.\r\n" + typed
+
+
+def test_an_edit_that_was_made_during_the_dry_runs_is_not_overwritten(tmp_path):
+    (file := tmp_path / "scenario.yaml").write_text("name: edited")
+    with pytest.raises(SetupError, match="edited meanwhile"):
+        save("name: drafted", file, b"name: before")
+    assert file.read_text() == "name: edited"
+
+
+def test_a_list_that_was_typed_as_its_only_item_keeps_its_comments(tmp_path):
+    typed = "target:\n  graph: a.py:g\n  approvals:\n    node: ask  # mine\n    answer: true\n"
+    (file := tmp_path / "scenario.yaml").write_text(typed)
+    (draft := Draft.read(file)).append("target", "approvals", item={"answer": False})
+    assert draft.text().endswith(
+        "    - node: ask  # mine\n      answer: true\n    - {answer: false}\n"
+    )

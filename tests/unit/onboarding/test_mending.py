@@ -3,6 +3,7 @@
 import pytest
 from histories import NOW, history, post
 
+from drillkit.judge.explain.tools import tool_notes
 from drillkit.onboarding import images, mender
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.init import continued_scenario, first_scenario
@@ -24,7 +25,8 @@ def works(attempts=(), **facts):
 
 def call(name, error="", **facts):
     times = {"started": 1, "ended": None if error else 3}
-    return ToolRun(name=name, arguments={"text": "a"}, task="node", error=error, **times | facts)
+    usual = {"arguments": {"text": "a"}, **times}
+    return ToolRun(name=name, task="node", error=error, **usual | facts)
 
 
 @pytest.fixture
@@ -33,9 +35,10 @@ def init(tmp_path, monkeypatch):
     monkeypatch.setattr(images, "local_images", lambda: ["nginx", "own/postgres:15"])
     monkeypatch.setattr("drillkit.onboarding.init._warning_for", lambda _: None)
 
-    def init(program, source="", examples="", typed=""):
+    def init(program, source="", examples="", typed="", steered=()):
         def dry_run(project, runtime, search):
-            search.has_seen_enough(run := DryRun([program(project.scenario)] * 15))
+            runs = [program(project.scenario)] * 15 + [x(project.scenario) for x in steered]
+            search.has_seen_enough(run := DryRun(runs))
             return run
 
         monkeypatch.setattr(mender, "dry_run", dry_run)
@@ -148,8 +151,72 @@ def test_tools_get_presets_and_stubs_and_their_marks_are_guesses(init):
 
 def test_a_tool_that_is_only_a_schema_is_no_effect(init):
     source = "class Finished(BaseModel): ...\nclass Pager(BaseModel):\n    def send(self): ..."
-    scenario = init(lambda _: works(tools=[call("Finished"), call("Pager")]), source)
-    assert scenario.effect_tools == ["Pager"]
+    source += "\nclass Pay(BaseModel): ...\ntool('Pay', args_schema=Pay)(pay)"
+    scenario = init(lambda _: works(tools=[*map(call, ("Finished", "Pager", "Pay"))]), source)
+    assert scenario.effect_tools == ["Pager", "Pay"]
+
+
+def test_a_name_that_only_begins_like_a_read_is_an_effect(init):
+    names = ["list_add_item", "search_index_update", "transfer_funds", "transfer_to_billing"]
+    calls = [call(name, arguments={}) for name in names]
+    assert init(lambda _: works(tools=calls)).effect_tools == names[:-1]
+
+
+@pytest.mark.parametrize(
+    ("sent", "is_stubbed"), [({}, True), ({"method": "DELETE"}, False), ({"key": "k"}, False)]
+)
+def test_a_tool_with_a_reading_name_that_plainly_writes_gets_no_stub(sent, is_stubbed, init):
+    def program(scenario):
+        if scenario.stubs:
+            return works(tools=[call("fetch_mail", stubbed=True)])
+        tools = [call("fetch_mail", "raised KeyError")]
+        return works([post("/mail", service="box", tool="fetch_mail", **sent)], tools=tools)
+
+    assert bool(init(program, examples="BOX_URL=").stubs) == is_stubbed
+
+
+def test_what_only_sounds_like_telemetry_is_not_let_go(init):
+    def program(scenario):
+        if scenario.services.keys() >= {"summarize", "acme"}:
+            posts = [post("/jobs", service=name) for name in scenario.services]
+            return works(posts, refused=["/run/queue.sock"])
+        return works(refused=["summarize.acme.test:443", "otlp.arize.com:443", "/run/queue.sock"])
+
+    scenario = init(program, "os.getenv('SUMMARIZE_URL')")
+    assert scenario.expect_refused == ("otlp.arize.com:443",)
+    assert [*scenario.services] == ["summarize", "acme"]
+    assert [each.code for each in init.doubts] == ["refused"]
+
+
+def test_an_address_that_the_code_reads_and_no_run_calls_leads_nowhere(init):
+    scenario = init(lambda _: works(), "os.getenv('ALERT_URL'); os.getenv('DATABASE_URL')")
+    assert (scenario.target.env, scenario.services) == ({"ALERT_URL": "http://unused.test"}, {})
+
+
+@pytest.mark.parametrize(("path", "services"), [("/refunds", ["crm"]), ("/query", [])])
+def test_a_service_that_only_a_failing_path_wrote_to_stays(path, services, init):
+    def other_path(_):
+        return fails("OSError", attempts=[post(path, service="crm")])
+
+    scenario = init(lambda _: works(), examples="CRM_URL=", steered=[other_path])
+    assert [*scenario.services] == services
+    assert any("Only runs that failed wrote to crm" in x for x in init.said) == bool(services)
+
+
+@pytest.mark.parametrize("facts", [{"method": "GET", "is_unanswered": True}, {}])
+def test_a_search_from_a_node_that_got_nothing_is_not_said_to_work(facts, init):
+    asked = post("/search", service="web", **facts)
+    scenario = init(lambda _: works([asked]), examples="WEB_URL=")
+    said = f"got only an empty answer to {asked.method} web/search"
+    assert init.said[-1].endswith(f"it ended, but {said}.")
+    (note,) = tool_notes(scenario, [works([asked.model_copy(update={"is_unanswered": True})])])
+    assert said in note
+
+
+def test_a_scenario_that_forwards_to_a_real_service_is_not_made_to_explore(init):
+    typed = "target: {command: a}\nservices: {crm: {kind: http, forward: 'https://crm.test'}}"
+    assert not init(lambda _: works(), typed=typed).explore
+    assert "dry runs reach what crm forwards to" in init.said[1]
 
 
 def test_a_stub_gets_text_if_the_program_fails_on_its_made_up_result(init):
