@@ -108,13 +108,13 @@ def _of_an_effect(
 
 
 def _doubt(damage: Damage, guess: _Guess) -> Doubt:
-    """Its words are the same for every trial with this damage, so that it is said once."""
+    """Its message is the same for all damage that rests on this guess, so that it is said once."""
     place = f" in {damage.node}" if damage.node and damage.cause not in OF_THE_WHOLE_RUN else ""
     subject = f" ({damage.subject})" if damage.subject else ""
     return Doubt(
         code="rests-on-guess",
-        message=f"A kill led to {damage.kind}{place}{subject}. That is a finding only if "
-        f"{guess.claim}, which `drillkit init` has guessed. If so, delete `{guess.key}` under "
-        "`guesses:`, and the drill fails with the cause and the fix. If not, write:",
-        detail=guess.change,
+        message=f"A kill led to what is damage only if {guess.claim}, which `drillkit init` has "
+        f"guessed. If so, delete `{guess.key}` under `guesses:`, and the drill fails with the "
+        "cause and the fix. If not, write:",
+        detail=f"{guess.change}\n# One kill led to {damage.kind}{place}{subject}.",
     )

@@ -18,6 +18,7 @@ from drillkit.judge.compare.endings import bad_ending, failed_checks
 from drillkit.judge.compare.pairs import compare
 from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
+from drillkit.judge.guesses import set_apart
 from drillkit.judge.judgement import Damage
 from drillkit.judge.normalize.view import Subject
 from drillkit.judge.swap import counts
@@ -64,7 +65,9 @@ def examine(history: History, sides: Sides, confirmed: Container[str] = ()) -> G
         return Grading(None, doubts=doubts)
     examiner = _Examiner(history, sides, confirmed)
     grade, reason, damage = examiner.grade()
-    if (doubts := doubts + examiner.doubts) and not damage:
+    damage, guessed = set_apart(damage, history, sides.scenario)
+    reason = damage[0].what if guessed and damage else reason
+    if (doubts := doubts + examiner.doubts + guessed) and not damage:
         grade, reason = Grade.UNKNOWN, doubts[0].message
     damage = [replace(each, blame="swap") for each in damage]
     old, new = (sides.run_on(is_new, trial.draw) for is_new in (False, True))

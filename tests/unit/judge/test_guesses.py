@@ -50,6 +50,12 @@ def test_a_repeat_that_no_guess_could_excuse_fails_beside_one_that_it_could(keys
     assert len(judgement.doubts) == 1
 
 
+def test_one_guess_is_one_doubt_whatever_the_damage():
+    (repeated,), (lost,) = judged(*twice(CALL)).doubts, judged([CALL], []).doubts
+    assert repeated.message == lost.message
+    assert ("duplicate-effect" in repeated.detail, "lost-effect" in lost.detail) == (True, True)
+
+
 def test_a_guessed_effect_does_not_hide_another_outcome():
     judgement = judged(*twice(CALL), state={"total": 2})
     assert [each.kind for each in judgement.damage] == ["outcome-diverged"]

@@ -92,6 +92,12 @@ def test_the_sides_may_choose_different_effects_but_only_one(swapped, expected):
     assert grade(old, new, posting(*swapped)) == expected
 
 
+def test_a_repeat_that_rests_on_a_guess_of_init_is_a_doubt():
+    once, twice = posting(OLD), posting(OLD, ("/x", OLD, AGAIN))
+    grading = graded(once, once, twice, guesses=["services.api.routes./x"])
+    assert (grading.grade, [x.code for x in grading.doubts]) == ("unknown", ["rests-on-guess"])
+
+
 def test_a_node_that_acts_for_both_sides_is_not_hidden_by_the_total():
     tell = {"task": "tell"}
     old = posting(("/refunds", {}), ("/mail", "a", tell), ("/sms", "a", tell))
