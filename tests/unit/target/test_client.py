@@ -93,6 +93,12 @@ class Shop:
     def forget_points(self):
         self.seen.append("ready for kills")
 
+    async def wait_for_the_others(self):
+        pass
+
+    async def come_to_rest(self):
+        await client.fall_quiet(self)
+
 
 @pytest.fixture
 def shop(monkeypatch):
