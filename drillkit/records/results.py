@@ -42,6 +42,7 @@ class Cell(Record):
     title: str
     body: str = ""
     node: str | None = None
+    process: str = ""
     life: int | None = None
     at: float | None = None
     """For an effect: when, on the clock of its life's spans."""
@@ -60,6 +61,7 @@ class Span(Record):
     node: str
     start: float
     end: float
+    process: str = ""
 
 
 class LifeStory(Record):
@@ -71,6 +73,9 @@ class LifeStory(Record):
     """In a swap, which side it ran on."""
     spans: tuple[Span, ...] = ()
     was_killed: bool = False
+    processes: tuple[str, ...] = ()
+    killed: str | None = None
+    """Of a system's processes, the one that died."""
 
 
 class Evidence(Record):

@@ -1,10 +1,14 @@
-"""A finding's timeline: the baseline, the killed life and the resumed one, on one scale."""
+"""A finding's timeline: the baseline, the killed life and the resumed one, on one scale.
+
+In a system, each of these has a lane for each process.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
+from drillkit.records.points import CLIENT
 from drillkit.records.results import Cell, Evidence, LifeStory, Span
 from drillkit.report import charts
 from drillkit.report.words.faults import life_title
@@ -56,14 +60,32 @@ def _lanes(evidence: Evidence) -> Iterator[_Lane]:
     # What matters comes around the kill.
     focus = [wrong.node if wrong else None, *(x.spans[-1].node for x in evidence.lives if x.spans)]
     node = next(filter(None, focus), "")
-    yield _lane("Baseline", charts.GREY, evidence.baseline, usual, 0, node)
+    yield from _lanes_of("Baseline", charts.GREY, evidence.baseline, usual, 0, node)
     for number, life in enumerate(evidence.lives, 1):
         effects = [x.trial for x in evidence.effects if x.trial and x.trial.life == number]
         title = life_title(evidence, number) + f", {life.side}" * bool(life.side)
         offset = offset if number - 1 == evidence.beside else end
-        lane = _lane(charts.short(title, 48), charts.BLUE, life, effects, offset, node)
-        end = max(end, lane.end)
-        yield lane
+        lanes = _lanes_of(charts.short(title, 48), charts.BLUE, life, effects, offset, node)
+        end = max(end, *(lane.end for lane in lanes))
+        yield from lanes
+
+
+def _lanes_of(
+    title: str, colour: str, life: LifeStory, effects: Sequence[Cell], offset: float, focus: str
+) -> list[_Lane]:
+    if not life.processes:
+        return [_lane(title, colour, life, effects, offset, focus)]
+    lanes = []
+    for process in life.processes:
+        spans = tuple(each for each in life.spans if each.process == process)
+        own = [each for each in effects if each.process == process]
+        was_killed = life.was_killed and process == life.killed
+        if spans or own or process != CLIENT:
+            part = life.model_copy(update={"spans": spans, "was_killed": was_killed})
+            name = f"{title}: {charts.short(process or 'worker', 18)}"
+            lanes.append(_lane(name, colour, part, own, offset, focus))
+    end = max(lane.end for lane in lanes)
+    return [lane._replace(end=end) for lane in lanes]
 
 
 def _lane(

@@ -297,9 +297,9 @@ class Journal:
             case "tagged-child", {"tag": str(tag), "child": int(child)}:
                 self.senders.add(tag, self.senders.of(Origin(0, tag))._replace(pid=child))
             case "writing", {"path": str(path), "task": str() | None as writer}:
-                self._writers.add(path, Write(self.number, writer or OUTSIDE, source_in(facts), at))
+                self._wrote(path, Write(self.number, writer or OUTSIDE, source_in(facts), at))
             case "undeclared", {"path": str(path), "task": str(task), "by": str(by)}:
-                self._writers.add(path, Write(self.number, task, source_in(facts), at, by))
+                self._wrote(path, Write(self.number, task, source_in(facts), at, by))
             case "umask", {"path": str(path), "bits": int(bits)}:
                 self._writers.umasks[path] = bits
             case "moving", {"old": str(old), "new": str(new)}:
@@ -364,6 +364,9 @@ class Journal:
                 pass
             case _:
                 raise ValueError(event)
+
+    def _wrote(self, path: str, write: Write) -> None:
+        self._writers.add(path, write._replace(process=self.process))
 
     def _update_task(self, name: str, facts: dict[str, Any]) -> None:
         number = self._task_numbers[name]

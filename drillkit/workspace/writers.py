@@ -19,6 +19,7 @@ class Write(NamedTuple):
     source: Stack
     at: float
     by: str = OWN_CODE
+    process: str = ""
 
 
 class Writers:
@@ -58,4 +59,4 @@ class Writers:
 
 def laid_at(effect: Attempt, write: Write) -> Attempt:
     maker = {"life": write.life, "task": write.task, "source": write.source}
-    return effect.model_copy(update=maker)
+    return effect.model_copy(update=maker | {"process": write.process})

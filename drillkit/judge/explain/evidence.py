@@ -90,6 +90,7 @@ def _effect_rows(pair: Pair, clocks: tuple[Timing, Timing]) -> list[Row]:
                     ]
                 ),
                 node=node_of(each.task),
+                process=each.process,
                 life=each.life + 1 if in_trial else None,
                 at=clocks[in_trial].moment(each),
             )
@@ -164,4 +165,6 @@ def _story(life: Life, struck: str | None, spans: tuple[Span, ...], side: str = 
         side=side,
         spans=spans,
         was_killed=life.ending is Ending.KILLED,
+        processes=life.processes,
+        killed=life.killed,
     )

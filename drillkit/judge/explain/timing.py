@@ -36,6 +36,7 @@ class Timing:
                 node=node,
                 start=self._since_origin(life, task.started),
                 end=self._since_origin(life, task.ended),
+                process=task.process,
             )
             for task in node_runs(self._lives[life])
             if (node := node_of(task.name))
