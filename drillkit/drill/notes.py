@@ -27,6 +27,7 @@ def notes_on(session: Session, so_far: SoFar, results: Results) -> Iterator[str]
     cold_because = session.runner.forking.ruled_out_because
     yield from trial_notes(first, trials, results.left_out, cold_because, bool(scenario.explore))
     yield from (*(so_far.paths.notes if so_far.paths else ()), *so_far.notes)
+    yield from session.project.notes
     yield from coverage_notes(scenario, baselines, trials)
     yield from cassette_notes(session.runner.spending.recorded, session.options.out)
     if taken := sum(trial.name in session.earlier.taken for trial in trials):

@@ -4,7 +4,6 @@ import hashlib
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
 import docker
@@ -26,11 +25,11 @@ _OUR_BASE = re.compile(rb"(?im)^\s*FROM\s+(drillkit-[a-z]+)\b")
 def prepare_image(spec: Target, folder: Path) -> Image:
     client = connect()
     with engine_errors():
-        name = spec.image or _build(client, folder, spec.dockerfile or "", spec.build_args)
+        name = spec.image or _build(client, folder, spec)
         image = find_image(client, name)
         config = image.attrs["Config"]
         env = dict(each.partition("=")[::2] for each in config.get("Env") or ())
-        workdir = PurePosixPath(config.get("WorkingDir") or "/")
+        workdir = PurePosixPath(spec.workdir or config.get("WorkingDir") or "/")
         with unstarted(client, str(image.id)) as container:
             home = env.get("HOME") or _home_of(config.get("User") or "root", container)
             has_files = workdir != workdir.parent and has_entries(container, workdir)
@@ -60,11 +59,15 @@ def require_buildable(client: docker.DockerClient, file: Path) -> None:
         find_image(client, base.decode())
 
 
-def _build(client: docker.DockerClient, folder: Path, name: str, args: Mapping[str, str]) -> str:
+def _build(client: docker.DockerClient, folder: Path, spec: Target) -> str:
     """With the docker command, since the SDK lacks BuildKit."""
-    require_buildable(client, file := folder / name)
-    tag = "drillkit-built:" + hashlib.sha256(repr((file, args)).encode()).hexdigest()[:12]
-    options = [f"--build-arg={key}={value}" for key, value in args.items()]
+    require_buildable(client, file := folder / (spec.dockerfile or ""))
+    options = [f"--build-arg={key}={value}" for key, value in spec.build_args.items()]
+    options += [f"--target={spec.build_stage}"] * bool(spec.build_stage)
+    folder /= spec.build_context or ""
+    tag = (
+        "drillkit-built:" + hashlib.sha256(repr((file, folder, options)).encode()).hexdigest()[:12]
+    )
     built = subprocess.run(
         ["docker", "build", "--force-rm", f"--tag={tag}", f"--file={file}", *options, folder],
         stdin=subprocess.DEVNULL,

@@ -61,6 +61,9 @@ def _declared(scenario: Scenario) -> Iterator[Claim]:
     # A system's processes find each other by name, as under Compose, or on this machine.
     servers = {x: scenario.target.servers[y].port for x, y in scenario.own_servers.items()}
     yield from (Claim(name.lower(), port, name) for name, port in servers.items())
+    for name, process in scenario.target.processes.items():
+        for host, _, port in (each.partition(":") for each in process.hosts if name in servers):
+            yield Claim(host, int(port or servers[name]), name)
     first_at = {port: name for name, port in reversed(servers.items())}
     yield from (Claim("localhost", port, name) for port, name in first_at.items())
 

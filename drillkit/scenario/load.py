@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from drillkit.common.errors import SetupError
-from drillkit.scenario.keys.target import Target
+from drillkit.scenario.keys.target import Composed, Target
 from drillkit.scenario.mistakes import refusal, schema_mistakes
 from drillkit.scenario.reading.document import Document, document_of, read_document
 from drillkit.scenario.reading.input_files import read_inputs
@@ -24,16 +24,14 @@ def load_project(file: Path) -> Project:
     document = read_document(file)
     file = file.parent.resolve() / file.name
     name = file.parent.name if file.stem == "scenario" else file.stem
-    return Project(
-        scenario=_scenario_in(document, name, file.parent), folder=file.parent, file=file
-    )
+    return _project_in(document, name, file.parent).model_copy(update={"file": file})
 
 
 def project_for_mapping(keys: Mapping[str, object], folder: Path) -> Project:
     if not (folder := folder.resolve()).is_dir():
         raise SetupError(f"{folder} is no folder")
-    scenario = _scenario_in(document_of(keys), folder.name or "scenario", folder)
-    return Project(scenario=scenario, folder=folder, is_from_a_mapping=True)
+    project = _project_in(document_of(keys), folder.name or "scenario", folder)
+    return project.model_copy(update={"is_from_a_mapping": True})
 
 
 def project_for_command(command: Sequence[str], folder: Path) -> Project:
@@ -42,13 +40,18 @@ def project_for_command(command: Sequence[str], folder: Path) -> Project:
     return Project(scenario=Scenario(name=folder.name or "command", target=target), folder=folder)
 
 
-def _scenario_in(document: Document, name: str, folder: Path) -> Scenario:
+def _project_in(document: Document, name: str, folder: Path) -> Project:
     if not isinstance(document.data, dict):
         needs = "a scenario needs at least `target:` with a `command:` or `graph:`"
         raise SetupError(f"{document.place_of(())}: {needs}")
     data = document.without_anchors()
     if isinstance(file := data.get("inputs"), str):
         data["inputs"] = read_inputs(folder / file)
+    notes: list[str] = []
+    if asked := _compose_in(document, data.get("target")):
+        from drillkit.scenario.compose.keys import with_compose  # Few scenarios need it.
+
+        data, notes = with_compose(data, asked, folder)
     try:
         scenario = Scenario.model_validate(data | {"name": data.get("name") or name})
     except ValidationError as error:
@@ -56,4 +59,14 @@ def _scenario_in(document: Document, name: str, folder: Path) -> Scenario:
     mistakes = reference_mistakes(scenario)
     if first := next(mistakes, None):
         raise refusal(document, itertools.chain([first], mistakes))
-    return scenario
+    return Project(scenario=scenario, folder=folder, notes=tuple(notes))
+
+
+def _compose_in(document: Document, target: object) -> Composed | None:
+    if not (isinstance(target, dict) and target.get("compose")):
+        return None
+    try:
+        return Composed.model_validate(target)
+    except ValidationError as error:
+        mistakes = schema_mistakes(error, Composed)
+        raise refusal(document, (x._replace(at=("target", *x.at)) for x in mistakes)) from None

@@ -155,6 +155,8 @@ class Project(BaseModel):
     file: Path | None = None
     """None for `drillkit run -- COMMAND`, and for a mapping that was given to the API."""
     is_from_a_mapping: bool = False
+    notes: tuple[str, ...] = ()
+    """What a verdict must say of how the scenario was read."""
 
     def with_target(self, **changes: object) -> "Project":
         target = self.scenario.target.model_copy(update=changes)

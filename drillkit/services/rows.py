@@ -101,7 +101,9 @@ def changed_rows(
         for row in (*added, *deleted):
             effect = Attempt(service=service, method=ROW, path=f"/{name}", content=row)
             commit = last_commits.get(_defined_by(row) if name == SCHEMA else commit_path(name))
-            stamp = {x: getattr(commit, x) for x in ("life", "process", "task", "source", "at") if commit}
+            stamp = {
+                x: getattr(commit, x) for x in ("life", "process", "task", "source", "at") if commit
+            }
             yield effect.model_copy(update=stamp)
 
 

@@ -24,6 +24,7 @@ from drillkit.workspace.template import Selection
 from drillkit.workspace.workspace import WORK
 
 _ALWAYS_PASSED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
+_OF_ITS_IMAGE = {"image", "dockerfile", "build_args", "build_context", "build_stage", "workdir"}
 
 
 class Surroundings(NamedTuple):
@@ -52,19 +53,27 @@ class Target:
 
     @classmethod
     def resolve_all(cls, project: Project, new: bool) -> "Build":
-        return {x: cls.resolve(project, new, x) for x in project.scenario.target.programs}
+        images: dict[str, Image] = {}  # Processes often share one, which is built only once.
+        return {x: cls._resolve(project, new, x, images) for x in project.scenario.target.programs}
 
     @classmethod
-    def resolve(cls, project: Project, new: bool, process: str | None = None) -> "Target":
-        """By default, the first process."""
-        programs, folder = project.scenario.target_for(new).programs, project.folder
-        spec = programs[process := next(iter(programs)) if process is None else process]
+    def resolve(cls, project: Project, new: bool) -> "Target":
+        """The first process."""
+        return cls._resolve(project, new, next(iter(project.scenario.target.programs)), {})
+
+    @classmethod
+    def _resolve(
+        cls, project: Project, new: bool, process: str, images: dict[str, Image]
+    ) -> "Target":
+        spec, folder = project.scenario.target_for(new).programs[process], project.folder
         if unset := [name for name in spec.pass_env if name not in os.environ]:
             raise SetupError(f"target.pass_env names {', '.join(unset)}, which is not set")
         names = spec.pass_env if spec.has_image else (*_ALWAYS_PASSED, *spec.pass_env)
         passed = {name: os.environ[name] for name in names if name in os.environ}
         graph = Graph.resolve(spec, folder) if spec.graph else None
-        platform = _platform(spec, folder)
+        platform = _platform(spec, folder, images)
+        if spec.workdir and not spec.has_image and not (folder := folder / spec.workdir).is_dir():
+            raise SetupError(f"the workdir {folder} is no folder")
         command, resume = (
             _in_image(words, spec, platform)
             if isinstance(platform, Image)
@@ -85,6 +94,11 @@ class Target:
     @property
     def image(self) -> Image | None:
         return self.platform if isinstance(self.platform, Image) else None
+
+    @property
+    def workdir(self) -> PurePath:
+        """Below the workspace. That of an image is the workspace itself."""
+        return PurePath("" if self.image else self.spec.workdir or "")
 
     @property
     def host_paths(self) -> list[Path]:
@@ -133,11 +147,13 @@ def search_path(interpreter: Interpreter) -> str:
     return os.pathsep.join([str(interpreter.executable.parent), *os.get_exec_path()])
 
 
-def _platform(spec: target.Target, folder: Path) -> Interpreter | Image:
+def _platform(spec: target.Target, folder: Path, images: dict[str, Image]) -> Interpreter | Image:
     if spec.has_image:
         from drillkit.runtimes.images import prepare_image  # slow to import
 
-        return prepare_image(spec, folder)
+        if (key := spec.model_dump_json(include=_OF_ITS_IMAGE)) not in images:
+            images[key] = prepare_image(spec, folder)
+        return images[key]
     named = spec.python or (_python_of(spec.command[0], folder) if spec.command else None)
     interpreter = find_interpreter(named, folder, needs_langgraph=bool(spec.graph))
     require_supported(interpreter)

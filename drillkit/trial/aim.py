@@ -48,10 +48,6 @@ class Hold:
         os.close(self._answer)
 
     @property
-    def is_aimed(self) -> bool:
-        return bool(self._aim) and not self._is_free
-
-    @property
     def is_held(self) -> bool:
         return self.reached.done()
 

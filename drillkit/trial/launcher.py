@@ -86,7 +86,7 @@ class Launcher:
             | named
             | self._resources.inspection.env
             | self._envs[key],
-            cwd=trial / WORK,
+            cwd=trial / WORK / target.workdir,
             stdout=self._life_folder / instance.folder / subfolder / STDOUT,
             stderr=self._life_folder / instance.folder / subfolder / STDERR,
             image=target.image.id if target.image else None,

@@ -54,14 +54,18 @@ async def open_local_pool(
     inspection = Inspection(options.keep_workspace, listen if options.show_output else None, redact)
     sides = (False, True) if scenario.swap and scenario.swap.changes_build else (False,)
     if options.runtime == "process" and any(scenario.target_for(x).has_image for x in sides):
-        raise SetupError("a target with an image cannot run under --runtime process")
+        hint = ". To run its commands with no image, set target.python" * bool(
+            scenario.target.compose
+        )
+        raise SetupError(f"a target with an image cannot run under --runtime process{hint}")
     with stopping_at_once():  # It may build an image.
         builds = tuple(Target.resolve_all(project, new) for new in sides)
     programs = [program for build in builds for program in build.values()]
-    if len({bool(each.image and each.image.workdir) for each in programs}) > 1:
-        some = "the processes, only some have their" if len(builds[0]) > 1 else None
-        some = some or "the two builds, only one has its"
-        raise SetupError(f"of {some} code in an image's working directory")
+    for process in builds[0]:
+        if len({_has_its_own_files(build[process]) for build in builds}) > 1:
+            raise SetupError(
+                "of the two builds, only one has its code in an image's working directory"
+            )
     async with contextlib.AsyncExitStack() as stack:
         claim = stack.enter_context(open_claim(_fast_storage(jobs)))
         processes = len(instances_of(scenario.target))
@@ -94,13 +98,18 @@ def made_up(schema: Json, seed: str) -> JsonValue:
         raise ValueError("no value could be made up for its schema") from None
 
 
+def _has_its_own_files(program: Target) -> bool:
+    return bool(program.image and program.image.workdir)
+
+
 def _take_template(resources: DrillResources, skip: list[Path]) -> None:
-    images = [each.image for each in resources.programs if each.image and each.image.workdir]
-    if images:
+    """Where a system has both, a file of an image outranks one of the scenario's folder."""
+    programs = resources.programs
+    if images := [each.image for each in programs if each.image and each.image.workdir]:
         from drillkit.runtimes.image_files import copy_workdirs  # slow to import
 
         copy_workdirs(images, resources.template)
-    else:
+    if not all(map(_has_its_own_files, programs)):
         take_template(Selection.of(resources.project), resources.template, skip)
 
 

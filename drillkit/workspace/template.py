@@ -84,10 +84,12 @@ class Selection:
 def take_template(selection: Selection, template: Path, skip: Collection[Path]) -> None:
     """Copy the user's folder once, so that edits during a drill do not reach its trials."""
     try:
-        entries = _within_limits(selection, skip)
-        template.mkdir()
+        entries, template = _within_limits(selection, skip), template.resolve()
+        template.mkdir(exist_ok=True)
         for entry in entries:
             copy = template / entry.relative_to(selection.folder)
+            if os.path.lexists(copy) or copy.parent.resolve() != copy.parent:
+                continue  # An image has brought it.
             if entry.is_dir():
                 copy.mkdir()
             else:

@@ -6,8 +6,19 @@ is plain data, since the judge reads it too.
 
 import functools
 import operator
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Protocol, get_args, runtime_checkable
+from pathlib import Path
+from typing import (
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    get_args,
+    runtime_checkable,
+)
 
 from pydantic import Field, GetCoreSchemaHandler, JsonValue
 
@@ -19,6 +30,20 @@ from drillkit.scenario.section import Section
 from drillkit.scenario.values import Host, Many
 
 WEB_PORTS = (80, 443)
+
+
+class Described(NamedTuple):
+    """A container, as a Compose file describes it."""
+
+    image: str
+    env: Mapping[str, str]
+    mounts: Mapping[str, Path]
+    """By their paths in the container, those that lie in the scenario's folder."""
+    folder: Path
+
+    def is_of(self, *names: str) -> bool:
+        """Whether one is the image's name, whatever its registry, owner and tag."""
+        return re.split("[:@]", self.image.rpartition("/")[2])[0].removeprefix("drillkit-") in names
 
 
 class Service(Section):
@@ -95,6 +120,11 @@ class Service(Section):
     @classmethod
     def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
         """A name and keys, if such a service could answer a connection that was refused."""
+        return None
+
+    @classmethod
+    def in_place_of(cls, container: Described) -> dict[str, JsonValue] | None:
+        """Its keys other than `kind` and `hosts`, if it can stand in for this container."""
         return None
 
 

@@ -1,10 +1,11 @@
 """The keys under `target:`. scenarios.md and targets.md in docs/reference describe each."""
 
+import graphlib
 import shlex
 from pathlib import PurePosixPath
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, JsonValue, model_validator
 
 from drillkit.records.points import CLIENT, OWN_NAME
 from drillkit.scenario.keys.server import Server
@@ -16,6 +17,7 @@ from drillkit.scenario.values import (
     EnvName,
     EnvValue,
     Fixed,
+    Host,
     Many,
     RelativePath,
     ServiceName,
@@ -31,8 +33,10 @@ _OTHER_LANGUAGES = {
     *("java", "dotnet", "go", "ruby", "bundle", "php", "perl"),
 }
 _OF_AN_IMAGE = ("volumes", "entrypoint")
+_OF_A_BUILD = ("build_args", "build_context", "build_stage")
 _OF_ONE_PROCESS = ("command", "resume", "server")
 _OF_A_SYSTEM = ("client", "processes", "replicas")
+_AMONG_OTHERS = {"replicas", "after", "hosts"}
 MAX_PROCESSES = 16
 
 
@@ -42,20 +46,30 @@ class Approval(Section):
     answer: Fixed[JsonValue] = None
 
 
+def _none_if_off(value: object) -> object:
+    """For a port that a Compose file declares, and at which nothing listens."""
+    return None if value in (False, "false") else value
+
+
 class Process(Section):
     """One of a system's. What it does not give, it has from the target."""
 
     command: Command | None = None
     resume: Command | None = None
-    server: Server | None = None
+    server: Annotated[Server | None, BeforeValidator(_none_if_off, Server | bool | None)] = None
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)
     replicas: int = Field(default=1, ge=1, le=MAX_PROCESSES)
+    after: Many[ServiceName] = ()
+    hosts: Many[Host] = ()
+    workdir: RelativePath | AbsolutePath | None = None
 
     probe: bool | None = None
     python: Fixed[str] | None = None
     image: Fixed[str] | None = None
     dockerfile: RelativePath | None = None
     build_args: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
+    build_context: RelativePath | None = None
+    build_stage: Fixed[str] | None = None
     entrypoint: bool = True
 
     @model_validator(mode="after")
@@ -67,6 +81,18 @@ class Process(Section):
         return self
 
 
+class Composed(Section):
+    """Those of a target's keys that say how to read its Compose files."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    compose: Many[RelativePath] = ()
+    leave_out: Many[str] = ()
+    python: str | None = None
+    pass_env: Many[EnvName] = ()
+    volumes: Many[str] = ()
+
+
 class Target(Section):
     command: Command | None = None
     resume: Command | None = None
@@ -76,6 +102,8 @@ class Target(Section):
     processes: dict[ServiceName, Process] = Field(default_factory=dict)
     replicas: int = Field(default=1, ge=1, le=MAX_PROCESSES)
     quiet: Duration | None = None
+    compose: Many[RelativePath] = ()
+    leave_out: Many[str] = ()
 
     graph: Fixed[str] | None = Field(default=None, min_length=1)
     input: JsonValue = None
@@ -89,8 +117,11 @@ class Target(Section):
     image: Fixed[str] | None = None
     dockerfile: RelativePath | None = None
     build_args: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
+    build_context: RelativePath | None = None
+    build_stage: Fixed[str] | None = None
     entrypoint: bool = True
     volumes: Many[AbsolutePath] = ()
+    workdir: RelativePath | AbsolutePath | None = None
 
     timeout: Duration | None = None
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)
@@ -116,7 +147,7 @@ class Target(Section):
         return {name: self._as_one(each) for name, each in processes.items()}
 
     def _as_one(self, process: Process) -> "Target":
-        own = {key: getattr(process, key) for key in process.model_fields_set - {"replicas"}}
+        own = {key: getattr(process, key) for key in process.model_fields_set - _AMONG_OTHERS}
         if process.image or process.dockerfile:
             own = {"image": None, "dockerfile": None} | own
         alone = {"client": None, "processes": {}, "replicas": 1, "env": self.env | process.env}
@@ -171,7 +202,8 @@ class Target(Section):
         needs = [
             (_OF_A_GRAPH, self.graph, "a graph"),
             (_OF_AN_IMAGE, self.has_image, "an image or a dockerfile"),
-            (("build_args",), self.dockerfile, "a dockerfile"),
+            (_OF_A_BUILD, self.dockerfile, "a dockerfile"),
+            (("leave_out",), self.compose, "a Compose file"),
         ]
         for keys, is_there, what in needs:
             if not is_there and (key := next((key for key in keys if key in given), None)):
@@ -190,6 +222,9 @@ class Target(Section):
             raise ValueError("a server has one address, so it cannot have replicas")
         if sum(bool(each.start) for each in servers.values()) > 1:
             raise ValueError("only one process may have requests under server.start")
+        for each in self.programs.values():
+            if each.workdir and each.workdir.startswith("/") != each.has_image:
+                raise ValueError("workdir is an absolute path in an image, and else a relative one")
         if not self.is_a_system:
             if self.server and not self.server.start:
                 raise ValueError("a server needs requests under server.start, or a client")
@@ -203,4 +238,11 @@ class Target(Section):
         for name, each in self.programs.items():
             if name and not (each.command or each.has_image):
                 raise ValueError(f"the process {name} needs a command or an image")
+        waits = {name: each.after for name, each in self.processes.items()}
+        if strangers := sorted({x for names in waits.values() for x in names} - waits.keys()):
+            raise ValueError(f"after names {strangers[0]}, which is no process")
+        try:
+            graphlib.TopologicalSorter(waits).prepare()
+        except graphlib.CycleError as circle:
+            raise ValueError(f"{' and '.join(circle.args[1][1:])} would wait for ever") from None
         return self

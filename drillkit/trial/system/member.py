@@ -24,6 +24,7 @@ class Member:
         self.instance, self.journal = instance, journal
         self.started: asyncio.Future[RunningLife] = asyncio.get_running_loop().create_future()
         self.exited = asyncio.create_task(self._run(running))
+        self.is_aimed_at = False
         self.was_stopped = False
         """drillkit has sent it SIGKILL."""
         self.is_ready = True

@@ -63,9 +63,29 @@ class Members:
         self._run.ledger.turn = number
         for member in self:
             member.journal.number = number
-        for instance in self._instances:
-            if not (instance.is_client or instance in self._members):
-                self.start(instance)
+        self.one_holds: asyncio.Future[Member] = asyncio.get_running_loop().create_future()
+        self.start_those_due()
+
+    def start_those_due(self) -> bool:
+        """Returns whether any was."""
+        processes = self._run.scenario.target.processes
+        finished = {x.instance for x in self if x.exited.done() and not x.has_failed}
+        unfinished = {each.process for each in self._instances if each not in finished}
+        due = [
+            x
+            for x in self._instances
+            if not (x.is_client or x in self._members)
+            if x.process not in processes or unfinished.isdisjoint(processes[x.process].after)
+        ]
+        for instance in due:
+            self.start(instance)
+        return bool(due)
+
+    @property
+    def is_complete(self) -> bool:
+        """No process still waits for another to finish, and each server has answered."""
+        are_there = all(x.is_client or x in self._members for x in self._instances)
+        return are_there and all(each.is_ready for each in self.workers)
 
     def start_the_client(self) -> None:
         for instance in self._instances:
@@ -96,6 +116,10 @@ class Members:
         running = self._start(replace(launch, echo=echo))
         member = Member(instance, journal, running)
         self._members[instance], self._open[member] = member, stack
+        one_holds, member.is_aimed_at = self.one_holds, bool(aim)
+        journal.hold.reached.add_done_callback(
+            lambda _: None if one_holds.done() else one_holds.set_result(member)
+        )
         if client := self.clients.get(instance.process):
             member.is_ready = False
             member.requests = asyncio.create_task(self._make_requests(member, client))

@@ -41,8 +41,6 @@ class SystemMonitor:
         self, members: Members, rest: Rest, run: TrialRun, must_end: Callable[[], object]
     ) -> None:
         self._members, self._rest, self._run, self._must_end = members, rest, run, must_end
-        self._aimed_at = [each for each in members.workers if each.journal.hold.is_aimed]
-        self._struck: Member | None = None
         self._restarts = 0
         self._end: End | None = None
         self.was_struck = False
@@ -65,18 +63,22 @@ class SystemMonitor:
         return self._story.done()
 
     @property
-    def _target(self) -> Member:
-        self._note_who_holds()
-        return self._struck or next(iter([*self._aimed_at, *self._members]))
+    def _struck(self) -> Member | None:
+        one_holds = self._members.one_holds
+        held = (each for each in self._members if each.journal.hold.is_held)
+        return one_holds.result() if one_holds.done() else next(held, None)
 
-    def _note_who_holds(self) -> None:
-        held = (each for each in self._aimed_at if each.journal.hold.is_held)
-        self._struck = self._struck or next(held, None)
+    @property
+    def _target(self) -> Member:
+        """A kill that is aimed by the clock finds none that holds."""
+        aimed_at = (each for each in self._members if each.is_aimed_at)
+        return self._struck or next(aimed_at, None) or next(iter(self._members))
 
     async def wait(self, seconds: float | None = None) -> bool:
         """Until one holds at the aim, all is done, or the time is up. Returns whether one holds."""
-        holds = [each.journal.hold.reached for each in self._aimed_at]
-        await self._wait([self._story, *holds], seconds or self._run.limit_seconds)
+        holds = [] if self._struck else [self._members.one_holds]
+        if not self.hold.is_held:
+            await self._wait([self._story, *holds], seconds or self._run.limit_seconds)
         return self.hold.is_held
 
     async def wait_for_exit(self, seconds: float) -> None:
@@ -130,7 +132,7 @@ class SystemMonitor:
         while not members.all_are_up.is_set():
             if not await self._goes_on():
                 return
-            if self._rest.is_idle and all(each.is_ready for each in members.workers):
+            if self._rest.is_idle and members.is_complete:
                 members.all_are_up.set()
         members.start_the_client()
         if not await self._come_to_rest():
@@ -148,7 +150,7 @@ class SystemMonitor:
         while await self._goes_on():
             if awaited != (awaited := self._awaited):
                 rest.disturb()  # What the client did last may be news to the others.
-            if not (rest.is_idle and all(each.is_ready for each in self._members.workers)):
+            if not (rest.is_idle and self._members.is_complete):
                 continue
             if not awaited:
                 return True
@@ -172,8 +174,7 @@ class SystemMonitor:
     async def _goes_on(self) -> bool:
         """Waits a moment, in which it does what a supervisor and the clock would."""
         await self._rest.tick()
-        self._note_who_holds()
-        if any(each.journal.hold.is_held for each in self._aimed_at):
+        if self.hold.is_held or self._members.start_those_due():
             self._rest.disturb()
             return True
         for member in self._members:
@@ -196,7 +197,6 @@ class SystemMonitor:
         await asyncio.shield(self._members.clear_away(failed))
         await run.slot.stand_ins.outlast_next_lease(run.ledger)
         self._members.start(failed.instance)
-        self._aimed_at = [each for each in self._members.workers if each.journal.hold.is_aimed]
         self._rest.disturb()
         return True
 

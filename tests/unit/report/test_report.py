@@ -92,6 +92,21 @@ def test_the_timeline_marks_the_kill_and_the_first_wrong_effect(sent, life, word
         assert f">{label}</text>" in timeline(shown)
 
 
+def test_the_timeline_of_a_system_has_a_lane_for_each_process():
+    def of_a_system(run):
+        own = {"processes": ("api", "worker", "client"), "killed": "worker"}
+        lives = tuple(life.model_copy(update=own) for life in run.lives)
+        attempts = tuple(x.model_copy(update={"process": "worker"}) for x in run.attempts)
+        return run.model_copy(update={"lives": lives, "attempts": attempts})
+
+    expectation = expect(lambda _: {"attempts": [post("/charges")]})
+    trial = of_a_system(history([post("/charges", life=x) for x in (0, 1)], killed=True))
+    drawn = timeline(evidence(trial, expectation))
+    for label in ("Killed life: api", "Killed life: worker", "Resumed life: worker"):
+        assert f">{label}</text>" in drawn
+    assert (drawn.count(">killed</text>"), drawn.count("client")) == (1, 0)
+
+
 def test_reports_are_rebuilt_and_indexed_and_what_cannot_be_read_is_named(results, tmp_path):
     for name, stored in (("a b#1", results), ("deep/passed", drilled(False, day=1))):
         (folder := ResultFolder(tmp_path / name)).create()

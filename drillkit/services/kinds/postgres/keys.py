@@ -4,9 +4,11 @@ from typing import Literal, Self
 
 from pydantic import JsonValue, model_validator
 
-from drillkit.scenario.keys.services import NetworkService
+from drillkit.scenario.keys.services import Described, NetworkService
 from drillkit.scenario.values import EnvName, Fixed
 from drillkit.services.rows import Database
+
+_RUN_AT_FIRST = "/docker-entrypoint-initdb.d"
 
 
 class PostgresService(NetworkService, Database):
@@ -34,3 +36,13 @@ class PostgresService(NetworkService, Database):
     @classmethod
     def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
         return ("db", {}) if port in cls.usual_ports else None
+
+    @classmethod
+    def in_place_of(cls, container: Described) -> dict[str, JsonValue] | None:
+        if not container.is_of("postgres", "postgresql", "pgvector", "postgis", "timescaledb"):
+            return None
+        # The official image runs these by their names in the container.
+        mounted = sorted(x for x in container.mounts.items() if x[0].startswith(_RUN_AT_FIRST))
+        files = (x for _, each in mounted for x in (sorted(each.glob("*")) or [each]))
+        schema = [str(x.relative_to(container.folder)) for x in files if x.suffix == ".sql"]
+        return {"image": container.image, "schema": [*schema]}

@@ -1,0 +1,142 @@
+"""Compose files, as each Compose on PATH reads them, and one that is drilled in its images."""
+
+import json
+import os
+import shutil
+import socket
+
+import pytest
+from drilling import lacking, write_project
+from recording import record
+from systems import write_system
+
+from drillkit.common.errors import SetupError
+from drillkit.scenario.load import load_project
+
+FILE = """
+    services:
+      api:
+        build: {context: ./app, args: {FLAVOUR: plain}, target: served}
+        image: shop
+        container_name: shop-api
+        command: sh -c "echo $$HOME ${GREETING:-hello} && serve"
+        environment: [BROKER=amqp://rabbit:5672, "PRICE=$${cents}", "LEAK=${NOT_PASSED:-no}"]
+        ports: ["8004:8000"]
+        volumes: [./app:/code, uploads:/uploads]
+        privileged: true
+        depends_on: {migrate: {condition: service_completed_successfully}}
+      migrate: {build: ./app}
+      worker: {image: shop, entrypoint: celery, command: [worker], deploy: {replicas: 2}}
+      db:
+        image: docker.io/pgvector/pgvector:pg17
+        volumes: [./sql:/docker-entrypoint-initdb.d]
+      rabbit: {image: "rabbitmq:4"}
+      flower: {image: mher/flower, ports: ["5555:5555"]}
+      debugger: {build: ./app, profiles: [dev]}
+    volumes: {uploads: {}}
+"""
+COMPOSES = {x for each in os.get_exec_path() if (x := shutil.which("docker-compose", path=each))}
+
+
+def composed(project, file=FILE, services=None, **target):
+    scenario = {"target": {"compose": "compose.yaml"} | target, "services": services}
+    write_project(project, compose_yaml=file, scenario_yaml=json.dumps(scenario))
+    write_project(project / "sql", b_sql="", a_sql="", notes_md="")
+    (project / "app").mkdir(exist_ok=True)
+    (project / "app/Dockerfile").write_text('FROM x\nCMD ["python", \\\n "migrate.py"]\n')
+    return load_project(project)
+
+
+@pytest.mark.parametrize("program", sorted(COMPOSES) or [None])
+def test_built_services_are_processes_and_known_images_stand_ins(program, project, monkeypatch):
+    if not program:
+        lacking("no docker-compose")
+    monkeypatch.setenv("PATH", os.pathsep.join([os.path.dirname(program), os.environ["PATH"]]))
+    monkeypatch.setenv("NOT_PASSED", "a secret")
+    monkeypatch.setenv("GREETING", "hi")
+    start = {"api": {"server": {"start": {"path": "/orders"}}}}
+    loaded = composed(project, processes=start, pass_env=["GREETING"])
+    target, services = loaded.scenario.target, loaded.scenario.services
+    api, worker = target.processes["api"], target.processes["worker"]
+
+    assert sorted(target.processes) == ["api", "migrate", "worker"]
+    assert api.command == ("sh", "-c", "echo $HOME hi && serve")
+    assert api.env == {"BROKER": "amqp://rabbit:5672", "PRICE": "$${cents}", "LEAK": "no"}
+    assert (api.server.port, api.server.start[0].path, api.hosts) == (
+        8000,
+        "/orders",
+        ("shop-api",),
+    )
+    assert (api.after, target.volumes) == (("migrate",), ("/uploads",))
+    assert (worker.command, worker.entrypoint, worker.replicas) == (("celery", "worker"), False, 2)
+    for each in (api, worker):
+        built = each.dockerfile, each.build_context, each.build_stage, each.build_args
+        assert built == ("app/Dockerfile", "app", "served", {"FLAVOUR": "plain"})
+    assert {name: x.kind for name, x in services.items()} == {
+        "db": "postgres",
+        "rabbit": "container",
+    }
+    assert services["db"].schema_files == ("sql/a.sql", "sql/b.sql")
+    assert services["rabbit"].port == 5672
+    for name, words in (
+        ("rabbit", "ran unobserved"),
+        ("flower", "did not run"),
+        ("/code", "mount"),
+    ):
+        assert any(name in note and words in note for note in loaded.notes)
+
+
+def test_with_a_python_nothing_is_built(project):
+    own = {"db": {"image": "drillkit-postgres"}}
+    scenario = composed(project, services=own, python="python", leave_out=["worker"]).scenario
+    migrate = scenario.target.processes["migrate"]
+    assert not scenario.target.has_image
+    assert (migrate.command, migrate.workdir) == (("python", "migrate.py"), "app")
+    assert (scenario.services["db"].image, scenario.services["db"].hosts) == (
+        own["db"]["image"],
+        ("db",),
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "words"),
+    [
+        ("services: {a: {build: ., env_file: absent.env}}", {}, "absent.env"),
+        ("services: {a: {build: ..}}", {}, "outside the scenario's folder"),
+        ("services: {a: {image: redis}}", {}, "builds no service"),
+        (FILE, {"leave_out": ["flowers"]}, "did you mean 'flower'"),
+        (FILE, {"compose": "absent.yaml"}, "no Compose file at"),
+    ],
+    ids=range(5),
+)
+def test_what_cannot_be_drilled_is_refused_with_its_cause(file, target, words, project):
+    with pytest.raises(SetupError, match=words):
+        composed(project, file, **target)
+
+
+def test_its_images_are_drilled_with_no_port_published_and_no_folder_mounted(project, images):
+    write_system(project, url="'http://api:8000'", processes=None, compose="compose.yaml")
+    (project / "Dockerfile").write_text("FROM drillkit-python\nWORKDIR /app\nCOPY [acw]*.py ./\n")
+    worker = (project / "worker.py").read_text().replace("from drillkit.marks import step", "")
+    prepared = "assert open('/data/ready').read() == 'yes' and not os.path.exists('/host')"
+    write_project(
+        project,
+        worker_py=worker.replace('@step("bill")', prepared),
+        warm_py="import time; time.sleep(0.3); open('/data/ready', 'w').write('yes')",
+    )
+    with socket.create_server(("", 0)) as taken:  # Docker could not publish this port.
+        compose = f"""
+            services:
+              warm: {{build: ., command: python warm.py, volumes: [data:/data]}}
+              api: {{build: ., command: python api.py, ports: ["{taken.getsockname()[1]}:8000"]}}
+              worker:
+                build: .
+                command: python worker.py
+                volumes: [data:/data, .:/host]
+                depends_on: {{warm: {{condition: service_completed_successfully}}}}
+            volumes: {{data: {{}}}}
+        """
+        write_project(project, compose_yaml=compose)
+        _, killed = record(project, (), ("applied:worker/-:bank:POST:/charges",), runtime="docker")
+    assert [life.killed for life in killed.lives] == ["worker", None], killed.last.stderr
+    assert (killed.last.result, len(killed.effects)) == ({"a": "done", "b": "done"}, 2)
