@@ -54,8 +54,7 @@ def test_built_services_are_processes_and_known_images_stand_ins(program, projec
     monkeypatch.setenv("PATH", os.pathsep.join([os.path.dirname(program), os.environ["PATH"]]))
     monkeypatch.setenv("NOT_PASSED", "a secret")
     monkeypatch.setenv("GREETING", "hi")
-    start = {"api": {"server": {"start": {"path": "/orders"}}}}
-    loaded = composed(project, processes=start, pass_env=["GREETING"])
+    loaded = composed(project, server={"start": {"path": "/orders"}}, pass_env=["GREETING"])
     target, services = loaded.scenario.target, loaded.scenario.services
     api, worker = target.processes["api"], target.processes["worker"]
 
@@ -105,9 +104,10 @@ def test_with_a_python_nothing_is_built(project):
         ("services: {a: {build: ..}}", {}, "outside the scenario's folder"),
         ("services: {a: {image: redis}}", {}, "builds no service"),
         (FILE, {"leave_out": ["flowers"]}, "did you mean 'flower'"),
+        (FILE, {"server": {"port": 9}}, "fits no service"),
         (FILE, {"compose": "absent.yaml"}, "no Compose file at"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_what_cannot_be_drilled_is_refused_with_its_cause(file, target, words, project):
     with pytest.raises(SetupError, match=words):

@@ -29,13 +29,28 @@ def with_compose(data: Keys, asked: Composed, folder: Path) -> tuple[Keys, list[
     wanted = {name: each for name, each in containers.items() if name not in asked.leave_out}
     target = data["target"]
     system = _System(wanted, folder, _mapping(target, "processes"), bool(asked.python))
+    processes = _under(target.get("processes"), system.processes)
+    if (requests := _mapping(target, "server")) and isinstance(processes, dict):
+        processes = _under({_server_for(requests, processes): {"server": requests}}, processes)
+        target = {key: value for key, value in target.items() if key != "server"}
     own = {
-        "processes": _under(target.get("processes"), system.processes),
+        "processes": processes,
         "volumes": [*asked.volumes, *system.volumes],
     }
     services = _under(data.get("services"), system.services(_mapping(data, "services")))
     whole = data | {"target": target | {x: y for x, y in own.items() if y}, "services": services}
     return whole, list(system.notes(services))
+
+
+def _server_for(requests: Keys, processes: Keys) -> str:
+    ports = {x: _mapping(y, "server").get("port") for x, y in processes.items()}
+    servers = [x for x, port in ports.items() if port and requests.get("port") in (None, port)]
+    if len(servers) != 1:
+        raise SetupError(
+            f"target.server fits {listing(servers) or 'no service'} of the Compose file. Give it "
+            "under the process that it is for: `processes: {NAME: {server: ...}}`."
+        )
+    return servers[0]
 
 
 class _System:
