@@ -22,14 +22,19 @@ class _InitCommand(flags.TargetCommand):
     "folder", type=click.Path(exists=True, file_okay=False, path_type=Path), default="."
 )
 @click.option("--graph", metavar="NAME", help="A name in langgraph.json, or FILE.py:NAME.")
+@click.option("--compose", metavar="FILE", help="A Compose file in FOLDER.")
 @flags.runtime_option
 @click.option("--file", "name", metavar="NAME", default="scenario.yaml", help="Its name in FOLDER.")
 @click.option("--force", is_flag=True, help="Start afresh, and replace a scenario that is there.")
-def init(folder: Path, graph: str | None, runtime: str, name: str, force: bool) -> None:
+def init(
+    folder: Path, graph: str | None, compose: str | None, runtime: str, name: str, force: bool
+) -> None:
     """Try a project in sealed dry runs, and write its scenario.yaml or go on from it."""
     command = click.get_current_context().meta.get("command", ())
     if graph and command:
         raise click.UsageError("Give either --graph, or a command after --.")
+    if compose and (graph or command):
+        raise click.UsageError("--compose takes neither --graph nor a command.")
     if Path(name).name != name or Path(name).suffix not in (".yaml", ".yml"):
         raise click.UsageError("--file takes a name such as billing.yaml, with no folder.")
     with exits.errors_as_exit_status():
@@ -41,8 +46,8 @@ def init(folder: Path, graph: str | None, runtime: str, name: str, force: bool) 
 
         before = contents_of(file := folder / name)
         if force or not file.exists():
-            text, doubts = first_scenario(file, graph, command, runtime, say)
-        elif graph or command:
+            text, doubts = first_scenario(file, graph, command, runtime, say, compose)
+        elif graph or command or compose:
             raise SetupError(f"{file} is there already; --force replaces it, and --file adds one")
         else:
             text, doubts = continued_scenario(file, runtime, say)

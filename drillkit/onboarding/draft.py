@@ -39,6 +39,8 @@ class Draft:
         self.data: dict[str, Any] = {"name": name}
         self.heading: list[str] = []
         self.to_do: list[str] = []
+        self.set_elsewhere: frozenset[str] = frozenset()
+        """The variables that single processes have, as from a Compose file."""
         self._comments: dict[Place, str] = {}
         self._typed_text = ""
         self._typed: dict[str, Any] = {}

@@ -96,7 +96,7 @@ def project_of(draft: Draft, folder: Path) -> Project:
     """By way of the text, so that what is tried is what gets written."""
     with temporary_folder() as scratch:
         (file := Path(scratch, "scenario.yaml")).write_text(draft.text(), "utf-8")
-        return load_project(file).model_copy(update={"folder": folder})
+        return load_project(file, folder)
 
 
 class Search(NamedTuple):

@@ -30,7 +30,7 @@ _HOME = "~"
 def declare_effects(draft: Draft, run: DryRun) -> None:
     for name, keys in (draft.get("services") or {}).items():
         if (
-            keys["kind"] == "http"
+            keys.get("kind") == "http"
             and not keys.get("preset")
             and not draft.is_typed("services", name)
         ):
@@ -43,6 +43,8 @@ def drop_unused(draft: Draft, run: DryRun, code: Code) -> list[str]:
     """Returns the variables that led to them, and that can go too if the program allows."""
     used, stranded = {attempt.service for attempt in run.drilled.attempts}, []
     for name, keys in list((draft.get("services") or {}).items()):
+        if "kind" not in keys:  # It only adds to a service of the Compose file.
+            continue
         if name in used or draft.is_typed("services", name) or name in undrilled(draft, run):
             continue
         if any(attempt.service == name for attempt in run.attempts):

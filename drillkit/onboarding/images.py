@@ -19,10 +19,18 @@ _KIN = {
 
 def choose(draft: Draft, code: Code) -> None:
     for name, image in _wanted(draft):
-        imports = (getattr(node, "module", None) or "" for node in code.nodes)
-        needs_vectors = any("pgvector" in x.lower() for x in (*imports, *texts_of(code.nodes)))
-        if (found := best(image, local_images(), needs_vectors)) and found != image:
+        if (found := on_this_machine(image, code)) and found != image:
             draft.set("services", name, "image", to=found, why="Found on this machine.")
+
+
+def on_this_machine(image: str, code: Code) -> str | None:
+    """The best of its kin. One that is no kind's usual image was chosen, and stays if it can."""
+    usual = next((each for each, kin in _KIN.items() if kin.fullmatch(image)), None)
+    if not usual or (image != usual and image.removesuffix(":latest") in local_images()):
+        return None
+    imports = (getattr(node, "module", None) or "" for node in code.nodes)
+    needs_vectors = any("pgvector" in x.lower() for x in (image, *imports, *texts_of(code.nodes)))
+    return best(usual, local_images(), needs_vectors)
 
 
 def is_one_missing(draft: Draft) -> bool:
@@ -54,7 +62,7 @@ def local_images() -> list[str]:
 def _wanted(draft: Draft) -> Iterator[tuple[str, str]]:
     """The services that still have their kind's usual image."""
     for name, keys in (draft.get("services") or {}).items():
-        is_postgres = keys["kind"] == "postgres" and not keys.get("server_env")
+        is_postgres = keys.get("kind") == "postgres" and not keys.get("server_env")
         image = keys.get("image") or (_POSTGRES if is_postgres else None)
         if image in _KIN and not draft.is_typed("services", name, "image"):
             yield name, image

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from drillkit.common.errors import MissingImage, SetupError
 from drillkit.common.wording import listing
+from drillkit.onboarding import systems
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import project_of
 from drillkit.onboarding.mender import Mender
@@ -34,13 +35,20 @@ class Start(NamedTuple):
 
 
 def first_scenario(
-    file: Path, graph: str | None, command: Sequence[str], runtime: str, say: Say
+    file: Path,
+    graph: str | None,
+    command: Sequence[str],
+    runtime: str,
+    say: Say,
+    compose: str | None = None,
 ) -> Start:
     folder = file.parent.resolve()
     code, draft = Code(folder), Draft(file.stem if file.name != FILE else folder.name or "pipeline")
     draft.heading.append(f"Drill with: drillkit run {shlex.quote(file.name)}")
     if command:
         entry = of_a_command(command, code)
+    elif compose:
+        entry = EntryPoint(systems.SYSTEM, compose)
     else:
         entry = EntryPoint("graph", graph) if graph else _choose(code, file.parent, say)
     _declare_target(draft, entry, code)
@@ -86,6 +94,8 @@ def _finish(draft: Draft, code: Code, entry: EntryPoint, runtime: str, say: Say)
         why = "Also steers the built-in model into every tool, branch and answer to an approval."
         draft.set("explore", to=True, why=why)
     try:
+        if project_of(draft, code.folder).scenario.target.is_a_system:
+            entry = systems.take_stock(draft, code)
         if warning := _warning_for(project_of(draft, code.folder)):
             say(f"Warning: {warning}")
         doubts = Mender(draft, code, entry, runtime, say).mend()
@@ -102,7 +112,7 @@ def _warning_for(project: Project) -> str | None:
 
 def _choose(code: Code, folder: Path, say: Say) -> EntryPoint:
     """`folder` is as the user gave it."""
-    found = entry_points(code)
+    found = [*systems.entry_points(code), *entry_points(code)]
     for each in (x for x in found if x.is_interactive):
         say(f"Left out {each.title}, which waits for a person's input.")
     if not (usable := [each for each in found if not each.is_interactive]):
@@ -125,6 +135,10 @@ def _choose(code: Code, folder: Path, say: Say) -> EntryPoint:
 
 
 def _declare_target(draft: Draft, entry: EntryPoint, code: Code) -> None:
+    python = next((name for name in _PYTHONS if (code.folder / name).exists()), None)
+    if entry.kind == systems.SYSTEM:
+        systems.declare(draft, entry, code, python)
+        return
     if entry.kind == "graph":
         why = (
             "drillkit supplies the checkpointer, the Store and the resume. If production sets a "
@@ -134,7 +148,7 @@ def _declare_target(draft: Draft, entry: EntryPoint, code: Code) -> None:
     else:
         why = "Started again after each kill. If a resume needs other arguments, add `resume:`."
         draft.set("target", "command", to=escape(shlex.join(entry.command)), why=why)
-    if python := next((name for name in _PYTHONS if (code.folder / name).exists()), None):
+    if python:
         draft.set("target", "python", to=python)
     is_run_as_a_file = str(entry.file) in entry.command
     if (

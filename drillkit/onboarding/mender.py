@@ -7,7 +7,7 @@ from drillkit.common.errors import SetupError
 from drillkit.common.wording import listing
 from drillkit.judge.doubts import NO_POINT
 from drillkit.judge.explain.tools import emptiness_in_words
-from drillkit.onboarding import checkpoints, effects, images, scripts, servers, tools
+from drillkit.onboarding import checkpoints, effects, images, scripts, servers, systems, tools
 from drillkit.onboarding.draft import Attempt, Draft
 from drillkit.onboarding.dry_run import DryRun, Search, dry_run, gist_of, project_of
 from drillkit.onboarding.obstacles import Obstacles
@@ -72,7 +72,7 @@ class Mender:
 
     def _describe(self) -> DryRun | None:
         """Returns the run, if it failed."""
-        if self._entry.kind == "script" or self._draft.get("target", "server"):
+        if self._entry.kind in ("script", systems.SYSTEM) or self._draft.get("target", "server"):
             return None
         run = self._get_through()
         if run.has_failed or not isinstance(description := run.first.last.result, dict):
@@ -189,6 +189,8 @@ class Mender:
             return project
         if self._entry.kind == "graph":
             return project.with_target(env=project.scenario.target.env | {"DRILLKIT_DESCRIBE": "1"})
+        if self._entry.process is not None:
+            return systems.describing(project, self._entry)
         return project.with_target(command=servers.describing_command(self._entry), resume=None)
 
     def _ending(self, run: DryRun) -> str:
@@ -214,7 +216,10 @@ class Mender:
                 f"the target's Python has no module {module}. Install the project's "
                 "dependencies, in .venv or in the environment that is active, and try again."
             )
-        doubts = run.doubts(project_of(self._draft, self._code.folder).scenario)
+        scenario = project_of(self._draft, self._code.folder).scenario
+        doubts, target = run.doubts(scenario), scenario.target
         if run.has_failed:
             return doubts
+        if target.compose and not (target.client or target.requests or run.first.last.tasks):
+            return [*doubts, systems.NO_WORK]
         return [*doubts, *tools.doubts_of(run), *[servers.NO_JOB] * self._has_missed_the_job(run)]

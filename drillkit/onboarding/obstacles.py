@@ -88,7 +88,7 @@ class Obstacles:
         files = sorted(str(each) for each in self._code.files if each.suffix == ".sql")
         whole = [x for x in files if re.search(r"(schema|init|tables)\w*\.sql$", x)]
         steps = [x for x in files if "migration" in x and "down" not in x]
-        for name in (x for x, keys in services.items() if keys["kind"] == "postgres"):
+        for name in (x for x, keys in services.items() if keys.get("kind") == "postgres"):
             for schema in filter(None, (*([x] for x in whole[:2]), steps)):
                 declare = functools.partial(self._draft.set, "services", name, "schema", to=schema)
                 yield Attempt(f"with the tables of {schema[0]}", declare)

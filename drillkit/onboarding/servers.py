@@ -100,6 +100,20 @@ class Requests:
             yield from self._capture_otherwise(*missed.groups())
         elif not life.has_failed and any(x.ending == "interrupted" for x in life.tasks[-1:]):
             yield from self._approve()
+        elif life.processes and isinstance(life.result, dict):
+            yield from self._fetch_the_outcome(life.result)
+
+    def _fetch_the_outcome(self, reply: dict[str, Any]) -> Iterator[str]:
+        """A worker does the job, so the start's reply only names it."""
+        ids = [name for name in reply if re.fullmatch(r"(.*_)?id|.*Id", name)]
+        gets = [x for x in self._operations if x.method == "GET" and x.path.count("{") == 1]
+        if ids and gets and not self._draft.get("target", "server", "outcome"):
+            words = {*self._start.words, "status", "result"}
+            fetch = max(gets, key=lambda x: (len(words.intersection(x.words)), -len(x.path)))
+            field = next((x for x in ids if f"{{{x}}}" in fetch.path), ids[0])
+            path = re.sub(r"\{.*\}", lambda _: f"${{{REPLY}.{field}}}", fetch.path)
+            self._set("outcome", path, "Fetched once all work is over, and compared.")
+            yield f"{fetch.path} tells how the job ended"
 
     def _capture_otherwise(self, name: str, path: str, reply: str) -> Iterator[str]:
         pattern = _OF_A_TOKEN if name == _TOKEN else _OF_AN_ID

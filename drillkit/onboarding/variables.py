@@ -157,6 +157,7 @@ class Variables:
 
     def _is_unset(self, name: str) -> bool:
         given = (*self._draft.items("target", "pass_env"), *client_env("", ()))
+        given += (*self._draft.set_elsewhere,)
         return name not in (*given, *(self._draft.get("target", "env") or ()))
 
     def _is_ours(self, name: str) -> bool:
@@ -230,7 +231,7 @@ def _address_for(draft: Draft, stem: str, example: str) -> str:
 
 def _postgres(draft: Draft) -> str:
     services = draft.get("services") or {}
-    declared = next((name for name, x in services.items() if x["kind"] == "postgres"), None)
+    declared = next((name for name, x in services.items() if x.get("kind") == "postgres"), None)
     why = "Each trial gets a new database. For your tables, add `schema: FILE.sql`."
     return declared or _service(draft, "db", {"kind": "postgres"}, why)
 

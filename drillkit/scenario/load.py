@@ -17,14 +17,14 @@ from drillkit.scenario.schema import Project, Scenario
 from drillkit.scenario.templates import escape
 
 
-def load_project(file: Path) -> Project:
-    """Read a scenario file, or the scenario.yaml in a folder."""
+def load_project(file: Path, folder: Path | None = None) -> Project:
+    """Read a scenario file, or the scenario.yaml in a folder. It may be for another `folder`."""
     if os.path.isdir(file):
         file /= "scenario.yaml"
     document = read_document(file)
     file = file.parent.resolve() / file.name
     name = file.parent.name if file.stem == "scenario" else file.stem
-    return _project_in(document, name, file.parent).model_copy(update={"file": file})
+    return _project_in(document, name, folder or file.parent).model_copy(update={"file": file})
 
 
 def project_for_mapping(keys: Mapping[str, object], folder: Path) -> Project:

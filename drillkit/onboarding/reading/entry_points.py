@@ -31,22 +31,25 @@ _OF_A_SIDE_SHOW = re.compile(
 
 class EntryPoint(NamedTuple):
     kind: str
-    """`graph`, `server` or `script`."""
+    """`graph`, `server`, `script` or `system`."""
     name: str
     command: tuple[str, ...] = ()
     """For a server or a script."""
     file: PurePath | None = None
     is_interactive: bool = False
     port: int = _USUAL_PORT
+    process: str | None = None
+    """For a server that is part of a system."""
 
     @property
     def title(self) -> str:
-        return f"the {self.kind} {self.name}"
+        return f"the {self.kind} {'in ' * (self.kind == 'system')}{self.name}"
 
     @property
     def arguments(self) -> str:
         """Those that make `drillkit init` take it."""
-        return shlex.join(["--", *self.command] if self.command else ["--graph", self.name])
+        option = "--compose" if self.kind == "system" else "--graph"
+        return shlex.join(["--", *self.command] if self.command else [option, self.name])
 
 
 def entry_points(code: Code) -> list[EntryPoint]:

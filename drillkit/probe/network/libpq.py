@@ -1,11 +1,13 @@
 """psycopg connects in native code, so its address is checked and redirected before that."""
 
 import functools
+import importlib
 import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
+from ..core import Probe
 from ..imports import when_imported
 from .hosts import Hosts
 
@@ -42,7 +44,12 @@ def _hook_psycopg2(hosts: Hosts, psycopg2: Any) -> None:
     @functools.wraps(connect)
     def redirect_and_connect(dsn: str | None = None, *args: Any, **options: Any) -> Any:
         given = psycopg2.extensions.parse_dsn(dsn or "")
-        return connect(dsn, *args, **_redirected(hosts, given, options, psycopg2.OperationalError))
+        error = psycopg2.OperationalError
+        connection = connect(dsn, *args, **_redirected(hosts, given, options, error))
+        # It sends in native code too, so this is all that tells whose connection it is.
+        with importlib.import_module("socket").socket(fileno=os.dup(connection.fileno())) as sock:
+            Probe.of_this_process.tell("sending", port=sock.getsockname()[1], task=None)
+        return connection
 
     psycopg2.connect = redirect_and_connect
 
