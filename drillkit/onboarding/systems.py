@@ -68,7 +68,7 @@ def take_stock(draft: Draft, code: Code) -> EntryPoint:
 
 def describing(project: Project, entry: EntryPoint) -> Project:
     """Its server alone, which only tells of its routes."""
-    alone = project.scenario.target.programs[entry.process]
+    alone = project.scenario.target.programs[entry.process or ""]
     own = {"command": describing_command(entry), "resume": None, "server": None}
     return project.with_target(**dict(alone) | own | {"entrypoint": False})
 
