@@ -6,19 +6,20 @@ This module has all that such a file imports, be it here or in another package.
 from drillkit.records.advice import Advice
 from drillkit.records.faults import Manner
 from drillkit.records.history import COMMIT, TOOL, Ending
-from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind
+from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind, Trait
 from drillkit.scenario.keys.faults import Fault
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Duration, Many, RelativePath
+from drillkit.services.passing import LateWrite
 from drillkit.trial.aim import Aim
 from drillkit.trial.endings import LifeMonitor
 from drillkit.trial.trial_run import TrialRun
 
 __all__ = [
     "COMMIT", "IN_A_TASK", "ONE_LIFE_WINS", "OUTSIDE", "TOOL", "Advice", "Aim", "Duration",
-    "Ending", "Fault", "LifeMonitor", "Manner", "Many", "Point", "PointKind", "RelativePath",
-    "Scenario", "Section", "TrialRun", "is_at",
+    "Ending", "Fault", "LateWrite", "LifeMonitor", "Manner", "Many", "Point", "PointKind",
+    "RelativePath", "Scenario", "Section", "Trait", "TrialRun", "is_at",
 ]  # fmt: skip
 
 IN_A_TASK = (PointKind.BEFORE, PointKind.ASKED, PointKind.APPLIED, PointKind.RETURNED)

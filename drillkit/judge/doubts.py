@@ -30,8 +30,9 @@ def never_reached(trial: Trial, tries: int) -> Doubt:
     return Doubt(code="never-reached", message=message)
 
 
-def fault_untested(fault: str, points: Sequence[object]) -> Doubt:
+def fault_untested(fault: str, points: Sequence[object], needed: str = "") -> Doubt:
     why = "it struck in no trial" if points else "the target has no point at which it can strike"
+    why += f". It needs {needed}" * bool(needed and not points)
     return Doubt(code="fault-untested", message=f"The scenario asks for {fault}, but {why}.")
 
 

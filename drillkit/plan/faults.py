@@ -22,6 +22,7 @@ def at_points(name: str, fault: Fault, points: Sequence[Candidate]) -> list[Cand
         for each in points
         if each.point.fault in (None, name) and can_strike(fault, each.point)
         if each.is_in_a_child or not fault.strikes_a_child
+        if fault.needs_trait in (None, *each.traits)
     ]
 
 

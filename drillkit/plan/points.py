@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from drillkit.common.clocks import Clock
 from drillkit.records.history import FILE, History
 from drillkit.records.paths import on_path
-from drillkit.records.points import OUTSIDE, Point, PointKind
+from drillkit.records.points import OUTSIDE, Point, PointKind, Trait
 
 _NEXT_TO_AN_EFFECT = {
     PointKind.APPLIED: 16,
@@ -27,6 +27,7 @@ class Candidate:
     in_every_baseline: bool
     path: str = ""
     is_in_a_child: bool = False
+    traits: frozenset[Trait] = frozenset()
 
     @property
     def name(self) -> str:
@@ -44,6 +45,7 @@ def find_points(baselines: Sequence[History], path: str = "") -> list[Candidate]
     with_files = {x.task for x in writes if x.method == FILE} | (with_effects - at_the_wire)
     steps = {task.name: tuple(step for _, step in task.position) for task in tasks}
     in_children = {place for each in baselines for place in each.last.in_children}
+    traits = {pair for each in baselines for pair in each.last.traits}
     counts_seconds = _counts_whole_seconds(baselines[0])
 
     def in_running_order(point: Point) -> tuple[object, ...]:
@@ -60,6 +62,7 @@ def find_points(baselines: Sequence[History], path: str = "") -> list[Candidate]
             seen[point.place] == len(baselines),
             path,
             point.place in in_children,
+            frozenset(each for each in Trait if (point.place, each) in traits),
         )
         for point in sorted(map(Point.parse, seen), key=in_running_order)
         for variant in _variants(point, point.task in ahead_of_saves, with_files, counts_seconds)

@@ -7,6 +7,9 @@ from typing import Any, TypedDict
 VARIABLE = "DRILLKIT_PROBE"
 """Names the file."""
 
+TIMEOUT = "-timeout-"
+"""Between the hold pipe's name and a port, it names such a file."""
+
 
 class Aim(TypedDict):
     """The point at which to hold still."""
@@ -17,6 +20,8 @@ class Aim(TypedDict):
     """Saves that run in the background are withheld."""
     lives_on: bool
     """It is let go again, and not killed there."""
+    times_out: bool
+    """A request's timeout is to pass at once, when a file names its port."""
 
 
 class ServerAddress(TypedDict):

@@ -4,8 +4,8 @@ import os
 
 from . import guard, imports, loading
 from .core import Probe
-from .network import attribution, hosts, libpq, model_clients, outbound, tokenizer
-from .settings import read_settings
+from .network import attribution, hosts, libpq, model_clients, outbound, timeouts, tokenizer
+from .settings import TIMEOUT, read_settings
 from .stores import migrations, sqlite
 from .stores.files import Files
 
@@ -36,6 +36,8 @@ def start() -> None:
         if settings["is_stopped"]:
             probe.after_each_event = survey.keep_up
     probe.begin_life(settings)
+    if settings["aim"] and settings["aim"]["times_out"]:
+        timeouts.install(settings["hold_pipe"] + TIMEOUT)
     if settings["is_stopped"]:
         imports.while_importing(lambda: probe.tell("importing"))
     if settings["study"]:

@@ -14,5 +14,7 @@ class Manner(Record):
     """Why it does damage that a plain kill does not. With none, it counts as a plain kill."""
     overlaps: bool = False
     """Two of its lives run at once."""
+    reorders: bool = False
+    """It makes a correct program write in another order within a task."""
     loses_files: bool = False
     """It leaves files behind by design, and all its damage of one kind has that one cause."""

@@ -262,6 +262,8 @@ class Attempt(Record):
     key: str | None = None
     counts_once: bool = False
     """An identical attempt adds nothing, as with PUT and DELETE."""
+    item: str = ""
+    """Tells one item of a batch from the others, which share its path. It is not compared."""
     is_unanswered: bool = False
     """A read for which the stand-in had no reply, so that it got an empty one."""
     life: int = 0
@@ -281,6 +283,9 @@ class Attempt(Record):
 
 FILE, ROW, MAIL, CALL, COMMIT, OPEN = "FILE", "ROW", "MAIL", "CALL", "COMMIT", "OPEN"
 """The methods of attempts that are not HTTP requests."""
+
+MESSAGE = "MESSAGE"
+"""That of a message which a trial has left in a queue."""
 
 TOOL, GRAPH_STORE, WORKSPACE = "tool", "graph-store", "workspace"
 """The services that a scenario does not declare."""

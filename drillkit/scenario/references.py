@@ -15,6 +15,7 @@ _ANY_FIELD = ".FIELD"
 _IN_A_REPLY = (
     *("id", "hex", "uuid", "number", "digits", "now", "now_unix", "now_rfc2822"),
     *("origin", "url", "rest", "body", "each", "item", "items"),
+    *("index", "results", "successes", "failures", "failure_count", "has_failures"),
     *(each + _ANY_FIELD for each in ("body", "path", "each", "item")),
 )
 
@@ -50,7 +51,13 @@ def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
                 *_,
             ]:
                 yield from _in_template(at, text, for_client)
-            case ["services", _, "routes", "reply" | "text" | "xml" | "headers" | "remember", *_]:
+            case [
+                "services",
+                _,
+                "routes",
+                "reply" | "text" | "xml" | "headers" | "remember" | "batch",
+                *_,
+            ]:
                 yield from _in_template(at, text, for_replies)
 
 

@@ -5,6 +5,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
@@ -13,7 +14,7 @@ from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
 from drillkit.records.points import Point, PointKind, Trait
 from drillkit.records.source import Stack
-from drillkit.services.passing import DeliverAgain, Passing
+from drillkit.services.passing import DeliverAgain, LateWrite, Passing
 from drillkit.services.polls import Polls
 from drillkit.services.tally import Tally
 
@@ -23,6 +24,7 @@ Applied = Callable[[Disposition, str | None], Awaitable[None]]
 
 # A point's name must be the same in every run, so anything that may be an id is left out of it.
 _MAY_BE_ID = re.compile(r"(?!v\d+$).*\d.*|.*[a-z][A-Z].*[a-z][A-Z].*|.{32,}")
+_STAMPS = ("life", "process", "task", "tool", "source", "at")
 
 
 class Origin(NamedTuple):
@@ -82,6 +84,20 @@ class LostReply(Exception):
     """The sender lives on, and its connection is to drop."""
 
 
+class Write(NamedTuple):
+    """A request that is about to be applied. It is called with what became of it."""
+
+    attempt: Attempt
+    failing: Sequence[int]
+    """The numbers of those items of a batch that are to fail."""
+    of_items: Callable[[Sequence[Attempt]], Awaitable[None]]
+    """In place of the call, for a batch: takes an attempt for each item, with its disposition."""
+
+    async def __call__(self, disposition: Disposition, created: str | None) -> None:
+        outcome = {"disposition": disposition, "created": created}
+        await self.of_items([self.attempt.model_copy(update=outcome)])
+
+
 class Ledger:
     def __init__(self, trial: Trial | None = None) -> None:
         self.trial = trial or Trial(name="", hash_seeds=())
@@ -100,6 +116,11 @@ class Ledger:
         self._witnesses: list[Witness] = []
         self._dead: list[Witness] = []
         """Those of a system, whose requests may still arrive while the others live."""
+        self.uncompared: list[str] = []
+        """What the trial left at a service and nothing compares, in words for the report."""
+        self.redeliveries: dict[str, DeliverAgain] = {}
+        """By process, what a fault has put off until that finds no job."""
+        self._late: LateWrite | None = None
         self._taken: dict[Origin, DeliverAgain] = {}
         self._occurrences: Counter[tuple[int, str, str, str]] = Counter()
         self._requests: dict[int, Tally] = defaultdict(lambda: Tally("requests", MAX_REQUESTS))
@@ -163,25 +184,47 @@ class Ledger:
 
         return answered
 
-    async def write(self, attempt: Attempt, origin: Origin) -> Applied:
-        """Passes the point before a request is applied, and returns the call for the one after."""
+    async def write(
+        self, attempt: Attempt, origin: Origin, can_be_late: bool = False, items: int = 0
+    ) -> "Write":
+        """Passes the point before a request is applied, and returns the call for the one after.
+
+        One that `can_be_late` may wait here until its sender has gone, and is then to be applied
+        all the same. `items` counts those of a batch.
+        """
         attempt = self._stamped(attempt, origin)
         witness, request = self.sender(origin), self._name(attempt)
+        traits = (Trait.CAN_BE_LATE,) * can_be_late + (Trait.IS_A_BATCH,) * (items > 1)
+        passing, point = Passing(traits=traits), Point(PointKind.RECEIVED, attempt.task, request)
         try:
-            await self.pass_through(
-                witness, Point(PointKind.RECEIVED, attempt.task, request), origin
-            )
+            await self.pass_through(witness, point, origin, passing)
         except (NoAnswer, LostReply):
             self._record(attempt, Disposition.DROPPED, None)
             raise
+        if late := passing.late:
+            self._late = late
+            await late.wait(attempt)
+            attempt = attempt.model_copy(update={"life": self.turn})
         attempt = attempt.model_copy(update={"at": time.time()})  # It may have been held.
 
-        async def applied(disposition: Disposition, created: str | None) -> None:
-            self._record(attempt, disposition, created)
-            point = Point(PointKind.APPLIED, attempt.task, request)
-            await self.pass_through(witness, point, origin)
+        async def record(parts: Sequence[Attempt]) -> None:
+            stamp = {name: getattr(attempt, name) for name in _STAMPS}
+            self.attempts += [each.model_copy(update=stamp) for each in parts]
+            if late:
+                late.has_landed.set()
+                return
+            if self._late and self._late.is_repeated_by(attempt):
+                await self._late.land()
+            await self.pass_through(witness, replace(point, kind=PointKind.APPLIED), origin)
 
-        return applied
+        # Not only the last ones fail, or sending all from the first failure on would do no harm.
+        return Write(attempt, range(1, items, 2) if passing.is_partial else (), record)
+
+    async def wrote(self, attempt: Attempt, origin: Origin) -> None:
+        """For a request that proves to be a write only once it is applied. It has that point."""
+        self._record(attempt := self._stamped(attempt, origin), Disposition.COMMITTED, None)
+        point = Point(PointKind.APPLIED, attempt.task, self._name(attempt))
+        await self.pass_through(self.sender(origin), point, origin)
 
     async def commit(self, service: str, tables: Sequence[str], origin: Origin) -> None:
         """A database has committed. This passes the point at which its client does not know."""
@@ -242,10 +285,14 @@ class Ledger:
             raise NoAnswer
         return witness
 
-    async def pass_through(self, witness: Witness, point: Point, origin: Origin) -> None:
-        passing = Passing(origin.port)
+    async def pass_through(
+        self, witness: Witness, point: Point, origin: Origin, passing: Passing | None = None
+    ) -> None:
+        passing = passing or Passing()
+        passing.port, passing.process = origin.port, witness.process
         if deliver_again := self._taken.pop(origin, None):
-            passing.traits, passing.deliver_again = (Trait.TAKES_A_JOB,), deliver_again
+            passing.traits += (Trait.TAKES_A_JOB,)
+            passing.deliver_again = deliver_again
         await self.living(witness).pass_through(point, origin, passing)
         self.living(witness)
 

@@ -27,6 +27,7 @@ class Proxy:
         """`stand_ins` are by host, which may be `*.` and a domain, and by port."""
         self._site, self._stand_ins = site, stand_ins
         self._server = http_server(site, self._route)
+        site.route = self._route
         self._logins: dict[int, str] = {}
         self.port = site.accept(self._greet)
 

@@ -54,6 +54,8 @@ class Site:
         """That of one process, or of all."""
         self.on_commit: Callable[[str], None] | None = None
         """Takes the task for which a server has committed, before its client hears of it."""
+        self.route: Callable[[Any], Awaitable[Any]] | None = None
+        """Has an HTTP request answered by the stand-in for its host, or refuses it."""
         self.failure: SetupError | None = None
         """The first of a stand-in's own, after which no trial on this slot counts."""
 
@@ -164,6 +166,11 @@ class Site:
             if connection:
                 connection.abort()
             raise asyncio.CancelledError from None
+
+    def connection_from(self, port: int) -> Any:
+        """Its transport, while it is open."""
+        still_open = (each for each in list(self._connections) if not each.is_closing())
+        return next((each for each in still_open if Origin.of(each).port == port), None)
 
     def hang_up(self) -> None:
         """Drop what a dead life left, so that nothing of it arrives during the next."""

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from aiohttp import BasicAuth, web
 
 from drillkit.common.limits import MAX_HEADER_BYTES, MAX_HEADERS
-from drillkit.services.bodies import read_whole
+from drillkit.services.bodies import read_whole, unpacked
 from drillkit.services.kind import Keys, StandIn
 from drillkit.services.ledger import Origin
 from drillkit.services.site import Site
@@ -29,6 +29,7 @@ def http_server(site: Site, handler: Handler) -> web.Server:
         serve,
         access_log=None,
         logger=_UNHEARD,
+        auto_decompress=False,  # An object store keeps a body as it was sent.
         # What a real server would take must not be turned away here unseen.
         max_line_size=MAX_HEADER_BYTES,
         max_field_size=MAX_HEADER_BYTES,
@@ -50,11 +51,20 @@ class WebStandIn(StandIn[Keys]):
         raise NotImplementedError
 
 
-async def read_body(request: web.BaseRequest) -> bytes:
-    """Without its Content-Encoding."""
+async def read_as_sent(request: web.BaseRequest) -> bytes:
     if request.headers.get("Expect", "").lower() == "100-continue":
         await request.writer.write(b"HTTP/1.1 100 Continue\r\n\r\n")
-    return await read_whole(request.content, f"the target's {request.method} {request.path}")
+    return await read_whole(request.content, _whose(request))
+
+
+async def read_body(request: web.BaseRequest) -> bytes:
+    """Without its Content-Encoding. Raises RequestPayloadError for one that does not match it."""
+    encoding = request.headers.get("Content-Encoding", "").lower()
+    return unpacked(await read_as_sent(request), encoding, _whose(request))
+
+
+def _whose(request: web.BaseRequest) -> str:
+    return f"the target's {request.method} {request.path}"
 
 
 def origin_of(request: web.BaseRequest) -> Origin:

@@ -64,6 +64,9 @@ class Client:
         self._sent = self._answered = 0
         """Counts of the requests under `start`."""
         self._last_start: Reply | None = None
+        self.sent_twice = ""
+        """The request of a point, for a fault to set."""
+        self._repeat: Order | None = None
         self.waiting_for = ""
         self.approvals = 0
         """How many the server has accepted in this life."""
@@ -96,6 +99,8 @@ class Client:
             await self._start_or_recover()
             outcome = self._spec.outcome
             if outcome and outcome.until:
+                await self._follow(outcome)
+            if await self._send_again() and outcome and outcome.until:
                 await self._follow(outcome)
             self.waiting_for = "the server's work to end"
             await server.come_to_rest()
@@ -185,12 +190,22 @@ class Client:
                 await self._give(approvals[chosen])
                 self.approvals += 1
 
+    async def _send_again(self) -> bool:
+        """Its sender takes any answer, and learns nothing from it."""
+        if not (order := self._repeat):
+            return False
+        await fall_quiet(self._server)
+        self._repeat, self.sent_twice = None, ""
+        await self._send(order.model_copy(update={"capture": {}}))
+        return True
+
     async def _give(self, order: Order) -> Reply:
         """This passes the point at which the server has handled it, and its reply is lost."""
         reply = await self._send(order)
         path = quote(expand(order.path, lambda _: "_").partition("?")[0])
         self._occurrences[request := f"{OWN_NAME}:{order.verb}:{path}"] += 1
         suffix = f"#{self._occurrences[request]}" * (self._occurrences[request] > 1)
+        self._repeat = order if request + suffix == self.sent_twice else self._repeat
         if self._server.reach(Point(PointKind.APPLIED, OUTSIDE, request + suffix)):
             raise LetDown("was killed")
         self._accept(order, reply)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ class Aim(NamedTuple):
     """None for the start of every task, and the arrival of every write."""
     lives_on: bool = False
     """It is let go again, and not killed there."""
+    times_out: bool = False
+    """The probe is to let a request's timeout pass at once, when it is told to."""
 
     def includes(self, point: Point) -> bool:
         return point.place == self.point.place if self.point else point.kind is PointKind.RECEIVED
@@ -27,7 +30,11 @@ class Aim(NamedTuple):
     def for_the_probe(self) -> settings.Aim:
         point = self.point or Point(PointKind.BEFORE, "*")
         return settings.Aim(
-            place=point.place, task=point.task, unsaved=point.unsaved, lives_on=self.lives_on
+            place=point.place,
+            task=point.task,
+            unsaved=point.unsaved,
+            lives_on=self.lives_on,
+            times_out=self.times_out,
         )
 
 
@@ -37,7 +44,7 @@ class Hold:
     def __init__(self, folder: Path, aim: Aim | None) -> None:
         self._aim, self._loop = aim, asyncio.get_running_loop()
         self._bell, self._answer = (open_pipe(folder / name) for name in (BELL, f"{BELL}-answer"))
-        self._is_free = False
+        self._folder, self._is_free = folder, False
         self.passing = Passing()
         """The request that it holds at, if it holds at the wire."""
         self._arm()
@@ -74,6 +81,15 @@ class Hold:
         self._released.set_result(loses_reply)
         self._answer_the_bell()
         self._arm()
+
+    @contextlib.contextmanager
+    def timing_out(self, port: int) -> Iterator[None]:
+        """Meanwhile the timeout of the request from this port passes, if it has one."""
+        (sign := self._folder / f"{BELL}{settings.TIMEOUT}{port}").touch()
+        try:
+            yield
+        finally:
+            sign.unlink(missing_ok=True)
 
     def _arm(self) -> None:
         self.reached: asyncio.Future[None] = self._loop.create_future()

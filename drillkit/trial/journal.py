@@ -102,7 +102,9 @@ class Journal:
         return self.hold.is_doomed
 
     def reach(self, point: Point) -> None:
-        self.hold.reach(self._passing(point))
+        """For a request that drillkit has made to it."""
+        self._traits.append(((point := self._passing(point)).place, Trait.TAKES_A_JOB))
+        self.hold.reach(point)
 
     async def pass_through(self, point: Point, origin: Origin, passing: Passing) -> None:
         point = self._passing(point, self.senders.of(origin).pid)

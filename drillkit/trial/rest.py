@@ -60,7 +60,16 @@ class Rest:
         if has_passed := await self._stand_ins.outlast_next_lease(self._ledger):
             self._leases += 1
             self.disturb()
+        else:
+            await self._deliver_again()
         return has_passed
+
+    async def _deliver_again(self) -> None:
+        for each in filter(self._ledger.polls.finds_no_job, self._journals()):
+            if deliver := self._ledger.redeliveries.pop(each.process, None):
+                await deliver()
+                self.disturb()
+                return
 
     async def outlast_all_leases(self) -> None:
         while True:

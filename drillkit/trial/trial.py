@@ -84,7 +84,7 @@ async def _history_of(run: TrialRun) -> History:
     final = await slot.stand_ins.final_effects(run.ledger, template, run.work)
     search = Undeclared(run.scenario, template, slot.workspace, run.writers)
     undeclared = await asyncio.to_thread(search.find)
-    ignored = ignored_tables(run.scenario, run.ledger.commits)
+    ignored = (*ignored_tables(run.scenario, run.ledger.commits), *run.ledger.uncompared)
     return History(
         trial=run.trial,
         untested_because=run.untested_because,

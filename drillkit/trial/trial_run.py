@@ -99,11 +99,18 @@ class TrialRun:
         return self.lives[-1]
 
     @contextlib.asynccontextmanager
-    async def held_at(self, point: Point) -> AsyncIterator[LifeMonitor | None]:
+    async def held_at(
+        self, point: Point, times_out: bool = False
+    ) -> AsyncIterator[LifeMonitor | None]:
         """A life that holds still at a fault's point, or None if it ended without coming there."""
-        async with self.life(Aim(point, lives_on=True)) as life:
+        async with self.life(Aim(point, lives_on=True, times_out=times_out)) as life:
             life.was_struck = await life.wait()
             yield life if life.was_struck else None
+
+    def send_twice(self, request: str) -> None:
+        """A server gets this request of drillkit's again, once it has dealt with it."""
+        for client in self._clients.values():
+            client.sent_twice = request
 
     async def kill_at(self, point: Point, survives: Collection[str] | None = None) -> bool:
         """Returns whether the kill landed, and then leaves what the next life is to find."""

@@ -58,7 +58,7 @@ class FaultTrials:
         # Damage may have kept a fault from its points, but does not excuse one that has none.
         has_failed = any(each.has_failed for each in rounds)
         untested = [x for x in chosen if x not in landed and not (has_failed and chosen[x])]
-        return [fault_untested(each, chosen[each]) for each in untested]
+        return [fault_untested(x, chosen[x], FAULTS[x].needs_in_words) for x in untested]
 
     def _choose(
         self, name: str, points: Sequence[Candidate], priorities: Priorities, share: float

@@ -97,6 +97,8 @@ class _Examiner:
         if effects or len(self.doubts) > doubts_before:
             return effects
         disorder = self._expectation.order.broken_by(comparison.actual, comparison)
+        if disorder and disorder.may_be_chance and (manner := history.trial.manner):
+            disorder = None if manner.reorders else disorder
         if disorder and not disorder.may_be_chance:
             return [self._disorder(disorder)]
         if unequal:

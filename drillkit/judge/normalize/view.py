@@ -10,7 +10,7 @@ from drillkit.judge.normalize.ids import ID, Reader
 from drillkit.judge.normalize.printed import Printed, lines_of, wording_of
 from drillkit.judge.normalize.rules import Place, Rules
 from drillkit.judge.normalize.shapes import MASKED, Fact, Shaped, Shaper, canonical
-from drillkit.records.history import CALL, FILE, MAIL, ROUTE, ROW, SET, TOOL, Attempt
+from drillkit.records.history import CALL, FILE, MAIL, MESSAGE, ROUTE, ROW, SET, TOOL, Attempt
 from drillkit.records.points import node_of
 
 OUTPUT, PRINTED, STATE = "output", "printed", "state"
@@ -25,6 +25,7 @@ _NOUNS = {
     FILE: "The file {where}",
     ROW: "A row of {where}",
     MAIL: "A message through {where}",
+    MESSAGE: "A message in {where}",
 }
 
 
@@ -230,7 +231,8 @@ def _resource(attempt: Attempt) -> Hashable:
     fields = attempt.content if isinstance(attempt.content, dict) else {}
     query = {name: value for name, value in fields.items() if name.startswith("?")}
     named_by = attempt.content if attempt.method == CALL else query
-    return attempt.service, str(attempt.metadata.get("host")), attempt.path, canonical(named_by)
+    host = str(attempt.metadata.get("host"))
+    return attempt.service, host, attempt.path, attempt.item, canonical(named_by)
 
 
 def _without_repeated_lines(content: JsonValue) -> JsonValue:

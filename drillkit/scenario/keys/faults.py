@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, ConfigDict, GetCoreSchemaHandler, with_con
 from typing_extensions import TypedDict
 
 from drillkit.records.faults import Manner
-from drillkit.records.points import Point
+from drillkit.records.points import Point, Trait
 from drillkit.registry import Registry
 from drillkit.scenario.section import Section
 
@@ -32,6 +32,10 @@ class Fault:
     """By its settings."""
     strikes_a_child: bool = False
     """It gets only the points that a child process was at."""
+    needs_trait: Trait | None = None
+    """It gets only the points at which a stand-in has said this of the request."""
+    needs_in_words: str = ""
+    """For a drill in which it has no point: what would give it one."""
     runs_alone: bool = False
     """It disturbs what all trials share, such as a server."""
 

@@ -30,8 +30,20 @@ class Memory(Section):
     newest_first: bool = False
 
 
+class Batch(Section):
+    """How a route takes a list of items, and what it says of each."""
+
+    items: Fixed[str] = ""
+    """The field of the body. With none, the body is the list."""
+    key: Fixed[str] | None = None
+    applied: JsonValue = "${item}"
+    failed: JsonValue = None
+    status: int | None = Field(None, ge=200, le=599)
+    """Where some have failed."""
+
+
 def _keys_of_a_flag(value: object) -> object:
-    if isinstance(value, dict | Memory):
+    if isinstance(value, dict | Section):
         return value
     return {} if TypeAdapter(bool).validate_python(value) else None
 
@@ -55,11 +67,13 @@ class Route(Section):
     idempotent: bool | None = None
     remember: Annotated[Memory | None, BeforeValidator(_keys_of_a_flag, bool | Memory)] = None
     envelope: str | None = None
+    batch: Annotated[Batch | None, BeforeValidator(_keys_of_a_flag, bool | Batch)] = None
 
     @property
     def answers(self) -> bool:
         """It does more than say what kind of request this is."""
-        return bool(self.remember or self.model_fields_set & {"status", "headers", *_BODIES})
+        given = self.model_fields_set & {"status", "headers", *_BODIES}
+        return bool(self.remember or self.batch or given)
 
     @model_validator(mode="after")
     def _has_one_answer(self) -> Self:
@@ -67,6 +81,8 @@ class Route(Section):
             raise ValueError("give only one of reply, text and xml")
         if self.remember and (self.method or self.status >= 300):
             raise ValueError("a route that remembers takes no method, and no status above 299")
+        if self.batch and (self.read or self.status >= 300):
+            raise ValueError("a route with a batch is no read, and takes no status above 299")
         if self.envelope and not self.remember:
             raise ValueError("envelope needs remember: true")
         return self

@@ -1,12 +1,14 @@
 """How the HTTP stand-in behaves within one trial: replies, memory and idempotency keys."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import JsonValue
 
 from drillkit.records.history import Disposition
 from drillkit.services.headers import account_in
+from drillkit.services.kinds.http.batches import Batches, Outcome, items_in
 from drillkit.services.kinds.http.keys import HttpService
 from drillkit.services.kinds.http.memory import Store
 from drillkit.services.kinds.http.replies import Filler, Fresh, Reply, error
@@ -30,7 +32,8 @@ def key_scope(spec: HttpService, request: Request) -> tuple[str, ...]:
 class Service:
     def __init__(self, spec: HttpService) -> None:
         self._spec = spec
-        self._by_key: dict[tuple[str, ...], tuple[Request, Reply]] = {}
+        self._by_key: dict[tuple[str, ...], tuple[Request, Outcome]] = {}
+        self._batches = Batches(self._apply)
         self._store = Store()
         self._resources: defaultdict[str, Fresh] = defaultdict(Fresh)
 
@@ -41,24 +44,35 @@ class Service:
         usual: JsonValue = {"id": "${id}"} if is_a_guess else {}
         return Filler(request, Fresh()).reply(match.route, usual, Disposition.BLIND_READ)
 
-    def write(self, request: Request, match: Match) -> Reply:
+    def write(
+        self, request: Request, match: Match, failing: Sequence[int], counts_once: bool
+    ) -> Outcome:
+        """`failing` are the numbers of those items of a batch that are to fail."""
         style, scope = self._spec.idempotency, key_scope(self._spec, request)
-        if not scope:
-            return self._apply(request, match)
-        if style == "stripe" and len(scope[0]) > _STRIPE_KEY_LENGTH:
+        items = items_in(request, match)
+
+        def unapplied(reply: Reply) -> Outcome:
+            return Outcome(reply, [reply] * len(items))
+
+        if scope and style == "stripe" and len(scope[0]) > _STRIPE_KEY_LENGTH:
             message = f"an idempotency key may have at most {_STRIPE_KEY_LENGTH} characters"
-            return error(400, "invalid_request_error", message, Disposition.REJECTED)
-        if scope not in self._by_key:
-            reply = self._apply(request, match)
-            if not 400 <= reply.status < 500:
-                self._by_key[scope] = request, reply
-            return reply
-        first, reply = self._by_key[scope]
-        if first == request:
-            return replace(reply, disposition=Disposition.REPLAYED)
-        message = "this idempotency key was first used with other parameters"
-        status = 400 if style == "stripe" else 422
-        return error(status, "idempotency_error", message, Disposition.KEY_CONFLICT)
+            return unapplied(error(400, "invalid_request_error", message, Disposition.REJECTED))
+        first, earlier = self._by_key.get(scope, (request, None))
+        if first != request:
+            message = "this idempotency key was first used with other parameters"
+            status = 400 if style == "stripe" else 422
+            return unapplied(error(status, "idempotency_error", message, Disposition.KEY_CONFLICT))
+        # A batch that failed with an error goes on where it stopped.
+        if earlier and not (items and earlier.reply.status >= 400):
+            return unapplied(replace(earlier.reply, disposition=Disposition.REPLAYED))
+        if items:
+            done = earlier.items if earlier else ()
+            outcome = self._batches.write(request, match, failing, done, counts_once)
+        else:
+            outcome = Outcome(self._apply(request, match), ())
+        if scope and (items or not 400 <= outcome.reply.status < 500):
+            self._by_key[scope] = request, outcome
+        return outcome
 
     def _apply(self, request: Request, match: Match) -> Reply:
         if collection := self._store.collection(request, match):

@@ -12,6 +12,7 @@ from drillkit.records.history import ROUTE, Attempt, Disposition
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services.content import body_of, fields_of
 from drillkit.services.headers import telling_headers
+from drillkit.services.kinds.http.batches import attempts_of, items_in
 from drillkit.services.kinds.http.forwarding import Forwarder
 from drillkit.services.kinds.http.intent import acts_in_a_get, read_in_a_post
 from drillkit.services.kinds.http.keys import HttpService
@@ -62,7 +63,9 @@ class HttpStandIn(WebStandIn[HttpService]):
             is_unanswered=is_read and not (is_forwarded or found.answers),
             counts_once=_counts_once(request, found, spec),
         )
-        applied = await (ledger.read if is_read else ledger.write)(attempt, origin)
+        items = 0 if is_read else len(items_in(request, found))
+        write = None if is_read else await ledger.write(attempt, origin, True, items)
+        applied = write or await ledger.read(attempt, origin)
         if is_forwarded:
             forwarder = ledger.memory(
                 f"{self.name}/forward", lambda: Forwarder(self.name, spec, ledger)
@@ -72,8 +75,13 @@ class HttpStandIn(WebStandIn[HttpService]):
             response: web.Response = await self.site.attend(passing)
         else:
             own = ledger.memory(self.name, lambda: Service(spec))
-            reply = own.read(request, found, bool(guess)) if is_read else own.write(request, found)
-            await applied(reply.disposition, reply.created)
+            if write:
+                outcome = own.write(request, found, write.failing, attempt.counts_once)
+            reply = outcome.reply if write else own.read(request, found, bool(guess))
+            if write and items:
+                await write.of_items(attempts_of(attempt, request, found, outcome))
+            else:
+                await applied(reply.disposition, reply.created)
             response = _response(reply)
         if isinstance(response.body, bytes):
             sign_ins.note(request, response.body, response.content_type)
@@ -141,7 +149,8 @@ def _is_read(request: Request, route: Route | None) -> bool:
 
 
 def _guessed_read(request: Request, route: Route | None, is_forwarded: bool) -> str | None:
-    if route and (route.read is not None or route.remember or route.status in _CREATED):
+    is_known = route and (route.read is not None or route.remember or route.batch)
+    if is_known or (route and route.status in _CREATED):
         return None
     may_rotate = is_forwarded or bool(route and field_of(route.reply, "refresh_token"))
     return read_in_a_post(request, may_rotate)

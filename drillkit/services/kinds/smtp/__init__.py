@@ -1,5 +1,6 @@
 """A mail server."""
 
+import asyncio
 import functools
 import logging
 import ssl
@@ -86,11 +87,12 @@ class SmtpStandIn(StandIn[SmtpService]):
                 service=self.name, method=MAIL, path="", content=content, metadata=metadata
             )
             origin = Origin.of(server.transport)
-            applied = await self.site.ledger.write(attempt, origin)
+            applied = await self.site.ledger.write(attempt, origin, can_be_late=True)
             await applied(Disposition.APPLIED, None)
             return "250 OK"
 
-        return await self.site.serve(deliver, server.transport)
+        # aiosmtpd cancels its handler when the client goes, and a late mail is still to be sent.
+        return await asyncio.shield(self.site.serve(deliver, server.transport))
 
 
 SERVICE = Kind(SmtpService, SmtpStandIn)
