@@ -60,7 +60,7 @@ FAULT = Fault(
     strike=strike,
     manner=Manner(
         summary="a request times out, and is applied after its caller has tried again",
-        story="timed out {}, which it was later",
+        story="timed out {} yet",
         lives=("Life that timed out", "Restarted life"),
         advice=Advice(
             "The request timed out while it was still on its way. The program took it for lost, "

@@ -29,6 +29,11 @@ def claims(scenario: Scenario) -> Iterator[Claim]:
     declared = list(_declared(scenario))
     yield from declared
     taken = {(host, port) for host, port, _ in declared}
+    for service, spec in scenario.services.items():
+        for host in spec.default_hosts if isinstance(spec, NetworkService) else ():
+            if (host, 443) not in taken:
+                taken.add((host, 443))
+                yield Claim(host, 443, service)
     for address in (x for api in model_apis.installed().values() for x in api.default_hosts):
         host, _, given = address.partition(":")
         port = int(given or 443)
@@ -88,6 +93,9 @@ def suggestion_for(address: str) -> Suggestion | None:
             return Suggestion(GATEWAY, f"{host}:{port}", {})
     number = int(port or 443)
     for kind, keys in installed().items():
+        known = keys.default_hosts if issubclass(keys, NetworkService) else ()
+        if any(fnmatch.fnmatch(host, each) for each in known):
+            return Suggestion(kind, host, {"kind": kind})
         if suggested := keys.suggestion(number):
             return Suggestion(suggested[0], host, {"kind": kind, **suggested[1]})
     labels = [each for each in host.split(".") if each not in _SAYS_NOTHING and not each.isdigit()]

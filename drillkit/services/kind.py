@@ -2,7 +2,7 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
@@ -45,6 +45,10 @@ class StandIn(Generic[Keys]):
     async def start(self, workspace: PurePath) -> dict[str, str]:
         """Returns what `${name.…}` offers. `workspace` is the path that the target sees."""
         raise NotImplementedError
+
+    def variables(self, declared: Collection[str]) -> dict[str, str]:
+        """What leads its usual clients to it. Those that the scenario has `declared` win."""
+        return {}
 
     def port_for(self, claimed: int) -> int | None:
         """Where a connection to one of its hosts goes, if not to the port that it offers."""

@@ -24,7 +24,8 @@ Applied = Callable[[Disposition, str | None], Awaitable[None]]
 
 # A point's name must be the same in every run, so anything that may be an id is left out of it.
 _MAY_BE_ID = re.compile(r"(?!v\d+$).*\d.*|.*[a-z][A-Z].*[a-z][A-Z].*|.{32,}")
-_STAMPS = ("life", "process", "task", "tool", "source", "at")
+STAMPS = ("life", "process", "task", "tool", "source", "at")
+"""The fields of an attempt that say who made it, and when."""
 
 
 class Origin(NamedTuple):
@@ -208,7 +209,7 @@ class Ledger:
         attempt = attempt.model_copy(update={"at": time.time()})  # It may have been held.
 
         async def record(parts: Sequence[Attempt]) -> None:
-            stamp = {name: getattr(attempt, name) for name in _STAMPS}
+            stamp = {name: getattr(attempt, name) for name in STAMPS}
             self.attempts += [each.model_copy(update=stamp) for each in parts]
             if late:
                 late.has_landed.set()
@@ -222,7 +223,8 @@ class Ledger:
 
     async def wrote(self, attempt: Attempt, origin: Origin) -> None:
         """For a request that proves to be a write only once it is applied. It has that point."""
-        self._record(attempt := self._stamped(attempt, origin), Disposition.COMMITTED, None)
+        attempt = self._stamped(attempt, origin)
+        self._record(attempt, Disposition.COMMITTED, attempt.created)
         point = Point(PointKind.APPLIED, attempt.task, self._name(attempt))
         await self.pass_through(self.sender(origin), point, origin)
 

@@ -1,7 +1,7 @@
 """All the stand-ins of one slot, and the backends that every slot shares."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -88,6 +88,11 @@ class StandIns:
             self.redirects.append(
                 (host, port, (site.host, stand_ins[name].port_for(port) or usual))
             )
+
+    def variables(self, declared: Collection[str]) -> dict[str, str]:
+        """Of two services that set one, the first has it."""
+        each = (x.variables(declared) for x in reversed(self._stand_ins.values()))
+        return {name: value for own in each for name, value in own.items()}
 
     @property
     def past_the_proxy(self) -> list[str]:

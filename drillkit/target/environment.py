@@ -17,9 +17,13 @@ _DEFAULTS = {
     "PYTHONDONTWRITEBYTECODE": "1",
     "NODE_USE_ENV_PROXY": "1",
     "OTEL_SDK_DISABLED": "true",
+    "AWS_EC2_METADATA_DISABLED": "true",
 }
 _PROXY_NAMES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
-_ROOTS_NAMES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS")
+_ROOTS_NAMES = (
+    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
+    "AWS_CA_BUNDLE",
+)
 
 
 def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> dict[str, str]:
@@ -36,6 +40,7 @@ def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> di
         **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(stand_ins.past_the_proxy)),
         **dict.fromkeys(_ROOTS_NAMES, str(around.probe_folder / AUTHORITY)),
         **client_env(around.offers[f"{GATEWAY}.url"], {*declared, *target.passed_env}),
+        **stand_ins.variables({*declared, *target.passed_env}),
         **target.passed_env,
         **{name: expand(value, around.offers.__getitem__) for name, value in declared.items()},
     }

@@ -39,6 +39,7 @@ class Witness:
         self.number, self.process = number, ""
         self.aim, self.is_doomed, self.points, self.refused = aim, False, [], []
         self.aim_reached = threading.Event()
+        self.at_each_point = lambda passing: None
 
     def tool_behind(self, origin):
         return None
@@ -54,6 +55,7 @@ class Witness:
 
     async def pass_through(self, point, origin, passing):
         self.points.append(point.name)
+        self.at_each_point(passing)
         if point.name == self.aim:
             self.is_doomed = True
             self.aim_reached.set()
@@ -101,11 +103,21 @@ class Served:
         options |= {"use_responses_api": api == "responses", "stream_usage": True}
         return ChatOpenAI(model="asked", base_url=f"{self.url}/v1", **options)
 
+    def cut_the_next_batch(self):
+        def cut(passing):
+            if "is-a-batch" in passing.traits:
+                passing.is_partial, self.witness.at_each_point = True, lambda passing: None
+
+        self.witness.at_each_point = cut
+
+    def result_of(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
     def _in_loop(self, action):
         async def act():
             action()
 
-        asyncio.run_coroutine_threadsafe(act(), self._loop).result()
+        self.result_of(act())
 
 
 @contextlib.contextmanager

@@ -10,7 +10,7 @@ from drillkit.workers.pool_setup import made_up
 
 class Api:
     def __init__(self, served):
-        self._http = served.http
+        self._http, self.cut_the_next_batch = served.http, served.cut_the_next_batch
         self.url, self._site = served.world.offers["api.url"], served.world.site
 
     def send(self, method, path, **options):

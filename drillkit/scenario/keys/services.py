@@ -24,7 +24,7 @@ from pydantic import Field, GetCoreSchemaHandler, JsonValue
 
 from drillkit.common.errors import SetupError
 from drillkit.records.advice import Advice
-from drillkit.records.history import History
+from drillkit.records.history import Attempt, History
 from drillkit.registry import Registry
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Host, Many
@@ -117,6 +117,12 @@ class Service(Section):
         """Sentences to stand beside the verdict."""
         return ()
 
+    def explains(
+        self, name: str, effect: Attempt, kind: str, cause: str, trial: History
+    ) -> Advice | None:
+        """In place of the cause's own advice, for a damaged effect of this service or another."""
+        return None
+
     @classmethod
     def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
         """A name and keys, if such a service could answer a connection that was refused."""
@@ -132,6 +138,8 @@ class NetworkService(Service):
     offers: ClassVar[tuple[str, ...]] = ("url", "host", "port")
     usual_ports: ClassVar[tuple[int, ...]] = ()
     """What a host with no port stands for."""
+    default_hosts: ClassVar[tuple[str, ...]] = ()
+    """It answers these over HTTPS too, unless the scenario or an earlier service has them."""
 
     hosts: Many[Host] = ()
 

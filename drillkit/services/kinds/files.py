@@ -2,6 +2,7 @@
 
 import contextlib
 import filecmp
+import io
 import os
 import stat
 import time
@@ -165,17 +166,22 @@ def file_effect(service: str, name: str, file: Path | None) -> Attempt:
     if stat.S_ISLNK((facts := file.lstat()).st_mode):
         return Attempt(service=service, method=FILE, path=name, content={"link": os.readlink(file)})
     with file.open("rb") as stream:
-        data = stream.read() if facts.st_size <= MAX_UNPACKED_BYTES else None
-        parts = [] if data is None else _taken_apart(data)
-        stream.seek(0)
-        return Attempt(
-            service=service,
-            method=FILE,
-            path=name,
-            content=parts[0] if parts else digest_of(stream),
-            metadata={"mode": mode_text(facts.st_mode)},
-            digests={} if data is None else digests_of(data),
-        )
+        is_small = facts.st_size <= MAX_UNPACKED_BYTES
+        content, digests = compared_parts(stream.read()) if is_small else (digest_of(stream), {})
+    return Attempt(
+        service=service,
+        method=FILE,
+        path=name,
+        content=content,
+        metadata={"mode": mode_text(facts.st_mode)},
+        digests=digests,
+    )
+
+
+def compared_parts(data: bytes) -> tuple[JsonValue, dict[str, str]]:
+    """The content and the digests of an attempt."""
+    parts = _taken_apart(data)
+    return parts[0] if parts else digest_of(io.BytesIO(data)), digests_of(data)
 
 
 def mode_text(mode: int) -> str:

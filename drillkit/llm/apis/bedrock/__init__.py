@@ -1,23 +1,12 @@
 """Amazon Bedrock's Converse API."""
 
+from drillkit.common.regions import AWS_REGIONS
 from drillkit.llm.apis.bedrock import bodies, stream
 from drillkit.llm.declaration import Chat, ModelApi, Rules
 from drillkit.llm.formats import openai
 from drillkit.llm.ids import random_id
 
 _MODEL = "/model/(?P<model>.+)"  # An ARN has slashes.
-_REGIONS = {
-    "af": "south-1",
-    "ap": "east-2 northeast-1 northeast-2 northeast-3 south-1 south-2 southeast-1 southeast-2 "
-    "southeast-3 southeast-4 southeast-5 southeast-7",
-    "ca": "central-1 west-1",
-    "eu": "central-1 central-2 north-1 south-1 south-2 west-1 west-2 west-3",
-    "il": "central-1",
-    "me": "central-1 south-1",
-    "mx": "central-1",
-    "sa": "east-1",
-    "us": "east-1 east-2 west-1 west-2 gov-east-1 gov-west-1",
-}
 
 MODEL_API = ModelApi(
     rank=5,
@@ -46,11 +35,7 @@ MODEL_API = ModelApi(
         **{f"additionalModelRequestFields.{key}": None for key in bodies.THINKING},
     },
     variables={"AWS_EC2_METADATA_DISABLED": "true"},
-    default_hosts=[
-        f"bedrock-runtime.{area}-{region}.amazonaws.com"
-        for area, regions in _REGIONS.items()
-        for region in regions.split()
-    ],
+    default_hosts=[f"bedrock-runtime.{region}.amazonaws.com" for region in AWS_REGIONS],
     hosts=r"bedrock-runtime(-fips)?\.[a-z0-9-]+\.amazonaws\.com",
     providers={
         "bedrock": Rules(

@@ -1,0 +1,1 @@
+"""What the stand-ins for Amazon S3 and SQS share."""

@@ -1,0 +1,11 @@
+name: sqs-repaired
+target:
+  command: python worker.py repaired
+  client: python submit.py
+  env:
+    BANK_URL: ${bank.url}
+services:
+  queue:
+    kind: sqs
+    queues: [{name: orders, visibility_timeout: 1h}]
+  bank: {kind: http, idempotency: stripe}
