@@ -5,7 +5,7 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
@@ -85,7 +85,8 @@ class LostReply(Exception):
     """The sender lives on, and its connection is to drop."""
 
 
-class Write(NamedTuple):
+@dataclass(frozen=True)
+class Write:
     """A request that is about to be applied. It is called with what became of it."""
 
     attempt: Attempt

@@ -1,6 +1,7 @@
 """Each folder under scenarios/ fails for its stated reason, and its repaired twin passes.
 
 The demo drills refunds, test_guard_pairs.py the swaps, and test_plugins.py the plugin.
+test_delivery_faults.py has those of AWS, and of requests that land late, twice or in part.
 """
 
 import shutil
@@ -46,6 +47,7 @@ def test_no_example_is_left_out():
         *FINDINGS,
         "refunds",
         "plugin",
+        *("s3", "sqs", "fault-late-commit", "fault-partial-batch", "fault-redelivery"),
     }
 
 

@@ -37,7 +37,7 @@ class Answer(NamedTuple):
 class Account:
     def __init__(self, service: str, backend: Any) -> None:
         self._service, self.backend, self._app = service, backend, _app(service)
-        self._globals = {"bucket_accounts": {}} if service == "s3" else {}
+        self._globals: dict[str, object] = {"bucket_accounts": {}} if service == "s3" else {}
         self._models: list[Any] = []
 
     @contextlib.contextmanager

@@ -58,7 +58,7 @@ class Route(Section):
     path: Fixed[UrlPath]
     method: Method | None = None
     when: Text = ""
-    status: int = Field(200, ge=200, le=599)
+    status: int = Field(default=200, ge=200, le=599)
     reply: JsonValue = None
     text: Text | None = None
     xml: str | None = None

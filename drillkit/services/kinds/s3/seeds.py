@@ -15,7 +15,7 @@ def read_seeds(name: str, spec: S3Service, folder: Path) -> Seeds:
     def complain(error: OSError) -> None:
         raise SetupError(f"cannot read the objects of {name}: {error}")
 
-    files = {}
+    files: dict[tuple[str, str], Path] = {}
     for bucket in (each for each in spec.buckets if each.folder):
         root = (folder / str(bucket.folder)).resolve()
         if not (root.is_dir() and root.is_relative_to(folder.resolve())):

@@ -41,11 +41,11 @@ _BY_STATE = {
 
 class Queue(Section):
     name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,75}(\.fifo)?$")
-    visibility_timeout: Duration = Field(30, le=43_200)
-    delay: Duration | None = Field(None, le=900)
+    visibility_timeout: Duration = Field(default=30, le=43_200)
+    delay: Duration | None = Field(default=None, le=900)
     content_based_deduplication: bool = False
     dead_letters: str | None = None
-    max_receives: int = Field(5, ge=1, le=1000)
+    max_receives: int = Field(default=5, ge=1, le=1000)
     messages: list[JsonValue] = Field(default_factory=list)
     """That each trial starts with."""
 
