@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 
 from drilling import drillkit, example_files  # noqa: E402
-from known_answers import KNOWN, WITH_PATHS, Case  # noqa: E402
+from known_answers import KNOWN, SYSTEMS, WITH_PATHS, Case  # noqa: E402
 from recordings import record  # noqa: E402
 
 from drillkit.store.folder import ResultFolder  # noqa: E402
@@ -25,7 +25,7 @@ NEED_DOCKER = {"example-own-image"}
 
 
 def is_right(name, runtime, seed, arguments):
-    case, out = (KNOWN | WITH_PATHS | OF_EXAMPLES)[name], OUT / f"{name}-{runtime}-{seed}"
+    case, out = (KNOWN | WITH_PATHS | SYSTEMS | OF_EXAMPLES)[name], OUT / f"{name}-{runtime}-{seed}"
     runtime = "docker" if name in NEED_DOCKER else runtime
     options = ["--runtime", runtime, "--seed", seed, "--depth", case.kills_needed, "--jobs", 1]
     done = drillkit("run", case.folder, *options, *["--cold"] * arguments.cold, out=out)
@@ -33,7 +33,7 @@ def is_right(name, runtime, seed, arguments):
         print(f"WRONG {name}: {done.output}", flush=True)
         return False
     results = (folder := ResultFolder(out)).load_results()
-    if (right := case.is_right(results)) and arguments.record and name not in WITH_PATHS:
+    if (right := case.is_right(results)) and arguments.record and name not in WITH_PATHS | SYSTEMS:
         record(name, case.folder, folder)
     grade = "right" if right else "WRONG"
     print(
@@ -53,7 +53,10 @@ def main():
     parser.add_argument("--jobs", type=int, default=2, help="drills at a time")
     parser.add_argument("--record", action="store_true", help="rewrite tests/data/recordings")
     arguments = parser.parse_args()
-    names = [*(arguments.names or KNOWN | WITH_PATHS), *(OF_EXAMPLES if arguments.examples else ())]
+    names = [
+        *(arguments.names or KNOWN | WITH_PATHS | SYSTEMS),
+        *(OF_EXAMPLES if arguments.examples else ()),
+    ]
     drills = itertools.product(names, arguments.runtimes.split(","), arguments.seeds.split(","))
     with ThreadPoolExecutor(arguments.jobs) as pool:
         grades = list(pool.map(lambda drill: is_right(*drill, arguments), drills))

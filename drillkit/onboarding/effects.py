@@ -25,6 +25,7 @@ _MAY_ONLY_READ = re.compile(
 )
 _AN_ID = re.compile(r"(?<=/)(?!v\d+(?:/|$))[^/]*[\d\[][^/]*")
 _HOME = "~"
+_SCHEMES = {"postgres": "postgresql", "redis": "redis"}
 
 
 def declare_effects(draft: Draft, run: DryRun) -> None:
@@ -92,7 +93,7 @@ def _nowhere(address: str, kind: str) -> str:
     if "://" in address:
         return f"{address.partition('://')[0]}://unused.test"
     if address.endswith(".url}"):
-        return f"{'postgresql' if kind == 'postgres' else 'http'}://unused.test"
+        return f"{_SCHEMES.get(kind, 'http')}://unused.test"
     return "1" if address.endswith(".port}") else "unused.test"
 
 

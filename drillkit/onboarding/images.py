@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from drillkit.common.errors import SetupError
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.reading.code import Code, texts_of
-from drillkit.services.kinds.container import REDIS
 from drillkit.services.kinds.postgres.keys import PostgresService
+from drillkit.services.kinds.redis.keys import USUAL_IMAGE, server_on_the_path
 
 _POSTGRES = str(PostgresService.model_fields["image"].default)
 _KIN = {
     _POSTGRES: re.compile(r"(.*[/-])?(postgres(ql)?|pgvector|postgis|timescaledb)(:.*)?"),
-    str(REDIS["image"]): re.compile(r"(.*[/-])?(redis(-stack(-server)?)?|valkey)(:.*)?"),
+    USUAL_IMAGE: re.compile(r"(.*[/-])?(redis(-stack(-server)?)?|valkey)(:.*)?"),
 }
 
 
@@ -63,6 +63,8 @@ def _wanted(draft: Draft) -> Iterator[tuple[str, str]]:
     """The services that still have their kind's usual image."""
     for name, keys in (draft.get("services") or {}).items():
         is_postgres = keys.get("kind") == "postgres" and not keys.get("server_env")
-        image = keys.get("image") or (_POSTGRES if is_postgres else None)
+        is_redis = keys["kind"] == "redis" and not server_on_the_path()
+        usual = _POSTGRES if is_postgres else USUAL_IMAGE if is_redis else None
+        image = keys.get("image") or usual
         if image in _KIN and not draft.is_typed("services", name, "image"):
             yield name, image

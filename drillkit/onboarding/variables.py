@@ -17,7 +17,6 @@ from drillkit.scenario.reading.env_files import read_env_file
 from drillkit.scenario.reading.text_files import read_text
 from drillkit.scenario.schema import GATEWAY, RESERVED_NAMES
 from drillkit.scenario.templates import escape, references
-from drillkit.services.kinds.container import REDIS
 from drillkit.services.kinds.http.presets import NAMES, preset_named
 
 DUMMY = "drillkit-dummy"
@@ -218,8 +217,10 @@ def _is_an_address(name: str) -> bool:
 
 def _address_for(draft: Draft, stem: str, example: str) -> str:
     if "REDIS" in stem or example.startswith("redis"):
-        redis = _service(draft, "redis", {"kind": "container", **REDIS})
-        return f"redis://${{{redis}.host}}:${{{redis}.port}}"
+        database = re.search(r"/\d+$", example)  # A broker and a cache often differ only in this.
+        return f"${{{_service(draft, 'redis', {'kind': 'redis'})}.url}}" + (
+            database[0] if database else ""
+        )
     if example.startswith("postgres") or any(map(_OF_POSTGRES.fullmatch, stem.split("_"))):
         url, driver = "${db.url}", _WITH_A_DRIVER.match(example)
         if driver:

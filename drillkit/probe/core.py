@@ -34,6 +34,7 @@ class Job(NamedTuple):
 
     name: str
     threads: dict[str | None, str]
+    settings: tuple[tuple[str, int], ...] = ()
 
 
 current_task: ContextVar[Task | None] = ContextVar("drillkit_task", default=None)
@@ -175,7 +176,8 @@ class Probe:
         self._running[task.name] = None
         job = current_job.get()
         facts = {"ahead_of_saves": ahead_of_saves, "job": job and job.name}
-        self.tell("task", name=task.name, position=task.position, **facts)
+        settings = job.settings if job and job.name == task.name else ()
+        self.tell("task", name=task.name, position=task.position, settings=settings, **facts)
 
     def task_ended(self, task: Task, ending: str, wrote: Iterable[str], **more: object) -> None:
         self._running.pop(task.name, None)

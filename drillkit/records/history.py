@@ -141,6 +141,8 @@ class TaskRun(Record):
     process: str = ""
     job: str | None = None
     """The task that a queue's worker ran it in, or its own name if it is that task."""
+    settings: tuple[tuple[str, bool | int], ...] = ()
+    """Those of a job that decide what becomes of it when it is killed."""
 
 
 class Line(Record):
@@ -278,7 +280,7 @@ class Attempt(Record):
     @property
     def is_final_content(self) -> bool:
         """It was read off at the end, so when it was made is not known."""
-        return self.method in (FILE, ROW)
+        return self.method in (FILE, ROW, KEY)
 
 
 FILE, ROW, MAIL, CALL, COMMIT, OPEN = "FILE", "ROW", "MAIL", "CALL", "COMMIT", "OPEN"
@@ -286,6 +288,16 @@ FILE, ROW, MAIL, CALL, COMMIT, OPEN = "FILE", "ROW", "MAIL", "CALL", "COMMIT", "
 
 MESSAGE = "MESSAGE"
 """That of a message which a trial has left in a queue."""
+
+KEY, ITEMS = "KEY", "items"
+"""The method of a Redis key as a trial left it, and the field that holds a list or a stream."""
+
+ENQUEUE, POP, TAKE, ACK = "ENQUEUE", "POP", "TAKE", "ACK"
+"""What is done with a job. It is popped where its queue has yet to record that it is taken. In the
+metadata of each are its `job`, the kind of `queue`, and the `manner` of a taking."""
+
+UNRECORDED = "unrecorded"
+"""The manner of a taking that leaves the queue with no trace of the job."""
 
 TOOL, GRAPH_STORE, WORKSPACE = "tool", "graph-store", "workspace"
 """The services that a scenario does not declare."""

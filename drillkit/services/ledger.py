@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from drillkit.common.limits import MAX_REQUESTS
 from drillkit.records.calls import CallKind, ModelCall
-from drillkit.records.history import COMMIT, OPEN, Attempt, Disposition, Trial
-from drillkit.records.points import Point, PointKind, Trait
+from drillkit.records.history import ACK, COMMIT, OPEN, POP, TAKE, Attempt, Disposition, Trial
+from drillkit.records.points import OUTSIDE, Point, PointKind, Trait
 from drillkit.records.source import Stack
 from drillkit.services.passing import DeliverAgain, LateWrite, Passing
 from drillkit.services.polls import Polls
@@ -65,6 +65,12 @@ class Witness(Protocol):
     def tool_behind(self, origin: Origin) -> str | None: ...
 
     def claim_to(self, origin: Origin) -> Likelihood: ...
+
+    def is_saving(self, origin: Origin) -> bool:
+        """Whether a checkpointer is behind the request."""
+
+    def has_lost(self, origin: Origin) -> bool:
+        """Whether the child process that was behind the request has been killed."""
 
     async def pass_through(self, point: Point, origin: Origin, passing: Passing) -> None:
         """Waits while a fault holds the life, and may raise LostReply."""
@@ -222,23 +228,19 @@ class Ledger:
         # Not only the last ones fail, or sending all from the first failure on would do no harm.
         return Write(attempt, range(1, items, 2) if passing.is_partial else (), record)
 
-    async def wrote(self, attempt: Attempt, origin: Origin) -> None:
-        """For a request that proves to be a write only once it is applied. It has that point."""
-        attempt = self._stamped(attempt, origin)
-        self._record(attempt, Disposition.COMMITTED, attempt.created)
+    async def wrote(self, attempt: Attempt, origin: Origin, *others: Attempt) -> None:
+        """For a request that proves to be a write only once it is applied. It has that point,
+        which any `others` that were applied with it share."""
+        attempt, *stamped = (self._stamped(each, origin) for each in (attempt, *others))
+        for each in (attempt, *stamped):
+            self._record(each, Disposition.COMMITTED, each.created)
         point = Point(PointKind.APPLIED, attempt.task, self._name(attempt))
         await self.pass_through(self.sender(origin), point, origin)
 
     async def commit(self, service: str, tables: Sequence[str], origin: Origin) -> None:
         """A database has committed. This passes the point at which its client does not know."""
-        attempts = [
-            self._stamped(Attempt(service=service, method=COMMIT, path=f"/{name}"), origin)
-            for name in tables
-        ]
-        for each in attempts:
-            self._record(each, Disposition.COMMITTED, None)
-        point = Point(PointKind.APPLIED, attempts[0].task, self._name(attempts[0]))
-        await self.pass_through(self.sender(origin), point, origin)
+        first, *others = (Attempt(service=service, method=COMMIT, path=f"/{x}") for x in tables)
+        await self.wrote(first, origin, *others)
 
     def opened(self, service: str, origin: Origin) -> None:
         """A connection to a service whose requests are not recorded."""
@@ -306,7 +308,9 @@ class Ledger:
 
     def _stamped(self, attempt: Attempt, origin: Origin) -> Attempt:
         witness = self.sender(origin)
-        maker = {"task": witness.task_behind(origin), "source": witness.source_behind(origin)}
+        # Whatever else runs in a worker as it takes or acknowledges a job does so by chance.
+        task = OUTSIDE if attempt.method in (POP, TAKE, ACK) else witness.task_behind(origin)
+        maker = {"task": task, "source": witness.source_behind(origin)}
         self._requests[witness.number].add(attempt.content, attempt.metadata)
         stamp = {"life": witness.number, "process": witness.process, "at": time.time()}
         return attempt.model_copy(update=stamp | maker | {"tool": witness.tool_behind(origin)})

@@ -80,6 +80,8 @@ class Journal:
         self._state_bytes: dict[str, int] = {}
         self._deeds = 0
         self._polls = False
+        self._jobs_held = 0
+        self._killed_children: set[int] = set()
         self._tools: dict[str, ToolRun] = {}
         self._tool_sources: dict[str, Stack] = {}
         self._attempts: list[Attempt] = []
@@ -131,6 +133,14 @@ class Journal:
         self._catch_up()
         self._running = {name: each for name, each in self._running.items() if each != pid}
         del self._open_runs[pid]
+        self._killed_children.add(pid)
+
+    def has_lost(self, origin: Origin) -> bool:
+        return self.senders.of(origin).pid in self._killed_children
+
+    def is_saving(self, origin: Origin) -> bool:
+        self._catch_up()
+        return self.senders.of(origin).is_saving
 
     def claim_to(self, origin: Origin) -> Likelihood:
         self._catch_up()
@@ -156,7 +166,7 @@ class Journal:
 
     @property
     def is_at_work(self) -> bool:
-        return self.runs_a_graph or bool(self._running)
+        return self.runs_a_graph or bool(self._running or self._jobs_held)
 
     @property
     def takes_jobs(self) -> bool:
@@ -293,7 +303,8 @@ class Journal:
             case "sending", {"port": int(port), "task": str() | None as sender}:
                 tool = facts.get("tool")
                 tool = tool if isinstance(tool, str) else None
-                self.senders.add(port, Sender(sender, source_in(facts), tool, pid, at))
+                is_saving = facts.get("is_saving") is True
+                self.senders.add(port, Sender(sender, source_in(facts), tool, pid, at, is_saving))
             case "tagged", {"tag": str(tag)}:
                 self.senders.add(tag, Sender(tag.partition(" ")[0], source_in(facts), at=at))
             case "tagged-child", {"tag": str(tag), "child": int(child)}:
@@ -362,6 +373,8 @@ class Journal:
                 self.senders.first_pid = self.senders.first_pid or pid
             case "takes-jobs", _:
                 self._polls = True
+            case "holds-jobs", {"count": int(count)}:
+                self._jobs_held = count
             case "importing", _:
                 pass
             case _:

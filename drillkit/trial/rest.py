@@ -80,7 +80,9 @@ class Rest:
         polls = self._ledger.polls
         if journal.is_at_work or polls.is_blocked(journal) or not self.seconds:
             return False
-        if journal.takes_jobs or journal.process in polls.pollers:
+        # A broker may be a container that tells of no polls, and a server may wait for one reply.
+        is_a_poller = journal.process in polls.pollers and journal.process not in self._servers
+        if is_a_poller or (journal.takes_jobs and self._stand_ins.has_leases):
             return polls.finds_no_job(journal) and self.seconds >= (self._quiet or 0)
         usual = _OF_A_SERVER_SECONDS if journal.process in self._servers else QUIET_SECONDS
         return self.seconds >= (self._quiet or usual)

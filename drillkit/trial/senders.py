@@ -15,6 +15,7 @@ class Sender(NamedTuple):
     tool: str | None = None
     pid: int = 0
     at: float = 0
+    is_saving: bool = False
 
 
 class Senders:

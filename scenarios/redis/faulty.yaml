@@ -1,14 +1,5 @@
 name: redis-faulty
 target:
-  graph: reminders.py:faulty
-  input: {invoice: INV-7}
-  env:
-    SMS_URL: ${sms.url}
+  command: python loyalty.py faulty
 services:
-  sms: {kind: http, idempotency: ietf}
-  cache:
-    kind: container
-    image: drillkit-redis  # from `make images`; redis:7 does as well
-    port: 6379
-    hosts: [redis.test]
-    reset: redis-cli flushall
+  cache: {kind: redis, hosts: [redis.test]}

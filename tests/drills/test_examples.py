@@ -16,7 +16,7 @@ FINDINGS = {
     "hosts": [("duplicate-effect", "no-key")],
     "own-image": [("changed-effect", "file-rewritten")],
     "postgres": [("duplicate-effect", "row-rewritten"), ("changed-effect", "row-rewritten")],
-    "redis": [("lost-effect", "skipped")],
+    "container": [("lost-effect", "skipped")],
     "server": [("resume-crashed", "job-lost")],
     "sqlite": [("duplicate-effect", "row-rewritten")],
     "tools": [("duplicate-effect", "tool-in-flight")],
@@ -37,7 +37,7 @@ FINDINGS = {
 HAS_SEVERAL = {"autogen", "marks", "node"}  # How many of its findings come first is a race.
 RUN_COLD = {"crewai", "own-image"}  # so each further kill costs seconds
 IN_DOCKER = {"node", "fault-postgres-restart", "fault-sigterm", "fault-zombie"}
-IN_DOCKER |= {"hosts", "own-image", "postgres", "redis", "server"}
+IN_DOCKER |= {"hosts", "own-image", "postgres", "container", "server"}
 
 
 @pytest.mark.quick
@@ -48,6 +48,7 @@ def test_no_example_is_left_out():
         "refunds",
         "plugin",
         *("s3", "sqs", "fault-late-commit", "fault-partial-batch", "fault-redelivery"),
+        *("redis", "celery", "rq", "arq"),  # in test_queues.py
     }
 
 

@@ -50,6 +50,12 @@ class Witness:
     def task_behind(self, origin):
         return "node"
 
+    def is_saving(self, origin):
+        return False
+
+    def has_lost(self, origin):
+        return False
+
     def has_begun(self, tasks):
         return False
 

@@ -42,3 +42,4 @@ def _cases_in(folder):
 KNOWN = _cases_in(CASES)
 # These have several paths, and a recording has one.
 WITH_PATHS = _cases_in(CASES.with_name("paths"))
+SYSTEMS = _cases_in(CASES.with_name("systems"))

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from drillkit.common.wording import brief
 from drillkit.judge.baseline.claims import Claims
 from drillkit.judge.baseline.masks import declared_masks, seen_in
+from drillkit.judge.baseline.shared_lists import shared_lists
 from drillkit.judge.baseline.undeclared import with_undeclared
 from drillkit.judge.baseline.variation import narrowest, widened
 from drillkit.judge.compare.differences import Difference
@@ -51,6 +52,8 @@ class Expectation:
         # A set may come back from a checkpoint as a list in any order.
         sets = {place for view in views for place in view.shaper.set_places}
         self.rules = self.rules.adding(dict.fromkeys(sets, _UNORDERED))
+        self._shared = shared_lists(views[0])
+        self.rules = self.rules.adding(dict.fromkeys(self._shared, _UNORDERED))
         self._renewed = views[0].ids_of_the_connection()
         self.rules = self.rules.adding(dict.fromkeys(self._renewed, Allowance(Rule.VARIES)))
         self._sorted_by_id = _sorted_in_all(views)
@@ -96,6 +99,7 @@ class Expectation:
             *seen_in(self.view),
             *((place, "a credential or id that each process may renew") for place in self._renewed),
             *((place, self._in_words(place, allowed)) for place, allowed in self._varying.items()),
+            *((place, f"{Rule.UNORDERED}, as several jobs add to it") for place in self._shared),
             *((place, "its content between steps") for place in self._interim.unjudged),
             *(
                 (place, "its order, among parallel effects or outside the graph")

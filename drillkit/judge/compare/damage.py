@@ -20,15 +20,16 @@ from drillkit.judge.compare.order import Disorder
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
+from drillkit.judge.explain.jobs import lost_job_cause
 from drillkit.judge.guesses import set_apart
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, OUTPUT, PRINTED, STATE, Subject, grouped
-from drillkit.records.history import CALL, FILE, ROW, SCHEMA, TOOL, Attempt, Ending, History
+from drillkit.records.history import CALL, FILE, KEY, ROW, SCHEMA, TOOL, Attempt, Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 
-_VERBS = {FILE: "is there", ROW: "was written", CALL: "ran"}
+_VERBS = {FILE: "is there", KEY: "is there", ROW: "was written", CALL: "ran"}
 
 
 def judge(history: History, expectation: Expectation, confirmed: Container[str] = ()) -> Judgement:
@@ -46,6 +47,7 @@ class _Examiner:
     def __init__(self, history: History, expectation: Expectation) -> None:
         self._history, self._expectation = history, expectation
         self._restart = diagnosis.restart_cause(history, expectation.baseline)
+        self._lost_job = lost_job_cause(history, expectation.baseline)
         self._after = f"after the {'resume' if len(history.lives) > 1 else 'fault'}"
         self.doubts = list(life_doubts(history, expectation.scenario))
         self.suspected: list[Damage] = []
@@ -84,9 +86,14 @@ class _Examiner:
             self._surplus(unequal, comparison.expected.effects, comparison.actual.effects)
         )
         losses = [self._loss(p) for p in unequal if p.is_effect and p.mark == "missing"]
-        # A client that waits in vain only shows that its job was lost.
-        is_explained = history.last.client_failed and losses and not comparison.gave_up
-        if not is_explained and (ending := bad_ending(history, self._restart)):
+        # A client or a worker that waits in vain only shows that its job was lost.
+        waits_for_it = self._lost_job and history.last.ending is Ending.TIMED_OUT
+        is_explained = (history.last.client_failed or waits_for_it) and losses
+        if self._lost_job and losses:  # So does a key that the job would have removed.
+            effects = [x for x in effects if not (x.effect and x.effect.method == KEY)]
+        if (comparison.gave_up or not is_explained) and (
+            ending := bad_ending(history, self._restart)
+        ):
             return [*effects, ending]
         if comparison.gave_up:
             self.doubts.append(GAVE_UP)
@@ -131,7 +138,7 @@ class _Examiner:
                 what += f"{brief(extra.value)}."
             if extra.method == FILE:
                 cause, node = self._restart or Cause.FILE_REWRITTEN, extra.node
-            elif extra.method == ROW:
+            elif extra.method in (ROW, KEY):
                 cause, node = self._rewritten(extra) or (Cause.ONLY_AFTER_KILL, extra.node)
                 cause = self._restart or cause
             elif first is None or repeat is None:
@@ -188,7 +195,8 @@ class _Examiner:
 
     def _rewritten(self, subject: Subject) -> tuple[Cause, str | None] | None:
         baseline = self._expectation.baseline
-        return diagnosis.rewritten_row(subject.attempts[0], self._history, baseline)
+        find = diagnosis.rewritten_key if subject.method == KEY else diagnosis.rewritten_row
+        return find(subject.attempts[0], self._history, baseline)
 
     def _disorder(self, disorder: Disorder) -> Damage:
         late, early, may_be_chance = disorder
@@ -221,6 +229,8 @@ class _Examiner:
 
     def _cause(self, otherwise: Cause) -> Cause:
         """A cause that concerns the whole run explains more than one that concerns a node."""
+        if self._lost_job and otherwise is not Cause.VALUE_REWRITTEN:
+            return self._lost_job
         if self._restart:
             return self._restart
         if diagnosis.key_conflict(self._history):

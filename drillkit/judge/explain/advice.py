@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from drillkit.common.wording import brief
 from drillkit.frameworks import framework_named
-from drillkit.judge.explain.causes import ADVICE, OF_THE_WHOLE_RUN, Cause
+from drillkit.judge.explain.causes import ADVICE, OF_A_LOST_JOB, OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.explain.circumstances import Circumstances, is_named_like_a_read
+from drillkit.judge.explain.jobs import advice_on_a_lost_job, why_it_came_again
 from drillkit.judge.explain.remedies import remedy
 from drillkit.judge.judgement import Damage
 from drillkit.probe.adapters import Usage
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import CALL, FILE, ROW, Attempt
+from drillkit.records.history import CALL, FILE, KEY, ROW, Attempt
 from drillkit.records.results import Kind
 
 _SAFE_TO_REPEAT = {
@@ -21,6 +22,11 @@ _SAFE_TO_REPEAT = {
 }
 _GAP = re.compile(r"\{(\w+)\}")
 _METADATA = {"host": "its host", "headers": "a header", "mode": "the file's mode"}
+_EXPIRY_APART = Advice(
+    "The key has its usual content, but whether it expires has changed. The kill came between "
+    "its write and its EXPIRE.",
+    "Write a key and its expiry in one command, transaction or script.",
+)
 _CURED_BY_A_KEY = (Cause.NO_KEY, Cause.BEFORE_INTERRUPT, Cause.OUTSIDE_GRAPH, Cause.UNSAVED_WORK)
 
 
@@ -33,8 +39,12 @@ class Counsel(NamedTuple):
 
 def counsel(damage: Damage, case: Circumstances) -> Counsel:
     special = damage.manner.advice if damage.manner else _for_the_effect(damage, case)
+    if damage.cause in OF_A_LOST_JOB:  # The setting is at fault, whatever has struck.
+        special = advice_on_a_lost_job(damage.cause, case.trial) or ADVICE[damage.cause]
     advice = special or _for_the_target(damage.cause, case)
     why, fix = _filled(advice, case, damage.node, damage.effect)
+    if damage.kind is Kind.DUPLICATE_EFFECT or damage.cause is Cause.VALUE_REWRITTEN:
+        why = f"{why} {why_it_came_again(case.trial)}".strip()
     guard = "" if special else remedy(damage, case)
     usual = Counsel(why, fix, guard, damage.declaration)
     if damage.effect and case.is_unkeyed_repeat(damage) and not damage.effect.counts_once:
@@ -124,6 +134,8 @@ def _for_the_effect(damage: Damage, case: Circumstances) -> Advice | None:
             f"Make the whole request repeatable: its path too must be {STABLE}.",
         )
     is_changed = (damage.kind, cause) == (Kind.CHANGED_EFFECT, Cause.NOT_REPEATABLE)
+    if effect.method == KEY and case.changed_metadata(effect):
+        return _EXPIRY_APART
     if is_changed and (name := case.changed_metadata(effect)):
         return _kept_in_memory(f"Only {_METADATA.get(name, name)} has changed.")
     return None

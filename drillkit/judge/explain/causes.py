@@ -22,6 +22,10 @@ class Cause(StrEnum):
     NO_CHECKPOINTER = "no-checkpointer"
     EMPTY_THREAD = "empty-thread"
     JOB_LOST = "job-lost"
+    ACKED_EARLY = "acked-early"
+    NOT_RETRIED = "not-retried"
+    NEVER_CLAIMED = "never-claimed"
+    LOST_IN_TAKING = "lost-in-taking"
     STOPPED_EARLY = "stopped-early"
     RAN_AGAIN = "ran-again"
     RAN_NOTHING = "ran-nothing"
@@ -29,6 +33,7 @@ class Cause(StrEnum):
     FILE_REWRITTEN = "file-rewritten"
     ROW_REWRITTEN = "row-rewritten"
     STORE_REWRITTEN = "store-rewritten"
+    VALUE_REWRITTEN = "value-rewritten"
     WRONG_BETWEEN_STEPS = "wrong-between-steps"
     OTHER_ORDER = "other-order"
     OWN_CHECK = "own-check"
@@ -45,8 +50,11 @@ class Cause(StrEnum):
     NEEDS_REVIEW = "needs-review"
 
 
+OF_A_LOST_JOB = (Cause.ACKED_EARLY, Cause.NOT_RETRIED, Cause.NEVER_CLAIMED, Cause.LOST_IN_TAKING)
+
 OF_THE_WHOLE_RUN = frozenset(
     {
+        *OF_A_LOST_JOB,
         Cause.INPUT_AGAIN,
         Cause.NEW_THREAD,
         Cause.STORE_LOST,
@@ -69,6 +77,7 @@ SEEN_AS_DIFFERENCES = frozenset(
         Cause.FILE_REWRITTEN,
         Cause.ROW_REWRITTEN,
         Cause.STORE_REWRITTEN,
+        Cause.VALUE_REWRITTEN,
         Cause.WRONG_BETWEEN_STEPS,
         Cause.OTHER_ORDER,
         Cause.MIXED_STATE,
@@ -165,6 +174,22 @@ ADVICE = {
         "Store a job before answering that it is accepted, and resume stored jobs at start-up or "
         "on request. Name such a request under `server.recover`. {resume}",
     ),
+    Cause.ACKED_EARLY: Advice(
+        "The job had left its queue for good before its work was done.",
+        "Acknowledge a job last. It may then run twice, so {make_safe}.",
+    ),
+    Cause.NOT_RETRIED: Advice(
+        "The queue took the job that was cut short for failed, and gave it no other try.",
+        "Allow it a retry. It may then run twice, so {make_safe}.",
+    ),
+    Cause.NEVER_CLAIMED: Advice(
+        "The job stayed with the consumer that had died, and no other took it over.",
+        "Have consumers take over abandoned jobs. One may then run twice, so {make_safe}.",
+    ),
+    Cause.LOST_IN_TAKING: Advice(
+        "The worker died after the job had left its queue, and before it was recorded as taken.",
+        "Keep a record of each job until it begins, and send those that are left again.",
+    ),
     Cause.STOPPED_EARLY: Advice(
         "The resume ran no node although the run was not complete, or did not report the result "
         "of a run that was. An empty `get_state().next` does not mean finished: it is also "
@@ -202,6 +227,13 @@ ADVICE = {
         "{node} was stored. The resume ran {node} again, on top of that put.",
         f"Put under a key {STABLE}. To update an item from its old value, work out the new "
         "value in one node and put it in the next.",
+    ),
+    Cause.VALUE_REWRITTEN: Advice(
+        "A write to Redis takes effect at once, and the process died before the result of {node} "
+        "was stored. The resume ran {node} again, and wrote on top of what was there.",
+        "Have each attempt replace what an earlier one left: delete the list or stream first, or "
+        "SET the whole value. To count or append once, do it in one script with an SADD of an id "
+        f"{STABLE}, and only if that was new.",
     ),
     Cause.WRONG_BETWEEN_STEPS: Advice(
         "After the resume, {node} finished and left a row or a file with other content than in an "

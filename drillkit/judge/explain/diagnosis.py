@@ -121,6 +121,19 @@ def rewritten_row(
     return Cause.STORE_REWRITTEN if row.service == GRAPH_STORE else Cause.ROW_REWRITTEN, node
 
 
+def rewritten_key(
+    key: Attempt, trial: History, baseline: History
+) -> tuple[Cause, str | None] | None:
+    """The same for a key of Redis, whose name may hold an id and so differ between runs."""
+
+    def writers(history: History) -> Counter[str | None]:
+        own = (x for x in history.commits if x.service == key.service and "job" not in x.metadata)
+        return Counter(node_of(each.task) for each in own)
+
+    node = node_of(key.task)
+    return (Cause.VALUE_REWRITTEN, node) if (writers(trial) - writers(baseline))[node] else None
+
+
 def blind_read_before(repeat: Attempt, trial: History) -> Attempt | None:
     """A check for this very effect, which a stand-in with no memory answered untruly."""
     collection = repeat.path.rstrip("/") + "/"

@@ -10,7 +10,7 @@ from drillkit.judge.normalize.ids import ID, Reader
 from drillkit.judge.normalize.printed import Printed, lines_of, wording_of
 from drillkit.judge.normalize.rules import Place, Rules
 from drillkit.judge.normalize.shapes import MASKED, Fact, Shaped, Shaper, canonical
-from drillkit.records.history import CALL, FILE, MAIL, MESSAGE, ROUTE, ROW, SET, TOOL, Attempt
+from drillkit.records.history import CALL, FILE, KEY, MAIL, MESSAGE, ROUTE, ROW, SET, TOOL, Attempt
 from drillkit.records.points import node_of
 
 OUTPUT, PRINTED, STATE = "output", "printed", "state"
@@ -23,6 +23,7 @@ THREAD, REPLY = "(thread)", "(id in the reply)"
 _HEADERS = "(headers)"
 _NOUNS = {
     FILE: "The file {where}",
+    KEY: "The key {where}",
     ROW: "A row of {where}",
     MAIL: "A message through {where}",
     MESSAGE: "A message in {where}",

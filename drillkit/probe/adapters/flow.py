@@ -7,7 +7,7 @@ import inspect
 import itertools
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -114,11 +114,18 @@ class Flow:
             yield
 
     @contextlib.contextmanager
-    def job(self, node: str, functions: Iterable[Any] = ()) -> Iterator[str]:
-        """A task that a worker has taken from a queue. Gives the task's name."""
+    def job(
+        self, node: str, functions: Iterable[Any] = (), settings: Mapping[str, int] | None = None
+    ) -> Iterator[str]:
+        """A task that a worker has taken from a queue. Gives the task's name.
+
+        `settings` are those that decide what becomes of it when it is killed.
+        """
         probe, outer = self.probe, current_job.get()
         probe.define(node, lambda: probe.sources.definition(*functions))
-        current_job.set(job := probe.job_starting(node))
+        current_job.set(
+            job := probe.job_starting(node)._replace(settings=tuple((settings or {}).items()))
+        )
         try:
             with self._running(Task(job.name, ((_OF_JOBS, 0),)), False, lambda: None):
                 yield job.name

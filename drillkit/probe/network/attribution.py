@@ -32,7 +32,8 @@ def install(probe: Probe) -> None:
 
 def _sender(probe: Probe) -> dict[str, object]:
     task, source = current_task.get(), () if is_saving.get() else probe.sources.stack()
-    return {"task": task and task.name, "source": source, "tool": current_tool.get()}
+    facts = {"source": source, "tool": current_tool.get(), "is_saving": is_saving.get()}
+    return {"task": task and task.name, **facts}
 
 
 def _watch_sockets(probe: Probe, class_name: str, module: ModuleType) -> None:

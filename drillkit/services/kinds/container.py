@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field
 
 from drillkit.common.errors import SetupError
 from drillkit.scenario.keys.services import NetworkService
@@ -17,9 +17,6 @@ from drillkit.services.relay import chunks, relay
 
 if TYPE_CHECKING:
     from drillkit.services.containers import Engine, Running
-
-
-REDIS: dict[str, JsonValue] = {"image": "redis:7", "port": 6379, "reset": "redis-cli flushall"}
 
 
 class ContainerService(NetworkService):
@@ -40,10 +37,6 @@ class ContainerService(NetworkService):
     @property
     def images(self) -> list[str]:
         return [self.image]
-
-    @classmethod
-    def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
-        return ("redis", REDIS) if port == REDIS["port"] else None
 
 
 class ContainerPool:

@@ -1,0 +1,140 @@
+"""Why a queue's job never came back, or came twice, in that queue's own words."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from drillkit.judge.explain.causes import Cause
+from drillkit.judge.explain.diagnosis import returned_nodes
+from drillkit.records.advice import Advice
+from drillkit.records.history import ACK, POP, TAKE, UNRECORDED, Attempt, History, TaskRun
+from drillkit.records.points import node_of
+
+_THEN_TWICE = " The job may then run twice, so {make_safe}."
+_ADVICE = {
+    (Cause.ACKED_EARLY, "Celery"): Advice(
+        "`task_acks_late` is off, so Celery acknowledges a job just before it runs, and one that "
+        "is killed after that never comes again. Nor does any with `ack_emulation` off.",
+        "Set `task_acks_late = True` and `task_reject_on_worker_lost = True`." + _THEN_TWICE,
+    ),
+    (Cause.NOT_RETRIED, "Celery"): Advice(
+        "`task_reject_on_worker_lost` is off, so when a child of the pool dies, Celery marks its "
+        "job as failed with WorkerLostError and acknowledges it, even under `task_acks_late`.",
+        "Set `task_reject_on_worker_lost = True`." + _THEN_TWICE,
+    ),
+    (Cause.LOST_IN_TAKING, "Celery"): Advice(
+        "Celery pops a message from Redis, and only then records it under `unacked`. The worker "
+        "died in between, where `task_acks_late` does not help.",
+        "Keep a record of each job until it begins, and send those that are left again when a "
+        "worker starts. Or use a broker with acknowledgements of its own, such as RabbitMQ or SQS.",
+    ),
+    (Cause.NOT_RETRIED, "RQ"): Advice(
+        "RQ moves a job whose worker or work-horse has died to the FailedJobRegistry, unless it "
+        "has a retry left. Nothing took this one up again.",
+        "Enqueue it with `retry=Retry(max=3)`. A retry with an `interval` needs a worker that runs "
+        "`--with-scheduler`, and one in `--burst` mode does not wait for any." + _THEN_TWICE,
+    ),
+    (Cause.LOST_IN_TAKING, "RQ"): Advice(
+        "An RQ worker of several queues pops a job, and has it only in memory until it begins.",
+        "Give each worker one queue. It then moves a job to an intermediate list as it takes it.",
+    ),
+    (Cause.NOT_RETRIED, "arq"): Advice(
+        "arq counts the run that was killed as a try, and `max_tries` allowed no other.",
+        "Raise `max_tries`; for a cron job it is 1 unless given." + _THEN_TWICE,
+    ),
+    (Cause.ACKED_EARLY, "stream"): Advice(
+        "The consumer sends XACK before the work is done, or reads with NOACK, so the entry was "
+        "no longer pending when it died.",
+        "Send XACK last, and take up pending entries with XAUTOCLAIM." + _THEN_TWICE,
+    ),
+    (Cause.NEVER_CLAIMED, "stream"): Advice(
+        "The entry was delivered to the consumer that died, and stayed pending. XREADGROUP with "
+        "`>` gives only new entries, and nothing claimed this one although it had long been idle.",
+        "Call XAUTOCLAIM in the consumer's loop." + _THEN_TWICE + " If it claims on a timer of its "
+        "own, set `target.quiet` above that interval.",
+    ),
+    (Cause.ACKED_EARLY, "list"): Advice(
+        "The consumer pops a job, after which only its memory has it.",
+        "Take it with BLMOVE into a list of jobs in progress, remove it from there with LREM when "
+        "it is done, and move what is left there back at each start." + _THEN_TWICE,
+    ),
+    (Cause.NEVER_CLAIMED, "list"): Advice(
+        "The job was moved to a list of jobs in progress, and stayed there when its consumer died.",
+        "Move what is left in that list back to the queue when a consumer starts." + _THEN_TWICE,
+    ),
+}
+_CAME_AGAIN = {
+    "Celery": "Under `task_acks_late`, Celery runs a job that was cut short again from its start.",
+    "RQ": "RQ's `retry` runs a job that was cut short again from its start.",
+    "arq": "arq runs a job that was cut short again from its start, up to `max_tries`.",
+    "stream": "The entry was still pending, so it was handled again from its start.",
+    "list": "The job went back to its list, so it was handled again from its start.",
+}
+
+
+def lost_job_cause(trial: History, baseline: History) -> Cause | None:
+    """Why the process that was struck took a job with it, if it did."""
+    if not (takings := _of_the_struck(trial)):
+        return None
+    last, times = takings[-1], _times_taken(trial)
+    queue, once = last.metadata["queue"], [x for x in takings if times[x.metadata["job"]] <= 1]
+    if last.method == POP and not times[last.metadata["job"]]:
+        return Cause.LOST_IN_TAKING
+    if last in once and last.metadata.get("manner") == UNRECORDED:
+        return Cause.ACKED_EARLY
+    if _jobs(baseline):
+        return _by_settings(queue, last in once, trial, baseline)
+    acks = {x.metadata.get("job"): x for x in trial.commits if x.method == ACK}
+    if any(x.metadata["job"] not in acks and x.metadata.get("manner") != UNRECORDED for x in once):
+        return Cause.NEVER_CLAIMED
+    return Cause.ACKED_EARLY if last in once else None
+
+
+def _by_settings(queue: object, came_once: bool, trial: History, baseline: History) -> Cause | None:
+    if not returned_nodes(_jobs(baseline)) - returned_nodes(_jobs(trial)):
+        return None
+    cut_short = {node_of(each.name) for each in _jobs(trial) if not each.ending}
+    jobs = [x for x in _jobs(baseline) if node_of(x.name) in cut_short] or _jobs(baseline)
+
+    def has(name: str, value: object) -> bool:
+        return any((name, value) in each.settings for each in jobs)
+
+    if has("acks_late", False):
+        return Cause.ACKED_EARLY
+    lost_a_child = any(life.lived_on for life in trial.lives) and bool(cut_short)
+    is_given_up = (
+        (lost_a_child and has("reject_on_worker_lost", False))
+        or has("max_tries", 1)
+        or (queue == "RQ" and came_once)
+    )
+    return Cause.NOT_RETRIED if is_given_up else None
+
+
+def advice_on_a_lost_job(cause: Cause, trial: History) -> Advice | None:
+    takings = _of_the_struck(trial)
+    return _ADVICE.get((cause, str(takings[-1].metadata["queue"]))) if takings else None
+
+
+def why_it_came_again(trial: History) -> str:
+    times = _times_taken(trial)
+    again = (x for x in _of_the_struck(trial) if times[x.metadata["job"]] > 1)
+    return next((_CAME_AGAIN.get(str(each.metadata["queue"]), "") for each in again), "")
+
+
+def _of_the_struck(trial: History) -> list[Attempt]:
+    """The takings of jobs by each process that was struck, until then."""
+    return [
+        each
+        for number, life in enumerate(trial.lives)
+        if life.lived_on or number < len(trial.lives) - 1
+        for each in trial.commits
+        if each.method in (TAKE, POP) and "job" in each.metadata
+        if each.life == number and life.killed in (None, each.process)
+    ]
+
+
+def _times_taken(trial: History) -> Counter[object]:
+    return Counter(each.metadata.get("job") for each in trial.commits if each.method == TAKE)
+
+
+def _jobs(history: History) -> Sequence[TaskRun]:
+    return [task for life in history.lives for task in life.tasks if task.job == task.name]

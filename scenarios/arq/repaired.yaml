@@ -1,0 +1,10 @@
+name: arq-repaired
+target:
+  command: python -m arq reports.Repaired
+  client: python reports.py
+  env:
+    API_URL: ${api.url}
+    REDIS_URL: ${broker.url}
+services:
+  api: {kind: http, idempotency: stripe}
+  broker: {kind: redis}
