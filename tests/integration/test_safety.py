@@ -8,6 +8,7 @@ import sys
 
 import pytest
 from drilling import ENV, eventually, one_node, write_project
+from recording import record
 
 from drillkit.ownership.names import DRILL_LABEL
 
@@ -50,6 +51,26 @@ def test_an_undeclared_address_is_refused_and_named(drill, project, runtime, lis
 
 
 @pytest.mark.quick
+def test_a_datagram_is_refused_when_it_is_sent_and_not_before(project):
+    with socket.socket(type=socket.SOCK_DGRAM) as server:
+        server.bind(("127.0.0.1", 0))
+        server.setblocking(False)
+        host, port = server.getsockname()
+        program = f"""
+            import socket
+            asking, sending = (socket.socket(type=socket.SOCK_DGRAM) for _ in "ab")
+            asking.connect(("elsewhere.test", 9))
+            sending.connect({(host, port)})
+            print(asking.getsockname()[0])
+            sending.send(b"metric")
+        """
+        plain_target(project, program)
+        (run,) = record(project, ())
+        assert (run.last.refused, run.last.stdout) == ((f"{host}:{port}",), "127.0.0.1\n")
+        with pytest.raises(BlockingIOError):
+            server.recv(10)
+
+
 def test_an_expected_refusal_does_not_spoil_the_verdict(drill, project):
     program = """
         import socket

@@ -8,7 +8,7 @@ from ..adapters import Flow, Framework, Probe, install_hooks
 NAME = "RQ"
 
 
-def attach(probe: Probe, _: ModuleType) -> None:
+def attach(probe: Probe, rq: ModuleType) -> None:
     flow = Flow(probe, NAME, has_state=False)
 
     def execute(execute: Any, job: Any) -> Any:
@@ -18,10 +18,11 @@ def attach(probe: Probe, _: ModuleType) -> None:
     def work(work: Any, worker: Any, *args: Any, **options: Any) -> Any:
         probe.tell("takes-jobs")
         # It looks for abandoned jobs every ten minutes by its own clock, which no drill moves.
-        worker.maintenance_interval = 0
+        type(worker).should_run_maintenance_tasks = True
         return work(worker, *args, **options)
 
-    hooks = {"rq.job:Job._execute(self)": execute, "rq.worker:BaseWorker.work(self)": work}
+    base = "BaseWorker" if hasattr(getattr(rq.worker, "BaseWorker", None), "work") else "Worker"
+    hooks = {"rq.job:Job._execute(self)": execute, f"rq.worker:{base}.work(self)": work}
     install_hooks(probe, NAME, hooks)
 
 

@@ -7,6 +7,7 @@ cannot be changed in the look-up, since some clients take only the address from 
 import errno
 import functools
 import os
+import weakref
 from types import ModuleType
 from typing import Any
 
@@ -46,15 +47,34 @@ class Hosts:
 
     def redirect(self, socket: Any) -> None:
         look_up, by_name = socket.getaddrinfo, socket.gethostbyname
+        peers: weakref.WeakKeyDictionary[Any, Any] = weakref.WeakKeyDictionary()
 
         @functools.wraps(look_up)
         def getaddrinfo(host: Any, *args: Any, **options: Any) -> Any:
             return look_up(host and self._address_of(host), *args, **options)
 
+        def put_off(sock: Any, address: Any) -> int:
+            """For datagrams, `connect` sends nothing. It often only asks for its own address."""
+            peers[sock] = address
+            if not sock.getsockname()[1]:
+                sock.bind(("localhost", 0))
+            return 0
+
+        def addressing(send: Any) -> Any:
+            @functools.wraps(send)
+            def send_to_its_peer(sock: Any, data: Any, *flags: int) -> Any:
+                if peers and sock in peers:
+                    return sock.sendto(data, *flags, peers[sock])
+                return send(sock, data, *flags)
+
+            return send_to_its_peer
+
         def redirecting(connect: Any) -> Any:
             @functools.wraps(connect)
             def redirect_and_connect(sock: Any, address: Any) -> Any:
                 is_inet = sock.family in (socket.AF_INET, socket.AF_INET6)
+                if is_inet and sock.type == socket.SOCK_DGRAM:
+                    return put_off(sock, address)
                 stand_in = self.stand_in_for(*address[:2]) if is_inet else None
                 if stand_in and sock.family == socket.AF_INET6:
                     raise ConnectionRefusedError(errno.ECONNREFUSED, "stand-ins listen on IPv4")
@@ -66,6 +86,8 @@ class Hosts:
         socket.gethostbyname = lambda host: by_name(self._address_of(host))
         for name in ("connect", "connect_ex"):
             setattr(socket.socket, name, redirecting(getattr(socket.socket, name)))
+        for name in ("send", "sendall"):
+            setattr(socket.socket, name, addressing(getattr(socket.socket, name)))
 
     def _address_of(self, host: str | bytes) -> str | bytes:
         name = _plain(host)

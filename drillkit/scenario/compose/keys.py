@@ -44,7 +44,8 @@ def with_compose(data: Keys, asked: Composed, folder: Path) -> tuple[Keys, list[
 
 def _server_for(requests: Keys, processes: Keys) -> str:
     ports = {x: _mapping(y, "server").get("port") for x, y in processes.items()}
-    servers = [x for x, port in ports.items() if port and requests.get("port") in (None, port)]
+    asked = requests.get("port")
+    servers = [x for x, port in ports.items() if port and str(asked or port) == str(port)]
     if len(servers) != 1:
         raise SetupError(
             f"target.server fits {listing(servers) or 'no service'} of the Compose file. Give it "
