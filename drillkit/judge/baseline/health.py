@@ -119,7 +119,7 @@ def blind_read_doubt(read: Attempt, extra: Subject) -> Doubt:
 def _hint(life: Life, scenario: Scenario) -> str:
     cannot_write = any(each in life.stderr for each in _OF_A_READ_ONLY_PATH)
     if not cannot_write:
-        return ""
+        return max((x.hint_for(life.stderr) for x in scenario.services.values()), default="")
     if scenario.target.has_image:
         return " An image is read-only: list the folders that it writes to under target.volumes."
     return " Only the workspace, the home and the temporary folder can be written to."

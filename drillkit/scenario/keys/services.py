@@ -30,6 +30,7 @@ from drillkit.scenario.section import Section
 from drillkit.scenario.values import Host, Many
 
 WEB_PORTS = (80, 443)
+Delivery = Literal["exactly-once", "at-least-once", "at-most-once"]
 
 
 class Described(NamedTuple):
@@ -61,7 +62,7 @@ class Service(Section):
     """Advice may propose `routes` and an `idempotency_field` for it."""
 
     kind: str
-    delivery: Literal["exactly-once", "at-least-once", "at-most-once"] = "exactly-once"
+    delivery: Delivery = "exactly-once"
 
     @property
     def watched_folder(self) -> str | None:
@@ -122,6 +123,11 @@ class Service(Section):
     ) -> Advice | None:
         """In place of the cause's own advice, for a damaged effect of this service or another."""
         return None
+
+    @classmethod
+    def hint_for(cls, error: str) -> str:
+        """A sentence with a space before it, if its keys are why the target has printed this."""
+        return ""
 
     @classmethod
     def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:

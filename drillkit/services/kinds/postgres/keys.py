@@ -34,6 +34,11 @@ class PostgresService(NetworkService, Database):
         return [] if self.server_env else [self.image]
 
     @classmethod
+    def hint_for(cls, error: str) -> str:
+        is_missing = 'extension "vector" is not available' in error
+        return " For pgvector, give the service `image: pgvector/pgvector:pg17`." * is_missing
+
+    @classmethod
     def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
         return ("db", {}) if port in cls.usual_ports else None
 

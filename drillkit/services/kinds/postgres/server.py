@@ -2,10 +2,11 @@
 
 import contextlib
 import itertools
+import json
 import os
 import re
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from drillkit.services.containers import START_SECONDS, Engine, Running
 from drillkit.services.kinds.postgres.keys import PostgresService
 from drillkit.services.kinds.postgres.sql import beyond_its_database
 from drillkit.services.kinds.postgres.wire import Login
+from drillkit.services.vectors import described
 
 _Connection = psycopg.AsyncConnection[tuple[Any, ...]]
 
@@ -37,7 +39,9 @@ _TABLES = """
 SELECT nspname, relname,
     ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid),
     ARRAY(SELECT attname::text FROM pg_attribute JOIN pg_index ON indrelid = attrelid
-        WHERE attrelid = c.oid AND indisprimary AND attnum = ANY(indkey))
+        WHERE attrelid = c.oid AND indisprimary AND attnum = ANY(indkey)),
+    ARRAY(SELECT attname::text FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
+        WHERE attrelid = c.oid AND typname IN ('vector', 'halfvec') AND typtype = 'b')
 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE relkind = 'r' AND nspname !~ '^(pg_|information_schema$)'
     AND NOT EXISTS (SELECT FROM pg_depend WHERE objid = c.oid AND deptype = 'e')
@@ -88,6 +92,11 @@ _BUILT_IN = """
 SELECT proname::text FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace
 UNION SELECT word FROM pg_get_keywords()
 """
+_OF_PGVECTOR = {
+    *("vector", "halfvec", "sparsevec", "vector_dims", "vector_norm", "subvector"),
+    *("inner_product", "l2_norm", "l2_normalize", "binary_quantize"),
+    *(f"{each}_distance" for each in ("cosine", "l1", "l2", "hamming", "jaccard")),
+}
 
 
 class PostgresServer:
@@ -162,7 +171,7 @@ class PostgresServer:
                 await database.execute(_MOVE_LATER_SEQUENCES)
         self.before = await self.read(self._template)
         words = await (await self._admin.execute(_BUILT_IN)).fetchall()
-        self.built_in = frozenset(word for (word,) in words)
+        self.built_in = frozenset(word for (word,) in words) | _OF_PGVECTOR
 
     @contextlib.asynccontextmanager
     async def database(self, plain_ids: bool) -> AsyncIterator[str]:
@@ -199,16 +208,16 @@ class PostgresServer:
     async def _rows(self, database: _Connection) -> dict[str, rows.Table]:
         tables = {}
         await database.execute("SET TIME ZONE UTC")
-        for schema, table, columns, key in await (await database.execute(_TABLES)).fetchall():
+        found = await (await database.execute(_TABLES)).fetchall()
+        for schema, table, columns, key, vectors in found:
             name = table if schema == "public" else f"{schema}.{table}"
             if rows.is_compared(name, columns, self._spec.ignore):
                 query = SQL("SELECT to_jsonb(whole.*)::text FROM ONLY {} whole LIMIT {}")
-                found = await database.execute(
+                read = await database.execute(
                     query.format(Identifier(schema, table), rows.MAX_ROWS + 1)
                 )
-                tables[name] = rows.table_of(
-                    self._name, name, key, [text for (text,) in await found.fetchall()]
-                )
+                texts = [_with_described(vectors, text) for (text,) in await read.fetchall()]
+                tables[name] = rows.table_of(self._name, name, key, texts)
         return tables
 
     async def _connect(self, database: str) -> _Connection:
@@ -238,6 +247,14 @@ async def open_postgres(
             yield server
     except psycopg.Error as error:
         raise SetupError(f"the Postgres server of {name} failed: {error}".strip()) from None
+
+
+def _with_described(vectors: Sequence[str], row: str) -> str:
+    """pgvector gives a vector as the text of a JSON list."""
+    if not vectors:
+        return row
+    fields = json.loads(row)
+    return json.dumps(fields | {x: described(json.loads(fields[x])) for x in vectors if fields[x]})
 
 
 def _named_server(variable: str) -> str:
@@ -280,4 +297,5 @@ async def _load_schema(database: _Connection, file: Path, is_users_server: bool)
         hint = " Dump with --no-owner --no-privileges." * bool(
             re.match(r'role ".*" does not', str(error))
         )
+        hint += PostgresService.hint_for(str(error))
         raise SetupError(f"{file}: {error}.{hint}") from None

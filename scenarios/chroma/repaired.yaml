@@ -1,0 +1,10 @@
+name: chroma-repaired
+target:
+  graph: ingest.py:repaired
+  input:
+    chunks: [Refunds are paid within five days., Parcels are insured up to 500 euros.]
+  env:
+    CHROMA_HOST: ${index.host}
+    CHROMA_PORT: ${index.port}
+services:
+  index: {kind: chroma}
