@@ -5,7 +5,7 @@ from collections.abc import Collection
 from drillkit.llm.declaration import model_apis
 
 # Libraries around models call home, and a call that is refused makes a drill inconclusive.
-_TELEMETRY_OFF = {
+TELEMETRY_OFF = {
     "OPENAI_AGENTS_DISABLE_TRACING": "true",
     "AGNO_TELEMETRY": "false",
     "ANONYMIZED_TELEMETRY": "false",  # Chroma and browser-use
@@ -24,7 +24,7 @@ def client_env(url: str, declared: Collection[str]) -> dict[str, str]:
         if not any(name in declared for name in api.url_variables):
             own |= dict.fromkeys(api.url_variables, url + api.url_path)
         env = own | env
-    return {name: x for name, x in _TELEMETRY_OFF.items() if name not in declared} | env
+    return {name: x for name, x in TELEMETRY_OFF.items() if name not in declared} | env
 
 
 def is_client_variable(name: str) -> bool:

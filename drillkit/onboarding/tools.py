@@ -53,7 +53,7 @@ def in_need_of_a_stub(draft: Draft, run: DryRun) -> Iterator[ToolRun]:
             could_work = any(is_surely_a_write(each, draft) for each in own)
         else:
             could_work = bool(own) or not call.error
-        if name in troubled and not call.stubbed and not could_work:
+        if name in troubled and not (call.stubbed or call.server or could_work):
             yield call
 
 
@@ -88,8 +88,12 @@ def mark_the_rest(draft: Draft, run: DryRun, code: Code) -> None:
         for call in history.last.tools
         if call.ended and call.name not in unobserved(history)
     }
+    # An MCP server says what its tools do, and a guess would overrule it.
+    served = {x for life in run.lives for tool in life.mcp_tools for x in (tool.name, tool.wrapper)}
     for name, call in sorted({call.name: call for call in run.tools if call.ended}.items()):
-        if not draft.get("tools", name) and (name not in seen or only_reads(call)):
+        if not (draft.get("tools", name) or name in served) and (
+            name not in seen or only_reads(call)
+        ):
             _set_mark(draft, name, "read-only" if code.is_only_a_schema(name) else _mark_for(call))
     # An effect that no drilled path has would be a doubt of its own.
     wanted = {x.name for x in run.drilled.tools} | {x.name for x in run.tools if only_reads(x)}

@@ -91,7 +91,7 @@ class Probe:
         self._readings: Readings | None = None
         self._defined: set[str] = set()
         self._offered: set[str] = set()
-        self._hold_pipe = self._claims = ""
+        self._hold_pipe = self.claims = ""
         self._place: str | None = None
         self._aimed_task: str | None = None
         self._occurrences: dict[tuple[str, str], Iterator[int]] = {}
@@ -109,7 +109,7 @@ class Probe:
         # Appends to a file are whole lines, need no reader, and outlast SIGKILL.
         self._journal = os.open(settings["journal"], os.O_WRONLY | os.O_APPEND)
         self._hold_pipe, self._life = settings["hold_pipe"], settings["life"]
-        self._claims = settings["claims"]
+        self.claims = settings["claims"]
         if aim := settings["aim"]:
             self._place, self._aimed_task = aim["place"], aim["task"]
             self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]
@@ -161,9 +161,12 @@ class Probe:
 
     def job_starting(self, name: str) -> Job:
         """Jobs are counted across a worker's children and replicas, since any may get the next."""
+        return Job(self._prefix + self.number_across_children("job", label(name)), {})
+
+    def number_across_children(self, series: str, name: str) -> str:
         digest = zlib.crc32(name.encode())  # A name may be too long for a folder's.
-        number = self._claim_number(f"{self._claims}-job-{digest}")
-        return Job(self._prefix + label(name) + f"#{number}" * (number > 1), {})
+        number = self._claim_number(f"{self.claims}-{series}-{digest}")
+        return name + f"#{number}" * (number > 1)
 
     def _claim_number(self, series: str) -> int:
         numbers = itertools.count(self._claimed.get(series, 0) + 1)
@@ -235,7 +238,7 @@ class Probe:
         self.tell("point", name=f"{kind}:{task}")
         if not self.is_aim(kind, task):
             return
-        if not (self.lives_on or _claim(f"{self._claims}-kill-{self._life}")):
+        if not (self.lives_on or _claim(f"{self.claims}-kill-{self._life}")):
             return  # Another replica came here first, and this one is to live.
         self.tell_states()
         with open(self._hold_pipe, "wb", buffering=0) as pipe:

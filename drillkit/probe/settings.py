@@ -81,6 +81,8 @@ class Settings(TypedDict):
     gateway: str
     redirects: list[tuple[str, int, tuple[str, int]]]
     """For each hard-coded host and port, where a connection to it is to go."""
+    seal: list[str]
+    """The variables that each child gets, also if it is given an environment of its own."""
     authority: str
     """The certificate that signs those of the stand-ins."""
 

@@ -4,7 +4,16 @@ import os
 
 from . import guard, imports, loading
 from .core import Probe
-from .network import attribution, hosts, libpq, model_clients, outbound, timeouts, tokenizer
+from .network import (
+    attribution,
+    children,
+    hosts,
+    libpq,
+    model_clients,
+    outbound,
+    timeouts,
+    tokenizer,
+)
 from .settings import TIMEOUT, read_settings
 from .stores import migrations, sqlite
 from .stores.files import Files
@@ -20,7 +29,7 @@ def start() -> None:
     probe = Probe(settings)
     libpq.install(hosts.install(outbound.install(probe), settings))
     sqlite.install(probe, Files(probe))
-    for part in (attribution, migrations, guard, loading):
+    for part in (attribution, children, migrations, guard, loading):
         part.install(probe)
     tokenizer.install()
     model_clients.install(settings["gateway"])

@@ -108,7 +108,7 @@ class GraphRun(Record):
 
 
 class ToolRun(Record):
-    """One call of a LangChain tool."""
+    """One call of a LangChain tool, or of a tool on an MCP server."""
 
     name: str
     arguments: JsonValue
@@ -121,6 +121,27 @@ class ToolRun(Record):
     stubbed: bool = False
     error: str = ""
     """What it raised, or the error that it returned, in words that follow its name."""
+    server: str = ""
+    """The name that its MCP server gives itself."""
+
+
+class McpTool(Record):
+    """One that was called."""
+
+    name: str
+    server: str
+    hint: Literal["read-only", "idempotent"] | None = None
+    """The server's own word."""
+    within: str | None = None
+    """The LangChain tool that called it."""
+    is_a_stand_ins: bool = False
+    writes_to_a_store: bool = False
+    """To a watched folder or SQLite file."""
+
+    @property
+    def wrapper(self) -> str | None:
+        """The LangChain tool that is this very tool. An adapter may put a prefix to its name."""
+        return self.within if self.within and self.within.endswith(self.name) else None
 
 
 class TaskRun(Record):
@@ -186,6 +207,7 @@ class Life(Record):
     runs: tuple[GraphRun, ...] = ()
     tasks: tuple[TaskRun, ...] = ()
     tools: tuple[ToolRun, ...] = ()
+    mcp_tools: tuple[McpTool, ...] = ()
     definitions: dict[str, Stack] = Field(default_factory=dict)
     """Where each node that ran is defined."""
     tools_offered: tuple[str, ...] = ()
@@ -245,6 +267,9 @@ class Disposition(StrEnum):
     """A read whose answer does not reflect earlier writes."""
     COMMITTED = "committed"
     """A write to a store, such as a transaction. It tells who wrote; the effects are what stays."""
+
+
+READS = (Disposition.READ, Disposition.BLIND_READ)
 
 
 class Attempt(Record):

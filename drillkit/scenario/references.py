@@ -12,8 +12,10 @@ from drillkit.scenario.schema import GATEWAY, GATEWAY_OFFERS, RESERVED_NAMES, Sc
 from drillkit.scenario.templates import has_unclosed_reference, references, texts_in
 
 _ANY_FIELD = ".FIELD"
+_FRESH = ("id", "hex", "uuid", "number", "digits", "now", "now_unix", "now_rfc2822")
+_IN_A_RESULT = (*_FRESH, "arguments", "arguments" + _ANY_FIELD, "items")
 _IN_A_REPLY = (
-    *("id", "hex", "uuid", "number", "digits", "now", "now_unix", "now_rfc2822"),
+    *_FRESH,
     *("origin", "url", "rest", "body", "each", "item", "items"),
     *("index", "results", "successes", "failures", "failure_count", "has_failures"),
     *(each + _ANY_FIELD for each in ("body", "path", "each", "item")),
@@ -59,6 +61,8 @@ def _in_templates(scenario: Scenario) -> Iterator[Mistake]:
                 *_,
             ]:
                 yield from _in_template(at, text, for_replies)
+            case ["services", _, "tools", _, "reply", *_]:
+                yield from _in_template(at, text, _IN_A_RESULT)
 
 
 def _in_template(at: Location, text: str, known: Collection[str]) -> Iterator[Mistake]:

@@ -115,7 +115,7 @@ class Site:
     ) -> int:
         return self.accept(lambda sock: self.adopt(sock, protocol, tls))
 
-    def listen_for_streams(self, talk: Talk) -> int:
+    def listen_for_streams(self, talk: Talk, longest_line: int = 1 << 16) -> int:
         async def talk_and_close(
             reader: asyncio.StreamReader, writer: asyncio.StreamWriter
         ) -> None:
@@ -125,7 +125,9 @@ class Site:
         def begin(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
             self.attend(talk_and_close(reader, writer), Origin.of(writer))
 
-        return self.listen(lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader(), begin))
+        return self.listen(
+            lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader(longest_line), begin)
+        )
 
     def attend(
         self, work: Coroutine[Any, Any, Any], origin: Origin | None = None

@@ -3,7 +3,7 @@
 import os
 
 from drillkit.frameworks import frameworks
-from drillkit.llm.environment import client_env
+from drillkit.llm.environment import TELEMETRY_OFF, client_env
 from drillkit.runtimes.base import Image
 from drillkit.scenario.schema import GATEWAY
 from drillkit.scenario.templates import expand
@@ -20,10 +20,22 @@ _DEFAULTS = {
     "AWS_EC2_METADATA_DISABLED": "true",
 }
 _PROXY_NAMES = ("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY")
+_NO_PROXY_NAMES = ("no_proxy", "NO_PROXY")
 _ROOTS_NAMES = (
     *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"),
     "AWS_CA_BUNDLE",
 )
+
+
+def seal() -> list[str]:
+    """The variables that keep a process in, and so must reach each of its children."""
+    network = *_PROXY_NAMES, *_NO_PROXY_NAMES, *_ROOTS_NAMES
+    return [*network, *_quiet(), *TELEMETRY_OFF, "PYTHONUSERBASE"]
+
+
+def _quiet() -> dict[str, str]:
+    own = {name: x for each in frameworks().values() for name, x in each.telemetry_off.items()}
+    return _DEFAULTS | own
 
 
 def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> dict[str, str]:
@@ -34,10 +46,9 @@ def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> di
         "PYTHONUSERBASE": str(platform.user_base),
         "HOME": str(trial / HOME),
         "TMPDIR": str(trial / TMP / around.subfolder),
-        **_DEFAULTS,
-        **{name: x for each in frameworks().values() for name, x in each.telemetry_off.items()},
+        **_quiet(),
         **dict.fromkeys(_PROXY_NAMES, stand_ins.proxy),
-        **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(stand_ins.past_the_proxy)),
+        **dict.fromkeys(_NO_PROXY_NAMES, ",".join(stand_ins.past_the_proxy)),
         **dict.fromkeys(_ROOTS_NAMES, str(around.probe_folder / AUTHORITY)),
         **client_env(around.offers[f"{GATEWAY}.url"], {*declared, *target.passed_env}),
         **stand_ins.variables({*declared, *target.passed_env}),

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 
 from drillkit.judge.normalize.rules import Place, Rules
-from drillkit.records.history import Attempt, Disposition
+from drillkit.records.history import READS, Attempt
 from drillkit.scenario.schema import Scenario
 from drillkit.services.ledger import Ledger
 from drillkit.trial.journal import Journal
-
-_READS = (Disposition.READ, Disposition.BLIND_READ)
 
 
 class Activity:
@@ -26,7 +24,7 @@ class Activity:
     def _is_work(self, attempt: Attempt) -> bool:
         """A write that the scenario does not compare may be a heartbeat, which never ends."""
         return not (
-            attempt.disposition in _READS
+            attempt.disposition in READS
             or self._scenario.service_named(attempt.service).ignores(attempt.path[1:])
             or self._rules.ignores(Place.of(attempt.service + attempt.path))
         )

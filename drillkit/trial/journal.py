@@ -32,6 +32,7 @@ from drillkit.scenario.keys.tools import Tool
 from drillkit.services.ledger import Likelihood, Origin
 from drillkit.services.passing import Passing
 from drillkit.trial.aim import Aim, Hold
+from drillkit.trial.mcp_calls import McpCalls
 from drillkit.trial.messages import DAMAGED, Message, Messages, source_in, texts_in
 from drillkit.trial.output import STDERR, STDOUT, last_entries, last_json, last_words
 from drillkit.trial.printed import Moment, Printed
@@ -85,6 +86,7 @@ class Journal:
         self._tools: dict[str, ToolRun] = {}
         self._tool_sources: dict[str, Stack] = {}
         self._attempts: list[Attempt] = []
+        self._mcp = McpCalls(self.senders)
         self._printed = Printed()
         self._decisions: list[Decision] = []
         self._study: dict[str, list[object]] = {}
@@ -133,6 +135,7 @@ class Journal:
         self._catch_up()
         self._running = {name: each for name, each in self._running.items() if each != pid}
         del self._open_runs[pid]
+        self._mcp.forget_child(pid)
         self._killed_children.add(pid)
 
     def has_lost(self, origin: Origin) -> bool:
@@ -188,8 +191,9 @@ class Journal:
         return self._excess()
 
     def attempts(self, tools: Mapping[str, Tool]) -> list[Attempt]:
-        """What no stand-in sees: the use of SQLite files, and tools that are marked as effects."""
-        return self._attempts + [
+        """What no stand-in sees: the use of SQLite files, and the calls of tools."""
+        wrappers = {each.wrapper for each in self._mcp.tools}
+        return [*self._attempts, *self._mcp.attempts] + [
             Attempt(
                 service=TOOL,
                 method=CALL,
@@ -202,6 +206,7 @@ class Journal:
             )
             for number, call in self._tools.items()
             if call.ended and call.name in tools and tools[call.name].is_effect
+            if not (call.server or call.name in wrappers)
         ]
 
     def task_behind(self, origin: Origin) -> str:
@@ -215,7 +220,7 @@ class Journal:
 
     def tool_behind(self, origin: Origin) -> str | None:
         self._catch_up()
-        return self.senders.of(origin).tool
+        return (sender := self.senders.of(origin)).tool or self._mcp.tool_behind(sender)
 
     def life(self, ending: Ending, exit_status: int, ended: float) -> Life:
         self._catch_up()
@@ -241,6 +246,7 @@ class Journal:
             runs=tuple(self._runs),
             tasks=tuple(self._tasks),
             tools=tuple(self._tools.values()),
+            mcp_tools=tuple(self._mcp.tools),
             definitions=self._definitions,
             tools_offered=tuple(sorted(self._lists["offered"])),
             databases=tuple(self._lists["databases"]),
@@ -311,6 +317,7 @@ class Journal:
                 self.senders.add(tag, self.senders.of(Origin(0, tag))._replace(pid=child))
             case "writing", {"path": str(path), "task": str() | None as writer}:
                 self._wrote(path, Write(self.number, writer or OUTSIDE, source_in(facts), at))
+                self._mcp.wrote(pid, writer)
             case "undeclared", {"path": str(path), "task": str(task), "by": str(by)}:
                 self._wrote(path, Write(self.number, task, source_in(facts), at, by))
             case "umask", {"path": str(path), "bits": int(bits)}:
@@ -348,6 +355,7 @@ class Journal:
             case "commit", {"service": str(service), "table": str(table), "task": str(task)}:
                 maker = {"task": task, "source": source_in(facts), "at": at}
                 self._note(service, COMMIT, f"/{table}", Disposition.COMMITTED, **maker)
+                self._mcp.wrote(pid, task)
             case "state", {"thread": str(thread), "values": values}:
                 self.states[thread], self.stored_at[thread] = values, at
                 self._threads.add(thread)
@@ -377,6 +385,8 @@ class Journal:
                 self._jobs_held = count
             case "importing", _:
                 pass
+            case _ if event.startswith("mcp-"):
+                self._mcp.take(message, pid)
             case _:
                 raise ValueError(event)
 

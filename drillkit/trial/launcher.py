@@ -14,7 +14,7 @@ from drillkit.runtimes.base import Launch
 from drillkit.scenario.keys.target import OWN_PORT
 from drillkit.scenario.schema import GATEWAY
 from drillkit.services.stand_ins import StandIns
-from drillkit.target.environment import environment
+from drillkit.target.environment import environment, seal
 from drillkit.target.probe_folder import AUTHORITY, frameworks_for_the_probe
 from drillkit.target.target import Surroundings
 from drillkit.trial.aim import BELL, Aim
@@ -136,6 +136,7 @@ class Launcher:
             proxy=stand_ins.proxy,
             gateway=stand_ins.offers[f"{GATEWAY}.url"],
             redirects=stand_ins.redirects,
+            seal=seal(),
             authority=str(self._around.probe_folder / AUTHORITY),
             own_folders=[str(trial)],
             # An image may have a folder of the same name, such as /app.

@@ -26,6 +26,8 @@ class Senders:
         """That of the process which the command started."""
         self.host = ""
         """For a process of a system, its address."""
+        self.servers: set[int] = set()
+        """The pids of MCP servers."""
         self._known: dict[int | str | None, Sender] = {}
 
     def add(self, port_or_tag: int | str, sender: Sender) -> None:
@@ -36,8 +38,10 @@ class Senders:
     def of(self, origin: Origin) -> Sender:
         own, tagged = (self._known.get(key, Sender()) for key in (origin.port, origin.task))
         # A child of a task may have a probe too, which knows its own lines but not that task.
+        # An MCP server outlasts the task that started it, and is told whom each call is for.
         return own._replace(
-            task=tagged.task or own.task,
+            task=(own.pid in self.servers and own.task) or tagged.task or own.task,
+            tool=own.tool or tagged.tool,
             source=own.source or tagged.source,
             pid=own.pid or tagged.pid,
             at=max(own.at, tagged.at),

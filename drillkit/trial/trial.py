@@ -11,6 +11,7 @@ from drillkit.records.points import Point
 from drillkit.redact import redacted
 from drillkit.scenario.keys.faults import FAULTS
 from drillkit.trial.aim import Aim
+from drillkit.trial.mcp_calls import with_calls_settled
 from drillkit.trial.trial_run import TrialRun
 from drillkit.workspace.undeclared import Undeclared, ignored_tables
 from drillkit.workspace.workspace import HOME, WORK
@@ -82,6 +83,7 @@ async def _history_of(run: TrialRun) -> History:
         return run.writers.stamped(effect, f"{folder}{effect.path}") if folder else effect
 
     final = await slot.stand_ins.final_effects(run.ledger, template, run.work)
+    attempts = (*run.ledger.attempts, *map(with_its_writer, final))
     search = Undeclared(run.scenario, template, slot.workspace, run.writers)
     undeclared = await asyncio.to_thread(search.find)
     ignored = (*ignored_tables(run.scenario, run.ledger.commits), *run.ledger.uncompared)
@@ -89,7 +91,7 @@ async def _history_of(run: TrialRun) -> History:
         trial=run.trial,
         untested_because=run.untested_because,
         lives=tuple(run.lives),
-        attempts=(*run.ledger.attempts, *map(with_its_writer, final)),
+        attempts=tuple(with_calls_settled(attempts, run.lives, run.scenario)),
         interim=tuple(run.interim.effects),
         undeclared=tuple(undeclared.effects),
         uncompared=(*undeclared.uncompared, *ignored, *run.interim.uncompared),

@@ -47,6 +47,7 @@ def test_no_example_is_left_out():
         *FINDINGS,
         "refunds",
         "plugin",
+        *("mcp", "mcp-server", "fault-child", "chroma", "pgvector"),  # test_mcp_and_vectors.py
         *("s3", "sqs", "fault-late-commit", "fault-partial-batch", "fault-redelivery"),
         *("redis", "celery", "rq", "arq"),  # in test_queues.py
     }

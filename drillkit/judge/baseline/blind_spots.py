@@ -6,7 +6,7 @@ from drillkit.common.wording import listing
 from drillkit.judge.baseline.leftovers import leaking_store
 from drillkit.judge.normalize.printed import lines_of
 from drillkit.records.calls import BUILT_IN
-from drillkit.records.history import History
+from drillkit.records.history import CALL, History
 from drillkit.records.verdicts import Doubt
 from drillkit.scenario.keys.services import NetworkService
 from drillkit.scenario.schema import Scenario
@@ -35,7 +35,10 @@ def _leaves_nothing(run: History) -> bool:
 
 
 def _unused_tools(baselines: Sequence[History], scenario: Scenario) -> Iterator[Doubt]:
-    called = sorted({call.name for each in baselines for call in each.last.tools if call.ended})
+    ran = {call.name for each in baselines for call in each.last.tools if call.ended}
+    called = sorted(
+        ran | {x.path[1:] for each in baselines for x in each.effects if x.method == CALL}
+    )
     for name in scenario.effect_tools:
         if name not in called:
             yield Doubt(

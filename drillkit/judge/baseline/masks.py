@@ -21,6 +21,11 @@ def declared_masks(scenario: Scenario) -> Iterator[Mask]:
     for name, spec in scenario.services.items():
         if what := promises.get(spec.delivery):
             yield Mask(where=f"{name}*", what=f"{what}, as it is {spec.delivery}", declared=True)
+    for name, tool in scenario.tools.items():
+        if what := promises.get(tool.delivery):
+            yield Mask(
+                where=f"tool/{name}", what=f"{what}, as it is {tool.delivery}", declared=True
+            )
 
 
 def seen_in(baseline: View) -> Iterator[Forgiven]:

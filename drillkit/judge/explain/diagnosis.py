@@ -89,7 +89,7 @@ def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: Hist
         return Cause.BEFORE_INTERRUPT
     if _went_on_unsaved(first, trial) or (first.key and lost_earlier_work(first.life, trial)):
         return Cause.UNSAVED_WORK
-    if first.method in (MAIL, CALL):
+    if first.method in (MAIL, CALL) and not first.key:
         return Cause.MAIL_IN_FLIGHT if first.method == MAIL else Cause.TOOL_IN_FLIGHT
     if not first.key:
         return Cause.NO_KEY

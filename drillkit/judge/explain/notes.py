@@ -8,7 +8,7 @@ from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.explain.advice import on_restarting
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances
-from drillkit.judge.explain.tools import tool_notes
+from drillkit.judge.explain.tools import mcp_notes, tool_notes
 from drillkit.judge.guesses import guess_notes
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History
@@ -78,6 +78,7 @@ def coverage_notes(
             "graph, and not your own code for resuming it."
         )
     yield from tool_notes(scenario, baselines)
+    yield from mcp_notes(scenario, baselines)
     if tools := sorted({x for each in trials for x in each.repeated_tools} - scenario.tools.keys()):
         yield (
             f"After a kill, {listing(tools)} ran again with no effect that the drill could see. "

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from drillkit.common.wording import listing, shortened
-from drillkit.records.history import Attempt, Disposition, History, ToolRun
+from drillkit.records.history import TOOL, Attempt, Disposition, History, ToolRun
 from drillkit.scenario.schema import Scenario
 
 _WRITES = (Disposition.APPLIED, Disposition.REPLAYED, Disposition.COMMITTED)
@@ -72,6 +72,34 @@ def tool_notes(scenario: Scenario, baselines: Sequence[History]) -> Iterator[str
             yield f"The scenario stubs {name}, but no tool of that name showed.{near}"
 
 
+def mcp_notes(scenario: Scenario, baselines: Sequence[History]) -> Iterator[str]:
+    """How the calls to the target's own servers were judged, where no mark says."""
+    tools = [x for each in baselines for x in each.last.mcp_tools if not x.is_a_stand_ins]
+    calls = {x.path[1:] for each in baselines for x in each.attempts if x.service == TOOL}
+    failing = {each.tool for each in troubled_tools(*baselines) if each.is_constant}
+    for server in sorted({tool.server for tool in tools}):
+        own = [x for x in tools if x.server == server and x.name not in failing]
+        hints = {x.name: x.hint for x in sorted(own, key=lambda x: (x.name, bool(x.hint)))}
+        marked = {x.name for x in own if {x.name, x.within} & scenario.tools.keys()}
+        hinted = {name: f"{name} is {hint}" for name, hint in hints.items() if hint}
+        if taken := [said for name, said in hinted.items() if name in calls - marked]:
+            yield (
+                f"The word of the MCP server {server} is taken that {listing(taken, 12)}. "
+                "A mark under `tools:` overrules it."
+            )
+        if overruled := [said for name, said in hinted.items() if name in marked]:
+            yield (
+                f"The MCP server {server} says that {listing(overruled, 12)}, but the scenario's "
+                "mark is what counts."
+            )
+        seen = (x for x in hints if x not in calls | marked)
+        if names := [f"{x} (hinted {hints[x]})" if hints[x] else x for x in seen]:
+            yield (
+                f"For {listing(names, 12)} on the MCP server {server}, what reached the services "
+                "is compared, and not the call. To count calls too, mark the tool as an `effect`."
+            )
+
+
 def _trouble(call: ToolRun, history: History) -> str:
     error = shortened(" ".join(call.error.split()), _ERROR_WIDTH).rstrip(".")
     asked = [
@@ -86,8 +114,9 @@ def _trouble(call: ToolRun, history: History) -> str:
 
 
 def unobserved(baseline: History) -> set[str]:
-    """The tools that ran, and of which no call had an effect."""
-    calls = [call for call in baseline.last.tools if call.ended]
+    """The tools that ran, and of which no call had an effect. An MCP server's are all judged."""
+    served = {name for tool in baseline.last.mcp_tools for name in (tool.name, tool.wrapper)}
+    calls = [call for call in baseline.last.tools if call.ended and call.name not in served]
     return {x.name for x in calls} - {x.name for x in calls if _has_effect(x, baseline)}
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from drillkit.records.history import Attempt
+from drillkit.records.history import TOOL, Attempt
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.values import Margin
 
@@ -78,7 +78,7 @@ class Rules:
     declared: tuple[tuple[re.Pattern[str], Rule], ...] = ()
     learned: Mapping[str, Allowance] = field(default_factory=dict)
     delivery: Mapping[str, str] = field(default_factory=dict)
-    """Each service's promise."""
+    """Each service's promise, and each marked tool's."""
     margins: tuple[tuple[re.Pattern[str], Margin], ...] = ()
     anchors: Mapping[str, frozenset[float]] = field(default_factory=dict)
     """At each place with a margin, the numbers of the first baseline."""
@@ -89,7 +89,8 @@ class Rules:
             tuple(
                 (wildcard(places), rule) for rule, places in declared(scenario).items() if places
             ),
-            delivery={name: spec.delivery for name, spec in scenario.services.items()},
+            delivery={name: spec.delivery for name, spec in scenario.services.items()}
+            | {f"{TOOL}/{name}": tool.delivery for name, tool in scenario.tools.items()},
             margins=tuple((wildcard([at]), x) for at, x in scenario.compare.tolerance.items()),
         )
 
@@ -101,10 +102,13 @@ class Rules:
         return replace(self, anchors={**self.anchors, **more})
 
     def may_repeat(self, attempt: Attempt) -> bool:
-        return self.delivery.get(attempt.service) == "at-least-once"
+        return self._promise_for(attempt) == "at-least-once"
 
     def may_lose(self, attempt: Attempt) -> bool:
-        return self.delivery.get(attempt.service) == "at-most-once"
+        return self._promise_for(attempt) == "at-most-once"
+
+    def _promise_for(self, attempt: Attempt) -> str | None:
+        return self.delivery.get(attempt.service + attempt.path * (attempt.service == TOOL))
 
     def margin_at(self, place: Place) -> Margin | None:
         return next((x for pattern, x in self.margins if pattern.fullmatch(place.name)), None)

@@ -27,6 +27,7 @@ _NOUNS = {
     ROW: "A row of {where}",
     MAIL: "A message through {where}",
     MESSAGE: "A message in {where}",
+    CALL: "The tool {where}",
 }
 
 

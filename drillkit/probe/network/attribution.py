@@ -10,7 +10,6 @@ from typing import Any
 from ..core import Probe, current_task, current_tool, is_saving
 from ..imports import when_imported
 
-_STARTS_A_CHILD = {"subprocess.Popen", "os.system", "os.posix_spawn", "os.fork"}
 # With these, asyncio sends the rest of what a task has begun.
 _SENDS_THE_REST = {"_write_ready", "_write_send", "_write_sendmsg"}
 
@@ -20,14 +19,6 @@ def install(probe: Probe) -> None:
     when_imported("ssl", functools.partial(_watch_sockets, probe, "SSLSocket"))
     when_imported("psycopg", functools.partial(_watch_psycopg, probe))
     when_imported("aiohttp.client", functools.partial(_watch_aiohttp, probe))
-    when_imported("subprocess", functools.partial(_tag_children, probe, probe.settings["proxy"]))
-
-    def audit(event: str, args: tuple[Any, ...]) -> None:
-        if event in _STARTS_A_CHILD:
-            probe.tell("child")
-            probe.wrote()
-
-    sys.addaudithook(audit)
 
 
 def _sender(probe: Probe) -> dict[str, object]:
@@ -86,25 +77,3 @@ def _watch_aiohttp(probe: Probe, client: ModuleType) -> None:
             return await request(*args, **options)
 
     client.ClientSession._request = request_from_here
-
-
-def _tag_children(probe: Probe, proxy: str, subprocess: ModuleType) -> None:
-    """A child such as curl has no probe, so its task and lines travel as the proxy's user name."""
-    popen = subprocess.Popen.__init__
-
-    @functools.wraps(popen)
-    def tag_and_start(process: Any, *args: Any, **options: Any) -> None:
-        task, tag = current_task.get(), None
-        env = os.environ if options.get("env") is None else options["env"]
-        passes_env_by_position = len(args) > 10
-        if task and env.get("http_proxy") == proxy and not passes_env_by_position:
-            source = probe.sources.stack()
-            tag = " ".join([task.name, *(str(line) for _, line in source)])
-            probe.tell("tagged", tag=tag, source=source)
-            tagged = proxy.replace("//", f"//{tag.encode().hex()}:task@")
-            options["env"] = {**env, "http_proxy": tagged, "https_proxy": tagged}
-        popen(process, *args, **options)
-        if tag:
-            probe.tell("tagged-child", tag=tag, child=process.pid)
-
-    subprocess.Popen.__init__ = tag_and_start

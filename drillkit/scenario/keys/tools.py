@@ -1,16 +1,19 @@
-"""What a scenario says of one LangChain tool."""
+"""What a scenario says of one LangChain tool, or of one on an MCP server."""
 
 from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, JsonValue, model_validator
 
+from drillkit.scenario.keys.services import Delivery
 from drillkit.scenario.section import Section
 
 ToolMark = Literal["effect", "idempotent", "read-only"]
+_HAVE_DEFAULTS = ("mark", "delivery", "stub")
 
 
 class Tool(Section):
     mark: ToolMark = "effect"
+    delivery: Delivery = "exactly-once"
     stub: bool = False
     """Its body does not run."""
     result: JsonValue = None
@@ -22,7 +25,7 @@ class Tool(Section):
         """But `result: null` is a result."""
         if not isinstance(data, dict):
             return data
-        given = {key: x for key, x in data.items() if x is not None or key not in ("mark", "stub")}
+        given = {key: x for key, x in data.items() if x is not None or key not in _HAVE_DEFAULTS}
         return {"stub": "result" in given} | given
 
     @model_validator(mode="after")

@@ -10,7 +10,7 @@ _GROWING = ("runs", "tools", "decisions")
 _OF_POINTS = ("points", "in_children", "traits")
 _JOINED = (
     *(*_GROWING, "tools_offered", "databases", "checkpointed", "refused", "probe_problems"),
-    *_OF_POINTS,
+    *("mcp_tools", *_OF_POINTS),
 )
 
 

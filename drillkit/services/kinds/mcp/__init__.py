@@ -1,0 +1,24 @@
+"""An MCP server with the scenario's tools. The SDK speaks the protocol."""
+
+import contextlib
+import importlib
+from collections.abc import AsyncIterator
+
+from drillkit.common.errors import SetupError
+from drillkit.runtimes.extras import how_to_add
+from drillkit.services.kind import Backing, Kind
+from drillkit.services.kinds.mcp.keys import McpService
+from drillkit.services.kinds.mcp.stand_in import McpStandIn
+
+
+@contextlib.asynccontextmanager
+async def _with_the_sdk(name: str, spec: McpService, backing: Backing) -> AsyncIterator[None]:
+    """It is slow to import, and a life's first request must not wait for that."""
+    try:
+        importlib.import_module("drillkit.services.kinds.mcp.protocol")
+    except ImportError:
+        raise SetupError(f"the service {name} needs {how_to_add('mcp')}") from None
+    yield
+
+
+SERVICE = Kind(McpService, McpStandIn, _with_the_sdk)
