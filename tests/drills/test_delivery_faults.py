@@ -180,3 +180,33 @@ def test_the_sdk_has_credentials_and_is_told_not_to_ask_the_machine_for_any(proj
     scenario = "{target: {command: python p.py}, services: {store: {kind: s3}}}"
     write_project(project, scenario_yaml=scenario, p_py=program)
     assert record(project, ())[0].last.result == ["drillkit", "true"]
+
+
+def test_a_client_gets_its_answer_in_one_long_poll_while_a_replica_takes_over(project):
+    common = """
+        import boto3, time
+        jobs, answers = map(boto3.resource("sqs").Queue, ("jobs", "answers"))
+    """
+    worker = """
+        from common import *
+        while True:
+            for job in jobs.receive_messages(WaitTimeSeconds=20):
+                time.sleep(0.3)
+                answers.send_message(MessageBody=job.body)
+                job.delete()
+    """
+    client = """
+        from common import *
+        jobs.send_message(MessageBody="[7]")
+        print(answers.receive_messages(WaitTimeSeconds=20)[0].body)
+    """
+    processes = {"worker": {"command": "python worker.py", "replicas": 2}}
+    queues = [{"name": "jobs", "visibility_timeout": 15}, "answers"]
+    scenario = {
+        "target": {"processes": processes, "client": "python client.py"},
+        "services": {"queue": {"kind": "sqs", "queues": queues}},
+    }
+    files = {"common_py": common, "worker_py": worker, "client_py": client}
+    write_project(project, scenario_yaml=json.dumps(scenario), **files)
+    (killed,) = record(project, ("applied:worker/-:queue:ReceiveMessage:/jobs",))
+    assert (killed.kills_landed, killed.last.result) == (1, [7])

@@ -49,6 +49,13 @@ class Leases:
         self._given_up.update((each, each.receipt_handle) for each in own)
         return True
 
+    def are_others_busy(self, poller: Witness) -> bool:
+        """With a job, or about to be. It may lead to the message that this one waits for."""
+        others = [x for x in self.polled_by if x is not poller and self._ledger.is_running(x)]
+        asked = {name for each in others for name in self.polled_by[each]}
+        held = (x for _, x in self._hidden() if self.holders.get(x) in others)
+        return any(map(self._queues.has_a_job, asked)) or any(map(self.is_in_work, held))
+
     def _hidden(self) -> Iterator[tuple[str, Message]]:
         return ((name, each) for name, each in self._queues.messages() if seconds_hidden(each))
 

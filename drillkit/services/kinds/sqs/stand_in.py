@@ -99,17 +99,20 @@ class SqsStandIn(AwsStandIn[SqsService]):
         attempt: Attempt,
         call: Callable[[], "Answer"],
     ) -> "Answer":
-        """A long poll ends at once, as if its time had passed, unless a lease would end first."""
+        """A long poll ends soon, as if its time had passed, unless a message may yet come."""
         ledger, origin, began = self.site.ledger, origin_of(incoming), time.monotonic()
         (queues, leases), sender = self._state(ledger), ledger.sender(origin)
         leases.polled_by[sender].add(request.queue)
         answer, wait = call(), queues.backend.asked_to_wait
         taken = [each.message for each in queues.backend.changes]
+        until = min(wait, _LONG_POLL_SECONDS)
         while not taken and answer.status < 400:
             waited, lease = time.monotonic() - began, leases.next()
-            waits_on = lease is not None and waited + lease < wait
-            is_over = not waits_on and waited >= min(wait, _LONG_POLL_SECONDS)
-            if (is_over or waits_on) and leases.is_idle(sender):
+            awaits_a_lease = lease is not None and waited + lease < wait
+            if awaits_a_lease or leases.are_others_busy(sender):
+                until = min(wait, waited + _LONG_POLL_SECONDS)
+            is_over = waited >= until
+            if leases.is_idle(sender) and (is_over or awaits_a_lease):
                 # Like a lock, a dead process's message may be waited for within a task.
                 ledger.polled(origin, (self.name, request.queue), bool(leases.of_the_dead()))
             if is_over:
@@ -120,6 +123,7 @@ class SqsStandIn(AwsStandIn[SqsService]):
             if queues.has_a_job(request.queue) and ledger.living(sender):
                 answer, taken = call(), [each.message for each in queues.backend.changes]
         if taken:
+            ledger.polls.pollers.add(sender.process)  # Its silence now means work.
             leases.holders |= dict.fromkeys(taken, sender)
             ledger.took_job(origin, functools.partial(_put_back, queues, request.queue, taken))
             ids = " ".join(each.id for each in taken)
