@@ -62,6 +62,7 @@ FAULT = Fault(
         summary="a request times out, and is applied after its caller has tried again",
         story="timed out {} yet",
         lives=("Life that timed out", "Restarted life"),
+        spares_jobs=True,
         advice=Advice(
             "The request timed out while it was still on its way. The program took it for lost, "
             "and then it was applied. Looking first does not help: there was nothing to find yet.",

@@ -36,6 +36,7 @@ FAULT = Fault(
         story="told of failed items, after it was struck {}",
         lives=("Life whose batch failed in part", "Restarted life"),
         reorders=True,
+        spares_jobs=True,
         advice=Advice(
             "Some items of the batch were applied, and the others failed. The program took the "
             "batch for one thing: it sent all of it again, or took all of it for done.",

@@ -59,6 +59,7 @@ FAULT = Fault(
         summary="a job or a request arrives again after it was dealt with",
         story="given a job twice, first {}",
         lives=("Life that got the job", "Next life"),
+        spares_jobs=True,
         advice=Advice(
             "Queues and webhooks deliver at least once. The job came again after it was done, and "
             "the program did its work again.",

@@ -16,5 +16,7 @@ class Manner(Record):
     """Two of its lives run at once."""
     reorders: bool = False
     """It makes a correct program write in another order within a task."""
+    spares_jobs: bool = False
+    """It takes no job from a worker, so a queue's settings do not explain its damage."""
     loses_files: bool = False
     """It leaves files behind by design, and all its damage of one kind has that one cause."""

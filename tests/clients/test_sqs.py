@@ -63,9 +63,9 @@ def test_a_job_that_is_done_is_no_effect_and_a_message_that_is_left_is_one(start
     assert [x.removesuffix(":/jobs") for x in queue.served.witness.points[:5]] == [
         "received:node:aws:SendMessage",
         "applied:node:aws:SendMessage",
-        "applied:node:aws:ReceiveMessage",
-        "received:node:aws:DeleteMessage",
-        "applied:node:aws:DeleteMessage",
+        "applied:-:aws:TAKE",
+        "received:-:aws:ACK",
+        "applied:-:aws:ACK",
     ]
     queue.served.new_trial()
     assert queue.take() == []

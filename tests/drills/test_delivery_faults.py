@@ -11,7 +11,7 @@ from systems import write_system
 from drillkit.common.errors import SetupError
 from drillkit.scenario.load import load_project
 
-TAKEN = "applied:-:queue:ReceiveMessage:/orders"
+TAKEN = "applied:-:queue:TAKE:/orders"
 TRANSFER = "received:-:books:POST:/transfers+late-commit"
 PAYOUTS = "received:-:bank:POST:/payouts+partial-batch"
 PAIRS = {
@@ -46,9 +46,9 @@ def test_example(example, trial):
 
 def test_a_resume_that_ends_while_its_job_is_hidden(project, trial):
     changed("fault-redelivery", project, "repaired.yaml", "resumes_late: true", "region: us-east-2")
-    findings = trial(TAKEN, of=project / "repaired.yaml").results["findings"]
-    assert "lost-effect" in [each["kind"] for each in findings]
-    assert all("resumes_late" in each["fix"] for each in findings)
+    (finding,) = trial(TAKEN, of=project / "repaired.yaml").results["findings"]
+    assert (finding["kind"], finding["cause"]) == ("lost-effect", "never-claimed")
+    assert "resumes_late" in finding["fix"]
 
 
 def test_a_worker_that_lives_on_gets_its_job_again(runtime):
@@ -208,5 +208,7 @@ def test_a_client_gets_its_answer_in_one_long_poll_while_a_replica_takes_over(pr
     }
     files = {"common_py": common, "worker_py": worker, "client_py": client}
     write_project(project, scenario_yaml=json.dumps(scenario), **files)
-    (killed,) = record(project, ("applied:worker/-:queue:ReceiveMessage:/jobs",))
-    assert (killed.kills_landed, killed.last.result) == (1, [7])
+    (killed,) = record(project, ("applied:worker/-:queue:TAKE:/jobs",))
+    assert [life.ending for life in killed.lives] == ["killed", "exited"]
+    assert killed.last.result == [7]
+    assert [(x.path, x.content) for x in killed.effects] == [("/answers", [7])]

@@ -25,7 +25,18 @@ from drillkit.judge.guesses import set_apart
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, OUTPUT, PRINTED, STATE, Subject, grouped
-from drillkit.records.history import CALL, FILE, KEY, ROW, SCHEMA, TOOL, Attempt, Ending, History
+from drillkit.records.history import (
+    CALL,
+    FILE,
+    KEY,
+    MESSAGE,
+    ROW,
+    SCHEMA,
+    TOOL,
+    Attempt,
+    Ending,
+    History,
+)
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 
@@ -89,8 +100,8 @@ class _Examiner:
         # A client or a worker that waits in vain only shows that its job was lost.
         waits_for_it = self._lost_job and history.last.ending is Ending.TIMED_OUT
         is_explained = (history.last.client_failed or waits_for_it) and losses
-        if self._lost_job and losses:  # So does a key that the job would have removed.
-            effects = [x for x in effects if not (x.effect and x.effect.method == KEY)]
+        if self._lost_job and losses:  # So does what the job would have removed.
+            effects = [x for x in effects if not (x.effect and x.effect.method in (KEY, MESSAGE))]
         if (comparison.gave_up or not is_explained) and (
             ending := bad_ending(history, self._restart)
         ):

@@ -107,9 +107,8 @@ def _for_the_effect(damage: Damage, case: Circumstances) -> Advice | None:
     effect, cause = damage.effect, damage.cause
     if not effect:
         return None
-    for service, spec in case.expectation.scenario.services.items():
-        if own := spec.explains(service, effect, damage.kind, cause, case.trial):
-            return own
+    if own := case.service_of(effect).explains(effect, cause):
+        return own
     if cause is Cause.NO_KEY and (own := case.service_of(effect).on_repeats):
         return own
     if effect.counts_once and cause is Cause.TOOL_IN_FLIGHT:

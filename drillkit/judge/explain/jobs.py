@@ -52,6 +52,18 @@ _ADVICE = {
         "Call XAUTOCLAIM in the consumer's loop." + _THEN_TWICE + " If it claims on a timer of its "
         "own, set `target.quiet` above that interval.",
     ),
+    (Cause.ACKED_EARLY, "SQS"): Advice(
+        "The worker deleted the message before its work was done, so the queue had nothing left to "
+        "deliver again.",
+        "Call DeleteMessage last; under Celery, set `task_acks_late = True`." + _THEN_TWICE,
+    ),
+    (Cause.NEVER_CLAIMED, "SQS"): Advice(
+        "The message that the dead process had received never came again. Either the resume ended "
+        "while its visibility timeout still hid it, or one receive made it a dead letter.",
+        "Poll on until ApproximateNumberOfMessagesNotVisible is 0 too, and allow more than one "
+        "receive. If the next run always starts after the timeout, as under cron, give the service "
+        "`resumes_late: true`.",
+    ),
     (Cause.ACKED_EARLY, "list"): Advice(
         "The consumer pops a job, after which only its memory has it.",
         "Take it with BLMOVE into a list of jobs in progress, remove it from there with LREM when "
@@ -67,6 +79,7 @@ _CAME_AGAIN = {
     "RQ": "RQ's `retry` runs a job that was cut short again from its start.",
     "arq": "arq runs a job that was cut short again from its start, up to `max_tries`.",
     "stream": "The entry was still pending, so it was handled again from its start.",
+    "SQS": "The message was not yet deleted, so it came again after its visibility timeout.",
     "list": "The job went back to its list, so it was handled again from its start.",
 }
 
@@ -122,6 +135,8 @@ def why_it_came_again(trial: History) -> str:
 
 def _of_the_struck(trial: History) -> list[Attempt]:
     """The takings of jobs by each process that was struck, until then."""
+    if trial.trial.manner and trial.trial.manner.spares_jobs:
+        return []
     return [
         each
         for number, life in enumerate(trial.lives)

@@ -118,10 +118,8 @@ class Service(Section):
         """Sentences to stand beside the verdict."""
         return ()
 
-    def explains(
-        self, name: str, effect: Attempt, kind: str, cause: str, trial: History
-    ) -> Advice | None:
-        """In place of the cause's own advice, for a damaged effect of this service or another."""
+    def explains(self, effect: Attempt, cause: str) -> Advice | None:
+        """In place of the cause's own advice, for one of its effects that is damaged."""
         return None
 
     @classmethod

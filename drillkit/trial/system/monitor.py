@@ -180,6 +180,9 @@ class SystemMonitor:
         for member in self._members:
             if member.has_failed and not member.instance.is_client:
                 return await self._restart(member)
+            if member.exited.done() and self._run.ledger.is_running(member.journal):
+                # What it still holds at a service is a dead one's now.
+                await self._run.slot.stand_ins.site.hang_up_on(member.journal)
             if not (member.is_ready or member.exited.done()) and (words := _let_down(member)):
                 self.trouble = Trouble(Ending.EXITED, words, member)
                 return False

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, JsonValue
 
 from drillkit.common.regions import AWS_REGIONS
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import Attempt, History
+from drillkit.records.history import Attempt
 from drillkit.scenario.keys.services import Described, Service
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Many, RelativePath
@@ -50,10 +50,8 @@ class S3Service(AwsService):
         if twice := [name for name in names if names.count(name) > 1]:
             yield "buckets", f"{twice[0]} is listed twice"
 
-    def explains(
-        self, name: str, effect: Attempt, kind: str, cause: str, trial: History
-    ) -> Advice | None:
-        return _NAMED_ANEW if (effect.service, cause) == (name, "file-rewritten") else None
+    def explains(self, effect: Attempt, cause: str) -> Advice | None:
+        return _NAMED_ANEW if cause == "file-rewritten" else None
 
     @classmethod
     def in_place_of(cls, container: Described) -> dict[str, JsonValue] | None:

@@ -7,22 +7,21 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from drillkit.common.regions import AWS_REGIONS
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import MESSAGE, Attempt, Ending, History
+from drillkit.records.history import Attempt
 from drillkit.scenario.keys.services import Described, Service
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Duration, Many
 from drillkit.services.aws.keys import AwsService
 
-SEND, RECEIVE, DELETE = "SendMessage", "ReceiveMessage", "DeleteMessage"
 STATE, HIDDEN, DEAD = "state", "received, and not deleted", "moved here as a dead letter"
 """In the metadata of a message that is left."""
 
-_DELETED_EARLY = Advice(
-    "The worker deleted the message before its work was done. The kill came between the two, so "
-    "the queue had nothing left to deliver again.",
-    "Call DeleteMessage after the work, and let the visibility timeout bring a job back. Since it "
-    "may then be done twice, {make_safe}.",
+_FORGOTTEN = Advice(
+    "The resume sent the message again after more than five minutes, for which a FIFO queue "
+    "remembers a deduplication id.",
+    "Keep the visibility timeout of the job that sends it below that, or let its consumers tell "
+    "repeats apart and declare `delivery: at-least-once`.",
 )
 _BY_STATE = {
     HIDDEN: Advice(
@@ -93,40 +92,10 @@ class SqsService(AwsService):
             elif target and target.endswith(".fifo") != queue.is_fifo:
                 yield "queues", f"either both of {queue.name} and {target} are FIFO, or neither"
 
-    def explains(
-        self, name: str, effect: Attempt, kind: str, cause: str, trial: History
-    ) -> Advice | None:
-        is_lost = kind == "lost-effect"
-        left = (x for x in trial.effects if (x.service, x.method) == (name, MESSAGE))
-        for each in left:
-            if (advice := _BY_STATE.get(str(each.metadata.get(STATE)))) and (
-                is_lost or each == effect
-            ):
-                return advice
-        if (effect.service, cause) == (name, "key-ignored"):
-            return Advice(
-                "The resume sent the message again after more than five minutes, for which a FIFO "
-                "queue remembers a deduplication id.",
-                "Keep the visibility timeout of the job that sends it below that, or let its "
-                "consumers tell repeats apart and declare `delivery: at-least-once`.",
-            )
-        return _DELETED_EARLY if is_lost and _had_deleted_all(name, trial) else None
+    def explains(self, effect: Attempt, cause: str) -> Advice | None:
+        by_state = _BY_STATE.get(str(effect.metadata.get(STATE)))
+        return _FORGOTTEN if cause == "key-ignored" else by_state
 
     @classmethod
     def in_place_of(cls, container: Described) -> dict[str, JsonValue] | None:
         return {} if container.is_of("elasticmq", "elasticmq-native", "goaws") else None
-
-
-def _had_deleted_all(service: str, trial: History) -> bool:
-    """A process was killed when it had received messages, and none of them was still to come."""
-    for number, life in enumerate(trial.lives):
-        own = [
-            each
-            for each in trial.commits
-            if (each.service, each.process) == (service, life.killed or "") and each.life <= number
-        ]
-        received = {x for each in own if each.method == RECEIVE for x in str(each.created).split()}
-        deleted = {each.created for each in own if each.method.startswith(DELETE)}
-        if life.ending is Ending.KILLED and received and received <= deleted:
-            return True
-    return False

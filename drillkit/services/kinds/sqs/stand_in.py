@@ -12,19 +12,11 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 from pydantic import JsonValue, ValidationError
 
-from drillkit.records.history import MESSAGE, Attempt, Disposition
+from drillkit.records.history import ACK, MESSAGE, TAKE, Attempt, Disposition
 from drillkit.services.aws.stand_in import AwsStandIn, response_of
 from drillkit.services.content import content_of
 from drillkit.services.headers import telling_headers
-from drillkit.services.kinds.sqs.keys import (
-    DEAD,
-    HIDDEN,
-    RECEIVE,
-    SEND,
-    STATE,
-    Queue,
-    SqsService,
-)
+from drillkit.services.kinds.sqs.keys import DEAD, HIDDEN, STATE, Queue, SqsService
 from drillkit.services.kinds.sqs.request import Request, taken_apart
 from drillkit.services.ledger import STAMPS, Ledger, NoAnswer
 from drillkit.services.web import origin_of, read_body
@@ -36,6 +28,8 @@ if TYPE_CHECKING:
 
 _LONG_POLL_SECONDS = 0.05
 _TICK_SECONDS = 0.01
+_SEND = "SendMessage"
+_METHODS = {"ReceiveMessage": TAKE, "DeleteMessage": ACK, "DeleteMessageBatch": ACK}
 
 
 class SqsStandIn(AwsStandIn[SqsService]):
@@ -60,7 +54,8 @@ class SqsStandIn(AwsStandIn[SqsService]):
         ledger, origin = self.site.ledger, origin_of(incoming)
         body, (queues, leases) = await read_body(incoming), self._state(ledger)
         request, backend = taken_apart(incoming, body), queues.backend
-        attempt = Attempt(service=self.name, method=request.action, path=f"/{request.queue}")
+        method = _METHODS.get(request.action, request.action)
+        attempt = Attempt(service=self.name, method=method, path=f"/{request.queue}")
         if not (self.spec.queues or request.action == "CreateQueue"):
             with contextlib.suppress(ValidationError):
                 queues.take_to_exist(Queue(name=request.queue))
@@ -73,7 +68,7 @@ class SqsStandIn(AwsStandIn[SqsService]):
             url = f"https://sqs.{self.spec.region}.amazonaws.com{incoming.rel_url.raw_path_qs}"
             return self.call(queues, incoming, url, body)
 
-        if request.action == RECEIVE:
+        if method == TAKE:
             answer = await self._receive(incoming, request, attempt, call)
         elif request.is_read:
             read = await ledger.read(attempt, origin)
@@ -84,7 +79,7 @@ class SqsStandIn(AwsStandIn[SqsService]):
             answer = call(write.failing)
             parts = [
                 {"disposition": outcome, "created": message.id}
-                | (_described(message) if request.action.startswith(SEND) else {})
+                | (_described(message) if method.startswith(_SEND) else _as_a_job(message))
                 for message, outcome in backend.changes
             ]
             outcome = Disposition.COMMITTED if answer.status < 400 else Disposition.REJECTED
@@ -126,8 +121,8 @@ class SqsStandIn(AwsStandIn[SqsService]):
             ledger.polls.pollers.add(sender.process)  # Its silence now means work.
             leases.holders |= dict.fromkeys(taken, sender)
             ledger.took_job(origin, functools.partial(_put_back, queues, request.queue, taken))
-            ids = " ".join(each.id for each in taken)
-            await ledger.wrote(attempt.model_copy(update={"created": ids}), origin)
+            first, *others = (attempt.model_copy(update=_as_a_job(each)) for each in taken)
+            await ledger.wrote(first, origin, *others)
         return answer
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
@@ -136,7 +131,7 @@ class SqsStandIn(AwsStandIn[SqsService]):
         sends = {
             each.created: number
             for number, each in enumerate(ledger.attempts)
-            if each.service == self.name and each.method.startswith(SEND)
+            if each.service == self.name and each.method.startswith(_SEND)
             if each.disposition is Disposition.COMMITTED
         }
         for name, message in queues.messages():
@@ -155,6 +150,10 @@ class SqsStandIn(AwsStandIn[SqsService]):
 async def _put_back(queues: "Queues", name: str, messages: list[Any]) -> None:
     for each in messages:
         queues.put_back(name, each)
+
+
+def _as_a_job(message: Any) -> dict[str, Any]:
+    return {"metadata": {"queue": "SQS", "job": message.id}}
 
 
 def _described(message: Any) -> dict[str, Any]:
