@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import sys
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ from gateway_fixtures import serving
 
 from drillkit.common.errors import SetupError
 from drillkit.scenario.hosts import suggestion_for
+from drillkit.services.aws.stand_in import require_moto
 from drillkit.services.kinds.s3.keys import S3Service
 from drillkit.services.kinds.s3.seeds import read_seeds
 
@@ -198,3 +200,9 @@ def test_what_moto_cannot_answer_ends_the_drill(start):
 def test_a_refused_host_of_aws_suggests_its_service():
     hosts = ("reports.s3.eu-west-1.amazonaws.com", "sqs.us-east-1.amazonaws.com")
     assert [suggestion_for(f"{x}:443").keys["kind"] for x in hosts] == ["s3", "sqs"]
+
+
+def test_without_moto_the_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "moto", None)
+    with pytest.raises(SetupError, match=r"store needs moto: pip install 'drillkit\[aws\]'"):
+        require_moto("store")
