@@ -48,6 +48,7 @@ def test_no_example_is_left_out():
         "refunds",
         "plugin",
         *("mcp", "mcp-server", "fault-child", "chroma", "pgvector"),  # test_mcp_and_vectors.py
+        "compose",  # in test_compose.py
         *("s3", "sqs", "fault-late-commit", "fault-partial-batch", "fault-redelivery"),
         *("redis", "celery", "rq", "arq"),  # in test_queues.py
     }
@@ -62,8 +63,8 @@ def test_example(example, twin, request, project, tmp_path):
         lacking("no Node.js")
     runtime = "docker" if example in IN_DOCKER else "process"
     options = ["--runtime", runtime, "--seed", 1, "--jobs", 1, "--fail-fast", "--no-audit"]
-    if example in RUN_COLD and twin == "repaired" and not SWEEP:
-        options += ["--kills", 2]
+    if twin == "repaired" and not SWEEP:  # A sample favours the points beside an effect.
+        options += ["--kills", 2 if example in RUN_COLD else 6]
     if example == "crewai":  # It finds its Python from where it lies.
         crewai_python()
         folder = EXAMPLES / example

@@ -4,10 +4,12 @@ import json
 import os
 import shutil
 import socket
+import sys
 
 import pytest
-from drilling import lacking, write_project
+from drilling import EXAMPLES, drillkit, lacking, write_project
 from recording import record
+from redis_fixtures import require_a_server
 from systems import write_system
 
 from drillkit.common.errors import SetupError
@@ -140,3 +142,28 @@ def test_its_images_are_drilled_with_no_port_published_and_no_folder_mounted(pro
         _, killed = record(project, (), ("applied:worker/-:bank:POST:/charges",), runtime="docker")
     assert [life.killed for life in killed.lives] == ["worker", None], killed.last.stderr
     assert (killed.last.result, len(killed.effects)) == ({"a": "done", "b": "done"}, 2)
+
+
+@pytest.mark.parametrize(
+    ("twin", "found"), [("faulty", [("outcome-diverged", "not-retried")]), ("repaired", [])]
+)
+def test_the_example_is_killed_just_before_its_job_is_marked_as_done(twin, found, trial):
+    require_a_server()
+    point = "received:worker/-:queue:ACK:/rq/queue/default"
+    done = trial(point, of=EXAMPLES / "compose" / f"{twin}.yaml")
+    assert (done.status, done.found(), done.codes()) == (len(found), found, set())
+
+
+def test_init_starts_from_the_compose_file(project):
+    require_a_server()
+    shutil.copytree(EXAMPLES / "compose", project, ignore=shutil.ignore_patterns("[fr]*.yaml"))
+    (project / ".venv").symlink_to(sys.prefix)
+    done = drillkit("init", project, "--runtime", "process", forked=True)
+    assert done.status == 0, done.output
+
+    scenario = load_project(project).scenario
+    requests = scenario.target.processes["api"].server
+    assert requests.start[0].path.startswith("/jobs?parcel=")
+    assert requests.outcome.path == "/jobs/${reply.job_id}"
+    kinds = {name: each.kind for name, each in scenario.services.items()}
+    assert kinds == {"queue": "redis", "carrier": "http"}

@@ -103,7 +103,9 @@ def lost_job_cause(trial: History, baseline: History) -> Cause | None:
 
 
 def _by_settings(queue: object, came_once: bool, trial: History, baseline: History) -> Cause | None:
-    if not returned_nodes(_jobs(baseline)) - returned_nodes(_jobs(trial)):
+    # A job that has returned is lost too, if its result was not stored and it never ran again.
+    ran_again = len(trial.lives) == 1 or any(each.job for each in trial.last.tasks)
+    if ran_again and not returned_nodes(_jobs(baseline)) - returned_nodes(_jobs(trial)):
         return None
     cut_short = {node_of(each.name) for each in _jobs(trial) if not each.ending}
     jobs = [x for x in _jobs(baseline) if node_of(x.name) in cut_short] or _jobs(baseline)
