@@ -32,6 +32,9 @@ MAX_READ_BYTES = 8_000_000
 MAX_UNDECLARED = 5000
 MAX_UNDECLARED_BYTES = 8_000_000
 
+# The keys of a Redis server that are compared
+MAX_KEYS = 20_000
+
 # Content past these is not taken apart to be compared
 MAX_COMPARED_BYTES = 16_000_000
 MAX_COMPARED_VALUES = 500_000

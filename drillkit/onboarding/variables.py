@@ -216,11 +216,10 @@ def _is_an_address(name: str) -> bool:
 
 
 def _address_for(draft: Draft, stem: str, example: str) -> str:
-    if "REDIS" in stem or example.startswith("redis"):
-        database = re.search(r"/\d+$", example)  # A broker and a cache often differ only in this.
-        return f"${{{_service(draft, 'redis', {'kind': 'redis'})}.url}}" + (
-            database[0] if database else ""
-        )
+    if "REDIS" in stem or example.startswith("redis") or ("CELERY" in stem and not example):
+        # A broker and a cache often differ only in their database.
+        database = "".join(re.findall(r"/\d+$", example))
+        return f"${{{_service(draft, 'redis', {'kind': 'redis'})}.url}}{database}"
     if example.startswith("postgres") or any(map(_OF_POSTGRES.fullmatch, stem.split("_"))):
         url, driver = "${db.url}", _WITH_A_DRIVER.match(example)
         if driver:

@@ -1,12 +1,17 @@
 """The `redis` stand-in, with the real server and the real client."""
 
+import asyncio
 import json
 import os
+import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import arq
+import celery
 import pytest
 import redis
+import rq
 from drilling import until, write_project
 from redis_fixtures import redis_stand_in
 
@@ -300,6 +305,34 @@ def test_a_job_of_a_list_or_a_stream_can_be_delivered_again(cache):
     for deliver_again in offered.copy():
         cache.run(deliver_again())
     assert work() == first
+
+
+def test_a_job_that_no_worker_looks_for_is_an_effect(cache):
+    with celery.Celery(broker=cache.url, set_as_current=False) as app:
+        app.send_task("bill", [7], queue="billing")
+    for name in ("served", "mail"):
+        rq.Queue(name, cache.client(decode_responses=False)).enqueue("jobs.send", "ada")
+    cache.client().lpop("rq:queue:served")
+
+    async def enqueue():
+        pool = await arq.create_pool(arq.connections.RedisSettings.from_dsn(cache.url))
+        await pool.enqueue_job("report", month=3)
+        await pool.aclose()
+
+    asyncio.run(enqueue())
+    billing, mail, report = cache.contents().items()
+    assert (billing[0], billing[1]["task"], billing[1]["body"][0]) == ("/billing", "bill", [7])
+    assert mail == ("/rq/queue/mail", ["jobs.send", None, "ada"])
+    assert report[0] == "/arq/queue" and {"report", "month", 3} <= {*report[1]}
+
+
+def test_a_server_that_dies_in_a_trial_is_not_laid_on_the_target(tmp_path):
+    with (
+        pytest.raises(SetupError, match="the server of cache died of signal 9"),
+        redis_stand_in(tmp_path) as cache,
+    ):
+        os.kill(cache.client().info("server")["process_id"], signal.SIGKILL)
+        cache.effects()
 
 
 def test_a_server_in_a_container_works_alike(tmp_path, images):

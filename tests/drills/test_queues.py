@@ -17,6 +17,8 @@ from drillkit.scenario.load import load_project
 
 CHARGED = "applied:fulfil:api:POST:/charges"
 PAID = "applied:pay:api:POST:/payouts"
+TAKEN = "applied:-:broker:TAKE:"
+BY_RQ = [f"{TAKEN}/rq/queue/default{fault}" for fault in ("", "+lost-reply", "+redelivery")]
 COMMON = """
     import json, os, sys, time, urllib.request, redis
     URL = os.environ["REDIS_URL"]
@@ -65,11 +67,11 @@ class Struck:
         return " ".join(counsel(self.damage[number][0], case))
 
 
-def write_worker(project, command, jobs, client, more=(), broker=(), **target):
+def write_worker(project, command, jobs, client, more=(), broker=()):
     env = {"API": "${api.url}", "REDIS_URL": "${broker.url}", "PYTHONHASHSEED": "0"}
-    target = {"command": command, "client": "python client.py", "env": env} | target
     scenario = {
-        "target": {key: value for key, value in target.items() if value is not None},
+        "target": {"command": command, "env": env}
+        | ({"client": "python client.py"} if client else {}),
         "services": {
             "api": {"kind": "http", "idempotency": "stripe"},
             "broker": {"kind": "redis", **dict(broker)},
@@ -104,14 +106,17 @@ def test_a_faulty_example_is_told_its_setting(example, point, finding, setting, 
     ("example", "points"),
     [
         ("redis", ["applied:-:cache:EVAL:/credited"]),
-        ("celery", [CHARGED, f"{CHARGED}+child", "applied:-:broker:TAKE:/celery+late"]),
-        ("rq", ["before:refund", "before:refund+child", "applied:-:broker:TAKE:/rq/queue/default"]),
-        ("arq", ["before:report", "received:-:broker:ACK:/arq/queue+late"]),
+        ("celery", [f"{CHARGED}+late", f"{CHARGED}+sigterm", f"{TAKEN}/celery+redelivery"]),
+        ("rq", ["before:refund", "before:refund+child", *BY_RQ]),
+        ("arq", ["before:report", f"{TAKEN}/arq/queue+late", f"{TAKEN}/arq/queue+redelivery"]),
     ],
 )
 def test_a_repaired_example_finishes_its_job(example, points, project):
     shutil.copytree(EXAMPLES / example, project)
-    assert Struck(project, *points, file="repaired.yaml").found == [[]] * len(points)
+    struck = Struck(project, *points, file="repaired.yaml")
+    assert struck.found == [[]] * len(points)
+    if points[-1].endswith("redelivery"):
+        assert [task.ending for task in struck.trials[-1].last.tasks] == ["returned"] * 2
 
 
 def test_a_worker_in_docker_finishes_its_job(project, engine):
@@ -248,6 +253,31 @@ def test_a_consumer_of_its_own_making(loop, cause, words, project):
     struck = Struck(project, "applied:-:api:POST:/payouts")
     assert struck.found == [[("lost-effect", cause)] * bool(cause)]
     assert not cause or words in struck.advice()
+
+
+SAVING = """
+    from common import *
+    import pickle
+    from langgraph.checkpoint.memory import InMemorySaver
+    from langgraph.graph import START, StateGraph
+    class Saver(InMemorySaver):
+        def put(self, config, checkpoint, *more):
+            saved = super().put(config, checkpoint, *more)
+            store.rpush("history", pickle.dumps((config["configurable"]["thread_id"], time.time())))
+            return saved
+    def pay(state):
+        store.set("status", "paid")
+    builder = StateGraph(dict).add_node(pay).add_edge(START, "pay")
+    builder.compile(checkpointer=Saver()).invoke({}, {"configurable": {"thread_id": "t"}})
+"""
+
+
+def test_what_a_checkpointer_of_the_users_writes_is_no_effect(project):
+    write_worker(project, "python jobs.py", SAVING, None)
+    (run,) = record(project, ())
+    assert [(x.path, x.task) for x in run.effects] == [("/status", "pay")]
+    assert run.uncompared == ("history in broker (checkpoints)",)
+    assert not any("history" in each for each in run.last.points)
 
 
 GRAPH = f"""{CELERY}

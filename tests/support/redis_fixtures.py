@@ -42,11 +42,11 @@ class Cache:
         self._trial = self._served.world.trial(self.ledger, None)
         self.run(self._trial.__aenter__())
 
-    def end_trial(self):
+    def end_trial(self, *error):
         if self._trial:
             self._served.kill()
             self.run(self._served.world.site.settle())
-            self.run(self._trial.__aexit__(None, None, None))
+            self.run(self._trial.__aexit__(*(error or [None] * 3)))
 
     def restart(self):
         self._served.kill()
@@ -86,6 +86,6 @@ def redis_stand_in(folder, **keys):
         cache = Cache(serve(backends=backends, services={"cache": keys}), stack)
         backing = Backing(folder, folder, claim, cache.enter(contextlib.AsyncExitStack()), None)
         backends["cache"] = cache.enter(open_servers("cache", RedisService(**keys), backing))
-        stack.callback(cache.end_trial)
+        stack.push(cache.end_trial)
         cache.new_trial()
         yield cache

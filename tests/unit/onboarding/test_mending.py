@@ -188,6 +188,16 @@ def test_what_only_sounds_like_telemetry_is_not_let_go(init):
     assert [each.code for each in init.doubts] == ["refused"]
 
 
+def test_the_addresses_of_a_broker_and_a_cache_lead_to_one_redis(init):
+    examples = "CELERY_BROKER_URL=\nCACHE_URL=redis://cache.test:6379/2"
+    scenario = init(lambda _: works([post("/a", service="redis")]), examples=examples)
+    assert scenario.target.env == {
+        "CELERY_BROKER_URL": "${redis.url}",
+        "CACHE_URL": "${redis.url}/2",
+    }
+    assert scenario.services["redis"].kind == "redis"
+
+
 def test_an_address_that_the_code_reads_and_no_run_calls_leads_nowhere(init):
     scenario = init(lambda _: works(), "os.getenv('ALERT_URL'); os.getenv('DATABASE_URL')")
     assert (scenario.target.env, scenario.services) == ({"ALERT_URL": "http://unused.test"}, {})

@@ -1,6 +1,8 @@
 """A key as something that can be compared."""
 
+import contextlib
 import io
+import pickletools
 
 from pydantic import JsonValue
 
@@ -9,6 +11,9 @@ from drillkit.services.content import content_of, digest_of
 from drillkit.services.kinds.redis.commands import Key
 from drillkit.services.kinds.redis.server import Server
 from drillkit.services.kinds.redis.wire import pairs
+
+_CONSTANTS: dict[str, JsonValue] = {"NONE": None, "NEWTRUE": True, "NEWFALSE": False}
+_PLUMBING = {"PROTO", "FRAME", "BINPUT", "LONG_BINPUT"}
 
 
 async def content_at(server: Server, key: Key) -> dict[str, JsonValue]:
@@ -30,6 +35,20 @@ async def content_at(server: Server, key: Key) -> dict[str, JsonValue]:
             return {"scores": _fields(await server.on(key, "ZRANGE", 0, -1, "WITHSCORES"))}
         case _:
             return {"value": digest_of(io.BytesIO(await server.on(key, "DUMP") or b""))}
+
+
+def content_of_a_job(data: bytes) -> JsonValue:
+    """Of a pickle, the plain values in it. To load it would run the target's code here."""
+    with contextlib.suppress(ValueError):
+        if data.startswith(b"\x80"):
+            return [
+                _CONSTANTS.get(
+                    code.name, value if isinstance(value, str | int | float) else repr(value)
+                )
+                for code, value, _ in pickletools.genops(data)
+                if code.name in _CONSTANTS or (value is not None and code.name not in _PLUMBING)
+            ]
+    return content_of(data)
 
 
 def _fields(items: list[bytes]) -> JsonValue:

@@ -48,8 +48,8 @@ class Expiry:
             self._tried[key] += 1
         return is_dead
 
-    async def next_lease(self, is_a_queues: Callable[[Key], bool]) -> float | None:
-        leases = [
+    async def leases(self, is_a_queues: Callable[[Key], bool]) -> list[float]:
+        return [
             left
             for key, holder in list(self.holders.items())
             if holder.is_gone and (left := await self._seconds_left(key))
@@ -58,7 +58,6 @@ class Expiry:
             or is_a_queues(key)
             or NAMED_LIKE_A_LOCK.search(key.name)
         ]
-        return min(leases, default=None)
 
     async def pass_time(self, seconds: float, is_kept: Callable[[Key], bool]) -> None:
         """A living process would have renewed what it holds. `is_kept` is for other keys."""

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from drillkit.common.wording import listing
-from drillkit.records.advice import STABLE
+from drillkit.records.advice import STABLE, Advice
 from drillkit.records.history import History
 from drillkit.scenario.keys.services import Described, NetworkService
 from drillkit.scenario.values import Fixed, Many
@@ -23,6 +23,12 @@ def server_on_the_path() -> str | None:
 
 class RedisService(NetworkService):
     usual_ports = (6379,)
+    on_repeats = Advice(
+        "The message had gone out, but the process died before the result of {node} was stored. "
+        "The resume ran {node} again, and Redis cannot tell a repeat.",
+        f"Give the message an id {STABLE}, by which its receiver skips a repeat, and declare "
+        "`delivery: at-least-once`. For a job, add its worker to the drill to have that checked.",
+    )
     safe_to_repeat = f"write a whole value, or a member of a set, under a key {STABLE}"
 
     kind: Literal["redis"]

@@ -1,17 +1,14 @@
-"""One trial's server: what each batch of commands means to the ledger, and what stays of it all."""
+"""One trial's server: what each batch of commands means to the ledger, and to its queues."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 
 from pydantic import JsonValue
 
-from drillkit.common.errors import SetupError
-from drillkit.records.history import ACK, KEY, UNRECORDED, Attempt, Disposition
+from drillkit.records.history import ACK, UNRECORDED, Attempt, Disposition
 from drillkit.services.content import content_of
 from drillkit.services.kinds.redis.commands import PUBLISHING, PUSHING, Command, Key, Sender
-from drillkit.services.kinds.redis.content import content_at
 from drillkit.services.kinds.redis.expiry import Expiry
 from drillkit.services.kinds.redis.keys import HAS_A_GAP, RedisService
 from drillkit.services.kinds.redis.queues.arq import Arq
@@ -19,12 +16,12 @@ from drillkit.services.kinds.redis.queues.celery import Celery
 from drillkit.services.kinds.redis.queues.plain import Lists, Streams
 from drillkit.services.kinds.redis.queues.queue import Deed, Queue
 from drillkit.services.kinds.redis.queues.rq import Rq
+from drillkit.services.kinds.redis.remains import Remains
 from drillkit.services.kinds.redis.roles import Role, Roles
 from drillkit.services.kinds.redis.server import Server
 from drillkit.services.kinds.redis.waits import Waits
 from drillkit.services.ledger import Ledger, LostReply
 
-MAX_KEYS = 20_000
 _FLUSHING = {"FLUSHDB", "FLUSHALL"}
 
 
@@ -34,19 +31,19 @@ class _Batch:
 
     sender: Sender
     queues: dict[Command, Queue | None]
-    intended: list[tuple[Queue, Deed]]
+    intended: dict[Command, list[tuple[Queue, Deed]]]
     taken: list[tuple[Queue, Deed]] = field(default_factory=list)
     has_changed: bool = False
 
 
 class Store:
     def __init__(self, name: str, spec: RedisService, server: Server, ledger: Ledger) -> None:
-        self.name, self._spec, self.server, self.ledger = name, spec, server, ledger
+        self.name, self.server, self.ledger = name, server, ledger
         self._expiry, self._roles, self.waits = Expiry(server), Roles(), Waits()
         kinds = (Celery, Rq, Arq, Streams, Lists)
         self._queues = [kind(server, self._expiry, spec.queue_gaps) for kind in kinds]
         self._turn = asyncio.Lock()
-        self._written: set[Key] = set()
+        self._remains = Remains(name, spec, self._roles, self._queues)
 
     def queue_behind(self, command: Command, sender: Sender) -> Queue | None:
         return next((x for x in self._queues if command.keys and x.claims(command, sender)), None)
@@ -57,7 +54,7 @@ class Store:
         """`send` gets the commands their replies. This passes the points around it."""
         batch = self._meet(commands, sender)
         own = [x for x in commands if self._is_own_write(x, batch)]
-        attempts = [self._attempt_at(*each) for each in batch.intended]
+        attempts = [self._attempt_at(*each) for x in batch.intended.values() for each in x]
         is_sure = bool(attempts) or any(each.always_writes for each in own)
         first_writes = {key: x for x in own[::-1] for key in x.keys[::-1] or [None]}
         in_order = dict.fromkeys(key for x in own for key in x.keys or [None])
@@ -109,7 +106,7 @@ class Store:
         for command, behind in queues.items():
             if command.may_write and not behind:
                 self._roles.meet(command, sender)
-        intended = [(y, deed) for x, y in queues.items() if y for deed in y.intends(x)]
+        intended = {x: [(y, deed) for deed in y.intends(x)] for x, y in queues.items() if y}
         return _Batch(sender, queues, intended)
 
     def _is_own_write(self, command: Command, batch: _Batch) -> bool:
@@ -117,7 +114,8 @@ class Store:
         if batch.queues[command] or not command.may_write or command.name.startswith("FT."):
             return False
         keys = command.keys
-        return not keys or any(self._roles.is_work(x) and not self._is_ignored(x) for x in keys)
+        is_ignored = self._remains.is_ignored
+        return not keys or any(self._roles.is_work(x) and not is_ignored(x) for x in keys)
 
     async def _send(self, batch: _Batch, send: Callable[[], Awaitable[None]]) -> None:
         """One batch at a time, so that a change is known to be its own."""
@@ -138,15 +136,9 @@ class Store:
 
     async def _note(self, batch: _Batch) -> None:
         sender, ran = batch.sender, {x: y for x, y in batch.queues.items() if x.has_run}
-        for acker, deed in batch.intended if ran else ():
-            if deed.method == ACK:
-                acker.holders.pop(deed.job, None)
         for command, queue in ran.items():
-            for deed in await queue.note(command, sender) if queue else ():
-                assert queue
-                batch.taken.append((queue, deed))
-                if deed.manner != UNRECORDED:
-                    queue.holders[deed.job] = sender
+            if queue:
+                await self._note_deeds(command, queue, batch)
             if command.may_write:
                 await self._note_write(command, queue, batch)
         if batch.taken:
@@ -159,12 +151,23 @@ class Store:
             elif not (queue or batch.has_changed):
                 await self._tell_if_blocked(command, sender)
 
+    async def _note_deeds(self, command: Command, queue: Queue, batch: _Batch) -> None:
+        for _, deed in batch.intended[command]:
+            if deed.method == ACK:
+                queue.holders.pop(deed.job, None)
+            else:
+                queue.handed_in[deed.id] = deed.queue, await queue.describe(command, deed)
+        for deed in await queue.note(command, batch.sender):
+            batch.taken.append((queue, deed))
+            if deed.manner != UNRECORDED:
+                queue.holders[deed.job] = batch.sender
+
     async def _note_write(self, command: Command, queue: Queue | None, batch: _Batch) -> None:
         holders, roles = self._expiry.holders, self._roles
         has_changed = batch.has_changed and not command.was_turned_down
         if command.name in _FLUSHING:
             self._expiry.forget(command.db if command.name == "FLUSHDB" else None)
-        self._written.update(command.keys if has_changed else ())
+        self._remains.written.update(command.keys if has_changed else ())
         for key in () if command.name in PUBLISHING else command.keys:
             if queue and queue.is_a_library:
                 is_held = queue.is_a_lease(key)
@@ -203,7 +206,7 @@ class Store:
 
     def _attempt_at(self, queue: Queue, deed: Deed) -> Attempt:
         facts: dict[str, JsonValue] = {"queue": queue.name, "manner": deed.manner}
-        facts |= {"job": deed.job.decode(errors="replace"), HAS_A_GAP: deed.has_a_gap}
+        facts |= {"job": deed.id, HAS_A_GAP: deed.has_a_gap}
         return Attempt(service=self.name, method=deed.method, path=deed.queue.path, metadata=facts)
 
     def _attempt(self, command: Command, key: Key | None, has_content: bool = False) -> Attempt:
@@ -214,8 +217,11 @@ class Store:
     async def next_lease(self) -> float | None:
         async with self._turn:
             leases = [x for queue in self._queues for x in await queue.leases()]
-            others = await self._expiry.next_lease(self._is_a_librarys), self.waits.next_end()
-        return min([*leases, *(x for x in others if x is not None)], default=None)
+            leases += await self._expiry.leases(self._is_a_librarys)
+        if (end := self.waits.next_end()) is None:
+            return min(leases, default=None)
+        # With nothing else to wait for, a wait ends at once, and no key is the older for it.
+        return min(end, *leases) if leases else 0
 
     async def pass_time(self, seconds: float) -> None:
         async with self._turn:
@@ -223,51 +229,11 @@ class Store:
             await self._expiry.pass_time(seconds, self._is_a_librarys)
             for queue in self._queues:
                 await queue.pass_time(seconds)
-        self.waits.pass_time(seconds)
+        self.waits.pass_time(seconds or self.waits.next_end() or 0)
 
     async def effects(self) -> list[Attempt]:
-        """Each key is laid at the last write to it."""
         await self._expiry.bring_back()
-        keys = await self.server.keys()
-        self.ledger.uncompared += sorted(set(self._left_out({*keys, *self._written})))
-        compared = [each for each in keys if not self._why_left_out(each)]
-        if len(compared) > MAX_KEYS:
-            raise SetupError(
-                f"{self.name} has over {MAX_KEYS:,} keys, too many to compare after each trial. "
-                f"Write fewer, or list some under services.{self.name}.ignore."
-            )
-        writes = {each.path: each for each in self.ledger.commits if each.service == self.name}
-        effects = []
-        for key in compared:
-            content = await content_at(self.server, key)
-            expires = {"expires": await self.server.on(key, "PTTL") >= 0}
-            effect = Attempt(service=self.name, method=KEY, path=key.path, content=content)
-            write, fields = writes.get(key.path), ("life", "process", "task", "source", "at")
-            stamp = {name: getattr(write, name) for name in fields if write}
-            effects.append(effect.model_copy(update=stamp | {"metadata": expires}))
-        return effects
-
-    def _left_out(self, keys: set[Key]) -> Iterator[str]:
-        for key in keys:
-            if why := self._why_left_out(key):
-                yield f"{why[0]} in {self.name} ({why[1]})"
-
-    def _why_left_out(self, key: Key) -> tuple[str, str] | None:
-        """What to call it and its like, and what they are."""
-        if any(fnmatchcase(key.text, each) for each in self._spec.compare):
-            return None
-        if pattern := next((x for x in self._spec.ignore if fnmatchcase(key.text, x)), None):
-            return pattern, "ignored"
-        if queue := next((each for each in self._queues if each.owns(key)), None):
-            return f"the keys of {queue.name}" if queue.is_a_library else key.text, "a queue"
-        if role := self._roles.of(key):
-            head, colon, _ = key.text.partition(":")
-            is_one_of_many = colon and role in (Role.CHECKPOINT, Role.CACHE)
-            return f"{head}:*" if is_one_of_many else key.text, role
-        return None
-
-    def _is_ignored(self, key: Key) -> bool:
-        return (why := self._why_left_out(key)) is not None and why[1] == "ignored"
+        return await self._remains.effects(self.server, self.ledger)
 
     def _is_a_librarys(self, key: Key) -> bool:
         return any(each.is_a_library and each.owns(key) for each in self._queues)

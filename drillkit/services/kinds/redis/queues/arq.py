@@ -6,8 +6,11 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import JsonValue
+
 from drillkit.records.history import ACK, ENQUEUE, TAKE
 from drillkit.services.kinds.redis.commands import Command, Key, Sender
+from drillkit.services.kinds.redis.content import content_of_a_job
 from drillkit.services.kinds.redis.queues.queue import MARGIN_SECONDS, Deed, Queue
 from drillkit.services.kinds.redis.wire import pairs
 
@@ -51,8 +54,13 @@ class Arq(Queue):
         ends = command.name in ("DEL", "PEXPIRE")
         return [Deed(ACK, self._queue_of[job], job) for job in self._jobs_in(command) if ends]
 
+    async def describe(self, command: Command, handing_in: Deed) -> JsonValue:
+        record = handing_in.queue._replace(name=_JOB + handing_in.job)
+        return content_of_a_job(await self._server.on(record, "GET") or b"")
+
     async def note(self, command: Command, sender: Sender) -> list[Deed]:
         if _is_a_look(command):
+            self.served.add(command.keys[0])
             self._queue_of |= dict.fromkeys(command.reply, command.keys[0])
         if command.name not in _SETTING:
             return []

@@ -5,6 +5,7 @@ A worker pops a message, and then records it as unacknowledged. It looks for ove
 would notice time that passes at the service, so both are kept here.
 """
 
+import base64
 import contextlib
 import json
 import re
@@ -13,8 +14,11 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from pydantic import JsonValue
+
 from drillkit.records.history import ACK, ENQUEUE, POP, TAKE, UNRECORDED
 from drillkit.services.kinds.redis.commands import PUSHING, Command, Key, Sender
+from drillkit.services.kinds.redis.content import content_of_a_job
 from drillkit.services.kinds.redis.queues.queue import MARGIN_SECONDS, Deed, Queue
 
 _SEPARATOR = b"\x06\x16"
@@ -107,8 +111,16 @@ class Celery(Queue):
             return [self._taken[x].deed(ACK) for x in command.words[2:] if x in self._taken]
         return []
 
+    async def describe(self, command: Command, handing_in: Deed) -> JsonValue:
+        message = next(x.body for x in _messages_in(command) if x.tag == handing_in.job)
+        body = str(message.get("body")).encode()
+        with contextlib.suppress(ValueError):
+            body = base64.b64decode(body, validate=True)
+        return {"task": message["headers"].get("task"), "body": content_of_a_job(body)}
+
     async def prepare(self, command: Command) -> None:
         if command.name in _POPPING:
+            self.served.update(command.keys)
             await self._hand_back()
 
     async def note(self, command: Command, sender: Sender) -> list[Deed]:

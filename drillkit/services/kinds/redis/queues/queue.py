@@ -4,6 +4,8 @@ import math
 from collections.abc import Awaitable, Callable, Sequence
 from typing import ClassVar, NamedTuple
 
+from pydantic import JsonValue
+
 from drillkit.services.kinds.redis.commands import Command, Key, Sender
 from drillkit.services.kinds.redis.expiry import Expiry
 from drillkit.services.kinds.redis.server import Server
@@ -24,6 +26,10 @@ class Deed(NamedTuple):
     deliver_again: Callable[[], Awaitable[object]] | None = None
     has_a_gap: bool = False
 
+    @property
+    def id(self) -> str:
+        return self.job.decode(errors="backslashreplace")
+
 
 class Queue:
     """It lasts for one trial."""
@@ -37,6 +43,9 @@ class Queue:
         self._server, self._expiry, self._drills_gaps = server, expiry, drills_gaps
         self.holders: dict[bytes, Sender] = {}
         """Of the jobs that are taken and not acknowledged."""
+        self.served: set[Key] = set()
+        """The queues at which a worker has looked."""
+        self.handed_in: dict[str, tuple[Key, JsonValue]] = {}
 
     def meet(self, commands: Sequence[Command]) -> None:
         """Learns its keys from any batch, before that is applied."""
@@ -56,6 +65,10 @@ class Queue:
     def intends(self, command: Command) -> list[Deed]:
         """What the command is going to hand in or acknowledge."""
         return []
+
+    async def describe(self, command: Command, handing_in: Deed) -> JsonValue:
+        """What a job that has just been handed in asks for."""
+        return None
 
     async def prepare(self, command: Command) -> None:
         """Just before it is applied."""

@@ -1,14 +1,20 @@
 """RQ. Its leases are times in sorted sets and keys, which a worker's maintenance reads."""
 
+import contextlib
 import functools
 import math
 import re
 import time
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import JsonValue
+
+from drillkit.common.limits import MAX_UNPACKED_BYTES
 from drillkit.records.history import ACK, ENQUEUE, POP, TAKE
 from drillkit.services.kinds.redis.commands import PUSHING, Command, Key, Sender
+from drillkit.services.kinds.redis.content import content_of_a_job
 from drillkit.services.kinds.redis.queues.queue import Deed, Queue
 from drillkit.services.kinds.redis.wire import pairs
 from drillkit.services.ledger import Witness
@@ -68,12 +74,26 @@ class Rq(Queue):
         part = self._parts(key)[1].partition(b":")[0]
         if command.name in PUSHING and part == b"queue":
             return [Deed(ENQUEUE, key, job) for job in items]
+        if command.name == "ZADD" and part == b"scheduled":
+            return [Deed(ENQUEUE, self._sibling(key, b"queue"), items[-1])]
         if command.name == "ZREM" and part == b"wip":
             return [Deed(ACK, self._sibling(key, b"queue"), _job_of(each)) for each in items]
         return []
 
+    async def describe(self, command: Command, handing_in: Deed) -> JsonValue:
+        data = await self._server.on(self._record(handing_in.queue, handing_in.job), "HGET", "data")
+        with contextlib.suppress(zlib.error):
+            data = zlib.decompressobj().decompress(data or b"", MAX_UNPACKED_BYTES)
+        return content_of_a_job(data)
+
+    def _record(self, queue: Key, job: bytes) -> Key:
+        return queue._replace(name=b"%s:job:%s" % (self._parts(queue)[0], job))
+
+    async def prepare(self, command: Command) -> None:
+        self.served.update(command.keys if command.name in _TAKING else ())
+
     async def note(self, command: Command, sender: Sender) -> list[Deed]:
-        name, key, (prefix, rest) = command.name, command.keys[0], self._parts(command.keys[0])
+        name, key, rest = command.name, command.keys[0], self._parts(command.keys[0])[1]
         if name in ("ZADD", "SET") and re.match(rb"wip:|scheduled:|.*:first_seen:", rest):
             self._timed.add(key)
         if name == "HSET" and b"started" in command.words and rest.startswith(b"job:"):
@@ -81,7 +101,7 @@ class Rq(Queue):
         if name not in _TAKING or not command.reply:
             return []
         queue, job = command.reply if name == "BLPOP" else (key.name, command.reply)
-        queue, record = key._replace(name=queue), key._replace(name=b"%s:job:%s" % (prefix, job))
+        queue, record = key._replace(name=queue), self._record(key, job)
         content = await self._server.on(record, "DUMP")
         again = functools.partial(self._push, queue, job, record, content)
         taking = Deed(TAKE, queue, job, deliver_again=again, has_a_gap="POP" in name)
