@@ -36,6 +36,8 @@ environments: install $(ENVIRONMENTS)
 # These SDKs are large, so `make test` does without them.
 .venv/clients: tests/data/clients.txt | .venv/installed
 	$(BIN)/python -m pip install --quiet --no-deps --no-compile -r $<
+	@# A target writes no bytecode, so each start would compile what it imports. No target imports these.
+	$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/(kubernetes|onnxruntime|twilio)/' .venv/lib || true
 	touch $@
 
 .venv/langgraph-%/installed: tests/data/older/langgraph-%.txt | .venv/installed
