@@ -89,25 +89,32 @@ def lost_job_cause(trial: History, baseline: History) -> Cause | None:
     if not (takings := _of_the_struck(trial)):
         return None
     last, times = takings[-1], _times_taken(trial)
-    queue, once = last.metadata["queue"], [x for x in takings if times[x.metadata["job"]] <= 1]
+    once = [x for x in takings if times[x.metadata["job"]] <= 1]
     if last.method == POP and not times[last.metadata["job"]]:
         return Cause.LOST_IN_TAKING
     if last in once and last.metadata.get("manner") == UNRECORDED:
         return Cause.ACKED_EARLY
     if _jobs(baseline):
-        return _by_settings(queue, last in once, trial, baseline)
+        return _by_settings(last, once, trial, baseline)
     acks = {x.metadata.get("job"): x for x in trial.commits if x.method == ACK}
     if any(x.metadata["job"] not in acks and x.metadata.get("manner") != UNRECORDED for x in once):
         return Cause.NEVER_CLAIMED
     return Cause.ACKED_EARLY if last in once else None
 
 
-def _by_settings(queue: object, came_once: bool, trial: History, baseline: History) -> Cause | None:
-    # A job that has returned is lost too, if its result was not stored and it never ran again.
-    ran_again = len(trial.lives) == 1 or any(each.job for each in trial.last.tasks)
-    if ran_again and not returned_nodes(_jobs(baseline)) - returned_nodes(_jobs(trial)):
-        return None
+def _by_settings(
+    last: Attempt, once: Sequence[Attempt], trial: History, baseline: History
+) -> Cause | None:
+    """`last` is the last taking before the kill. The jobs of `once` never came again."""
     cut_short = {node_of(each.name) for each in _jobs(trial) if not each.ending}
+    signs_of_a_loss = (
+        returned_nodes(_jobs(baseline)) - returned_nodes(_jobs(trial)),
+        cut_short and once,  # Another that ran twice may have made up the count.
+        # A job that has returned is lost too, if its result was not stored and it never ran again.
+        len(trial.lives) > 1 and not any(each.job for each in trial.last.tasks),
+    )
+    if not any(signs_of_a_loss):
+        return None
     jobs = [x for x in _jobs(baseline) if node_of(x.name) in cut_short] or _jobs(baseline)
 
     def has(name: str, value: object) -> bool:
@@ -119,7 +126,7 @@ def _by_settings(queue: object, came_once: bool, trial: History, baseline: Histo
     is_given_up = (
         (lost_a_child and has("reject_on_worker_lost", False))
         or has("max_tries", 1)
-        or (queue == "RQ" and came_once)
+        or (last.metadata["queue"] == "RQ" and last in once)
     )
     return Cause.NOT_RETRIED if is_given_up else None
 
