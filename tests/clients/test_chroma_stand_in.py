@@ -36,6 +36,9 @@ def test_what_stays_is_the_effect_and_writes_are_points_and_each_trial_starts_em
     notes.update("a", LONG, documents="uno")
     notes.delete("b")
     assert notes.query([LONG], n_results=1)["documents"] == [["uno"]]
+    assert (
+        client_of(index).get_or_create_collection("notes", embedding_function=None).id == notes.id
+    )
     assert (notes.count(), notes.get()["ids"]) == (1, ["a"])
 
     stays = {"id": "a", "document": "uno", "metadata": {"page": 1}, "embedding": described(LONG)}
@@ -64,6 +67,9 @@ def test_every_page_of_every_tenant_is_read_but_for_what_is_ignored(index, monke
     expected = [{"id": each, "embedding": "[0.5, 1]"} for each in "abcde"]
     assert items(index) == [("/acme.main.notes", each) for each in expected]
     assert index.served.witness.points == points
+
+    client.reset()
+    assert index.final_effects() == []
 
 
 def test_a_write_that_the_server_turns_down_is_no_commit(index):

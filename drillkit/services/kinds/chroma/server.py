@@ -43,7 +43,6 @@ class ChromaServer:
         self._program, self._url, self._session = program, f"http://127.0.0.1:{port}", session
         self.tenants = {_DEFAULT[0]}
         """Chroma does not list them."""
-        self._names: dict[str, str] = {}
 
     async def is_ready(self) -> bool:
         async with self._session.get(f"{self._url}/api/v2/heartbeat") as reply:
@@ -58,12 +57,9 @@ class ChromaServer:
             self._program.check()
             raise self._program.failure(f"did not answer ({type(error).__name__})") from None
 
-    async def collection_named(self, id_or_name: str) -> str | None:
-        """By its id, which is new in each trial."""
-        if id_or_name not in self._names:
-            async for _ in self._collections():
-                pass
-        return self._names.get(id_or_name)
+    async def names(self) -> dict[str, str]:
+        """Of its collections, by their ids, which are new in each trial."""
+        return {about["id"]: name async for name, _, about in self._collections()}
 
     async def read(self, service: str, ignores: Callable[[str], bool]) -> dict[str, rows.Table]:
         """Each collection is a table, and what it is made with is a row of the schema."""
@@ -83,7 +79,7 @@ class ChromaServer:
             for database in await self._json("GET", databases):
                 path = f"{databases}/{quote(database['name'], safe='')}/collections"
                 for each in await self._json("GET", f"{path}?limit={rows.MAX_ROWS}"):
-                    self._names[each["id"]] = name = name_of(tenant, database["name"], each["name"])
+                    name = name_of(tenant, database["name"], each["name"])
                     yield name, f"{path}/{each['id']}", each
 
     async def _items(self, collection: str) -> AsyncIterator[dict[str, Any]]:

@@ -13,13 +13,13 @@ from drillkit.services import rows
 from drillkit.services.content import content_of
 from drillkit.services.kind import Reading
 from drillkit.services.kinds.chroma.keys import ChromaService
-from drillkit.services.kinds.chroma.server import ChromaServer, Reply, open_chroma
+from drillkit.services.kinds.chroma.server import ChromaServer, Reply, name_of, open_chroma
 from drillkit.services.ledger import Ledger, Origin
 from drillkit.services.web import WebStandIn, origin_of, read_body
 
 _PATH = re.compile(
     r"/api/v2/tenants/(?P<tenant>[^/]+)/databases"
-    r"(?:/[^/]+/(?P<all>collections)(?:/(?P<collection>[^/]+)(?:/(?P<action>.+))?)?|/[^/]+)?"
+    r"(?:/(?P<database>[^/]+)/collections(?:/(?P<collection>[^/]+)(?:/(?P<action>.+))?)?|/[^/]+)?"
 )
 _READS = ("get", "query", "search")
 _OF_A_COLLECTION = {"POST": "CREATE", "PUT": "MODIFY", "DELETE": "DROP"}
@@ -67,10 +67,13 @@ class ChromaStandIn(WebStandIn[ChromaService]):
         method, action = incoming.method, found and found["action"]
         if method not in _OF_A_COLLECTION or action in _READS:
             return None
-        if not (found and found["all"]):  # a tenant, a database, or a reset
+        if not (found and found["database"]):  # a tenant, a database, or a reset
             return Attempt(service=self.name, method=method, path=incoming.path[len("/api/v2") :])
-        given = found["collection"] or as_text(field_of(content_of(body), "name"))
-        if self.spec.ignores(name := await at.collection_named(given) or given):
+        asked = None if found["collection"] else content_of(body)
+        given, names = found["collection"] or as_text(field_of(asked, "name")), await at.names()
+        name = names.get(given) or name_of(found["tenant"], found["database"], given)
+        only_gets = field_of(asked, "get_or_create") and name in names.values()
+        if only_gets or self.spec.ignores(name):
             return None
         path = rows.commit_path(name) + "/schema" * (not action)
         verb = action.upper() if action else _OF_A_COLLECTION[method]
