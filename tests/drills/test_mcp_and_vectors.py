@@ -42,6 +42,13 @@ def test_example(example, twin, request):
     assert damage == [("duplicate-effect", cause)] * (twin == "faulty")
 
 
+def test_a_finding_names_the_callers_line_and_the_stand_ins_keys(trial):
+    drilled = trial(PAIRS["mcp"][0], of=EXAMPLES / "mcp" / "faulty.yaml")
+    (finding,) = drilled.results["findings"]
+    assert finding["source"][0]["file"] == "support.py"
+    assert "`idempotency_field`" in finding["fix"]
+
+
 @pytest.mark.parametrize("name", ["mcp-payout-a", "mcp-payout-b"])
 def test_a_known_case(name):
     case = SYSTEMS[name]

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import Attempt, History
+from drillkit.records.history import Attempt
 from drillkit.scenario.keys.services import Described, NetworkService
 from drillkit.scenario.values import Many
 from drillkit.services.rows import is_ignored
@@ -32,8 +32,5 @@ class ChromaService(NetworkService):
     def in_place_of(cls, container: Described) -> dict[str, JsonValue] | None:
         return {} if container.is_of("chroma", "chromadb") else None
 
-    def explains(
-        self, name: str, effect: Attempt, kind: str, cause: str, trial: History
-    ) -> Advice | None:
-        is_its_own = (effect.service, cause) == (name, "row-rewritten")
-        return _ON_REPEATS if is_its_own else None
+    def explains(self, effect: Attempt, cause: str) -> Advice | None:
+        return _ON_REPEATS if cause == "row-rewritten" else None

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import Attempt, History
+from drillkit.records.history import Attempt
 from drillkit.scenario.keys.services import WEB_PORTS, NetworkService, Service
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.section import Section
@@ -108,8 +108,5 @@ class McpService(NetworkService):
             if tool.lists and tool.lists not in writing:
                 yield "tools", unknown("writing tool", tool.lists, writing)
 
-    def explains(
-        self, name: str, effect: Attempt, kind: str, cause: str, trial: History
-    ) -> Advice | None:
-        is_its_own = (effect.service, cause) == (name, "tool-in-flight") and not effect.counts_once
-        return _ON_REPEATS if is_its_own else None
+    def explains(self, effect: Attempt, cause: str) -> Advice | None:
+        return _ON_REPEATS if cause == "tool-in-flight" and not effect.counts_once else None
