@@ -126,7 +126,7 @@ lint: install
 
 # Needs uv. Run it after changing the dependencies in pyproject.toml.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-header \
+	uv pip compile --quiet --universal --python-version 3.11 --extra dev --no-header \
 		--no-annotate pyproject.toml -o requirements.lock
 	for series in 0.4 1.0; do \
 		printf '%s\n' "langgraph==$$series.*" langgraph-checkpoint-sqlite | \

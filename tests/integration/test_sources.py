@@ -126,7 +126,7 @@ def test_nodes_and_tools_are_known_whether_or_not_they_ran(folder, cold_and_warm
             **{node: ["add"] for node in ("inner", "tools")},
         }
         assert life.tools_offered == ("bound", "held", "refund", "spare")
-        assert life.runs[0].nodes == ("inner", "waiting", "tools", "plain", "never")
+        assert life.runs[0].nodes == ("inner", "plain", "never", "waiting", "tools")
 
 
 def test_a_prebuilt_node_of_a_graph_target_is_put_where_it_was_added(project):
