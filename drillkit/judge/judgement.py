@@ -5,7 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from drillkit.judge.explain import cost
-from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, SEEN_AS_DIFFERENCES, Cause
+from drillkit.judge.explain.causes import (
+    OF_A_LOST_JOB,
+    OF_THE_WHOLE_RUN,
+    SEEN_AS_DIFFERENCES,
+    Cause,
+)
 from drillkit.judge.explain.reach import uncompared
 from drillkit.judge.explain.restarts import why_restarted
 from drillkit.judge.explain.tools import repeated_unobserved
@@ -45,7 +50,8 @@ class Damage:
     def group(self) -> tuple[str, ...]:
         """Damage in one group has one cause and one fix."""
         if self.fault and self.manner:
-            return self.kind, self.fault, *[self.subject] * (not self.manner.loses_files)
+            is_of_the_run = self.manner.loses_files or self.cause in OF_A_LOST_JOB
+            return self.kind, self.fault, *[self.subject] * (not is_of_the_run)
         where = () if self.cause in OF_THE_WHOLE_RUN else (self.node or "", self.subject)
         return self.kind, self.cause, *where, *["swap"] * (self.blame == "swap")
 

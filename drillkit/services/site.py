@@ -190,10 +190,10 @@ class Site:
     async def hang_up_on(self, dead: Witness) -> None:
         """Both of these, for one process of a system."""
         ledger = self.ledger
+        ledger.dismiss(dead)  # From now on, a connection that nobody has claimed is another's.
         own = [
             x for x, origin in self._unfinished.items() if origin and ledger.whose(origin) is dead
         ]
-        ledger.dismiss(dead)
         for connection in list(self._connections):
             if not connection.is_closing() and ledger.whose(Origin.of(connection)) is dead:
                 connection.close()

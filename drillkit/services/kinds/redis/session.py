@@ -45,8 +45,12 @@ class Session:
         server.listening.add_done_callback(lambda _: self._hang_up())
 
     async def run(self) -> None:
+        is_first = True
         try:
             async for arrived in frames(self._reader, are_requests=True):
+                if is_first:  # Only with its first request does the probe say whose it is.
+                    self._store.ledger.opened(self._store.name, self._origin)
+                is_first = False
                 batch: list[list[bytes]] = []
                 for words in filter(None, (each.value for each in arrived)):
                     if self._must_come_alone(words, batch):

@@ -10,7 +10,7 @@ from drillkit.services.kind import StandIn
 from drillkit.services.kinds.redis.keys import RedisService
 from drillkit.services.kinds.redis.session import Session
 from drillkit.services.kinds.redis.store import Store
-from drillkit.services.ledger import Ledger, Origin
+from drillkit.services.ledger import Ledger
 
 
 class RedisStandIn(StandIn[RedisService]):
@@ -39,7 +39,6 @@ class RedisStandIn(StandIn[RedisService]):
 
     async def _talk(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         store = self._store(self.site.ledger)
-        store.ledger.opened(self.name, Origin.of(writer))
         try:
             server = await store.server.connect()
         except OSError:
