@@ -32,8 +32,7 @@ class Item(NamedTuple):
 
 def examine(project: Project | None) -> Iterator[Item]:
     images = list(_images(project)) if project else []
-    builds = [project.scenario.target_for(new) for new in (False, True)] if project else []
-    needs_docker = bool(images) or any(build.dockerfile for build in builds)
+    needs_docker = bool(project and (images or any(x.has_image for x in project.scenario.targets)))
     docker = _item("Docker", _docker, "" if needs_docker else "Drills use the process runtime.")
     yield docker
     for image in images if docker.state == "ok" else ():
@@ -62,10 +61,11 @@ def _item(subject: str, look: Callable[[], str], without: str = "") -> Item:
 def _of_scenario(project: Project) -> Iterator[Item]:
     scenario = project.scenario
     for new in (False, True) if scenario.swap and scenario.swap.changes_build else (False,):
-        if (spec := scenario.target_for(new)).dockerfile:
-            yield _item("Dockerfile", partial(_dockerfile, project.folder / spec.dockerfile))
-        elif not spec.image:
-            yield _item("Target", partial(_target, project, new))
+        programs = scenario.target_for(new).programs
+        for file in dict.fromkeys(filter(None, (x.dockerfile for x in programs.values()))):
+            yield _item("Dockerfile", partial(_dockerfile, project.folder / file))
+        for process in (name for name, each in programs.items() if not each.has_image):
+            yield _item("Target", partial(_target, project, new, process))
     servers = (name for x in scenario.services.values() for name in x.callers_variables)
     for name in filter(None, (*scenario.target.pass_env, *servers)):
         yield _item("Variable", partial(_variable, name))
@@ -78,7 +78,8 @@ def _of_scenario(project: Project) -> Iterator[Item]:
 
 def _images(project: Project) -> Iterator[str]:
     scenario = project.scenario
-    yield from filter(None, {scenario.target_for(new).image for new in (False, True)})
+    programs = (each for target in scenario.targets for each in target.programs.values())
+    yield from filter(None, dict.fromkeys(each.image for each in programs))
     for spec in scenario.services.values():
         yield from spec.images
 
@@ -117,8 +118,8 @@ def _variable(name: str) -> str:
     return f"{name} is set"
 
 
-def _target(project: Project, new: bool) -> str:
-    target = Target.resolve(project.with_target(pass_env=()), new)
+def _target(project: Project, new: bool, process: str) -> str:
+    target = Target.resolve(project.with_target(pass_env=()), new, process)
     assert isinstance(target.platform, Interpreter)
     if not target.spec.has_probe:
         return f"{target.spec.title}, drilled at the wire"

@@ -27,6 +27,7 @@ def secrets_of(project: Project) -> list[str]:
     names = [*scenario.callers_variables, *targets[-1].pass_env]
     values = [os.environ.get(name, "") for name in names]
     sources = [each for target in targets for each in (target.env, target.build_args)]
+    sources += [getattr(each, "env", {}) for each in scenario.services.values()]
     of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
     sources += [read_env_file(folder / x) if isinstance(x, str) else x for x in (".env", of_graph)]
     values += [x for env in sources for name, x in env.items() if is_credential(name, x)]

@@ -124,6 +124,11 @@ def _in_swap(scenario: Scenario) -> Iterator[Mistake]:
     for key in ("command", "resume") if scenario.target.processes else ():
         if getattr(swap, key):
             yield Mistake(("swap", key), "processes keep their commands; swap their env or image")
+    platforms = {each.platform for each in scenario.target.processes.values()}
+    for key in ("image", "dockerfile", "python") if len(platforms) > 1 else ():
+        if getattr(swap, key) and all(map(any, platforms)):
+            words = "the processes name different images or Pythons, so this would reach none"
+            yield Mistake(("swap", key), words)
 
 
 def _in_faults(scenario: Scenario) -> Iterator[Mistake]:

@@ -138,7 +138,7 @@ class Scenario(Section):
             changes.setdefault("resume", None)  # The old way to resume would start the old program.
         if swap.image or swap.dockerfile:
             changes = {"image": None, "dockerfile": None} | changes
-        return old.model_copy(update=changes | {"env": old.env | swap.env})
+        return old.with_build(changes).with_env(swap.env)
 
 
 def _serving(change: Change, new: bool) -> str | None:

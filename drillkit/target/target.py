@@ -57,9 +57,10 @@ class Target:
         return {x: cls._resolve(project, new, x, images) for x in project.scenario.target.programs}
 
     @classmethod
-    def resolve(cls, project: Project, new: bool) -> "Target":
-        """The first process."""
-        return cls._resolve(project, new, next(iter(project.scenario.target.programs)), {})
+    def resolve(cls, project: Project, new: bool, process: str = "") -> "Target":
+        """By default, the first process."""
+        first = next(iter(project.scenario.target.programs))
+        return cls._resolve(project, new, process or first, {})
 
     @classmethod
     def _resolve(

@@ -13,6 +13,8 @@ from redis_fixtures import require_a_server
 from systems import write_system
 
 from drillkit.common.errors import SetupError
+from drillkit.onboarding.doctor import examine
+from drillkit.redact import secrets_of
 from drillkit.scenario.load import load_project
 
 FILE = """
@@ -24,7 +26,7 @@ FILE = """
         command: sh -c "echo $$HOME ${GREETING:-hello} && serve"
         environment: [BROKER=amqp://rabbit:5672, "PRICE=$${cents}", "LEAK=${NOT_PASSED:-no}"]
         ports: ["8004:8000"]
-        volumes: [./app:/code, uploads:/uploads]
+        volumes: ["${PWD}/app:/code", /code/.venv, uploads:/uploads]
         privileged: true
         depends_on: {migrate: {condition: service_completed_successfully}}
       migrate: {build: ./app}
@@ -37,11 +39,12 @@ FILE = """
       debugger: {build: ./app, profiles: [dev]}
     volumes: {uploads: {}}
 """
+OWN_IMAGE = {"other": {"image": "other"}}
 COMPOSES = {x for each in os.get_exec_path() if (x := shutil.which("docker-compose", path=each))}
 
 
-def composed(project, file=FILE, services=None, **target):
-    scenario = {"target": {"compose": "compose.yaml"} | target, "services": services}
+def composed(project, file=FILE, services=None, more=(), **target):
+    scenario = {"target": {"compose": "compose.yaml"} | target, "services": services, **dict(more)}
     write_project(project, compose_yaml=file, scenario_yaml=json.dumps(scenario))
     write_project(project / "sql", b_sql="", a_sql="", notes_md="")
     (project / "app").mkdir(exist_ok=True)
@@ -87,6 +90,44 @@ def test_built_services_are_processes_and_known_images_stand_ins(program, projec
         assert any(name in note and words in note for note in loaded.notes)
 
 
+def test_the_scenario_an_input_and_a_swap_each_win_over_the_file(project):
+    file = "services: {w: {build: ./app, environment: {A: file, B: file, C: file, D: file}}}"
+    more = {"inputs": {"one": {"env": {"B": "input"}}}, "swap": {"env": {"C": "swap"}}}
+    more["swap"]["image"] = "shop:2"
+    scenario = composed(project, file, more=more, env={"A": "target"}).scenario
+    old, new = (scenario.target_for(each).programs["w"] for each in (False, True))
+    assert new.env == {"A": "target", "B": "input", "C": "swap", "D": "file"}
+    assert [(x.dockerfile, x.image) for x in (old, new)] == [
+        ("app/Dockerfile", None),
+        (None, "shop:2"),
+    ]
+
+
+def test_names_and_paths_that_only_compose_allows_and_a_containers_secret(project):
+    file = """
+        services:
+          gateway: {build: {context: app, dockerfile: ../Dockerfile}, expose: [80]}
+          client: {build: .}
+          my.worker: {build: ., depends_on: [rabbit]}
+          rabbit: {image: rabbitmq, expose: [5672], env_file: rabbit.env}
+    """
+    write_project(project, rabbit_env="RABBITMQ_DEFAULT_PASS=c4rr0t-4nd-st1ck")
+    loaded = composed(project, file, leave_out=["client"])
+    processes = loaded.scenario.target.processes
+    assert sorted(processes) == ["gateway-service", "my-worker"]
+    gateway = processes["gateway-service"]
+    assert (gateway.hosts, gateway.dockerfile) == (("gateway",), "Dockerfile")
+    assert "c4rr0t-4nd-st1ck" in secrets_of(loaded)
+
+
+def test_doctor_looks_at_each_process(project):
+    own = {"worker": {"command": "no-such-worker"}}
+    file = "services: {api: {build: ./app}, worker: {build: ./app}}"
+    loaded = composed(project, file, python=sys.executable, processes=own)
+    states = {x.state: x.words for x in examine(loaded) if x.subject == "Target"}
+    assert "migrate.py" in states["ok"] and "no-such-worker" in states["missing"]
+
+
 def test_with_a_python_nothing_is_built(project):
     own = {"db": {"image": "drillkit-postgres"}}
     scenario = composed(project, services=own, python="python", leave_out=["worker"]).scenario
@@ -105,11 +146,13 @@ def test_with_a_python_nothing_is_built(project):
         ("services: {a: {build: ., env_file: absent.env}}", {}, "absent.env"),
         ("services: {a: {build: ..}}", {}, "outside the scenario's folder"),
         ("services: {a: {image: redis}}", {}, "builds no service"),
+        ("services: {a.b: {build: .}, a-b: {build: .}}", {}, "would get one name"),
+        (FILE, {"more": {"swap": {"image": "shop:2"}}, "processes": OWN_IMAGE}, "reach none"),
         (FILE, {"leave_out": ["flowers"]}, "did you mean 'flower'"),
         (FILE, {"server": {"port": 9}}, "fits no service"),
         (FILE, {"compose": "absent.yaml"}, "no Compose file at"),
     ],
-    ids=range(6),
+    ids=range(8),
 )
 def test_what_cannot_be_drilled_is_refused_with_its_cause(file, target, words, project):
     with pytest.raises(SetupError, match=words):

@@ -56,6 +56,7 @@ class _Part(BaseModel):
 class Build(_Part):
     context: str = "."
     dockerfile: str = "Dockerfile"
+    dockerfile_inline: str | None = None
     args: dict[str, _Text | None] = {}
     target: str | None = None
 
@@ -97,6 +98,8 @@ class Container(_Part):
     deploy: _Deploy = Field(default_factory=_Deploy)
     scale: int | None = None
     profiles: list[str] = []
+    name: str = ""
+    """As the file has it."""
 
     @property
     def env(self) -> dict[str, str]:
@@ -110,9 +113,10 @@ class Container(_Part):
     def replicas(self) -> int:
         return next(each for each in (self.scale, self.deploy.replicas, 1) if each is not None)
 
-    def hosts(self, name: str) -> list[str]:
+    @property
+    def hosts(self) -> list[str]:
         aliases = (x for network in self.networks.values() if network for x in network.aliases)
-        names = filter(None, (name, self.container_name, self.hostname, *aliases))
+        names = filter(None, (self.name, self.container_name, self.hostname, *aliases))
         return list(dict.fromkeys(each.lower() for each in names))
 
 
@@ -121,6 +125,7 @@ def read_containers(files: Sequence[Path], passed: Sequence[str]) -> dict[str, C
     if missing := next((file for file in files if not file.is_file()), None):
         raise SetupError(f"there is no Compose file at {missing}")
     env = {x: os.environ[x] for x in ("PATH", "HOME", "DOCKER_CONFIG", *passed) if x in os.environ}
+    env["PWD"] = str(files[0].parent)
     options = [word for file in files for word in ("--file", str(file))]
     try:
         done = _run([*_compose(env), *options, "config"], env)
@@ -129,11 +134,17 @@ def read_containers(files: Sequence[Path], passed: Sequence[str]) -> dict[str, C
     if done.returncode:
         raise SetupError(f"Compose cannot read {files[0]}:\n{last_lines(done.stderr)}")
     services: dict[str, Any] = YAML(typ="safe").load(done.stdout).get("services") or {}
+    containers = (_container(name, keys, files[0]) for name, keys in services.items())
+    return {x.name: x for x in containers if x.replicas and not x.profiles}
+
+
+def _container(name: str, keys: dict[str, Any], file: Path) -> Container:
     try:
-        containers = {name: Container.model_validate(keys) for name, keys in services.items()}
-    except (ValidationError, ValueError) as error:
-        raise SetupError(f"{files[0]} has a service that drillkit cannot read: {error}") from None
-    return {name: x for name, x in containers.items() if x.replicas and not x.profiles}
+        return Container.model_validate(keys | {"name": name})
+    except ValidationError as error:  # Its own text would quote values, which may be secrets.
+        first = error.errors()[0]
+        place = ".".join(map(str, (name, *first["loc"])))
+        raise SetupError(f"drillkit cannot read {place} in {file}: {first['msg']}") from None
 
 
 def _compose(env: dict[str, str]) -> list[str]:

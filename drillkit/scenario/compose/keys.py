@@ -3,16 +3,18 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 from drillkit.common.errors import SetupError
 from drillkit.common.wording import listing
-from drillkit.scenario.compose.config import Build, Container, read_containers
+from drillkit.records.points import CLIENT
+from drillkit.scenario.compose.config import Build, Container, Mount, read_containers
 from drillkit.scenario.compose.dockerfiles import last_command
 from drillkit.scenario.keys.services import Described, installed
 from drillkit.scenario.keys.target import Composed
 from drillkit.scenario.mistakes import unknown
+from drillkit.scenario.schema import RESERVED_NAMES
 from drillkit.scenario.templates import escape
 
 Keys = dict[str, Any]
@@ -23,12 +25,16 @@ _ANY_OTHER = "container"
 
 def with_compose(data: Keys, asked: Composed, folder: Path) -> tuple[Keys, list[str]]:
     """A scenario's keys with those that its Compose files stand for; and notes for the verdict."""
-    containers = read_containers([folder / each for each in asked.compose], asked.pass_env)
-    if stranger := next((name for name in asked.leave_out if name not in containers), None):
-        raise SetupError(f"target.leave_out: {unknown('service', stranger, containers)}")
-    wanted = {name: each for name, each in containers.items() if name not in asked.leave_out}
+    listed = read_containers([folder / each for each in asked.compose], asked.pass_env)
+    containers = {_own_name(name): each for name, each in listed.items()}
+    if len(containers) < len(listed):
+        raise SetupError("two services of the Compose file would get one name here; rename one")
+    left_out = list(map(_own_name, asked.leave_out))
+    if stranger := next((name for name in left_out if name not in containers), None):
+        raise SetupError(f"target.leave_out: {unknown('service', stranger, listed)}")
+    wanted = {name: each for name, each in containers.items() if name not in left_out}
     target = data["target"]
-    system = _System(wanted, folder, _mapping(target, "processes"), bool(asked.python))
+    system = _System(wanted, folder, target, bool(asked.python))
     processes = _under(target.get("processes"), system.processes)
     if (requests := _mapping(target, "server")) and isinstance(processes, dict):
         processes = _under({_server_for(requests, processes): {"server": requests}}, processes)
@@ -40,6 +46,12 @@ def with_compose(data: Keys, asked: Composed, folder: Path) -> tuple[Keys, list[
     services = _under(data.get("services"), system.services(_mapping(data, "services")))
     whole = data | {"target": target | {x: y for x, y in own.items() if y}, "services": services}
     return whole, list(system.notes(services))
+
+
+def _own_name(service: str) -> str:
+    """One that a scenario allows. The service keeps the file's as a host name."""
+    name = service.replace(".", "-")
+    return f"{name}-service" if name in (CLIENT, *RESERVED_NAMES) else name
 
 
 def _server_for(requests: Keys, processes: Keys) -> str:
@@ -59,10 +71,11 @@ class _System:
         self,
         containers: Mapping[str, Container],
         folder: Path,
-        typed: Mapping[str, object],
+        target: Keys,
         runs_here: bool,
     ) -> None:
-        """`typed` are the scenario's own processes. With `runs_here`, nothing is built."""
+        """`target` is as the scenario gives it. With `runs_here`, nothing is built."""
+        typed, self._typed_env = _mapping(target, "processes"), _mapping(target, "env")
         self._containers, self._folder, self._runs_here = containers, folder, runs_here
         self._builds = {x.image: x.build for x in containers.values() if x.image and x.build}
         self._own = {
@@ -82,18 +95,22 @@ class _System:
 
     def _process(self, name: str, container: Container) -> Keys:
         build, waits = self._build_of(container), container.depends_on.items()
+        first = (_own_name(x) for x, y in waits if y.condition == _FINISHES_FIRST)
         words = [*(container.entrypoint or ()), *(container.command or ())]
         keys: Keys = {
-            "env": {name: escape(value) for name, value in container.env.items()},
+            "env": {x: escape(y) for x, y in container.env.items() if x not in self._typed_env},
             "replicas": container.replicas,
-            "after": [x for x, y in waits if y.condition == _FINISHES_FIRST and x in self._own],
+            "after": [each for each in first if each in self._own],
         }
         if container.port and container.replicas == 1:
-            keys |= {"server": {"port": container.port}, "hosts": container.hosts(name)[1:]}
+            hosts = [each for each in container.hosts if each != name.lower()]
+            keys |= {"server": {"port": container.port}, "hosts": hosts}
         context = self._below(name, build.context) if build else "."
         if self._runs_here:
             words = words or (build and last_command(Path(build.context, build.dockerfile))) or []
             keys["workdir"] = None if context == "." else context
+        elif build and build.dockerfile_inline:
+            raise SetupError(f"the service {name} has a dockerfile_inline. Put that into a file.")
         elif build:
             keys |= {
                 "dockerfile": self._below(name, os.path.join(build.context, build.dockerfile)),
@@ -109,18 +126,18 @@ class _System:
         return {key: value for key, value in keys.items() if value is not None}
 
     def _below(self, name: str, path: str) -> str:
-        if not (os.path.isabs(path) and Path(path).is_relative_to(self._folder)):
+        if not (plain := Path(os.path.normpath(path))).is_relative_to(self._folder):
             raise SetupError(
                 f"the service {name} is built from {path}, which is outside the scenario's "
                 "folder. Move the scenario to a folder that holds it."
             )
-        return str(Path(path).relative_to(self._folder))
+        return str(plain.relative_to(self._folder))
 
     @property
     def volumes(self) -> list[str]:
-        """Each starts a trial empty. A folder of the host's gets one only if it holds nothing."""
-        mounts = (x for each in self._own.values() for x in each.volumes if not self._runs_here)
-        empty = (x for x in mounts if x.type != "bind" or _is_empty(Path(x.source)))
+        """Each starts a trial empty."""
+        own = () if self._runs_here else self._own.values()
+        empty = (x for each in own for x in each.volumes if _starts_empty(x, each.volumes))
         return list(dict.fromkeys(each.target for each in empty))
 
     def services(self, typed: Mapping[str, object]) -> Keys:
@@ -128,8 +145,8 @@ class _System:
         for name, container in self._containers.items():
             if name in self._own:
                 continue
-            hosts, given = container.hosts(name), typed.get(name)
-            keys = self._known(container) or self._unobserved(name, container)
+            hosts, given = container.hosts, typed.get(name)
+            keys = self._known(container) or self._unobserved(container)
             if isinstance(given, dict) and given.get("kind") not in (None, keys.get("kind")):
                 keys = {}  # The scenario knows better what it is.
             elif not keys:
@@ -149,12 +166,12 @@ class _System:
                 return {"kind": kind, **found}
         return {}
 
-    def _unobserved(self, name: str, container: Container) -> Keys:
+    def _unobserved(self, container: Container) -> Keys:
         """Nothing for one that no process needs, such as a dashboard."""
-        hosts = "|".join(map(re.escape, container.hosts(name)))
+        hosts = "|".join(map(re.escape, container.hosts))
         texts = " ".join(x for each in self._own.values() for x in each.env.values())
         named = re.search(rf"(?i)(?<![\w.-])(?:{hosts})(?::(\d+))?(?![\w.-])", texts)
-        is_needed = named or any(name in each.depends_on for each in self._own.values())
+        is_needed = named or any(container.name in each.depends_on for each in self._own.values())
         port = int(named[1]) if named and named[1] else container.port
         if not (is_needed and port):
             return {}
@@ -177,8 +194,19 @@ class _System:
             yield f"Nothing was mounted at {listing(mounts)}, so the images' files were drilled."
 
 
-def _is_empty(path: Path) -> bool:
-    return not path.exists() or (path.is_dir() and not any(path.iterdir()))
+def _starts_empty(mount: Mount, beside: list[Mount]) -> bool:
+    """A folder of the host's does if it holds nothing. A volume with no name below one, such as
+    /app/.venv, is only there to keep the image's files in sight."""
+    if mount.type == "bind":
+        try:
+            return not os.listdir(mount.source)
+        except NotADirectoryError:
+            return False
+        except OSError:  # It is missing, or holds a container's data and is root's.
+            return True
+    binds = (each.target for each in beside if each.type == "bind")
+    is_below_one = any(map(PurePath(mount.target).is_relative_to, binds))
+    return not (is_below_one and mount.type == "volume" and not mount.source)
 
 
 def _mapping(keys: object, name: str) -> Keys:

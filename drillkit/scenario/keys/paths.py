@@ -36,7 +36,7 @@ class Input(Section):
             changes["server"] = target.server.model_copy(update=_given(self.server))
         if self.server and target.processes:
             changes["processes"] = {x: self._asking(y) for x, y in target.processes.items()}
-        return target.model_copy(update=changes | {"env": target.env | self.env})
+        return target.model_copy(update=changes).with_env(self.env)
 
     def _asking(self, process: Process) -> Process:
         if not (self.server and process.server and process.server.start):

@@ -2,6 +2,7 @@
 
 import graphlib
 import shlex
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
@@ -71,6 +72,11 @@ class Process(Section):
     build_context: RelativePath | None = None
     build_stage: Fixed[str] | None = None
     entrypoint: bool = True
+
+    @property
+    def platform(self) -> tuple[str | None, ...]:
+        """What it names to run on."""
+        return self.image, self.dockerfile, self.python
 
     @model_validator(mode="after")
     def _has_one_address(self) -> Self:
@@ -152,6 +158,22 @@ class Target(Section):
             own = {"image": None, "dockerfile": None} | own
         alone = {"client": None, "processes": {}, "replicas": 1, "env": self.env | process.env}
         return self.model_copy(update=own | alone)
+
+    def with_env(self, env: Mapping[str, str]) -> "Target":
+        """These variables win over those of each process too."""
+        processes = {
+            name: each.model_copy(update={"env": {**each.env, **env}})
+            for name, each in self.processes.items()
+        }
+        return self.model_copy(update={"env": {**self.env, **env}, "processes": processes})
+
+    def with_build(self, keys: Mapping[str, object]) -> "Target":
+        """Where all processes name the same image or Python, as under Compose, that is replaced."""
+        platforms = {each.platform for each in self.processes.values()}
+        if len(platforms) != 1 or not any(platforms.pop()):
+            return self.model_copy(update=keys)
+        processes = {name: each.model_copy(update=keys) for name, each in self.processes.items()}
+        return self.model_copy(update={"processes": processes})
 
     def replicas_of(self, process: str) -> int:
         if process in self.processes:
