@@ -17,6 +17,7 @@ async def strike(run: TrialRun, point: Point, settings: Section) -> None:
 FAULT = Fault(
     strikes_at=lambda point: is_at(point, *set(PointKind) - {PointKind.INSIDE}),
     strikes_a_child=True,
+    needs_in_words="a child process that runs a step or makes a request",
     strike=strike,
     manner=Manner(
         summary="a child process is killed, and its parent lives on",

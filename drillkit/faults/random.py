@@ -6,7 +6,6 @@ from typing import Annotated
 from pydantic import Field
 
 from drillkit.faults import (
-    OUTSIDE,
     Aim,
     Ending,
     Fault,
@@ -23,7 +22,7 @@ class Random(Section):
 
 async def strike(run: TrialRun, point: Point, settings: Random) -> None:
     async with run.life(Aim(point.anchor, lives_on=True)) as life:
-        if point.task != OUTSIDE and not await life.wait():
+        if not point.is_outside and not await life.wait():
             return
         life.hold.release()
         await asyncio.sleep(run.trial.kill_after)

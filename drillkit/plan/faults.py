@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from drillkit.plan.points import Candidate
 from drillkit.records.history import History
-from drillkit.records.points import OUTSIDE, Point, node_of
+from drillkit.records.points import CLIENT, OUTSIDE, Point, node_of
 from drillkit.scenario.keys.faults import Fault
 
 
@@ -27,13 +27,15 @@ def at_points(name: str, fault: Fault, points: Sequence[Candidate]) -> list[Cand
 
 
 def durations(baselines: Sequence[History]) -> dict[str, float]:
-    """The usual seconds of each task; where none is seen, of the whole life."""
+    """The usual seconds of each task; where none is seen, of the whole life, for each process."""
     seen = defaultdict(list)
     for task in (task for each in baselines for task in each.last.tasks):
         if task.ended and node_of(task.name) != "__start__":
             seen[task.name].append(task.ended - task.started)
     if not seen:
-        seen[OUTSIDE] = [each.last.seconds for each in baselines]
+        processes = [x for x in baselines[0].last.processes if x and x != CLIENT]
+        for task in [f"{each}/{OUTSIDE}" for each in processes] or [OUTSIDE]:
+            seen[task] = [each.last.seconds for each in baselines]
     return {task: statistics.median(times) for task, times in sorted(seen.items())}
 
 

@@ -231,6 +231,8 @@ class Probe:
                 self.tell("problem", text=f"cannot read the state of thread {thread}: {error!r}")
 
     def is_aim(self, kind: str, task: str) -> bool:
+        if task.partition(":")[0] == "-":  # In a system, drillkit names it after its process.
+            task = self._prefix + task
         return self._place in (f"{kind}:{task}", f"{kind}:*")
 
     def reach(self, kind: str, task: str) -> None:

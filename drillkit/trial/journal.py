@@ -42,7 +42,16 @@ from drillkit.workspace.writers import Write, Writers
 JOURNAL = "journal"
 
 _LISTS = ("points", "checkpointed", "refused", "probe_problems", "databases", "offered")
-_DEEDS = ("run-ended", "commit", "writing", "tool", "tool-ended", "task-ended", "importing")
+_DEEDS = (
+    "hello",
+    "run-ended",
+    "commit",
+    "writing",
+    "tool",
+    "tool-ended",
+    "task-ended",
+    "importing",
+)
 
 
 class Journal:

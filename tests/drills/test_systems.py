@@ -1,6 +1,7 @@
 """Several real processes, of which a kill strikes one."""
 
 import json
+import re
 
 import pytest
 from drilling import write_project
@@ -81,6 +82,100 @@ def test_a_fault_strikes_one_process(project, fault):
     _, struck = record(project, (), (f"{CHARGED}+{fault}",))
     assert (struck.lives[0].killed, struck.kills_landed) == ("worker", 1)
     assert (struck.last.result, len(struck.effects)) == ({"a": "done", "b": "done"}, 2)
+
+
+TWO_STEPS = """
+    import os, time
+    from drillkit.marks import step
+    os.makedirs(f"seen/{os.getpid()}")
+    while len(os.listdir("seen")) < 2:
+        time.sleep(0.01)
+    if os.fork():
+        os.wait()
+    else:
+        with step("work"):
+            pass
+"""
+
+
+def test_a_fault_lets_go_of_a_second_replica_that_comes_to_its_point(project):
+    target = {"command": "python worker.py", "replicas": 2, "quiet": 0.3}
+    write_project(project, scenario_yaml=json.dumps({"target": target}), worker_py=TWO_STEPS)
+    (struck,) = record(project, ("before:work+child",))
+    assert ([life.ending for life in struck.lives], struck.kills_landed) == ([Ending.EXITED], 1)
+
+
+def test_a_kill_by_the_clock_strikes_its_own_process_or_none(project):
+    waits = {"command": "python -c 'import time; time.sleep(600)'"}
+    processes = {"first": waits, "second": waits, "never": waits | {"after": "brief"}}
+    processes["brief"] = {"command": "python -c pass"}
+    write_system(project, processes=processes, client=None, env=None)
+    struck, missed = record(project, ("inside:second/-:0%",), ("inside:never/-:0%",))
+    assert [life.killed for life in struck.lives] == ["second", None]
+    assert [(life.ending, life.killed) for life in missed.lives] == [(Ending.EXITED, None)]
+
+
+def test_a_process_that_fails_over_anothers_fault_is_started_again(project):
+    front = """
+        from http.server import BaseHTTPRequestHandler, HTTPServer
+        from common import *
+        class Api(BaseHTTPRequestHandler):
+            def do_GET(self):
+                send(os.environ["BANK"] + "/charges", {}, "once")
+                self.wfile.write(b"HTTP/1.0 200 OK\\r\\n\\r\\n{}")
+        HTTPServer(("", 8000), Api).serve_forever()
+    """
+    worker = """
+        from common import *
+        while not sql("SELECT * FROM jobs"):
+            time.sleep(0.02)
+        send(os.environ["API"])
+        sql("DELETE FROM jobs")
+    """
+    client = """
+        from common import *
+        sql("INSERT INTO jobs VALUES ('a', 'new')")
+        while sql("SELECT * FROM jobs"):
+            time.sleep(0.02)
+        print('{"is_done": true}')
+    """
+    write_project(write_system(project), api_py=front, worker_py=worker, client_py=client)
+    (struck,) = record(project, ("applied:api/-:bank:POST:/charges+lost-reply",))
+    assert (struck.kills_landed, struck.last.result) == (1, {"is_done": True})
+
+
+def test_the_outcome_is_both_the_clients_and_the_servers(project):
+    write_system(project, processes=ASKING)
+    (baseline,) = record(project, ())
+    done = {"a": "done", "b": "done"}
+    assert baseline.last.result == {"client": done, "server": done}
+
+
+def test_a_swap_of_model_and_variables_reaches_the_restarted_worker(project, drill):
+    worker = ASKING["worker"] | {"env": {"UNIT": "cents"}}
+    swap = {"from": "old", "to": "new", "env": {"UNIT": "euros"}}
+    models = {x: {"script": [{"when": "price", "say": x}]} for x in ("old", "new")}
+    more = {"swap": swap, "models": models}
+    write_system(project, processes=ASKING | {"worker": worker}, client=None, more=more)
+    asks = """
+    asked = {"model": "any", "messages": [{"role": "user", "content": "price"}]}
+    reply = send(os.environ["OPENAI_BASE_URL"] + "/chat/completions", asked)
+    charge = {"by": reply["choices"][0]["message"]["content"], "unit": os.environ["UNIT"]}
+    send(os.environ["BANK"] + "/charges", charge)"""
+    text = re.sub(r"\n +send\(.*", lambda _: asks, (project / "worker.py").read_text())
+    write_project(project, worker_py=text)
+    outside_any_step = "step:worker/-:jobs.db"
+    kills = "--kill", CHARGED, "--kill", outside_any_step
+    done = drill(*kills, "--swap", "--show-output", command="replay")
+
+    assert (done.status, done.results["findings"][0]["kind"]) == (1, "duplicate-effect")
+    (swapped,) = [each for each in done.results["trials"] if each["swap"]]
+    assert swapped["kills_landed"] == 2
+    assert [each["content"] for each in done.history(swapped["name"])["attempts"]] == [
+        {"by": "old", "unit": "cents"},
+        {"by": "new", "unit": "euros"},
+    ]
+    assert re.search(r'api.*"POST /a HTTP', done.output)
 
 
 PAYS = """

@@ -75,7 +75,7 @@ def write_system(project, keyed=True, recovers=True, url="os.environ['API']", mo
         "services": {"bank": {"kind": "http", "idempotency": "stripe"}},
         **dict(more),
     }
-    write_project(
+    return write_project(
         project,
         scenario_yaml=json.dumps(scenario),
         common_py=COMMON,

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from distributed import Client
 from drilling import CASES, ENV, drillkit, eventually, until, with_one_hash_seed
+from systems import write_system
 
 
 @pytest.fixture
@@ -71,6 +72,12 @@ def test_a_drill_that_loses_a_worker_finds_what_a_local_one_does(cluster, projec
     assert gist(remote) == gist(local)
     assert remote.results["warm"]
     until(lambda: not list(tmp_path.glob("[ab]/drillkit-*")))
+
+
+def test_a_system_is_drilled_on_the_cluster(cluster, project, drill):
+    write_system(project, keyed=False)
+    done = drill("--scheduler", cluster[0], "--kills", 2, "--no-audit")
+    assert (done.status, done.found()) == (1, [("duplicate-effect", "no-key")])
 
 
 def test_an_unreachable_scheduler_is_exit_2(tmp_path):

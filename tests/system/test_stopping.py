@@ -1,12 +1,15 @@
 """drillkit is interrupted or killed, and leaves nothing behind."""
 
+import json
 import os
 import signal
 
+import psutil
 import pytest
 from chains import chain, script
 from drilling import drillkit, until, write_project
 from mortal import faulty_order
+from redis_fixtures import require_a_server
 
 from drillkit.ownership.names import is_abandoned, new_name
 
@@ -98,6 +101,23 @@ def test_the_watchdog_clears_up_after_a_sigkill(start, project, runtime, its_eng
     drill.wait_for(lambda: is_running(drill, its_engine))
     drill.end(signal.SIGKILL)
     until(lambda: not drill.leftovers(its_engine))
+
+
+def test_no_process_or_server_of_a_system_outlasts_a_sigkill(start, project, runtime, its_engine):
+    require_a_server()
+    waits = "import os, sys, time; os.fork(); open(sys.argv[1] + '.up', 'w'); time.sleep(600)"
+    processes = {name: {"command": f"python waits.py {name}"} for name in ("one", "two")}
+    target = {"processes": processes, "client": "python waits.py client", "quiet": 0.1}
+    scenario = {"target": target, "services": {"cache": {"kind": "redis"}}}
+    write_project(project, scenario_yaml=json.dumps(scenario), waits_py=waits)
+    drill = start("--runtime", runtime)
+    drill.wait_for(lambda: len(list(drill.scratch.rglob("*.up"))) == 3)
+    family = psutil.Process(drill.process.pid).children(recursive=True)
+    assert "redis-server" in [each.name() for each in family]
+
+    drill.process.kill()
+    until(lambda: not drill.leftovers(its_engine))
+    assert psutil.wait_procs(family, timeout=60)[1] == []
 
 
 @pytest.mark.parametrize("sweeper", ["clean", "run"])

@@ -61,6 +61,7 @@ class Members:
         """Starts the workers that do not run, but for those that have finished."""
         self._life, self._build, self._aim = number, build, aim
         self._run.ledger.turn = number
+        self.may_ask_for_the_outcome.clear()
         for member in self:
             member.journal.number = number
         self.one_holds: asyncio.Future[Member] = asyncio.get_running_loop().create_future()
@@ -83,8 +84,9 @@ class Members:
 
     @property
     def is_complete(self) -> bool:
-        """No process still waits for another to finish, and each server has answered."""
-        are_there = all(x.is_client or x in self._members for x in self._instances)
+        """No process has yet to be started or restarted, and each server has answered."""
+        sound = {x.instance for x in self if x.started.done() and not x.has_failed}
+        are_there = all(x.is_client or x in sound for x in self._instances)
         return are_there and all(each.is_ready for each in self.workers)
 
     def start_the_client(self) -> None:
@@ -117,9 +119,7 @@ class Members:
         member = Member(instance, journal, running)
         self._members[instance], self._open[member] = member, stack
         one_holds, member.is_aimed_at = self.one_holds, bool(aim)
-        journal.hold.reached.add_done_callback(
-            lambda _: None if one_holds.done() else one_holds.set_result(member)
-        )
+        journal.hold.reached.add_done_callback(lambda _: _note_hold(member, one_holds))
         if client := self.clients.get(instance.process):
             member.is_ready = False
             member.requests = asyncio.create_task(self._make_requests(member, client))
@@ -151,9 +151,9 @@ class Members:
         member.journal.hold.release()  # A stand-in may still wait for it.
         if run.ledger.is_running(member.journal):
             await run.slot.stand_ins.site.hang_up_on(member.journal)
-        del self._open[member]
-        with stack:
-            self.ends[member] = self._take_part(member)
+        if self._open.pop(member, None):  # The trial's end may have overtaken a restart.
+            with stack:
+                self.ends[member] = self._take_part(member)
 
     async def stop_all(self) -> None:
         """At once, so that none acts on the end of another."""
@@ -181,6 +181,15 @@ class Members:
         self._run.ledger.add(member.journal, attempts)
         self._parts.append(part)
         return part
+
+
+def _note_hold(member: Member, first: asyncio.Future[Member]) -> None:
+    """Replicas pass the same points, and a fault strikes and lets go only the first."""
+    hold = member.journal.hold
+    if not first.done():
+        first.set_result(member)
+    elif hold.is_held and not hold.is_doomed:
+        hold.release()
 
 
 class _Insight:

@@ -69,10 +69,13 @@ class SystemMonitor:
         return one_holds.result() if one_holds.done() else next(held, None)
 
     @property
-    def _target(self) -> Member:
+    def _aimed_at(self) -> Member | None:
         """A kill that is aimed by the clock finds none that holds."""
-        aimed_at = (each for each in self._members if each.is_aimed_at)
-        return self._struck or next(aimed_at, None) or next(iter(self._members))
+        return next((each for each in self._members.workers if each.is_aimed_at), None)
+
+    @property
+    def _target(self) -> Member:
+        return self._struck or self._aimed_at or next(iter(self._members))
 
     async def wait(self, seconds: float | None = None) -> bool:
         """Until one holds at the aim, all is done, or the time is up. Returns whether one holds."""
@@ -99,6 +102,8 @@ class SystemMonitor:
         return self._end
 
     async def _finish(self, is_a_kill: bool) -> End:
+        if is_a_kill and not (self._struck or self._aimed_at):
+            is_a_kill = await self.wait()  # Its process does not run now, and no other is to die.
         was_done, target, members = self._story.done(), self._target, self._members
         await self.close()
         if was_done:
@@ -178,6 +183,8 @@ class SystemMonitor:
             self._rest.disturb()
             return True
         for member in self._members:
+            if not member.started.done():
+                self._rest.disturb()  # A slow start is no silence.
             if member.has_failed and not member.instance.is_client:
                 return await self._restart(member)
             if member.exited.done() and self._run.ledger.is_running(member.journal):
@@ -192,7 +199,8 @@ class SystemMonitor:
     async def _restart(self, failed: Member) -> bool:
         """After a kill, it may fail on what the dead one held, until that has run out."""
         run = self._run
-        if not run.lives or failed is self._struck or self._restarts == _MOST_RESTARTS:
+        is_excused = self._is_after_a_strike and self._restarts < _MOST_RESTARTS
+        if not is_excused or failed is self._struck:
             words = f"lost {failed.title}, which {status(failed.exited.result())}"
             self.trouble = Trouble(Ending.EXITED, words, failed)
             return False

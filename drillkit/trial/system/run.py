@@ -10,6 +10,7 @@ from pydantic import JsonValue
 
 from drillkit.common.log import log
 from drillkit.records.history import Ending, Trial
+from drillkit.records.points import CLIENT
 from drillkit.trial.aim import Aim
 from drillkit.trial.endings import End, LifeMonitor
 from drillkit.trial.rest import Rest
@@ -109,7 +110,9 @@ class SystemRun(TrialRun):
             return outcome
         if client := members.client:
             life = members.ends[client]
-            return outcome | {"result": life.result, "printed": life.printed}
+            both = {CLIENT: life.result, "server": members.outcome}
+            result = both if self.scenario.target.requests else life.result
+            return outcome | {"result": result, "printed": life.printed}
         if self.scenario.target.requests:
             return outcome | {"result": members.outcome}
         results: dict[str, JsonValue] = {
