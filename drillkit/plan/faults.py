@@ -34,8 +34,8 @@ def durations(baselines: Sequence[History]) -> dict[str, float]:
             seen[task.name].append(task.ended - task.started)
     if not seen:
         processes = [x for x in baselines[0].last.processes if x and x != CLIENT]
-        for task in [f"{each}/{OUTSIDE}" for each in processes] or [OUTSIDE]:
-            seen[task] = [each.last.seconds for each in baselines]
+        for outside in [f"{each}/{OUTSIDE}" for each in processes] or [OUTSIDE]:
+            seen[outside] = [each.last.seconds for each in baselines]
     return {task: statistics.median(times) for task, times in sorted(seen.items())}
 
 

@@ -51,7 +51,10 @@ def _project_in(document: Document, name: str, folder: Path) -> Project:
     if asked := _compose_in(document, data.get("target")):
         from drillkit.scenario.compose.keys import with_compose  # Few scenarios need it.
 
-        data, notes = with_compose(data, asked, folder)
+        try:
+            data, notes = with_compose(data, asked, folder)
+        except SetupError as error:
+            raise SetupError(f"{document.place_of(('target', 'compose'))}: {error}") from None
     try:
         scenario = Scenario.model_validate(data | {"name": data.get("name") or name})
     except ValidationError as error:

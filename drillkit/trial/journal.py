@@ -72,6 +72,8 @@ class Journal:
         """When each thread's state was last stored."""
         self.unlike_cold: str | None = None
         """Why this life, which was forked, may not have behaved like a new process."""
+        self.is_cut_off = False
+        """Its trial is over, so it gets no more answers."""
         self._started = time.time()
         self._bytes = 0
         self._answered = False
@@ -112,7 +114,7 @@ class Journal:
 
     @property
     def is_doomed(self) -> bool:
-        return self.hold.is_doomed
+        return self.is_cut_off or self.hold.is_doomed
 
     def reach(self, point: Point) -> None:
         """For a request that drillkit has made to it."""

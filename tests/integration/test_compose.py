@@ -195,6 +195,7 @@ def test_the_example_is_killed_just_before_its_job_is_marked_as_done(twin, found
     point = "received:worker/-:queue:ACK:/rq/queue/default"
     done = trial(point, of=EXAMPLES / "compose" / f"{twin}.yaml")
     assert (done.status, done.found(), done.codes()) == (len(found), found, set())
+    assert "Connection closed" not in done.history("baseline-1")["lives"][0]["stderr"]
 
 
 def test_init_starts_from_the_compose_file(project):

@@ -156,10 +156,14 @@ class Members:
                 self.ends[member] = self._take_part(member)
 
     async def stop_all(self) -> None:
-        """At once, so that none acts on the end of another."""
+        """None is to act on the end of another, or to complain of a closed connection."""
         members = list(self._open)
-        self._run.slot.stand_ins.site.hang_up()
-        await asyncio.gather(*(each.stop() for each in members))
+        for member in members:
+            member.journal.is_cut_off = True
+        try:
+            await asyncio.gather(*(each.stop() for each in members))
+        finally:
+            self._run.slot.stand_ins.site.hang_up()
         cleared = [self.clear_away(x, is_for_good=not x.was_stopped) for x in members]
         for error in await asyncio.gather(*cleared, return_exceptions=True):
             if error:
