@@ -1,5 +1,6 @@
 """Several real processes, of which a kill strikes one."""
 
+import asyncio
 import json
 import re
 
@@ -9,6 +10,7 @@ from recording import record
 from systems import write_system
 
 from drillkit.records.history import Ending
+from drillkit.trial.system.member import Member
 
 CHARGED = "applied:worker/bill:bank:POST:/charges"
 ASKING = {
@@ -142,6 +144,19 @@ def test_a_process_that_fails_over_anothers_fault_is_started_again(project):
     write_project(write_system(project), api_py=front, worker_py=worker, client_py=client)
     (struck,) = record(project, ("applied:api/-:bank:POST:/charges+lost-reply",))
     assert (struck.kills_landed, struck.last.result) == (1, {"is_done": True})
+
+
+def test_a_process_that_is_slow_to_start_is_not_taken_for_idle(project, monkeypatch):
+    run = Member._run
+
+    async def as_a_slow_engine_would(member, running):
+        await asyncio.sleep(1.5)
+        return await run(member, running)
+
+    monkeypatch.setattr(Member, "_run", as_a_slow_engine_would)
+    processes = {"worker": {"command": "python -c 'print({})'"}}
+    write_system(project, processes=processes, client=None, env=None, quiet=0.5)
+    assert record(project, ())[0].last.result == {"worker": {}}
 
 
 def test_the_outcome_is_both_the_clients_and_the_servers(project):
