@@ -17,6 +17,7 @@ from drillkit.runtimes.engine import connect, engine_errors
 from drillkit.runtimes.extras import how_to_add
 from drillkit.runtimes.images import find_image, require_buildable
 from drillkit.runtimes.interpreter import Interpreter, find_interpreter, require_supported
+from drillkit.scenario.keys.services import KINDS
 from drillkit.scenario.schema import Project
 from drillkit.target.target import Target
 
@@ -66,6 +67,9 @@ def _of_scenario(project: Project) -> Iterator[Item]:
             yield _item("Dockerfile", partial(_dockerfile, project.folder / file))
         for process in (name for name, each in programs.items() if not each.has_image):
             yield _item("Target", partial(_target, project, new, process))
+    for service, spec in scenario.services.items():
+        if extra := KINDS[spec.kind].extra:
+            yield _item("Library", partial(extra.require, service))
     servers = (name for x in scenario.services.values() for name in x.callers_variables)
     for name in filter(None, (*scenario.target.pass_env, *servers)):
         yield _item("Variable", partial(_variable, name))

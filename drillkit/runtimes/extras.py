@@ -4,6 +4,9 @@ import shlex
 import sys
 from importlib.metadata import requires
 from importlib.util import find_spec
+from typing import NamedTuple
+
+from drillkit.common.errors import SetupError
 
 
 def how_to_add(extra: str) -> str:
@@ -13,3 +16,14 @@ def how_to_add(extra: str) -> str:
     with_pip = [sys.executable, "-m", "pip", "install"]
     installer = with_pip if find_spec("pip") else ["uv", "pip", "install", "-p", sys.executable]
     return f"the extra drillkit[{extra}]. Add it with: {shlex.join([*installer, *libraries])}"
+
+
+class Extra(NamedTuple):
+    name: str
+    modules: tuple[str, ...]
+    """Those that show it to be installed."""
+
+    def require(self, service: str) -> str:
+        if not all(map(find_spec, self.modules)):
+            raise SetupError(f"the service {service} needs {how_to_add(self.name)}")
+        return f"drillkit[{self.name}], for {service}"

@@ -12,6 +12,7 @@ from pydantic import JsonValue
 
 from drillkit.ownership.claim import Claim
 from drillkit.records.history import Attempt
+from drillkit.runtimes.extras import Extra
 from drillkit.scenario.keys.services import Service
 from drillkit.services.ledger import Ledger
 from drillkit.services.site import Site
@@ -119,3 +120,5 @@ class Kind:
     backend: Callable[[str, Any, Backing], AbstractAsyncContextManager[object]] | None = None
     """Holds what serves every slot for a whole drill, such as a real server. It takes a service's
     name and keys, and what it gives is in `site.backends` under that name."""
+    extra: Extra | None = None
+    """That of drillkit's which a built-in kind needs."""

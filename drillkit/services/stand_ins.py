@@ -28,6 +28,9 @@ STORE_FILE = "../kept/store.db"
 async def open_backends(
     project: Project, template: Path, claim: Claim, make_up: MakeUp
 ) -> AsyncIterator[dict[str, object]]:
+    for name, spec in project.scenario.services.items():
+        if extra := KINDS[spec.kind].extra:
+            extra.require(name)
     async with contextlib.AsyncExitStack() as stack:
         backing = Backing(project.folder, template, claim, stack, make_up)
         yield {

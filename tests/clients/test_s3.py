@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 
 import httpx
@@ -10,9 +11,11 @@ from aws import client_of, effects_of
 from botocore.exceptions import ClientError
 from gateway_fixtures import serving
 
+from drillkit import api
 from drillkit.common.errors import SetupError
+from drillkit.onboarding.doctor import examine
 from drillkit.scenario.hosts import suggestion_for
-from drillkit.services.aws.stand_in import require_moto
+from drillkit.scenario.load import project_for_mapping
 from drillkit.services.kinds.s3.keys import S3Service
 from drillkit.services.kinds.s3.seeds import read_seeds
 
@@ -202,7 +205,11 @@ def test_a_refused_host_of_aws_suggests_its_service():
     assert [suggestion_for(f"{x}:443").keys["kind"] for x in hosts] == ["s3", "sqs"]
 
 
-def test_without_moto_the_extra_is_named(monkeypatch):
+def test_without_moto_a_drill_and_the_doctor_name_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "moto", None)
-    with pytest.raises(SetupError, match=r"store needs moto: pip install 'drillkit\[aws\]'"):
-        require_moto("store")
+    keys = {"target": {"command": "python job.py"}, "services": {"store": {"kind": "s3"}}}
+    words = "store needs the extra drillkit[aws]. Add it with"
+    with pytest.raises(SetupError, match=re.escape(words)):
+        api.run(keys, folder=tmp_path, runtime="process", out=tmp_path / "out")
+    items = examine(project_for_mapping(keys, tmp_path))
+    assert [words in each.words for each in items if each.state == "missing"] == [True]

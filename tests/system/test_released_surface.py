@@ -79,7 +79,16 @@ def test_commands_flags_scenario_keys_and_imports():
     files = sorted((DATA / "released").iterdir())
     promised = {line for file in files for line in file.read_text().splitlines()}
     assert files
-    assert sorted(promised - surface()) == []
+    now = surface()
+    # A key that a scenario had to give may become optional, which leaves no line at its place.
+    demanding = {line.partition(" requires ")[0] for line in now if " requires " in line}
+    relaxed = {
+        line
+        for line in promised
+        if line.startswith("key ") and " requires " in line
+        if line.partition(" requires ")[0] not in demanding
+    }
+    assert sorted(promised - now - relaxed) == []
 
 
 @pytest.mark.quick

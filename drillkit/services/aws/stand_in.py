@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from importlib.util import find_spec
 from pathlib import PurePath
 from typing import TYPE_CHECKING, TypeVar
 from urllib.parse import unquote
@@ -11,6 +10,7 @@ from aiohttp import web
 from multidict import CIMultiDict
 
 from drillkit.common.errors import SetupError
+from drillkit.runtimes.extras import Extra
 from drillkit.services.aws.keys import AwsService
 from drillkit.services.web import WebStandIn
 
@@ -24,11 +24,7 @@ _SCOPE = re.compile(r"Credential=[^/]*/\d{8}/([a-z0-9-]+)/([a-z0-9-]+)/aws4_requ
 _HOSTS_BY_SIGNING_NAME = {"bedrock": "bedrock-runtime", "ses": "email"}
 _REGION_NAMES = ("AWS_DEFAULT_REGION", "AWS_REGION")
 _OF_ONE_HOP = {"host", "expect", "connection", "transfer-encoding", "proxy-authorization"}
-
-
-def require_moto(name: str) -> None:
-    if not all(map(find_spec, ("moto", "flask", "flask_cors", "py_partiql_parser"))):
-        raise SetupError(f"the service {name} needs moto: pip install 'drillkit[aws]'")
+MOTO = Extra("aws", ("moto", "flask", "flask_cors", "py_partiql_parser"))
 
 
 class AwsStandIn(WebStandIn[Keys]):

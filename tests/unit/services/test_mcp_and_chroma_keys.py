@@ -1,6 +1,5 @@
 """What a scenario may say of these services, and what is said when one cannot run."""
 
-import asyncio
 import json
 import sys
 from pathlib import Path
@@ -33,14 +32,12 @@ def test_a_mistake_in_a_tool_is_named(tmp_path, tool, words):
         load_project(file)
 
 
-@pytest.mark.parametrize(
-    ("kind", "module"), [(mcp, f"{mcp.__name__}.protocol"), (chroma, chroma.PACKAGE)]
-)
+@pytest.mark.parametrize(("kind", "module"), [(mcp, "mcp"), (chroma, chroma.PACKAGE)])
 def test_a_missing_library_is_named_by_its_extra(monkeypatch, kind, module):
     monkeypatch.setitem(sys.modules, module, None)
     name = kind.__name__.rpartition(".")[2]
     with pytest.raises(SetupError, match=rf"the service it needs the extra drillkit\[{name}\]"):
-        asyncio.run(kind.SERVICE.backend("it", None, None).__aenter__())
+        kind.SERVICE.extra.require("it")
 
 
 @pytest.mark.parametrize(

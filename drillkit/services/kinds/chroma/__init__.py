@@ -2,11 +2,9 @@
 
 import contextlib
 from collections.abc import AsyncIterator
-from importlib.util import find_spec
 from pathlib import Path
 
-from drillkit.common.errors import SetupError
-from drillkit.runtimes.extras import how_to_add
+from drillkit.runtimes.extras import Extra
 from drillkit.services.kind import Backing, Kind
 from drillkit.services.kinds.chroma.keys import ChromaService
 from drillkit.services.kinds.chroma.server import PACKAGE
@@ -15,9 +13,7 @@ from drillkit.services.kinds.chroma.stand_in import ChromaStandIn
 
 @contextlib.asynccontextmanager
 async def _folder_for_data(name: str, spec: ChromaService, backing: Backing) -> AsyncIterator[Path]:
-    if not find_spec(PACKAGE):
-        raise SetupError(f"the service {name} needs {how_to_add('chroma')}")
     yield backing.new_folder()
 
 
-SERVICE = Kind(ChromaService, ChromaStandIn, _folder_for_data)
+SERVICE = Kind(ChromaService, ChromaStandIn, _folder_for_data, Extra("chroma", (PACKAGE,)))

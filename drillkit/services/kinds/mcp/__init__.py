@@ -4,8 +4,7 @@ import contextlib
 import importlib
 from collections.abc import AsyncIterator
 
-from drillkit.common.errors import SetupError
-from drillkit.runtimes.extras import how_to_add
+from drillkit.runtimes.extras import Extra
 from drillkit.services.kind import Backing, Kind
 from drillkit.services.kinds.mcp.keys import McpService
 from drillkit.services.kinds.mcp.stand_in import McpStandIn
@@ -14,11 +13,8 @@ from drillkit.services.kinds.mcp.stand_in import McpStandIn
 @contextlib.asynccontextmanager
 async def _with_the_sdk(name: str, spec: McpService, backing: Backing) -> AsyncIterator[None]:
     """It is slow to import, and a life's first request must not wait for that."""
-    try:
-        importlib.import_module("drillkit.services.kinds.mcp.protocol")
-    except ImportError:
-        raise SetupError(f"the service {name} needs {how_to_add('mcp')}") from None
+    importlib.import_module("drillkit.services.kinds.mcp.protocol")
     yield
 
 
-SERVICE = Kind(McpService, McpStandIn, _with_the_sdk)
+SERVICE = Kind(McpService, McpStandIn, _with_the_sdk, Extra("mcp", ("mcp", "mcp_types")))

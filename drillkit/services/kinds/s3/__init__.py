@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import AsyncIterator
 
-from drillkit.services.aws.stand_in import require_moto
+from drillkit.services.aws.stand_in import MOTO
 from drillkit.services.kind import Backing, Kind
 from drillkit.services.kinds.s3.keys import S3Service
 from drillkit.services.kinds.s3.seeds import read_seeds
@@ -12,8 +12,7 @@ from drillkit.services.kinds.s3.stand_in import S3StandIn
 
 @contextlib.asynccontextmanager
 async def _seeds(name: str, spec: S3Service, backing: Backing) -> AsyncIterator[object]:
-    require_moto(name)
     yield read_seeds(name, spec, backing.folder)
 
 
-SERVICE = Kind(S3Service, S3StandIn, _seeds)
+SERVICE = Kind(S3Service, S3StandIn, _seeds, MOTO)
