@@ -101,6 +101,11 @@ def test_bad_arguments_are_rejected_and_an_unknown_tool_is_refused(crm):
     assert httpx.post(crm.url, content=b"{", trust_env=False).status_code == 400
 
 
+def test_a_client_that_asks_for_a_stream_is_told_that_there_is_none(crm):
+    asked = httpx.get(crm.url, headers={"Accept": "text/event-stream"}, trust_env=False)
+    assert asked.status_code == 405
+
+
 @pytest.mark.parametrize(("kind", "disposition"), [("received", "dropped"), ("applied", "applied")])
 def test_a_client_that_is_to_be_killed_gets_no_answer(crm, server, kind, disposition):
     crm.new_trial(f"{kind}:node:it:CALL:/create")

@@ -5,7 +5,9 @@ import json
 import os
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import arq
 import celery
@@ -14,6 +16,7 @@ import redis
 import rq
 from drilling import until, write_project
 from redis_fixtures import redis_stand_in
+from rq.scheduler import RQScheduler
 
 from drillkit.common.errors import SetupError
 from drillkit.records.history import SET
@@ -193,6 +196,13 @@ def test_what_could_reach_beyond_the_trial_is_refused(cache, tmp_path):
     assert client.get("a") == "1"
 
 
+def test_the_settings_do_not_give_the_servers_own_password_away(cache):
+    settings = cache.client().config_get("port", "requirepass")
+    with socket.create_connection(("127.0.0.1", int(settings["port"]))) as direct:
+        direct.sendall(f"AUTH '{settings['requirepass']}'\r\n".encode())
+        assert direct.recv(100).startswith(b"-WRONGPASS")
+
+
 @pytest.mark.parametrize(
     ("sent", "answer"),
     [
@@ -249,6 +259,65 @@ def test_a_heartbeat_between_polls_is_no_work(cache):
         client.set("worker-a", beat, ex=30)
         client.blpop("jobs", 0.001)
     assert (applied(cache), cache.contents()) == (["SET:/worker-a"], {})
+
+
+def test_a_named_heartbeat_is_no_work_in_a_process_that_never_polls(cache):
+    client = cache.client()
+    for beat in range(3):
+        client.set("heartbeat:api", f"beat {beat}", ex=30)
+    assert applied(cache) == ["SET:/heartbeat/api"]
+
+
+def test_what_a_reader_of_a_stream_writes_for_each_entry_is_no_heartbeat(cache):
+    client, last = cache.client(protocol=2), "0"
+    for number in range(3):
+        client.xadd("orders", {"n": number})
+        ((_, ((last, _),)),) = client.xread({"orders": last}, block=1)
+        client.set("total", number, ex=30)
+        assert not client.xread({"orders": last}, block=1)
+    assert cache.contents()["/total"] == {"value": 2}
+    assert "SET:/total#3" in applied(cache)
+
+
+def test_what_a_script_counts_up_is_no_lock_and_no_cache(cache):
+    client = cache.client()
+    for key in ("quota", "cache:hits"):
+        client.set(key, 0, nx=True, ex=30)
+        client.eval("return redis.call('INCR', KEYS[1])", 1, key)
+    lock = client.lock("billing", timeout=30)
+    assert lock.acquire() and lock.extend(30)
+    assert cache.contents() == {"/quota": {"value": 1}, "/cache/hits": {"value": 1}}
+
+
+def test_a_script_that_publishes_is_named_as_not_compared(cache):
+    cache.client().register_script("return redis.call('PUBLISH', 'news', 1)")()
+    assert cache.contents() == {}
+    assert cache.ledger.uncompared == ["the messages that a script publishes in cache"]
+
+
+def test_a_key_that_only_resembles_a_queues_is_compared(cache):
+    client = cache.client()
+    with celery.Celery(broker=cache.url, set_as_current=False) as app:
+        app.send_task("bill")
+    client.hset("unacked", "tag", "message")
+    client.rpush("alerts:unacked", "fire")
+
+    client.rpush("inbox", "a")
+    client.lmove("inbox", "archive")
+    client.rpush("archive", "b")
+
+    client.set("arq:queue:health-check", "Jan-01 j_complete=0", ex=30)
+    cache.witness.task_behind = lambda origin: "remind"
+    client.zadd("due", {"ada": 1})
+    client.zrangebyscore("due", "-inf", int(time.time() * 1000), 0, 10)
+    assert {*cache.contents()} == {"/celery", "/alerts/unacked", "/archive", "/due"}
+
+
+def test_a_named_lock_runs_out_whatever_it_holds(cache):
+    cache.client().set("lock:billing", json.dumps({"owner": "a"}), nx=True, ex=600)
+    cache.restart()
+    assert cache.outlast_a_lease()
+    assert (cache.client().exists("lock:billing"), cache.contents()) == (0, {})
 
 
 def test_time_passes_as_far_as_a_dead_process_holds_a_lock_and_loses_no_key(cache):
@@ -324,6 +393,15 @@ def test_a_job_that_no_worker_looks_for_is_an_effect(cache):
     assert (billing[0], billing[1]["task"], billing[1]["body"][0]) == ("/billing", "bill", [7])
     assert mail == ("/rq/queue/mail", ["jobs.send", None, "ada"])
     assert report[0] == "/arq/queue" and {"report", "month", 3} <= {*report[1]}
+
+
+def test_a_job_for_later_is_an_effect_unless_a_scheduler_looks_after_it(cache):
+    client = cache.client(decode_responses=False)
+    for name in ("bare", "timed"):
+        rq.Queue(name, client).enqueue_in(timedelta(hours=1), "jobs.remind", "ada")
+        client.lpop(f"rq:queue:{name}")
+    assert RQScheduler(["timed"], client).acquire_locks()
+    assert cache.contents() == {"/rq/scheduled/bare": ["jobs.remind", None, "ada"]}
 
 
 def test_a_server_that_dies_in_a_trial_is_not_laid_on_the_target(tmp_path):

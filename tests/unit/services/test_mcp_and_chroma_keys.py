@@ -18,6 +18,7 @@ from drillkit.services.kinds import chroma, mcp
         ({"arguments": {"title": "strng"}}, "string"),
         ({"arguments": {"title": {"type": "text"}}}, "no JSON Schema"),
         ({"arguments": {"title": {"$ref": "other.json"}}}, "not followed"),
+        ({"arguments": {"title": {"$dynamicRef": "other.json"}}}, "not followed"),
         ({"read": True, "idempotent": True}, "only reads"),
         ({"idempotent": True, "idempotency_field": "ref"}, "either"),
         ({"lists": "creat"}, "create"),

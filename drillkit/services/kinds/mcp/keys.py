@@ -29,7 +29,7 @@ def _as_a_schema(given: object) -> object:
         jsonschema.Draft202012Validator.check_schema(given)
     except jsonschema.SchemaError as error:
         raise ValueError(f"this is no JSON Schema: {error.message}") from None
-    if "'$ref':" in repr(given):
+    if any(f"'{each}':" in repr(given) for each in ("$ref", "$dynamicRef")):
         raise ValueError("a $ref is not followed; write its schema in its place")
     return given
 

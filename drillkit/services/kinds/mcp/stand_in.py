@@ -57,6 +57,8 @@ class McpStandIn(WebStandIn[McpService]):
     async def answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         from drillkit.services.kinds.mcp.protocol import Session
 
+        if incoming.method == "GET":  # It asks for a stream of the server's own, which never ends.
+            return web.Response(status=405, headers={"Allow": "POST"})
         headers = telling_headers(incoming.headers.items())
         own = {x: value for x, value in headers.items() if not x.startswith(_OF_THE_PROTOCOL)}
         caller = Caller(self, origin_of(incoming), {"headers": own} if own else {})

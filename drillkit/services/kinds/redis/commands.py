@@ -1,6 +1,7 @@
 """One command of the target's, and who sent it."""
 
 import contextlib
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ SCRIPTS = {"EVAL", "EVALSHA", "FCALL"}
 PUBLISHING = {"PUBLISH", "SPUBLISH"}
 PUSHING = {"LPUSH", "RPUSH"}
 READING_STREAMS = {"XREAD", "XREADGROUP"}
+_PUBLISHES = re.compile(rb"""call\s*\(\s*["']s?publish""", re.IGNORECASE)
 _ALWAYS_WRITE = {
     *("SETEX", "PSETEX", "MSET", "GETSET", "APPEND", "INCR", "INCRBY", "INCRBYFLOAT", "DECR"),
     *("DECRBY", "HSET", "HMSET", "HINCRBY", "HINCRBYFLOAT", "ZINCRBY", "XADD", "JSON.SET"),
@@ -66,6 +68,11 @@ class Command:
     def was_turned_down(self) -> bool:
         is_conditional = self.name == "SET" and not (self.always_writes or self.has(b"GET"))
         return (is_conditional or self.name == "SETNX") and not self.reply
+
+    @property
+    def brings_a_publishing_script(self) -> bool:
+        has_a_script = self.name in ("EVAL", "SCRIPT", "FUNCTION")
+        return has_a_script and any(map(_PUBLISHES.search, self.words))
 
     @property
     def look(self) -> tuple[object, ...]:

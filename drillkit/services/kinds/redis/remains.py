@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_KEYS
-from drillkit.records.history import ENQUEUE, KEY, MESSAGE, Attempt, Disposition
+from drillkit.records.history import ENQUEUE, KEY, MESSAGE, TAKE, Attempt, Disposition
 from drillkit.services.kinds.redis.commands import Key
 from drillkit.services.kinds.redis.content import content_at
 from drillkit.services.kinds.redis.keys import RedisService
@@ -24,6 +24,7 @@ class Remains:
         self._name, self._spec, self._roles, self._queues = name, spec, roles, queues
         self.written: set[Key] = set()
         """Also those that are gone again."""
+        self.has_a_publishing_script = False
 
     def is_ignored(self, key: Key) -> bool:
         return bool(_matching(self._spec.ignore, key)) and not _matching(self._spec.compare, key)
@@ -33,6 +34,8 @@ class Remains:
         keys = await server.keys()
         left_out = filter(None, map(self._why_left_out, {*keys, *self.written}))
         ledger.uncompared += sorted({f"{what} in {self._name} ({why})" for what, why in left_out})
+        if self.has_a_publishing_script:
+            ledger.uncompared.append(f"the messages that a script publishes in {self._name}")
         compared = [each for each in keys if not self._why_left_out(each)]
         if len(compared) > MAX_KEYS:
             raise SetupError(
@@ -56,12 +59,13 @@ class Remains:
 
     def _jobs_for_others(self, commits: Sequence[Attempt]) -> Iterator[Attempt]:
         """A job that no worker of the target's is going to take shows in nothing but itself."""
+        taken = {each.metadata.get("job") for each in commits if each.method == TAKE}
+        new = [x for x in commits if x.method == ENQUEUE and x.metadata.get("job") not in taken]
         for queue in self._queues:
             served = {each.path for each in queue.served}
-            for each in commits:
-                is_own = (each.method, each.metadata.get("queue")) == (ENQUEUE, queue.name)
+            for each in (x for x in new if x.metadata.get("queue") == queue.name):
                 key, content = queue.handed_in.get(str(each.metadata.get("job")), (None, None))
-                if is_own and key and each.path not in served and not self.is_ignored(key):
+                if key and each.path not in served and not self.is_ignored(key):
                     effect = {"method": MESSAGE, "content": content, "metadata": {}}
                     yield each.model_copy(update=effect | {"disposition": Disposition.APPLIED})
 

@@ -60,7 +60,15 @@ class Roles:
 
     def is_work(self, key: Key) -> bool:
         """A checkpoint has its framework's points, and heartbeats never end."""
-        return key not in self._beats and self.of(key) is not Role.CHECKPOINT
+        return key not in self._beats and self.of(key) not in (Role.CHECKPOINT, Role.HEARTBEAT)
+
+    def may_be_a_count(self, key: Key) -> bool:
+        """It is left out so far. A lock may count its own holds."""
+        return self.of(key) in (Role.LOCK, Role.CACHE) and not NAMED_LIKE_A_LOCK.search(key.name)
+
+    def was_changed_by_a_script(self, key: Key) -> None:
+        self._locks.discard(key)
+        self._added_to.add(key)
 
     def meet(self, command: Command, sender: Sender) -> None:
         """Before a write."""
@@ -76,7 +84,7 @@ class Roles:
     def found_no_job(self, witness: Witness) -> None:
         self._replaced_while_idle[witness] = self._replaced[witness].copy()
 
-    def took_a_job(self, witness: Witness) -> None:
+    def handled_a_job(self, witness: Witness) -> None:
         self._replaced.pop(witness, None)
         self._replaced_while_idle.pop(witness, None)
 
@@ -97,9 +105,10 @@ class Roles:
 
 
 def _takes_a_lock(command: Command, key: Key) -> bool:
+    """It takes two of three signs: a condition, a name and a token."""
     name, is_named_so = command.name, bool(NAMED_LIKE_A_LOCK.search(key.name))
     if name not in {*_SETTING, "SETNX"}:
         return name in SCRIPTS and is_named_so
     is_conditional = name == "SETNX" or (name == "SET" and command.has(b"NX"))
     value = command.words[2 if name == "SET" else -1]
-    return bool(_TOKEN.fullmatch(value)) and (is_conditional or is_named_so)
+    return sum((is_conditional, is_named_so, bool(_TOKEN.fullmatch(value)))) >= 2

@@ -35,7 +35,8 @@ class Server:
     async def set_up(self, *password: str) -> bool:
         self._own = own = await Connection.open(self._address, *password)
         user, secret = self.login
-        await own.ask("CONFIG", "SET", "requirepass", secrets.token_hex(16))
+        # Unlike `requirepass`, this cannot be read back with CONFIG GET.
+        await own.ask("ACL", "SETUSER", "default", "resetpass", f">{secrets.token_hex(16)}")
         await own.ask("CONFIG", "SET", "save", "")
         await own.ask("ACL", "SETUSER", user, "on", f">{secret}", *_RIGHTS)
         for right in _WHERE_KNOWN:

@@ -8,7 +8,14 @@ from pydantic import JsonValue
 
 from drillkit.records.history import ACK, UNRECORDED, Attempt, Disposition
 from drillkit.services.content import content_of
-from drillkit.services.kinds.redis.commands import PUBLISHING, PUSHING, Command, Key, Sender
+from drillkit.services.kinds.redis.commands import (
+    PUBLISHING,
+    PUSHING,
+    SCRIPTS,
+    Command,
+    Key,
+    Sender,
+)
 from drillkit.services.kinds.redis.expiry import Expiry
 from drillkit.services.kinds.redis.keys import HAS_A_GAP, RedisService
 from drillkit.services.kinds.redis.queues.arq import Arq
@@ -101,7 +108,7 @@ class Store:
 
     def _meet(self, commands: Sequence[Command], sender: Sender) -> _Batch:
         for queue in self._queues:
-            queue.meet(commands)
+            queue.meet(commands, sender)
         queues = {each: self.queue_behind(each, sender) for each in commands}
         for command, behind in queues.items():
             if command.may_write and not behind:
@@ -127,22 +134,36 @@ class Store:
                 if queue:
                     await queue.prepare(command)
             before = await self.server.changes() if is_in_doubt else 0
+            scripted = await self._watched_in(writes)
             await send()
+            for key, content in scripted.items():
+                if await self.server.on(key, "DUMP") not in (None, content):
+                    self._roles.was_changed_by_a_script(key)
             if any(each.has_run for each in writes) or is_in_doubt:
                 batch.has_changed = not is_in_doubt or await self.server.changes() != before
             await self._note(batch)
         if batch.has_changed:
             self.waits.wake()
 
+    async def _watched_in(self, writes: Sequence[Command]) -> dict[Key, bytes]:
+        """What is in those keys of scripts whose role depends on what a script does to them."""
+        keys = filter(
+            self._roles.may_be_a_count,
+            (x for each in writes if each.name in SCRIPTS for x in each.keys),
+        )
+        return {key: content for key in keys if (content := await self.server.on(key, "DUMP"))}
+
     async def _note(self, batch: _Batch) -> None:
         sender, ran = batch.sender, {x: y for x, y in batch.queues.items() if x.has_run}
         for command, queue in ran.items():
+            self._remains.has_a_publishing_script |= command.brings_a_publishing_script
             if queue:
                 await self._note_deeds(command, queue, batch)
             if command.may_write:
                 await self._note_write(command, queue, batch)
-        if batch.taken:
-            self._roles.took_a_job(sender.witness)
+        has_read = any(each.name == "XREAD" and each.reply for each in ran)
+        if batch.taken or has_read or any(batch.intended.values()):
+            self._roles.handled_a_job(sender.witness)
         if batch.taken or (batch.has_changed and any(self._is_own_write(x, batch) for x in ran)):
             self.waits.note_work(any(x.name in {*PUSHING, "XADD", "ZADD"} for x in ran))
         for command, queue in ran.items():

@@ -29,15 +29,17 @@ class Arq(Queue):
         self._health: set[Key] = set()
         self._queue_of: dict[bytes, Key] = {}
 
-    def meet(self, commands: Sequence[Command]) -> None:
+    def meet(self, commands: Sequence[Command], sender: Sender) -> None:
         stores_a_job = any(key.name.startswith(_JOB) for each in commands for key in each.keys)
+        # A job may ask a sorted set of its own for what is due, in the very same words.
+        is_its_worker = sender.may_be_a_worker and bool(self._health)
         for command in (each for each in commands if each.keys):
             name, key = command.name, command.keys[0]
             if name in _SETTING and any(b" j_complete=" in each for each in command.words[2:]):
                 self._health.add(key)
             # The name of a queue is a setting.
             elif (name == "ZADD" and stores_a_job) or (
-                _is_a_look(command) and (self._health or self.owns(key))
+                _is_a_look(command) and (is_its_worker or self.owns(key))
             ):
                 self._queues.add(key)
 

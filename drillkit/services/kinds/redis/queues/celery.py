@@ -26,7 +26,7 @@ _ALWAYS = re.compile(
     rb"_kombu\.|\x06\x16|celery-task(set)?-meta-|chord-unlock-|celery\.pidbox|/\d+\.celeryev"
     rb"|unacked_(index|mutex)$"
 )
-_ONCE_SEEN = re.compile(rb"unacked$|^redbeat:")
+_BINDING = b"_kombu.binding."
 _POPPING = {"BRPOP", "RPOP"}
 
 
@@ -80,10 +80,12 @@ class Celery(Queue):
         self._taken: dict[bytes, _Message] = {}
         self._delayed: list[tuple[float, _Message]] = []
 
-    def meet(self, commands: Sequence[Command]) -> None:
+    def meet(self, commands: Sequence[Command], sender: Sender) -> None:
         for command in (each for each in commands if each.keys):
             name, key, words = command.name, command.keys[0], command.words
-            if b"_kombu.binding." in key.name:
+            if _BINDING in key.name:
+                prefix = key.name.partition(_BINDING)[0]
+                self._keys.add(key._replace(name=prefix + b"unacked"))
                 self._bindings.update(x for x in words[2:] if name == "SADD" or _SEPARATOR in x)
             elif name in PUSHING and _Message.parse(key, words[-1]):
                 self._keys.add(key)
@@ -102,7 +104,7 @@ class Celery(Queue):
 
     def owns(self, key: Key) -> bool:
         is_known = key in self._keys or _ALWAYS.search(key.name)
-        return bool(is_known or (self._bindings and _ONCE_SEEN.search(key.name)))
+        return bool(is_known or (self._bindings and key.name.startswith(b"redbeat:")))
 
     def intends(self, command: Command) -> list[Deed]:
         if command.name in PUSHING:

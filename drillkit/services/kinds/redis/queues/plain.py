@@ -4,10 +4,11 @@ import functools
 import hashlib
 import time
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from drillkit.records.history import ACK, TAKE, UNRECORDED
-from drillkit.services.kinds.redis.commands import READING_STREAMS, Command, Key, Sender
+from drillkit.services.kinds.redis.commands import PUSHING, READING_STREAMS, Command, Key, Sender
 from drillkit.services.kinds.redis.queues.queue import MARGIN_SECONDS, Deed, Queue
 from drillkit.services.ledger import Witness
 
@@ -48,6 +49,17 @@ class Lists(_Plain):
     """What is left in a list is compared. Only one that holds jobs in progress is not."""
 
     name = "list"
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self._pushed_to: set[Key] = set()
+
+    def meet(self, commands: Sequence[Command], sender: Sender) -> None:
+        self._pushed_to.update(key for x in commands if x.name in PUSHING for key in x.keys)
+
+    def owns(self, key: Key) -> bool:
+        """Jobs in progress get into their list by a move alone."""
+        return super().owns(key) and key not in self._pushed_to
 
     def claims(self, command: Command, sender: Sender) -> bool:
         if command.name == "LREM":

@@ -47,7 +47,7 @@ class Queue:
         """The queues at which a worker has looked."""
         self.handed_in: dict[str, tuple[Key, JsonValue]] = {}
 
-    def meet(self, commands: Sequence[Command]) -> None:
+    def meet(self, commands: Sequence[Command], sender: Sender) -> None:
         """Learns its keys from any batch, before that is applied."""
 
     def owns(self, key: Key) -> bool:

@@ -42,7 +42,7 @@ class Rq(Queue):
         self._timed: set[Key] = set()
         self._unrecorded: dict[bytes, Deed] = {}
 
-    def meet(self, commands: Sequence[Command]) -> None:
+    def meet(self, commands: Sequence[Command], sender: Sender) -> None:
         for command in (each for each in commands if each.name == "SADD" and each.keys):
             found = _REGISTERING.fullmatch(command.words[1])
             if found and command.words[2].startswith(b"%s:%s:" % found.groups()):
@@ -75,7 +75,7 @@ class Rq(Queue):
         if command.name in PUSHING and part == b"queue":
             return [Deed(ENQUEUE, key, job) for job in items]
         if command.name == "ZADD" and part == b"scheduled":
-            return [Deed(ENQUEUE, self._sibling(key, b"queue"), items[-1])]
+            return [Deed(ENQUEUE, key, items[-1])]
         if command.name == "ZREM" and part == b"wip":
             return [Deed(ACK, self._sibling(key, b"queue"), _job_of(each)) for each in items]
         return []
@@ -90,7 +90,10 @@ class Rq(Queue):
         return queue._replace(name=b"%s:job:%s" % (self._parts(queue)[0], job))
 
     async def prepare(self, command: Command) -> None:
-        self.served.update(command.keys if command.name in _TAKING else ())
+        if command.name in _TAKING:
+            self.served.update(command.keys)
+        elif self._parts(key := command.keys[0])[1].startswith(b"scheduler-lock:"):
+            self.served.add(self._sibling(key, b"scheduled"))
 
     async def note(self, command: Command, sender: Sender) -> list[Deed]:
         name, key, rest = command.name, command.keys[0], self._parts(command.keys[0])[1]
