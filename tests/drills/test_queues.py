@@ -299,10 +299,10 @@ GRAPH = f"""{CELERY}
 """
 
 
-def test_a_graph_in_a_job_resumes_but_not_on_a_release_with_other_units(project, drill):
+def test_a_graph_in_a_job_resumes_but_not_on_a_release_with_other_units(project, trial):
     swap = {"swap": {"env": {"UNIT": "100"}}}
     write_worker(project, celery(), GRAPH, "bill.delay('order-1')", swap)
-    results = drill("--no-audit", "--kills", 4).results
+    results = trial("before:bill/charge", swap=True).results
 
     plain = [each for each in results["trials"] if not each["swap"]]
     assert {each["verdict"] for each in plain} == {"pass"} and not results["doubts"]
