@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 START_SECONDS = 120
 _SILENCE_SECONDS = 0.1
+_CANNOT_RUN = (126, 127)  # as from a shell: not executable, or not found
 
 
 class Running(NamedTuple):
@@ -129,24 +130,23 @@ async def _in_thread(call: Callable[..., T], *args: Any) -> T:
         ) from None
 
 
-_until_true = tenacity.retry(
-    retry=tenacity.retry_if_result(lambda is_ready: not is_ready),
-    wait=tenacity.wait_fixed(0.05),
-    stop=tenacity.stop_after_delay(START_SECONDS),
-)
-
-
 async def _once_ready(
     image: str, container: DockerContainer, port: int, ready: Sequence[str] | None
 ) -> Running:
     await _in_thread(_require_running, image, container)
     published: Any = container.get_wrapped_container().ports[f"{port}/tcp"]
     running = Running(container, ("127.0.0.1", int(published[0]["HostPort"])))
+    trying = tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_result(bool),
+        wait=tenacity.wait_fixed(0.05),
+        stop=tenacity.stop_after_delay(START_SECONDS),
+    )
     try:
-        await _until_true(_in_thread)(_is_ready, image, running, ready)
-    except tenacity.RetryError:
+        await trying(_in_thread, _why_not_ready, image, running, ready)
+    except tenacity.RetryError as error:
         raise SetupError(
-            f"the container of {image} was not ready on port {port} within {START_SECONDS} s"
+            f"the container of {image} was not ready on port {port} within {START_SECONDS} s. "
+            f"{error.last_attempt.result()}"
         ) from None
     return running
 
@@ -154,20 +154,32 @@ async def _once_ready(
 def _require_running(image: str, container: DockerContainer) -> None:
     (wrapped := container.get_wrapped_container()).reload()
     if wrapped.status != "running":
-        said = last_lines(wrapped.logs().decode(errors="replace"))
-        raise SetupError(f"the container of {image} has exited. Its last output:\n{said}")
+        raise SetupError(f"the container of {image} has exited. {_its_output(container)}")
 
 
-def _is_ready(image: str, running: Running, ready: Sequence[str] | None) -> bool:
+def _its_output(container: DockerContainer) -> str:
+    said = last_lines(container.get_wrapped_container().logs(tail=100).decode(errors="replace"))
+    return f"Its last output:\n{said or '(it printed nothing)'}"
+
+
+def _why_not_ready(image: str, running: Running, ready: Sequence[str] | None) -> str:
     _require_running(image, running.container)
+    if not _listens(running.address):
+        return _its_output(running.container)
+    status, output = running.container.exec(list(ready)) if ready else (0, b"")
+    said = last_lines(output.decode(errors="replace"))
+    if status in _CANNOT_RUN:
+        raise SetupError(f"the `ready` command cannot be run in {image}:\n{said}")
+    return f"Its `ready` command exited with status {status}:\n{said}" if status else ""
+
+
+def _listens(address: tuple[str, int]) -> bool:
     try:
         # Docker accepts on a server's behalf, and hangs up at once if there is none yet.
-        with (
-            socket.create_connection(running.address, _SILENCE_SECONDS) as sock,
-            contextlib.suppress(TimeoutError),
-        ):
-            if not sock.recv(1):
-                return False
+        with socket.create_connection(address, _SILENCE_SECONDS) as sock:
+            try:
+                return bool(sock.recv(1))
+            except TimeoutError:
+                return True
     except OSError:
         return False
-    return not ready or not running.container.exec(list(ready)).exit_code

@@ -64,7 +64,8 @@ class Drill:
 
 def example_files(pattern):
     """But for those of the plugin, which load only with its package: see test_plugins.py."""
-    return sorted(x for x in EXAMPLES.glob(f"*/{pattern}") if x.parent.name != "plugin")
+    files = (x for x in EXAMPLES.glob(f"*/{pattern}") if x.name != "compose.yaml")
+    return sorted(each for each in files if each.parent.name != "plugin")
 
 
 def crewai_python():

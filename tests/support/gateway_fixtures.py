@@ -56,6 +56,9 @@ class Witness:
     def has_lost(self, origin):
         return False
 
+    def claim_to(self, origin):
+        return True, 0, ()
+
     def has_begun(self, tasks):
         return False
 

@@ -91,11 +91,12 @@ def test_the_dependencies_are_what_the_package_imports():
 
     files = set(ROOT.glob("drillkit/**/*.py")) - set(ROOT.glob("drillkit/probe/**/*.py"))
     modules = {name.partition(".")[0] for file in files for name in imports_in(file)}
-    optional = {"distributed", "langgraph", "pytest"}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = (x for name, x in project["optional-dependencies"].items() if name != "dev")
+    optional = {"pytest", *(plain(each) for extra in extras for each in extra)}
     libraries, owners = modules - sys.stdlib_module_names - optional, packages_distributions()
     imported = {plain(owner) for name in libraries - {"drillkit"} for owner in owners[name]}
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    assert imported == set(map(plain, declared))
+    assert imported == set(map(plain, project["dependencies"]))
 
 
 def test_an_extra_is_added_to_drillkits_own_environment_and_not_by_drillkits_name():

@@ -51,6 +51,7 @@ ROWS = {
     "READ_BYTES": "readings of watched",
     "UNDECLARED": "what changed outside",
     "UNDECLARED_BYTES": "what changed outside",
+    "KEYS": "the compared keys",
     "DEPTH": "nesting",
 }
 
