@@ -146,7 +146,7 @@ def test_what_the_application_and_the_scenario_say_comes_first_in_cold_and_warm_
     (project / ".env").write_text("".join(f"{x}={y}\n" for x, y in OWN_VARIABLES.items()))
     for history in record(project, (), ()):
         assert json.loads(history.last.stdout) == [
-            sorted([*OWN_VARIABLES, "AWS_EC2_METADATA_DISABLED"]),
+            sorted([*OWN_VARIABLES, "AWS_CA_BUNDLE", "AWS_EC2_METADATA_DISABLED"]),
             *("eu-west-3", "https://shop.test/openai/", True, "NoCredentialsError", "Mine.", False),
         ]
         assert [call.asked_for for call in history.calls] == ["bedrock"]

@@ -81,7 +81,8 @@ class _Examiner:
         assert sides.scenario.swap
         self._history, self._sides, self._swap = history, sides, sides.scenario.swap
         self.run = sides.read(history)
-        self._scales = Scales(Prose(self.run.written(), self._swap.tolerance), self._swap.exact)
+        prose = Prose(self.run.written(), self._swap.tolerance, self.run.written("built-in"))
+        self._scales = Scales(prose, self._swap.exact)
         self._restart = diagnosis.restart_cause(history, sides.old.baseline)
         self._confirmed = confirmed
         self.doubts: list[Doubt] = []

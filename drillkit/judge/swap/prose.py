@@ -45,14 +45,10 @@ _AMOUNT = re.compile(r"(-?\d{1,3}(?:,\d{3})+|-?\d+)(?:\.(\d{1,2}))?")
 class Prose:
     """What the models of one run wrote."""
 
-    def __init__(self, texts: Iterable[str], tolerance: float) -> None:
-        self._tolerance = tolerance
-        self._phrases = {
-            phrase
-            for text in texts
-            if _length(text) >= _FEWEST_WORDS
-            for phrase in _phrases(_words(text))
-        }
+    def __init__(self, texts: Iterable[str], tolerance: float, made_up: Iterable[str] = ()) -> None:
+        """`made_up` are the built-in stand-in's. They mean nothing, and so are never too far."""
+        self._tolerance, self._phrases = tolerance, _phrases_of(texts)
+        self._made_up = _phrases_of(made_up)
 
     def is_in(self, text: str) -> bool:
         return not self._phrases.isdisjoint(_phrases(_words(text)))
@@ -63,11 +59,12 @@ class Prose:
             return False
         # Two texts may be as far apart as those of the runs with no swap are.
         allowed = max(self._tolerance, *(distance(known[0], each) for each in known))
+        is_made_up = not self._made_up.isdisjoint(_phrases(_words(text)))
         return (
             _lies_between(set(_facts(text)), [set(_facts(each)) for each in known])
             and not any(_is_reshuffled(text, each) for each in known)
             and self._frame(text) <= {word for each in known for word in _words(each)}
-            and min(distance(text, each) for each in known) <= allowed
+            and (is_made_up or min(distance(text, each) for each in known) <= allowed)
         )
 
     def _frame(self, text: str) -> set[str]:
@@ -108,6 +105,10 @@ def _words(text: str) -> list[str]:
 
 def _phrases(words: Sequence[str]) -> Iterable[tuple[str, ...]]:
     return zip(*(words[offset:] for offset in range(_FEWEST_WORDS)), strict=False)
+
+
+def _phrases_of(texts: Iterable[str]) -> set[tuple[str, ...]]:
+    return {x for text in texts if _length(text) >= _FEWEST_WORDS for x in _phrases(_words(text))}
 
 
 def _facts(text: str) -> list[str]:

@@ -15,7 +15,7 @@ from drillkit.judge.normalize.rules import Allowance, Place, Rule
 from drillkit.judge.normalize.shapes import MASKED, canonical
 from drillkit.judge.normalize.view import View
 from drillkit.judge.swap.decisions import parsed_json
-from drillkit.records.calls import ModelCall
+from drillkit.records.calls import ModelCall, Source
 from drillkit.records.history import History
 from drillkit.records.results import Mask
 
@@ -43,9 +43,9 @@ class Run:
         self.tool_uses = [use for use in uses if use.shape != MASKED]
         self.tool_texts = {(use.place.exact, canonical(use.shape)) for use in self.tool_uses}
 
-    def written(self) -> Iterator[str]:
+    def written(self, source: Source | None = None) -> Iterator[str]:
         """The texts that its models were free to word, without ids and times."""
-        for call in self.history.answers:
+        for call in (each for each in self.history.answers if source in (None, each.source)):
             pending = [parsed_json(call.text) or call.text, *(x.arguments for x in call.tool_calls)]
             while pending:
                 value = pending.pop()

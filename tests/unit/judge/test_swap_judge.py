@@ -207,6 +207,20 @@ def test_free_text_has_a_tolerance():
     assert grade(*sides, mailing("I see no earlier messages.")) == DRIFT
 
 
+def test_the_built_in_models_sentences_are_never_too_far_apart():
+    def by(source, text):
+        call = said(text).model_copy(update={"source": source})
+        return lambda: mailing(text)() | {"calls": [call]}
+
+    texts = (
+        "Our careful reading follows the general question simply.",
+        "This careful reading follows the main request throughout.",
+        "Their joint account confirms the present subject well.",
+    )
+    assert grade(*(by("built-in", each) for each in texts)) == REVIEW
+    assert grade(*(by("script", each) for each in texts)) == DRIFT
+
+
 def test_only_what_a_model_wrote_is_free_text():
     old, new, third = "The case is with the team.", "The case is now closed.", "The case is lost."
     assert grade(posting(old), posting(new), posting(third)) == DRIFT
