@@ -63,7 +63,7 @@ def _wanted(draft: Draft) -> Iterator[tuple[str, str]]:
     """The services that still have their kind's usual image."""
     for name, keys in (draft.get("services") or {}).items():
         is_postgres = keys.get("kind") == "postgres" and not keys.get("server_env")
-        is_redis = keys["kind"] == "redis" and not server_on_the_path()
+        is_redis = keys.get("kind") == "redis" and not server_on_the_path()
         usual = _POSTGRES if is_postgres else USUAL_IMAGE if is_redis else None
         image = keys.get("image") or usual
         if image in _KIN and not draft.is_typed("services", name, "image"):

@@ -5,6 +5,7 @@ from histories import NOW, history, post
 
 from drillkit.judge.explain.tools import tool_notes
 from drillkit.onboarding import images, mender
+from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.init import continued_scenario, first_scenario
 from drillkit.onboarding.reading.pace import may_reach_more
@@ -188,7 +189,8 @@ def test_what_only_sounds_like_telemetry_is_not_let_go(init):
     assert [each.code for each in init.doubts] == ["refused"]
 
 
-def test_the_addresses_of_a_broker_and_a_cache_lead_to_one_redis(init):
+def test_the_addresses_of_a_broker_and_a_cache_lead_to_one_redis(init, monkeypatch):
+    monkeypatch.setattr(images, "server_on_the_path", lambda: "redis-server")
     examples = "CELERY_BROKER_URL=\nCACHE_URL=redis://cache.test:6379/2"
     scenario = init(lambda _: works([post("/a", service="redis")]), examples=examples)
     assert scenario.target.env == {
@@ -196,6 +198,12 @@ def test_the_addresses_of_a_broker_and_a_cache_lead_to_one_redis(init):
         "CACHE_URL": "${redis.url}/2",
     }
     assert scenario.services["redis"].kind == "redis"
+
+
+def test_keys_that_only_add_to_a_compose_service_need_no_kind(monkeypatch):
+    monkeypatch.setattr(images, "local_images", lambda: ["drillkit-postgres"])
+    (draft := Draft("shop")).set("services", "db", "image", to="drillkit-postgres")
+    assert not images.is_one_missing(draft)
 
 
 def test_an_address_that_the_code_reads_and_no_run_calls_leads_nowhere(init):
