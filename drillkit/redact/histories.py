@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import JsonValue
 
-from drillkit.records.history import Attempt, Disposition, History, Life
+from drillkit.records.history import READS, Attempt, History, Life
 from drillkit.redact.marks import ids_in
 from drillkit.redact.names import Names
 from drillkit.redact.redactor import Redactor
@@ -12,7 +12,6 @@ from drillkit.redact.signs import secrets_in
 from drillkit.redact.walk import changed
 
 _NEVER_COMPARED = ("stdout", "stderr", "failure", "tools", "study", "probe_problems")
-_READS = (Disposition.READ, Disposition.BLIND_READ)
 
 
 def redacted(
@@ -25,10 +24,10 @@ def redacted(
     """`secrets` are the same in every trial, and those that were `handed_out` are this one's."""
     # What is compared is searched only for secrets that every run shows. One that only a killed
     # life held, or that only a resume asks with, would set a trial apart from its baseline.
-    writes = tuple(each for each in raw.attempts if each.disposition not in _READS)
+    writes = tuple(each for each in raw.attempts if each.disposition not in READS)
     shown = _secrets_of(([raw.last.result, raw.states], writes, raw.undeclared))
     alike = Redactor(key, secrets, aliases).knowing({*shown, *handed_out})
-    of_reads = tuple(each for each in raw.attempts if each.disposition in _READS)
+    of_reads = tuple(each for each in raw.attempts if each.disposition in READS)
     thorough = alike.knowing(_secrets_of((raw.lives, of_reads, raw.calls, raw.interim)))
     names = Names(secrets).by_field
     fields = names | {f"Life.{name}": thorough.value for name in _NEVER_COMPARED}

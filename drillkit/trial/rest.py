@@ -50,19 +50,18 @@ class Rest:
     def is_idle(self) -> bool:
         return all(map(self._is_idle, self._journals()))
 
-    async def outlast_a_lease(self) -> bool:
+    async def outlast_a_lease(self) -> None:
         """If every process only waits, and there is one to wait for."""
         is_blocked = self._ledger.polls.is_blocked
         if self._leases == _MOST_LEASES or not all(
             is_blocked(each) or self._is_idle(each) for each in self._journals()
         ):
-            return False
-        if has_passed := await self._stand_ins.outlast_next_lease(self._ledger):
+            return
+        if await self._stand_ins.outlast_next_lease(self._ledger):
             self._leases += 1
             self.disturb()
         else:
             await self._deliver_again()
-        return has_passed
 
     async def _deliver_again(self) -> None:
         for each in filter(self._ledger.polls.finds_no_job, self._journals()):
