@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 ENVIRONMENTS := .venv/clients .venv/langgraph-0.4/installed .venv/langgraph-1.0/installed \
-	.venv/crewai/installed
+	.venv/crewai/installed .venv/google-adk/installed
 PYTEST := $(BIN)/pytest --dist worksteal
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
@@ -48,7 +48,8 @@ environments: install $(ENVIRONMENTS)
 test-crewai: install .venv/crewai/installed
 	$(PYTEST) -n 2 -k crewai tests/drills
 
-.venv/crewai/installed: tests/data/frameworks/crewai.txt | .venv/installed
+# These frameworks need other versions of libraries that the rest share.
+.venv/%/installed: tests/data/frameworks/%.txt | .venv/installed
 	$(PYTHON) -m venv --without-pip $(@D)
 	$(BIN)/python -m pip --python $(@D)/bin/python install --quiet --no-deps -r $<
 	touch $@
@@ -133,8 +134,10 @@ lock:
 		uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
 			-o tests/data/older/langgraph-$$series.txt; \
 	done
-	echo crewai | uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
-		-o tests/data/frameworks/crewai.txt
+	for name in crewai google-adk; do \
+		echo $$name | uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate - \
+			-o tests/data/frameworks/$$name.txt; \
+	done
 	$(MAKE) lock-clients
 
 lock-clients:
