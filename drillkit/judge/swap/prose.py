@@ -48,7 +48,7 @@ class Prose:
     def __init__(self, texts: Iterable[str], tolerance: float, made_up: Iterable[str] = ()) -> None:
         """`made_up` are the built-in stand-in's. They mean nothing, and so are never too far."""
         self._tolerance, self._phrases = tolerance, _phrases_of(texts)
-        self._made_up = _phrases_of(made_up)
+        self._meant = self._phrases - _phrases_of(made_up)
 
     def is_in(self, text: str) -> bool:
         return not self._phrases.isdisjoint(_phrases(_words(text)))
@@ -59,7 +59,7 @@ class Prose:
             return False
         # Two texts may be as far apart as those of the runs with no swap are.
         allowed = max(self._tolerance, *(distance(known[0], each) for each in known))
-        is_made_up = not self._made_up.isdisjoint(_phrases(_words(text)))
+        is_made_up = self._meant.isdisjoint(_phrases(_words(text)))
         return (
             _lies_between(set(_facts(text)), [set(_facts(each)) for each in known])
             and not any(_is_reshuffled(text, each) for each in known)

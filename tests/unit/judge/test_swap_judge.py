@@ -221,6 +221,17 @@ def test_the_built_in_models_sentences_are_never_too_far_apart():
     assert grade(*(by("script", each) for each in texts)) == DRIFT
 
 
+def test_a_made_up_sentence_does_not_excuse_the_prose_beside_it():
+    filler = said("Our careful reading follows the case.").model_copy(update={"source": "built-in"})
+
+    def with_filler(text):
+        return lambda: mailing(f"{filler.text} {text}")() | {"calls": [filler, said(text)]}
+
+    kind = "Your refund is on its way, and we thank you for your patience with all of this."
+    harsh = "Claims like that get rejected; legal proceedings will begin unless it is withdrawn."
+    assert grade(*map(with_filler, (kind, kind, harsh)), swap={"tolerance": 0.3}) == DRIFT
+
+
 def test_only_what_a_model_wrote_is_free_text():
     old, new, third = "The case is with the team.", "The case is now closed.", "The case is lost."
     assert grade(posting(old), posting(new), posting(third)) == DRIFT
