@@ -56,6 +56,8 @@ class Guide:
     pins: Mapping[str, JsonValue] = field(default_factory=dict)
     steering: Steering = field(default_factory=Steering)
     mentions: Mentions = field(default_factory=Mentions)
+    ranked: Mapping[str, list[JsonValue]] = field(default_factory=dict)
+    """Answers that the prompt asks for, by slot and best first."""
 
     def pinned(self, slot: str) -> list[JsonValue]:
         """`cents` pins every field of that name, and `refund.cents` that of one tool."""
@@ -112,12 +114,15 @@ class _Maker:
             return
         if place.depth:
             self._steering.offer(place.slot, "shape", filter(fits, (None, "")), place.name)
+        if ranked := list(filter(fits, self._guide.ranked.get(place.slot, ()))):
+            self._steering.offer(place.slot, "choice", ranked, place.name)
         made = (
             value
             for branch, there in self._branches(schema, place)
             for value in self._attempts(with_bounds(branch), there, fits)
         )
-        for value in filter(fits, itertools.chain(self._steering.values(place.slot), made)):
+        steered = self._steering.values(place.slot)
+        for value in filter(fits, itertools.chain(steered, ranked, made)):
             self._steering.took(place.slot, value)
             yield value
 

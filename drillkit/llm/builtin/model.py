@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue, ValidationError
 
 from drillkit.llm.builtin.chooser import Chooser
+from drillkit.llm.builtin.dispatching import ranked_answers
 from drillkit.llm.builtin.mentions import Mentions
 from drillkit.llm.builtin.prose_schemas import asked_for_in
 from drillkit.llm.builtin.steering import SAY, Steering
@@ -45,6 +46,8 @@ class Answerer:
         schema = question.output_schema or asked_for_in(question)
         if schema is not None or question.output_schema is not None:
             return Answer(text=json.dumps(self.output(schema or _ANY_OBJECT, pins)))
+        if SAY in ranked_answers(question):
+            return Answer(text=str(self.output({"type": "string"}, {})))
         self.steering.offer(SAY, "text")
         said = next(iter(self.steering.values(SAY)), sentence(self.chooser))
         return Answer(text=said if isinstance(said, str) else json.dumps(said))
@@ -64,8 +67,8 @@ class Answerer:
     ) -> JsonValue:
         from drillkit.llm.builtin.instances import Guide, instance_of  # slow to import
 
-        mentions = Mentions(self.question.messages)
-        guide = Guide(tool.name, tool.description, pins, self.steering, mentions)
+        mentions, ranked = Mentions(self.question.messages), ranked_answers(self.question)
+        guide = Guide(tool.name, tool.description, pins, self.steering, mentions, ranked)
         return instance_of(schema, self.chooser.shifted(twin), _is_late(self.question), guide)
 
     @contextlib.contextmanager

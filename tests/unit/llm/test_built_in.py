@@ -260,3 +260,34 @@ def test_embeddings_ignore_ids_and_have_the_size_that_is_asked_for():
     assert one == other
     sized = [embed(["a"], dimensions=8), embed(["a"], dimensions=8, size=1)]
     assert [len(one), *(len(each.vectors[0]) for each in sized)] == [1536, 8, 1]
+
+
+PICK = "Then select the next role from ['pricer', 'cashier'] to play. Only return the role."
+SKETCH = """Answer in JSON:
+{"is_done": {"answer": boolean}, "is_stuck": boolean, "who": string (select from: pricer, cashier)}
+and with nothing else."""
+
+
+@pytest.mark.parametrize(("spoken", "picked"), [("pricer", "cashier"), ("cashier", "pricer")])
+def test_asked_to_select_it_names_one_who_has_not_spoken(spoken, picked):
+    assert ask(f"{spoken}: Here it is.\n{PICK}").answer.text == picked
+
+
+@pytest.mark.parametrize(
+    "prompt", [f"{PICK}\nNow write a letter.", "Choose a gift from Paris, with love and care."]
+)
+def test_a_list_that_is_not_the_closing_demand_gets_a_sentence(prompt):
+    assert len(ask(prompt).answer.text.split()) > 5
+
+
+@pytest.mark.parametrize("has_schema", [False, True])
+def test_a_leader_gives_each_a_turn_and_then_ends(has_schema):
+    flag = {"type": "boolean"}
+    schema = an_object(is_done=an_object(answer=flag), is_stuck=flag, who={"type": "string"})
+    answers = [
+        output(schema if has_schema else None, *[Message("assistant", "Go on.")] * turn, SKETCH)
+        for turn in range(4)
+    ]
+    assert [each["is_done"]["answer"] for each in answers] == [True, False, False, True]
+    assert [each["who"] for each in answers[1:3]] == ["pricer", "cashier"]
+    assert not any(each["is_stuck"] for each in answers)
