@@ -7,6 +7,7 @@ import json
 import os
 import re
 import signal
+import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -103,7 +104,12 @@ class Probe:
         self._untold_states: dict[str, Callable[[], object]] = {}
         self._ran_graph_in: int | None = None
         self._process = ""
+        self._new_lock()
+        os.register_at_fork(after_in_child=self._new_lock)
         atexit.register(self._at_exit)
+
+    def _new_lock(self) -> None:
+        self._naming = threading.Lock()
 
     def begin_life(self, settings: Settings) -> None:
         # Appends to a file are whole lines, need no reader, and outlast SIGKILL.
@@ -141,18 +147,24 @@ class Probe:
         return name if occurrence == 1 else f"{name}#{occurrence}"
 
     def graph_starting(self, thread: str | None) -> str:
-        """Returns what starts the names of a thread's tasks. Its id may be random, so not that."""
-        if self._ran_graph_in != os.getpid():
-            self._ran_graph_in, self._process = os.getpid(), self._claim_process_number()
+        """Returns what starts the names of a thread's tasks."""
+        with self._naming:  # Two threads that begin at once are still one process.
+            if self._ran_graph_in != os.getpid():
+                self._ran_graph_in, self._process = os.getpid(), self._claim_process_number()
         for action in self.at_graph_start:
             action()
+        job = current_job.get()
+        return (f"{job.name}/" if job else self._process) + self.thread_prefix(thread)
+
+    def thread_prefix(self, thread: str | None) -> str:
+        """A thread's id may be random, so it goes by when it was first met."""
         if job := current_job.get():
             own = f"thread{len(job.threads) + 1}/" if job.threads else ""
-            return f"{job.name}/{job.threads.setdefault(thread, own)}"
+            return job.threads.setdefault(thread, own)
         if thread not in self._threads:
             number = next(self._thread_numbers)
             self._threads[thread] = "" if number == 1 else f"thread{number}/"
-        return self._process + self._threads[thread]
+        return self._threads[thread]
 
     def _claim_process_number(self) -> str:
         """Several processes of one life may run graphs, and their names must not collide."""

@@ -36,6 +36,8 @@ def replay(project, trial):
         ("dbos_gather.py", "start:run"),
         ("autogen_shapes.py branches", "before:first"),
         ("agent_framework_orders.py", "before:ship"),
+        ("agent_framework_loop.py", "applied:write#2:api:POST:/drafts/_"),
+        ("dbos_queue.py steps", "applied:thread2/send:api:POST:/left/sent"),
     ],
 )
 def test_a_correct_pipeline_passes(replay, command, kill):
@@ -74,7 +76,30 @@ def test_marked_steps_of_one_thread_keep_their_order(replay):
     [
         ("marks_shapes.py loop", "returned:pack#2"),
         ("marks_in_langgraph.py no-keys", "before:charge/second"),
+        ("agent_framework_loop.py no-keys", "returned:write#2"),
+        ("dbos_queue.py no-keys", "applied:thread2/send:api:POST:/left/sent"),
+        ("autogen_led_teams.py selector no-keys", "returned:shipper"),
     ],
 )
 def test_a_repeat_of_the_step_in_flight_is_blamed_on_the_missing_key(replay, command, kill):
     assert replay(command, kill).found() == [("duplicate-effect", "no-key")]
+
+
+def test_a_loop_whose_count_is_not_saved_goes_round_too_often(replay):
+    (finding,) = replay("agent_framework_loop.py forgetful", "saved:write#2").results["findings"]
+    assert finding["kind"] == "outcome-diverged"
+    assert "on_checkpoint_save" in finding["fix"]
+
+
+def test_workflows_that_each_start_enqueues_anew_are_advised_an_id(replay):
+    done = replay("dbos_queue.py outside", "returned:pack")
+    assert done.found() == [("outcome-diverged", "new-thread")]
+    assert "SetWorkflowID" in done.results["findings"][0]["fix"]
+
+
+@pytest.mark.parametrize(("team", "repeated"), [("selector", 1), ("magentic", 2)])
+def test_the_built_in_model_leads_a_team_through_all_its_agents(replay, team, repeated):
+    done = replay(f"autogen_led_teams.py {team}", "returned:cashier")
+    assert done.status == 0
+    assert [each["path"] for each in done.baseline_effects()] == ["/pricer", "/cashier", "/shipper"]
+    assert done.results["trials"][0]["repeated_nodes"] == repeated

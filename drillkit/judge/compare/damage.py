@@ -231,7 +231,7 @@ class _Examiner:
             what = f"The line {brief(pair.subject.value)} is printed only {when}."
             lines = f"compare:\n  ignore: [{PRINTED}]"
         elif pair.mark == "extra":
-            what = "The run left one thread more than an uninterrupted run does."
+            what = "The run left a thread that an uninterrupted run does not."
         else:
             what = "A thread that an uninterrupted run stores is missing."
         cause = self._cause(Cause.NOT_REPEATABLE)

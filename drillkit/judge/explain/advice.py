@@ -79,6 +79,7 @@ def _filled(
         "step": words.step,
         "saver": run.saver if run else "The checkpointer",
         "resume": words.resume,
+        "same_thread": words.same_thread,
         "store_at_once": words.store_at_once,
         "under_durability": words.mode and f" {words.mode}",
         "nor_durability": words.on_repeats and f" {words.on_repeats}",

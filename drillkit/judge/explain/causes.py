@@ -150,7 +150,7 @@ ADVICE = {
     Cause.NEW_THREAD: Advice(
         "The run restarted instead of resuming. The program used a new thread id, so it never "
         "found its checkpoint.",
-        "Derive the thread id from the job (an order number, say), or store it before the run.",
+        "{same_thread}",
     ),
     Cause.STORE_LOST: Advice(
         "The run restarted instead of resuming. {saver} had stored checkpoints, but the next "

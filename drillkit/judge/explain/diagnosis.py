@@ -31,13 +31,14 @@ def restart_cause(trial: History, baseline: History) -> Cause | None:
     """Why the run began again instead of resuming, if it did."""
     if trial.trial.overlaps:
         return None
+    runs, usual = _runs(trial.lives), _runs(baseline.lives)
+    has_saver = any(run.saver for run in runs)
+    if has_saver and len({run.thread for run in runs}) > len({run.thread for run in usual}):
+        return Cause.NEW_THREAD
     if not reports_checkpoints(baseline.last):
         return Cause.RAN_AGAIN if _ran_finished_steps_again(trial, baseline) else None
-    runs, usual = _runs(trial.lives), _runs(baseline.lives)
-    if runs and not any(run.saver for run in runs):
+    if runs and not has_saver:
         return Cause.NO_CHECKPOINTER
-    if len({run.thread for run in runs}) > len({run.thread for run in usual}):
-        return Cause.NEW_THREAD
     stored: set[str | None] = set()
     for life in trial.lives:
         first_calls = {run.thread: run for run in reversed(life.runs) if run.thread in stored}

@@ -30,6 +30,10 @@ class FrameworkAdvice(NamedTuple):
     """Follows "The run went on", to name the setting that let it go on unsaved."""
     step: str = "step"
     """What it calls one."""
+    same_thread: str = (
+        "Derive the thread id from the job (an order number, say), or store it before the run."
+    )
+    """How to find the killed run again."""
 
 
 class Usage(NamedTuple):

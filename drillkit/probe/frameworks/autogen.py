@@ -101,6 +101,7 @@ FRAMEWORK = Framework(
     advice=FrameworkAdvice(
         resume="Save only while the team is stopped: give it `max_turns=1`, and store "
         "`save_state()` after each `run()`. Store beside it whether the job is done, since a "
-        "finished team that is run again starts over."
+        "finished team that is run again starts over. A Magentic-One team cannot go on with a "
+        "task, so its tools must be safe to repeat."
     ),
 )

@@ -51,6 +51,12 @@ def attach(probe: Probe, _: ModuleType) -> None:
 
         return wrap(dbos, arun if inspect.iscoroutinefunction(func) else run)
 
+    def hand_in(describe: Any, *args: Any, **options: Any) -> Any:
+        """Queued workflows begin in any order, so they are numbered here."""
+        status = describe(*args, **options)
+        probe.thread_prefix(status["workflow_uuid"])
+        return status
+
     def step(invoke: Any, dbos: Any, step_ctx: Any, func: Any, *args: Any, **options: Any) -> Any:
         overlap = overlaps[step_ctx.workflow_id]
         place = step_ctx.workflow_id, options["step_name"], overlap.join(step_ctx.function_id)
@@ -67,6 +73,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
     hooks = {
         # It is given the body of each workflow that is called, started or recovered.
         "dbos._core:_dropping_datasource_checkpoints(dbos, func)": workflow,
+        "dbos._core:_assemble_workflow_status(ctx)": hand_in,
         "dbos._core:invoke_step(step_ctx, func, step_name)": step,
         "dbos._sys_db:SystemDatabase.record_operation_result(result)": record,
     }
@@ -86,6 +93,8 @@ FRAMEWORK = Framework(
     tables=("datasource_outputs",),  # It writes this one beside the user's rows.
     advice=FrameworkAdvice(
         resume="Start the workflow under `SetWorkflowID`, with an id that is made from the job.",
+        same_thread="Start or enqueue each workflow under `SetWorkflowID`, with an id that is "
+        "made from the job. One that another workflow enqueues needs none.",
         on_failing="DBOS stores an error, so set `retries_allowed=True` on the step.",
     ),
 )

@@ -12,6 +12,7 @@ FRAMEWORK = Framework(
     advice=FrameworkAdvice(
         resume="Resume with `run(checkpoint_id=...)` from `get_latest()`. After the last "
         "checkpoint that yields no output, so keep the result in the shared state and read it "
-        "there."
+        "there. An executor's own attributes, such as a loop's count, come back only through "
+        "`on_checkpoint_save` and `on_checkpoint_restore`."
     ),
 )
