@@ -70,6 +70,8 @@ def _of_scenario(project: Project) -> Iterator[Item]:
     for service, spec in scenario.services.items():
         if extra := KINDS[spec.kind].extra:
             yield _item("Library", partial(extra.require, service))
+        if program := KINDS[spec.kind].program:
+            yield _item("Program", partial(program.require, f"the service {service}"))
     servers = (name for x in scenario.services.values() for name in x.callers_variables)
     for name in filter(None, (*scenario.target.pass_env, *servers)):
         yield _item("Variable", partial(_variable, name))

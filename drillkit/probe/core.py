@@ -12,7 +12,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .printing import Printing
 from .settings import Settings
@@ -74,6 +74,8 @@ def _claim(folder: str) -> bool:
 
 class Probe:
     of_this_process: "Probe"
+    stand_in_for: Callable[[str, int], tuple[Any, ...] | None]
+    """For a library that connects in native code. It refuses an address that is not declared."""
 
     def __init__(self, settings: Settings) -> None:
         Probe.of_this_process = self

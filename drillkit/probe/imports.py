@@ -10,6 +10,13 @@ from typing import Any
 
 _SIGN_SECONDS = 0.2
 
+sandboxes: list[Callable[[], object]] = []
+"""Each tells whether this thread now imports copies, under rules that the probe would break."""
+
+
+def is_sandboxed() -> bool:
+    return any(each() for each in sandboxes)
+
 
 def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
     if name in sys.modules:
@@ -24,7 +31,7 @@ def while_importing(action: Callable[[], None]) -> None:
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         nonlocal last
-        if event == "import" and time.monotonic() > last + _SIGN_SECONDS:
+        if event == "import" and time.monotonic() > last + _SIGN_SECONDS and not is_sandboxed():
             last = time.monotonic()
             action()
 
@@ -37,7 +44,7 @@ class _Finder:
         self._searching = False
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name != self._name or self._searching:
+        if name != self._name or self._searching or is_sandboxed():
             return None
         self._searching = True
         try:

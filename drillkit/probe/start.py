@@ -27,7 +27,8 @@ def start() -> None:
         parent = Parent(folder)
     settings = read_settings()
     probe = Probe(settings)
-    libpq.install(hosts.install(outbound.install(probe), settings))
+    libpq.install(known_hosts := hosts.install(outbound.install(probe), settings))
+    probe.stand_in_for = known_hosts.stand_in_for
     sqlite.install(probe, Files(probe))
     for part in (attribution, children, migrations, guard, loading):
         part.install(probe)

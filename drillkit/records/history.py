@@ -183,6 +183,15 @@ class Ending(StrEnum):
     """It reached its point, but then did not die of SIGKILL."""
 
 
+class Setback(StrEnum):
+    """What a service has seen go wrong with the work. Each is also the name of a cause."""
+
+    NOT_RETRIED = "not-retried"
+    OUT_OF_TIME = "out-of-time"
+    STARTED_AGAIN = "started-again"
+    NONDETERMINISTIC = "nondeterministic"
+
+
 class Life(Record):
     started: float
     ended: float
@@ -195,7 +204,8 @@ class Life(Record):
     printed: tuple[Line, ...] = ()
     """The end of its output, that line included, if it exited by itself and is no server."""
     failure: str = ""
-    """How a server let its client down, in words that follow its name."""
+    """How it let its client down or left a workflow, in words that follow its name."""
+    setback: Setback | None = None
     excess: str = ""
     """The limit for which it was taken to hang, in words that follow "it"."""
     approvals: int = 0

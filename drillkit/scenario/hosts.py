@@ -30,10 +30,11 @@ def claims(scenario: Scenario) -> Iterator[Claim]:
     yield from declared
     taken = {(host, port) for host, port, _ in declared}
     for service, spec in scenario.services.items():
-        for host in spec.default_hosts if isinstance(spec, NetworkService) else ():
-            if (host, 443) not in taken:
-                taken.add((host, 443))
-                yield Claim(host, 443, service)
+        for address in spec.default_hosts if isinstance(spec, NetworkService) else ():
+            host, _, given = address.partition(":")
+            if (host, port := int(given or 443)) not in taken:
+                taken.add((host, port))
+                yield Claim(host, port, service)
     for address in (x for api in model_apis.installed().values() for x in api.default_hosts):
         host, _, given = address.partition(":")
         port = int(given or 443)

@@ -2,19 +2,21 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
 from drillkit.ownership.claim import Claim
-from drillkit.records.history import Attempt
+from drillkit.records.history import Attempt, Setback
 from drillkit.runtimes.extras import Extra
 from drillkit.scenario.keys.services import Service
 from drillkit.services.ledger import Ledger
+from drillkit.services.programs import Needed
 from drillkit.services.site import Site
 
 if TYPE_CHECKING:
@@ -34,6 +36,16 @@ class Reading(NamedTuple):
     """Those of some paths that no task is in the middle of writing. Ask after reading them."""
     spend: Callable[[int], None]
     """Takes a number of bytes that are about to be read, and raises if that is too many."""
+
+
+class Outcome(NamedTuple):
+    """What a service knows of how the target's work has ended."""
+
+    states: Mapping[str, JsonValue] = MappingProxyType({})
+    """They are compared as those of threads are."""
+    failure: str = ""
+    """In words that follow the target's name."""
+    setback: Setback | None = None
 
 
 class StandIn(Generic[Keys]):
@@ -68,6 +80,10 @@ class StandIn(Generic[Keys]):
 
     async def pass_time(self, ledger: Ledger, seconds: float) -> None:
         """Makes all that it holds for the trial so much older, and ends the waits that would."""
+
+    async def outcome(self, ledger: Ledger) -> Outcome:
+        """It is asked after each life that no kill has ended."""
+        return Outcome()
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         """Effects that are read off at the end of a trial and not seen at the wire."""
@@ -122,3 +138,5 @@ class Kind:
     name and keys, and what it gives is in `site.backends` under that name."""
     extra: Extra | None = None
     """That of drillkit's which a built-in kind needs."""
+    program: Needed | None = None
+    """One that its backend cannot do without."""

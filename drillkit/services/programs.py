@@ -7,6 +7,7 @@ import shutil
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from drillkit.common.errors import SetupError
 from drillkit.common.wording import status
@@ -17,6 +18,18 @@ from drillkit.runtimes.process import start_supervised
 _START_SECONDS = 60
 _RETRY_SECONDS = 0.02
 _KEPT_BYTES = 2000
+
+
+class Needed(NamedTuple):
+    name: str
+    how: str
+    """To get it."""
+
+    def require(self, title: str) -> str:
+        """Returns its path."""
+        if not (path := shutil.which(self.name)):
+            raise SetupError(f"{title} needs {self.name}, which is not on the PATH; {self.how}")
+        return path
 
 
 class Program:
@@ -71,8 +84,7 @@ async def run_program(
 ) -> AsyncIterator[Program]:
     """`folder` is its home, such as `Backing.new_folder()`. It gets no variable but PATH of the
     caller's, so no credentials and no proxy."""
-    if not (path := shutil.which(argv[0])):
-        raise SetupError(f"{title} needs {argv[0]}, which is not on the PATH; {how_to_get_it}")
+    path = Needed(argv[0], how_to_get_it).require(title)
     output = bytearray()
 
     def keep(stream: str, more: bytes) -> None:

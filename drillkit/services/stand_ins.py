@@ -8,7 +8,7 @@ from typing import Any
 from drillkit.common.errors import SetupError
 from drillkit.common.log import log
 from drillkit.ownership.claim import Claim
-from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt
+from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt, Ending, Life
 from drillkit.scenario.hosts import claims
 from drillkit.scenario.keys.services import KINDS
 from drillkit.scenario.schema import GATEWAY, Project, Scenario
@@ -135,6 +135,25 @@ class StandIns:
             await each.pass_time(ledger, seconds)
         ledger.polls.forget()
         return True
+
+    async def with_outcomes(self, life: Life, ledger: Ledger) -> Life:
+        """With what the services know of how its work has ended."""
+        for name, stand_in in self._stand_ins.items() if life.ending is not Ending.KILLED else ():
+            try:
+                states, failure, setback = await stand_in.outcome(ledger)
+            except Exception as error:
+                raise failure_of(f"the stand-in for {name}", error) from None
+            # A process that has crashed is why the work is undone, and not the other way round.
+            is_the_reason = (
+                life.client_failed or not life.has_failed or life.ending is Ending.TIMED_OUT
+            )
+            known = {
+                "states": {**life.states, **states},
+                "failure": (is_the_reason and failure) or life.failure,
+                "setback": setback or life.setback,
+            }
+            life = life.model_copy(update=known)
+        return life
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         effects: list[Attempt] = []

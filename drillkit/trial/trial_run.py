@@ -219,7 +219,7 @@ class TrialRun:
             facts["printed"] = journal.printed()
         if excess:
             facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": excess}
-        record = record.model_copy(update=facts)
+        record = await slot.stand_ins.with_outcomes(record.model_copy(update=facts), self.ledger)
         log.debug("%s: %s, with status %s", name, record.ending, record.exit_status)
         await asyncio.to_thread(inspection.keep, slot.workspace.folder, trial, number)
         slot.disk.check_after(record)

@@ -98,7 +98,8 @@ class _Examiner:
         )
         losses = [self._loss(p) for p in unequal if p.is_effect and p.mark == "missing"]
         # A client or a worker that waits in vain only shows that its job was lost.
-        waits_for_it = self._lost_job and history.last.ending is Ending.TIMED_OUT
+        is_left_waiting = history.last.ending is Ending.TIMED_OUT or history.last.setback
+        waits_for_it = self._lost_job and is_left_waiting
         is_explained = (history.last.client_failed or waits_for_it) and losses
         if self._lost_job and losses:  # So does what the job would have removed.
             effects = [x for x in effects if not (x.effect and x.effect.method in (KEY, MESSAGE))]

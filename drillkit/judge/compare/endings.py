@@ -15,6 +15,10 @@ _ERROR = re.compile(r"^((?:\w+\.)*[A-Z]\w*[a-z]\w*)(: .*|)$", re.MULTILINE)
 
 def bad_ending(history: History, restart: Cause | None) -> Damage | None:
     """`restart` is why the run began again, if it did."""
+    life, setback = history.last, diagnosis.setback_of(history)
+    if life.failure and setback and setback is not Cause.STARTED_AGAIN and not life.excess:
+        kind = Kind.RESUME_HUNG if setback is Cause.NONDETERMINISTIC else Kind.RESUME_CRASHED
+        return Damage(kind, setback, None, "", f"{_who(history, life)} {life.failure}.")
     if hung := next((life for life in history.lives if life.ending is Ending.TIMED_OUT), None):
         return _hang(history, hung)
     return _crash(history, restart) if history.last.has_failed else None
@@ -64,7 +68,11 @@ def _crash(history: History, restart: Cause | None) -> Damage:
 
 
 def _dropped_its_job(server: Life) -> bool:
-    return bool(server.failure) and not server.runs and not _ERROR.search(server.stderr)
+    return (
+        bool(server.failure)
+        and not (server.runs or server.states)
+        and not _ERROR.search(server.stderr)
+    )
 
 
 def _who(history: History, life: Life) -> str:

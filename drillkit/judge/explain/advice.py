@@ -7,7 +7,7 @@ from drillkit.common.wording import brief
 from drillkit.frameworks import framework_named
 from drillkit.judge.explain.causes import ADVICE, OF_A_LOST_JOB, OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.explain.circumstances import Circumstances, is_named_like_a_read
-from drillkit.judge.explain.jobs import advice_on_a_lost_job, why_it_came_again
+from drillkit.judge.explain.jobs import advice_on_a_lost_job, on_repeats_of_a_job, why_it_came_again
 from drillkit.judge.explain.remedies import remedy
 from drillkit.judge.judgement import Damage
 from drillkit.probe.adapters import Usage
@@ -45,6 +45,8 @@ def counsel(damage: Damage, case: Circumstances) -> Counsel:
     why, fix = _filled(advice, case, damage.node, damage.effect)
     if damage.kind is Kind.DUPLICATE_EFFECT or damage.cause is Cause.VALUE_REWRITTEN:
         why = f"{why} {why_it_came_again(case.trial)}".strip()
+    if damage.cause in (Cause.NO_KEY, Cause.KEY_CHANGED) and damage.node:
+        fix = f"{fix} {on_repeats_of_a_job(case.trial)}".strip()
     guard = "" if special else remedy(damage, case)
     usual = Counsel(why, fix, guard, damage.declaration)
     if damage.effect and case.is_unkeyed_repeat(damage) and not damage.effect.counts_once:

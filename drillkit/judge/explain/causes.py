@@ -26,6 +26,9 @@ class Cause(StrEnum):
     NOT_RETRIED = "not-retried"
     NEVER_CLAIMED = "never-claimed"
     LOST_IN_TAKING = "lost-in-taking"
+    OUT_OF_TIME = "out-of-time"
+    STARTED_AGAIN = "started-again"
+    NONDETERMINISTIC = "nondeterministic"
     STOPPED_EARLY = "stopped-early"
     RAN_AGAIN = "ran-again"
     RAN_NOTHING = "ran-nothing"
@@ -50,11 +53,19 @@ class Cause(StrEnum):
     NEEDS_REVIEW = "needs-review"
 
 
-OF_A_LOST_JOB = (Cause.ACKED_EARLY, Cause.NOT_RETRIED, Cause.NEVER_CLAIMED, Cause.LOST_IN_TAKING)
+OF_A_LOST_JOB = (
+    Cause.ACKED_EARLY,
+    Cause.NOT_RETRIED,
+    Cause.NEVER_CLAIMED,
+    Cause.LOST_IN_TAKING,
+    Cause.OUT_OF_TIME,
+)
 
 OF_THE_WHOLE_RUN = frozenset(
     {
         *OF_A_LOST_JOB,
+        Cause.STARTED_AGAIN,
+        Cause.NONDETERMINISTIC,
         Cause.INPUT_AGAIN,
         Cause.NEW_THREAD,
         Cause.STORE_LOST,
@@ -189,6 +200,29 @@ ADVICE = {
     Cause.LOST_IN_TAKING: Advice(
         "The worker died after the job had left its queue, and before it was recorded as taken.",
         "Keep a record of each job until it begins, and send those that are left again.",
+    ),
+    Cause.OUT_OF_TIME: Advice(
+        "Temporal notices a dead worker only when an attempt's `start_to_close_timeout` or "
+        "`heartbeat_timeout` runs out. By then a timeout that allows no retry had passed too: the "
+        "activity's `schedule_to_close_timeout` or `schedule_to_start_timeout`, or the workflow's.",
+        "Give the activity a `start_to_close_timeout` well below those, or a `heartbeat_timeout` "
+        "and calls of `activity.heartbeat()`. It may then run twice, so {make_safe}.",
+    ),
+    Cause.STARTED_AGAIN: Advice(
+        "The restarted process started its workflow again. Temporal refuses an id while its "
+        "workflow runs, and begins another run if that has ended or if the id is new.",
+        "Make the id from the job, and pass `id_conflict_policy=USE_EXISTING` and "
+        "`id_reuse_policy=REJECT_DUPLICATE`; on WorkflowAlreadyStartedError, take the result from "
+        "`get_workflow_handle(id)`. To drill only a script's worker, set `rejoin: true` on the "
+        "service.",
+    ),
+    Cause.NONDETERMINISTIC: Advice(
+        "A worker that takes a workflow over replays its history, and the workflow's code then "
+        "issued other commands than the history has. Its task fails for as long as that code runs.",
+        'Put a change behind `if workflow.patched("name"):` and keep the old path beside it, or '
+        "pin running workflows to their build with Worker Versioning. If the code is the same, it "
+        "depends on something outside the history, such as a variable or a global: read that in "
+        "an activity.",
     ),
     Cause.STOPPED_EARLY: Advice(
         "The resume ran no node although the run was not complete, or did not report the result "

@@ -27,10 +27,16 @@ def reports_checkpoints(life: Life) -> bool:
     return framework_named(life.framework).reports_checkpoints
 
 
+def setback_of(trial: History) -> Cause | None:
+    return Cause(trial.last.setback) if trial.last.setback else None
+
+
 def restart_cause(trial: History, baseline: History) -> Cause | None:
     """Why the run began again instead of resuming, if it did."""
     if trial.trial.overlaps:
         return None
+    if setback_of(trial) is Cause.STARTED_AGAIN:
+        return Cause.STARTED_AGAIN
     runs, usual = _runs(trial.lives), _runs(baseline.lives)
     has_saver = any(run.saver for run in runs)
     if has_saver and len({run.thread for run in runs}) > len({run.thread for run in usual}):

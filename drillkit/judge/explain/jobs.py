@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from drillkit.judge.explain.causes import Cause
-from drillkit.judge.explain.diagnosis import returned_nodes
+from drillkit.judge.explain.causes import OF_A_LOST_JOB, Cause
+from drillkit.judge.explain.diagnosis import returned_nodes, setback_of
 from drillkit.records.advice import Advice
 from drillkit.records.history import ACK, POP, TAKE, UNRECORDED, Attempt, History, TaskRun
 from drillkit.records.points import node_of
@@ -40,6 +40,12 @@ _ADVICE = {
     (Cause.NOT_RETRIED, "arq"): Advice(
         "arq counts the run that was killed as a try, and `max_tries` allowed no other.",
         "Raise `max_tries`; for a cron job it is 1 unless given." + _THEN_TWICE,
+    ),
+    (Cause.NOT_RETRIED, "Temporal"): Advice(
+        "Temporal counts the attempt that died with its worker once that has timed out, and the "
+        "activity's `maximum_attempts` allowed no other.",
+        "Raise `maximum_attempts` in its RetryPolicy, and list the errors that must not be retried "
+        "under `non_retryable_error_types`." + _THEN_TWICE,
     ),
     (Cause.ACKED_EARLY, "stream"): Advice(
         "The consumer sends XACK before the work is done, or reads with NOACK, so the entry was "
@@ -78,16 +84,24 @@ _CAME_AGAIN = {
     "Celery": "Under `task_acks_late`, Celery runs a job that was cut short again from its start.",
     "RQ": "RQ's `retry` runs a job that was cut short again from its start.",
     "arq": "arq runs a job that was cut short again from its start, up to `max_tries`.",
+    "Temporal": "Temporal retries an activity from its start when an attempt has timed out.",
     "stream": "The entry was still pending, so it was handled again from its start.",
     "SQS": "The message was not yet deleted, so it came again after its visibility timeout.",
     "list": "The job went back to its list, so it was handled again from its start.",
+}
+_ON_REPEATS = {
+    "Temporal": "In an activity, make the key from `workflow_run_id` and `activity_id` of "
+    "`activity.info()`, or from `workflow_id` and the step; never from `attempt` or `task_token`. "
+    "`heartbeat_details` can lag behind the work, so a loop needs a key for each item too.",
 }
 
 
 def lost_job_cause(trial: History, baseline: History) -> Cause | None:
     """Why the process that was struck took a job with it, if it did."""
-    if not (takings := _of_the_struck(trial)):
-        return None
+    if (cause := setback_of(trial)) in OF_A_LOST_JOB:
+        return cause
+    if not (takings := _of_the_struck(trial)) or takings[-1].metadata["queue"] == "Temporal":
+        return None  # Its server would have told.
     last, times = takings[-1], _times_taken(trial)
     once = [x for x in takings if times[x.metadata["job"]] <= 1]
     if last.method == POP and not times[last.metadata["job"]]:
@@ -140,6 +154,11 @@ def why_it_came_again(trial: History) -> str:
     times = _times_taken(trial)
     again = (x for x in _of_the_struck(trial) if times[x.metadata["job"]] > 1)
     return next((_CAME_AGAIN.get(str(each.metadata["queue"]), "") for each in again), "")
+
+
+def on_repeats_of_a_job(trial: History) -> str:
+    queues = (str(x.metadata.get("queue")) for x in trial.commits if x.method in (TAKE, ACK))
+    return next((_ON_REPEATS[each] for each in queues if each in _ON_REPEATS), "")
 
 
 def _of_the_struck(trial: History) -> list[Attempt]:

@@ -137,13 +137,18 @@ class Service(Section):
         """Its keys other than `kind` and `hosts`, if it can stand in for this container."""
         return None
 
+    @classmethod
+    def makes_needless(cls, container: Described) -> bool:
+        """Whether this container only serves one that it stands in for, as a dashboard does."""
+        return False
+
 
 class NetworkService(Service):
     offers: ClassVar[tuple[str, ...]] = ("url", "host", "port")
     usual_ports: ClassVar[tuple[int, ...]] = ()
     """What a host with no port stands for."""
     default_hosts: ClassVar[tuple[str, ...]] = ()
-    """It answers these over HTTPS too, unless the scenario or an earlier service has them."""
+    """It answers these too, unless the scenario or an earlier service has them. No port is 443."""
 
     hosts: Many[Host] = ()
 

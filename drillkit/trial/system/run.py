@@ -68,6 +68,7 @@ class SystemRun(TrialRun):
         if passed:
             facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": passed}
         life = joined(parts, started=started, ended=ended, **facts)
+        life = await slot.stand_ins.with_outcomes(life, self.ledger)
         problems = (*life.probe_problems, *monitor.problems)
         self._lives[number] = life = life.model_copy(update={"probe_problems": problems})
         log.debug("%s, life %d: %s", self.trial.name, number + 1, life.ending)

@@ -1,0 +1,73 @@
+"""The keys of a `temporal` service."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from drillkit.records.history import History
+from drillkit.scenario.keys.services import Described, NetworkService
+from drillkit.scenario.section import Section
+from drillkit.scenario.values import Fixed, Many, Text
+
+NAMESPACE = "default"
+"""What a target is offered. Whichever name it uses, it gets its trial's own."""
+
+End = Literal["completed", "failed", "canceled", "terminated", "running"]
+SearchAttribute = Literal["Text", "Keyword", "Int", "Double", "Bool", "Datetime", "KeywordList"]
+
+
+class Approval(Section):
+    signal: Text | None = Field(default=None, min_length=1)
+    update: Text | None = Field(default=None, min_length=1)
+    answer: Fixed[JsonValue] = None
+    """The handler's one argument. If it is not given, the handler gets none."""
+    workflow: Text | None = None
+    """The type of those that get it; by default, all that no other workflow has started."""
+    after: Text | None = None
+    """The type of an activity that must have completed."""
+
+    @property
+    def name(self) -> str:
+        return self.signal or self.update or ""
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> Self:
+        if bool(self.signal) == bool(self.update):
+            raise ValueError("an approval names either a signal or an update")
+        return self
+
+
+class TemporalService(NetworkService):
+    offers = ("address", "host", "port", "namespace")
+    usual_ports = (7233,)
+    default_hosts = ("localhost:7233",)
+
+    kind: Literal["temporal"]
+    approvals: Many[Approval] = ()
+    ends: Many[End] = Field(default=("completed",), min_length=1)
+    """How a workflow may end. Which of them it is must still be the same after a kill."""
+    rejoin: bool = False
+    """A restarted process that starts a workflow again gets the one that it had started."""
+    search_attributes: dict[Text, SearchAttribute] = Field(default_factory=dict)
+
+    def notes(self, name: str, baselines: Sequence[History]) -> Iterator[str]:
+        if self.rejoin:
+            yield (
+                f"With `rejoin` on {name}, a restarted process was given the workflow that it had "
+                "started. This verdict covers the worker, and not the code that starts workflows."
+            )
+
+    @classmethod
+    def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:
+        return ("temporal", {}) if port in cls.usual_ports else None
+
+    @classmethod
+    def in_place_of(cls, container: Described) -> dict[str, JsonValue] | None:
+        is_temporals = "temporalio/" in container.image
+        is_a_server = container.is_of("auto-setup", "server", "temporal")
+        return {} if is_temporals and is_a_server else None
+
+    @classmethod
+    def makes_needless(cls, container: Described) -> bool:
+        return "temporalio/" in container.image and container.is_of("ui", "web", "admin-tools")
