@@ -5,7 +5,7 @@ ENVIRONMENTS := .venv/clients .venv/langgraph-0.4/installed .venv/langgraph-1.0/
 PYTEST := $(BIN)/pytest --dist worksteal
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: install environments demo images test test-rest test-crewai test-models bench bench-audit \
+.PHONY: install environments demo images test test-rest test-crewai test-google-adk test-models bench bench-audit \
 	bench-cases bench-examples bench-frameworks bench-guard bench-memory bench-mutants bench-report \
 	bench-self-kills bench-trust bench-unruly sample lint lock lock-clients
 
@@ -47,6 +47,9 @@ environments: install $(ENVIRONMENTS)
 
 test-crewai: install .venv/crewai/installed
 	$(PYTEST) -n 2 -k crewai tests/drills
+
+test-google-adk: install .venv/google-adk/installed
+	$(PYTEST) -n 2 -k "google_adk or google-adk" tests/drills
 
 # These frameworks need other versions of libraries that the rest share.
 .venv/%/installed: tests/data/frameworks/%.txt | .venv/installed

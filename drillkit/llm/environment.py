@@ -6,7 +6,6 @@ from drillkit.llm.declaration import model_apis
 
 # Libraries around models call home, and a call that is refused makes a drill inconclusive.
 TELEMETRY_OFF = {
-    "OPENAI_AGENTS_DISABLE_TRACING": "true",
     "AGNO_TELEMETRY": "false",
     "ANONYMIZED_TELEMETRY": "false",  # Chroma and browser-use
     "DO_NOT_TRACK": "1",  # Hugging Face, among others

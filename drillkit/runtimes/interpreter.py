@@ -40,7 +40,7 @@ print(json.dumps({
     "local_packages": sorted(local),
     "user_base": site.getuserbase(),
     "langgraph": versions[0] if versions else None,
-    "has_framework": any(map(find_spec, sys.argv[1:])),
+    "has_framework": any(find_spec(x.partition(".")[0]) and find_spec(x) for x in sys.argv[1:]),
 }))
 """
 

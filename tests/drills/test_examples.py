@@ -7,7 +7,15 @@ test_delivery_faults.py has those of AWS, and of requests that land late, twice 
 import shutil
 
 import pytest
-from drilling import EXAMPLES, SWEEP, crewai_python, drillkit, lacking, with_one_hash_seed
+from drilling import (
+    EXAMPLES,
+    HAVE_ENVIRONMENTS,
+    SWEEP,
+    drillkit,
+    lacking,
+    python_with,
+    with_one_hash_seed,
+)
 
 FINDINGS = {
     "approvals": [("duplicate-effect", "before-interrupt")],
@@ -65,8 +73,8 @@ def test_example(example, twin, request, project, tmp_path):
     options = ["--runtime", runtime, "--seed", 1, "--jobs", 1, "--fail-fast", "--no-audit"]
     if twin == "repaired" and not SWEEP:  # A sample favours the points beside an effect.
         options += ["--kills", 2 if example in RUN_COLD else 6]
-    if example == "crewai":  # It finds its Python from where it lies.
-        crewai_python()
+    if example in HAVE_ENVIRONMENTS:  # It finds its Python from where it lies.
+        python_with(example)
         folder = EXAMPLES / example
     else:
         folder = with_one_hash_seed(EXAMPLES / example, project)

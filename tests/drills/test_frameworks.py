@@ -3,11 +3,10 @@
 import json
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from drilling import ONE_HASH_SEED, SWEEP, crewai_python, write_project
+from drilling import ONE_HASH_SEED, SWEEP, python_with, write_project
 from places import DATA
 
 PROGRAMS = DATA / "frameworks"
@@ -16,12 +15,23 @@ SEAMS = {
     "agent_framework": ("agent_framework/_workflows/_workflow.py", "_run_core"),
     "dbos": ("dbos/_core.py", "invoke_step"),
     "crewai": ("crewai/flow/runtime/__init__.py", "_execute_method"),
+    "openai_agents": ("agents/run_internal/tool_execution.py", "_invoke_tool_and_run_post_invoke"),
+    "pydantic_ai": ("pydantic_ai/tool_manager.py", "_raw_execute"),
+    "google_adk": ("google/adk/agents/base_agent.py", "_run_with_lifecycle"),
 }
+# In these, the steps are tools, and the agent `clerk` takes a turn before each and at the end.
+HAVE_TURNS = ("openai_agents", "pydantic_ai", "google_adk")
+TURNS = [
+    {"when": "Fulfil", "call": {"name": "price", "arguments": {}}},
+    {"when": "price gave", "call": {"name": "charge", "arguments": {}}},
+    {"when": "charge gave", "call": {"name": "ship", "arguments": {}}},
+    {"when": "ship gave", "say": "Done."},
+]
 FRAMEWORKS = ["langgraph", "marks", *SEAMS]
 
 
 def model(note, cents):
-    rules = [{"when": "Note the price", "say": note}]
+    rules = [*TURNS, {"when": "Note the price", "say": note}]
     return {"script": rules + [{"when": f"<{x}>", "say": str(y)} for x, y in cents.items()]}
 
 
@@ -32,7 +42,7 @@ MODELS = {
 
 
 def points_of(framework):
-    saved = [] if framework in ("marks", "autogen") else ["saved"]
+    saved = [] if framework in ("marks", "autogen", "pydantic_ai") else ["saved"]
     return {
         *(f"{x}:{y}" for x in ("before", "returned", *saved) for y in ("price", "charge", "ship")),
         *("asked:price:chat", "applied:charge:api:POST:/charges", "exit:run"),
@@ -46,7 +56,7 @@ def framework(request):
 
 @pytest.fixture
 def python(framework):
-    return crewai_python() if framework == "crewai" else sys.executable
+    return python_with(framework)
 
 
 @pytest.fixture
@@ -73,13 +83,18 @@ def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
     assert (done.status, done.codes()) == (1, set())
     assert {each["blame"] for each in results["findings"]} == {"swap"}
     grades = {each["name"]: each["grade"] for each in results["swap"]["boundaries"]}
-    first = "review" if framework in ("autogen", "crewai") else "safe"  # The state has the note.
-    assert grades == {"price": first, "charge": "restart", "ship": "safe", "__end__": "safe"}
+    has_the_note = framework in ("autogen", "crewai", *HAVE_TURNS)  # in its state
+    first = "review" if has_the_note else "safe"
+    expected = {"price": first, "charge": "restart", "ship": "safe", "__end__": "safe"}
+    if framework in HAVE_TURNS:
+        expected |= {"clerk": first, "clerk#2": "restart", "clerk#3": "safe", "clerk#4": "safe"}
+    assert grades == expected
 
     kills = [each for each in results["trials"] if not each["swap"]]
     assert {each["verdict"] for each in kills} == {"pass"}
     assert {each["kills"][0] for each in kills} >= points_of(framework)
-    assert max(x["repeated_nodes"] for x in kills if "+unsaved" not in x["title"]) == 1
+    in_flight = 2 if framework == "openai_agents" else 1  # It stores a turn with its tools.
+    assert max(x["repeated_nodes"] for x in kills if "+unsaved" not in x["title"]) == in_flight
     assert results["audit"]["is_audited"] is (framework == "langgraph")
 
 

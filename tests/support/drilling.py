@@ -26,6 +26,7 @@ ENV = os.environ | {
 SWEEP = "SWEEP" in os.environ
 # Most of a small drill is importing the framework, which a parent does for each hash seed.
 ONE_HASH_SEED = {"PYTHONHASHSEED": "0"}
+HAVE_ENVIRONMENTS = ("crewai", "google-adk")
 _LIMIT_SECONDS = 1800
 
 eventually = tenacity.retry(
@@ -68,9 +69,11 @@ def example_files(pattern):
     return sorted(each for each in files if each.parent.name != "plugin")
 
 
-def crewai_python():
-    if not (python := Path(sys.prefix, "crewai", "bin", "python")).exists():
-        lacking("no environment with CrewAI; `make test-crewai` makes it")
+def python_with(framework):
+    if (name := framework.replace("_", "-")) not in HAVE_ENVIRONMENTS:
+        return sys.executable
+    if not (python := Path(sys.prefix, name, "bin", "python")).exists():
+        lacking(f"no environment with {name}; `make test-{name}` makes it")
     return str(python)
 
 

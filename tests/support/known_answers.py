@@ -39,7 +39,9 @@ def _cases_in(folder):
     return {file.parent.name: Case.read(file) for file in sorted(folder.rglob("expected.json"))}
 
 
-KNOWN = _cases_in(CASES)
+# A recording has no server of a runtime's, so these are only drilled.
+RUNTIMES = _cases_in(CASES / "runtimes")
+KNOWN = {name: case for name, case in _cases_in(CASES).items() if name not in RUNTIMES}
 # These have several paths, and a recording has one.
 WITH_PATHS = _cases_in(CASES.with_name("paths"))
 SYSTEMS = _cases_in(CASES.with_name("systems"))

@@ -86,6 +86,11 @@ def _filled(
         "under_durability": words.mode and f" {words.mode}",
         "nor_durability": words.on_repeats and f" {words.on_repeats}",
         "on_draining": words.on_draining and f" {words.on_draining}",
+        "asks": words.asks,
+        "on_call_ids": words.on_call_ids and f" {words.on_call_ids}",
+        "on_asking_again": "Use"
+        if words.on_call_ids
+        else f"Ask the model in one {words.step} and act in the next, with",
         "on_failing": words.on_failing,
         "same_request": "with the same path and body"
         if effect and effect.counts_once

@@ -131,10 +131,10 @@ ADVICE = {
         "The tool had done its work, but the process died before the result of {node} was stored. "
         "The resume ran {node} again, and with it the tool.",
         "Let the tool tell a repeat, by a key such as the id of its tool call, and mark it "
-        "`idempotent` under `tools`. If it changes nothing, mark it `read-only`.",
+        "`idempotent` under `tools`. If it changes nothing, mark it `read-only`.{on_call_ids}",
     ),
     Cause.BEFORE_INTERRUPT: Advice(
-        "{node} does this before it calls interrupt(), and a node runs from its first line each "
+        "{node} does this before it {asks}, and a node runs from its first line each "
         "time that it is entered: for the question, for the answer, and again after a kill.",
         "Move it into a node of its own, and {make_safe}.",
     ),
@@ -312,7 +312,7 @@ ADVICE = {
         "The request was applied, but the process died before the result of {node} was stored. "
         "The resume asked the model again, and sent the request under another idempotency key. A "
         "model that is asked again may answer otherwise, and always gives a tool call a new id.",
-        f"Ask the model in one {{step}} and act in the next, with a key {STABLE}.",
+        f"{{on_asking_again}} a key {STABLE}.{{on_call_ids}}",
     ),
     Cause.PROVIDER_REFUSED: Advice(
         "The model's provider rejects the thread as it was stored, and will do so on every retry.",

@@ -77,7 +77,13 @@ def _ran_finished_steps_again(trial: History, baseline: History) -> bool:
 def well_finished(life: Life) -> list[TaskRun]:
     """The tasks that were stored, or that a later step had followed."""
     furthest = dict(task.position[0] for task in life.tasks)
-    return [x for x in life.tasks if x.stored or x.position[0][1] < furthest[x.position[0][0]]]
+    together = framework_named(life.framework).steps_per_save
+    return [
+        task
+        for task in life.tasks
+        for level, step in task.position[:1]
+        if task.stored or step // together < furthest[level] // together
+    ]
 
 
 def returned_nodes(tasks: Iterable[TaskRun]) -> Counter[str | None]:
@@ -100,8 +106,17 @@ def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: Hist
         return Cause.MAIL_IN_FLIGHT if first.method == MAIL else Cause.TOOL_IN_FLIGHT
     if not first.key:
         return Cause.NO_KEY
-    asked = [(call.life, call.task, call.at < repeat.at) for call in trial.answers]
-    return Cause.ASKED_AGAIN if (repeat.life, repeat.task, True) in asked else Cause.KEY_CHANGED
+    return Cause.ASKED_AGAIN if _follows_an_answer(repeat, trial) else Cause.KEY_CHANGED
+
+
+def _follows_an_answer(repeat: Attempt, trial: History) -> bool:
+    """In its own task; or for an agent's tool, in the turn that called that."""
+    has_turns = framework_named(trial.last.framework).steps_per_save > 1
+    return any(
+        call.task == repeat.task or (has_turns and repeat.tool in {x.name for x in call.tool_calls})
+        for call in trial.answers
+        if call.life == repeat.life and call.at < repeat.at
+    )
 
 
 def rewritten_row(

@@ -34,6 +34,10 @@ class FrameworkAdvice(NamedTuple):
         "Derive the thread id from the job (an order number, say), or store it before the run."
     )
     """How to find the killed run again."""
+    on_call_ids: str = ""
+    """When the id of a tool call is the same after a kill, and so makes a key."""
+    asks: str = "calls interrupt()"
+    """What a step does to wait for an answer."""
 
 
 class Usage(NamedTuple):
@@ -59,10 +63,15 @@ class Framework(NamedTuple):
     tables: tuple[str, ...] = ()
     """Its own, in a SQLite file that no service declares."""
     bookkeeping_tables: tuple[str, ...] = ()
-    """Its own, that are left out even of a database that a service declares."""
+    """Its own, that are left out even of a database that a service declares.
+
+    A name that a program might use too is followed by columns: `events(app_name, user_id)`.
+    """
     checkpoint_texts: tuple[str, ...] = ()
     """Any of these in the JSON of an undeclared file or row shows that to be a checkpoint."""
     advice: FrameworkAdvice | Callable[[Usage], FrameworkAdvice] = FrameworkAdvice()
+    steps_per_save: int = 1
+    """2 for agents, whose turn need not be stored until the tools that it calls have returned."""
 
     # These three need more of an adapter than a `Flow` tells.
     reports_checkpoints: bool = False

@@ -31,7 +31,8 @@ class _Level:
     number: int = field(default_factory=lambda: next(_level_numbers))
     step: int = -1
     running: int = 0
-    unsaved: list[str] = field(default_factory=list)
+    unsaved: dict[str, int] = field(default_factory=dict)
+    """The step of each such task."""
 
 
 class Flow:
@@ -49,14 +50,20 @@ class Flow:
         nodes: Iterable[str] = (),
         saver: str | None = None,
         resumes: bool = False,
+        names_its_tasks: bool = True,
     ) -> Iterator[None]:
-        """One call of a pipeline. One that a task makes is only part of that task."""
+        """One call of a pipeline. One that a task makes is only part of that task.
+
+        Without `names_its_tasks`, the thread is no part of any name, and tasks are given None.
+        """
         if is_nested():
             yield
             return
         probe, nodes = self.probe, sorted(nodes)
         self._caller = probe.sources.stack()[:1]
-        name = probe.number("run", probe.graph_starting(thread) + "run")
+        name = probe.number(
+            "run", probe.graph_starting(thread if names_its_tasks else None) + "run"
+        )
         probe.reach("start", name)
         probe.graphs_running += 1
         probe.tell(
@@ -86,10 +93,12 @@ class Flow:
         ahead_of_saves: bool = False,
         strand: Hashable = None,
         functions: Iterable[Any] = (),
+        index: int | None = None,
     ) -> Iterator[None]:
         """With no `step`, tasks that overlap in time share one, and so need not keep an order.
 
         The node is said to be defined at the first of `functions` that is the user's.
+        `index` tells it from the other tasks of its node in this step.
         """
         probe, outer, sources = self.probe, current_task.get(), self.probe.sources
         probe.define(
@@ -103,15 +112,23 @@ class Flow:
             if not self._has_state:
                 _levels_without_state.add(level.number)
             position = (*(outer.position if outer else ()), (level.number, level.step))
-        task = Task(probe.number("task", prefix + label(node)), position)
+        name = prefix + label(node) + f"[{index}]" * (index is not None)
+        task = Task(probe.number("task", name), position)
 
         def ending() -> None:
             with self._lock:
                 level.running -= 1
-                level.unsaved.append(task.name)
+                level.unsaved[task.name] = position[-1][1]
 
         with self._running(task, ahead_of_saves, ending):
             yield
+
+    def branch(self, name: str, step: int, strand: Hashable) -> Task:
+        """It holds tasks as a task would, but has no points. Branches of a step keep no order."""
+        outer = current_task.get()
+        prefix = f"{outer.name}/" if outer else self.probe.graph_starting(None)
+        level = self._level(None, outer, strand)
+        return Task(prefix + name, (*(outer.position if outer else ()), (level.number, step)))
 
     @contextlib.contextmanager
     def job(
@@ -158,16 +175,16 @@ class Flow:
         """A resume counts steps on from its checkpoint, by which a swap's boundary is known."""
         self._level(thread, current_task.get(), strand).step = step - 1
 
-    def stored(self, thread: str, is_a_point: bool = True, strand: Hashable = None) -> None:
+    def stored(self, thread: str | None, is_a_point: bool = True, strand: Hashable = None) -> None:
         """The tasks that have ended are now part of a checkpoint."""
         with self._lock:
             level = self._level(thread, current_task.get(), strand)
-            names, level.unsaved = level.unsaved, []
+            names, level.unsaved = level.unsaved, {}
         for name in names:
             self.probe.tell("task-stored", name=name)
         self.probe.tell("checkpoint-stored", thread=thread)
         if names and is_a_point:
-            self.probe.reach("saved", min(names))
+            self.probe.reach("saved", min(names, key=lambda name: (-names[name], name)))
 
     def state(self, thread: str, values: object, cut: Callable[[Any], Any] | None = None) -> None:
         """`cut` says what counts of an object that is not plain data."""

@@ -51,3 +51,12 @@ def store(value):
 
 def report(shipment):
     print(json.dumps({"shipment": shipment}))
+
+
+def as_a_tool(work, results):
+    """Does a step for an agent. `results` are what its tools have said so far."""
+    return f"{work.__name__} gave {work(given_by(results))}"
+
+
+def given_by(results):
+    return results[-1].partition(" gave ")[2] if results else None

@@ -12,7 +12,7 @@ import pytest
 from pydantic import BaseModel, TypeAdapter
 from typing_extensions import TypedDict
 
-from drillkit.probe.frameworks.langgraph.made_up import MadeUp
+from drillkit.probe.adapters.made_up import MadeUp
 
 Size = enum.Enum("Size", "SMALL LARGE")
 
