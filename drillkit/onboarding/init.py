@@ -117,12 +117,14 @@ def _choose(code: Code, folder: Path, say: Say) -> EntryPoint:
         say(f"Left out {each.title}, which waits for a person's input.")
     if not (usable := [each for each in found if not each.is_interactive]):
         raise SetupError(
-            "found no langgraph.json, graph, FastAPI application or script that runs a graph here"
+            "found no langgraph.json, graph, FastAPI application or script that runs a graph "
+            "or an agent here"
             f"{' with no person' * bool(found)}. "
             "Name one: drillkit init --graph FILE.py:NAME, or drillkit init -- COMMAND"
         )
     chosen, *others = usable
-    say(f"Found {chosen.title}.")
+    sdks = code.agent_sdks(chosen.file) if chosen.file else []
+    say(f"Found {chosen.title}{f' ({listing(sdks)})' * bool(sdks)}.")
     taken = {FILE}
     for each in others:
         name = re.sub(r"\W+", "-", each.name.replace(".py", "")).strip("-").lower()
@@ -150,7 +152,7 @@ def _declare_target(draft: Draft, entry: EntryPoint, code: Code) -> None:
         draft.set("target", "command", to=escape(shlex.join(entry.command)), why=why)
     if python:
         draft.set("target", "python", to=python)
-    is_run_as_a_file = str(entry.file) in entry.command
+    is_run_as_a_file = str(entry.file) in entry.command or entry.kind == "agent"
     if (
         entry.command
         and entry.file

@@ -72,7 +72,7 @@ class Mender:
 
     def _describe(self) -> DryRun | None:
         """Returns the run, if it failed."""
-        if self._entry.kind in ("script", systems.SYSTEM) or self._draft.get("target", "server"):
+        if self._entry.kind not in ("graph", "server") or self._draft.get("target", "server"):
             return None
         run = self._get_through()
         if run.has_failed or not isinstance(description := run.first.last.result, dict):

@@ -32,6 +32,9 @@ FINDINGS = {
     "autogen": [("lost-effect", "ran-nothing")],
     "crewai": [("outcome-diverged", "ran-again")],
     "dbos": [("duplicate-effect", "key-changed")],
+    "openai-agents": [("lost-effect", "ran-again")],
+    "pydantic-ai": [("duplicate-effect", "asked-again")],
+    "google-adk": [("duplicate-effect", "ran-again")],
     "marks": [("lost-effect", "skipped")],
     "node": [("duplicate-effect", "key-changed")],
     "fault-lost-reply": [("duplicate-effect", "lost-reply")],
@@ -42,7 +45,8 @@ FINDINGS = {
     "fault-twins": [("duplicate-effect", "twins")],
     "fault-zombie": [("duplicate-effect", "zombie")],
 }
-HAS_SEVERAL = {"autogen", "marks", "node"}  # How many of its findings come first is a race.
+# How many of its findings come first is a race.
+HAS_SEVERAL = {"autogen", "marks", "node", "openai-agents", "pydantic-ai", "google-adk"}
 RUN_COLD = {"crewai", "own-image"}  # so each further kill costs seconds
 IN_DOCKER = {"node", "fault-postgres-restart", "fault-sigterm", "fault-zombie"}
 IN_DOCKER |= {"hosts", "own-image", "postgres", "container", "server"}

@@ -77,7 +77,7 @@ def _ran_finished_steps_again(trial: History, baseline: History) -> bool:
 def well_finished(life: Life) -> list[TaskRun]:
     """The tasks that were stored, or that a later step had followed."""
     furthest = dict(task.position[0] for task in life.tasks)
-    together = framework_named(life.framework).steps_per_save
+    together = 2 if framework_named(life.framework).has_turns else 1
     return [
         task
         for task in life.tasks
@@ -111,7 +111,7 @@ def repeat_cause(first: Attempt, repeat: Attempt, trial: History, baseline: Hist
 
 def _follows_an_answer(repeat: Attempt, trial: History) -> bool:
     """In its own task; or for an agent's tool, in the turn that called that."""
-    has_turns = framework_named(trial.last.framework).steps_per_save > 1
+    has_turns = framework_named(trial.last.framework).has_turns
     return any(
         call.task == repeat.task or (has_turns and repeat.tool in {x.name for x in call.tool_calls})
         for call in trial.answers

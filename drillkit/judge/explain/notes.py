@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from drillkit.common.wording import count, listing
+from drillkit.frameworks import framework_named
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.explain.advice import on_restarting
 from drillkit.judge.explain.causes import Cause
@@ -44,7 +45,9 @@ def trial_notes(
         yield f"Lives ran cold, which is slower, because {cold_because}."
     is_told = any(each.restart_cause == Cause.NO_CHECKPOINTER for each in trials)
     if not is_told and any(run.saver is None for run in baseline.last.runs):
-        yield "A graph has no checkpointer, so it starts over after each kill."
+        has_turns = framework_named(baseline.last.framework).has_turns
+        lack = "An agent has no stored session" if has_turns else "A graph has no checkpointer"
+        yield f"{lack}, so it starts over after each kill."
     if not explores and any(call.model == BUILT_IN for call in baseline.calls):
         yield (
             "The built-in stand-in answered for the model, so this verdict covers the path that "

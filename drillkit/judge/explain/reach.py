@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import get_args
 
+from drillkit.frameworks import framework_named
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.records.history import FILE, History
 from drillkit.records.points import node_of
@@ -49,8 +50,11 @@ class Coverage:
         life = history.last
         self._known["nodes"].update(node for run in life.runs for node in run.nodes)
         self._known["edges"].update(_edge(*edge) for run in life.runs for edge in run.edges)
+        has_turns = framework_named(life.framework).has_turns
+        calls = {x.name for each in history.answers for x in each.tool_calls if has_turns}
+        calls -= self._known["nodes"]  # A call is a task there, but counts as a tool.
         for task in life.tasks:
-            if not (node := node_of(task.name) or "").startswith("__"):
+            if not ((node := node_of(task.name) or "").startswith("__") or node in calls):
                 self._reached["nodes"].add(node)
                 self._reached["edges"].update(_edge(node, end) for end in task.led_to)
         # A model's call proves no run. It must do where the program's tools cannot be seen.

@@ -132,7 +132,7 @@ def _finished(history: History) -> Counter[str]:
 def _has_effect(call: ToolRun, history: History) -> bool:
     return any(
         each.disposition in _WRITES
-        and each.task == call.task
+        and f"{each.task}/".startswith(f"{call.task}/")
         and (call.started <= each.at <= (call.ended or 0) or not each.at)  # A file has no time.
         for each in history.attempts
     )

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path, PurePath
 
 from drillkit.common.limits import MAX_FILES
+from drillkit.frameworks import frameworks
 from drillkit.workspace.template import Selection
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -77,6 +78,17 @@ class Code:
         """`to` for `email["to"]` and `state["email"]["to"]`, where `field` is `email`."""
         subscripts = (node for node in self.nodes if isinstance(node, ast.Subscript))
         return texts_of(node.slice for node in subscripts if name_of(node.value) == field)
+
+    def agent_sdks(self, path: PurePath) -> list[str]:
+        """Those that importing this file may load, by their names."""
+        imported = {x for each in self.imported_by(path) for x in self._imports_of(each, False)}
+        return [
+            each.name
+            for each in frameworks().values()
+            for package in each.packages[: each.has_turns]
+            if not self.file_of(package)
+            if any(f"{name}.".startswith(f"{package}.") for name in imported)
+        ]
 
     def file_of(self, module: str) -> PurePath | None:
         """The one nearest to the top that can be imported by this name from some folder."""

@@ -16,10 +16,14 @@ from drillkit.scenario.reading.langgraph_json import read_langgraph_json
 
 _MAKES_A_GRAPH = re.compile(r"StateGraph\(|\bcreate_(react_|deep_)?agent\(")
 _RUNS_A_GRAPH = {"invoke", "ainvoke", "stream", "astream", "astream_events"}
+_RUNS_AN_AGENT = re.compile(
+    r"(?!(asyncio|anyio|trio|subprocess|uvicorn|typer|mcp)\.).*\.(iter|run(_\w+)?)|run_demo_loop"
+)
 _WAITS_FOR_A_PERSON = re.compile(
-    r"input|console\.input|(click|typer)\.(prompt|confirm)|(Int|Float)?(Prompt|Confirm)\.ask"
+    r"run_demo_loop|.*\.to_cli(_sync)?|input|console\.input|(click|typer)\.(prompt|confirm)|(Int|Float)?(Prompt|Confirm)\.ask"
     r"|(questionary|inquirer|st|gr)\.\w+|PromptSession"
 )
+_A_REQUEST = "Please take care of my request."
 _USUAL_PORT = 8000
 _SERVES = re.compile(r"uvicorn|gunicorn|hypercorn|granian|fastapi (run|dev)")
 _PORT = re.compile(r"(?:port[ =]|:)(\d{2,5})\b")
@@ -31,10 +35,10 @@ _OF_A_SIDE_SHOW = re.compile(
 
 class EntryPoint(NamedTuple):
     kind: str
-    """`graph`, `server`, `script` or `system`."""
+    """`graph`, `server`, `script`, `agent` or `system`."""
     name: str
     command: tuple[str, ...] = ()
-    """For a server or a script."""
+    """For a server, a script or an agent."""
     file: PurePath | None = None
     is_interactive: bool = False
     port: int = _USUAL_PORT
@@ -61,6 +65,7 @@ def entry_points(code: Code) -> list[EntryPoint]:
     # Models, retrievers and clients have an `invoke` too.
     of_graphs = [x for x in scripts if x.file and _loads_a_graph(code, x.file)]
     scripts = of_graphs if of_graphs or servers or graphs else scripts
+    scripts += sorted(_root_agents(code), key=_rank)
     if listed := list(_listed_graphs(code)):
         # Of the variants of one agent, one that asks for approvals has the most to lose.
         listed.sort(key=lambda x: (_is_a_side_show(x.name), not _asks(code, x.file)))
@@ -114,7 +119,8 @@ def _asks(code: Code, file: PurePath | None) -> bool:
 
 def _loads_a_graph(code: Code, file: PurePath) -> bool:
     calls = calls_in(*(code.modules[each] for each in code.imported_by(file)))
-    return any(_MAKES_A_GRAPH.match(f"{name_of(call.func)}(") for call in calls)
+    makes_one = any(_MAKES_A_GRAPH.match(f"{name_of(call.func)}(") for call in calls)
+    return makes_one or bool(code.agent_sdks(file))
 
 
 def _listed_graphs(code: Code) -> Iterator[EntryPoint]:
@@ -136,6 +142,8 @@ def _graph(code: Code, name: str, file: PurePath) -> EntryPoint:
 def _graphs(code: Code) -> Iterator[EntryPoint]:
     """In a file, the last first, since an outer graph is made after its parts."""
     for file, module in code.modules.items():
+        if "StateGraph" not in ast.unparse(module) and code.agent_sdks(file):
+            continue  # Its `create_agent` is the project's own.
         factories, names = _factories(module, _MAKES_A_GRAPH), list[str]()
         for name, value in _assigned_calls(module):
             text = ast.unparse(value)
@@ -186,9 +194,20 @@ def _scripts(code: Code) -> Iterator[EntryPoint]:
             x for x in code.modules[file].body if re.match(r"@[\w.]*command", ast.unparse(x))
         ]
         reached = _reached(code, file, [*statements, *commands], calls_only=True)
-        if any(name_of(call.func) in _RUNS_A_GRAPH for call in calls_in(*reached)):
+        called = [call.func for call in calls_in(*reached)]
+        runs_an_agent = any(_RUNS_AN_AGENT.fullmatch(ast.unparse(each)) for each in called)
+        if _RUNS_A_GRAPH & set(map(name_of, called)) or (runs_an_agent and code.agent_sdks(file)):
             is_interactive = _is_interactive(_reached(code, file, [*statements, *commands]))
             yield EntryPoint("script", name, command, file, is_interactive)
+
+
+def _root_agents(code: Code) -> Iterator[EntryPoint]:
+    """ADK's command runs a folder. It begins a new session at each start, so none is stored."""
+    for file, module in code.modules.items():
+        names = {name_of(x) for each in _at_the_top(module) for x in ast.walk(each)}
+        if file.name == "agent.py" and "root_agent" in names:
+            command = ("python", "-m", "google.adk.cli", "run", "--in_memory", str(file.parent))
+            yield EntryPoint("agent", str(file), (*command, _A_REQUEST), file)
 
 
 def _command_for(code: Code, file: PurePath) -> tuple[str, ...]:

@@ -70,8 +70,8 @@ class Framework(NamedTuple):
     checkpoint_texts: tuple[str, ...] = ()
     """Any of these in the JSON of an undeclared file or row shows that to be a checkpoint."""
     advice: FrameworkAdvice | Callable[[Usage], FrameworkAdvice] = FrameworkAdvice()
-    steps_per_save: int = 1
-    """2 for agents, whose turn need not be stored until the tools that it calls have returned."""
+    has_turns: bool = False
+    """An agent's turn is one step and its tool calls are the next. Both may be stored at once."""
 
     # These three need more of an adapter than a `Flow` tells.
     reports_checkpoints: bool = False

@@ -163,7 +163,7 @@ FRAMEWORK = Framework(
         "LOGFIRE_SEND_TO_LOGFIRE": "false",
     },
     checkpoint_texts=("part_kind",),  # The program itself stores messages.
-    steps_per_save=2,
+    has_turns=True,
     advice=FrameworkAdvice(
         resume="Drive the run with `agent.iter`, and store the messages after each node, with "
         "the `request` of a `ModelRequestNode` that is yet to run. On a start, pass them as "

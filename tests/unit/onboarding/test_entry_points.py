@@ -129,3 +129,29 @@ parser.add_argument("--resume", action="store_true")
     )
     assert "--thread-id drill --resume" in draft.get("target", "resume")
     assert draft.get("guesses") == ["target.resume"]
+
+
+@pytest.mark.parametrize(
+    ("text", "sdk"),
+    [
+        ("from agents import Runner\nRunner.run_sync(create_agent(), 'Hi')", "OpenAI Agents SDK"),
+        ("import pydantic_ai\nasyncio.run(agent.run('Hi'))", "Pydantic AI"),
+        ("from google.adk.runners import Runner\nlist(runner.run(**ids))", "Google ADK"),
+    ],
+)
+def test_a_script_that_runs_an_agent_is_found_with_its_sdk(tmp_path, text, sdk):
+    idle = text.partition("\n")[0] + "\nasyncio.run(subprocess.run('ls'))"
+    code = code_of(tmp_path, {"desk.py": f"{text}\nspare = create_agent()", "main.py": idle})
+    (found,) = entry_points(code)
+    assert (found.command, code.agent_sdks(found.file)) == (("python", "desk.py"), [sdk])
+
+
+def test_a_package_of_the_projects_own_is_no_sdk(tmp_path):
+    files = {"agents/__init__.py": "", "main.py": "import agents\nagents.writer.run()"}
+    assert entry_points(code_of(tmp_path, files)) == []
+
+
+def test_a_root_agent_with_no_script_is_run_by_adks_command(tmp_path):
+    files = {"desk/agent.py": "from google.adk import Agent\nroot_agent = Agent(name='desk')"}
+    (found,) = entry_points(code_of(tmp_path, files))
+    assert found.command[:6] == ("python", "-m", "google.adk.cli", "run", "--in_memory", "desk")

@@ -19,7 +19,7 @@ FRAMEWORK = Framework(
         "user_states(app_name, user_id, state, update_time)",
         "adk_internal_metadata",
     ),
-    steps_per_save=2,
+    has_turns=True,
     advice=FrameworkAdvice(
         resume="Give the `App` a `ResumabilityConfig(is_resumable=True)` and a session service "
         "that is on disk. If the session has events, call `run_async` with their `invocation_id` "

@@ -1,0 +1,13 @@
+name: google-adk-repaired
+target:
+  command: python support.py repaired
+  python: ../../.venv/google-adk/bin/python  # from `make test-google-adk`
+  env:
+    SHOP_URL: ${shop.url}
+services:
+  shop: {kind: http, idempotency: stripe}
+models:
+  scripted:
+    script:
+      - {when: came back broken, call: {name: refund, arguments: {order: A-1042, cents: 2500}}}
+      - {when: refund was paid, say: We have refunded your lamp.}
