@@ -35,6 +35,9 @@ asyncio.run(main())
 """
 AS_PG_DUMP_WRITES_IT = """\
 \\restrict abc
+DROP DATABASE IF EXISTS shop;
+CREATE DATABASE shop WITH TEMPLATE = template0;
+\\connect shop
 SELECT pg_catalog.set_config('search_path', '', false);
 CREATE TABLE public.notes (id serial PRIMARY KEY, text text);
 COPY public.notes (id, text) FROM stdin;

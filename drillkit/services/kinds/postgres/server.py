@@ -35,6 +35,8 @@ _COPY = re.compile(
     r"^(COPY [^\n]* FROM stdin);\n(.*?)^\\\.$", re.MULTILINE | re.DOTALL | re.IGNORECASE
 )
 _OF_PG_DUMP = re.compile(r"^\\(un)?restrict .*", re.MULTILINE)
+_CONNECTS = re.compile(r"^\\c(?:onnect)? +(.+)", re.MULTILINE)
+_CREATES = re.compile(r"^(?:CREATE|DROP)\s+DATABASE\b[^;]*;", re.MULTILINE | re.IGNORECASE)
 _TABLES = """
 SELECT nspname, relname,
     ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid),
@@ -283,8 +285,12 @@ _until_ready = tenacity.retry(
 
 async def _load_schema(database: _Connection, file: Path, is_users_server: bool) -> None:
     """Plain SQL, also as pg_dump writes it."""
-    *blocks, rest = _COPY.split(_OF_PG_DUMP.sub("", rows.read_schema(file)))
-    for statements in (*blocks[::3], rest) if is_users_server else ():
+    parts = _COPY.split(_OF_PG_DUMP.sub("", rows.read_schema(file)))
+    if len({name for each in parts[::3] for name in _CONNECTS.findall(each)}) == 1:
+        # The database that it makes for itself is the template.
+        parts[::3] = [_CREATES.sub("", _CONNECTS.sub("", each)) for each in parts[::3]]
+    *blocks, rest = parts
+    for statements in parts[::3] if is_users_server else ():
         if words := beyond_its_database(statements):
             raise SetupError(f"{file}: {words} would change your server; leave it out")
     try:
