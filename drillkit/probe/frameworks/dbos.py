@@ -6,7 +6,7 @@ import inspect
 import sys
 import threading
 from collections import defaultdict
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterator
 from types import ModuleType
 from typing import Any
 
@@ -34,22 +34,33 @@ class _Overlap:
 
 def attach(probe: Probe, _: ModuleType) -> None:
     flow, overlaps = Flow(probe, NAME), defaultdict[str, _Overlap](_Overlap)
+    running: set[str] = set()
 
-    def workflow(wrap: Any, dbos: Any, func: Any) -> Any:
-        def thread() -> str:
-            return str(sys.modules["dbos"].DBOS.workflow_id)
+    @contextlib.contextmanager
+    def run() -> Iterator[str]:
+        running.add(thread := str(sys.modules["dbos"].DBOS.workflow_id))
+        try:
+            with flow.run(thread, saver=NAME):
+                yield thread
+        finally:
+            running.discard(thread)
 
-        def run() -> Any:
-            with flow.run(thread(), saver=NAME):
-                flow.state(thread(), {"return value": (result := func())})
+    def as_a_run(func: Any) -> Any:
+        def call(*args: Any, **options: Any) -> Any:
+            with run() as thread:
+                flow.state(thread, {"return value": (result := func(*args, **options))})
             return result
 
-        async def arun() -> Any:
-            with flow.run(thread(), saver=NAME):
-                flow.state(thread(), {"return value": (result := await func())})
+        async def acall(*args: Any, **options: Any) -> Any:
+            with run() as thread:
+                flow.state(thread, {"return value": (result := await func(*args, **options))})
             return result
 
-        return wrap(dbos, arun if inspect.iscoroutinefunction(func) else run)
+        return functools.wraps(func)(acall if inspect.iscoroutinefunction(func) else call)
+
+    def workflow(decorator_for: Any, *args: Any, **options: Any) -> Any:
+        decorate = decorator_for(*args, **options)
+        return lambda func: decorate(as_a_run(func))
 
     def hand_in(describe: Any, *args: Any, **options: Any) -> Any:
         """Queued workflows begin in any order, so they are numbered here."""
@@ -61,6 +72,8 @@ def attach(probe: Probe, _: ModuleType) -> None:
         overlap = overlaps[step_ctx.workflow_id]
         place = step_ctx.workflow_id, options["step_name"], overlap.join(step_ctx.function_id)
         task = within(func, functools.partial(flow.task, *place, functions=[func]))
+        if step_ctx.workflow_id not in running:  # It was started or enqueued as a workflow.
+            task = as_a_run(task)
         with contextlib.ExitStack() as ending:
             ending.callback(overlap.leave)
             result = invoke(dbos, step_ctx, task, *args, **options)
@@ -71,9 +84,8 @@ def attach(probe: Probe, _: ModuleType) -> None:
         flow.stored(result["workflow_uuid"])
 
     hooks = {
-        # It is given the body of each workflow that is called, started or recovered.
-        "dbos._core:_dropping_datasource_checkpoints(dbos, func)": workflow,
         "dbos._core:_assemble_workflow_status(ctx)": hand_in,
+        "dbos._dbos:decorate_workflow()": workflow,
         "dbos._core:invoke_step(step_ctx, func, step_name)": step,
         "dbos._sys_db:SystemDatabase.record_operation_result(result)": record,
     }
