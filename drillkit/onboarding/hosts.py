@@ -55,6 +55,9 @@ def _declare(draft: Draft, address: str) -> bool:
     if is_a_telemetry_host(address):
         why = "Still refused, but the pipeline is taken to do without them."
         return draft.append("expect_refused", item=address, why=why)
+    if address.startswith("CREATE DATABASE on "):
+        why = "Still refused. The trial has a database, and every name leads to that."
+        return draft.append("expect_refused", item=address, why=why)
     if not (suggestion := suggestion_for(address)):
         return False  # Only the owner knows whether an effect went to such as a Unix socket.
     name, host, keys = suggestion

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from drillkit.common.wording import listing
-from drillkit.onboarding import checkpoints, hosts, images, scripts, tools
+from drillkit.onboarding import checkpoints, hosts, images, migrations, scripts, tools
 from drillkit.onboarding.approvals import Approvals
 from drillkit.onboarding.draft import Attempt, Draft
 from drillkit.onboarding.dry_run import DryRun, error_of
@@ -22,7 +22,7 @@ _NO_TABLE = re.compile(r'relation \\?"[\w.]+\\?" does not exist')
 
 class Obstacles:
     def __init__(self, draft: Draft, code: Code, entry: EntryPoint) -> None:
-        self._draft, self._code = draft, code
+        self._draft, self._code, self._entry = draft, code, entry
         self._failures_of_tools: dict[str, list[str]] = {}
         self.approvals = Approvals(draft, code)
         self.inputs, self.variables = Inputs(draft, code), Variables(draft, code)
@@ -54,6 +54,7 @@ class Obstacles:
             return
         if _NO_TABLE.search(run.error):
             yield from self._schemas()
+            yield from migrations.attempts(self._draft, self._code, self._entry)
         yield from self.variables.attempts(run.error)
 
     def _supply(self, run: DryRun) -> Iterator[str]:

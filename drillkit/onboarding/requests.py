@@ -70,6 +70,8 @@ class RequestMaker:
         is_free_text = schema.get("type") == "string" and not schema.keys() & {"enum", "pattern"}
         if is_free_text and OF_A_MESSAGE.fullmatch(name):
             return REQUEST[: schema.get("maxLength")]
+        if is_free_text and name in ("role", "source", "sender"):
+            return "user"  # Providers refuse a sentence as a speaker's name.
         if name == "messages" and (item := part_of(schema, schema.get("items"))).get("required"):
             fields = ((x, fields_of(item).get(x, {})) for x in item["required"])
             return [{x: _OF_A_USERS_MESSAGE.get(x) or self._made_up(x, y) for x, y in fields}]

@@ -32,6 +32,7 @@ _OF_A_PART = re.compile(
     r"(?:POSTGRES_|PG_?|DATABASE_|DB_)(HOST|PORT|USER|PASSWORD|DB|NAME|DATABASE)"
 )
 _WITH_A_DRIVER = re.compile(r"postgresql\+\w+(?=://)")
+_A_DRIVER_IN_A_README = re.compile(r"""(\w+)=["']?(postgresql\+\w+://)""")
 _OF_A_NUMBER = re.compile(r"(^|_)(PORT|TIMEOUT|MAX|MIN|SIZE|LIMIT|COUNT|SECONDS|MINUTES|DAYS)(_|$)")
 _IN_AN_ERROR = re.compile(r"\b[A-Z][A-Z0-9_]+\b|^\w+(?=\n +Field required)", re.MULTILINE)
 _IS_OF_THE_CODE = re.compile(r"(Attribute|Type|Name|Index|Key|ZeroDivision)Error")
@@ -47,6 +48,9 @@ class Variables:
         files = [code.folder / name for name in _EXAMPLES]
         self.examples = {k: v for file in files for k, v in read_env_file(file).items()}
         self._own = read_env_file(code.folder / ".env")
+        readme = code.folder / "README.md"
+        told = readme.read_text("utf-8", "replace") if readme.is_file() else ""
+        self._drivers = dict(_A_DRIVER_IN_A_README.findall(told))
         texts = (read_text(file, "file of variables") for file in files if file.is_file())
         optional = [x for text in texts for x in re.findall(r"(?m)^# ?([A-Z][A-Z0-9_]+)=", text)]
         self._listed = list(dict.fromkeys([*self.examples, *self._own, *code.variables_read()]))
@@ -63,7 +67,7 @@ class Variables:
                 restore()  # unless a run turns out to need it
 
     def declare(self, name: str) -> bool:
-        hints = self._own | self.examples
+        hints = self._drivers | self._own | self.examples
         if declare(self._draft, name, hints):
             images.choose(self._draft, self._code)
             return True

@@ -61,6 +61,7 @@ def entry_points(code: Code) -> list[EntryPoint]:
     servers, scripts, graphs = (
         sorted(find(code), key=_rank) for find in (_servers, _scripts, _graphs)
     )
+    servers = [_as_its_file_starts_it(each, code) for each in servers]
     scripts = [x for x in scripts if x.file not in {server.file for server in servers}]
     # Models, retrievers and clients have an `invoke` too.
     of_graphs = [x for x in scripts if x.file and _loads_a_graph(code, x.file)]
@@ -96,6 +97,19 @@ def of_a_command(command: Sequence[str], code: Code) -> EntryPoint:
                 "server", app, tuple(command), file, port=int(port[1]) if port else _USUAL_PORT
             )
     return EntryPoint("script", shlex.join(command), tuple(command), file)
+
+
+def _as_its_file_starts_it(server: EntryPoint, code: Code) -> EntryPoint:
+    """What a file does before it serves, such as `DBOS.launch()`, uvicorn alone would skip."""
+    assert server.file
+    main = [*filter(_is_main, code.modules[server.file].body)]
+    calls = [*calls_in(*_reached(code, server.file, main, calls_only=True))]
+    serving = [x for x in calls if _SERVES.search(ast.unparse(x.func))]
+    does_more = any(x not in calls_in(*serving) for x in calls)
+    if not (serving and does_more):
+        return server
+    own = of_a_command(_command_for(code, server.file), code)
+    return own._replace(name=server.name)
 
 
 def _rank(entry: EntryPoint) -> tuple[object, ...]:

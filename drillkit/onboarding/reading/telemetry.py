@@ -8,7 +8,9 @@ _VENDORS = (
     "new_?relic|rollbar|bugsnag|(open)?telemetry"
 )
 _NAMED = rf"(?<![a-z])({_VENDORS})"  # `summarize` is not Arize.
-_VARIABLE = re.compile(rf"{_NAMED}|^(langchain|dd|phoenix|comet)_|(^|_)(otel|otlp|tracing)(_|$)")
+_VARIABLE = re.compile(
+    rf"{_NAMED}|^(langchain|dd|phoenix|comet)_|(^|_)(otel|otlp|tracing|conductor_key)(_|$)"
+)
 _HOST = re.compile(rf"{_NAMED}|smith\.langchain|(?<![\w-])segment\.(io|com)")
 
 

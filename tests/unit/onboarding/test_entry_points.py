@@ -100,6 +100,23 @@ def test_a_script_is_a_server_only_if_it_serves(tmp_path):
     assert of_a_command(["python", "api.py"], code).kind == "script"
 
 
+@pytest.mark.parametrize(
+    ("main", "words", "port"),
+    [
+        ("Engine.launch(); uvicorn.run(app, port=8123)", "api.py", 8123),
+        ("serve()", "api.py", 8124),
+        ("uvicorn.run(app, port=int(getenv('PORT')))", "-m uvicorn api:app --port 8000", 8000),
+        ("print(app.openapi())", "-m uvicorn api:app --port 8000", 8000),
+    ],
+)
+def test_a_server_whose_file_does_more_than_serve_is_started_by_it(main, words, port, tmp_path):
+    serve = "def serve():\n    Engine.launch()\n    uvicorn.run(app, port=8124)"
+    source = f"app = FastAPI()\n{serve * (main == 'serve()')}\nif __name__ == '__main__': {main}"
+    (server,) = entry_points(code_of(tmp_path, {"api.py": source}))
+    assert (server.kind, server.name) == ("server", "api:app")
+    assert (server.arguments, server.port) == (f"-- python {words}", port)
+
+
 def test_a_package_that_is_not_installed_is_put_on_the_path(tmp_path):
     code, draft = code_of(tmp_path, {"src/shop/__init__.py": "", "run.py": ""}), Draft("x")
     assert not [*extend_import_path(draft, code, "No module named 'requests'")]

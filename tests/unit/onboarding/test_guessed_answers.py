@@ -119,6 +119,15 @@ def route(app, path, body=None, reply=None, guard=None):
     app.post(path, **options)(handle if body else lambda: None)
 
 
+def test_the_speaker_of_a_message_is_no_sentence():
+    class Said(BaseModel):
+        source: str
+        content: str
+
+    route(app := FastAPI(), "/chat", Said)
+    assert requests_for(app)[0].get("target", "server", "start", "json", "source") == "user"
+
+
 def test_register_log_in_open_a_thread_and_chat(tmp_path):
     app, bearer = FastAPI(), HTTPBearer()
     route(app, "/auth/sign-up", Account)

@@ -1,5 +1,8 @@
 """What `init` makes of its dry runs. Here a function of the scenario stands for the program."""
 
+import json
+import zlib
+
 import pytest
 from histories import NOW, history, post
 
@@ -148,6 +151,31 @@ def test_tools_get_presets_and_stubs_and_their_marks_are_guesses(init):
     assert set(scenario.guesses) == {"tools.get_news", "tools.send_note", "tools.web_search"}
     assert scenario.expect_refused == ("eu.posthog.com:443",)
     assert len(init.said) == 3
+
+
+SERVER = "import os, uvicorn\napp = FastAPI()\nos.environ['SHOP_DB_URL']\nuvicorn.run(app)"
+
+
+def test_a_server_with_no_tables_migrates_first_with_the_driver_of_its_readme(init, tmp_path):
+    def program(scenario):
+        if "openapi" in (words := scenario.target.command[-1]):
+            routes = {"paths": {"/orders": {"post": {}}}}
+            return history(result={"openapi": [*zlib.compress(json.dumps(routes).encode())]})
+        if "alembic upgrade head &&" in words and "db" in scenario.services:
+            return works([post("/orders", service="db")])
+        return fails('UndefinedTable: relation "orders" does not exist')
+
+    (tmp_path / "alembic.ini").touch()
+    (tmp_path / "README.md").write_text('export SHOP_DB_URL="postgresql+psycopg://me:pw@prod/a"')
+    target = init(program, SERVER).target
+    assert target.command == ("sh", "-c", "alembic upgrade head && exec python run.py")
+    assert target.env["SHOP_DB_URL"].startswith("postgresql+psycopg://${db.user}:")
+    assert not init.doubts
+
+
+def test_a_program_may_try_to_create_its_database_but_not_to_drop_it(init):
+    refused = ["CREATE DATABASE on db", "DROP DATABASE on db"]
+    assert init(lambda _: works(refused=refused)).expect_refused == (refused[0],)
 
 
 def test_a_tool_that_is_only_a_schema_is_no_effect(init):
