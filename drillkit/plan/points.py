@@ -12,6 +12,7 @@ from drillkit.records.points import OUTSIDE, Point, PointKind, Trait
 
 _NEXT_TO_AN_EFFECT = {
     PointKind.APPLIED: 16,
+    PointKind.EMPTIED: 8,
     PointKind.RETURNED: 8,
     PointKind.WRITTEN: 8,
     PointKind.RECEIVED: 4,

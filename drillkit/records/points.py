@@ -31,6 +31,7 @@ class PointKind(StrEnum):
     ASKED = "asked"
     STREAMING = "streaming"
     STEP = "step"
+    EMPTIED = "emptied"
     RECEIVED = "received"
     APPLIED = "applied"
     RETURNED = "returned"
@@ -43,7 +44,11 @@ class PointKind(StrEnum):
 
     @property
     def in_words(self) -> str:
-        request = {PointKind.ASKED: "chat or embedding", PointKind.STEP: "a store"}
+        request = {
+            PointKind.ASKED: "chat or embedding",
+            PointKind.STEP: "a store",
+            PointKind.EMPTIED: "a file",
+        }
         return _WINDOWS[self].format(node="the node", request=request.get(self, "a request"))
 
 
@@ -60,6 +65,7 @@ _WITH_A_REQUEST = (
     PointKind.ASKED,
     PointKind.STREAMING,
     PointKind.STEP,
+    PointKind.EMPTIED,
     PointKind.RECEIVED,
     PointKind.APPLIED,
 )
@@ -72,6 +78,7 @@ _WINDOWS = {
     PointKind.ASKED: "while {node} waited for the {request} model's reply",
     PointKind.STREAMING: "when the model's reply to {node} was half streamed",
     PointKind.STEP: "before {node} wrote to {request}",
+    PointKind.EMPTIED: "when {node} had emptied {request} to write it anew",
     PointKind.RECEIVED: "when {request} from {node} had arrived but was not applied",
     PointKind.APPLIED: "when {request} from {node} was applied but not answered",
     PointKind.RETURNED: "after {node} returned, with nothing of it stored",

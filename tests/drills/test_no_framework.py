@@ -1,11 +1,12 @@
 """Marked steps, and programs with no probe."""
 
 import asyncio
+import json
 import subprocess
 import sys
 
 import pytest
-from drilling import UNKEYED, one_node
+from drilling import ONE_HASH_SEED, UNKEYED, one_node, write_project
 
 from drillkit.marks import step
 
@@ -29,6 +30,28 @@ def test_outside_a_drill_a_mark_does_nothing():
 def test_marks_import_nothing_else_of_drillkit():
     program = "import sys, drillkit.marks; print(*(x for x in sys.modules if 'drillkit.' in x))"
     assert subprocess.check_output([sys.executable, "-c", program]) == b"drillkit.marks\n"
+
+
+@pytest.mark.parametrize("draft", ["done.json", "done.new"])
+def test_a_file_that_is_written_anew_in_place_is_killed_while_empty(draft, drill, project):
+    program = f"""
+        import json, os, pathlib
+        from drillkit.marks import step
+        saved = pathlib.Path("done.json")
+        done = json.loads(saved.read_text()) if saved.exists() else []
+        for name in ["pack", "ship"][len(done):]:
+            with step(name):
+                done.append(name)
+            pathlib.Path("{draft}").write_text(json.dumps(done))
+            os.replace("{draft}", saved)
+        print(json.dumps(done))
+    """
+    scenario = {"target": {"command": "python job.py", "env": ONE_HASH_SEED}}
+    write_project(project, job_py=program, scenario_yaml=json.dumps(scenario))
+    done, is_in_place = drill(), draft == "done.json"
+    assert ("emptied:-:done.json" in done.results["point_names"]) == is_in_place
+    assert done.found() == [("resume-crashed", "file-emptied")] * is_in_place
+    assert done.status == int(is_in_place)
 
 
 def test_python_with_no_probe_is_drilled_at_the_wire(drill, project):

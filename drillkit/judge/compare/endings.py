@@ -7,6 +7,7 @@ from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import Ending, History, Life
+from drillkit.records.points import PointKind
 from drillkit.records.results import Kind
 
 # A server's log has lines such as `INFO: …`.
@@ -50,7 +51,8 @@ def _crash(history: History, restart: Cause | None) -> Damage:
     error, detail = (
         errors[-1] if errors else ("", "" if life.failure else last_lines(life.stderr, 1))
     )
-    cause = restart or Cause.ERROR
+    was_emptied = any(each.kind is PointKind.EMPTIED for each in history.trial.points)
+    cause = restart or (Cause.FILE_EMPTIED if was_emptied else Cause.ERROR)
     if refusal := diagnosis.provider_refusal(len(history.lives) - 1, history):
         cause, detail = restart or Cause.PROVIDER_REFUSED, f": {refusal.problem}"
     elif conflict := diagnosis.key_conflict(history):

@@ -34,6 +34,7 @@ class Cause(StrEnum):
     RAN_NOTHING = "ran-nothing"
     SKIPPED = "skipped"
     FILE_REWRITTEN = "file-rewritten"
+    FILE_EMPTIED = "file-emptied"
     ROW_REWRITTEN = "row-rewritten"
     STORE_REWRITTEN = "store-rewritten"
     VALUE_REWRITTEN = "value-rewritten"
@@ -249,6 +250,11 @@ ADVICE = {
         "added to the first instead of replacing it.",
         "Write the whole file from the state, under a fixed name, and rename it into place. If "
         "repeated lines are acceptable, declare `delivery: at-least-once`.",
+    ),
+    Cause.FILE_EMPTIED: Advice(
+        "Opening a file for writing empties it at once. The process died before it had written "
+        "the new content, so the resume found neither the old nor the new.",
+        "Write to a temporary file in the same folder, and move that into place with `os.replace`.",
     ),
     Cause.ROW_REWRITTEN: Advice(
         "The transaction was committed, but the process died before the result of {node} was "

@@ -1,10 +1,11 @@
 """Tells who writes to each file of the workspace and the home, and to each undeclared table."""
 
 import os
+import re
 import sys
 from typing import Any
 
-from ..core import CHECKPOINTS, Probe, current_task, is_saving
+from ..core import CHECKPOINTS, Probe, current_task, is_saving, label
 from ..guard import is_of_the_guard
 from ..sources import file_of, frames, is_installed
 from .writes import WRITING_EVENTS, is_below, paths_written
@@ -12,6 +13,8 @@ from .writes import WRITING_EVENTS, is_below, paths_written
 _MOST_TOLD = 20_000  # of writes that nobody declared, which must not use up a life's messages
 _LOGGERS = ("logging.", "loguru.")
 _MAKE_A_NAME = ("_mkstemp_inner", "mkdtemp")
+
+_MAY_BE_AN_ID = re.compile(r"[\w-]*\d[\w-]*")
 
 
 class Files:
@@ -38,6 +41,20 @@ class Files:
                 self._probe.wrote()
             elif is_below(path, self.folders):
                 self.tell_undeclared(path)
+        if event == "open" and paths and args[2] & (os.O_TRUNC | os.O_EXCL) == os.O_TRUNC:
+            self._emptying(paths[0])
+
+    def _emptying(self, path: str) -> None:
+        """The event comes before the opening, so at the chosen point the probe does its work."""
+        is_filled = os.path.isfile(path) and os.path.getsize(path) and os.access(path, os.W_OK)
+        if not (is_filled and is_below(path, [*self._watched, *self.folders])):
+            return
+        if self._written_by() in ("own code", CHECKPOINTS):
+            probe, name = self._probe, _MAY_BE_AN_ID.sub("_", os.path.basename(path))
+            place = probe.number("emptied", f"{probe.acting_task()}:{label(name)}")
+            if probe.is_aim("emptied", place):
+                os.truncate(path, 0)
+            probe.reach("emptied", place)
 
     def _tell_mode(self, event: str, paths: list[str]) -> None:
         """An image's folders overrule the umask, so drillkit applies it to what it reads."""
