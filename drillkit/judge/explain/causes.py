@@ -22,6 +22,7 @@ class Cause(StrEnum):
     NO_CHECKPOINTER = "no-checkpointer"
     EMPTY_THREAD = "empty-thread"
     JOB_LOST = "job-lost"
+    NEVER_ENQUEUED = "never-enqueued"
     ACKED_EARLY = "acked-early"
     NOT_RETRIED = "not-retried"
     NEVER_CLAIMED = "never-claimed"
@@ -55,6 +56,7 @@ class Cause(StrEnum):
 
 
 OF_A_LOST_JOB = (
+    Cause.NEVER_ENQUEUED,
     Cause.ACKED_EARLY,
     Cause.NOT_RETRIED,
     Cause.NEVER_CLAIMED,
@@ -185,6 +187,12 @@ ADVICE = {
         "while that was only in its memory, or nothing takes up a run that is half done.",
         "Store a job before answering that it is accepted, and resume stored jobs at start-up or "
         "on request. Name such a request under `server.recover`. {resume}",
+    ),
+    Cause.NEVER_ENQUEUED: Advice(
+        "The process died before it had handed the job to the queue, and nothing handed it in "
+        "later. A record that it had stored may have made a repeated request look done.",
+        "Store the job in the same transaction as that record, and let a relay hand stored jobs "
+        "in. Or hand it in for a repeated request too. It may then run twice, so {make_safe}.",
     ),
     Cause.ACKED_EARLY: Advice(
         "The job had left its queue for good before its work was done.",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from drillkit.judge.explain.causes import OF_A_LOST_JOB, Cause
 from drillkit.judge.explain.diagnosis import returned_nodes, setback_of
 from drillkit.records.advice import Advice
-from drillkit.records.history import ACK, POP, TAKE, UNRECORDED, Attempt, History, TaskRun
+from drillkit.records.history import ACK, ENQUEUE, POP, TAKE, UNRECORDED, Attempt, History, TaskRun
 from drillkit.records.points import node_of
 
 _THEN_TWICE = " The job may then run twice, so {make_safe}."
@@ -100,7 +100,10 @@ def lost_job_cause(trial: History, baseline: History) -> Cause | None:
     """Why the process that was struck took a job with it, if it did."""
     if (cause := setback_of(trial)) in OF_A_LOST_JOB:
         return cause
-    if not (takings := _of_the_struck(trial)) or takings[-1].metadata["queue"] == "Temporal":
+    if not (takings := _of_the_struck(trial)):
+        is_missing = _hands_jobs_in(baseline) and not _hands_jobs_in(trial)
+        return Cause.NEVER_ENQUEUED if is_missing else None
+    if takings[-1].metadata["queue"] == "Temporal":
         return None  # Its server would have told.
     last, times = takings[-1], _times_taken(trial)
     once = [x for x in takings if times[x.metadata["job"]] <= 1]
@@ -173,6 +176,10 @@ def _of_the_struck(trial: History) -> list[Attempt]:
         if each.method in (TAKE, POP) and "job" in each.metadata
         if each.life == number and life.killed in (None, each.process)
     ]
+
+
+def _hands_jobs_in(history: History) -> bool:
+    return any(each.method == ENQUEUE for each in history.commits)
 
 
 def _times_taken(trial: History) -> Counter[object]:

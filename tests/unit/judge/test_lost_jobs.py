@@ -3,7 +3,16 @@
 import pytest
 
 from drillkit.judge.explain.jobs import lost_job_cause
-from drillkit.records.history import TAKE, Attempt, Disposition, History, Life, TaskRun, Trial
+from drillkit.records.history import (
+    ENQUEUE,
+    TAKE,
+    Attempt,
+    Disposition,
+    History,
+    Life,
+    TaskRun,
+    Trial,
+)
 
 
 def run(queue, settings, *lives, killed=""):
@@ -51,3 +60,11 @@ def test_the_cause(queue, settings, lives, cause):
 def test_a_worker_is_not_blamed_for_what_the_kill_of_another_process_lost():
     early = "Celery", {"acks_late": False}
     assert lost_job_cause(run(*early, "a", "", killed="api"), run(*early, "ab")) is None
+
+
+def test_a_job_that_was_never_handed_in():
+    job = Attempt(service="q", method=ENQUEUE, path="", disposition=Disposition.COMMITTED)
+    without = run("Celery", {}, "", "", killed="api")
+    handed_in = without.model_copy(update={"attempts": (job,)})
+    assert lost_job_cause(without, handed_in) == "never-enqueued"
+    assert lost_job_cause(handed_in, handed_in) is None
