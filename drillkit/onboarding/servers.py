@@ -21,6 +21,7 @@ from drillkit.scenario.templates import escape
 
 _STARTS = {"invoke", "run", "runs", "start", "job", "jobs", "chat", "ask", "query", "agent"}
 _STARTS |= {"task", "tasks", "order", "orders", "message", "messages", "completions", "research"}
+_STARTS |= {"checkout", "event", "events"}
 _RECOVERS = {"recover", "resume", "retry", "continue"}
 _APPROVES = {"approve", "approval", "confirm", "decision", "decide", "review"}
 _REGISTERS = {"register", "signup", "up", "users", "user", "accounts"}
@@ -35,6 +36,8 @@ _BESIDE_THE_JOB = {
     "delete",
     "clear",
     "cancel",
+    "crash",
+    "reset",
 }
 _OF_A_TOKEN = re.compile(r"(.*\.)?(access_?token|token|jwt|session_?token|api_?key)", re.IGNORECASE)
 _OF_AN_ID = re.compile(rf"id|{OF_A_THREAD.pattern}", re.IGNORECASE)

@@ -128,6 +128,13 @@ def test_the_speaker_of_a_message_is_no_sentence():
     assert requests_for(app)[0].get("target", "server", "start", "json", "source") == "user"
 
 
+def test_a_checkout_is_a_likelier_job_than_a_shorter_route():
+    app = FastAPI()
+    for path in ("/restock", "/checkout/{key}", "/crash_job"):
+        route(app, path)
+    assert requests_for(app)[0].get("target", "server", "start", "path").startswith("/checkout/")
+
+
 def test_register_log_in_open_a_thread_and_chat(tmp_path):
     app, bearer = FastAPI(), HTTPBearer()
     route(app, "/auth/sign-up", Account)
