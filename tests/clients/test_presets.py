@@ -75,10 +75,9 @@ def test_stripe_billing(start):
     assert client.subscriptions.cancel(plan.id).status == "canceled"
     client.invoice_items.create({"customer": customer.id, "amount": 700})
     invoice = client.invoices.create({"customer": customer.id})
-    assert (invoice.status, client.invoices.finalize_invoice(invoice.id).status) == (
-        "draft",
-        "open",
-    )
+    issued = client.invoices.finalize_invoice(invoice.id)
+    assert (invoice.status, issued.status) == ("draft", "open")
+    assert (invoice.number, issued.number[:4]) == (None, "INV-")
     assert client.customers.delete(customer.id).deleted
     with pytest.raises(stripe.InvalidRequestError):
         client.customers.retrieve(customer.id)

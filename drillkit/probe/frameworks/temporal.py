@@ -54,7 +54,8 @@ def attach_to_the_worker(probe: Probe, _: ModuleType) -> None:
 
 def keep_out_of_the_sandbox(probe: Probe, importer: ModuleType) -> None:
     """It imports a workflow's modules anew for each run, and forbids files and clocks meanwhile."""
-    sandboxes.append(importer.Importer.current_importer)
+    imports = importer._thread_local_import  # 1.9 has no `Importer.current_importer`.
+    sandboxes.append(lambda: imports.maybe_current)
 
 
 FRAMEWORK = Framework(

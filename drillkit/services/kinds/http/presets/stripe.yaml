@@ -78,9 +78,12 @@ routes:
         amount_due: 5000
         amount_paid: 0
         total: 5000
+        number: null
+        due_date: null
         hosted_invoice_url: https://invoice.stripe.com/i/${item.id}
+        invoice_pdf: https://pay.stripe.com/invoice/${item.id}/pdf
       actions:
-        finalize: {status: open}
+        finalize: {status: open, number: "INV-${hex}"}
         send: {status: open}
         pay: {status: paid}
         void: {status: void}
