@@ -37,7 +37,8 @@ class Boundaries:
         for task in tasks:
             # A @task runs within its caller's step, but is stored by itself.
             is_call = positions.get(task.name.rpartition("/")[0]) == task.position
-            together[task.name if is_call else task.position].append(task)
+            is_a_job = task.job == task.name  # All have one position, since they keep no order.
+            together[task.name if is_call or is_a_job else task.position].append(task)
         self.steps: list[Step] = []
         self._by_key: dict[object, Step] = {}
         for group in together.values():
@@ -46,6 +47,7 @@ class Boundaries:
                 for key in _keys(task):
                     self._by_key.setdefault(key, step)
         self.steps.append(Step(()))
+        self._jobs = [task.name for task in tasks if task.job == task.name]
 
     def resumed_from(self, control: History) -> Step:
         """Where a kill put the run back to. Unsaved work makes that earlier than the kill."""
@@ -58,9 +60,17 @@ class Boundaries:
             if node_of(inner.name) == "__start__":
                 break
             first = inner
+        if first.job == first.name and (job := self._job_left_first(first, tasks)):
+            return Step((job,))
         known = (self._by_key[key] for key in _keys(first) if key in self._by_key)
         struck = in_first_round(control.trial.points[0].task)
         return next(known, self._by_key.get(struck, self.steps[-1]))
+
+    def _job_left_first(self, first: TaskRun, left: Sequence[TaskRun]) -> str | None:
+        """A resume numbers jobs anew, so they are counted from the end."""
+        name = in_first_round(first.name)
+        usual = [each for each in self._jobs if in_first_round(each) == name]
+        return next(iter(usual[-sum(in_first_round(x.name) == name for x in left) :]), None)
 
 
 def _nodes(tasks: Iterable[TaskRun]) -> list[TaskRun]:

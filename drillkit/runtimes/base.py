@@ -51,6 +51,10 @@ class RunningLife(Protocol):
     def host(self) -> str:
         """The address at which drillkit reaches it."""
 
+    @property
+    def group(self) -> int | None:
+        """Its process group, as its own machine or container knows it."""
+
     async def wait(self) -> int:
         """The exit status, or minus the signal's number."""
 

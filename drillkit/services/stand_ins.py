@@ -1,7 +1,9 @@
 """All the stand-ins of one slot, and the backends that every slot shares."""
 
 import contextlib
-from collections.abc import AsyncIterator, Collection
+import errno
+import socket
+from collections.abc import AsyncIterator, Collection, Iterable
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -9,6 +11,7 @@ from drillkit.common.errors import SetupError
 from drillkit.common.log import log
 from drillkit.ownership.claim import Claim
 from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt, Ending, Life
+from drillkit.scenario.hosts import Claim as Claimed
 from drillkit.scenario.hosts import claims
 from drillkit.scenario.keys.services import KINDS
 from drillkit.scenario.schema import GATEWAY, Project, Scenario
@@ -22,6 +25,7 @@ from drillkit.services.web import WebStandIn
 
 STORE_FILE = "../kept/store.db"
 """Where a `graph:` target's Store is, from the workspace."""
+_THIS_HOST = "127.0.0.1"
 
 
 @contextlib.asynccontextmanager
@@ -84,6 +88,7 @@ class StandIns:
             for host, port, name in claimed
             if isinstance(x := stand_ins[name], WebStandIn)
         }
+        self._require_unused(claimed)
         proxy = Proxy(site, at)
         self.proxy = f"http://{site.host}:{proxy.port}"
         for host, port, name in claimed:
@@ -91,6 +96,19 @@ class StandIns:
             self.redirects.append(
                 (host, port, (site.host, stand_ins[name].port_for(port) or usual))
             )
+
+    def _require_unused(self, claimed: Iterable[Claimed]) -> None:
+        """With no probe and no container, nothing keeps a client from the user's own server."""
+        programs = (x for each in self._scenario.targets for x in each.programs.values())
+        if self.site.host != _THIS_HOST or all(each.has_probe for each in programs):
+            return
+        for host, port, name in claimed:
+            is_direct = not isinstance(self._stand_ins[name], WebStandIn | OwnServer)
+            if host in ("localhost", _THIS_HOST) and is_direct and _is_in_use(port):
+                raise SetupError(
+                    f"something on this machine listens at {host}:{port}, and a program with no "
+                    f"probe could reach it in place of {name}. Stop it, or use --runtime docker."
+                )
 
     def variables(self, declared: Collection[str]) -> dict[str, str]:
         """Of two services that set one, the first has it."""
@@ -125,10 +143,13 @@ class StandIns:
                 await stack.enter_async_context(stand_in.trial(ledger, workspace))
             yield
 
+    async def next_lease(self, ledger: Ledger) -> float | None:
+        leases = [await each.next_lease(ledger) for each in self._stand_ins.values()]
+        return min((x for x in leases if x is not None), default=None)
+
     async def outlast_next_lease(self, ledger: Ledger) -> bool:
         """Time passes for all services alike. Returns whether there was a lease to wait for."""
-        leases = [await each.next_lease(ledger) for each in self._stand_ins.values()]
-        if (seconds := min((x for x in leases if x is not None), default=None)) is None:
+        if (seconds := await self.next_lease(ledger)) is None:
             return False
         log.debug("%s: %.1f s pass, until a lease has run out", ledger.trial.name, seconds)
         for each in self._stand_ins.values():
@@ -163,3 +184,16 @@ class StandIns:
             except Exception as error:
                 raise failure_of(f"the stand-in for {name}", error) from None
         return effects
+
+
+def _is_in_use(port: int) -> bool:
+    """Found out without connecting."""
+    for family, host in ((socket.AF_INET, _THIS_HOST), (socket.AF_INET6, "::1")):
+        try:
+            with socket.socket(family) as sock:
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+                sock.bind((host, port))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                return True
+    return False

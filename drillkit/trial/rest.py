@@ -13,6 +13,7 @@ QUIET_SECONDS = 2
 _OF_A_SERVER_SECONDS = 0.25
 _TICK_SECONDS = 0.02
 _MOST_LEASES = 50  # A job that is scheduled anew each time would go on for ever.
+_CUT_SHORT = f"the work that was still scheduled (time stops after {_MOST_LEASES} leases)"
 
 
 class Rest:
@@ -53,15 +54,17 @@ class Rest:
     async def outlast_a_lease(self) -> None:
         """If every process only waits, and there is one to wait for."""
         is_blocked = self._ledger.polls.is_blocked
-        if self._leases == _MOST_LEASES or not all(
-            is_blocked(each) or self._is_idle(each) for each in self._journals()
-        ):
+        if not all(is_blocked(each) or self._is_idle(each) for each in self._journals()):
             return
-        if await self._stand_ins.outlast_next_lease(self._ledger):
-            self._leases += 1
-            self.disturb()
-        else:
-            await self._deliver_again()
+        if self._leases < _MOST_LEASES:
+            if await self._stand_ins.outlast_next_lease(self._ledger):
+                self._leases += 1
+                self.disturb()
+                return
+        elif _CUT_SHORT not in self._ledger.uncompared:
+            is_one_left = await self._stand_ins.next_lease(self._ledger) is not None
+            self._ledger.uncompared += [_CUT_SHORT] * is_one_left
+        await self._deliver_again()
 
     async def _deliver_again(self) -> None:
         for each in filter(self._ledger.polls.finds_no_job, self._journals()):

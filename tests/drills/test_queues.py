@@ -6,14 +6,8 @@ import shutil
 import pytest
 from drilling import ENV, EXAMPLES, with_one_hash_seed, write_project
 from known_answers import SYSTEMS
-from recording import marked, record
+from recording import Struck, marked, record
 from redis_fixtures import require_a_server
-
-from drillkit.judge.baseline.expectation import Expectation
-from drillkit.judge.compare.damage import judge
-from drillkit.judge.explain.advice import counsel
-from drillkit.judge.explain.circumstances import Circumstances
-from drillkit.scenario.load import load_project
 
 CHARGED = "applied:fulfil:api:POST:/charges"
 PAID = "applied:pay:api:POST:/payouts"
@@ -43,28 +37,6 @@ CELERY = """
 def programs(monkeypatch):
     require_a_server()
     monkeypatch.setenv("PATH", ENV["PATH"])
-
-
-class Struck:
-    """Trials of one project, judged without the controls of a drill."""
-
-    def __init__(self, folder, *points, file="scenario.yaml", **options):
-        kills = [(point,) for point in points]
-        histories = record(folder, (), (), (), *kills, file=file, **options)
-        self.baseline, self.trials = histories[0], histories[3:]
-        self.scenario = load_project(folder / file).scenario
-        self.expectation = Expectation(histories[:3], self.scenario)
-        judgements = [judge(each, self.expectation) for each in self.trials]
-        self.damage = [each.damage for each in judgements]
-        print(*(life.stderr for each in histories for life in each.lives), *self.damage, sep="\n")
-        assert not any(each.last.has_failed for each in histories[:3])
-        assert not self.expectation.doubts and not any(each.doubts for each in judgements)
-        assert all(each.kills_landed and each.warm for each in self.trials)
-        self.found = [sorted({(x.kind, x.cause) for x in each}) for each in self.damage]
-
-    def advice(self, number=0):
-        case = Circumstances(self.trials[number], self.expectation)
-        return " ".join(counsel(self.damage[number][0], case))
 
 
 def write_worker(project, command, jobs, client, more=(), broker=()):

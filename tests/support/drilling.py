@@ -1,5 +1,6 @@
 """Runs the real command line, as a user would."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -75,6 +76,11 @@ def python_with(framework):
     if not (python := Path(sys.prefix, name, "bin", "python")).exists():
         lacking(f"no environment with {name}; `make test-{name}` makes it")
     return str(python)
+
+
+def require_temporal():
+    if not (shutil.which("temporal") and importlib.util.find_spec("temporalio")):
+        lacking("no temporal on the PATH, or no temporalio; `make .venv/clients` installs that")
 
 
 def lacking(reason):

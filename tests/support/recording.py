@@ -5,6 +5,10 @@ import asyncio
 from drilling import Drill
 
 from drillkit.drill.drill import run_drill
+from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.compare.damage import judge
+from drillkit.judge.explain.advice import counsel
+from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.options import Options
 from drillkit.records.history import Trial
 from drillkit.records.points import Point
@@ -37,3 +41,25 @@ def marked(folder, source):
     """The comment at the end of each line of a stack, which says what that line is."""
     lines = ((folder / x.file).read_text().splitlines()[x.line - 1] for x in source)
     return [line.partition("  # ")[2] for line in lines]
+
+
+class Struck:
+    """Trials of one project, judged without the controls of a drill."""
+
+    def __init__(self, folder, *points, file="scenario.yaml", is_warm=True, **options):
+        kills = [(point,) for point in points]
+        histories = record(folder, (), (), (), *kills, file=file, **options)
+        self.baseline, self.trials = histories[0], histories[3:]
+        self.scenario = load_project(folder / file).scenario
+        self.expectation = Expectation(histories[:3], self.scenario)
+        judgements = [judge(each, self.expectation) for each in self.trials]
+        self.damage = [each.damage for each in judgements]
+        print(*(life.stderr for each in histories for life in each.lives), *self.damage, sep="\n")
+        assert not any(each.last.has_failed for each in histories[:3])
+        assert not self.expectation.doubts and not any(each.doubts for each in judgements)
+        assert all(each.kills_landed and each.warm == is_warm for each in self.trials)
+        self.found = [sorted({(x.kind, x.cause) for x in each}) for each in self.damage]
+
+    def advice(self, number=0):
+        case = Circumstances(self.trials[number], self.expectation)
+        return " ".join(counsel(self.damage[number][0], case))

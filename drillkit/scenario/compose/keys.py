@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -147,6 +147,7 @@ class _System:
                 continue
             hosts, given = container.hosts, typed.get(name)
             keys = self._known(container) or self._unobserved(container)
+            keys = {} if given is None and self._is_needless(container) else keys
             if isinstance(given, dict) and given.get("kind") not in (None, keys.get("kind")):
                 keys = {}  # The scenario knows better what it is.
             elif not keys:
@@ -156,11 +157,24 @@ class _System:
             found[name] = keys | {"hosts": [*hosts, *(f"{x}:{port}" for x in hosts if port)]}
         return found
 
-    def _known(self, container: Container) -> Keys:
+    def _is_needless(self, container: Container) -> bool:
+        """It only serves one that has a stand-in, as that one's dashboard or database."""
+        if any(x.makes_needless(self._described(container)) for x in installed().values()):
+            return True
+        replaced = [
+            x for x in self._containers.values() if not self._build_of(x) and self._known(x)
+        ]
+        is_theirs, _ = _use_of(container, (x for x in replaced if x is not container))
+        return is_theirs and not _use_of(container, self._own.values())[0]
+
+    def _described(self, container: Container) -> Described:
         binds = (x for x in container.volumes if x.type == "bind")
         inside = {x.target: Path(x.source) for x in binds}
         mounts = {x: y for x, y in inside.items() if y.is_relative_to(self._folder)}
-        described = Described(container.image or "", container.env, mounts, self._folder)
+        return Described(container.image or "", container.env, mounts, self._folder)
+
+    def _known(self, container: Container) -> Keys:
+        described = self._described(container)
         for kind, keys in installed().items():
             if (found := keys.in_place_of(described)) is not None:
                 return {"kind": kind, **found}
@@ -168,11 +182,7 @@ class _System:
 
     def _unobserved(self, container: Container) -> Keys:
         """Nothing for one that no process needs, such as a dashboard."""
-        hosts = "|".join(map(re.escape, container.hosts))
-        texts = " ".join(x for each in self._own.values() for x in each.env.values())
-        named = re.search(rf"(?i)(?<![\w.-])(?:{hosts})(?::(\d+))?(?![\w.-])", texts)
-        is_needed = named or any(container.name in each.depends_on for each in self._own.values())
-        port = int(named[1]) if named and named[1] else container.port
+        is_needed, port = _use_of(container, self._own.values())
         if not (is_needed and port):
             return {}
         env = {name: escape(value) for name, value in container.env.items()}
@@ -192,6 +202,15 @@ class _System:
         binds = (x for each in self._own.values() for x in each.volumes if x.type == "bind")
         if not self._runs_here and (mounts := sorted({x.target for x in binds} - {*self.volumes})):
             yield f"Nothing was mounted at {listing(mounts)}, so the images' files were drilled."
+
+
+def _use_of(container: Container, by: Iterable[Container]) -> tuple[bool, int | None]:
+    """Whether one of these names it or depends on it, and the port at which."""
+    users, hosts = list(by), "|".join(map(re.escape, container.hosts))
+    texts = " ".join(x for each in users for x in each.env.values())
+    named = re.search(rf"(?i)(?<![\w.-])(?:{hosts})(?::(\d+))?(?![\w.-])", texts)
+    is_used = bool(named) or any(container.name in each.depends_on for each in users)
+    return is_used, int(named[1]) if named and named[1] else container.port
 
 
 def _starts_empty(mount: Mount, beside: list[Mount]) -> bool:

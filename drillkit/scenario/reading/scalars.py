@@ -71,6 +71,7 @@ def _holds_json(at: Location) -> bool:
             | ["target", "server", _, "capture", _, "when", *_]
             | ["services", _, "routes", "reply", *_]
             | ["services", _, "routes", "remember", "item" | "listing" | "actions" | "filter", *_]
+            | ["services", _, "approvals", "answer" | "args", *_]
             | ["tools", _, "result", *_]
             | ["models" | "embeddings", _, "parameters", *_]
         ):

@@ -10,8 +10,8 @@ import grpc
 from drillkit.records.history import ACK, Attempt, Disposition, Setback
 from drillkit.services.kind import Outcome, StandIn
 from drillkit.services.kinds.temporal.keys import NAMESPACE, TemporalService
-from drillkit.services.kinds.temporal.messages import Method, attributes_of, renamed
-from drillkit.services.kinds.temporal.outcome import outcome_of, words_for
+from drillkit.services.kinds.temporal.messages import Method, attributes_of, renamed, words_for
+from drillkit.services.kinds.temporal.outcome import outcome_of
 from drillkit.services.kinds.temporal.polls import Polls, about
 from drillkit.services.kinds.temporal.server import Namespace
 from drillkit.services.kinds.temporal.tasks import Task
@@ -30,6 +30,7 @@ _MESSAGES = {
     "TerminateWorkflowExecution": "TERMINATE",
 }
 _MAY_WAIT = ("UpdateWorkflowExecution", "ExecuteMultiOperation")
+_OTHER_CHANGES = ("Create", "Delete", "Patch", "ResetWorkflow", "Start", "UpdateSchedule")
 _OF_THE_NAMESPACE = ("RegisterNamespace", "UpdateNamespace", "DeleteNamespace")
 _UNSEEN_COMMANDS = (
     "signal_external_workflow_execution",
@@ -62,7 +63,7 @@ class Calls:
     ) -> None:
         self._name, self._spec, self._site = stand_in.name, stand_in.spec, stand_in.site
         self._ledger, self._namespace, self.fail = ledger, namespace, stand_in.site.fail
-        self.waits = Waits(namespace, ledger)
+        self.waits = Waits(namespace, ledger, self._spec.horizon)
         self._polls = Polls(stand_in, ledger, namespace, self.waits)
         self._starts: list[Start] = []
         self._rejoined: dict[str, str] = {}
@@ -94,6 +95,10 @@ class Calls:
                 )
             )
             self.waits.changed()
+        if name.startswith(_OTHER_CHANGES):
+            self._ledger.uncompared.append(
+                f"{name} at {self._name} (a call that is only passed on)"
+            )
         is_waiting = name == "PollWorkflowExecutionUpdate" or getattr(
             request, "wait_new_event", False
         )
@@ -130,19 +135,9 @@ class Calls:
         finally:
             self.waits.awaiting[witness] -= 1
 
-    @contextlib.contextmanager
-    def _changing(self) -> Iterator[None]:
-        self.waits.changes_under_way += 1
-        self.waits.changed()
-        try:
-            yield
-        finally:
-            self.waits.changes_under_way -= 1
-            self.waits.changed()
-
     async def _to_the_end(self, call: Call, work: Any) -> Any:
         """What the server has been asked is noted, also if the sender dies meanwhile."""
-        with self._changing():
+        with self.waits.changing():
             return await asyncio.shield(self._site.attend(work, call.origin))
 
     async def _send_message(self, call: Call) -> Any:

@@ -1,14 +1,15 @@
 """The keys of a `temporal` service."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from drillkit.common.wording import listing
 from drillkit.records.history import History
-from drillkit.scenario.keys.services import Described, NetworkService
+from drillkit.scenario.keys.services import Described, NetworkService, Service
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import Fixed, Many, Text
+from drillkit.scenario.values import Duration, Fixed, Many, Text
 
 NAMESPACE = "default"
 """What a target is offered. Whichever name it uses, it gets its trial's own."""
@@ -21,7 +22,8 @@ class Approval(Section):
     signal: Text | None = Field(default=None, min_length=1)
     update: Text | None = Field(default=None, min_length=1)
     answer: Fixed[JsonValue] = None
-    """The handler's one argument. If it is not given, the handler gets none."""
+    args: Fixed[list[JsonValue]] = Field(default_factory=list)
+    """For a handler that takes more than the one `answer`."""
     workflow: Text | None = None
     """The type of those that get it; by default, all that no other workflow has started."""
     after: Text | None = None
@@ -31,10 +33,16 @@ class Approval(Section):
     def name(self) -> str:
         return self.signal or self.update or ""
 
+    @property
+    def arguments(self) -> list[JsonValue]:
+        return [self.answer] if "answer" in self.model_fields_set else self.args
+
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:
         if bool(self.signal) == bool(self.update):
             raise ValueError("an approval names either a signal or an update")
+        if self.args and "answer" in self.model_fields_set:
+            raise ValueError("give either one answer or a list of args")
         return self
 
 
@@ -47,16 +55,27 @@ class TemporalService(NetworkService):
     approvals: Many[Approval] = ()
     ends: Many[End] = Field(default=("completed",), min_length=1)
     """How a workflow may end. Which of them it is must still be the same after a kill."""
+    queries: Many[Text] = ()
+    """Their answers are compared too, for a workflow that is left running."""
+    horizon: Duration | None = None
+    """No timer is waited for that is due later than this after a trial's start."""
     rejoin: bool = False
     """A restarted process that starts a workflow again gets the one that it had started."""
     search_attributes: dict[Text, SearchAttribute] = Field(default_factory=dict)
 
     def notes(self, name: str, baselines: Sequence[History]) -> Iterator[str]:
+        sent = {x.path[1:] for each in baselines for x in each.commits if x.service == name}
+        if unsent := [each.name for each in self.approvals if each.name not in sent]:
+            yield f"No workflow waited where the approval {listing(unsent)} fits, so none got it."
         if self.rejoin:
             yield (
                 f"With `rejoin` on {name}, a restarted process was given the workflow that it had "
                 "started. This verdict covers the worker, and not the code that starts workflows."
             )
+
+    def mistakes(self, others: Mapping[str, Service]) -> Iterator[tuple[str, str]]:
+        if self.queries and "running" not in self.ends:
+            yield "queries", "only a workflow that is left running is asked; add that to `ends`"
 
     @classmethod
     def suggestion(cls, port: int) -> tuple[str, dict[str, JsonValue]] | None:

@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from google.protobuf.message_factory import GetMessageClass
@@ -11,10 +11,12 @@ from temporalio.api.operatorservice.v1 import service_pb2 as operator_service
 from temporalio.api.workflowservice.v1 import service_pb2 as workflow_service
 from temporalio.bridge.proto.health.v1 import health_pb2
 
+from drillkit.common.wording import shortened
 from drillkit.services.content import content_of
 
 HEALTH = "/grpc.health.v1.Health/Check"
 _HAVE_NO_NAMESPACE = ("GetSystemInfo", "GetClusterInfo", "GetSearchAttributes")
+_MOST_CHARACTERS = 400
 _OPAQUE = ("temporal.api.common.v1.Payload", "google.")
 
 
@@ -66,14 +68,20 @@ def attributes_of(event_or_command: Any) -> tuple[str, Any]:
     return kind, getattr(event_or_command, name, None)
 
 
-def payloads_of(value: JsonValue) -> dict[str, Any]:
-    payload = {"metadata": {"encoding": b"json/plain"}, "data": json.dumps(value).encode()}
-    return {"payloads": [payload]}
+def payloads_of(values: Sequence[JsonValue]) -> dict[str, Any]:
+    plain = {"metadata": {"encoding": b"json/plain"}}
+    return {"payloads": [{**plain, "data": json.dumps(each).encode()} for each in values]}
 
 
 def value_of(payloads: Any) -> JsonValue:
     values = [content_of(each.data) if each.data else None for each in payloads.payloads]
     return values[0] if len(values) == 1 else values or None
+
+
+def words_for(failure: Any) -> str:
+    own = failure.message or failure.application_failure_info.type
+    cause = words_for(failure.cause) if failure.HasField("cause") else ""
+    return shortened(": ".join(filter(None, (own, cause))), _MOST_CHARACTERS)
 
 
 def seconds_of(time_or_duration: Any) -> float:

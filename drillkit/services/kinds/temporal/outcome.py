@@ -1,17 +1,17 @@
 """How a trial's workflows have ended, to be compared; and in words, if one has ended badly."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from pydantic import JsonValue
 from temporalio.api.enums.v1 import RetryState, WorkflowTaskFailedCause
 
-from drillkit.common.wording import shortened
 from drillkit.records.history import Setback
 from drillkit.services.kind import Outcome
 from drillkit.services.kinds.temporal.clock import TIMED_OUT
 from drillkit.services.kinds.temporal.keys import TemporalService
-from drillkit.services.kinds.temporal.messages import attributes_of, value_of
+from drillkit.services.kinds.temporal.messages import attributes_of, value_of, words_for
 from drillkit.services.kinds.temporal.tasks import Failures
 from drillkit.services.kinds.temporal.waits import Waits
 from drillkit.services.kinds.temporal.workflows import Workflow
@@ -22,51 +22,54 @@ _BY_RETRY_STATE = {
     RetryState.RETRY_STATE_TIMEOUT: Setback.OUT_OF_TIME,
     RetryState.RETRY_STATE_NON_RETRYABLE_FAILURE: Setback.OUT_OF_TIME,
 }
-_MOST_CHARACTERS = 400
+_EVENT = re.compile(r"HistoryEvent\(id: (\d+), \w+\)")
 
 
 async def outcome_of(spec: TemporalService, waits: Waits) -> Outcome:
     await waits.read()
     states: dict[str, JsonValue] = {}
+    stuck: list[str] = []
     failures: list[str] = []
     setbacks: list[Setback] = []
     for workflow in waits.workflows:
-        events = await waits.workflows.events_of(workflow)
-        kind, last = attributes_of(events[-1])
-        is_late = kind == "workflow_execution_terminated" and last.reason == TIMED_OUT
-        status = "timed out" if is_late else workflow.status
-        state: dict[str, JsonValue] = {"workflow": workflow.type, "status": status}
-        if kind == "workflow_execution_completed":
-            state["result"] = value_of(last.result)
-        elif kind == "workflow_execution_failed":
-            state["failure"] = words_for(last.failure)
-        if workflow.updates:
-            state["updates"] = [each for _, each in sorted(workflow.updates.items())]
-        failing = waits.tasks.failures.get(workflow.info.execution.run_id)
+        events, run = await waits.workflows.events_of(workflow), workflow.info.execution.run_id
+        state = _state_of(workflow, events[-1])
+        status, failing = state["status"], waits.tasks.failures.get(run)
         setbacks += _setbacks(status, failing if workflow.is_open else None, events)
-        # What becomes of a child is for its parent to deal with, unless it can never go on.
-        if words := _why_stuck(workflow, failing):
-            failures.insert(0, f"left the workflow {workflow.type} stuck: {words}")
-        elif workflow.is_a_child:
-            continue
-        elif status not in spec.ends:
-            failures.append(_bad_end(workflow, status, str(state.get("failure", ""))))
-        states[workflow.id] = state
-    return Outcome(states, next(iter(failures), ""), next(iter(setbacks), None))
+        if words := _why_stuck(workflow, failing, events):
+            stuck.append(f"left the workflow {workflow.type} stuck: {words}")
+        failures += [f"had the workflow {workflow.type} {x}" for x in workflow.refusals.values()]
+        # What becomes of a child is for its parent to deal with.
+        if status not in spec.ends and not workflow.is_a_child:
+            sleeps = any(each.run_id == run for each in waits.clock.timers)
+            failures.append(_bad_end(workflow, status, state.get("failure", ""), sleeps))
+        # A child is terminated only a while after its parent has ended.
+        if not (workflow.is_a_child and status in ("running", "terminated")):
+            states[workflow.id] = state
+    return Outcome(states, next(iter(stuck + failures), ""), next(iter(setbacks), None))
 
 
-def words_for(failure: Any) -> str:
-    causes = [failure.message]
-    while failure.HasField("cause"):
-        causes.append((failure := failure.cause).message)
-    return shortened(": ".join(causes), _MOST_CHARACTERS)
+def _state_of(workflow: Workflow, last_event: Any) -> dict[str, Any]:
+    kind, last = attributes_of(last_event)
+    is_late = kind == "workflow_execution_terminated" and last.reason == TIMED_OUT
+    state: dict[str, Any] = {"workflow": workflow.type}
+    state["status"] = "timed out" if is_late else workflow.status
+    if kind == "workflow_execution_completed":
+        state["result"] = value_of(last.result)
+    elif kind == "workflow_execution_failed":
+        state["failure"] = words_for(last.failure)
+    if workflow.updates:
+        state["updates"] = [each for _, each in sorted(workflow.updates.items())]
+    if workflow.queries and workflow.is_open:
+        state["queries"] = workflow.queries
+    return state
 
 
-def _why_stuck(workflow: Workflow, failing: Failures | None) -> str:
+def _why_stuck(workflow: Workflow, failing: Failures | None, events: Sequence[Any]) -> str:
     if not workflow.is_open:
         return ""
     if failing:
-        return shortened(failing.message, _MOST_CHARACTERS)
+        return _EVENT.sub(lambda found: _in_words(events, int(found[1])), failing.message)
     for each in workflow.description.pending_activities:
         name, queue = each.activity_type.name, each.activity_options.task_queue.name
         if each.last_failure.HasField("application_failure_info"):
@@ -77,8 +80,17 @@ def _why_stuck(workflow: Workflow, failing: Failures | None) -> str:
     return ""
 
 
-def _bad_end(workflow: Workflow, status: str, failure: str) -> str:
+def _in_words(events: Sequence[Any], number: int) -> str:
+    """The SDK names the event that the code does not fit by its number and kind alone."""
+    kind, own = attributes_of(events[min(number, len(events)) - 1])
+    types = (getattr(own, x).name for x in ("activity_type", "workflow_type") if hasattr(own, x))
+    return f"the history has, as event {number}, {' '.join([kind.replace('_', ' '), *types])}"
+
+
+def _bad_end(workflow: Workflow, status: str, failure: str, sleeps: bool) -> str:
     words = f"left the workflow {workflow.type} {status}" + f" with {failure}" * bool(failure)
+    if status == "running" and sleeps:
+        return f"{words} (its timers go on; set a `horizon`, and allow that under `ends`)"
     if status == "running":
         return f"{words} (answer it under `approvals`, or allow that under `ends`)"
     return words

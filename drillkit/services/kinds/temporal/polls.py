@@ -4,25 +4,20 @@ import asyncio
 import contextlib
 import functools
 import time
-from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import grpc
 from temporalio.api.enums.v1 import TaskQueueKind
 
-from drillkit.probe.core import label
 from drillkit.probe.frameworks.temporal import NAME
 from drillkit.records.history import TAKE, Attempt, Disposition
-from drillkit.records.points import Point, PointKind
 from drillkit.services.kind import StandIn
-from drillkit.services.kinds.temporal import approvals
+from drillkit.services.kinds.temporal.approvals import Approver
 from drillkit.services.kinds.temporal.keys import NAMESPACE, TemporalService
-from drillkit.services.kinds.temporal.messages import value_of
-from drillkit.services.kinds.temporal.outcome import words_for
 from drillkit.services.kinds.temporal.server import Namespace
 from drillkit.services.kinds.temporal.tasks import Queue, Task
 from drillkit.services.kinds.temporal.waits import Waits
-from drillkit.services.ledger import Ledger, LostReply, NoAnswer, Origin, Witness
+from drillkit.services.ledger import Ledger, NoAnswer, Origin, Witness
 
 if TYPE_CHECKING:
     from drillkit.services.kinds.temporal.calls import Call
@@ -42,15 +37,13 @@ class Polls:
     def __init__(
         self, stand_in: StandIn[TemporalService], ledger: Ledger, namespace: Namespace, waits: Waits
     ) -> None:
-        self._name, self._spec, self._site = stand_in.name, stand_in.spec, stand_in.site
+        self._name, self._site = stand_in.name, stand_in.site
         self._ledger, self._namespace, self._waits = ledger, namespace, waits
         self.shut_down: set[str] = set()
         """The keys of the workers that want their polls ended."""
         self._arrival = asyncio.Event()
         self._watchers: dict[Witness, asyncio.Task[None]] = {}
-        self._updates: list[asyncio.Task[None]] = []
-        self._questions: Counter[tuple[Witness, str]] = Counter()
-        self._is_answering = False
+        self._approver = Approver(stand_in, ledger, namespace, waits)
 
     async def answer(self, call: "Call") -> Any:
         request, tasks = call.request, self._waits.tasks
@@ -68,7 +61,7 @@ class Polls:
         until, key = time.monotonic() + seconds, request.worker_instance_key
         while time.monotonic() < until and not (key and key in self.shut_down):
             self._ledger.living(witness)
-            if not self._is_answering and (task := tasks.next_for(witness, queue)):
+            if not self._approver.is_answering and (task := tasks.next_for(witness, queue)):
                 return await self._take(task, queue, witness, call.origin)
             # No task goes to a sticky queue, since no worker's wish for one is passed on.
             if request.task_queue.kind != TaskQueueKind.TASK_QUEUE_KIND_STICKY:
@@ -92,7 +85,7 @@ class Polls:
         queues = self._waits.tasks.queues.values()
         own = [
             *self._watchers.values(),
-            *self._updates,
+            *self._approver.updates,
             *(x.fetching for x in queues if x.fetching),
         ]
         for each in own:
@@ -166,55 +159,14 @@ class Polls:
         self.wake()
 
     async def _watch(self, witness: Witness, origin: Origin) -> None:
-        """While all is at rest, it gives the answers that are due, and then says so."""
-        ledger, waits = self._ledger, self._waits
+        """While all is at rest, it has the answers given that are due, and then says so."""
+        ledger, approver = self._ledger, self._approver
         ledger.polls.pollers.add(witness.process)
         with contextlib.suppress(NoAnswer):
             while ledger.living(witness):
-                if await waits.is_at_rest() and not self._is_answering:
-                    if question := self._question():
-                        await self._give_answer(question, witness, origin)
+                if await self._waits.is_at_rest() and not approver.is_answering:
+                    if await approver.act(witness, origin):
+                        self.wake()
                     else:
                         ledger.polls.add(witness, witness.process, self._name, False)
                 await asyncio.sleep(_TICK_SECONDS)
-
-    def _question(self) -> approvals.Question | None:
-        return approvals.open_question(self._spec, self._waits.workflows)
-
-    async def _give_answer(
-        self, question: approvals.Question, witness: Witness, origin: Origin
-    ) -> None:
-        """No task is handed out meanwhile, so a kill just after it finds it not yet dealt with."""
-        approval, waits = question.approval, self._waits
-        name = "/".join(label(x) for x in (witness.process, approval.name) if x)
-        self._questions[witness, name] += 1
-        if (count := self._questions[witness, name]) > 1:
-            name += f"#{count}"
-        self._is_answering = True
-        try:
-            await self._ledger.pass_through(witness, Point(PointKind.WAITING, name), origin)
-            question.workflow.answered.add(question.number)
-            question.workflow.is_owed_a_task = True
-            waits.changed()
-            if approval.signal:
-                await approvals.send(question, self._namespace)
-            else:
-                self._updates.append(self._site.in_the_background(self._update(question)))
-            method = "SIGNAL" if approval.signal else "UPDATE"
-            attempt = Attempt(service=self._name, method=method, path=f"/{approval.name}")
-            with contextlib.suppress(LostReply):
-                await self._ledger.wrote(attempt, origin)
-        finally:
-            self._is_answering = False
-            self.wake()
-
-    async def _update(self, question: approvals.Question) -> None:
-        outcome, name = await approvals.send(question, self._namespace), question.approval.name
-        if outcome and outcome.HasField("failure"):
-            question.workflow.updates[question.number] = {
-                name: {"failure": words_for(outcome.failure)}
-            }
-        elif outcome:
-            question.workflow.updates[question.number] = {
-                name: {"result": value_of(outcome.success)}
-            }

@@ -30,7 +30,7 @@ _CHANNEL = (
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 100),
 )
-_OWN_CALL_SECONDS = 30
+_OWN_CALL_SECONDS = 70  # The server ends its long waits before that.
 
 
 class Namespace:

@@ -1,7 +1,9 @@
 """Whether a trial's workflows only wait, and the leases that they then wait for."""
 
 import asyncio
+import contextlib
 import functools
+import math
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
@@ -31,7 +33,8 @@ class Lease(NamedTuple):
 
 
 class Waits:
-    def __init__(self, namespace: Namespace, ledger: Ledger) -> None:
+    def __init__(self, namespace: Namespace, ledger: Ledger, horizon: float | None) -> None:
+        self._horizon = ledger.started + (horizon or math.inf)
         self._namespace, self._ledger = namespace, ledger
         self.clock, self.tasks, self.workflows = Clock(), Tasks(ledger), Workflows(namespace)
         self._activities = Activities(namespace, self.clock)
@@ -39,13 +42,23 @@ class Waits:
         """The processes that have started a workflow, or sent one a message."""
         self.awaiting: Counter[Witness] = Counter()
         """How many calls of each wait for a workflow."""
-        self.changes_under_way = 0
+        self._changes_under_way = 0
         self._changed_at, self._read_at = time.monotonic(), 0.0
         self._turn = asyncio.Lock()
 
     def changed(self) -> None:
         self._changed_at = time.monotonic()
         self._ledger.polls.forget()
+
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        self._changes_under_way += 1
+        self.changed()
+        try:
+            yield
+        finally:
+            self._changes_under_way -= 1
+            self.changed()
 
     async def is_at_rest(self) -> bool:
         """Nothing more happens until time passes, or until someone sends a message."""
@@ -65,7 +78,7 @@ class Waits:
 
     @property
     def _is_in_work(self) -> bool:
-        return bool(self.changes_under_way) or self.tasks.are_in_work
+        return bool(self._changes_under_way) or self.tasks.are_in_work
 
     def _graces(self) -> Iterator[float]:
         """For each thing that is about to happen by itself, how long that may take."""
@@ -85,7 +98,8 @@ class Waits:
         for activity in self._pending():
             if activity.job not in handed_out and not self._activities.backoff_of(activity):
                 yield self._until_dispatch(activity.queue, of_activities=True)
-        if self.clock.timers and any(
+        runs = {each.info.execution.run_id for each in self.workflows.open}
+        if any(each.run_id in runs for each in self.clock.timers) and any(
             tasks.is_alive(x) and not self.awaiting[x] for x in self.clients
         ):
             yield _GRACE_SECONDS  # It may be about to send what a timer waits for.
@@ -133,10 +147,8 @@ class Waits:
                 due, option = min(deadlines, key=lambda each: each[0])
                 yield Lease(due, functools.partial(self._end, activity, option), not is_untaken)
         for timer, due in list(self.clock.timers.items()):
-            if timer.run_id in runs:
+            if timer.run_id in runs and due <= self._horizon:
                 yield Lease(due, functools.partial(self._fire, timer))
-            else:
-                del self.clock.timers[timer]
 
     def _time_limits(self) -> Iterator[Lease]:
         """Nothing waits for these, but they pass with the time that does."""

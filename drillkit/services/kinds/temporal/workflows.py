@@ -23,6 +23,9 @@ class Workflow:
     """The numbers of the approvals that it has had."""
     updates: dict[int, JsonValue] = field(default_factory=dict)
     """The outcomes of those that were updates."""
+    queries: dict[str, JsonValue] = field(default_factory=dict)
+    refusals: dict[object, str] = field(default_factory=dict)
+    """Of the scenario's updates and queries, in words that follow its type."""
     is_owed_a_task: bool = False
     """It has asked for something that no description shows, such as a signal to another."""
 

@@ -1,0 +1,12 @@
+name: temporal-repaired
+target:
+  command: python expenses.py worker
+  client: python expenses.py repaired
+  env:
+    API_URL: ${api.url}
+services:
+  api: {kind: http, idempotency: stripe}
+  flow:
+    kind: temporal
+    approvals:
+      - {signal: approve, answer: M-3}

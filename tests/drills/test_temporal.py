@@ -1,0 +1,200 @@
+"""Real Temporal workers on the real dev server, killed at chosen points."""
+
+import json
+import shutil
+import socket
+
+import pytest
+from drilling import ENV, require_temporal, write_project
+from known_answers import RUNTIMES
+from places import DATA
+from recording import Struck, marked, record
+
+from drillkit.common.errors import SetupError
+from drillkit.judge.baseline.health import baseline_failure
+from drillkit.scenario.load import load_project
+
+PAID = "applied:slow:api:POST:/payouts"
+ANSWERS = [
+    {"signal": "approve", "args": ["cy", 1], "after": "mail"},
+    {"update": "set_limit", "answer": 40, "after": "mail"},
+]
+
+
+@pytest.fixture(autouse=True)
+def programs(monkeypatch):
+    require_temporal()
+    monkeypatch.setenv("PATH", ENV["PATH"])
+
+
+@pytest.fixture
+def flows(project):
+    """`words` are how the work is handed in, the workflow's type, and its arguments."""
+
+    def write(words, role="client", target=(), more=(), **keys):
+        shutil.copytree(DATA / "temporal", project, dirs_exist_ok=True)
+        start = f"python flows.py {role} {words}"
+        own = {"command": "python flows.py worker", "client": start}
+        own = {"command": start} if role == "both" else own
+        target = own | {"env": {}} | dict(target)
+        target["env"] |= {"API": "${api.url}", "PYTHONHASHSEED": "0"}
+        api, flow = {"kind": "http", "idempotency": "stripe"}, {"kind": "temporal", **keys}
+        scenario = {"target": target, "services": {"api": api, "flow": flow}} | dict(more)
+        return write_project(project, scenario_yaml=json.dumps(scenario))
+
+    return write
+
+
+def paths_of(history):
+    return [each.path for each in history.effects]
+
+
+def test_each_kind_of_step_has_its_points_and_survives_a_kill(flows, project):
+    struck = Struck(
+        flows("waits Everything"),
+        "applied:mail:api:POST:/emails",  # beside another activity
+        "returned:audit",  # a local one, so within a workflow task
+        "applied:-:flow:ACK:/Everything/Child",
+        "received:-:flow:ACK:/Everything/continue-as-new",
+        "applied:-:flow:ACK:/Everything/timer+late",
+        "received:-:flow:TAKE:/flaky#2",
+        "applied:export:api:POST:/rows#3",
+    )
+    assert struck.found == [[]] * 7
+    life = struck.baseline.last
+    result = {"days": 30, "namespace": "shop"}
+    assert life.result == {"result": result}
+    assert life.states["job"] == {"workflow": "Everything", "status": "completed", "result": result}
+    assert life.states["child"]["status"] == "completed"
+    assert [x.ending for x in life.tasks if "flaky" in x.name] == ["raised", "raised", "returned"]
+    sides = {f"{x}:-:flow:{y}:/pay" for x in ("received", "applied") for y in ("TAKE", "ACK")}
+    assert sides | {"before:pay#2", "returned:mail"} <= set(life.points)
+    payout = next(each for each in struck.baseline.effects if each.task == "pay")
+    assert marked(project, payout.source) == ["the request", "pays"]
+    # The retry began where the one heartbeat that the SDK had sent says.
+    again = [x.content["item"] for x in struck.trials[-1].attempts if x.life and x.path == "/rows"]
+    assert again == [1, 2]
+
+
+def test_the_attempt_after_a_kill_has_the_options_that_the_workflow_gave(flows):
+    taken = "applied:-:flow:TAKE:/slow"
+    struck = Struck(
+        flows("waits Limited two-attempts"),
+        *(PAID, f"{PAID}+late", taken, f"{taken}+redelivery", f"{taken}+lost-reply"),
+    )
+    assert struck.found == [[]] * 5
+    assert all(each.last.result == {"result": [300, 2]} for each in struck.trials)
+    assert [x.name for x in struck.trials[3].last.tasks] == ["slow", "mail", "slow#2"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause", "advice"),
+    [
+        ("leaves Limited one-attempt", "not-retried", "`maximum_attempts`"),
+        ("waits Limited in-all", "out-of-time", "`schedule_to_close_timeout`"),
+        ("deadline Limited none", "out-of-time", "or the workflow's"),
+    ],
+)
+def test_a_limit_that_allows_no_retry_loses_the_work(words, cause, advice, flows):
+    struck = Struck(flows(words), PAID, "applied:-:flow:ACK:/slow")
+    assert struck.found == [[("lost-effect", cause)], []]
+    assert advice in struck.advice()
+
+
+def test_a_living_workers_activity_is_left_alone(flows):
+    struck = Struck(flows("waits Everything", target={"replicas": 2}), "before:mail")
+    assert struck.found == [[]]
+    assert [x.content for x in struck.trials[0].attempts].count({"to": "bo"}) == 1
+
+
+@pytest.mark.parametrize(
+    ("how", "words"),
+    [
+        ("fails", "left the workflow Hopeless failed with out of stock"),
+        ("raises", "left the workflow Hopeless stuck: 'sku'"),
+        ("retries", "flaky keeps failing, with the bank is closed"),
+        ("waits", "running (answer it under `approvals`"),
+        ("ticks", "running (its timers go on"),
+    ],
+)
+def test_a_workflow_that_does_not_complete_is_no_baseline(how, words, flows, project):
+    (history,) = record(flows(f"leaves Hopeless {how}"), ())
+    scenario = load_project(project / "scenario.yaml").scenario
+    assert words in baseline_failure(history, scenario).message
+    assert ("after 50 leases" in str(history.uncompared)) == (how in ("retries", "ticks"))
+
+
+def test_a_workflow_may_run_on_past_a_horizon(flows):
+    folder = flows("leaves Hopeless ticks", ends="running", horizon="100d", queries="age")
+    struck = Struck(folder, "returned:mail#2")
+    assert struck.found == [[]]
+    assert paths_of(struck.trials[0]) == ["/payouts", *["/emails"] * 3]
+    assert struck.trials[0].states["job"]["queries"] == {"age": 3}
+
+
+def test_approvals_come_before_their_timeout_and_outlast_kills(flows):
+    struck = Struck(
+        flows("leaves Reviewed", approvals=ANSWERS),
+        *("waiting:approve", "applied:-:flow:SIGNAL:/approve+late"),
+        *("waiting:set_limit", "applied:-:flow:UPDATE:/set_limit", "returned:audit"),
+    )
+    assert struck.found == [[]] * 5
+    (state,) = struck.baseline.states.values()
+    assert (state["result"], state["updates"]) == (["cy", 40], [{"set_limit": 80}])
+    assert paths_of(struck.baseline) == ["/emails", "/audits", "/payouts"]
+
+
+def test_no_timer_fires_while_the_client_is_about_to_answer(flows):
+    struck = Struck(flows("answers Reviewed"), "before:audit")
+    assert struck.found == [[]]
+    assert struck.baseline.last.result == {"result": ["cy", 40]}
+
+
+@pytest.mark.parametrize(
+    ("how", "kind"), [("waits", "resume-crashed"), ("new-id", "duplicate-effect")]
+)
+def test_a_script_that_starts_its_workflow_again_is_told_so(how, kind, flows):
+    struck = Struck(flows(f"{how} Limited none", "both"), PAID)
+    assert (kind, "started-again") in struck.found[0]
+    assert "USE_EXISTING" in struck.advice()
+
+
+def test_a_script_can_rejoin_its_workflow(flows):
+    points = PAID, "applied:-:flow:START:/Limited", "applied:-:flow:ACK:/Limited/end"
+    assert Struck(flows("new-id Limited none", "both", rejoin=True), *points).found == [[]] * 3
+
+
+def test_a_worker_with_no_probe_is_drilled_at_the_wire(flows, runtime):
+    target = {"probe": False, "env": {"ADDRESS": "${flow.address}"}}
+    points = "applied:-:api:POST:/payouts", "applied:-:flow:ACK:/slow"
+    folder = flows("waits Limited one-attempt", target=target)
+    struck = Struck(folder, *points, runtime=runtime, is_warm=False)
+    assert struck.found == [[("lost-effect", "not-retried")], []]
+    assert not struck.baseline.last.tasks
+
+
+def test_a_server_of_the_users_is_never_reached(flows, project):
+    with socket.create_server(("127.0.0.1", 0)) as own:
+        own.setblocking(False)
+        address = f"localhost:{own.getsockname()[1]}"
+        target = {"env": {"ADDRESS": address}}
+        (refused,) = record(flows("waits Limited none", "both", target), ())
+        assert refused.last.refused == (address.replace("localhost", "127.0.0.1"),)
+        (led,) = record(flows("waits Limited none", "both", target, hosts=[address]), ())
+        assert not led.last.has_failed
+        flows("waits Limited none", "both", target | {"probe": False}, hosts=[address])
+        with pytest.raises(SetupError, match=f"listens at {address}"):
+            record(project, ())
+        with pytest.raises(BlockingIOError):
+            own.accept()
+
+
+@pytest.mark.parametrize("twin", "ab")
+def test_a_case_gives_its_known_answer(twin, project, runtime):
+    case = RUNTIMES[f"temporal-booking-{twin}"]
+    point = "applied:take_deposit:api:POST:/charges"
+    struck = Struck(shutil.copytree(case.folder, project), point, runtime=runtime)
+    (damage,) = struck.damage
+    assert bool(damage) == (case.verdict == "fail")
+    assert all(case.is_its_fault(each.kind, [each.node]) for each in damage)
+    assert not damage or "`activity_id`" in struck.advice()
