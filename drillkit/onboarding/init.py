@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from drillkit.common.errors import MissingImage, SetupError
 from drillkit.common.wording import listing
-from drillkit.onboarding import systems
+from drillkit.onboarding import systems, temporal
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import project_of
 from drillkit.onboarding.mender import Mender
@@ -52,6 +52,7 @@ def first_scenario(
     else:
         entry = EntryPoint("graph", graph) if graph else _choose(code, file.parent, say)
     _declare_target(draft, entry, code)
+    temporal.declare(draft, entry, code)
     return _finish(draft, code, entry, runtime, say)
 
 
@@ -112,13 +113,13 @@ def _warning_for(project: Project) -> str | None:
 
 def _choose(code: Code, folder: Path, say: Say) -> EntryPoint:
     """`folder` is as the user gave it."""
-    found = [*systems.entry_points(code), *entry_points(code)]
+    found = [*systems.entry_points(code), *temporal.entry_points(code), *entry_points(code)]
     for each in (x for x in found if x.is_interactive):
         say(f"Left out {each.title}, which waits for a person's input.")
     if not (usable := [each for each in found if not each.is_interactive]):
         raise SetupError(
-            "found no langgraph.json, graph, FastAPI application or script that runs a graph "
-            "or an agent here"
+            "found no langgraph.json, graph, FastAPI application, Temporal worker or script that "
+            "runs a graph or an agent here"
             f"{' with no person' * bool(found)}. "
             "Name one: drillkit init --graph FILE.py:NAME, or drillkit init -- COMMAND"
         )

@@ -220,6 +220,6 @@ class Mender:
         doubts, target = run.doubts(scenario), scenario.target
         if run.has_failed:
             return doubts
-        if target.compose and not (target.client or target.requests or run.first.last.tasks):
+        if target.processes and not (target.client or target.requests or run.first.last.tasks):
             return [*doubts, systems.NO_WORK]
         return [*doubts, *tools.doubts_of(run), *[servers.NO_JOB] * self._has_missed_the_job(run)]

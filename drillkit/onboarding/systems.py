@@ -58,7 +58,7 @@ def take_stock(draft: Draft, code: Code) -> EntryPoint:
         for image in service.images:
             if (local := images.on_this_machine(image, code)) and local != image:
                 draft.set("services", name, "image", to=local, why="Found on this machine.")
-    if target.compose and not (target.client or target.requests):
+    if not (target.client or target.requests):
         for name, server in target.servers.items():
             entry = of_a_command(_command_of(target.programs[name], code), code)
             if entry.kind == "server":

@@ -53,7 +53,7 @@ class RunningLife(Protocol):
 
     @property
     def group(self) -> int | None:
-        """Its process group, as its own machine or container knows it."""
+        """Its process group as its supervisor knows it, if it has one."""
 
     async def wait(self) -> int:
         """The exit status, or minus the signal's number."""

@@ -197,6 +197,8 @@ def _save_output(container: Container, launch: Launch) -> None:
 
 
 class _ContainerLife:
+    group = None
+
     def __init__(self, container: Container, runtime: DockerRuntime) -> None:
         self._container, self._runtime = container, runtime
         self.has_ended = False

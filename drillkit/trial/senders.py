@@ -28,8 +28,9 @@ class Senders:
     def __init__(self) -> None:
         self.first_pid = 0
         """That of the process which the command started."""
+        self.host = ""
         self.process: RunningLife | None = None
-        """That of a system's member, once it has started."""
+        """These two for a process of a system, once it has started."""
         self._has_port: dict[int, bool] = {}
         self.servers: set[int] = set()
         """The pids of MCP servers."""
@@ -66,15 +67,13 @@ class Senders:
         return shared if shared in running else OUTSIDE
 
     def claim_to(self, origin: Origin, running: Mapping[str, int]) -> Likelihood:
-        host = self.process.host if self.process else ""
-        is_here = not (host and origin.host) or host == origin.host
-        hints = self._is_seen_at(origin.port), not self.first_pid, bool(host and running)
+        is_here = not (self.host and origin.host) or self.host == origin.host
+        hints = self._is_seen_at(origin.port), not self.first_pid, bool(self.host and running)
         return Likelihood(is_here, self.of(origin).at, hints)
 
     def _is_seen_at(self, port: int) -> bool:
         """Without containers, all have one address. With no probe either, only the kernel knows."""
-        process = self.process
-        is_in_sight = process and process.host == _THIS_HOST and not self.first_pid
-        if port not in self._has_port and is_in_sight and process and process.group:
-            self._has_port[port] = is_of_group(port, process.group)
+        group = self.process and self.process.group
+        if group and self.host == _THIS_HOST and not (self.first_pid or port in self._has_port):
+            self._has_port[port] = is_of_group(port, group)
         return self._has_port.get(port, False)

@@ -14,6 +14,7 @@ from drilling import (
     drillkit,
     lacking,
     python_with,
+    require_temporal,
     with_one_hash_seed,
 )
 
@@ -37,6 +38,8 @@ FINDINGS = {
     "google-adk": [("duplicate-effect", "ran-again")],
     "marks": [("lost-effect", "skipped")],
     "node": [("duplicate-effect", "key-changed")],
+    "temporal": [("lost-effect", "not-retried")],
+    "temporal-swap": [("resume-hung", "nondeterministic")],
     "fault-lost-reply": [("duplicate-effect", "lost-reply")],
     "fault-new-host": [("resume-crashed", "new-host")],
     "fault-postgres-restart": [("lost-effect", "postgres-restart")],
@@ -73,9 +76,13 @@ def test_example(example, twin, request, project, tmp_path):
         request.getfixturevalue("images")
     if example == "node" and not shutil.which("node"):
         lacking("no Node.js")
+    if example.startswith("temporal"):
+        require_temporal()
     runtime = "docker" if example in IN_DOCKER else "process"
     options = ["--runtime", runtime, "--seed", 1, "--jobs", 1, "--fail-fast", "--no-audit"]
-    if twin == "repaired" and not SWEEP:  # A sample favours the points beside an effect.
+    if example == "temporal-swap" and not SWEEP:  # Its swaps come only after all its kills.
+        options += ["--kills", 2]
+    elif twin == "repaired" and not SWEEP:  # A sample favours the points beside an effect.
         options += ["--kills", 2 if example in RUN_COLD else 6]
     if example in HAVE_ENVIRONMENTS:  # It finds its Python from where it lies.
         python_with(example)

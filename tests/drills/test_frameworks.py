@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from drilling import ONE_HASH_SEED, SWEEP, python_with, write_project
+from drilling import ONE_HASH_SEED, SWEEP, python_with, require_temporal, write_project
 from places import DATA
 
 PROGRAMS = DATA / "frameworks"
@@ -27,7 +27,7 @@ TURNS = [
     {"when": "charge gave", "call": {"name": "ship", "arguments": {}}},
     {"when": "ship gave", "say": "Done."},
 ]
-FRAMEWORKS = ["langgraph", "marks", *SEAMS]
+FRAMEWORKS = ["langgraph", "marks", "temporal", *SEAMS]
 
 
 def model(note, cents):
@@ -42,10 +42,11 @@ MODELS = {
 
 
 def points_of(framework):
-    saved = [] if framework in ("marks", "autogen", "pydantic_ai") else ["saved"]
+    saved = [] if framework in ("marks", "autogen", "pydantic_ai", "temporal") else ["saved"]
+    last = "applied:-:flow:ACK:/Order/end" if framework == "temporal" else "exit:run"
     return {
         *(f"{x}:{y}" for x in ("before", "returned", *saved) for y in ("price", "charge", "ship")),
-        *("asked:price:chat", "applied:charge:api:POST:/charges", "exit:run"),
+        *("asked:price:chat", "applied:charge:api:POST:/charges", last),
     }
 
 
@@ -68,14 +69,20 @@ def job(project, framework, python):
             "env": {"API": "${api.url}", **ONE_HASH_SEED, **dict(env)},
         }
         services = {"api": {"kind": "http", "idempotency": "stripe"}}
+        if framework == "temporal":
+            require_temporal()
+            services["flow"] = {"kind": "temporal"}
         scenario = {"target": target, "services": services, "models": MODELS} | keys
         write_project(project, scenario_yaml=json.dumps(scenario))
 
     return write
 
 
-# CrewAI's lives are cold, which makes this one drill as long as a hundred others.
-@pytest.mark.parametrize("framework", [x for x in FRAMEWORKS if x != "crewai" or SWEEP])
+# CrewAI's lives are cold, which makes this one drill as long as a hundred others. Temporal has
+# twice the points.
+@pytest.mark.parametrize(
+    "framework", [x for x in FRAMEWORKS if x not in ("crewai", "temporal") or SWEEP]
+)
 def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
     job(swap={"from": "old", "to": "new"})
     done = drill()
@@ -104,6 +111,13 @@ def test_a_request_with_no_key_is_blamed_on_its_step(job, trial, framework):
     (finding,) = done.results["findings"]
     assert (finding["cause"], finding["nodes"]) == ("no-key", ["charge"])
     assert set(done.results["point_names"]) >= points_of(framework)
+
+
+@pytest.mark.parametrize("framework", ["temporal"])
+def test_a_model_is_swapped_between_two_jobs(job, trial):
+    job(swap={"from": "old", "to": "new"})
+    (boundary,) = trial(swap_at="charge").results["swap"]["boundaries"]
+    assert (boundary["name"], boundary["grade"]) == ("charge", "restart")
 
 
 @pytest.mark.parametrize("framework", SEAMS)

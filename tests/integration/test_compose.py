@@ -52,6 +52,23 @@ def composed(project, file=FILE, services=None, more=(), **target):
     return load_project(project)
 
 
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_temporal_comes_without_its_dashboard_tools_and_database(is_shared, project):
+    if not COMPOSES:
+        lacking("no docker-compose")
+    file = f"""
+        services:
+          worker: {{build: ./app, depends_on: [temporal, ui, tools{", db" * is_shared}]}}
+          temporal: {{image: "temporalio/auto-setup:1.29", environment: [POSTGRES_SEEDS=db]}}
+          ui: {{image: temporalio/ui, ports: ["8080:8080"], depends_on: [temporal]}}
+          tools: {{image: temporalio/admin-tools, depends_on: [temporal]}}
+          db: {{image: "postgres:16"}}
+    """
+    services = composed(project, file).scenario.services
+    assert set(services) == {"temporal", *["db"] * is_shared}
+    assert (services["temporal"].kind, services["temporal"].hosts) == ("temporal", ("temporal",))
+
+
 @pytest.mark.parametrize("program", sorted(COMPOSES) or [None])
 def test_built_services_are_processes_and_known_images_stand_ins(program, project, monkeypatch):
     if not program:

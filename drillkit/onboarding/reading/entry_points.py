@@ -2,11 +2,12 @@
 
 import ast
 import contextlib
+import functools
 import re
 import shlex
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -59,7 +60,7 @@ class EntryPoint(NamedTuple):
 def entry_points(code: Code) -> list[EntryPoint]:
     """The likeliest first."""
     servers, scripts, graphs = (
-        sorted(find(code), key=_rank) for find in (_servers, _scripts, _graphs)
+        sorted(find(code), key=_rank) for find in (servers_in, _scripts, _graphs)
     )
     servers = [_as_its_file_starts_it(each, code) for each in servers]
     scripts = [x for x in scripts if x.file not in {server.file for server in servers}]
@@ -90,7 +91,7 @@ def of_a_command(command: Sequence[str], code: Code) -> EntryPoint:
     serving = filter(_SERVES.search, (" ".join(command), *map(ast.unparse, calls)))
     if file and (how := next(serving, None)):
         loaded = code.imported_by(file)
-        servers = (x for x in _servers(code) if x.file in loaded or f"'{x.name}'" in how)
+        servers = (x for x in servers_in(code) if x.file in loaded or f"'{x.name}'" in how)
         if app := named or next((each.name for each in servers), None):
             port = _PORT.search(how)
             return EntryPoint(
@@ -174,7 +175,7 @@ def _graphs(code: Code) -> Iterator[EntryPoint]:
             yield _graph(code, f"{file}:{name}", file)
 
 
-def _servers(code: Code) -> Iterator[EntryPoint]:
+def servers_in(code: Code) -> Iterator[EntryPoint]:
     factories = {x: _factories(y, re.compile(r"\bFastAPI\(")) for x, y in code.modules.items()}
     makers = {"FastAPI", *(name for names in factories.values() for name in names)}
     apps = [
@@ -190,7 +191,24 @@ def _servers(code: Code) -> Iterator[EntryPoint]:
         yield EntryPoint("server", app, command, file)
 
 
+def scripts_calling(code: Code, names: Container[object]) -> list[EntryPoint]:
+    """The likeliest first."""
+    found = (x for x, called in _all_scripts(code) if any(name_of(y) in names for y in called))
+    return sorted(found, key=lambda x: (_is_a_side_show(x.name), _rank(x)))
+
+
 def _scripts(code: Code) -> Iterator[EntryPoint]:
+    for script, called in _all_scripts(code):
+        runs_an_agent = any(_RUNS_AN_AGENT.fullmatch(ast.unparse(each)) for each in called)
+        has_an_sdk = runs_an_agent and script.file and code.agent_sdks(script.file)
+        if _RUNS_A_GRAPH & set(map(name_of, called)) or has_an_sdk:
+            yield script
+
+
+@functools.lru_cache(1)
+def _all_scripts(code: Code) -> list[tuple[EntryPoint, list[ast.expr]]]:
+    """Each with the functions that it may call."""
+    found = []
     imported = {each for file in code.modules for each in code.imported_by(file)[1:]}
     starts: dict[PurePath, tuple[list[ast.stmt], str, tuple[str, ...]]] = {}
     for name, file, function in _installed_commands(code):
@@ -208,11 +226,10 @@ def _scripts(code: Code) -> Iterator[EntryPoint]:
             x for x in code.modules[file].body if re.match(r"@[\w.]*command", ast.unparse(x))
         ]
         reached = _reached(code, file, [*statements, *commands], calls_only=True)
-        called = [call.func for call in calls_in(*reached)]
-        runs_an_agent = any(_RUNS_AN_AGENT.fullmatch(ast.unparse(each)) for each in called)
-        if _RUNS_A_GRAPH & set(map(name_of, called)) or (runs_an_agent and code.agent_sdks(file)):
-            is_interactive = _is_interactive(_reached(code, file, [*statements, *commands]))
-            yield EntryPoint("script", name, command, file, is_interactive)
+        is_interactive = _is_interactive(_reached(code, file, [*statements, *commands]))
+        script = EntryPoint("script", name, command, file, is_interactive)
+        found.append((script, [call.func for call in calls_in(*reached)]))
+    return found
 
 
 def _root_agents(code: Code) -> Iterator[EntryPoint]:

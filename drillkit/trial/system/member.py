@@ -36,7 +36,7 @@ class Member:
 
     async def _run(self, running: AbstractAsyncContextManager[RunningLife]) -> int:
         async with running as process:
-            self.journal.senders.process = process
+            self.journal.senders.host, self.journal.senders.process = process.host, process
             self.started.set_result(process)
             return await process.wait()
 
