@@ -49,7 +49,9 @@ Tables = Mapping[str, Table]
 def is_compared(name: str, columns: Collection[str], ignore: Sequence[str]) -> bool:
     own = (table for each in frameworks().values() for table in each.bookkeeping_tables)
     signs = (re.findall(r"[^(), ]+", each) for each in (*own, _OF_THE_GUARD))
-    is_bookkeeping = any(name == table and set(needed) <= set(columns) for table, *needed in signs)
+    is_bookkeeping = any(
+        fnmatchcase(name, table) and set(needed) <= set(columns) for table, *needed in signs
+    )
     is_bookkeeping |= _OF_A_CHECKPOINTER.issubset(columns)
     return not (is_bookkeeping or is_ignored(name, ignore))
 

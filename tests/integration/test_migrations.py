@@ -4,6 +4,7 @@ import json
 import sqlite3
 
 import pytest
+from dbos._migration import get_dbos_migrations
 from drilling import write_project
 from langgraph.checkpoint.postgres.base import MIGRATIONS as OF_THE_SAVER
 from langgraph.checkpoint.sqlite import SqliteSaver
@@ -56,6 +57,7 @@ def test_whose_schema_a_statement_changes(statement, names):
 @pytest.mark.quick
 def test_the_set_up_of_checkpointers_and_stores_is_no_change(tmp_path, monkeypatch):
     statements, connect = [*OF_THE_SAVER, *OF_THE_STORE], sqlite3.connect
+    statements += ['CREATE SCHEMA "dbos"', *get_dbos_migrations("dbos", use_listen_notify=True)]
 
     def traced(*args, **options):
         connection = connect(*args, **options)

@@ -66,6 +66,7 @@ class Framework(NamedTuple):
     """Its own, that are left out even of a database that a service declares.
 
     A name that a program might use too is followed by columns: `events(app_name, user_id)`.
+    A whole schema of Postgres is `name.*`.
     """
     checkpoint_texts: tuple[str, ...] = ()
     """Any of these in the JSON of an undeclared file or row shows that to be a checkpoint."""

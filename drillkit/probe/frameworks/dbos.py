@@ -103,6 +103,7 @@ FRAMEWORK = Framework(
     packages=("dbos",),
     checkpointers=("dbos._sys_db", "dbos._migration"),
     tables=("datasource_outputs",),  # It writes this one beside the user's rows.
+    bookkeeping_tables=("dbos.*", "datasource_outputs(workflow_id, step_id)"),
     advice=FrameworkAdvice(
         resume="Start the workflow under `SetWorkflowID`, with an id that is made from the job.",
         same_thread="Start or enqueue each workflow under `SetWorkflowID`, with an id that is "

@@ -25,7 +25,8 @@ _BETWEEN_DOLLARS = r"(?P<tag>(?<!\w)\$\w*\$) (?P<body>.*?) (?:(?P=tag)|$)"
 _IN_A_BODY = re.compile(_QUOTED, re.DOTALL | re.VERBOSE)
 _IN_A_STATEMENT = re.compile(f"{_QUOTED} | {_BETWEEN_DOLLARS}", re.DOTALL | re.VERBOSE)
 _LONGEST = 20_000  # The rest of a long statement is its values.
-_BOOKKEEPING = re.compile(r"(checkpoint|store|vector)_migrations|drillkit_guard")
+_BOOKKEEPING = re.compile(r"(checkpoint|store|vector|dbos)_migrations|drillkit_guard")
+_IN_THE_SCHEMA_OF_DBOS = re.compile(r'\bdbos"?(\.|\s*;?\s*$)')
 _OF_A_CHECKPOINTER = re.compile(r"checkpoints|checkpoint_\w+|writes")
 # A user's table may have one of these names, so its set-up is known by a column too.
 _SET_UP = {
@@ -56,6 +57,9 @@ def tables_written(statement: str) -> list[str]:
     EXISTS` of each start is not taken for the writer of the rows.
     """
     text = without_literals(statement[:_LONGEST])
+    changed = _CHANGE_OF_SCHEMA.findall(text)
+    if changed and _IN_THE_SCHEMA_OF_DBOS.search(text):
+        return []
     written = [
         name
         for name in map(str.lower, _WRITE.findall(text))
@@ -64,7 +68,7 @@ def tables_written(statement: str) -> list[str]:
     ]
     return written + [
         name + OF_THE_SCHEMA
-        for name in map(str.lower, _CHANGE_OF_SCHEMA.findall(text))
+        for name in map(str.lower, changed)
         if not _BOOKKEEPING.fullmatch(name)
         and not (name in _SET_UP and re.search(_SET_UP[name], text))
     ]

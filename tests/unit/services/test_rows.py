@@ -89,3 +89,8 @@ def test_a_row_that_is_nested_too_deeply_is_compared_as_text():
     row = '{"tree": ' + "[" * 200 + "]" * 200 + "}"
     after = {"trees": rows.table_of("db", "trees", (), [row])}
     assert [each.content for each in rows.changed_rows("db", {}, after, ())] == [row]
+
+
+def test_the_schema_of_dbos_is_not_compared():
+    names = ["dbos.workflow_status", "workflow_status", "dbos_orders", "shop.dbos"]
+    assert [name for name in names if not rows.is_compared(name, ["id"], ())] == names[:1]
