@@ -51,22 +51,32 @@ def _crash(history: History, restart: Cause | None) -> Damage:
     error, detail = (
         errors[-1] if errors else ("", "" if life.failure else last_lines(life.stderr, 1))
     )
-    was_emptied = any(each.kind is PointKind.EMPTIED for each in history.trial.points)
-    cause = restart or (Cause.FILE_EMPTIED if was_emptied else Cause.ERROR)
+    cause = restart or Cause.ERROR
     if refusal := diagnosis.provider_refusal(len(history.lives) - 1, history):
         cause, detail = restart or Cause.PROVIDER_REFUSED, f": {refusal.problem}"
     elif conflict := diagnosis.key_conflict(history):
         lost_work = diagnosis.lost_earlier_work(conflict.life - 1, history)
         cause = restart or (Cause.UNSAVED_WORK if lost_work else Cause.KEY_CONFLICT)
+    elif any(each.kind is PointKind.EMPTIED for each in history.trial.points):
+        cause = restart or Cause.FILE_EMPTIED
     elif _dropped_its_job(life) and life.exit_status == 0:
         cause = Cause.JOB_LOST
     elif error.endswith("EmptyInputError"):
-        had_stored = any(each.checkpointed for each in history.lives)
-        cause = Cause.STORE_LOST if had_stored else Cause.EMPTY_THREAD
+        cause = Cause.STORE_LOST if _left_a_checkpoint(history) else Cause.EMPTY_THREAD
+    elif not (error or detail or life.failure or life.runs) and _left_a_graph_half_run(history):
+        cause = Cause.STOPPED_EARLY  # It only tells by its status that the run is not complete.
     what = f"{_who(history, life)} {life.exit}" + (f" in {node}" if node else "")
     said = (error + detail).removeprefix(": ")
     what += f": {shortened(said, 200)}" if said else "."
     return Damage(Kind.RESUME_CRASHED, cause, node, error, what)
+
+
+def _left_a_checkpoint(history: History) -> bool:
+    return any(each.checkpointed for each in history.lives)
+
+
+def _left_a_graph_half_run(history: History) -> bool:
+    return diagnosis.reports_checkpoints(history.lives[0]) and _left_a_checkpoint(history)
 
 
 def _dropped_its_job(server: Life) -> bool:

@@ -263,6 +263,17 @@ def test_a_crash_or_hang_is_not_also_reported_as_what_it_left_undone():
     assert kinds(expectation, ending=Ending.TIMED_OUT, exit_status=-9) == ["resume-hung"]
 
 
+@pytest.mark.parametrize(
+    ("stored", "stderr", "cause"),
+    [(["t"], "", "stopped-early"), (["t"], "no such thread", "error"), ([], "", "error")],
+)
+def test_a_resume_that_runs_nothing_and_fails_in_silence_stopped_early(stored, stderr, cause):
+    trial = history(killed=True, exit_status=1, stderr=stderr, runs=[])
+    first = trial.lives[0].model_copy(update={"checkpointed": stored})
+    trial = trial.model_copy(update={"lives": (first, trial.last)})
+    assert [each.cause for each in judge(trial, expect(same())).damage] == [cause]
+
+
 def test_a_kill_that_did_not_land_is_never_a_pass():
     expectation = expect(same())
     missed = history(killed=True, ending=Ending.KILL_MISSED)
