@@ -35,7 +35,7 @@ FINDINGS = {
     "dbos": [("duplicate-effect", "key-changed")],
     "openai-agents": [("lost-effect", "ran-again")],
     "pydantic-ai": [("duplicate-effect", "asked-again")],
-    "google-adk": [("duplicate-effect", "ran-again")],
+    "google-adk": [("duplicate-effect", "input-again")],
     "marks": [("lost-effect", "skipped")],
     "node": [("duplicate-effect", "key-changed")],
     "temporal": [("lost-effect", "not-retried")],

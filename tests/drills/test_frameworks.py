@@ -85,7 +85,8 @@ def job(project, framework, python):
 )
 def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
     job(swap={"from": "old", "to": "new"})
-    done = drill()
+    is_sampled = framework in HAVE_TURNS and not SWEEP  # Their turns double the points.
+    done = drill(*["--kills", 4] * is_sampled)
     results = done.results
     assert (done.status, done.codes()) == (1, set())
     assert {each["blame"] for each in results["findings"]} == {"swap"}
@@ -99,7 +100,7 @@ def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
 
     kills = [each for each in results["trials"] if not each["swap"]]
     assert {each["verdict"] for each in kills} == {"pass"}
-    assert {each["kills"][0] for each in kills} >= points_of(framework)
+    assert is_sampled or {each["kills"][0] for each in kills} >= points_of(framework)
     in_flight = 2 if framework == "openai_agents" else 1  # It stores a turn with its tools.
     assert max(x["repeated_nodes"] for x in kills if "+unsaved" not in x["title"]) == in_flight
     assert results["audit"]["is_audited"] is (framework == "langgraph")

@@ -86,6 +86,9 @@ def _filled(
         "under_durability": words.mode and f" {words.mode}",
         "nor_durability": words.on_repeats and f" {words.on_repeats}",
         "on_draining": words.on_draining and f" {words.on_draining}",
+        "begins_again": "agent began anew"
+        if framework_named(case.framework).has_turns
+        else "graph began at its first node",
         "asks": words.asks,
         "on_call_ids": words.on_call_ids and f" {words.on_call_ids}",
         "on_asking_again": "Use"

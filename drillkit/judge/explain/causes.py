@@ -158,7 +158,7 @@ ADVICE = {
     ),
     Cause.INPUT_AGAIN: Advice(
         "The run restarted instead of resuming. The program passed its input again, so the "
-        "graph began at its first node, on top of the stored state.",
+        "{begins_again}, on top of the stored state.",
         "{resume}",
     ),
     Cause.NEW_THREAD: Advice(

@@ -42,6 +42,8 @@ def restart_cause(trial: History, baseline: History) -> Cause | None:
     if has_saver and len({run.thread for run in runs}) > len({run.thread for run in usual}):
         return Cause.NEW_THREAD
     if not reports_checkpoints(baseline.last):
+        if _was_told_twice(trial, baseline):
+            return Cause.INPUT_AGAIN
         return Cause.RAN_AGAIN if _ran_finished_steps_again(trial, baseline) else None
     if runs and not has_saver:
         return Cause.NO_CHECKPOINTER
@@ -62,6 +64,19 @@ def idle_cause(trial: History, baseline: History) -> Cause | None:
     if reports_checkpoints(baseline.last):
         return None if trial.last.runs else Cause.STOPPED_EARLY
     return Cause.RAN_NOTHING if baseline.last.tasks and not trial.last.tasks else None
+
+
+def _was_told_twice(trial: History, baseline: History) -> bool:
+    """An agent's conversation has one of its user's messages more often than usual."""
+
+    def said(history: History) -> Counter[str]:
+        kept = (x.get("messages") for x in history.states.values() if isinstance(x, dict))
+        messages = (x for each in kept if isinstance(each, list) for x in each)
+        return Counter(str(x) for x in messages if isinstance(x, dict) and x.get("role") == "user")
+
+    has_turns, usual = framework_named(baseline.last.framework).has_turns, said(baseline)
+    is_alike = has_turns and trial.states.keys() == baseline.states.keys()
+    return is_alike and bool((said(trial) - usual) & usual)
 
 
 def _ran_finished_steps_again(trial: History, baseline: History) -> bool:

@@ -9,6 +9,8 @@ from drillkit.records.paths import CALL, NO_CALL
 
 _MOST_TOOLS_IN_A_TURN = 5
 _MOST_CALLS_IN_A_ROW = 12
+# Google ADK tells an agent of another's call in a user's message, so each would hand back for ever.
+_TRANSFER = "transfer_to_agent"
 
 
 def tools_to_call(question: Question, steering: Steering) -> list[Tool]:
@@ -64,4 +66,10 @@ def _next_tool(question: Question, finishing: Tool | None) -> Tool | None:
     if len(called) >= _MOST_TOOLS_IN_A_TURN:
         return finishing
     left = [tool for tool in question.tools if tool.name not in called and tool is not finishing]
-    return min(left, key=lambda tool: suggests(tool.name, HANDING_IN), default=finishing)
+    if any(_TRANSFER in x.text for x in question.messages if x.role == "user"):
+        left = [tool for tool in left if tool.name != _TRANSFER]
+    return min(left, key=_is_for_the_end, default=finishing)
+
+
+def _is_for_the_end(tool: Tool) -> bool:
+    return tool.name == _TRANSFER or suggests(tool.name, HANDING_IN)

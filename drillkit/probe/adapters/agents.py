@@ -14,6 +14,7 @@ from typing import Any
 
 from ..core import Probe, Task, current_task, label
 from .conversation import Conversation
+from .engines import is_in_a_workflow
 from .flow import Flow
 from .tools import is_no_failure
 
@@ -39,6 +40,7 @@ class Agents:
         self, thread: str, agents: Iterable[str], saver: str | None, resumes: bool = False
     ) -> Iterator["AgentRun"]:
         outer = current_run.get()
+        saver = saver or (outer.saver if outer else None)  # as for a guardrail's agent
         with contextlib.ExitStack() as stack:
             stack.callback(current_run.set, outer)
             if is_in_a_workflow():
@@ -47,6 +49,7 @@ class Agents:
                 lane = stack.enter_context(self._lane())
                 stack.enter_context(self.flow.run(thread, agents, saver, resumes, False))
                 run = AgentRun(self, thread, lane)
+            run.saver = saver
             current_run.set(run)
             yield run
 
@@ -73,6 +76,8 @@ class Agents:
 
 
 class AgentRun:
+    saver: str | None = None
+
     def __init__(
         self, agents: Agents, thread: str, lane: int = 1, is_followed: bool = True
     ) -> None:
@@ -205,17 +210,6 @@ async def apart(events: AsyncGenerator[Any, None]) -> AsyncGenerator[Any, None]:
                     other = switch_to(other)
     finally:
         switch_to(other)
-
-
-def is_in_a_workflow() -> bool:
-    """Its engine replays the loop after a kill, and has tasks for the parts that really run."""
-    dbos = getattr(sys.modules.get("dbos"), "DBOS", None)
-    return is_in_temporal() or bool(dbos and dbos.workflow_id and dbos.step_id is None)
-
-
-def is_in_temporal() -> bool:
-    in_workflow = getattr(sys.modules.get("temporalio.workflow"), "in_workflow", None)
-    return bool(in_workflow and in_workflow())
 
 
 @contextlib.contextmanager

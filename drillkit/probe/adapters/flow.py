@@ -8,6 +8,7 @@ import itertools
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,7 @@ from ..sources import Stack
 _level_numbers = itertools.count(-1, -1)
 _OF_JOBS = next(_level_numbers)  # All are one step of it, since they may come in any order.
 _levels_without_state = {_OF_JOBS}
+_awaiting: ContextVar[Callable[[], Any] | None] = ContextVar("drillkit_awaiting", default=None)
 
 
 @dataclass
@@ -159,7 +161,8 @@ class Flow:
         current_task.set(task)
         ending = "interrupted"
         try:
-            yield
+            with _what_awaits_a_task():
+                yield
             ending = "returned"
         except Exception:
             ending = "raised"
@@ -194,6 +197,23 @@ class Flow:
 
     def _level(self, thread: str | None, outer: Task | None, strand: Hashable) -> _Level:
         return self._levels[outer or thread, strand]
+
+
+@contextlib.contextmanager
+def within_the_next_task(context: Callable[[], Any] | None) -> Iterator[None]:
+    """For a call that may be replayed: `context()` is entered only if a task really begins."""
+    outer = _awaiting.get()
+    _awaiting.set(context)
+    try:
+        yield
+    finally:
+        _awaiting.set(outer)
+
+
+@contextlib.contextmanager
+def _what_awaits_a_task() -> Iterator[None]:
+    with (_awaiting.get() or contextlib.nullcontext)(), within_the_next_task(None):
+        yield
 
 
 def is_nested() -> bool:

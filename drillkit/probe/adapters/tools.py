@@ -12,6 +12,8 @@ from typing import Any
 
 from ..core import Probe, current_tool, label
 from ..plain import plain
+from .engines import as_a_dbos_step, is_a_dbos_step, is_in_temporal
+from .flow import within_the_next_task
 from .made_up import MadeUp
 from .stubs import result_of, returned_by
 
@@ -90,17 +92,23 @@ def calling(probe: Probe, call: ToolCall) -> Iterator[None]:
             probe.reach("applied", place)
 
 
-async def call_tool(probe: Probe, call: ToolCall, body: Callable[[], Awaitable[Any]]) -> Any:
-    """Runs the body, or its stub, as a call that is recorded."""
-    with calling(probe, call):
-        call.returned(result := await body_or_stub(probe, call, body))
-    return result
+def recording(probe: Probe, call: ToolCall) -> contextlib.AbstractContextManager[None]:
+    """As `calling`, but never for a call that a durable engine only replays."""
+    if is_in_temporal():  # Its work is done by an activity.
+        return contextlib.nullcontext()
+    if is_a_dbos_step(call.functions):
+        return within_the_next_task(lambda: calling(probe, call))
+    return calling(probe, call)
 
 
 async def body_or_stub(probe: Probe, call: ToolCall, body: Callable[[], Awaitable[Any]]) -> Any:
     if (stub := probe.settings["stubs"].get(call.name)) is None:
         return await body()
-    return result_of(stub, MadeUp(call.name, call.arguments), returned_by(call.functions))
+
+    def result() -> Any:
+        return result_of(stub, MadeUp(call.name, call.arguments), returned_by(call.functions))
+
+    return await as_a_dbos_step(call.name, result) if is_a_dbos_step(call.functions) else result()
 
 
 def _error_in(result: Any) -> object:

@@ -4,6 +4,7 @@ There is then no point at which a save is known to be done, and the state is wha
 """
 
 import contextlib
+import functools
 import re
 from collections.abc import AsyncIterator, Iterable
 from contextvars import ContextVar
@@ -11,9 +12,11 @@ from types import ModuleType
 from typing import Any
 
 from ..adapters import Framework, FrameworkAdvice, Probe, install_hooks, saving
-from ..adapters.agents import AgentRun, Agents, Step, index_among, is_in_temporal
+from ..adapters.agents import AgentRun, Agents, Step, index_among
 from ..adapters.conversation import Conversation
-from ..adapters.tools import ToolCall, body_or_stub, call_tool
+from ..adapters.engines import is_in_a_workflow
+from ..adapters.tools import ToolCall, body_or_stub, recording
+from ..core import is_saving
 
 NAME = "Pydantic AI"
 _GRAPH = "pydantic_ai._agent_graph"
@@ -62,31 +65,41 @@ def attach(probe: Probe, _: ModuleType) -> None:
         probe.offer(x for x, tool in tools if tool.tool_def.kind in ("function", "unapproved"))
         return prepared
 
-    async def execute(execute: Any, manager: Any, validated: Any, **options: Any) -> Any:
-        ctx, name, functions = validated.ctx, validated.call.tool_name, _functions(validated.tool)
+    def step_of(validated: Any) -> Step:
+        ctx, name = validated.ctx, validated.call.tool_name
         if streaming := streams.pop(ctx.run_id, None):  # `run_stream` has not yet left it.
             streaming.end()
         reply = next((x for x in reversed(ctx.messages) if x.kind == "response"), None)
         calls = [(x.tool_call_id, x.tool_name) for x in reply.tool_calls] if reply else []
         index = index_among(validated.call.tool_call_id, calls)
-        with runs.get(ctx.run_id, unfollowed).call(name, functions, index):
+        return runs.get(ctx.run_id, unfollowed).call(name, _functions(validated.tool), index)
+
+    async def hand_in(execute: Any, manager: Any, validated: Any, **options: Any) -> Any:
+        """An output function or a validator may act, or run another agent."""
+        with step_of(validated):
+            return await execute(manager, validated, **options)
+
+    async def execute(execute: Any, manager: Any, validated: Any, **options: Any) -> Any:
+        name = validated.call.tool_name
+        body = functools.partial(execute, manager, validated, **options)
+        with step_of(validated):
             outer = _shown_name.get()
             _shown_name.set(name)
             try:
-                if functions or is_in_temporal():
-                    return await execute(manager, validated, **options)
-                call = ToolCall(name, validated.validated_args)
-                return await call_tool(probe, call, lambda: execute(manager, validated, **options))
+                if _functions(validated.tool):
+                    return await body()
+                # What another kind of toolset does in a workflow may be a replay.
+                answer = body_or_stub if is_in_a_workflow() else _call
+                return await answer(probe, ToolCall(name, validated.validated_args), body)
             finally:
                 _shown_name.set(outer)
 
     async def call_function(run: Any, toolset: Any, *args: Any, **options: Any) -> Any:
-        """Here, a call has been approved, and a durable engine is not replaying it."""
+        """A call that comes this far has been approved. In Temporal, this is the activity."""
         given = dict(zip(("name", "tool_args", "ctx", "tool"), args, strict=False)) | options
         name = _shown_name.get() or given["name"]
         call = ToolCall(name, given["tool_args"], _functions(given["tool"]))
-        answer = body_or_stub if is_in_temporal() else call_tool
-        return await answer(probe, call, lambda: run(toolset, *args, **options))
+        return await _call(probe, call, lambda: run(toolset, *args, **options))
 
     def keep(messages: Any, conversation_id: str) -> AgentRun:
         run = runs.get(conversation_id, unfollowed)
@@ -97,7 +110,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
 
     def all_messages(get: Any, holder: Any, **options: Any) -> Any:
         messages = get(holder, **options)
-        if messages:
+        if messages and not is_saving.get():
             keep(messages, messages[-1].conversation_id).stored(is_a_point=False)
         return messages
 
@@ -106,10 +119,10 @@ def attach(probe: Probe, _: ModuleType) -> None:
         return get(holder, **options)
 
     async def save(store: Any, own: Any, conversation: Any, **options: Any) -> Any:
-        # First, since the store may have it before a kill that comes before its answer.
-        whole = getattr(conversation, "conversation", conversation)
-        run = keep(whole.messages, whole.conversation_id)
         with saving():
+            whole = getattr(conversation, "conversation", conversation)
+            # First, since a kill may come between the store's commit and its answer.
+            run = keep(whole.messages, whole.conversation_id)
             entries = await store(own, conversation, **options)
         run.stored()
         return entries
@@ -120,12 +133,19 @@ def attach(probe: Probe, _: ModuleType) -> None:
         f"{_GRAPH}:ModelRequestNode.stream(ctx)": stream,
         "pydantic_ai.tool_manager:ToolManager.for_run_step(ctx)": prepare_tools,
         "pydantic_ai.tool_manager:ToolManager._raw_execute(validated)": execute,
+        "pydantic_ai.tool_manager:ToolManager.execute_output_tool_call(validated)": hand_in,
         "pydantic_ai.toolsets.function:FunctionToolset.call_tool(tool_args, tool)": call_function,
         "pydantic_ai.conversation_store:ConversationStore.save(conversation)": save,
         **{f"pydantic_ai.{each}.all_messages()": all_messages for each in _HAVE_MESSAGES},
         **{f"pydantic_ai.{each}.new_messages()": new_messages for each in _HAVE_MESSAGES},
     }
     install_hooks(probe, NAME, hooks)
+
+
+async def _call(probe: Probe, call: ToolCall, body: Any) -> Any:
+    with recording(probe, call):
+        call.returned(result := await body_or_stub(probe, call, body))
+    return result
 
 
 def _functions(tool: Any) -> tuple[Any, ...]:

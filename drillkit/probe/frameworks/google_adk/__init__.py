@@ -23,7 +23,7 @@ FRAMEWORK = Framework(
     advice=FrameworkAdvice(
         resume="Give the `App` a `ResumabilityConfig(is_resumable=True)` and a session service "
         "that is on disk. If the session has events, call `run_async` with their `invocation_id` "
-        "and no `new_message`.",
+        "and no `new_message`; but not if the agent has given its final response.",
         asks="calls `request_confirmation()`",
         on_call_ids="`tool_context.function_call_id` is a key only in an invocation that is "
         "resumed by its `invocation_id`.",

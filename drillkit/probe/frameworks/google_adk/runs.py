@@ -38,7 +38,11 @@ def attach(probe: Probe, _: ModuleType) -> None:
         team, service = list(_team(runner.agent, set())), runner.session_service
         probe.offer(name for each in team for name in _tool_names(each))
         is_kept, names = is_durable(service), [x.name for x in team if _is_a_step(probe, x)]
-        thread = options["session_id"] if is_kept else f"agent {runner.agent.name}"
+        thread = (
+            "{user_id}/{session_id}".format_map(options)
+            if is_kept
+            else f"agent {runner.agent.name}"
+        )
         saver, asked = type(service).__name__ if is_kept else None, dict[str, str]()
         with agents.run(thread, set(names), saver) as run:
             async with contextlib.aclosing(start(runner, **options)) as events:
@@ -83,7 +87,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
 
     flow = "google.adk.flows.llm_flows.base_llm_flow:BaseLlmFlow"
     hooks = {
-        "google.adk.runners:Runner.run_async(session_id)": lambda *x, **y: apart(
+        "google.adk.runners:Runner.run_async(user_id, session_id)": lambda *x, **y: apart(
             run_async(*x, **y)
         ),
         f"{flow}._call_llm_async(invocation_context, llm_request)": call_llm,

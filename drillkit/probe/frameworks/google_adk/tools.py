@@ -4,9 +4,8 @@ from types import ModuleType
 from typing import Any
 
 from ...adapters import Probe
-from ...adapters.agents import is_in_temporal
 from ...adapters.hooks import hook_subclasses
-from ...adapters.tools import ToolCall, body_or_stub, calling, current_call
+from ...adapters.tools import ToolCall, body_or_stub, current_call, recording
 from .runs import functions_of, is_asking, is_recorded
 
 
@@ -19,9 +18,7 @@ def attach(probe: Probe, module: ModuleType) -> None:
         if not is_recorded(tool) or (outer and outer.name == tool.name):  # as through `super()`
             return await body()
         call = ToolCall(tool.name, args, functions_of(tool))
-        if is_in_temporal():
-            return await body_or_stub(probe, call, body)
-        with calling(probe, call):
+        with recording(probe, call):
             result = await body_or_stub(probe, call, body)
             if is_asking(tool_context):
                 call.is_done = False

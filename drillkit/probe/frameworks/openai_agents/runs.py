@@ -8,9 +8,9 @@ from types import ModuleType
 from typing import Any
 
 from ...adapters import Probe, install_hooks
-from ...adapters.agents import AgentRun, Agents, Step, current_run, index_among, is_in_temporal
+from ...adapters.agents import AgentRun, Agents, Step, current_run, index_among
 from ...adapters.conversation import parsed
-from ...adapters.tools import ToolCall, body_or_stub, calling, current_call
+from ...adapters.tools import ToolCall, body_or_stub, current_call, recording
 from .sessions import Sessions, conversation_of, is_durable
 
 NAME = "OpenAI Agents SDK"
@@ -87,9 +87,7 @@ def attach(probe: Probe, module: ModuleType) -> None:
         if call.name in probe.settings["stubs"]:
             function_tool = copy.copy(function_tool)
             function_tool.on_invoke_tool = lambda *_: body_or_stub(probe, call, invoke)
-        if is_in_temporal():  # The tool only starts an activity, and a replay calls it again.
-            return await invoke(function_tool=function_tool, **options)
-        with calling(probe, call):
+        with recording(probe, call):
             result = await invoke(function_tool=function_tool, **options)
             call.returned(result.output)
         return result

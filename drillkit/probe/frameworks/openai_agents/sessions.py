@@ -5,8 +5,9 @@ import sys
 from typing import Any
 
 from ...adapters import saving
-from ...adapters.agents import Agents, current_run, is_in_a_workflow
+from ...adapters.agents import Agents, current_run
 from ...adapters.conversation import Conversation
+from ...adapters.engines import is_in_a_workflow
 from ...adapters.hooks import hook_methods, hook_subclasses
 from ...core import is_saving
 
@@ -66,8 +67,7 @@ def _thread(session: Any) -> str:
 
 def conversation_of(items: Any) -> Conversation:
     conversation, tools = Conversation(), dict[str, str]()
-    for item in items if isinstance(items, list) else ():
-        item = item if isinstance(item, dict) else vars(item)
+    for item in _as_sent(items if isinstance(items, list) else []):
         if (kind := item.get("type", "message")) == "message":
             conversation.said(item.get("role", ""), _content(item.get("content")))
         elif kind == "function_call":
@@ -80,6 +80,14 @@ def conversation_of(items: Any) -> Conversation:
         elif kind.endswith("_output"):
             conversation.returned(kind, item.get("output"))
     return conversation
+
+
+def _as_sent(items: list[Any]) -> list[dict[str, Any]]:
+    """The SDK shows no model a call that the conversation has gone on from without its result."""
+    items = [each if isinstance(each, dict) else vars(each) for each in items]
+    answered = {x["call_id"] for x in items if x.get("type") == "function_call_output"}
+    is_open = [x.get("type") == "function_call" and x["call_id"] not in answered for x in items]
+    return [x for at, x in enumerate(items) if not is_open[at] or all(is_open[at:])]
 
 
 def _content(content: Any) -> Any:
