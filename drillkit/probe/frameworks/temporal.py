@@ -3,6 +3,8 @@
 import copy
 import os
 import sys
+import threading
+import time
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
@@ -13,6 +15,7 @@ from ..imports import sandboxes
 NAME = "Temporal"
 SENDER = "drillkit-sender"
 """The header that tells the stand-in which process a connection is of."""
+_TICK_SECONDS, _MOST_TICKS = 0.005, 400
 
 
 def attach_to_the_client(probe: Probe, bridge: ModuleType) -> None:
@@ -30,6 +33,16 @@ def attach_to_the_client(probe: Probe, bridge: ModuleType) -> None:
         return await connect(runtime, config)
 
     bridge.Client.connect = staticmethod(connect_to_the_stand_in)
+    probe.at_exit.insert(0, _wait_for_the_core)
+
+
+def _wait_for_the_core() -> None:
+    """A process aborts if one of its threads is still handing over a reply as Python ends."""
+    own = {x.ident for x in threading.enumerate() if type(x).__name__ != "_DummyThread"}
+    for _ in range(_MOST_TICKS):
+        time.sleep(_TICK_SECONDS)
+        if sys._current_frames().keys() <= own:
+            return
 
 
 def attach_to_the_worker(probe: Probe, _: ModuleType) -> None:
