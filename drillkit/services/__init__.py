@@ -8,13 +8,13 @@ from drillkit.records.advice import Advice
 from drillkit.records.history import Attempt, Disposition, History
 from drillkit.scenario.keys.services import NetworkService, Service
 from drillkit.services.content import content_of
-from drillkit.services.kind import Backing, Kind, Reading, StandIn
+from drillkit.services.kind import Backing, Kind, Outcome, Reading, StandIn
 from drillkit.services.ledger import Ledger, Origin
 from drillkit.services.site import Site
 from drillkit.services.web import WebStandIn, origin_of, read_body
 
 __all__ = [
     "Advice", "Attempt", "Backing", "Disposition", "History", "Kind", "Ledger", "NetworkService",
-    "Origin", "Reading", "Service", "SetupError", "Site", "StandIn", "WebStandIn", "content_of",
-    "origin_of", "read_body",
+    "Origin", "Outcome", "Reading", "Service", "SetupError", "Site", "StandIn", "WebStandIn",
+    "content_of", "origin_of", "read_body",
 ]  # fmt: skip

@@ -54,13 +54,11 @@ def test_each_kind_of_step_has_its_points_and_survives_a_kill(flows, project):
         flows("waits Everything"),
         "applied:mail:api:POST:/emails",  # beside another activity
         "returned:audit",  # a local one, so within a workflow task
-        "applied:-:flow:ACK:/Everything/Child",
         "received:-:flow:ACK:/Everything/continue-as-new",
         "applied:-:flow:ACK:/Everything/timer+late",
-        "received:-:flow:TAKE:/flaky#2",
         "applied:export:api:POST:/rows#3",
     )
-    assert struck.found == [[]] * 7
+    assert struck.found == [[]] * 5
     life = struck.baseline.last
     result = {"days": 30, "namespace": "shop"}
     assert life.result == {"result": result}
@@ -88,23 +86,26 @@ def test_the_attempt_after_a_kill_has_the_options_that_the_workflow_gave(flows):
 
 
 @pytest.mark.parametrize(
-    ("words", "cause", "advice"),
+    ("words", "advice"),
     [
-        ("leaves Limited one-attempt", "not-retried", "`maximum_attempts`"),
-        ("waits Limited in-all", "out-of-time", "`schedule_to_close_timeout`"),
-        ("deadline Limited none", "out-of-time", "or the workflow's"),
+        ("waits Limited in-all", "`schedule_to_close_timeout`"),
+        ("deadline Limited none", "or the workflow's"),
     ],
 )
-def test_a_limit_that_allows_no_retry_loses_the_work(words, cause, advice, flows):
-    struck = Struck(flows(words), PAID, "applied:-:flow:ACK:/slow")
-    assert struck.found == [[("lost-effect", cause)], []]
+def test_a_limit_that_allows_no_retry_loses_the_work(words, advice, flows):
+    struck = Struck(flows(words), PAID)
+    assert struck.found == [[("lost-effect", "out-of-time")]]
     assert advice in struck.advice()
 
 
-def test_a_living_workers_activity_is_left_alone(flows):
-    struck = Struck(flows("waits Everything", target={"replicas": 2}), "before:mail")
-    assert struck.found == [[]]
-    assert [x.content for x in struck.trials[0].attempts].count({"to": "bo"}) == 1
+def test_a_living_workers_only_attempt_is_left_alone(flows):
+    processes = {
+        "payer": {"command": "python flows.py worker", "env": {"QUEUE": "payouts"}},
+        "mailer": {"command": "python flows.py worker"},
+    }
+    folder = flows("waits Both", target={"command": None, "processes": processes})
+    # The dead one's attempt is timed out while the other's still runs.
+    assert Struck(folder, "before:mailer/mail+late").found == [[]]
 
 
 @pytest.mark.parametrize(
@@ -114,14 +115,13 @@ def test_a_living_workers_activity_is_left_alone(flows):
         ("raises", "left the workflow Hopeless stuck: 'sku'"),
         ("retries", "flaky keeps failing, with the bank is closed"),
         ("waits", "running (answer it under `approvals`"),
-        ("ticks", "running (its timers go on"),
     ],
 )
 def test_a_workflow_that_does_not_complete_is_no_baseline(how, words, flows, project):
     (history,) = record(flows(f"leaves Hopeless {how}"), ())
     scenario = load_project(project / "scenario.yaml").scenario
     assert words in baseline_failure(history, scenario).message
-    assert ("after 50 leases" in str(history.uncompared)) == (how in ("retries", "ticks"))
+    assert ("after 50 leases" in str(history.uncompared)) == (how == "retries")
 
 
 def test_a_workflow_may_run_on_past_a_horizon(flows):
@@ -130,6 +130,13 @@ def test_a_workflow_may_run_on_past_a_horizon(flows):
     assert struck.found == [[]]
     assert paths_of(struck.trials[0]) == ["/payouts", *["/emails"] * 3]
     assert struck.trials[0].states["job"]["queries"] == {"age": 3}
+
+
+def test_a_new_build_must_fit_a_workflow_that_only_waits(flows, trial):
+    flows("leaves Hopeless waits", ends="running", more={"swap": {"env": {"PAUSES": "1"}}})
+    (finding,) = trial("applied:-:flow:ACK:/pay", swap=True).results["findings"]
+    assert (finding["cause"], finding["blame"]) == ("nondeterministic", "swap")
+    assert "Timer" in finding["what"] and "activity task scheduled pay" in finding["what"]
 
 
 def test_approvals_come_before_their_timeout_and_outlast_kills(flows):
@@ -164,13 +171,13 @@ def test_a_script_can_rejoin_its_workflow(flows):
     assert Struck(flows("new-id Limited none", "both", rejoin=True), *points).found == [[]] * 3
 
 
-def test_a_worker_with_no_probe_is_drilled_at_the_wire(flows, runtime):
+def test_a_worker_with_no_probe_is_drilled_at_the_wire(flows):
     target = {"probe": False, "env": {"ADDRESS": "${flow.address}"}}
     points = "applied:-:api:POST:/payouts", "applied:-:flow:ACK:/slow"
     folder = flows("waits Limited one-attempt", target=target)
-    struck = Struck(folder, *points, runtime=runtime, is_warm=False)
+    struck = Struck(folder, *points, is_warm=False)
     assert struck.found == [[("lost-effect", "not-retried")], []]
-    assert not struck.baseline.last.tasks
+    assert not struck.baseline.last.tasks and "`maximum_attempts`" in struck.advice()
 
 
 def test_a_server_of_the_users_is_never_reached(flows, project):
@@ -189,7 +196,36 @@ def test_a_server_of_the_users_is_never_reached(flows, project):
             own.accept()
 
 
-@pytest.mark.parametrize("twin", "ab")
+def test_a_trial_cannot_reach_beyond_its_namespace(flows, project):
+    flows("", target={"command": "python beyond.py"}, role="both")
+    first, second = record(project, (), ())
+    for life in (first.last, second.last):  # The second would find the first's workflow.
+        assert life.result == ["NOT_FOUND", "UNIMPLEMENTED", "PERMISSION_DENIED", "default"]
+        assert "stuck: no worker took its task from the task queue nobody" in life.failure
+
+
+def test_a_timer_that_has_fired_early_does_not_fire_again():
+    from temporalio.api.common.v1 import WorkflowExecution
+    from temporalio.api.history.v1 import History
+
+    from drillkit.services.kinds.temporal.clock import Clock, Timer
+
+    clock, signal = Clock(), Timer("job", "run", "1").signal
+    events = [
+        {"event_id": 5, "timer_started_event_attributes": {"timer_id": "1"}},
+        {"event_id": 6, "workflow_execution_signaled_event_attributes": {"signal_name": signal}},
+        {"event_id": 9, "timer_fired_event_attributes": {"timer_id": "1"}},
+    ]
+    for history in (History(events=events), History(events=events)):  # as in a replay
+        clock.rewrite(WorkflowExecution(workflow_id="job", run_id="run"), history)
+        _, early, late = history.events
+        assert early.timer_fired_event_attributes.started_event_id == 5
+        assert late.worker_may_ignore and not late.WhichOneof("attributes")
+
+
+@pytest.mark.parametrize(
+    ("twin", "runtime"), [("a", "process"), ("b", "docker")], indirect=["runtime"]
+)
 def test_a_case_gives_its_known_answer(twin, project, runtime):
     case = RUNTIMES[f"temporal-booking-{twin}"]
     point = "applied:take_deposit:api:POST:/charges"

@@ -111,6 +111,19 @@ class Limited:
         return settings
 
 
+@activity.defn
+def linger(seconds: float) -> None:
+    time.sleep(seconds)
+
+
+@workflow.defn
+class Both:
+    @workflow.run
+    async def run(self) -> None:
+        once = {"retry_policy": RetryPolicy(maximum_attempts=1), "task_queue": "payouts"}
+        await asyncio.gather(run(linger, 1.5, **once, **MINUTES), run(mail, "hello"))
+
+
 @workflow.defn
 class Hopeless:
     months = 0
@@ -121,6 +134,9 @@ class Hopeless:
 
     @workflow.run
     async def run(self, how: str) -> None:
+        with workflow.unsafe.sandbox_unrestricted():
+            if os.environ.get("PAUSES"):
+                await workflow.sleep(60)
         await run(pay, "ada")
         if how == "fails":
             raise ApplicationError("out of stock")
@@ -184,9 +200,9 @@ async def main(role, *words):
         return
     async with Worker(
         client,
-        task_queue="jobs",
-        workflows=[Child, Everything, Limited, Hopeless, Reviewed],
-        activities=[pay, mail, audit, slow, flaky, export],
+        task_queue=os.environ.get("QUEUE", "jobs"),
+        workflows=[Both, Child, Everything, Limited, Hopeless, Reviewed],
+        activities=[pay, mail, audit, slow, flaky, export, linger],
         activity_executor=ThreadPoolExecutor(4),
         max_concurrent_activities=4,
     ):

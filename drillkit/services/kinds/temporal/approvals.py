@@ -19,6 +19,7 @@ from drillkit.services.kinds.temporal.waits import Waits
 from drillkit.services.kinds.temporal.workflows import Workflow
 from drillkit.services.ledger import Ledger, LostReply, Origin, Witness
 
+_OF_EVERY_SDK = "__stack_trace"
 _DEALT_WITH = {"lifecycle_stage": "UPDATE_WORKFLOW_EXECUTION_LIFECYCLE_STAGE_COMPLETED"}
 
 
@@ -49,7 +50,7 @@ class Approver:
             finally:
                 self.is_answering = False
             return True
-        for workflow in self._waits.workflows.open if self._spec.queries else ():
+        for workflow in self._waits.workflows.open if "running" in self._spec.ends else ():
             # A new worker has what it knows from a replay, so it is asked again.
             moment = workflow.info.execution.run_id, workflow.info.history_length
             now = moment, self._waits.tasks.pollers
@@ -127,9 +128,11 @@ class Approver:
             workflow.updates[number] = {approval.name: value_of(reply.outcome.success)}
 
     async def _query(self, workflow: Workflow) -> None:
-        for name in self._spec.queries:
+        """Any query makes a worker replay, which shows if its code no longer fits the history."""
+        for name in self._spec.queries or [_OF_EVERY_SDK]:
             own = {"execution": workflow.info.execution, "query": {"query_type": name}}
-            if reply := await self._ask(workflow, f"fail the query {name}", "QueryWorkflow", **own):
+            reply = await self._ask(workflow, f"fail the query {name}", "QueryWorkflow", **own)
+            if reply and self._spec.queries:
                 workflow.queries[name] = value_of(reply.query_result)
 
     async def _ask(self, workflow: Workflow, words: str, method: str, **fields: Any) -> Any:

@@ -10,13 +10,14 @@ import grpc
 from drillkit.records.history import ACK, Attempt, Disposition, Setback
 from drillkit.services.kind import Outcome, StandIn
 from drillkit.services.kinds.temporal.keys import NAMESPACE, TemporalService
-from drillkit.services.kinds.temporal.messages import Method, attributes_of, renamed, words_for
+from drillkit.services.kinds.temporal.messages import Method, attributes_of, words_for
 from drillkit.services.kinds.temporal.outcome import outcome_of
 from drillkit.services.kinds.temporal.polls import Polls, about
 from drillkit.services.kinds.temporal.server import Namespace
+from drillkit.services.kinds.temporal.starts import Starts
 from drillkit.services.kinds.temporal.tasks import Task
 from drillkit.services.kinds.temporal.waits import Waits
-from drillkit.services.ledger import Ledger, Origin, Witness
+from drillkit.services.ledger import Ledger, Origin
 
 _POLLS = ("PollWorkflowTaskQueue", "PollActivityTaskQueue")
 _REPORTS = tuple(f"RespondActivityTask{x}" for x in ("Completed", "Failed", "Canceled"))
@@ -50,13 +51,6 @@ class Call(NamedTuple):
     seconds: float | None
 
 
-class Start(NamedTuple):
-    witness: Witness
-    workflow_type: str
-    workflow_id: str
-    reply: Any
-
-
 class Calls:
     def __init__(
         self, stand_in: StandIn[TemporalService], ledger: Ledger, namespace: Namespace
@@ -65,14 +59,11 @@ class Calls:
         self._ledger, self._namespace, self.fail = ledger, namespace, stand_in.site.fail
         self.waits = Waits(namespace, ledger, self._spec.horizon)
         self._polls = Polls(stand_in, ledger, namespace, self.waits)
-        self._starts: list[Start] = []
-        self._rejoined: dict[str, str] = {}
-        self._has_started_again = False
+        self._starts = Starts(ledger, self._spec.rejoin)
 
     async def answer(self, call: Call) -> Any:
         name, request = call.method.name, call.request
-        if self._rejoined:
-            renamed(request, "workflow_id", lambda each: self._rejoined.get(each, each))
+        self._starts.note(request)
         if name in _POLLS:
             return await self._polls.answer(call)
         if name == "ShutdownWorker":
@@ -110,7 +101,7 @@ class Calls:
 
     async def outcome(self) -> Outcome:
         outcome = await outcome_of(self._spec, self.waits)
-        if self._has_started_again:
+        if self._starts.has_repeated:
             return outcome._replace(setback=Setback.STARTED_AGAIN)
         return outcome
 
@@ -160,38 +151,13 @@ class Calls:
             with self._awaiting(call):
                 reply = await self._forward(call)
         elif call.method.name == "StartWorkflowExecution":
-            reply = await self._to_the_end(call, self._start(call, witness))
+            start = self._starts.start(request, witness, lambda: self._forward(call))
+            reply = await self._to_the_end(call, start)
         else:
             reply = await self._to_the_end(call, self._forward(call))
         waits.workflows.named(workflow_id)
         waits.changed()
         await write(Disposition.COMMITTED, None)
-        return reply
-
-    async def _start(self, call: Call, witness: Witness) -> Any:
-        workflow_id, workflow_type = _subject_of(call.request)
-        earlier = [
-            each
-            for each in self._starts
-            if (each.workflow_type, each.witness.process) == (workflow_type, witness.process)
-            if not self._ledger.is_running(each.witness)
-        ]
-        first = next(
-            (x for x in earlier if x.workflow_id == workflow_id), next(iter(earlier), None)
-        )
-        if first and self._spec.rejoin:
-            self._starts[self._starts.index(first)] = first._replace(witness=witness)
-            self._rejoined[workflow_id] = first.workflow_id
-            return first.reply
-        try:
-            reply = await self._forward(call)
-        except grpc.aio.AioRpcError as error:
-            self._has_started_again |= (
-                bool(first) and error.code() is grpc.StatusCode.ALREADY_EXISTS
-            )
-            raise
-        self._has_started_again |= bool(first) and reply.started
-        self._starts.append(Start(witness, workflow_type, workflow_id, reply))
         return reply
 
     async def _complete(self, call: Call, task: Task) -> Any:

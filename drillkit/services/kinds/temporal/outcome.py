@@ -17,6 +17,7 @@ from drillkit.services.kinds.temporal.waits import Waits
 from drillkit.services.kinds.temporal.workflows import Workflow
 
 _NONDETERMINISTIC = WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR
+_OF_NONDETERMINISM = "TMPRL1100"
 _BY_RETRY_STATE = {
     RetryState.RETRY_STATE_MAXIMUM_ATTEMPTS_REACHED: Setback.NOT_RETRIED,
     RetryState.RETRY_STATE_TIMEOUT: Setback.OUT_OF_TIME,
@@ -36,9 +37,12 @@ async def outcome_of(spec: TemporalService, waits: Waits) -> Outcome:
         state = _state_of(workflow, events[-1])
         status, failing = state["status"], waits.tasks.failures.get(run)
         setbacks += _setbacks(status, failing if workflow.is_open else None, events)
+        if any(_OF_NONDETERMINISM in each for each in workflow.refusals.values()):
+            setbacks.append(Setback.NONDETERMINISTIC)
         if words := _why_stuck(workflow, failing, events):
             stuck.append(f"left the workflow {workflow.type} stuck: {words}")
-        failures += [f"had the workflow {workflow.type} {x}" for x in workflow.refusals.values()]
+        for each in workflow.refusals.values():
+            failures.append(f"had the workflow {workflow.type} {_with_events_named(each, events)}")
         # What becomes of a child is for its parent to deal with.
         if status not in spec.ends and not workflow.is_a_child:
             sleeps = any(each.run_id == run for each in waits.clock.timers)
@@ -69,7 +73,7 @@ def _why_stuck(workflow: Workflow, failing: Failures | None, events: Sequence[An
     if not workflow.is_open:
         return ""
     if failing:
-        return _EVENT.sub(lambda found: _in_words(events, int(found[1])), failing.message)
+        return _with_events_named(failing.message, events)
     for each in workflow.description.pending_activities:
         name, queue = each.activity_type.name, each.activity_options.task_queue.name
         if each.last_failure.HasField("application_failure_info"):
@@ -80,8 +84,12 @@ def _why_stuck(workflow: Workflow, failing: Failures | None, events: Sequence[An
     return ""
 
 
-def _in_words(events: Sequence[Any], number: int) -> str:
+def _with_events_named(message: str, events: Sequence[Any]) -> str:
     """The SDK names the event that the code does not fit by its number and kind alone."""
+    return _EVENT.sub(lambda found: _in_words(events, int(found[1])), message)
+
+
+def _in_words(events: Sequence[Any], number: int) -> str:
     kind, own = attributes_of(events[min(number, len(events)) - 1])
     types = (getattr(own, x).name for x in ("activity_type", "workflow_type") if hasattr(own, x))
     return f"the history has, as event {number}, {' '.join([kind.replace('_', ' '), *types])}"

@@ -71,6 +71,8 @@ class Namespace:
         reply = method.reply.FromString(data)
         if known_as and self.name.encode() in data:
             renamed(reply, "namespace", lambda _: known_as)
+            if method.name == "DescribeNamespace":
+                reply.namespace_info.name = known_as
         return reply
 
 
