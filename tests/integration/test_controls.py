@@ -4,11 +4,13 @@ import asyncio
 
 import pytest
 from drilling import with_one_hash_seed
-from histories import expect, history
+from histories import NOW, expect, history, post
 from known_answers import KNOWN
 
 from drillkit.drill.judging.suspicions import Suspicions
+from drillkit.judge.baseline.health import only_lost_time
 from drillkit.judge.compare.damage import judge
+from drillkit.records.history import TaskRun
 
 
 @pytest.fixture
@@ -36,6 +38,16 @@ def test_a_paused_control_does_not_excuse_a_value_that_the_kill_lost(replay):
     (finding,) = done.results["findings"]
     assert "another time than api/exports:to" in finding["what"]
     assert [row["mark"] for row in finding["evidence"]["effects"]] == ["same", "changed"]
+
+
+def test_a_pause_after_which_a_job_or_a_request_came_again_is_no_control():
+    def run(*jobs, requests=1):
+        tasks = [TaskRun(name=x, job=x, position=[(-1, 0)], started=NOW) for x in jobs]
+        return history([post("/debits")] * requests, tasks=tasks)
+
+    assert only_lost_time(run("debit"), [run("debit")])
+    assert not only_lost_time(run("debit", "debit#2"), [run("debit")])
+    assert not only_lost_time(run("debit", requests=2), [run("debit")])
 
 
 def test_a_value_that_varies_is_damage_only_where_repeats_leave_its_form(replay):

@@ -92,8 +92,7 @@ class Baselines:
         }
         self._tell(PhaseStarted("A control that is paused, not killed", 1))
         (control,) = await self._run("control", self._session.seeds[:1], **pause)
-        # One that gave up or retried after a timeout of its own shows nothing about a resume.
-        is_alike = len(control.effects) == len(self.histories[0].effects)
+        is_alike = health.only_lost_time(control, self.histories)
         if is_alike and not health.baseline_failure(control, self._scenario):
             self.histories.append(control)
         return Expectation(self.histories, self._scenario)

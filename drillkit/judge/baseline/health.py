@@ -1,6 +1,6 @@
 """Reasons why a drill must not pass, whatever its trials show."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from drillkit.common.wording import brief, last_lines
 from drillkit.judge.baseline.leftovers import leftover_checkpoint
@@ -25,6 +25,16 @@ GAVE_UP = Doubt(
     "consistent renaming gave up. Give such effects a field that tells them apart, or list the "
     "ids under compare.ignore.",
 )
+
+
+def only_lost_time(paused: History, baselines: Sequence[History]) -> bool:
+    """A pause that outlasts a timeout or a lease has work done again, as a kill does."""
+
+    def jobs(history: History) -> int:
+        return sum(task.name == task.job for task in history.last.tasks)
+
+    has_usual_effects = len(paused.effects) == len(baselines[0].effects)
+    return has_usual_effects and jobs(paused) <= max(map(jobs, baselines))
 
 
 def baseline_failure(history: History, scenario: Scenario) -> Doubt | None:
