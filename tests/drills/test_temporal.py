@@ -62,7 +62,9 @@ def test_each_kind_of_step_has_its_points_and_survives_a_kill(flows, project):
     life = struck.baseline.last
     result = {"days": 30, "namespace": "shop"}
     assert life.result == {"result": result}
-    assert life.states["job"] == {"workflow": "Everything", "status": "completed", "result": result}
+    state = life.states["job"]
+    assert (state["status"], state["result"]) == ("completed", result)
+    assert state["activities"]["completed"] == ["audit", "export", "flaky", "mail", "pay"]
     assert life.states["child"]["status"] == "completed"
     assert [x.ending for x in life.tasks if "flaky" in x.name] == ["raised", "raised", "returned"]
     sides = {f"{x}:-:flow:{y}:/pay" for x in ("received", "applied") for y in ("TAKE", "ACK")}
@@ -130,6 +132,14 @@ def test_a_workflow_may_run_on_past_a_horizon(flows):
     assert struck.found == [[]]
     assert paths_of(struck.trials[0]) == ["/payouts", *["/emails"] * 3]
     assert struck.trials[0].states["job"]["queries"] == {"age": 3}
+
+
+def test_a_childs_compensation_is_seen_although_it_has_no_effect(flows):
+    struck = Struck(flows("leaves Saga", ends="running"), "returned:finalize")
+    ((damage,),) = struck.damage
+    assert damage.kind == "outcome-diverged" and "activities" in damage.what
+    ends = struck.trials[0].states["child"]["activities"]
+    assert ends == {"completed": ["linger"], "failed": ["finalize"]}
 
 
 def test_a_new_build_must_fit_a_workflow_that_only_waits(flows, trial):

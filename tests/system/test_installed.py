@@ -94,6 +94,7 @@ def test_the_dependencies_are_what_the_package_imports():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = (x for name, x in project["optional-dependencies"].items() if name != "dev")
     optional = {"pytest", *(plain(each) for extra in extras for each in extra)}
+    optional |= {"grpc", "google"}  # the modules of grpcio and protobuf
     libraries, owners = modules - sys.stdlib_module_names - optional, packages_distributions()
     imported = {plain(owner) for name in libraries - {"drillkit"} for owner in owners[name]}
     assert imported == set(map(plain, project["dependencies"]))

@@ -13,7 +13,7 @@ from datetime import timedelta
 from temporalio import activity, workflow
 from temporalio.client import Client
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ApplicationError
+from temporalio.exceptions import ActivityError, ApplicationError
 from temporalio.worker import Worker
 
 MINUTES = {"start_to_close_timeout": timedelta(minutes=5)}
@@ -124,6 +124,25 @@ class Both:
         await asyncio.gather(run(linger, 1.5, **once, **MINUTES), run(mail, "hello"))
 
 
+@activity.defn
+def finalize(_: None) -> None:
+    if activity.info().attempt > 1:
+        raise ApplicationError("it is already finalized", non_retryable=True)
+
+
+@workflow.defn
+class Saga:
+    @workflow.run
+    async def run(self, is_the_child: bool = False) -> None:
+        if not is_the_child:
+            await workflow.execute_child_workflow(Saga.run, True, id="child")
+            await workflow.wait_condition(lambda: False)
+        try:
+            await run(finalize, None)
+        except ActivityError:
+            await run(linger, 0)  # a compensation that leaves no other trace
+
+
 @workflow.defn
 class Hopeless:
     months = 0
@@ -201,8 +220,8 @@ async def main(role, *words):
     async with Worker(
         client,
         task_queue=os.environ.get("QUEUE", "jobs"),
-        workflows=[Both, Child, Everything, Limited, Hopeless, Reviewed],
-        activities=[pay, mail, audit, slow, flaky, export, linger],
+        workflows=[Both, Saga, Child, Everything, Limited, Hopeless, Reviewed],
+        activities=[pay, mail, audit, slow, flaky, export, linger, finalize],
         activity_executor=ThreadPoolExecutor(4),
         max_concurrent_activities=4,
     ):

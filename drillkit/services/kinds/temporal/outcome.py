@@ -1,7 +1,7 @@
 """How a trial's workflows have ended, to be compared; and in words, if one has ended badly."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pydantic import JsonValue
@@ -18,6 +18,7 @@ from drillkit.services.kinds.temporal.workflows import Workflow
 
 _NONDETERMINISTIC = WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR
 _OF_NONDETERMINISM = "TMPRL1100"
+_OF_A_LOCAL_ACTIVITY = "core_local_activity"
 _BY_RETRY_STATE = {
     RetryState.RETRY_STATE_MAXIMUM_ATTEMPTS_REACHED: Setback.NOT_RETRIED,
     RetryState.RETRY_STATE_TIMEOUT: Setback.OUT_OF_TIME,
@@ -33,8 +34,9 @@ async def outcome_of(spec: TemporalService, waits: Waits) -> Outcome:
     failures: list[str] = []
     setbacks: list[Setback] = []
     for workflow in waits.workflows:
-        events, run = await waits.workflows.events_of(workflow), workflow.info.execution.run_id
-        state = _state_of(workflow, events[-1])
+        runs, run = await waits.workflows.runs_of(workflow), workflow.info.execution.run_id
+        events = runs[0]
+        state = _state_of(workflow, events[-1]) | _activities_in(runs)
         status, failing = state["status"], waits.tasks.failures.get(run)
         setbacks += _setbacks(status, failing if workflow.is_open else None, events)
         if any(_OF_NONDETERMINISM in each for each in workflow.refusals.values()):
@@ -48,7 +50,9 @@ async def outcome_of(spec: TemporalService, waits: Waits) -> Outcome:
             sleeps = any(each.run_id == run for each in waits.clock.timers)
             failures.append(_bad_end(workflow, status, state.get("failure", ""), sleeps))
         # A child is terminated only a while after its parent has ended.
-        if not (workflow.is_a_child and status in ("running", "terminated")):
+        parent = workflow.info.parent_execution.workflow_id
+        is_orphaned = parent and all(each.id != parent for each in waits.workflows.open)
+        if not (is_orphaned and status in ("running", "terminated")):
             states[workflow.id] = state
     return Outcome(states, next(iter(stuck + failures), ""), next(iter(setbacks), None))
 
@@ -67,6 +71,28 @@ def _state_of(workflow: Workflow, last_event: Any) -> dict[str, Any]:
     if workflow.queries and workflow.is_open:
         state["queries"] = workflow.queries
     return state
+
+
+def _activities_in(runs: Sequence[Sequence[Any]]) -> dict[str, Any]:
+    """A compensation may have no other sign. They are not counted, since polling loops vary."""
+    ends = {each for events in runs for each in _ends_of_activities(events)}
+    by_end = {
+        end: sorted(name for name, its in ends if its == end) for end in ("completed", "failed")
+    }
+    return {"activities": by_end}
+
+
+def _ends_of_activities(events: Sequence[Any]) -> Iterator[tuple[str, str]]:
+    """A history has only an activity's last attempt."""
+    for kind, own in map(attributes_of, events):
+        if kind in ("activity_task_completed", "activity_task_failed", "activity_task_timed_out"):
+            _, scheduled = attributes_of(events[own.scheduled_event_id - 1])
+            yield scheduled.activity_type.name, "completed" if "completed" in kind else "failed"
+        elif kind == "marker_recorded" and own.marker_name == _OF_A_LOCAL_ACTIVITY:
+            facts = value_of(own.details["data"])
+            if isinstance(facts, dict) and not facts.get("backoff"):  # or it is tried again
+                end = "failed" if own.HasField("failure") else "completed"
+                yield str(facts.get("activity_type")), end
 
 
 def _why_stuck(workflow: Workflow, failing: Failures | None, events: Sequence[Any]) -> str:

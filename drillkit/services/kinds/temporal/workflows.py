@@ -80,14 +80,22 @@ class Workflows:
                 "DescribeWorkflowExecution", execution={"workflow_id": workflow.id}
             )
 
-    async def events_of(self, workflow: Workflow) -> list[Any]:
+    async def runs_of(self, workflow: Workflow) -> list[list[Any]]:
+        """The events of its latest run, and then of those that it has continued."""
+        runs, run_id = [], workflow.info.execution.run_id
+        while run_id:
+            runs.append(events := await self._events_of(workflow.id, run_id))
+            run_id = events[
+                0
+            ].workflow_execution_started_event_attributes.continued_execution_run_id
+        return runs
+
+    async def _events_of(self, workflow_id: str, run_id: str) -> list[Any]:
         events: list[Any] = []
-        token = b""
+        execution, token = {"workflow_id": workflow_id, "run_id": run_id}, b""
         while token or not events:
             page = await self._namespace.ask(
-                "GetWorkflowExecutionHistory",
-                execution=workflow.info.execution,
-                next_page_token=token,
+                "GetWorkflowExecutionHistory", execution=execution, next_page_token=token
             )
             events += page.history.events
             token = page.next_page_token
