@@ -4,6 +4,7 @@ import itertools
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -40,6 +41,18 @@ def project_for_command(command: Sequence[str], folder: Path) -> Project:
     return Project(scenario=Scenario(name=folder.name or "command", target=target), folder=folder)
 
 
+def _with_requests_placed(data: dict[str, Any]) -> dict[str, Any]:
+    """As under Compose, `target.server` adds to the keys of the one process that is a server."""
+    match data.get("target"):
+        case {"server": dict(requests), "processes": dict(processes), **others}:
+            servers = {x: y for x, y in processes.items() if isinstance(y, dict) and "server" in y}
+            match [*servers.items()]:
+                case [(name, {"server": dict(own)} as process)]:
+                    processes = processes | {name: process | {"server": own | requests}}
+                    return data | {"target": others | {"processes": processes}}
+    return data
+
+
 def _project_in(document: Document, name: str, folder: Path) -> Project:
     if not isinstance(document.data, dict):
         needs = "a scenario needs at least `target:` with a `command:` or `graph:`"
@@ -56,7 +69,9 @@ def _project_in(document: Document, name: str, folder: Path) -> Project:
         except SetupError as error:
             raise SetupError(f"{document.place_of(('target', 'compose'))}: {error}") from None
     try:
-        scenario = Scenario.model_validate(data | {"name": data.get("name") or name})
+        scenario = Scenario.model_validate(
+            _with_requests_placed(data) | {"name": data.get("name") or name}
+        )
     except ValidationError as error:
         raise refusal(document, schema_mistakes(error)) from None
     mistakes = reference_mistakes(scenario)

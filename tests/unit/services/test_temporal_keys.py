@@ -72,3 +72,14 @@ def test_init_finds_the_worker_and_what_gives_it_work(files, keys, project):
         "TEMPORAL_HOST": "${temporal.host}",
         "TEMPORAL_PORT": "${temporal.port}",
     }
+
+
+def test_the_requests_that_init_drafts_go_to_the_only_server(project):
+    scenario = """
+        target:
+          processes: {api: {command: api, server: {port: 8001}}, worker: {command: worker}}
+          server: {start: {path: /orders}}
+    """
+    target = load_project(write_project(project, scenario_yaml=scenario)).scenario.target
+    server = target.processes["api"].server
+    assert (server.port, server.start[0].path) == (8001, "/orders")
