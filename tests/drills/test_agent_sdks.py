@@ -8,13 +8,14 @@ import pytest
 from drilling import (
     ONE_HASH_SEED,
     drillkit,
-    lacking,
     python_with,
+    require_temporal,
     with_one_hash_seed,
     write_project,
 )
 from known_answers import RUNTIMES
 from places import DATA
+from redis_fixtures import require_a_server
 from ruamel.yaml import YAML
 
 from drillkit.store.folder import ResultFolder
@@ -54,12 +55,13 @@ def script(is_adk):
 
 @pytest.fixture
 def desk(project):
-    def write(command, env=(), services=API, **keys):
+    def write(command, env=(), services=API, client=None, **keys):
         shutil.copytree(DATA / "frameworks", project, dirs_exist_ok=True)
         is_adk = command.startswith("google_adk")
         python = python_with("google_adk" if is_adk else "")
         env = ({"API": "${api.url}"} if "api" in services else {}) | ONE_HASH_SEED | dict(env)
         target = {"command": [python, *command.split()], "env": env}
+        target |= {"client": client} if client else {}
         models = {"scripted": {"script": script(is_adk)}}
         scenario = {"target": target, "services": services, "models": models} | keys
         write_project(project, scenario_yaml=json.dumps(scenario))
@@ -136,8 +138,8 @@ def test_google_adk_replays_the_nodes_of_a_workflow_without_running_them(desk, t
     ids=["sqlalchemy", "redis"],
 )
 def test_a_session_in_a_declared_store_is_no_effect(desk, trial, env, store):
-    if store["kind"] == "redis" and not shutil.which("redis-server"):
-        lacking("no redis-server")
+    if store["kind"] == "redis":
+        require_a_server()
     desk(DESKS["openai_agents"], env, API | {"store": store}, tools=NOTIFY)
     done = trial("saved:restock[0]")
     assert (done.status, done.results["reach"]["effects"]) == (0, {"api": 3, "tool": 1})
@@ -162,6 +164,15 @@ def test_a_call_that_dbos_replays_is_not_counted_again(desk, trial):
     done = trial("saved:escalate")
     assert (done.status, done.results["reach"]["effects"]) == (0, {"tool": 1})
     assert tasks_of(done, run="trial-1") == ["legal__model.request"]
+
+
+def test_a_call_in_an_activity_is_not_counted_again_by_its_workflow(desk, trial):
+    require_temporal()
+    program = "pydantic_ai_in_temporal.py"
+    services, stubs = {"flow": {"kind": "temporal"}}, {"escalate": {"stub": True}}
+    desk(program, services=services, client=f"python {program} submit", tools=stubs)
+    done = trial("before:agent__legal__model_request#2")
+    assert (done.status, done.results["reach"]["effects"]) == (0, {"tool": 1})
 
 
 def test_an_mcp_call_counts_once_through_one_sdk_within_another(desk, trial):

@@ -1,4 +1,4 @@
-"""What a scenario says of one LangChain tool, or of one on an MCP server."""
+"""What a scenario says of one tool: of LangChain, of an agent SDK, or on an MCP server."""
 
 from typing import Annotated, Literal, Self
 

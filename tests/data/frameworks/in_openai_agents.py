@@ -14,7 +14,7 @@ def tool(work):
     async def run():
         return job.as_a_tool(work, await results())
 
-    return function_tool(run, name_override=work.__name__)
+    return function_tool(run, name_override=work.__name__, failure_error_function=None)
 
 
 async def main():

@@ -38,11 +38,8 @@ def attach(probe: Probe, _: ModuleType) -> None:
         team, service = list(_team(runner.agent, set())), runner.session_service
         probe.offer(name for each in team for name in _tool_names(each))
         is_kept, names = is_durable(service), [x.name for x in team if _is_a_step(probe, x)]
-        thread = (
-            "{user_id}/{session_id}".format_map(options)
-            if is_kept
-            else f"agent {runner.agent.name}"
-        )
+        session = f"{options['user_id']}/{options['session_id']}"
+        thread = session if is_kept else f"agent {runner.agent.name}"
         saver, asked = type(service).__name__ if is_kept else None, dict[str, str]()
         with agents.run(thread, set(names), saver) as run:
             async with contextlib.aclosing(start(runner, **options)) as events:

@@ -43,6 +43,8 @@ def attach(probe: Probe, module: ModuleType) -> None:
         ) as own:
             own.go_on_from(turns)
             result = await run()
+            if is_kept:  # A session that only passes calls on has no method to hook.
+                await sessions.turns_in(session)
             own.waits_for(each.name or "tool" for each in result.interruptions)
         return result
 
