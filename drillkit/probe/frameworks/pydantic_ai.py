@@ -189,6 +189,7 @@ FRAMEWORK = Framework(
         "the `request` of a `ModelRequestNode` that is yet to run. On a start, pass them as "
         "`message_history` with no prompt.",
         asks="raises `ApprovalRequired` or `CallDeferred`",
+        same_thread="Make the `conversation_id` from the job, or store it before the run.",
         on_call_ids="`ctx.tool_call_id` is a key only if the model's reply was stored before the "
         "tool ran.",
     ),

@@ -25,6 +25,7 @@ FRAMEWORK = Framework(
         "that is on disk. If the session has events, call `run_async` with their `invocation_id` "
         "and no `new_message`; but not if the agent has given its final response.",
         asks="calls `request_confirmation()`",
+        same_thread="Make `user_id` and `session_id` from the job, or store them before the run.",
         on_call_ids="`tool_context.function_call_id` is a key only in an invocation that is "
         "resumed by its `invocation_id`.",
     ),

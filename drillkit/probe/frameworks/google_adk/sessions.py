@@ -36,7 +36,7 @@ def attach(probe: Probe, module: ModuleType) -> None:
             session = await get(service, *args, **options)
         if session and options.get("config"):
             are_trimmed.add(_thread(session))
-        elif session:
+        elif session and session.events:  # One that was never used is no thread.
             turns = tell(session)
             if (run := current_run.get()) and run.thread == _thread(session):
                 run.go_on_from(turns)

@@ -20,6 +20,7 @@ FRAMEWORK = Framework(
         "If the session has items, pass `[]` as the input, and if its last is the assistant's "
         "message, do not run at all. Start with the agent of its last hand-off, which a session "
         "does not bring back. A run that waits for approval goes on from its `RunState`.",
+        same_thread="Make the session's id from the job, or store it before the run.",
         on_call_ids="A session stores a tool call only with its result, so the model is asked "
         "again, and `tool_call_id` is no key.",
         on_failing="An error in a function tool goes to the model, unless the tool has "

@@ -31,7 +31,7 @@ class Sessions:
             return await write(session, *args, **options)
         with saving():
             result = await write(session, *args, **options)
-        await self._look_into(session, options)
+        await self._look_into(session, options, has_changed=True)
         if (run := current_run.get()) and run.thread == _thread(session):
             run.stored()
         return result
@@ -43,7 +43,9 @@ class Sessions:
         with saving():
             return await read(session, *args, **options)
 
-    async def _look_into(self, session: Any, options: Any = ()) -> Conversation:
+    async def _look_into(
+        self, session: Any, options: Any = (), has_changed: bool = False
+    ) -> Conversation:
         """Through its own `get_items`, so that one which encrypts or compacts is understood."""
         given = {"wrapper": options["wrapper"]} if "wrapper" in options else {}
         if getattr(getattr(session, "session_settings", None), "limit", None) is not None:
@@ -52,7 +54,8 @@ class Sessions:
             with contextlib.suppress(Exception), saving():  # The program's own read tells of that.
                 items = await session.get_items(**given)
                 conversation = conversation_of(items)
-                self._agents.state(_thread(session), conversation)
+                if conversation.messages or has_changed:  # One that was never used is no thread.
+                    self._agents.state(_thread(session), conversation)
                 return conversation
         return Conversation()
 
