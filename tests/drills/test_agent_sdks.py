@@ -157,6 +157,7 @@ def test_runs_that_overlap_are_named_as_they_start(desk, trial):
     done = trial("returned:run2/restock")
     stocked = {each["task"]: each["content"]["item"] for each in done.baseline_effects()}
     assert (done.status, stocked) == (0, {"restock": "first", "run2/restock": "second"})
+    assert not done.history("baseline-1")["lives"][0]["states"]
 
 
 def test_a_call_that_dbos_replays_is_not_counted_again(desk, trial):

@@ -5,8 +5,10 @@ There is then no point at which a save is known to be done, and the state is wha
 
 import contextlib
 import functools
+import importlib.util
 import re
-from collections.abc import AsyncIterator, Iterable
+import sys
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextvars import ContextVar
 from types import ModuleType
 from typing import Any
@@ -31,19 +33,29 @@ def attach(probe: Probe, _: ModuleType) -> None:
     agents, runs, streams = Agents(probe, NAME), dict[str, AgentRun](), dict[str, Step]()
     unfollowed = AgentRun(agents, "", is_followed=False)
 
-    @contextlib.asynccontextmanager
-    async def open_run(start: Any, prepared: Any) -> AsyncIterator[Any]:
-        state, name = prepared.state, prepared.agent_name
+    @contextlib.contextmanager
+    def following(state: Any, name: str) -> Iterator[AgentRun]:
         is_named = not _MADE_UP_ID.fullmatch(state.conversation_id)
         thread = state.conversation_id if is_named else f"agent {name}"
         with agents.run(thread, [name], "message history") as run:
             runs[state.run_id] = runs[state.conversation_id] = run
             run.go_on_from(_conversation(state.message_history).turns)
+            yield run
+
+    @contextlib.asynccontextmanager
+    async def open_run(start: Any, prepared: Any) -> AsyncIterator[Any]:
+        with following(prepared.state, prepared.agent_name) as run:
             async with start(prepared) as own:
                 yield own
-            asked = own.result and own.result.output
-            if type(asked).__name__ == "DeferredToolRequests":
-                run.waits_for(each.tool_name for each in (*asked.approvals, *asked.calls))
+            run.waits_for(_deferred_by(own.result))
+
+    @contextlib.asynccontextmanager
+    async def iterate(start: Any, *args: Any, **options: Any) -> AsyncIterator[Any]:
+        """For older versions. Under this hook, `iter` cannot name an agent after its variable."""
+        async with start(*args, **options) as own:
+            with following(own.ctx.state, args[0].name or "agent") as run:
+                yield own
+                run.waits_for(_deferred_by(own.result))
 
     def turn(ctx: Any) -> Step:
         return runs.get(ctx.state.run_id, unfollowed).turn(ctx.deps.agent.name or "agent")
@@ -127,19 +139,29 @@ def attach(probe: Probe, _: ModuleType) -> None:
         run.stored()
         return entries
 
-    hooks = {
-        "pydantic_ai.agent:_PreparedAgentRun.open()": open_run,
+    hooks: dict[str, Any] = {
         f"{_GRAPH}:ModelRequestNode._make_request(ctx)": request,
         f"{_GRAPH}:ModelRequestNode.stream(ctx)": stream,
         "pydantic_ai.tool_manager:ToolManager.for_run_step(ctx)": prepare_tools,
         "pydantic_ai.tool_manager:ToolManager._raw_execute(validated)": execute,
         "pydantic_ai.tool_manager:ToolManager.execute_output_tool_call(validated)": hand_in,
         "pydantic_ai.toolsets.function:FunctionToolset.call_tool(tool_args, tool)": call_function,
-        "pydantic_ai.conversation_store:ConversationStore.save(conversation)": save,
         **{f"pydantic_ai.{each}.all_messages()": all_messages for each in _HAVE_MESSAGES},
         **{f"pydantic_ai.{each}.new_messages()": new_messages for each in _HAVE_MESSAGES},
     }
+    if hasattr(sys.modules["pydantic_ai.agent"], "_PreparedAgentRun"):
+        hooks["pydantic_ai.agent:_PreparedAgentRun.open()"] = open_run
+    else:
+        hooks["pydantic_ai.agent:Agent.iter()"] = iterate
+    if importlib.util.find_spec("pydantic_ai.conversation_store"):
+        hooks["pydantic_ai.conversation_store:ConversationStore.save(conversation)"] = save
     install_hooks(probe, NAME, hooks)
+
+
+def _deferred_by(result: Any) -> list[str]:
+    if type(asked := result and result.output).__name__ != "DeferredToolRequests":
+        return []
+    return [each.tool_name for each in (*asked.approvals, *asked.calls)]
 
 
 async def _call(probe: Probe, call: ToolCall, body: Any) -> Any:

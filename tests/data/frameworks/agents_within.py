@@ -72,7 +72,10 @@ def with_a_store():
 
 
 def side_by_side():
-    from agents import Agent, Runner, function_tool
+    from agents import Agent, Runner, SQLiteSession, function_tool
+
+    # Each life leaves another session, which is empty and so no state.
+    asyncio.new_event_loop().run_until_complete(SQLiteSession(str(os.getpid()), "s.db").get_items())
 
     left, right = (Agent(name=x, tools=[function_tool(desk.restock)]) for x in ("left", "right"))
 
