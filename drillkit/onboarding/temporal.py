@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from drillkit.onboarding.draft import Draft
-from drillkit.onboarding.reading.code import Code, name_of
+from drillkit.onboarding.reading.code import Code, calls_in, name_of
 from drillkit.onboarding.reading.entry_points import EntryPoint, scripts_calling, servers_in
 from drillkit.scenario.templates import escape
 
@@ -40,20 +40,43 @@ def declare(draft: Draft, entry: EntryPoint, code: Code) -> None:
     if _starts_its_own(entry, code):
         why = "Drills the worker alone. Delete this to drill how the script starts workflows too."
         draft.set("services", SERVICE, "rejoin", to=True, why=why)
-    elif entry.kind == "server" and (workers := entry_points(code)):
-        _as_processes(draft, entry, workers[0])
-    elif (starter := _starter(entry, code)) and starter.kind == "server":
-        _as_processes(draft, starter, entry)
+        return
+    worker = next(iter(entry_points(code)), None) if entry.kind == "server" else entry
+    starter = entry if entry.kind == "server" else _starter(entry, code)
+    if not worker:
+        return
+    team = _team_of(worker, code)
+    processes: dict[str, object] = {
+        f"worker-{number}" if team[1:] else "worker": {"command": _command(each)}
+        for number, each in enumerate(team, 1)
+    }
+    if starter and starter.kind == "server":
+        processes["api"] = {"command": _command(starter), "server": {"port": starter.port}}
     elif starter:
         why = "It starts the workflow, once in each trial, and is never killed."
         draft.set("target", "client", to=_command(starter), why=why)
+    if len(processes) > 1:
+        draft.remove("target", "command")
+        draft.set("target", "processes", to=processes, why="Each is killed while the others live.")
 
 
-def _as_processes(draft: Draft, server: EntryPoint, worker: EntryPoint) -> None:
-    draft.remove("target", "command")
-    api = {"command": _command(server), "server": {"port": server.port}}
-    processes = {"api": api, "worker": {"command": _command(worker)}}
-    draft.set("target", "processes", to=processes, why="Each is killed while the other lives.")
+def _team_of(worker: EntryPoint, code: Code) -> list[EntryPoint]:
+    """With those of its folder that run other workflows and activities, and so are no variants."""
+    team, taken = [worker], _registered_by(worker, code)
+    for each in scripts_calling(code, {"Worker"}) if taken else ():
+        own = _registered_by(each, code)
+        is_beside = each.file and worker.file and each.file.parent == worker.file.parent
+        if is_beside and own and own.isdisjoint(taken) and not _starts_its_own(each, code):
+            team.append(each)
+            taken |= own
+    return team
+
+
+def _registered_by(worker: EntryPoint, code: Code) -> set[str]:
+    calls = calls_in(code.modules[worker.file]) if worker.file else ()
+    given = (x for call in calls if name_of(call.func) == "Worker" for x in call.keywords)
+    lists = (each.value for each in given if each.arg in ("workflows", "activities"))
+    return {ast.unparse(x) for each in lists for x in getattr(each, "elts", [each])}
 
 
 def _command(entry: EntryPoint) -> str:

@@ -8,6 +8,8 @@ class Polls:
     def __init__(self) -> None:
         self.pollers: set[str] = set()
         """The processes that are known to look for jobs. Silence means that they are at work."""
+        self.awaiting: Counter[object] = Counter()
+        """How many calls of each sender wait for the result of a job."""
         self._counts: Counter[tuple[object, Hashable]] = Counter()
         self._waiting: dict[object, bool] = {}
 

@@ -11,6 +11,7 @@ from drillkit.trial.journal import Journal
 QUIET_SECONDS = 2
 """By default, the silence after which a process that never asks for a job is taken to be idle."""
 _OF_A_SERVER_SECONDS = 0.25
+_IN_VAIN_SECONDS = 8
 _TICK_SECONDS = 0.02
 _MOST_LEASES = 50  # A job that is scheduled anew each time would go on for ever.
 _CUT_SHORT = f"the work that was still scheduled (time stops after {_MOST_LEASES} leases)"
@@ -51,6 +52,11 @@ class Rest:
     def is_idle(self) -> bool:
         return all(map(self._is_idle, self._journals()))
 
+    def waits_in_vain(self, journal: Journal) -> bool:
+        """For the result of a job, while all has long been idle and no lease is left."""
+        is_long = self.seconds > max(_IN_VAIN_SECONDS, self._quiet or 0)
+        return is_long and self._ledger.polls.awaiting[journal] > 0 and self.is_idle
+
     async def outlast_a_lease(self) -> None:
         """If every process only waits, and there is one to wait for."""
         is_blocked = self._ledger.polls.is_blocked
@@ -73,8 +79,8 @@ class Rest:
                 self.disturb()
                 return
 
-    async def outlast_all_leases(self) -> None:
-        while True:
+    async def outlast_all_leases(self, journal: Journal) -> None:
+        while not self.waits_in_vain(journal):
             await self.tick()
             await self.outlast_a_lease()
 

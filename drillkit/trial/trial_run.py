@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager
@@ -190,9 +189,12 @@ class TrialRun:
                 async with (
                     readings,
                     self._start(replace(launch, echo=echo)) as process,
-                    self._passing_time(journal),
+                    self._passing_time(journal) as is_given_up,
                 ):
-                    must_end = functools.partial(self._excess, number, journal)
+
+                    def must_end() -> object:
+                        return self._excess(number, journal) or is_given_up.is_set()
+
                     monitor = LifeMonitor(
                         process, journal, self.ledger, self.limit_seconds, must_end, self.activity
                     )
@@ -217,8 +219,8 @@ class TrialRun:
             facts["decisions"] = client.decisions
         elif end.ending is Ending.EXITED and not excess:
             facts["printed"] = journal.printed()
-        if excess:
-            facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": excess}
+        if excess or is_given_up.is_set():
+            facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": excess or ""}
         record = await slot.stand_ins.with_outcomes(record.model_copy(update=facts), self.ledger)
         log.debug("%s: %s, with status %s", name, record.ending, record.exit_status)
         await asyncio.to_thread(inspection.keep, slot.workspace.folder, trial, number)
@@ -231,15 +233,20 @@ class TrialRun:
         return self.slot.resources.build_of(trial, life)
 
     @contextlib.asynccontextmanager
-    async def _passing_time(self, journal: Journal) -> AsyncIterator[None]:
-        """While the life only waits, for a lock or for a job that a dead one had taken."""
+    async def _passing_time(self, journal: Journal) -> AsyncIterator[asyncio.Event]:
+        """While the life only waits, for a lock or for a job that a dead one had taken.
+
+        The event is set once it waits in vain.
+        """
+        is_given_up = asyncio.Event()
         if not self.slot.stand_ins.has_leases:
-            yield
+            yield is_given_up
             return
         rest = Rest(self.slot.stand_ins, self.ledger, self.activity, lambda: [journal])
-        passing = self.slot.stand_ins.site.in_the_background(rest.outlast_all_leases())
+        passing = self.slot.stand_ins.site.in_the_background(rest.outlast_all_leases(journal))
+        passing.add_done_callback(lambda done: None if done.cancelled() else is_given_up.set())
         try:
-            yield
+            yield is_given_up
         finally:
             passing.cancel()
 

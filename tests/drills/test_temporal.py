@@ -114,7 +114,6 @@ def test_a_living_workers_only_attempt_is_left_alone(flows):
     ("how", "words"),
     [
         ("fails", "left the workflow Hopeless failed with out of stock"),
-        ("raises", "left the workflow Hopeless stuck: 'sku'"),
         ("retries", "flaky keeps failing, with the bank is closed"),
         ("waits", "running (answer it under `approvals`"),
     ],
@@ -124,6 +123,13 @@ def test_a_workflow_that_does_not_complete_is_no_baseline(how, words, flows, pro
     scenario = load_project(project / "scenario.yaml").scenario
     assert words in baseline_failure(history, scenario).message
     assert ("after 50 leases" in str(history.uncompared)) == (how == "retries")
+
+
+@pytest.mark.parametrize("role", ["client", "both"])
+def test_a_wait_for_a_stuck_workflow_is_given_up(role, flows):
+    (history,) = record(flows("waits Hopeless raises", role), ())
+    assert history.last.ending == "timed-out" and "stuck: 'sku'" in history.last.failure
+    assert history.last.seconds < 60  # the limit that `record` gives
 
 
 def test_a_workflow_may_run_on_past_a_horizon(flows):

@@ -159,8 +159,9 @@ class SystemMonitor:
                 continue
             if not awaited:
                 return True
-            # With no kill, a client may take as long as it likes.
-            if self._is_after_a_strike and rest.seconds > self._run.limit_seconds * _PATIENCE:
+            # With no kill, a client may take as long as it likes over work of its own.
+            is_late = self._is_after_a_strike and rest.seconds > self._run.limit_seconds * _PATIENCE
+            if is_late or ((client := self._members.client) and rest.waits_in_vain(client.journal)):
                 self.trouble = Trouble(Ending.TIMED_OUT, awaited, self._members.client, True)
                 break
         return False

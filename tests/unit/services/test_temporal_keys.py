@@ -83,3 +83,20 @@ def test_the_requests_that_init_drafts_go_to_the_only_server(project):
     target = load_project(write_project(project, scenario_yaml=scenario)).scenario.target
     server = target.processes["api"].server
     assert (server.port, server.start[0].path) == (8001, "/orders")
+
+
+def test_init_runs_the_workers_that_complement_each_other(project):
+    def worker(keys):
+        return f"from temporalio.worker import Worker\nWorker(client, {keys}).run()"
+
+    files = {
+        "acts_py": worker("workflows=[], activities=[pay]"),
+        "acts_v2_py": worker("activities=[pay, mail]"),
+        "flows_py": worker("workflows=[Order]"),
+        "start_py": "client.execute_workflow('Order')",
+    }
+    code, draft = Code(write_project(project, **files)), Draft("orders")
+    temporal.declare(draft, temporal.entry_points(code)[0], code)
+    commands = [each["command"] for each in draft.get("target", "processes").values()]
+    assert commands == ["python acts.py", "python flows.py"]
+    assert draft.get("target", "client") == "python start.py"

@@ -120,11 +120,11 @@ class Calls:
 
     @contextlib.contextmanager
     def _awaiting(self, call: Call) -> Iterator[None]:
-        self.waits.awaiting[witness := self._ledger.sender(call.origin)] += 1
+        self._ledger.polls.awaiting[witness := self._ledger.sender(call.origin)] += 1
         try:
             yield
         finally:
-            self.waits.awaiting[witness] -= 1
+            self._ledger.polls.awaiting[witness] -= 1
 
     async def _to_the_end(self, call: Call, work: Any) -> Any:
         """What the server has been asked is noted, also if the sender dies meanwhile."""

@@ -5,7 +5,6 @@ import contextlib
 import functools
 import math
 import time
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from typing import NamedTuple
 
@@ -40,8 +39,6 @@ class Waits:
         self._activities = Activities(namespace, self.clock)
         self.clients: set[Witness] = set()
         """The processes that have started a workflow, or sent one a message."""
-        self.awaiting: Counter[Witness] = Counter()
-        """How many calls of each wait for a workflow."""
         self._changes_under_way = 0
         self._changed_at, self._read_at = time.monotonic(), 0.0
         self._turn = asyncio.Lock()
@@ -100,7 +97,7 @@ class Waits:
                 yield self._until_dispatch(activity.queue, of_activities=True)
         runs = {each.info.execution.run_id for each in self.workflows.open}
         if any(each.run_id in runs for each in self.clock.timers) and any(
-            tasks.is_alive(x) and not self.awaiting[x] for x in self.clients
+            tasks.is_alive(x) and not self._ledger.polls.awaiting[x] for x in self.clients
         ):
             yield _GRACE_SECONDS  # It may be about to send what a timer waits for.
 
