@@ -82,6 +82,7 @@ class Journal:
         self._running: dict[str, int] = {}
         """The pid of each task."""
         self._open_runs: Counter[int] = Counter()
+        self._run_due_until = 0.0
         self._pids: dict[str, int] = {}
         """Who was at each point."""
         self._traits: list[tuple[str, Trait]] = []
@@ -175,8 +176,9 @@ class Journal:
 
     @property
     def runs_a_graph(self) -> bool:
+        """Or its framework may be about to begin one of its own accord."""
         self._catch_up()
-        return self._open_runs.total() > 0
+        return self._open_runs.total() > 0 or time.time() < self._run_due_until
 
     @property
     def is_at_work(self) -> bool:
@@ -350,6 +352,8 @@ class Journal:
                 self._runs.append(run.model_copy(update={"inherited": inherited}))
                 self._threads.add(run.thread)
                 self._open_runs[pid] += 1
+            case "run-due", {"seconds": int(seconds)}:
+                self._run_due_until = at + seconds
             case "run-ended", _:
                 self._open_runs[pid] -= 1
             case "tool", {"call": str(call)}:

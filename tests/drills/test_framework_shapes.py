@@ -12,12 +12,13 @@ PROGRAMS = DATA / "frameworks"
 
 @pytest.fixture
 def replay(project, trial):
-    def replay(command, kill):
+    def replay(command, kill, **target):
         shutil.copytree(PROGRAMS, project, dirs_exist_ok=True)
         scenario = {
             "target": {
                 "command": f"python {command}",
                 "env": {"API": "${api.url}"} | ONE_HASH_SEED,
+                **target,
             },
             "services": {"api": {"kind": "http", "idempotency": "stripe"}},
         }
@@ -89,6 +90,12 @@ def test_a_loop_whose_count_is_not_saved_goes_round_too_often(replay):
     (finding,) = replay("agent_framework_loop.py forgetful", "saved:write#2").results["findings"]
     assert finding["kind"] == "outcome-diverged"
     assert "on_checkpoint_save" in finding["fix"]
+
+
+def test_a_server_is_not_idle_while_dbos_has_a_workflow_to_dequeue(replay):
+    done = replay("dbos_server.py", "before:invoice", server={"start": {"path": "/orders"}})
+    assert done.status == 0
+    assert [each["path"] for each in done.baseline_effects()] == ["/invoices"]
 
 
 def test_workflows_that_each_start_enqueues_anew_are_advised_an_id(replay):

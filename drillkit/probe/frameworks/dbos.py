@@ -13,6 +13,7 @@ from typing import Any
 from ..adapters import Flow, Framework, FrameworkAdvice, Probe, install_hooks, within
 
 NAME = "DBOS"
+_DEQUEUED_WITHIN_SECONDS = 3  # A queue is found, and then polled, each second.
 
 
 class _Overlap:
@@ -66,7 +67,14 @@ def attach(probe: Probe, _: ModuleType) -> None:
         """Queued workflows begin in any order, so they are numbered here."""
         status = describe(*args, **options)
         probe.thread_prefix(status["workflow_uuid"])
+        if options.get("queue"):
+            probe.tell("run-due", seconds=_DEQUEUED_WITHIN_SECONDS)
         return status
+
+    def recover(enqueue_pending: Any, *args: Any) -> None:
+        """What a dead process left comes through a queue too, maybe after its server is idle."""
+        probe.tell("run-due", seconds=_DEQUEUED_WITHIN_SECONDS)
+        enqueue_pending(*args)
 
     def step(invoke: Any, dbos: Any, step_ctx: Any, func: Any, *args: Any, **options: Any) -> Any:
         overlap = overlaps[step_ctx.workflow_id]
@@ -86,6 +94,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
     hooks = {
         "dbos._core:_assemble_workflow_status(ctx)": hand_in,
         "dbos._dbos:decorate_workflow()": workflow,
+        "dbos._dbos:startup_recovery_thread()": recover,
         "dbos._core:invoke_step(step_ctx, func, step_name)": step,
         "dbos._sys_db:SystemDatabase.record_operation_result(result)": record,
     }
