@@ -29,8 +29,9 @@ RELAY = """
             return leg()
 
         def save(self, job, state):
-            with open("baton.json", "w") as file:
+            with open("baton.part", "w") as file:
                 json.dump(state, file)
+            os.replace("baton.part", "baton.json")
 """
 ADAPTER = """
     from drillkit import adapters

@@ -39,7 +39,7 @@ def test_a_file_that_is_written_anew_in_place_is_killed_while_empty(draft, drill
         from drillkit.marks import step
         saved = pathlib.Path("done.json")
         done = json.loads(saved.read_text()) if saved.exists() else []
-        for name in ["pack", "ship"][len(done):]:
+        for name in ["pick", "pack", "weigh", "ship"][len(done):]:
             with step(name):
                 done.append(name)
             pathlib.Path("{draft}").write_text(json.dumps(done))
@@ -49,7 +49,8 @@ def test_a_file_that_is_written_anew_in_place_is_killed_while_empty(draft, drill
     scenario = {"target": {"command": "python job.py", "env": ONE_HASH_SEED}}
     write_project(project, job_py=program, scenario_yaml=json.dumps(scenario))
     done, is_in_place = drill(), draft == "done.json"
-    assert ("emptied:-:done.json" in done.results["point_names"]) == is_in_place
+    emptied = [each for each in done.results["point_names"] if each.startswith("emptied")]
+    assert emptied == ["emptied:-:done.json", "emptied:-:done.json#2"] * is_in_place
     assert done.found() == [("resume-crashed", "file-emptied")] * is_in_place
     assert done.status == int(is_in_place)
 

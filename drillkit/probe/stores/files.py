@@ -11,6 +11,7 @@ from ..sources import file_of, frames, is_installed
 from .writes import WRITING_EVENTS, is_below, paths_written
 
 _MOST_TOLD = 20_000  # of writes that nobody declared, which must not use up a life's messages
+_MOST_EMPTYINGS = 2  # of one file by one task that are points, since a heartbeat has no end
 _LOGGERS = ("logging.", "loguru.")
 _MAKE_A_NAME = ("_mkstemp_inner", "mkdtemp")
 
@@ -52,6 +53,8 @@ class Files:
         if self._written_by() in ("own code", CHECKPOINTS):
             probe, name = self._probe, _MAY_BE_AN_ID.sub("_", os.path.basename(path))
             place = probe.number("emptied", f"{probe.acting_task()}:{label(name)}")
+            if int(place.partition(":")[2].partition("#")[2] or 1) > _MOST_EMPTYINGS:
+                return
             if probe.is_aim("emptied", place):
                 os.truncate(path, 0)
             probe.reach("emptied", place)
