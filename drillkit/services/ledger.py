@@ -27,6 +27,9 @@ _MAY_BE_ID = re.compile(r"(?!v\d+$).*\d.*|.*[a-z][A-Z].*[a-z][A-Z].*|.{32,}")
 STAMPS = ("life", "process", "task", "tool", "source", "at")
 """The fields of an attempt that say who made it, and when."""
 
+MOST_LEASES = 50  # A job that is scheduled anew each time would go on for ever.
+CUT_SHORT = f"the work that was still scheduled (time stops after {MOST_LEASES} leases)"
+
 
 class Origin(NamedTuple):
     """What tells which process and task sent a request."""

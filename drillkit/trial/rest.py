@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 
 from drillkit.runtimes.deadline import pause
-from drillkit.services.ledger import Ledger
+from drillkit.services.ledger import CUT_SHORT, MOST_LEASES, Ledger
 from drillkit.services.stand_ins import StandIns
 from drillkit.trial.activity import Activity
 from drillkit.trial.journal import Journal
@@ -13,8 +13,6 @@ QUIET_SECONDS = 2
 _OF_A_SERVER_SECONDS = 0.25
 _IN_VAIN_SECONDS = 8
 _TICK_SECONDS = 0.02
-_MOST_LEASES = 50  # A job that is scheduled anew each time would go on for ever.
-_CUT_SHORT = f"the work that was still scheduled (time stops after {_MOST_LEASES} leases)"
 
 
 class Rest:
@@ -62,14 +60,14 @@ class Rest:
         is_blocked = self._ledger.polls.is_blocked
         if not all(is_blocked(each) or self._is_idle(each) for each in self._journals()):
             return
-        if self._leases < _MOST_LEASES:
+        if self._leases < MOST_LEASES:
             if await self._stand_ins.outlast_next_lease(self._ledger):
                 self._leases += 1
                 self.disturb()
                 return
-        elif _CUT_SHORT not in self._ledger.uncompared:
+        elif CUT_SHORT not in self._ledger.uncompared:
             is_one_left = await self._stand_ins.next_lease(self._ledger) is not None
-            self._ledger.uncompared += [_CUT_SHORT] * is_one_left
+            self._ledger.uncompared += [CUT_SHORT] * is_one_left
         await self._deliver_again()
 
     async def _deliver_again(self) -> None:

@@ -11,6 +11,7 @@ from places import DATA
 from recording import Struck, marked, record
 
 from drillkit.common.errors import SetupError
+from drillkit.judge.baseline.blind_spots import blind_spots
 from drillkit.judge.baseline.health import baseline_failure
 from drillkit.scenario.load import load_project
 
@@ -64,7 +65,8 @@ def test_each_kind_of_step_has_its_points_and_survives_a_kill(flows, project):
     assert life.result == {"result": result}
     state = life.states["job"]
     assert (state["status"], state["result"]) == ("completed", result)
-    assert state["activities"]["completed"] == ["audit", "export", "flaky", "mail", "pay"]
+    names = "audit", "export", "flaky", "mail", "pay"
+    assert state["activities"] == dict.fromkeys(names, "completed")
     assert life.states["child"]["status"] == "completed"
     assert [x.ending for x in life.tasks if "flaky" in x.name] == ["raised", "raised", "returned"]
     sides = {f"{x}:-:flow:{y}:/pay" for x in ("received", "applied") for y in ("TAKE", "ACK")}
@@ -143,16 +145,19 @@ def test_a_workflow_may_run_on_past_a_horizon(flows):
 def test_a_childs_compensation_is_seen_although_it_has_no_effect(flows):
     struck = Struck(flows("leaves Saga", ends="running"), "returned:finalize")
     ((damage,),) = struck.damage
-    assert damage.kind == "outcome-diverged" and "activities" in damage.what
+    assert (damage.kind, damage.cause) == ("outcome-diverged", "retry-failed")
+    assert 'activities.finalize is "failed" instead of "completed"' in damage.what
     ends = struck.trials[0].states["child"]["activities"]
-    assert ends == {"completed": ["linger"], "failed": ["finalize"]}
+    assert ends == {"linger": "completed", "finalize": "failed"}
 
 
-def test_a_new_build_must_fit_a_workflow_that_only_waits(flows, trial):
+def test_a_new_build_must_fit_a_workflow_that_only_waits(flows, trial, project):
     flows("leaves Hopeless waits", ends="running", more={"swap": {"env": {"PAUSES": "1"}}})
     (finding,) = trial("applied:-:flow:ACK:/pay", swap=True).results["findings"]
     assert (finding["cause"], finding["blame"]) == ("nondeterministic", "swap")
     assert "Timer" in finding["what"] and "activity task scheduled pay" in finding["what"]
+    above = (project / "flows.py").read_text().splitlines()[: finding["source"][0]["line"]]
+    assert [x for x in above if x.startswith(("class", "async def"))][-1] == "class Hopeless:"
 
 
 def test_approvals_come_before_their_timeout_and_outlast_kills(flows):
@@ -165,6 +170,22 @@ def test_approvals_come_before_their_timeout_and_outlast_kills(flows):
     (state,) = struck.baseline.states.values()
     assert (state["result"], state["updates"]) == (["cy", 40], [{"set_limit": 80}])
     assert paths_of(struck.baseline) == ["/emails", "/audits", "/payouts"]
+    assert not list(blind_spots([struck.baseline], struck.scenario))
+
+
+def test_an_approval_that_nothing_takes_is_a_doubt(flows, project):
+    approvals = [{"signal": "aprove"}, ANSWERS[0] | {"after": "mial"}, ANSWERS[0]]
+    (history,) = record(flows("leaves Reviewed", approvals=approvals, ends="failed"), ())
+    assert not history.last.has_failed  # It has taken the path of its timeout.
+    scenario = load_project(project / "scenario.yaml").scenario
+    misspelt, unsent = blind_spots([history], scenario)
+    assert "Reviewed had no handler for the signal aprove (it has: approve)" in misspelt.message
+    assert "waited after an activity mial" in unsent.message
+
+
+def test_a_workflow_that_outlasts_all_leases_is_no_baseline(flows):
+    (history,) = record(flows("leaves Hopeless ticks", ends="running"), ())
+    assert history.last.has_failed and "when time stopped" in history.last.failure
 
 
 def test_no_timer_fires_while_the_client_is_about_to_answer(flows):

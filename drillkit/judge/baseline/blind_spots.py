@@ -26,6 +26,8 @@ def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Do
     yield from _unused_models(baselines, scenario)
     yield from _unused_tools(baselines, scenario)
     yield from _unused_approvals(baselines, scenario)
+    for name, spec in scenario.services.items():
+        yield from spec.blind_spots(name, baselines)
     yield from leaking_store(baselines)
 
 

@@ -20,7 +20,7 @@ from drillkit.judge.compare.order import Disorder
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.explain import diagnosis
 from drillkit.judge.explain.causes import Cause
-from drillkit.judge.explain.jobs import lost_job_cause
+from drillkit.judge.explain.jobs import failed_retry, has_finished_twice, lost_job_cause
 from drillkit.judge.guesses import set_apart
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.normalize.shapes import canonical
@@ -188,8 +188,11 @@ class _Examiner:
 
     def _change(self, pair: Pair) -> Damage:
         subject, difference = pair.subject, pair.differences[0]
-        grew = subject.method == FILE and difference.is_a_longer_list
-        cause = Cause.FILE_REWRITTEN if grew else Cause.NOT_REPEATABLE
+        is_rewritten = subject.method == FILE and (
+            difference.is_a_longer_list
+            or has_finished_twice(subject.node, self._history, self._expectation.baseline)
+        )
+        cause = Cause.FILE_REWRITTEN if is_rewritten else Cause.NOT_REPEATABLE
         cause, node = self._rewritten(subject) or (cause, subject.node)
         when = self._after
         if pair.is_interim:
@@ -202,7 +205,7 @@ class _Examiner:
             subject.operation,
             f"{subject.operation} has other content {when}: {difference.in_words()}.",
             effect=subject.attempts[-1],
-            declaration=_ignoring(difference) * (cause is Cause.NOT_REPEATABLE),
+            declaration=self._ignoring(difference) * (cause is Cause.NOT_REPEATABLE),
         )
 
     def _rewritten(self, subject: Subject) -> tuple[Cause, str | None] | None:
@@ -226,7 +229,7 @@ class _Examiner:
         if pair.differences:
             difference = pair.differences[0]
             what = f"{OUTCOME_IN_WORDS[where]} differs {self._after}: {difference.in_words()}."
-            lines = _ignoring(difference)
+            lines = self._ignoring(difference)
         elif where == PRINTED:
             when = self._after if pair.mark == "extra" else "with no kill"
             what = f"The line {brief(pair.subject.value)} is printed only {when}."
@@ -235,9 +238,11 @@ class _Examiner:
             what = "The run left a thread that an uninterrupted run does not."
         else:
             what = "A thread that an uninterrupted run stores is missing."
-        cause = self._cause(Cause.NOT_REPEATABLE)
+        job = failed_retry(self._history, self._expectation.baseline)
+        cause = self._cause(Cause.RETRY_FAILED if job else Cause.NOT_REPEATABLE)
+        node = job if cause is Cause.RETRY_FAILED else None
         lines *= cause is Cause.NOT_REPEATABLE
-        return Damage(Kind.OUTCOME_DIVERGED, cause, None, where, what, declaration=lines)
+        return Damage(Kind.OUTCOME_DIVERGED, cause, node, where, what, declaration=lines)
 
     def _cause(self, otherwise: Cause) -> Cause:
         """A cause that concerns the whole run explains more than one that concerns a node."""
@@ -249,13 +254,14 @@ class _Examiner:
             return Cause.KEY_CONFLICT
         return diagnosis.idle_cause(self._history, self._expectation.baseline) or otherwise
 
-
-def _ignoring(difference: Difference) -> str:
-    """The state is often printed too, so its field is named for both."""
-    where, _, field = difference.place.general.partition(":")
-    places = [difference.place.general.removesuffix(":")]
-    places += [f"{OUTPUT}:{field}"] * (where == STATE and bool(field))
-    return f"compare:\n  ignore: {canonical([*places])}"
+    def _ignoring(self, difference: Difference) -> str:
+        """The state is often printed too, so its field is named for both."""
+        where, _, field = difference.place.general.partition(":")
+        places = [difference.place.general.removesuffix(":")]
+        outputs = canonical([self._history.last.result, self._expectation.baseline.last.result])
+        is_printed = field.partition(".")[0] in outputs
+        places += [f"{OUTPUT}:{field}"] * (where == STATE and bool(field) and is_printed)
+        return f"compare:\n  ignore: {canonical([*places])}"
 
 
 def across_lives(effects: list[Subject]) -> tuple[Attempt, Attempt] | None:

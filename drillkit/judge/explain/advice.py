@@ -27,6 +27,12 @@ _EXPIRY_APART = Advice(
     "its write and its EXPIRE.",
     "Write a key and its expiry in one command, transaction or script.",
 )
+_CHANGED_TWICE = Advice(
+    "The process died after {node} had changed the file, and before its result was stored. "
+    "The resume ran {node} again, and changed the file on top of what was there.",
+    f"With each change, store an id {STABLE} in the same write, and skip a change whose id is "
+    "there. If {node} does not read the file, check it for values that it makes anew.",
+)
 _CURED_BY_A_KEY = (Cause.NO_KEY, Cause.BEFORE_INTERRUPT, Cause.OUTSIDE_GRAPH, Cause.UNSAVED_WORK)
 
 
@@ -120,6 +126,8 @@ def _for_the_effect(damage: Damage, case: Circumstances) -> Advice | None:
         return None
     if own := case.service_of(effect).explains(effect, cause):
         return own
+    if cause is Cause.FILE_REWRITTEN and case.is_changed_in_place(effect):
+        return _CHANGED_TWICE
     if cause is Cause.NO_KEY and (own := case.service_of(effect).on_repeats):
         return own
     if effect.counts_once and cause is Cause.TOOL_IN_FLIGHT:

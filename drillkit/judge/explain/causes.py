@@ -42,6 +42,7 @@ class Cause(StrEnum):
     WRONG_BETWEEN_STEPS = "wrong-between-steps"
     OTHER_ORDER = "other-order"
     OWN_CHECK = "own-check"
+    RETRY_FAILED = "retry-failed"
     NOT_REPEATABLE = "not-repeatable"
     ERROR = "error"
     STUCK = "stuck"
@@ -87,6 +88,7 @@ SEEN_AS_DIFFERENCES = frozenset(
     {
         Cause.NOT_REPEATABLE,
         Cause.ONLY_AFTER_KILL,
+        Cause.RETRY_FAILED,
         Cause.SKIPPED,
         Cause.FILE_REWRITTEN,
         Cause.ROW_REWRITTEN,
@@ -258,6 +260,13 @@ ADVICE = {
         "added to the first instead of replacing it.",
         "Write the whole file from the state, under a fixed name, and rename it into place. If "
         "repeated lines are acceptable, declare `delivery: at-least-once`.",
+    ),
+    Cause.RETRY_FAILED: Advice(
+        "The process died before the result of {node} was stored, so {node} ran again. That "
+        "attempt raised, most likely at what the first had left, such as its row. The work then "
+        "went on as if {node} had failed.",
+        f"Have {{node}} mark what it writes with an id {STABLE}. When it finds its own mark, let "
+        "it return the same result as the first time.",
     ),
     Cause.FILE_EMPTIED: Advice(
         "Opening a file for writing empties it at once. The process died before it had written "

@@ -85,6 +85,11 @@ class Circumstances:
         names = [name for name in effect.metadata if f"({name})" in fields]
         return names[0] if names and len(names) == len(fields) else None
 
+    def is_changed_in_place(self, file: Attempt) -> bool:
+        """It has other values, and has not grown."""
+        own = (x for x in self._unequal() if file in x.subject.attempts and x.differences)
+        return any(not pair.differences[0].is_a_longer_list for pair in own)
+
     def metadata_under_one_key(self, repeat: Attempt) -> str | None:
         """What set a repeat apart from the earlier request with its key."""
         sent = (x for x in self.trial.effects if (x.service, x.key) == (repeat.service, repeat.key))

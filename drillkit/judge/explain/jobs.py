@@ -148,6 +148,18 @@ def _by_settings(
     return Cause.NOT_RETRIED if is_given_up else None
 
 
+def failed_retry(trial: History, baseline: History) -> str | None:
+    """A job that the dead process had begun, and that then failed for good only here."""
+    usual, now = ({node_of(x.name): x.ending for x in _jobs(each)} for each in (baseline, trial))
+    begun = (node_of(x.name) for life in trial.lives[:-1] for x in life.tasks[::-1])
+    return next((x for x in begun if (usual.get(x), now.get(x)) == ("returned", "raised")), None)
+
+
+def has_finished_twice(node: str | None, trial: History, baseline: History) -> bool:
+    """A job gets the same arguments again, so what then differs comes from what it finds."""
+    return node in returned_nodes(_jobs(trial)) - returned_nodes(_jobs(baseline))
+
+
 def advice_on_a_lost_job(cause: Cause, trial: History) -> Advice | None:
     takings = _of_the_struck(trial)
     return _ADVICE.get((cause, str(takings[-1].metadata["queue"]))) if takings else None

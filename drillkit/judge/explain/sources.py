@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+from drillkit.judge.explain.causes import Cause
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import History
 from drillkit.records.results import Kind
@@ -19,10 +20,14 @@ _MOST_FRAMES = 8
 
 def source_of(damage: Damage, nodes: Sequence[str], trial: History, baseline: History) -> Stack:
     """The call that made the effect or raised the error, or else the first of the nodes."""
-    if damage.effect and damage.effect.source:
-        return damage.effect.source
     lives = (*baseline.lives, *trial.lives)
     defined = {node: stack for life in lives for node, stack in life.definitions.items() if stack}
+    if damage.cause is Cause.NONDETERMINISTIC:  # No activity is at fault.
+        failure = trial.last.failure or ""
+        named = (x for x in defined if f"the workflow {x.rpartition('/')[2]} " in failure)
+        return next((defined[each] for each in named), ())
+    if damage.effect and damage.effect.source:
+        return damage.effect.source
     if damage.kind is Kind.RESUME_CRASHED:
         stacks = (*defined.values(), *(each.source for each in baseline.attempts))
         if frames := _raised_at(trial.last.stderr, {x.file for stack in stacks for x in stack}):

@@ -1,6 +1,7 @@
 """Temporal. An activity is a job. The SDK connects in Rust, so it is led to the stand-in here."""
 
 import copy
+import functools
 import os
 import sys
 import threading
@@ -52,6 +53,10 @@ def attach_to_the_worker(probe: Probe, _: ModuleType) -> None:
 
     async def run(run: Any, worker: Any) -> Any:
         probe.tell("takes-jobs")
+        for each in worker.config().get("workflows") or ():
+            own = getattr(each, "__temporal_workflow_definition", None)
+            if own and own.name:
+                probe.define(own.name, functools.partial(probe.sources.definition, own.run_fn))
         return await run(worker)
 
     async def execute(execute: Any, inbound: Any, input: Any) -> Any:

@@ -25,6 +25,7 @@ from pydantic import Field, GetCoreSchemaHandler, JsonValue
 from drillkit.common.errors import SetupError
 from drillkit.records.advice import Advice
 from drillkit.records.history import Attempt, History
+from drillkit.records.verdicts import Doubt
 from drillkit.registry import Registry
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Host, Many
@@ -112,6 +113,10 @@ class Service(Section):
 
     def mistakes(self, others: Mapping[str, "Service"]) -> Iterable[tuple[str, str]]:
         """Each is one of its keys, and what is wrong with it among the scenario's services."""
+        return ()
+
+    def blind_spots(self, name: str, baselines: Sequence[History]) -> Iterable[Doubt]:
+        """What its keys declare and no run with no kill has shown."""
         return ()
 
     def notes(self, name: str, baselines: Sequence[History]) -> Iterable[str]:

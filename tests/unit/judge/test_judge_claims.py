@@ -333,9 +333,10 @@ def test_what_a_paused_control_shows_is_forgiven_within_its_form():
 
 def test_a_difference_is_shown_from_where_it_starts_with_the_line_that_forgives_it():
     text = "The same long preamble. " * 40
-    expectation = expect(lambda _: {"state": {"note": text + "Paid.", "resumed": False}})
+    usual = {"note": text + "Paid.", "resumed": False}
+    expectation = expect(lambda _: {"state": usual, "result": usual})
     (long,), (lost,) = (
-        judge(history(state=state, killed=True), expectation).damage
+        judge(history(state=state, result=state, killed=True), expectation).damage
         for state in ({"note": text + "Unpaid.", "resumed": False}, {"note": text + "Paid."})
     )
     assert 'Unpaid." instead of …' in long.what

@@ -1,5 +1,8 @@
+import sys
+
 import pytest
 from drilling import write_project
+from recording import record
 
 from drillkit.common.errors import SetupError
 from drillkit.onboarding import temporal
@@ -45,6 +48,22 @@ def test_the_arguments_of_an_approval_keep_their_types(project):
 def test_keys_that_do_not_fit_are_refused(keys, said, project):
     with pytest.raises(SetupError, match=said):
         loaded(project, keys)
+
+
+@pytest.mark.parametrize(
+    ("lacks", "said"), [("extra", r"drillkit\[temporal\].*temporalio"), ("CLI", "temporalio-cli")]
+)
+def test_a_drill_names_what_is_missing(lacks, said, project, monkeypatch):
+    if lacks == "extra":
+        monkeypatch.setitem(sys.modules, "temporalio", None)
+    else:
+        pytest.importorskip("temporalio")
+    loaded(project, "")
+    (bin := project / "bin").mkdir()
+    (bin / "python").symlink_to(sys.executable)
+    monkeypatch.setenv("PATH", str(bin))
+    with pytest.raises(SetupError, match=said):
+        record(project, ())
 
 
 def test_doctor_names_the_missing_program(project, monkeypatch):

@@ -12,7 +12,7 @@ from drillkit.probe.core import label
 from drillkit.records.history import Attempt
 from drillkit.records.points import Point, PointKind
 from drillkit.services.kind import StandIn
-from drillkit.services.kinds.temporal.keys import Approval, TemporalService
+from drillkit.services.kinds.temporal.keys import NUMBER, UNHEARD, Approval, TemporalService
 from drillkit.services.kinds.temporal.messages import payloads_of, value_of, words_for
 from drillkit.services.kinds.temporal.server import IDENTITY, Namespace
 from drillkit.services.kinds.temporal.waits import Waits
@@ -20,6 +20,7 @@ from drillkit.services.kinds.temporal.workflows import Workflow
 from drillkit.services.ledger import Ledger, LostReply, Origin, Witness
 
 _OF_EVERY_SDK = "__stack_trace"
+_OF_HANDLERS = "__temporal_workflow_metadata"
 _DEALT_WITH = {"lifecycle_stage": "UPDATE_WORKFLOW_EXECUTION_LIFECYCLE_STAGE_COMPLETED"}
 
 
@@ -44,6 +45,12 @@ class Approver:
     async def act(self, witness: Witness, origin: Origin) -> bool:
         """For when all is at rest. Returns whether there was anything to do."""
         if question := self._open_question():
+            is_unchecked = question.number not in question.workflow.signals
+            if is_unchecked and question.approval.signal and not self._ledger.trial.kills:
+                with self._waits.changing():
+                    signals = await self._signals_of(question.workflow)
+                    question.workflow.signals[question.number] = signals
+                return True
             self.is_answering = True
             try:
                 await self._answer(question, witness, origin)
@@ -89,9 +96,27 @@ class Approver:
             else:
                 self.updates.append(self._site.in_the_background(self._update(question)))
         method = "SIGNAL" if approval.signal else "UPDATE"
-        attempt = Attempt(service=self._name, method=method, path=f"/{approval.name}")
+        facts: dict[str, Any] = {NUMBER: number}
+        if words := workflow.why_unheard(number, approval.name):
+            facts[UNHEARD] = f"{workflow.type} {words}"
+        attempt = Attempt(
+            service=self._name, method=method, path=f"/{approval.name}", metadata=facts
+        )
         with contextlib.suppress(LostReply):  # It is no reply to the worker.
             await self._ledger.wrote(attempt, origin)
+
+    async def _signals_of(self, workflow: Workflow) -> list[str] | None:
+        """The server takes a signal of any name. None if the worker does not say which it knows."""
+        own = {"execution": workflow.info.execution, "query": {"query_type": _OF_HANDLERS}}
+        try:
+            reply = await self._namespace.ask("QueryWorkflow", **own)
+        except grpc.aio.AioRpcError:
+            return None
+        facts: Any = value_of(reply.query_result)
+        if not (isinstance(facts, dict) and "definition" in facts):  # as behind a codec
+            return None
+        names = [each.get("name") for each in facts["definition"].get("signalDefinitions", ())]
+        return names if all(names) else None  # A handler with no name takes them all.
 
     async def _signal(self, question: Question) -> None:
         await self._namespace.ask_if_there(

@@ -17,7 +17,7 @@ from drillkit.services.kinds.temporal.server import Namespace
 from drillkit.services.kinds.temporal.starts import Starts
 from drillkit.services.kinds.temporal.tasks import Task
 from drillkit.services.kinds.temporal.waits import Waits
-from drillkit.services.ledger import Ledger, Origin
+from drillkit.services.ledger import CUT_SHORT, Ledger, Origin
 
 _POLLS = ("PollWorkflowTaskQueue", "PollActivityTaskQueue")
 _REPORTS = tuple(f"RespondActivityTask{x}" for x in ("Completed", "Failed", "Canceled"))
@@ -100,7 +100,7 @@ class Calls:
         return reply
 
     async def outcome(self) -> Outcome:
-        outcome = await outcome_of(self._spec, self.waits)
+        outcome = await outcome_of(self._spec, self.waits, CUT_SHORT in self._ledger.uncompared)
         if self._starts.has_repeated:
             return outcome._replace(setback=Setback.STARTED_AGAIN)
         return outcome

@@ -5,14 +5,16 @@ from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
-from drillkit.common.wording import listing
 from drillkit.records.history import History
+from drillkit.records.verdicts import Doubt
 from drillkit.scenario.keys.services import Described, NetworkService, Service
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Duration, Fixed, Many, Text
 
 NAMESPACE = "default"
 """What a target is offered. Whichever name it uses, it gets its trial's own."""
+NUMBER, UNHEARD = "approval", "unheard"
+"""In the metadata of an approval that was sent: which it is, and why it had no effect."""
 
 End = Literal["completed", "failed", "canceled", "terminated", "running"]
 SearchAttribute = Literal["Text", "Keyword", "Int", "Double", "Bool", "Datetime", "KeywordList"]
@@ -63,10 +65,23 @@ class TemporalService(NetworkService):
     """A restarted process that starts a workflow again gets the one that it had started."""
     search_attributes: dict[Text, SearchAttribute] = Field(default_factory=dict)
 
+    def blind_spots(self, name: str, baselines: Sequence[History]) -> Iterator[Doubt]:
+        """Without its approval, a workflow may well complete, but by the path of its timeout."""
+        sent = [x.metadata for each in baselines for x in each.commits if x.service == name]
+        for number, approval in enumerate(self.approvals):
+            faults = [each.get(UNHEARD) for each in sent if each.get(NUMBER) == number]
+            if not faults:
+                why = f"no workflow {approval.workflow or 'that a client started'} waited"
+                why += f" after an activity {approval.after}" * bool(approval.after)
+                why += ". Check its `workflow` and `after`, or remove it"
+            elif all(faults):
+                why = f"the workflow {faults[0]}. Correct its name, or send it later with `after`"
+            else:
+                continue
+            message = f"The approval {approval.name} of {name} was never taken: {why}."
+            yield Doubt(code="approval-unused", message=message)
+
     def notes(self, name: str, baselines: Sequence[History]) -> Iterator[str]:
-        sent = {x.path[1:] for each in baselines for x in each.commits if x.service == name}
-        if unsent := [each.name for each in self.approvals if each.name not in sent]:
-            yield f"No workflow waited where the approval {listing(unsent)} fits, so none got it."
         if self.rejoin:
             yield (
                 f"With `rejoin` on {name}, a restarted process was given the workflow that it had "

@@ -15,6 +15,7 @@ from drillkit.services.kinds.temporal.messages import attributes_of, value_of, w
 from drillkit.services.kinds.temporal.tasks import Failures
 from drillkit.services.kinds.temporal.waits import Waits
 from drillkit.services.kinds.temporal.workflows import Workflow
+from drillkit.services.ledger import MOST_LEASES
 
 _NONDETERMINISTIC = WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR
 _OF_NONDETERMINISM = "TMPRL1100"
@@ -27,7 +28,7 @@ _BY_RETRY_STATE = {
 _EVENT = re.compile(r"HistoryEvent\(id: (\d+), \w+\)")
 
 
-async def outcome_of(spec: TemporalService, waits: Waits) -> Outcome:
+async def outcome_of(spec: TemporalService, waits: Waits, is_cut_short: bool) -> Outcome:
     await waits.read()
     states: dict[str, JsonValue] = {}
     stuck: list[str] = []
@@ -45,10 +46,18 @@ async def outcome_of(spec: TemporalService, waits: Waits) -> Outcome:
             stuck.append(f"left the workflow {workflow.type} stuck: {words}")
         for each in workflow.refusals.values():
             failures.append(f"had the workflow {workflow.type} {_with_events_named(each, events)}")
+        sleeps = workflow.is_open and any(each.run_id == run for each in waits.clock.timers)
+        # A kill uses leases too, so its trial would stop at another place than the baseline.
+        if sleeps and is_cut_short:
+            failures.append(
+                f"left the workflow {workflow.type} running when time stopped, after {MOST_LEASES} "
+                "timers and timeouts (set a `horizon` with fewer, and list `running` under `ends`)"
+            )
         # What becomes of a child is for its parent to deal with.
         if status not in spec.ends and not workflow.is_a_child:
-            sleeps = any(each.run_id == run for each in waits.clock.timers)
-            failures.append(_bad_end(workflow, status, state.get("failure", ""), sleeps))
+            unheard = (workflow.why_unheard(n, x.name) for n, x in enumerate(spec.approvals))
+            words = _bad_end(workflow, status, state.get("failure", ""), sleeps)
+            failures.append("; it ".join([words, *filter(None, unheard)]))
         # A child is terminated only a while after its parent has ended.
         parent = workflow.info.parent_execution.workflow_id
         is_orphaned = parent and all(each.id != parent for each in waits.workflows.open)
@@ -76,10 +85,10 @@ def _state_of(workflow: Workflow, last_event: Any) -> dict[str, Any]:
 def _activities_in(runs: Sequence[Sequence[Any]]) -> dict[str, Any]:
     """A compensation may have no other sign. They are not counted, since polling loops vary."""
     ends = {each for events in runs for each in _ends_of_activities(events)}
-    by_end = {
-        end: sorted(name for name, its in ends if its == end) for end in ("completed", "failed")
+    names = sorted({name for name, _ in ends})
+    return {
+        "activities": {x: " and ".join(sorted(y for its, y in ends if its == x)) for x in names}
     }
-    return {"activities": by_end}
 
 
 def _ends_of_activities(events: Sequence[Any]) -> Iterator[tuple[str, str]]:

@@ -21,6 +21,8 @@ class Workflow:
     """The types of its activities that have."""
     answered: set[int] = field(default_factory=set)
     """The numbers of the approvals that it has had."""
+    signals: dict[int, list[str] | None] = field(default_factory=dict)
+    """Those that it had handlers for when each approval was due, as far as that is known."""
     updates: dict[int, JsonValue] = field(default_factory=dict)
     """The outcomes of those that were updates."""
     queries: dict[str, JsonValue] = field(default_factory=dict)
@@ -53,6 +55,11 @@ class Workflow:
     @property
     def has_a_task(self) -> bool:
         return bool(self.description.HasField("pending_workflow_task"))
+
+    def why_unheard(self, number: int, signal: str) -> str:
+        if (known := self.signals.get(number)) is None or signal in known:
+            return ""
+        return f"had no handler for the signal {signal} (it has: {', '.join(known) or 'none'})"
 
 
 class Workflows:
