@@ -1,10 +1,13 @@
 """Tells the files that a run leaves on the side, and that may differ after any kill."""
 
+import json
 import re
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from pydantic import JsonValue
+
+from drillkit.services.content import content_of
 
 A_LOG, A_CACHE, CHECKPOINTS, A_TOOLS = "a log", "a cache", "checkpoints", "a tool's own"
 TEMPORARY = "temporary"
@@ -34,6 +37,11 @@ _WITH_A_TIME = re.compile(rf"\[?({_TIME})\]?:? +(- )?[A-Za-z\[]")
 _OF_A_TRACEBACK = re.compile(r"\s|$|Traceback |[\w.]+(Error|Exception)\b")
 _A_RECORD = re.compile(r"ledger|audit|journal|\.[ct]sv$", re.IGNORECASE)
 _OF_LOGS = re.compile(r"(.*_)?(logs?|logging|traces?)(_.*)?", re.IGNORECASE)
+_LABELS_A_CHECKPOINT = re.compile(
+    r"(.*_)?(id|uuid|key|at|ts|time|timestamp|created|updated|seq|step|index|position|version)"
+    r"|thread|session|conversation",
+    re.IGNORECASE,
+)
 
 
 def kind_of(path: str, is_folder: bool) -> str | None:
@@ -61,6 +69,41 @@ def is_a_table_of_logs(name: str, columns: Collection[str]) -> bool:
     if name.lower() in ("log", "logs") and names & _MESSAGE_FIELDS:
         return True
     return bool(_OF_LOGS.fullmatch(name) and names & _LEVEL_FIELDS)
+
+
+def without_checkpoints(content: JsonValue, signs: Collection[str]) -> JsonValue:
+    """What the program keeps beside them. None where that only names, dates or numbers them."""
+    if isinstance(content, str) and content.startswith(("{", "[")):  # JSON within JSON
+        inner = content_of(content.encode(errors="replace"))
+        rest = inner if isinstance(inner, str) else without_checkpoints(inner, signs)
+        return content if rest == inner else rest
+    if _is_a_checkpoint(content, signs):
+        return None
+    if isinstance(content, list):
+        items = [(each, without_checkpoints(each, signs)) for each in content]
+        kept = [rest for each, rest in items if rest is not None or each is None]
+        return kept if kept or not content else None
+    if isinstance(content, dict):
+        fields = {name: without_checkpoints(each, signs) for name, each in content.items()}
+        if fields != content:
+            own = {x: y for x, y in fields.items() if y is not None or content[x] is None}
+            return None if all(map(_LABELS_A_CHECKPOINT.fullmatch, own)) else own
+    return content
+
+
+def _is_a_checkpoint(value: JsonValue, signs: Collection[str]) -> bool:
+    """By its own fields, or for a message by those of its parts."""
+    if not isinstance(value, dict):
+        return False
+    parts = value.get("parts")
+    if isinstance(parts, list) and any(_is_a_checkpoint(each, signs) for each in parts):
+        return True
+    own = json.dumps({name: None if _is_nested(each) else each for name, each in value.items()})
+    return any(sign in own for sign in signs)
+
+
+def _is_nested(value: JsonValue) -> bool:
+    return isinstance(value, dict | list) or str(value).startswith(("{", "["))
 
 
 def _is_logged(line: JsonValue, file: str) -> bool:

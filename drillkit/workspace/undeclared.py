@@ -25,6 +25,7 @@ from drillkit.workspace.by_products import (
     holds_a_log,
     is_a_table_of_logs,
     kind_of,
+    without_checkpoints,
 )
 from drillkit.workspace.workspace import HOME, WORK, Workspace
 from drillkit.workspace.writers import CHECKPOINTER, LOGGING, OWN_CODE, TEMPFILE, Writers
@@ -199,11 +200,15 @@ class Undeclared:
 
     def _stamped(self, name: str, effects: list[Attempt]) -> list[Attempt]:
         signs = [text for each in frameworks().values() for text in each.checkpoint_texts]
-        contents = (json.dumps(each.content) for each in effects)
-        if any(sign in content for content in contents for sign in signs):
+        kept = []
+        for effect in effects:
+            if (rest := without_checkpoints(effect.content, signs)) == effect.content:
+                kept.append(effect)
+                continue
             self._leave_out(name, CHECKPOINTS)
-            return []
-        return [self._writers.stamped(x, self._place(name)) for x in effects]
+            if rest is not None:
+                kept.append(effect.model_copy(update={"content": rest}))
+        return [self._writers.stamped(x, self._place(name)) for x in kept]
 
     def _spend(self, size: int) -> None:
         self._count, self._bytes = self._count + 1, self._bytes + size

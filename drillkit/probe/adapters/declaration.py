@@ -69,7 +69,7 @@ class Framework(NamedTuple):
     A whole schema of Postgres is `name.*`.
     """
     checkpoint_texts: tuple[str, ...] = ()
-    """Any of these in the JSON of an undeclared file or row shows that to be a checkpoint."""
+    """An object in an undeclared file or row is a checkpoint if its own JSON has one of these."""
     advice: FrameworkAdvice | Callable[[Usage], FrameworkAdvice] = FrameworkAdvice()
     has_turns: bool = False
     """An agent's turn is one step and its tool calls are the next. Both may be stored at once."""

@@ -23,6 +23,7 @@ from ..core import is_saving
 NAME = "Pydantic AI"
 _GRAPH = "pydantic_ai._agent_graph"
 _MADE_UP_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7[0-9a-f-]{21}")
+_KINDS_OF_PART = ("user-prompt", "text", "thinking", "tool-call", "tool-return", "retry-prompt")
 _HAVE_MESSAGES = ("run:AgentRun", "run:AgentRunResult", "result:StreamedRunResult")
 
 _shown_name: ContextVar[str | None] = ContextVar("drillkit_shown_name", default=None)
@@ -204,7 +205,7 @@ FRAMEWORK = Framework(
         "PYDANTIC_AI_NO_BANNER": "1",
         "LOGFIRE_SEND_TO_LOGFIRE": "false",
     },
-    checkpoint_texts=("part_kind",),  # The program itself stores messages.
+    checkpoint_texts=tuple(f'"part_kind": "{each}"' for each in _KINDS_OF_PART),
     has_turns=True,
     advice=FrameworkAdvice(
         resume="Drive the run with `agent.iter`, and store the messages after each node, with "
