@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+import re
 from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
@@ -30,6 +31,7 @@ from drillkit.scenario.values import Margin
 
 _ROUNDS = 8  # A rule can uncover the next difference, as when a list must first be unordered.
 _UNORDERED = Allowance(Rule.UNORDERED)
+_DURATION = re.compile(r"PT(?:\d+M)?\d+\.?(\d*)S")  # as Pydantic writes a timedelta
 _ALL_MASKED = Doubt(
     code="nothing-to-compare",
     message="All that the target did, stored and printed either differs between runs with no kill "
@@ -165,7 +167,7 @@ class Expectation:
             place, allowed = narrowest(difference, self._varying)
             if margin := self.rules.margin_at(difference.place):
                 self._doubt_margin(difference, margin)
-            elif pair.is_effect:
+            elif pair.is_effect and not _is_a_measured_duration(difference):
                 self._doubt_value(pair, difference, place, allowed.rule)
             yield place, allowed
 
@@ -235,3 +237,9 @@ def _sorted_in_all(views: Sequence[View]) -> set[str]:
         for place, ways in views[0].shaper.sortings.items()
         if ways.intersection(*(view.shaper.sortings.get(place, ()) for view in views))
     }
+
+
+def _is_a_measured_duration(difference: Difference) -> bool:
+    """Like a reading of the clock, it is expected to vary. A set one is round."""
+    one, other = (_DURATION.fullmatch(str(x)) for x in (difference.expected, difference.actual))
+    return bool(one and other and max(len(one[1]), len(other[1])) > 3)

@@ -138,6 +138,19 @@ def test_variation_in_an_effect_is_a_doubt_until_it_is_declared(values):
     assert kinds(declared, [post("/pay", {"field": 1, "order": 8})]) == ["changed-effect"]
 
 
+def test_a_measured_duration_may_vary_in_an_effect_but_a_set_one_may_not():
+    def saved(duration):
+        return [post("/messages", {"duration": duration, "order": 7})]
+
+    def expecting(*durations):
+        return expect(lambda number: {"attempts": saved(durations[number])})
+
+    measured = expecting("PT0.604118S", "PT0.355303S", "PT0.412S")
+    assert (list(measured.doubts), kinds(measured, saved("PT1.902214S"))) == ([], [])
+    assert kinds(measured, saved(None)) == ["changed-effect"]
+    assert [x.code for x in expecting("PT30S", "PT45S", "PT10S").doubts] == ["effect-varies"]
+
+
 def test_a_declared_id_keeps_its_links():
     def run(first, second):
         return {"attempts": [post("/a", {"n": first}), post("/b", {"n": second})]}
