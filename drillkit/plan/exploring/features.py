@@ -37,9 +37,11 @@ class Feature(NamedTuple):
 
 
 def in_words(features: Iterable[Feature]) -> tuple[str, ...]:
-    """The most telling first."""
+    """The most telling first. In an agent SDK a call is a task too, which is not told as a node."""
     told = sorted((list(_WORDS).index(x.kind), x) for x in features if x.kind in _WORDS)
-    return tuple(dict.fromkeys(each.in_words for _, each in told))
+    called = {x.what for _, x in told if x.kind == "call"}
+    own = (x for _, x in told if not (x.is_a_node and x.node.rpartition("/")[2] in called))
+    return tuple(dict.fromkeys(each.in_words for each in own))
 
 
 def features_of(history: History) -> frozenset[Feature]:

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drillkit.plan.exploring.comparisons import Comparisons
-from drillkit.plan.exploring.features import Feature, without_ids
+from drillkit.plan.exploring.features import Feature, in_words, without_ids
 from drillkit.plan.exploring.new_points import KnownPoints, Signatures
 from drillkit.plan.exploring.search import Search
 from drillkit.plan.exploring.selection import Found, cover, groups_to_join, joined
@@ -173,3 +173,9 @@ def test_each_approval_that_fits_and_each_flag_of_its_answer_can_be_chosen():
     assert answer(**{rule.key: "3"})[0] == answer(**{rule.narrow_key: "3"})[0] == "no"
     assert answer(**{flag.key: "false"})[0] == {"ok": False}
     assert answer(**{rule.key: "4"})[0] == usual
+
+
+def test_the_task_of_a_tool_is_told_as_a_call_and_not_as_a_node():
+    nodes = [Feature("node", each) for each in ("billing", "refund", "write/notify")]
+    calls = [Feature("call", "billing", "refund"), Feature("call", "write/writer", "notify")]
+    assert in_words(nodes + calls) == ("the node billing", "a call of refund", "a call of notify")
