@@ -96,7 +96,8 @@ def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
     expected = {"price": first, "charge": "restart", "ship": "safe", "__end__": "safe"}
     if framework in HAVE_TURNS:
         expected |= {"clerk": first, "clerk#2": "restart", "clerk#3": "safe", "clerk#4": "safe"}
-    if is_sampled and grades["__end__"] == "unknown":  # Only a kill there grades it.
+    reasons = {each["name"]: each["reason"] for each in results["swap"]["boundaries"]}
+    if is_sampled and reasons["__end__"] == "No swap was tried here.":  # Only a kill tries one.
         expected["__end__"] = "unknown"
     assert grades == expected
 
