@@ -152,6 +152,13 @@ def test_a_conversation_store_has_a_saved_point(desk, trial):
     assert (done.status, tasks_of(done, run="trial-1")) == (0, [])
 
 
+def test_each_conversation_of_one_agent_is_compared(desk, trial):
+    desk("agents_within.py two_buyers", services={})
+    done = trial("before:checker")
+    assert len(done.history("baseline-1")["lives"][0]["states"]) == 2
+    assert [kind for kind, _ in done.found()] == ["outcome-diverged"]
+
+
 def test_runs_that_overlap_are_named_as_they_start(desk, trial):
     desk("agents_within.py side_by_side")
     done = trial("returned:run2/restock")

@@ -112,9 +112,9 @@ class AgentRun:
                 with _as_part_of(holder):
                     self._flow.stored(None, is_a_point, self._strand)
 
-    def state(self, conversation: Conversation, **more: Any) -> None:
+    def state(self, thread: str, conversation: Conversation) -> None:
         with _as_part_of(self._outer):
-            self._agents.state(self.thread, conversation, **more)
+            self._agents.state(thread, conversation)
 
     def waits_for(self, tools: Iterable[str]) -> None:
         """It is about to end, with these calls unanswered."""

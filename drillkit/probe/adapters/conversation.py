@@ -2,7 +2,11 @@
 
 import contextlib
 import json
+import re
+import zlib
 from typing import Any
+
+_MAY_VARY = re.compile(r"(?<!\S)(?=\S*\d)(\S{8,}|\S*\d:\d\S*)")  # ids and times
 
 
 class Conversation:
@@ -12,6 +16,14 @@ class Conversation:
     @property
     def turns(self) -> int:
         return sum(each["role"] == "assistant" for each in self.messages)
+
+    @property
+    def opening(self) -> str:
+        """A digest of its first prompt, by which one without an id is known in every life."""
+        first = next((each["content"] for each in self.messages if each["role"] == "user"), "")
+        texts = [first] if isinstance(first, str) else [x for x in first if isinstance(x, str)]
+        words = _MAY_VARY.sub("_", " ".join(texts))
+        return f"{zlib.crc32(words.encode(errors='replace')) % 10**6:06}"
 
     def said(self, role: str, content: Any, **more: Any) -> None:
         self.messages.append({"role": role, "content": content, **more})

@@ -116,9 +116,11 @@ def attach(probe: Probe, _: ModuleType) -> None:
 
     def keep(messages: Any, conversation_id: str) -> AgentRun:
         run = runs.get(conversation_id, unfollowed)
-        # Which of an agent's conversations comes last is chance, once they overlap.
-        if run.is_followed and (run.thread == conversation_id or not agents.have_overlapped):
-            run.state(_conversation(messages))
+        is_named = run.thread == conversation_id
+        # Which of those that open alike comes last is chance, once they overlap.
+        if run.is_followed and (is_named or not agents.have_overlapped):
+            own = _conversation(messages)
+            run.state(run.thread if is_named else f"{run.thread}, prompt {own.opening}", own)
         return run
 
     def all_messages(get: Any, holder: Any, **options: Any) -> Any:

@@ -71,6 +71,22 @@ def with_a_store():
     asyncio.run(main())
 
 
+def two_buyers():
+    """A resume asks the first buyer's question again, on top of its stored answer."""
+    import uuid
+    from pathlib import Path
+
+    from pydantic_ai import Agent, ModelMessagesTypeAdapter
+
+    clerk, checker = (Agent("openai-chat:any", name=x) for x in ("clerk", "checker"))
+    for buyer in ("ann", "bob"):
+        file = Path(f"{buyer}.json")
+        history = ModelMessagesTypeAdapter.validate_json(file.read_text()) if file.exists() else []
+        result = clerk.run_sync(f"Greet {buyer} in {uuid.uuid4()}", message_history=history)
+        file.write_bytes(result.all_messages_json())
+        checker.run_sync(desk.REQUEST)
+
+
 def side_by_side():
     from agents import Agent, Runner, SQLiteSession, function_tool
 
