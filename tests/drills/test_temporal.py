@@ -237,7 +237,7 @@ def test_a_trial_cannot_reach_beyond_its_namespace(flows, project):
     flows("", target={"command": "python beyond.py"}, role="both")
     first, second = record(project, (), ())
     for life in (first.last, second.last):  # The second would find the first's workflow.
-        assert life.result == ["NOT_FOUND", "UNIMPLEMENTED", "PERMISSION_DENIED", "default"]
+        assert life.result == ["NOT_FOUND", "UNIMPLEMENTED", *["PERMISSION_DENIED"] * 4, "default"]
         assert "stuck: no worker took its task from the task queue nobody" in life.failure
 
 

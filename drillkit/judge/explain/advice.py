@@ -30,8 +30,8 @@ _EXPIRY_APART = Advice(
 _CHANGED_TWICE = Advice(
     "The process died after {node} had changed the file, and before its result was stored. "
     "The resume ran {node} again, and changed the file on top of what was there.",
-    f"With each change, store an id {STABLE} in the same write, and skip a change whose id is "
-    "there. If {node} does not read the file, check it for values that it makes anew.",
+    f"Give each change an id {STABLE}. Write it together with the change, and skip a change whose "
+    "id is there. If {node} never reads the file, look for a value that it makes anew.",
 )
 _CURED_BY_A_KEY = (Cause.NO_KEY, Cause.BEFORE_INTERRUPT, Cause.OUTSIDE_GRAPH, Cause.UNSAVED_WORK)
 

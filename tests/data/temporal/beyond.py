@@ -24,6 +24,15 @@ async def main():
         service.start_workflow_execution(
             api.StartWorkflowExecutionRequest(completion_callbacks=[callback])
         ),
+        service.update_workflow_execution(
+            api.UpdateWorkflowExecutionRequest(request={"completion_callbacks": [callback]})
+        ),
+        service.start_activity_execution(
+            api.StartActivityExecutionRequest(completion_callbacks=[callback])
+        ),
+        service.create_worker_deployment_version(
+            api.CreateWorkerDeploymentVersionRequest(compute_config={})
+        ),
     )
     statuses = [await status_of(each) for each in calls]
     await client.start_workflow("Left", id="left", task_queue="nobody")

@@ -10,7 +10,7 @@ import grpc
 from drillkit.records.history import ACK, Attempt, Disposition, Setback
 from drillkit.services.kind import Outcome, StandIn
 from drillkit.services.kinds.temporal.keys import NAMESPACE, TemporalService
-from drillkit.services.kinds.temporal.messages import Method, attributes_of, words_for
+from drillkit.services.kinds.temporal.messages import Method, attributes_of, has_field, words_for
 from drillkit.services.kinds.temporal.outcome import outcome_of
 from drillkit.services.kinds.temporal.polls import Polls, about
 from drillkit.services.kinds.temporal.server import Namespace
@@ -33,6 +33,7 @@ _MESSAGES = {
 _MAY_WAIT = ("UpdateWorkflowExecution", "ExecuteMultiOperation")
 _OTHER_CHANGES = ("Create", "Delete", "Patch", "ResetWorkflow", "Start", "UpdateSchedule")
 _OF_THE_NAMESPACE = ("RegisterNamespace", "UpdateNamespace", "DeleteNamespace")
+_MAKE_THE_SERVER_CALL = ("completion_callbacks", "compute_config")
 _UNSEEN_COMMANDS = (
     "signal_external_workflow_execution",
     "request_cancel_external_workflow_execution",
@@ -63,6 +64,8 @@ class Calls:
 
     async def answer(self, call: Call) -> Any:
         name, request = call.method.name, call.request
+        if has_field(request, _MAKE_THE_SERVER_CALL):
+            raise Refused("drillkit does not let the server call an address or start workers")
         self._starts.note(request)
         if name in _POLLS:
             return await self._polls.answer(call)
@@ -137,8 +140,6 @@ class Calls:
         waits.clients.add(witness)
         if call.method.name == "ExecuteMultiOperation" and request.operations:
             request = request.operations[0].start_workflow
-        if getattr(request, "completion_callbacks", None):
-            raise Refused("drillkit does not let the server call back an address")
         if hasattr(request, "request_eager_execution"):
             request.request_eager_execution = False  # Every task goes through a poll.
         workflow_id, subject = _subject_of(request)

@@ -61,6 +61,18 @@ def renamed(message: Any, ending: str, rename: Callable[[str], str]) -> None:
                 renamed(each, ending, rename)
 
 
+def has_field(message: Any, beginnings: tuple[str, ...]) -> bool:
+    """Whether one is set, at any depth, whose name begins so."""
+    for field, value in message.ListFields():
+        if field.name.startswith(beginnings):
+            return True
+        if (kind := field.message_type) and not kind.GetOptions().map_entry:
+            parts = [value] if hasattr(value, "ListFields") else value
+            if any(has_field(each, beginnings) for each in parts):
+                return True
+    return False
+
+
 def attributes_of(event_or_command: Any) -> tuple[str, Any]:
     """As in `("timer_fired", …)`."""
     name = event_or_command.WhichOneof("attributes") or ""
