@@ -12,13 +12,14 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .printing import Printing
 from .settings import Settings
 from .sources import Sources, Stack
 from .stores.readings import Readings
 
+T = TypeVar("T")
 Position = tuple[tuple[int, int], ...]
 
 # The events that part what is printed before, during and after the work.
@@ -46,14 +47,19 @@ CHECKPOINTS = "a checkpointer"
 
 
 @contextlib.contextmanager
-def saving() -> Iterator[None]:
-    """What is written within this is a checkpoint, also if the user's own class writes it."""
-    outer = is_saving.get()
-    is_saving.set(True)
+def setting(variable: ContextVar[T], value: T) -> Iterator[None]:
+    """With no token, since a generator may end in another context than it began in."""
+    outer = variable.get()
+    variable.set(value)
     try:
         yield
     finally:
-        is_saving.set(outer)
+        variable.set(outer)
+
+
+def saving() -> contextlib.AbstractContextManager[None]:
+    """What is written within this is a checkpoint, also if the user's own class writes it."""
+    return setting(is_saving, True)
 
 
 def label(node: str) -> str:

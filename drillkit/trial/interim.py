@@ -4,11 +4,11 @@ import asyncio
 import contextlib
 import functools
 import os
-import re
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from pathlib import Path, PurePath
 
 from drillkit.common.limits import MAX_READ_BYTES, MAX_READINGS
+from drillkit.probe.stores.readings import in_any_life
 from drillkit.records.history import INTERIM_CUT, Attempt, Life, TaskRun
 from drillkit.records.points import OUTSIDE
 from drillkit.services.kind import Reading
@@ -20,7 +20,6 @@ from drillkit.trial.journal import Journal
 from drillkit.workspace.writers import Write, Writers, laid_at
 
 READINGS = "readings"
-_OCCURRENCE = re.compile(r"#\d+")
 
 
 class _Spent(Exception):
@@ -93,7 +92,7 @@ class Interim:
             return
         tasks = journal.tasks()
         returned = max(tasks, key=lambda task: task.ended or 0).name if tasks else OUTSIDE
-        cut_short = cut_short - {x.name for x in tasks if x.ended}
+        cut_short = cut_short - {in_any_life(x.name) for x in tasks if x.ended}
         self._readings += 1
         try:
             self._spend(0)
@@ -122,7 +121,7 @@ class Interim:
                 return True
             if write.life == journal.number:
                 return write.task not in running
-            return _OCCURRENCE.sub("", write.task) not in cut_short
+            return in_any_life(write.task) not in cut_short
 
         return list(filter(is_settled, paths))
 
@@ -152,6 +151,5 @@ class Interim:
 
 
 def _unfinished(tasks: Sequence[TaskRun]) -> set[str]:
-    """By the names that they get when they are run again."""
-    last = {_OCCURRENCE.sub("", task.name): task for task in tasks}
+    last = {in_any_life(task.name): task for task in tasks}
     return {name for name, task in last.items() if not task.ended}

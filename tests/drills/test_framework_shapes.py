@@ -12,7 +12,7 @@ PROGRAMS = DATA / "frameworks"
 
 @pytest.fixture
 def replay(project, trial):
-    def replay(command, kill, **target):
+    def replay(command, kill, services=(), **target):
         shutil.copytree(PROGRAMS, project, dirs_exist_ok=True)
         scenario = {
             "target": {
@@ -20,7 +20,7 @@ def replay(project, trial):
                 "env": {"API": "${api.url}"} | ONE_HASH_SEED,
                 **target,
             },
-            "services": {"api": {"kind": "http", "idempotency": "stripe"}},
+            "services": {"api": {"kind": "http", "idempotency": "stripe"}} | dict(services),
         }
         write_project(project, scenario_yaml=json.dumps(scenario))
         return trial(kill)
@@ -110,3 +110,8 @@ def test_the_built_in_model_leads_a_team_through_all_its_agents(replay, team, re
     assert done.status == 0
     assert [each["path"] for each in done.baseline_effects()] == ["/pricer", "/cashier", "/shipper"]
     assert done.results["trials"][0]["repeated_nodes"] == repeated
+
+
+def test_what_a_step_wrote_before_the_kill_is_read_once_it_ends_in_another_thread(replay):
+    kill, out = "applied:thread2/advance#2:api:POST:/sent", {"kind": "files", "path": "out"}
+    assert replay("dbos_recovered.py", kill, {"out": out}).status == 0

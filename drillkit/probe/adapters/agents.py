@@ -12,7 +12,7 @@ from collections.abc import AsyncGenerator, Hashable, Iterable, Iterator, Sequen
 from contextvars import ContextVar
 from typing import Any
 
-from ..core import Probe, Task, current_task, label
+from ..core import Probe, Task, current_task, label, setting
 from .conversation import Conversation
 from .engines import is_in_a_workflow
 from .flow import Flow
@@ -109,11 +109,11 @@ class AgentRun:
         """The tasks that have ended, in this branch or in all, are now part of a checkpoint."""
         for holder, own in list(self._holders.items()):
             if branch in (None, own):
-                with _as_part_of(holder):
+                with setting(current_task, holder):
                     self._flow.stored(None, is_a_point, self._strand)
 
     def state(self, thread: str, conversation: Conversation) -> None:
-        with _as_part_of(self._outer):
+        with setting(current_task, self._outer):
             self._agents.state(thread, conversation)
 
     def waits_for(self, tools: Iterable[str]) -> None:
@@ -138,7 +138,7 @@ class AgentRun:
         self._turns[key] += is_a_turn
         step = max(2 * self._turns[key] - 1 - is_a_turn, 0)
         task = self._flow.task(None, name, step, False, self._strand, functions, index)
-        with _as_part_of(holder), task:
+        with setting(current_task, holder), task:
             self._branch_of[current_task.get()] = branch
             yield
 
@@ -210,16 +210,6 @@ async def apart(events: AsyncGenerator[Any, None]) -> AsyncGenerator[Any, None]:
                     other = switch_to(other)
     finally:
         switch_to(other)
-
-
-@contextlib.contextmanager
-def _as_part_of(task: Task | None) -> Iterator[None]:
-    outer = current_task.get()
-    current_task.set(task)
-    try:
-        yield
-    finally:
-        current_task.set(outer)
 
 
 def _caller() -> Hashable:

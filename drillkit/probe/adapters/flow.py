@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core import Probe, Task, current_job, current_task, label
+from ..core import Probe, Task, current_job, current_task, label, setting
 from ..plain import plain
 from ..sources import Stack
 
@@ -199,15 +199,11 @@ class Flow:
         return self._levels[outer or thread, strand]
 
 
-@contextlib.contextmanager
-def within_the_next_task(context: Callable[[], Any] | None) -> Iterator[None]:
+def within_the_next_task(
+    context: Callable[[], Any] | None,
+) -> contextlib.AbstractContextManager[None]:
     """For a call that may be replayed: `context()` is entered only if a task really begins."""
-    outer = _awaiting.get()
-    _awaiting.set(context)
-    try:
-        yield
-    finally:
-        _awaiting.set(outer)
+    return setting(_awaiting, context)
 
 
 @contextlib.contextmanager

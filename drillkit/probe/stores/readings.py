@@ -1,8 +1,15 @@
 """After a task that wrote to a watched store, waits while drillkit reads that store."""
 
 import os
+import re
 
 _ANY = "-"
+_OF_ONE_LIFE = re.compile(r"#\d+|(?<![^/])thread\d+/")
+
+
+def in_any_life(task: str) -> str:
+    """A resume counts occurrences and threads anew."""
+    return _OF_ONE_LIFE.sub("", task)
 
 
 class Readings:
@@ -13,9 +20,9 @@ class Readings:
 
     def task_returned(self, name: str) -> None:
         self._learn_of_other_writers()
-        if self.writers.isdisjoint((name, _ANY)):
+        if self.writers.isdisjoint(names := {name, in_any_life(name), _ANY}):
             return
-        self.writers -= {name, _ANY}
+        self.writers -= names
         with open(self._path, "wb", buffering=0) as pipe:
             pipe.write(b"!")
         with open(f"{self._path}-answer", "rb", buffering=0) as answer:
