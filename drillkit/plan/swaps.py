@@ -37,7 +37,7 @@ class Boundaries:
         for task in tasks:
             # A @task runs within its caller's step, but is stored by itself.
             is_call = positions.get(task.name.rpartition("/")[0]) == task.position
-            is_a_job = task.job == task.name  # All have one position, since they keep no order.
+            is_a_job = task.is_a_job  # All have one position, since they keep no order.
             together[task.name if is_call or is_a_job else task.position].append(task)
         self.steps: list[Step] = []
         self._by_key: dict[object, Step] = {}
@@ -47,7 +47,7 @@ class Boundaries:
                 for key in _keys(task):
                     self._by_key.setdefault(key, step)
         self.steps.append(Step(()))
-        self._jobs = [task.name for task in tasks if task.job == task.name]
+        self._jobs = [task.name for task in tasks if task.is_a_job]
 
     def resumed_from(self, control: History) -> Step:
         """Where a kill put the run back to. Unsaved work makes that earlier than the kill."""
@@ -60,7 +60,7 @@ class Boundaries:
             if node_of(inner.name) == "__start__":
                 break
             first = inner
-        if first.job == first.name and (job := self._job_left_first(first, tasks)):
+        if first.is_a_job and (job := self._job_left_first(first, tasks)):
             return Step((job,))
         known = (self._by_key[key] for key in _keys(first) if key in self._by_key)
         struck = in_first_round(control.trial.points[0].task)

@@ -165,6 +165,10 @@ class TaskRun(Record):
     settings: tuple[tuple[str, bool | int], ...] = ()
     """Those of a job that decide what becomes of it when it is killed."""
 
+    @property
+    def is_a_job(self) -> bool:
+        return self.name == self.job
+
 
 class Line(Record):
     """A line of standard output, or a JSON document over several."""

@@ -31,7 +31,7 @@ def only_lost_time(paused: History, baselines: Sequence[History]) -> bool:
     """A pause that outlasts a timeout or a lease has work done again, as a kill does."""
 
     def jobs(history: History) -> int:
-        return sum(task.name == task.job for task in history.last.tasks)
+        return sum(task.is_a_job for task in history.last.tasks)
 
     has_usual_effects = len(paused.effects) == len(baselines[0].effects)
     return has_usual_effects and jobs(paused) <= max(map(jobs, baselines))

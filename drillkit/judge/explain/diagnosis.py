@@ -74,9 +74,11 @@ def _was_told_twice(trial: History, baseline: History) -> bool:
         messages = (x for each in kept if isinstance(each, list) for x in each)
         return Counter(str(x) for x in messages if isinstance(x, dict) and x.get("role") == "user")
 
-    has_turns, usual = framework_named(baseline.last.framework).has_turns, said(baseline)
-    is_alike = has_turns and trial.states.keys() == baseline.states.keys()
-    return is_alike and bool((said(trial) - usual) & usual)
+    has_turns = framework_named(baseline.last.framework).has_turns
+    if not has_turns or trial.states.keys() != baseline.states.keys():
+        return False
+    usual = said(baseline)
+    return bool((said(trial) - usual) & usual)
 
 
 def _ran_finished_steps_again(trial: History, baseline: History) -> bool:

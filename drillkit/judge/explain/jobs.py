@@ -199,4 +199,4 @@ def _times_taken(trial: History) -> Counter[object]:
 
 
 def _jobs(history: History) -> Sequence[TaskRun]:
-    return [task for life in history.lives for task in life.tasks if task.job == task.name]
+    return [task for life in history.lives for task in life.tasks if task.is_a_job]

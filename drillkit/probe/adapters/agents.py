@@ -53,6 +53,10 @@ class Agents:
             current_run.set(run)
             yield run
 
+    def current(self) -> "AgentRun":
+        """Outside any run, one that tells nothing."""
+        return current_run.get() or AgentRun(self, "", is_followed=False)
+
     def state(self, thread: str, conversation: Conversation, **more: Any) -> None:
         if not is_in_a_workflow():
             self.flow.state(thread, {"messages": conversation.messages, **more})

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
-from ..core import Probe, current_tool, label
+from ..core import Probe, current_tool, label, setting
 from ..plain import plain
 from .engines import as_a_dbos_step, is_a_dbos_step, is_in_temporal
 from .flow import within_the_next_task
@@ -72,18 +72,17 @@ def calling(probe: Probe, call: ToolCall) -> Iterator[None]:
     source = (*probe.sources.definition(*call.functions), *probe.sources.stack())
     facts = {"name": name, "arguments": call.arguments, "task": task, "within": outer}
     probe.tell("tool", call=number, source=source * is_effect, stubbed=is_stub, **facts)
-    outer_call = current_call.get()
-    current_tool.set(name)
-    current_call.set(call)
     try:
-        with probe.sources.carrying(source):  # An async tool runs in a task of its own.
+        with (
+            setting(current_tool, name),
+            setting(current_call, call),
+            probe.sources.carrying(source),  # An async tool runs in a task of its own.
+        ):
             yield
     except Exception as error:
         call.raised(error)
         raise
     finally:
-        current_tool.set(outer)
-        current_call.set(outer_call)
         if call.error:
             probe.tell("tool-failed", call=number, error=call.error[:_LONGEST_ERROR])
     if call.is_done:

@@ -18,7 +18,7 @@ from ..adapters.agents import AgentRun, Agents, Step, index_among
 from ..adapters.conversation import Conversation
 from ..adapters.engines import is_in_a_workflow
 from ..adapters.tools import ToolCall, body_or_stub, recording
-from ..core import is_saving
+from ..core import is_saving, setting
 
 NAME = "Pydantic AI"
 _GRAPH = "pydantic_ai._agent_graph"
@@ -95,17 +95,12 @@ def attach(probe: Probe, _: ModuleType) -> None:
     async def execute(execute: Any, manager: Any, validated: Any, **options: Any) -> Any:
         name = validated.call.tool_name
         body = functools.partial(execute, manager, validated, **options)
-        with step_of(validated):
-            outer = _shown_name.get()
-            _shown_name.set(name)
-            try:
-                if _functions(validated.tool):
-                    return await body()
-                # What another kind of toolset does in a workflow may be a replay.
-                answer = body_or_stub if is_in_a_workflow() else _call
-                return await answer(probe, ToolCall(name, validated.validated_args), body)
-            finally:
-                _shown_name.set(outer)
+        with step_of(validated), setting(_shown_name, name):
+            if _functions(validated.tool):
+                return await body()
+            # What another kind of toolset does in a workflow may be a replay.
+            answer = body_or_stub if is_in_a_workflow() else _call
+            return await answer(probe, ToolCall(name, validated.validated_args), body)
 
     async def call_function(run: Any, toolset: Any, *args: Any, **options: Any) -> Any:
         """A call that comes this far has been approved. In Temporal, this is the activity."""

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 
 from ...adapters import Probe, install_hooks
-from ...adapters.agents import AgentRun, Agents, Step, apart, current_run, index_among
+from ...adapters.agents import Agents, Step, apart, index_among
 from ...core import label
 
 NAME = "Google ADK"
@@ -31,9 +31,6 @@ def agents_of(probe: Probe) -> Agents:
 def attach(probe: Probe, _: ModuleType) -> None:
     agents, indexes = agents_of(probe), dict[int, int | None]()
 
-    def own_run() -> AgentRun:
-        return current_run.get() or AgentRun(agents, "", is_followed=False)
-
     async def run_async(start: Any, runner: Any, **options: Any) -> Events:
         team, service = list(_team(runner.agent, set())), runner.session_service
         probe.offer(name for each in team for name in _tool_names(each))
@@ -50,13 +47,13 @@ def attach(probe: Probe, _: ModuleType) -> None:
 
     def call_llm(ask: Any, flow: Any, context: Any, request: Any, *args: Any) -> Events:
         probe.offer(name for name, tool in request.tools_dict.items() if is_recorded(tool))
-        turn = own_run().turn(context.agent.name, branch=branch_of(context))
+        turn = agents.current().turn(context.agent.name, branch=branch_of(context))
         return _as_a_step(turn, ask(flow, context, request, *args), lambda x: not x.partial)
 
     def run_agent(run: Any, agent: Any, parent_context: Any, impl_fn: Any) -> Events:
         if _is_an_llm_agent(agent) or not _is_a_step(probe, agent):
             return run(agent, parent_context, impl_fn)  # type: ignore[no-any-return]
-        step = own_run().turn(agent.name, _functions(agent), branch_of(parent_context))
+        step = agents.current().turn(agent.name, _functions(agent), branch_of(parent_context))
         return _as_a_step(step, run(agent, parent_context, impl_fn), lambda _: False)
 
     def run_node(run: Any, node: Any, *, ctx: Any, node_input: Any) -> Events:
@@ -64,7 +61,7 @@ def attach(probe: Probe, _: ModuleType) -> None:
         if hasattr(node, "sub_agents") or not _is_a_step(probe, node):
             return events
         functions = _functions(node)
-        step = own_run().turn(node.name, functions, branch_of(ctx.get_invocation_context()))
+        step = agents.current().turn(node.name, functions, branch_of(ctx.get_invocation_context()))
         streams = inspect.isasyncgenfunction(functions[0]) or inspect.isgeneratorfunction(
             functions[0]
         )
@@ -77,7 +74,9 @@ def attach(probe: Probe, _: ModuleType) -> None:
 
     async def execute(execute: Any, context: Any, call: Any, *args: Any, **options: Any) -> Any:
         tool, index = call.tool, indexes.pop(id(call), None)
-        with own_run().call(tool.name, functions_of(tool), index, branch_of(context)) as step:
+        with agents.current().call(
+            tool.name, functions_of(tool), index, branch_of(context)
+        ) as step:
             event = await execute(context, call, *args, **options)
             step.end(waits=is_asking(call.tool_context))
         return event

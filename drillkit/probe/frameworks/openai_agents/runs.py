@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from ...adapters import Probe, install_hooks
-from ...adapters.agents import AgentRun, Agents, Step, current_run, index_among
+from ...adapters.agents import Agents, Step, index_among
 from ...adapters.conversation import parsed
 from ...adapters.tools import ToolCall, body_or_stub, current_call, recording
 from .sessions import Sessions, conversation_of, is_durable
@@ -64,7 +64,7 @@ def attach(probe: Probe, module: ModuleType) -> None:
 
     async def take_turn(take: Any, *args: Any, **options: Any) -> Any:
         agent = (options.get("bindings") or args[1]).public_agent
-        with _run().turn(agent.name) as turn:
+        with agents.current().turn(agent.name) as turn:
             _turn.set(turn)
             return await take(*args, **options)
 
@@ -75,13 +75,13 @@ def attach(probe: Probe, module: ModuleType) -> None:
         return await act(**options)
 
     async def hand_off(execute: Any, **options: Any) -> Any:
-        with _run().call(options["run_handoffs"][0].handoff.tool_name):
+        with agents.current().call(options["run_handoffs"][0].handoff.tool_name):
             return await execute(**options)
 
     async def call(invoke: Any, batch: Any, **options: Any) -> Any:
         calls = [(x.tool_call.call_id, x.function_tool.name) for x in batch.tool_runs]
         tool, index = options["func_tool"], index_among(options["tool_call"].call_id, calls)
-        with _run().call(tool.name, _functions(tool), index):
+        with agents.current().call(tool.name, _functions(tool), index):
             return await invoke(batch, **options)
 
     async def invoke(invoke: Any, *, function_tool: Any, **options: Any) -> Any:
@@ -98,9 +98,6 @@ def attach(probe: Probe, module: ModuleType) -> None:
         if call := current_call.get():
             call.raised(options["error"])
         return await handle(**options)
-
-    def _run() -> AgentRun:
-        return current_run.get() or AgentRun(agents, "", is_followed=False)
 
     loop, tools = f"{_INTERNAL}.run_loop", f"{_INTERNAL}.tool_execution"
     batch = f"{tools}:_FunctionToolBatchExecutor"
