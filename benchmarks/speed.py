@@ -17,7 +17,8 @@ from by_hand import LONG_CHAIN, Api, seconds_per_trial
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
 from drillkit.options import Options
-from drillkit.records.history import Attempt, History, Life, Trial
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import History, Life, Trial
 from drillkit.scenario.load import load_project
 from drillkit.workers.pool_setup import open_local_pool
 

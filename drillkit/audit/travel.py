@@ -9,8 +9,9 @@ from drillkit.common.wording import count, listing
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.explain.diagnosis import blind_read_before
 from drillkit.judge.normalize.view import Subject
+from drillkit.records.attempts import FILE
 from drillkit.records.audit import Refiring, Remark, RemarkKind
-from drillkit.records.history import FILE, Ending, History
+from drillkit.records.history import Ending, History
 from drillkit.records.study import Study
 
 MOST_CHECKPOINTS = 40

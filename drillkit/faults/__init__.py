@@ -4,8 +4,9 @@ This module has all that such a file imports, be it here or in another package.
 """
 
 from drillkit.records.advice import Advice
+from drillkit.records.attempts import COMMIT, TOOL
 from drillkit.records.faults import Manner
-from drillkit.records.history import COMMIT, TOOL, Ending
+from drillkit.records.history import Ending
 from drillkit.records.points import OUTSIDE, OWN_NAME, Point, PointKind, Trait
 from drillkit.scenario.keys.faults import Fault
 from drillkit.scenario.schema import Scenario

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from drillkit.common.wording import brief, listing
 from drillkit.judge.explain.causes import OF_THE_WHOLE_RUN, Cause
 from drillkit.judge.judgement import Damage
-from drillkit.records.history import TOOL, Attempt, History
+from drillkit.records.attempts import TOOL, Attempt
+from drillkit.records.history import History
 from drillkit.records.results import Kind
 from drillkit.records.verdicts import Doubt
 from drillkit.scenario.schema import Scenario

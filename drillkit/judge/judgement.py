@@ -14,8 +14,9 @@ from drillkit.judge.explain.causes import (
 from drillkit.judge.explain.reach import uncompared
 from drillkit.judge.explain.restarts import why_restarted
 from drillkit.judge.explain.tools import repeated_unobserved
+from drillkit.records.attempts import Attempt
 from drillkit.records.faults import Manner
-from drillkit.records.history import Attempt, Ending, History
+from drillkit.records.history import Ending, History
 from drillkit.records.reach import Uncompared
 from drillkit.records.results import Kind, TrialResult
 from drillkit.records.swaps import Departure

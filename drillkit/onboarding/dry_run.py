@@ -14,7 +14,8 @@ from drillkit.judge.doubts import distinct
 from drillkit.onboarding.draft import Draft
 from drillkit.options import Options
 from drillkit.ownership.names import temporary_folder
-from drillkit.records.history import Attempt, History, Life, ToolRun, Trial
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import History, Life, ToolRun, Trial
 from drillkit.records.verdicts import Doubt
 from drillkit.scenario.load import load_project
 from drillkit.scenario.schema import Project, Scenario

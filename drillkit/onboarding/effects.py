@@ -11,7 +11,7 @@ from drillkit.onboarding import tools
 from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.reading.code import Code
-from drillkit.records.history import FILE, ROW, Attempt, Disposition
+from drillkit.records.attempts import FILE, ROW, Attempt, Disposition
 from drillkit.scenario.schema import RESERVED_NAMES
 from drillkit.scenario.templates import references
 from drillkit.services.kinds.http.presets import preset_named

@@ -11,7 +11,8 @@ from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.reading.code import Code
 from drillkit.plan.exploring.features import effects_of
-from drillkit.records.history import TOOL, Attempt, History, ToolRun
+from drillkit.records.attempts import TOOL, Attempt
+from drillkit.records.history import History, ToolRun
 from drillkit.records.verdicts import Doubt
 
 # A write that is taken for a read would pass unseen, so all that is unclear is an effect.

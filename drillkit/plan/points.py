@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from drillkit.common.clocks import Clock
-from drillkit.records.history import FILE, History
+from drillkit.records.attempts import FILE
+from drillkit.records.history import History
 from drillkit.records.paths import on_path
 from drillkit.records.points import OUTSIDE, Point, PointKind, Trait
 

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import JsonValue
 
-from drillkit.records.history import READS, Attempt, History, Life
+from drillkit.records.attempts import READS, Attempt
+from drillkit.records.history import History, Life
 from drillkit.redact.marks import ids_in
 from drillkit.redact.names import Names
 from drillkit.redact.redactor import Redactor

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from drillkit.records.attempts import GRAPH_STORE, TOOL
 from drillkit.records.calls import BUILT_IN
-from drillkit.records.history import GRAPH_STORE, TOOL
 from drillkit.records.points import OWN_NAME
 from drillkit.scenario.keys.audit import AuditKeys
 from drillkit.scenario.keys.faults import FAULTS, Faults

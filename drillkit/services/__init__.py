@@ -5,7 +5,8 @@ This module has what a kind of service imports, be it in `kinds/` or in another 
 
 from drillkit.common.errors import SetupError
 from drillkit.records.advice import Advice
-from drillkit.records.history import Attempt, Disposition, History
+from drillkit.records.attempts import Attempt, Disposition
+from drillkit.records.history import History
 from drillkit.scenario.keys.services import NetworkService, Service
 from drillkit.services.content import content_of
 from drillkit.services.kind import Backing, Kind, Outcome, Reading, StandIn

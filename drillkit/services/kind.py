@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 from pydantic import JsonValue
 
 from drillkit.ownership.claim import Claim
-from drillkit.records.history import Attempt, Setback
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import Setback
 from drillkit.runtimes.extras import Extra
 from drillkit.scenario.keys.services import Service
 from drillkit.services.ledger import Ledger

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
 from drillkit.common.limits import MAX_REQUESTS
+from drillkit.records.attempts import ACK, COMMIT, OPEN, POP, TAKE, Attempt, Disposition
 from drillkit.records.calls import CallKind, ModelCall
-from drillkit.records.history import ACK, COMMIT, OPEN, POP, TAKE, Attempt, Disposition, Trial
+from drillkit.records.history import Trial
 from drillkit.records.points import OUTSIDE, Point, PointKind, Trait
 from drillkit.records.source import Stack
 from drillkit.services.passing import DeliverAgain, LateWrite, Passing

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 from drillkit.records.points import Trait
 
 DeliverAgain = Callable[[], Awaitable[None]]

@@ -13,7 +13,7 @@ from pydantic import Field, JsonValue
 
 from drillkit.common.errors import SetupError
 from drillkit.frameworks import frameworks
-from drillkit.records.history import ROW, SCHEMA, Attempt
+from drillkit.records.attempts import ROW, SCHEMA, Attempt
 from drillkit.scenario.keys.services import Service
 from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.content import content_of

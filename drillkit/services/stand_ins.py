@@ -10,7 +10,8 @@ from typing import Any
 from drillkit.common.errors import SetupError
 from drillkit.common.log import log
 from drillkit.ownership.claim import Claim
-from drillkit.records.history import GRAPH_STORE, SCHEMA, Attempt, Ending, Life
+from drillkit.records.attempts import GRAPH_STORE, SCHEMA, Attempt
+from drillkit.records.history import Ending, Life
 from drillkit.scenario.hosts import Claim as Claimed
 from drillkit.scenario.hosts import claims
 from drillkit.scenario.keys.services import KINDS

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from drillkit.judge.normalize.rules import Place, Rules
-from drillkit.records.history import READS, Attempt
+from drillkit.records.attempts import READS, Attempt
 from drillkit.scenario.schema import Scenario
 from drillkit.services.ledger import Ledger
 from drillkit.trial.journal import Journal

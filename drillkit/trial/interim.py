@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 
 from drillkit.common.limits import MAX_READ_BYTES, MAX_READINGS
 from drillkit.probe.stores.readings import in_any_life
-from drillkit.records.history import INTERIM_CUT, Attempt, Life, TaskRun
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import INTERIM_CUT, Life, TaskRun
 from drillkit.records.points import OUTSIDE
 from drillkit.services.kind import Reading
 from drillkit.services.ledger import Ledger

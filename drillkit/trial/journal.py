@@ -10,20 +10,8 @@ from typing import Any, Self
 from pydantic import JsonValue
 
 from drillkit.common.limits import MAX_MESSAGES, MAX_POINTS, MAX_RECORDED_BYTES, megabytes
-from drillkit.records.history import (
-    CALL,
-    COMMIT,
-    OPEN,
-    TOOL,
-    Attempt,
-    Disposition,
-    Ending,
-    GraphRun,
-    Life,
-    Line,
-    TaskRun,
-    ToolRun,
-)
+from drillkit.records.attempts import CALL, COMMIT, OPEN, TOOL, Attempt, Disposition
+from drillkit.records.history import Ending, GraphRun, Life, Line, TaskRun, ToolRun
 from drillkit.records.paths import Decision
 from drillkit.records.points import OUTSIDE, Point, Trait
 from drillkit.records.source import Stack

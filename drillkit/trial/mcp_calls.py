@@ -3,16 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from drillkit.records.history import (
-    CALL,
-    READS,
-    TOOL,
-    Attempt,
-    Disposition,
-    Life,
-    McpTool,
-    ToolRun,
-)
+from drillkit.records.attempts import CALL, READS, TOOL, Attempt, Disposition
+from drillkit.records.history import Life, McpTool, ToolRun
 from drillkit.records.points import OUTSIDE
 from drillkit.scenario.keys.tools import Tool
 from drillkit.scenario.schema import Scenario

@@ -6,7 +6,8 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from drillkit.common.log import log
-from drillkit.records.history import Attempt, History
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import History
 from drillkit.records.points import Point
 from drillkit.redact import redacted
 from drillkit.scenario.keys.faults import FAULTS

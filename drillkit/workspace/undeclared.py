@@ -11,7 +11,7 @@ from typing import NamedTuple
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_UNDECLARED, MAX_UNDECLARED_BYTES, MAX_UNPACKED_BYTES
 from drillkit.frameworks import frameworks
-from drillkit.records.history import WORKSPACE, Attempt
+from drillkit.records.attempts import WORKSPACE, Attempt
 from drillkit.scenario.schema import Scenario
 from drillkit.services import rows
 from drillkit.services.kinds.files import file_effect, files_at, is_same

@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from drillkit.common.wording import encodable
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 from drillkit.records.source import Stack
 from drillkit.services.kinds.files import mode_text
 

@@ -5,8 +5,9 @@ import uuid
 
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
+from drillkit.records.attempts import Attempt
 from drillkit.records.calls import ModelCall, ToolCall
-from drillkit.records.history import Attempt, Ending, GraphRun, History, Life, TaskRun, Trial
+from drillkit.records.history import Ending, GraphRun, History, Life, TaskRun, Trial
 from drillkit.scenario.schema import Scenario
 
 NOW = 1_798_000_000.0

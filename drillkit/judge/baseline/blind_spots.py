@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from drillkit.common.wording import listing
 from drillkit.judge.baseline.leftovers import leaking_store
 from drillkit.judge.normalize.printed import lines_of
+from drillkit.records.attempts import CALL
 from drillkit.records.calls import BUILT_IN
-from drillkit.records.history import CALL, History
+from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
 from drillkit.scenario.keys.services import NetworkService
 from drillkit.scenario.schema import Scenario

@@ -6,8 +6,9 @@ from drillkit.common.wording import brief, last_lines
 from drillkit.judge.baseline.leftovers import leftover_checkpoint
 from drillkit.judge.normalize.rules import wildcard
 from drillkit.judge.normalize.view import Subject
+from drillkit.records.attempts import Attempt
 from drillkit.records.calls import CallEnding
-from drillkit.records.history import Attempt, Ending, History, Life
+from drillkit.records.history import Ending, History, Life
 from drillkit.records.points import node_of
 from drillkit.records.verdicts import Doubt
 from drillkit.scenario.hosts import suggestion_for

@@ -1,7 +1,7 @@
 """Jobs may come in any order, and so may what they add to one list."""
 
 from drillkit.judge.normalize.view import View
-from drillkit.records.history import ITEMS, KEY, TAKE, Attempt
+from drillkit.records.attempts import ITEMS, KEY, TAKE, Attempt
 
 
 def shared_lists(baseline: View) -> set[str]:

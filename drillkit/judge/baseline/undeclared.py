@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from drillkit.judge.compare.pairs import Comparison
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.normalize.view import Subject
-from drillkit.records.history import FILE, WORKSPACE, History
+from drillkit.records.attempts import FILE, WORKSPACE
+from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
 
 UNDECLARED_WRITE = "undeclared-write"

@@ -25,18 +25,8 @@ from drillkit.judge.guesses import set_apart
 from drillkit.judge.judgement import Damage, Judgement, conclude
 from drillkit.judge.normalize.shapes import canonical
 from drillkit.judge.normalize.view import OUTCOME_IN_WORDS, OUTPUT, PRINTED, STATE, Subject, grouped
-from drillkit.records.history import (
-    CALL,
-    FILE,
-    KEY,
-    MESSAGE,
-    ROW,
-    SCHEMA,
-    TOOL,
-    Attempt,
-    Ending,
-    History,
-)
+from drillkit.records.attempts import CALL, FILE, KEY, MESSAGE, ROW, SCHEMA, TOOL, Attempt
+from drillkit.records.history import Ending, History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 

@@ -10,7 +10,8 @@ from drillkit.judge.compare.pairs import Comparison, Pair
 from drillkit.judge.normalize.shapes import Fact
 from drillkit.judge.normalize.steps import parallel_steps, redone_tasks, steps_of
 from drillkit.judge.normalize.view import Subject, View, grouped
-from drillkit.records.history import FILE, INTERIM_CUT
+from drillkit.records.attempts import FILE
+from drillkit.records.history import INTERIM_CUT
 from drillkit.records.points import node_of
 
 

@@ -12,7 +12,7 @@ from drillkit.judge.explain.remedies import remedy
 from drillkit.judge.judgement import Damage
 from drillkit.probe.adapters import Usage
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import CALL, FILE, KEY, ROW, Attempt
+from drillkit.records.attempts import CALL, FILE, KEY, ROW, Attempt
 from drillkit.records.results import Kind
 
 _SAFE_TO_REPEAT = {

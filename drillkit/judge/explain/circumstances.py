@@ -11,7 +11,8 @@ from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.pairs import Pair
 from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.judge.judgement import Damage
-from drillkit.records.history import Attempt, History
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import History
 from drillkit.records.points import node_of
 from drillkit.records.results import Kind
 from drillkit.scenario.keys.services import Service

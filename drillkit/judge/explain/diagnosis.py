@@ -6,20 +6,9 @@ from collections.abc import Iterable
 
 from drillkit.frameworks import framework_named
 from drillkit.judge.explain.causes import Cause
+from drillkit.records.attempts import CALL, FILE, GRAPH_STORE, MAIL, ROW, Attempt, Disposition
 from drillkit.records.calls import CallEnding, ModelCall
-from drillkit.records.history import (
-    CALL,
-    FILE,
-    GRAPH_STORE,
-    MAIL,
-    ROW,
-    Attempt,
-    Disposition,
-    GraphRun,
-    History,
-    Life,
-    TaskRun,
-)
+from drillkit.records.history import GraphRun, History, Life, TaskRun
 from drillkit.records.points import OUTSIDE, node_of
 
 

@@ -11,7 +11,8 @@ from drillkit.judge.compare.pairs import Mark, Pair
 from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.judge.explain.timing import Timing
 from drillkit.judge.normalize.view import STATE, Subject
-from drillkit.records.history import Attempt, Ending, History, Life, Trial
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import Ending, History, Life, Trial
 from drillkit.records.points import node_of
 from drillkit.records.results import Cell, Evidence, LifeStory, Row, Span
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from drillkit.judge.explain.causes import OF_A_LOST_JOB, Cause
 from drillkit.judge.explain.diagnosis import returned_nodes, setback_of
 from drillkit.records.advice import Advice
-from drillkit.records.history import ACK, ENQUEUE, POP, TAKE, UNRECORDED, Attempt, History, TaskRun
+from drillkit.records.attempts import ACK, ENQUEUE, POP, TAKE, UNRECORDED, Attempt
+from drillkit.records.history import History, TaskRun
 from drillkit.records.points import node_of
 
 _THEN_TWICE = " The job may then run twice, so {make_safe}."

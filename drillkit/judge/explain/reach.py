@@ -7,7 +7,8 @@ from typing import get_args
 
 from drillkit.frameworks import framework_named
 from drillkit.judge.baseline.expectation import Expectation
-from drillkit.records.history import FILE, History
+from drillkit.records.attempts import FILE
+from drillkit.records.history import History
 from drillkit.records.points import node_of
 from drillkit.records.reach import Reach, Reached, Uncompared
 from drillkit.scenario.schema import Scenario

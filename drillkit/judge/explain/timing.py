@@ -1,7 +1,8 @@
 """When a trial's nodes ran and its effects were made, for a timeline."""
 
 from drillkit.judge.explain.diagnosis import node_runs
-from drillkit.records.history import Attempt, History
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import History
 from drillkit.records.points import node_of
 from drillkit.records.results import Span
 

@@ -6,7 +6,8 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from drillkit.common.wording import listing, shortened
-from drillkit.records.history import TOOL, Attempt, Disposition, History, ToolRun
+from drillkit.records.attempts import TOOL, Attempt, Disposition
+from drillkit.records.history import History, ToolRun
 from drillkit.scenario.schema import Scenario
 
 _WRITES = (Disposition.APPLIED, Disposition.REPLAYED, Disposition.COMMITTED)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from drillkit.records.history import TOOL, Attempt
+from drillkit.records.attempts import TOOL, Attempt
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.values import Margin
 

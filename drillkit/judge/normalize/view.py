@@ -10,7 +10,8 @@ from drillkit.judge.normalize.ids import ID, Reader
 from drillkit.judge.normalize.printed import Printed, lines_of, wording_of
 from drillkit.judge.normalize.rules import Place, Rules
 from drillkit.judge.normalize.shapes import MASKED, Fact, Shaped, Shaper, canonical
-from drillkit.records.history import CALL, FILE, KEY, MAIL, MESSAGE, ROUTE, ROW, SET, TOOL, Attempt
+from drillkit.records.attempts import CALL, FILE, KEY, MAIL, MESSAGE, ROUTE, ROW, TOOL, Attempt
+from drillkit.records.history import SET
 from drillkit.records.points import node_of
 
 OUTPUT, PRINTED, STATE = "output", "printed", "state"

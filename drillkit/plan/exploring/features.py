@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from drillkit.records.history import Attempt, History, TaskRun
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import History, TaskRun
 from drillkit.records.points import OUTSIDE, node_of, node_path
 
 _MAY_BE_AN_ID = re.compile(r"(?<![^/:])(?=[^/:]*\d)[^/:]+")

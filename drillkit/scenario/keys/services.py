@@ -24,7 +24,8 @@ from pydantic import Field, GetCoreSchemaHandler, JsonValue
 
 from drillkit.common.errors import SetupError
 from drillkit.records.advice import Advice
-from drillkit.records.history import Attempt, History
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
 from drillkit.registry import Registry
 from drillkit.scenario.section import Section

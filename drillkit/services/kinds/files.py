@@ -17,7 +17,7 @@ from drillkit.common.digests import digests_of
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_COMPARED_VALUES, MAX_FILES, MAX_UNPACKED_BYTES
 from drillkit.common.places import is_in_the_home, located
-from drillkit.records.history import FILE, Attempt
+from drillkit.records.attempts import FILE, Attempt
 from drillkit.scenario.keys.services import Service
 from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.content import content_of, count_values, digest_of

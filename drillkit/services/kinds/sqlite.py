@@ -17,7 +17,7 @@ from pydantic import JsonValue
 from drillkit.common.errors import SetupError
 from drillkit.common.places import is_in_the_home, located
 from drillkit.ownership.names import temporary_folder
-from drillkit.records.history import SCHEMA, Attempt
+from drillkit.records.attempts import SCHEMA, Attempt
 from drillkit.scenario.values import RelativePath
 from drillkit.services import rows
 from drillkit.services.content import content_of

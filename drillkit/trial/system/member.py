@@ -5,7 +5,8 @@ import time
 from contextlib import AbstractAsyncContextManager
 from typing import Any
 
-from drillkit.records.history import Attempt, Ending, Life
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import Ending, Life
 from drillkit.runtimes.base import RunningLife
 from drillkit.scenario.schema import Scenario
 from drillkit.trial.instances import Instance

@@ -5,7 +5,7 @@ from histories import expect, history, post, scenario
 
 from drillkit.judge.compare.damage import judge
 from drillkit.judge.guesses import guess_notes
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 
 CALL = Attempt(service="tool", method="CALL", path="/notify", task="node")
 ALL = [

@@ -11,7 +11,8 @@ from histories import NOW, expect, history, kinds, new_id, post
 
 from drillkit.judge.compare.damage import judge
 from drillkit.judge.explain.findings import describe, group_by_cause
-from drillkit.records.history import Disposition, Ending, TaskRun
+from drillkit.records.attempts import Disposition
+from drillkit.records.history import Ending, TaskRun
 
 
 def same(*attempts, **facts):

@@ -3,16 +3,8 @@
 import pytest
 
 from drillkit.judge.explain.jobs import lost_job_cause
-from drillkit.records.history import (
-    ENQUEUE,
-    TAKE,
-    Attempt,
-    Disposition,
-    History,
-    Life,
-    TaskRun,
-    Trial,
-)
+from drillkit.records.attempts import ENQUEUE, TAKE, Attempt, Disposition
+from drillkit.records.history import History, Life, TaskRun, Trial
 
 
 def run(queue, settings, *lives, killed=""):

@@ -6,7 +6,8 @@ from histories import expect, history, post
 from drillkit.judge.compare.damage import judge
 from drillkit.judge.explain.advice import counsel
 from drillkit.judge.explain.circumstances import Circumstances
-from drillkit.records.history import FILE, TaskRun
+from drillkit.records.attempts import FILE
+from drillkit.records.history import TaskRun
 
 
 def job(ending, name="book"):

@@ -12,7 +12,8 @@ from drillkit.onboarding.draft import Draft
 from drillkit.onboarding.dry_run import DryRun
 from drillkit.onboarding.init import continued_scenario, first_scenario
 from drillkit.onboarding.reading.pace import may_reach_more
-from drillkit.records.history import Attempt, GraphRun, ToolRun
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import GraphRun, ToolRun
 from drillkit.runtimes.interpreter import Interpreter, langgraph_warning
 from drillkit.scenario.load import load_project
 

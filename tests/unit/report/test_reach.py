@@ -13,8 +13,9 @@ from drillkit.gate.ruling import Rules
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
 from drillkit.judge.explain.reach import Coverage, reach
+from drillkit.records.attempts import Attempt
 from drillkit.records.gate import Gate
-from drillkit.records.history import Attempt, GraphRun, ToolRun
+from drillkit.records.history import GraphRun, ToolRun
 from drillkit.records.paths import PathResult
 from drillkit.records.reach import Reach, Reached
 from drillkit.records.results import Mask, Results

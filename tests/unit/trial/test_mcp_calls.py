@@ -4,7 +4,8 @@ import pytest
 
 from drillkit.judge.explain.tools import mcp_notes
 from drillkit.judge.normalize.rules import Rules
-from drillkit.records.history import Attempt, History, Life, McpTool, ToolRun, Trial
+from drillkit.records.attempts import Attempt
+from drillkit.records.history import History, Life, McpTool, ToolRun, Trial
 from drillkit.scenario.schema import Scenario
 from drillkit.trial.mcp_calls import McpCalls, with_calls_settled
 from drillkit.trial.messages import Message

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import JsonValue
 
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 from drillkit.scenario.keys.services import Described, NetworkService
 from drillkit.scenario.values import Many
 from drillkit.services.rows import is_ignored

@@ -13,7 +13,7 @@ from urllib.parse import quote
 import aiohttp
 from yarl import URL
 
-from drillkit.records.history import SCHEMA
+from drillkit.records.attempts import SCHEMA
 from drillkit.services import rows
 from drillkit.services.programs import Program, reserved_port, run_program
 from drillkit.services.vectors import described

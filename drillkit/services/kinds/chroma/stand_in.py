@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from drillkit.records.history import Attempt, Disposition
+from drillkit.records.attempts import Attempt, Disposition
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services import rows
 from drillkit.services.content import content_of

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.records.history import Attempt, Disposition
+from drillkit.records.attempts import Attempt, Disposition
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services.kinds.http.replies import Filler, Fresh, Reply, error
 from drillkit.services.kinds.http.request import Request

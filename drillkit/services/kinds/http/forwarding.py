@@ -8,7 +8,7 @@ from multidict import CIMultiDict, MultiMapping
 from yarl import URL
 
 from drillkit.common.errors import SetupError
-from drillkit.records.history import Disposition
+from drillkit.records.attempts import Disposition
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services.bodies import read_whole
 from drillkit.services.content import content_of

@@ -5,7 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from drillkit.records.history import ROUTE, Disposition, History
+from drillkit.records.attempts import ROUTE, Disposition
+from drillkit.records.history import History
 from drillkit.scenario.keys.services import WEB_PORTS, NetworkService, Service
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.values import HttpUrl, Many, Method, RelativePath

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
-from drillkit.records.history import Disposition
+from drillkit.records.attempts import Disposition
 from drillkit.scenario.templates import as_text, references, texts_in
 from drillkit.services.kinds.http import stripe
 from drillkit.services.kinds.http.replies import Filler, Fresh, Reply, error

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from pydantic import JsonValue
 
-from drillkit.records.history import Disposition
+from drillkit.records.attempts import Disposition
 from drillkit.scenario.templates import as_text, expand, field_of, fill
 from drillkit.services.kinds.http.request import Item, Request
 from drillkit.services.kinds.http.routes import Route

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
-from drillkit.records.history import Disposition
+from drillkit.records.attempts import Disposition
 from drillkit.services.headers import account_in
 from drillkit.services.kinds.http.batches import Batches, Outcome, items_in
 from drillkit.services.kinds.http.keys import HttpService

@@ -8,7 +8,7 @@ from multidict import CIMultiDict
 from pydantic import JsonValue
 
 from drillkit.common.digests import digests_of
-from drillkit.records.history import ROUTE, Attempt, Disposition
+from drillkit.records.attempts import ROUTE, Attempt, Disposition
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services.content import body_of, fields_of
 from drillkit.services.headers import telling_headers

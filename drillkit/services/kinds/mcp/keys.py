@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self, get_args
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 from drillkit.scenario.keys.services import WEB_PORTS, NetworkService, Service
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.section import Section

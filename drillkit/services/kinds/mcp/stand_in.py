@@ -10,7 +10,7 @@ from pydantic import JsonValue
 
 from drillkit.common.limits import MAX_BODY_BYTES
 from drillkit.probe.frameworks.mcp.calls import key_of
-from drillkit.records.history import CALL, Attempt, Disposition
+from drillkit.records.attempts import CALL, Attempt, Disposition
 from drillkit.services.headers import telling_headers
 from drillkit.services.kinds.mcp.keys import McpService
 from drillkit.services.kinds.mcp.tools import Arguments, Result, Tools, key_in

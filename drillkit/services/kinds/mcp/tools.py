@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
-from drillkit.records.history import Disposition
+from drillkit.records.attempts import Disposition
 from drillkit.scenario.templates import as_text, field_of, fill
 from drillkit.services.kinds.http.replies import Fresh
 from drillkit.services.kinds.mcp.keys import ServedTool

@@ -17,7 +17,7 @@ from psycopg.sql import SQL, Identifier
 
 from drillkit.common.errors import SetupError
 from drillkit.ownership.names import is_abandoned, new_name
-from drillkit.records.history import SCHEMA
+from drillkit.records.attempts import SCHEMA
 from drillkit.services import rows
 from drillkit.services.containers import START_SECONDS, Engine, Running
 from drillkit.services.kinds.postgres.keys import PostgresService

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
 
 from drillkit.common.errors import SetupError
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 from drillkit.services import rows
 from drillkit.services.kind import Reading, StandIn
 from drillkit.services.kinds.postgres.keys import PostgresService

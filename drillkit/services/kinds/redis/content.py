@@ -6,7 +6,8 @@ import pickletools
 
 from pydantic import JsonValue
 
-from drillkit.records.history import ITEMS, SET
+from drillkit.records.attempts import ITEMS
+from drillkit.records.history import SET
 from drillkit.services.content import content_of, digest_of
 from drillkit.services.kinds.redis.commands import Key
 from drillkit.services.kinds.redis.server import Server

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_KEYS
-from drillkit.records.history import ENQUEUE, KEY, MESSAGE, TAKE, Attempt, Disposition
+from drillkit.records.attempts import ENQUEUE, KEY, MESSAGE, TAKE, Attempt, Disposition
 from drillkit.services.kinds.redis.commands import Key
 from drillkit.services.kinds.redis.content import content_at
 from drillkit.services.kinds.redis.keys import RedisService

@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 from drillkit.services.kind import StandIn
 from drillkit.services.kinds.redis.keys import RedisService
 from drillkit.services.kinds.redis.session import Session

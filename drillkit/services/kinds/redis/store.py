@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pydantic import JsonValue
 
-from drillkit.records.history import ACK, UNRECORDED, Attempt, Disposition
+from drillkit.records.attempts import ACK, UNRECORDED, Attempt, Disposition
 from drillkit.services.content import content_of
 from drillkit.services.kinds.redis.commands import (
     PUBLISHING,

@@ -10,7 +10,7 @@ from aiohttp import web
 
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_FILES
-from drillkit.records.history import Attempt, Disposition
+from drillkit.records.attempts import Attempt, Disposition
 from drillkit.services.aws.stand_in import AwsStandIn, response_of
 from drillkit.services.kinds.s3.keys import S3Service
 from drillkit.services.kinds.s3.request import (

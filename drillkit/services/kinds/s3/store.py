@@ -7,7 +7,7 @@ from typing import Any
 from moto.s3.models import FakeDeleteMarker, S3Backend
 from pydantic import JsonValue
 
-from drillkit.records.history import FILE, Attempt
+from drillkit.records.attempts import FILE, Attempt
 from drillkit.services.aws.account import ACCOUNT_ID, Account
 from drillkit.services.content import content_of
 from drillkit.services.headers import telling_headers

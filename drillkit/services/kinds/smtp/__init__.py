@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_MAIL_BYTES, megabytes
 from drillkit.records.advice import STABLE
-from drillkit.records.history import MAIL, Attempt, Disposition
+from drillkit.records.attempts import MAIL, Attempt, Disposition
 from drillkit.scenario.keys.services import NetworkService
 from drillkit.services.kind import Kind, StandIn
 from drillkit.services.kinds.smtp.mail import read_mail

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from drillkit.common.regions import AWS_REGIONS
 from drillkit.records.advice import STABLE, Advice
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 from drillkit.scenario.keys.services import Described, Service
 from drillkit.scenario.mistakes import unknown
 from drillkit.scenario.section import Section

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 
-from drillkit.records.history import Disposition
+from drillkit.records.attempts import Disposition
 from drillkit.services.kinds.sqs.queues import Message, Queues, seconds_hidden
 from drillkit.services.ledger import Ledger, Witness
 

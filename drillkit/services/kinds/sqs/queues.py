@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from moto.sqs.models import SQSBackend
 
-from drillkit.records.history import Disposition
+from drillkit.records.attempts import Disposition
 from drillkit.scenario.templates import as_text
 from drillkit.services.aws.account import ACCOUNT_ID, Account
 from drillkit.services.kinds.sqs.keys import Queue, SqsService

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 from pydantic import JsonValue, ValidationError
 
-from drillkit.records.history import ACK, MESSAGE, TAKE, Attempt, Disposition
+from drillkit.records.attempts import ACK, MESSAGE, TAKE, Attempt, Disposition
 from drillkit.services.aws.stand_in import AwsStandIn, response_of
 from drillkit.services.content import content_of
 from drillkit.services.headers import telling_headers

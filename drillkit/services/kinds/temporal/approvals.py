@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import grpc
 
 from drillkit.probe.core import label
-from drillkit.records.history import Attempt
+from drillkit.records.attempts import Attempt
 from drillkit.records.points import Point, PointKind
 from drillkit.services.kind import StandIn
 from drillkit.services.kinds.temporal.keys import NUMBER, UNHEARD, Approval, TemporalService

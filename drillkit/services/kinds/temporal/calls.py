@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import grpc
 
-from drillkit.records.history import ACK, Attempt, Disposition, Setback
+from drillkit.records.attempts import ACK, Attempt, Disposition
+from drillkit.records.history import Setback
 from drillkit.services.kind import Outcome, StandIn
 from drillkit.services.kinds.temporal.keys import NAMESPACE, TemporalService
 from drillkit.services.kinds.temporal.messages import Method, attributes_of, has_field, words_for

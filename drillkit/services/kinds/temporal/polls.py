@@ -10,7 +10,7 @@ import grpc
 from temporalio.api.enums.v1 import TaskQueueKind
 
 from drillkit.probe.frameworks.temporal import NAME
-from drillkit.records.history import TAKE, Attempt, Disposition
+from drillkit.records.attempts import TAKE, Attempt, Disposition
 from drillkit.services.kind import StandIn
 from drillkit.services.kinds.temporal.approvals import Approver
 from drillkit.services.kinds.temporal.keys import NAMESPACE, TemporalService

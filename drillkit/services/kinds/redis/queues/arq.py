@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from drillkit.records.history import ACK, ENQUEUE, TAKE
+from drillkit.records.attempts import ACK, ENQUEUE, TAKE
 from drillkit.services.kinds.redis.commands import Command, Key, Sender
 from drillkit.services.kinds.redis.content import content_of_a_job
 from drillkit.services.kinds.redis.queues.queue import MARGIN_SECONDS, Deed, Queue

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from drillkit.records.history import ACK, TAKE, UNRECORDED
+from drillkit.records.attempts import ACK, TAKE, UNRECORDED
 from drillkit.services.kinds.redis.commands import PUSHING, READING_STREAMS, Command, Key, Sender
 from drillkit.services.kinds.redis.queues.queue import MARGIN_SECONDS, Deed, Queue
 from drillkit.services.ledger import Witness

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from drillkit.common.limits import MAX_UNPACKED_BYTES
-from drillkit.records.history import ACK, ENQUEUE, POP, TAKE
+from drillkit.records.attempts import ACK, ENQUEUE, POP, TAKE
 from drillkit.services.kinds.redis.commands import PUSHING, Command, Key, Sender
 from drillkit.services.kinds.redis.content import content_of_a_job
 from drillkit.services.kinds.redis.queues.queue import Deed, Queue
