@@ -10,8 +10,8 @@ from typing import Any, Self
 from pydantic import JsonValue
 
 from drillkit.common.limits import MAX_MESSAGES, MAX_POINTS, MAX_RECORDED_BYTES, megabytes
-from drillkit.records.attempts import CALL, COMMIT, OPEN, TOOL, Attempt, Disposition
-from drillkit.records.history import Ending, GraphRun, Life, Line, TaskRun, ToolRun
+from drillkit.records.attempts import COMMIT, OPEN, Attempt, Disposition
+from drillkit.records.history import Ending, GraphRun, Life, Line, TaskRun
 from drillkit.records.paths import Decision
 from drillkit.records.points import OUTSIDE, Point, Trait
 from drillkit.records.source import Stack
@@ -25,6 +25,7 @@ from drillkit.trial.messages import DAMAGED, Message, Messages, source_in, texts
 from drillkit.trial.output import STDERR, STDOUT, last_entries, last_json, last_words
 from drillkit.trial.printed import Moment, Printed
 from drillkit.trial.senders import Sender, Senders
+from drillkit.trial.tool_calls import ToolCalls
 from drillkit.workspace.writers import Write, Writers
 
 JOURNAL = "journal"
@@ -83,8 +84,7 @@ class Journal:
         self._polls = False
         self._jobs_held = 0
         self._killed_children: set[int] = set()
-        self._tools: dict[str, ToolRun] = {}
-        self._tool_sources: dict[str, Stack] = {}
+        self._tools = ToolCalls()
         self._attempts: list[Attempt] = []
         self._mcp = McpCalls(self.senders)
         self._printed = Printed()
@@ -194,21 +194,7 @@ class Journal:
     def attempts(self, tools: Mapping[str, Tool]) -> list[Attempt]:
         """What no stand-in sees: the use of SQLite files, and the calls of tools."""
         wrappers = {each.wrapper for each in self._mcp.tools}
-        return [*self._attempts, *self._mcp.attempts] + [
-            Attempt(
-                service=TOOL,
-                method=CALL,
-                path=f"/{call.name}",
-                content=call.arguments,
-                counts_once=tools[call.name].mark == "idempotent",
-                task=call.task,
-                source=self._tool_sources[number],
-                at=call.ended,
-            )
-            for number, call in self._tools.items()
-            if call.ended and call.name in tools and tools[call.name].is_effect
-            if not (call.server or call.name in wrappers)
-        ]
+        return [*self._attempts, *self._mcp.attempts, *self._tools.attempts(tools, wrappers)]
 
     def task_behind(self, origin: Origin) -> str:
         # The probe wrote its line before the request left, so it is there by now.
@@ -246,7 +232,7 @@ class Journal:
             probe_answered=self._answered,
             runs=tuple(self._runs),
             tasks=tuple(self._tasks),
-            tools=tuple(self._tools.values()),
+            tools=self._tools.runs,
             mcp_tools=tuple(self._mcp.tools),
             definitions=self._definitions,
             tools_offered=tuple(sorted(self._lists["offered"])),
@@ -344,13 +330,8 @@ class Journal:
                 self._run_due_until = at + seconds
             case "run-ended", _:
                 self._open_runs[pid] -= 1
-            case "tool", {"call": str(call)}:
-                self._tool_sources[call] = source_in(facts)
-                self._tools[call] = ToolRun.model_validate(facts | {"started": at})
-            case "tool-ended", {"call": str(call)}:
-                self._tools[call] = self._tools[call].model_copy(update={"ended": at})
-            case "tool-failed", {"call": str(call), "error": str(error)}:
-                self._tools[call] = self._tools[call].model_copy(update={"error": error})
+            case "tool" | "tool-ended" | "tool-failed", _:
+                self._tools.take(message)
             case "database", {"path": str(path), "service": str() | None as service}:
                 if service and path not in self._lists["databases"]:
                     self._note(service, OPEN, "", Disposition.READ, at=at)
