@@ -78,9 +78,9 @@ def run(
     """
     project = _project(scenario, folder)
     chosen = options_from(options, RunChoices, project.scenario.name)
-    if chosen.continues and options.get("seed") is None:
-        unfinished = ResultFolder(chosen.out).load_progress()
-        chosen = dataclasses.replace(chosen, seed=unfinished.seed if unfinished else chosen.seed)
+    if chosen.continues and (unfinished := ResultFolder(chosen.out).load_progress()):
+        seed = unfinished.seed if options.get("seed") is None else chosen.seed
+        chosen = dataclasses.replace(chosen, seed=seed, merges=chosen.merges and unfinished.merges)
     return _drill(project, chosen, progress)
 
 

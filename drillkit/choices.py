@@ -77,8 +77,10 @@ def options_from(choices: Mapping[str, object], kind: type, name: str) -> Option
     given = {key: value for key, value in _checked(choices, kind).items() if value is not None}
     given |= {key: Path(given[key]) for key in _PATHS if key in given}
     given["steer"] = tuple(given.get("steer", ()))
-    if given.pop("all", False) and given.setdefault("kills", sys.maxsize) != sys.maxsize:
-        raise SetupError("give either all or kills")
+    if given.pop("all", False):
+        if "kills" in given:
+            raise SetupError("give either all or kills")
+        given |= {"kills": sys.maxsize, "merges": False}
     if "out" not in given:
         if given.get("continues"):
             raise SetupError("a drill is continued in its folder, so give that as out")

@@ -24,6 +24,8 @@ class Options:
     jobs: int = field(default_factory=usable_cores)
     kills: int = DEFAULT_KILLS
     """The most points to try."""
+    merges: bool = True
+    """Points that were shown to leave the same crash state share a trial."""
     seed: int = field(default_factory=lambda: secrets.randbelow(1_000_000))
     depth: int = 1
     cold: bool = False

@@ -62,7 +62,7 @@ def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 drill_options = options(
     runtime_option,
     jobs_option,
-    click.option("--all", is_flag=True, help="Try every point, however many."),
+    click.option("--all", is_flag=True, help="Kill at every point, however many or alike."),
     click.option(
         "--kills", type=click.IntRange(1), help="Try this many random points. Default: 300."
     ),

@@ -47,6 +47,7 @@ async def begin(session: Session, unfinished: Progress | None) -> None:
             seed=session.options.seed,
             runtime=runner.runtime,
             fingerprint=runner.fingerprint,
+            merges=session.options.merges,
         )
     )
     if unfinished:

@@ -17,3 +17,4 @@ class Progress(Record):
     seed: int
     runtime: str
     fingerprint: str
+    merges: bool = False

@@ -13,6 +13,7 @@ from drilling import AT_THE_CHARGE, UNKEYED, one_node
 from places import DATA
 
 from drillkit import api
+from drillkit.store.folder import ResultFolder
 
 QUICK = {"runtime": "process", "seed": 1, "jobs": 1, "audit": False}
 # It needs no framework, and so starts quickly.
@@ -90,7 +91,7 @@ def test_ctrl_c_in_a_notebook_stops_the_drill_and_leaves_it_to_be_continued(proj
 
     async def cell():
         with pytest.raises(api.Interrupted) as stop:
-            api.run(scenario, progress=press_ctrl_c, **options)
+            api.run(scenario, progress=press_ctrl_c, all=True, **options)
         return stop.value.results
 
     loop, threads = asyncio.new_event_loop(), set(threading.enumerate())
@@ -101,8 +102,13 @@ def test_ctrl_c_in_a_notebook_stops_the_drill_and_leaves_it_to_be_continued(proj
     assert (stopped.verdict, stopped.doubts[0].code) == ("inconclusive", "interrupted")
     assert signal.getsignal(signal.SIGINT) is usual
     assert not {each for each in threading.enumerate() if not each.daemon} - threads
-    continued = api.run(scenario, continues=True, **options | {"seed": None})
-    assert (continued.verdict, continued.seed) == ("pass", 1)
+    merges = set()
+
+    def look(event):
+        merges.add(ResultFolder(options["out"]).load_progress().merges)
+
+    continued = api.run(scenario, continues=True, progress=look, **options | {"seed": None})
+    assert (continued.verdict, continued.seed, merges) == ("pass", 1, {False})
 
 
 @pytest.mark.parametrize(
