@@ -35,6 +35,8 @@ from drillkit.records.audit import Audit
 from drillkit.records.events import (
     DrillStarted,
     Event,
+    FindingConfirmed,
+    FindingWithdrawn,
     LifePrinted,
     LifeStarted,
     Listener,
@@ -52,9 +54,10 @@ from drillkit.store.folder import JUNIT, SARIF, SUMMARY, ResultFolder
 from drillkit.workers.ctrl_c import giving_ctrl_c_back
 
 __all__ = [
-    "Audit", "Doubt", "DrillStarted", "Event", "Finding", "Gate", "GateInterrupted", "Interrupted",
-    "LifePrinted", "LifeStarted", "PhaseStarted", "Results", "RunFinished", "SetupError",
-    "TrialResult", "Verdict", "audit", "gate", "load", "replay", "run",
+    "Audit", "Doubt", "DrillStarted", "Event", "Finding", "FindingConfirmed", "FindingWithdrawn",
+    "Gate", "GateInterrupted", "Interrupted", "LifePrinted", "LifeStarted", "PhaseStarted",
+    "Results", "RunFinished", "SetupError", "TrialResult", "Verdict", "audit", "gate", "load",
+    "replay", "run",
 ]  # fmt: skip
 
 Scenario = PathLike | Mapping[str, object] | Project

@@ -49,6 +49,8 @@ class Options:
     """Go on with the unfinished drill in `out`, which must have had the same seed."""
     last_tried: Mapping[str, float] = field(default_factory=dict)
     """When each point last had a kill. Those that have gone longest without one go first."""
+    failed_before: tuple[str, ...] = ()
+    """Under --watch, the points that failed in the last drill. They go first."""
     input: str | None = None
     """The one input to drill."""
     steer: tuple[str, ...] = ()

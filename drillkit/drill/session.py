@@ -1,12 +1,14 @@
 """What the phases of a drill share: where trials run, how long they may take, where they go."""
 
 import asyncio
+import contextlib
 import copy
 import functools
 import itertools
 import math
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any, TypeVar
 
@@ -28,6 +30,8 @@ from drillkit.workers.runner import Runner
 T = TypeVar("T")
 
 BASELINE_LIMIT_SECONDS = 600
+
+_is_unannounced = ContextVar("is_unannounced", default=False)
 
 
 class Session:
@@ -136,15 +140,34 @@ class Session:
             for item in items:
                 await work(item)
 
-        try:
-            async with asyncio.TaskGroup() as workers:
-                for _ in range(at_a_time or self.runner.capacity):
-                    workers.create_task(worker())
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        async with side_by_side() as workers:
+            for _ in range(at_a_time or self.runner.capacity):
+                workers.create_task(worker())
+
+
+@contextlib.asynccontextmanager
+async def side_by_side() -> AsyncIterator[asyncio.TaskGroup]:
+    """A task group that raises its first error as it is."""
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            yield tasks
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+
+
+@contextlib.contextmanager
+def unannounced() -> Iterator[None]:
+    """For a task's runs beside a phase, which the listener must not count as the phase's."""
+    before = _is_unannounced.set(True)
+    try:
+        yield
+    finally:
+        _is_unannounced.reset(before)
 
 
 def _tell_with_path(listen: Listener, path: RunPath, event: Event) -> None:
+    if _is_unannounced.get():
+        return
     if isinstance(event, PhaseStarted):
         event = PhaseStarted(on_path(event.title, path.name), event.runs)
     listen(event)

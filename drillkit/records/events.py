@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from drillkit.records.results import TrialResult
+from drillkit.records.results import Finding, TrialResult
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,19 @@ class RunFinished:
 
 
 @dataclass(frozen=True)
+class FindingConfirmed:
+    finding: Finding
+    """As far as the trials so far show it. The results have it under the same id."""
+
+
+@dataclass(frozen=True)
+class FindingWithdrawn:
+    """Later runs with no kill have shown the same."""
+
+    finding: Finding
+
+
+@dataclass(frozen=True)
 class LifeStarted:
     """This and `LifePrinted` come only from a replay that shows its output."""
 
@@ -45,5 +58,13 @@ class LifePrinted:
     line: str
 
 
-Event = DrillStarted | PhaseStarted | RunFinished | LifeStarted | LifePrinted
+Event = (
+    DrillStarted
+    | PhaseStarted
+    | RunFinished
+    | FindingConfirmed
+    | FindingWithdrawn
+    | LifeStarted
+    | LifePrinted
+)
 Listener = Callable[[Event], None]

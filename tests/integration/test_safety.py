@@ -108,6 +108,7 @@ def test_the_environment_is_passed_by_name_and_secrets_are_not_stored(drill, pro
     )
     done = drill("--fail-fast", env={"VENDOR": "passed-secret", "NOT_NAMED": "1"})
     assert done.status == 1
+    assert "\nFound duplicate-effect in work, at pipeline.py:" in done.output
     stored = done.output + "".join(file.read_text() for file in done.out.rglob("*.*"))
     assert "[redacted" in stored
     assert "-secret" not in stored

@@ -1,5 +1,6 @@
 """Runs trials, has them judged, and checks their damage before it is reported."""
 
+import asyncio
 import itertools
 import time
 from collections import Counter, deque
@@ -8,9 +9,12 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from drillkit.drill import stopping
+from drillkit.drill.judging.announcements import Announcements
+from drillkit.drill.judging.confirmations import Confirmations, Group
 from drillkit.drill.judging.suspicions import Suspicions
-from drillkit.drill.session import Session
+from drillkit.drill.session import Session, side_by_side, unannounced
 from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.baseline.sampling import redrawn
 from drillkit.judge.baseline.undeclared import UNDECLARED_WRITE
 from drillkit.judge.doubts import never_reached, passing_hang
 from drillkit.judge.explain.findings import Case, group_by_cause
@@ -22,12 +26,11 @@ from drillkit.records.swaps import Grade
 from drillkit.records.verdicts import Doubt
 
 _TRIES = {True: 6, False: 3}  # for a point that every baseline reached, and one that only some did
-_CONFIRMATIONS = 3
 _MOST_EXTRA_CONTROLS = 60
 _CONTROLS_FOR_A_SUSPICION = 30
+_CONFIRMING = "Confirming findings cold"
 _MAY_COME_OF_A_PAUSE = (Kind.CHANGED_EFFECT, Kind.OUTCOME_DIVERGED)
 
-Group = tuple[str, ...]
 FollowUp = Callable[[History, Judgement], None]
 
 
@@ -54,28 +57,34 @@ class Trials:
         self, session: Session, comparator: Comparator, deadline: float, before: "Trials | None"
     ) -> None:
         """`before` are those of the path before this one."""
-        self._confirmed: set[Group] = before._still_confirmed() if before else set()
-        self._inherited = frozenset(self._confirmed)
-        self._follows_a_failure: bool = bool(
-            before and (before.has_failed or before._follows_a_failure)
-        )
+        inherited = before._still_confirmed() if before else set()
+        self._confirmations: Confirmations = Confirmations(self._run_again, inherited)
+        self._announcements = Announcements(session, comparator.expectation_for)
         self._session, self._options = session, session.options
         self.comparator, self.deadline = comparator, deadline
         self._judgements: dict[str, Judgement] = {}
         self._controlled: set[int] = set()
+        self._controlled_as_unsteady: set[Group] = set()
+        self._controlling = asyncio.Lock()
+        self._redrawn: list[object] = []
         self._reruns: Counter[str] = Counter()
         self._checked: set[str] = set()
+        self._checked_early: set[Group] = set()
         self._planned: list[Trial] = []
-        self._unsteady: set[Group] = set()
         self._suspicions = Suspicions()
         self._paused: set[str] = set()
         self._outlasted_controls: set[str] = set()
+        self._has_unchecked_damage = False
         self.has_failed: bool = False
         self.doubts: list[Doubt] = []
-        self._rerun_cold: set[Group] = set()
 
     def is_flaky(self, group: Group) -> bool:
-        return group in self._rerun_cold and group not in self._confirmed
+        return self._confirmations.is_flaky(group)
+
+    @property
+    def has_a_sure_finding(self) -> bool:
+        """On this path or an earlier one. A flaky finding is none."""
+        return bool(self._still_confirmed())
 
     @property
     def judgements(self) -> list[Judgement]:
@@ -88,8 +97,9 @@ class Trials:
 
     @property
     def should_stop(self) -> bool:
-        has_failed = self.has_failed or self._follows_a_failure
-        return (self._options.fail_fast and has_failed) or time.monotonic() > self.deadline
+        if self._options.fail_fast and (self._has_unchecked_damage or self.has_a_sure_finding):
+            return True
+        return time.monotonic() > self.deadline
 
     async def run(
         self, title: str, planned: Iterable[Planned], follow_up: FollowUp = lambda *_: None
@@ -101,10 +111,23 @@ class Trials:
             while waiting and not self.should_stop:
                 yield waiting.popleft()
 
-        # Under --fail-fast, a failure that the checks clear lets the rest go on.
+        async def try_one(each: Planned) -> None:
+            for damage in (await self._try(each, follow_up)).damage:
+                if self._can_be_checked_early(damage):
+                    self._checked_early.add(damage.group)
+                    checks.append(beside.create_task(self._check_early(damage)))
+
+        # Under --fail-fast, damage that the checks clear or do not confirm lets the rest go on.
         while waiting and not self.should_stop:
             self._session.listen(PhaseStarted(title, len(waiting)))
-            await self._session.each(while_wanted(), lambda each: self._try(each, follow_up))
+            checks: list[asyncio.Task[None]] = []
+            async with side_by_side() as beside:
+                await self._session.each(while_wanted(), try_one)
+                if under_way := [each for each in checks if not each.done()]:
+                    self._session.listen(PhaseStarted(_CONFIRMING, len(under_way)))
+                    for check in asyncio.as_completed(under_way):
+                        await check
+                        self._session.listen(RunFinished())
             await self.check_damage()
 
     async def judge_again(self, which: Callable[[Judgement], object]) -> None:
@@ -126,20 +149,50 @@ class Trials:
             if not any(map(self._suspicions.untested, self.judgements)):
                 break
         self._checked = {each.result.name for each in self.judgements if each.damage}
-        self.has_failed = bool(self._checked)
+        self.has_failed, self._has_unchecked_damage = bool(self._checked), False
+        standing = self._cases()
+        self._announcements.withdraw_all_but(standing)
+        for group, cases in standing.items():
+            if group in self._confirmations.confirmed - self._confirmations.inherited:
+                self._announcements.tell(cases)
 
     def set_aside_unchecked_damage(self) -> None:
         """For a drill that was stopped before its controls."""
         for name, each in self._judgements.items():
-            if each.damage and name not in self._checked:
-                self._judgements[name] = _with_less(each, [], stopping.UNCHECKED_DAMAGE)
+            kept = [damage for damage in each.damage if damage.group in self._announcements]
+            if kept != each.damage and name not in self._checked:
+                self._judgements[name] = _with_less(each, kept, stopping.UNCHECKED_DAMAGE)
+
+    def _cases(self) -> dict[Group, list[Case]]:
+        return {cases[0].damage.group: cases for cases in group_by_cause(self.judgements)}
 
     def _still_confirmed(self) -> set[Group]:
         """Controls may clear damage even after a cold run has shown it again."""
-        standing = {damage.group for each in self.judgements for damage in each.damage}
-        return self._confirmed & (standing | self._inherited)
+        standing = {damage.group for each in self._judgements.values() for damage in each.damage}
+        return self._confirmations.confirmed & {*standing, *self._confirmations.inherited}
 
-    async def _try(self, planned: Planned, follow_up: FollowUp) -> None:
+    def _can_be_checked_early(self, damage: Damage) -> bool:
+        """A hang needs a machine at rest, and a suspicion its controls after the last trial."""
+        if self._options.fail_fast or self._options.is_replay:
+            return False  # No other trial goes on meanwhile.
+        is_new = damage.group not in self._checked_early | self._confirmations.confirmed
+        return is_new and damage.kind is not Kind.RESUME_HUNG and not damage.observed
+
+    async def _check_early(self, damage: Damage) -> None:
+        """Beside the trials. What is not confirmed at the first try is left to `check_damage`."""
+        confirmations, group = self._confirmations, damage.group
+        with unannounced():
+            if damage.may_be_chance:
+                async with self._controlling:
+                    await self._control_on_their_seeds()
+                    await self._pause_controls()
+            if (cases := self._cases().get(group)) and (due := confirmations.due(cases)):
+                await confirmations.run(due[:1])
+        is_sure = group in confirmations.confirmed - confirmations.unsteady
+        if is_sure and (cases := self._cases().get(group)):
+            self._announcements.tell(cases)
+
+    async def _try(self, planned: Planned, follow_up: FollowUp) -> Judgement:
         trial, always_reached = planned
         for _ in range(_TRIES[always_reached]):
             history = await self._session.run(trial)
@@ -149,9 +202,14 @@ class Trials:
         else:
             if always_reached:
                 self.doubts.append(never_reached(trial, _TRIES[True]))
-        self.has_failed |= bool(judgement.damage)
+        if judgement.damage:
+            self.has_failed = self._has_unchecked_damage = True
+            if (answers := redrawn(history)) and answers not in self._redrawn:
+                self._redrawn.append(answers)
+                self._controlled.clear()  # The controls so far had other answers.
         follow_up(history, judgement)
         self._session.listen(RunFinished(judgement.result))
+        return judgement
 
     async def _judge(self, history: History) -> Judgement:
         return await self.comparator.judge(history, self._suspicions.confirmed)
@@ -203,46 +261,31 @@ class Trials:
         return list(itertools.islice(itertools.cycle(self._session.seeds), count))
 
     async def _confirm(self) -> None:
-        settled = self._rerun_cold | self._confirmed
-        groups = [x for x in group_by_cause(self.judgements) if x[0].damage.group not in settled]
-        if not groups:
-            return
-        seeds = self._session.seeds
-        if any(cases[0].damage.kind is Kind.RESUME_HUNG for cases in groups):
-            # The limit then fits the machine as it is now.
-            await self._control(seeds[:1], cold=True)
-        self._session.listen(PhaseStarted("Confirming findings cold", len(groups)))
-        await self._session.each(iter(groups), self._rerun)
-        unsteady = [cases for cases in groups if cases[0].damage.group in self._unsteady]
-        if any(cases[0].damage.may_be_chance for cases in unsteady):
+        confirmations, seeds = self._confirmations, self._session.seeds
+
+        async def confirm(due: list[Case]) -> None:
+            await confirmations.run(due)
+            self._session.listen(RunFinished())
+
+        if waiting := list(filter(None, map(confirmations.due, self._cases().values()))):
+            if any(due[0].damage.kind is Kind.RESUME_HUNG for due in waiting):
+                # The limit then fits the machine as it is now.
+                await self._control(seeds[:1], cold=True)
+            self._session.listen(PhaseStarted(_CONFIRMING, len(waiting)))
+            await self._session.each(iter(waiting), confirm)
+        unsteady = confirmations.unsteady - self._controlled_as_unsteady
+        self._controlled_as_unsteady |= unsteady
+        if any(y[0].damage.may_be_chance for x, y in self._cases().items() if x in unsteady):
             # What chance showed once in this many trials, it should show in twice as many controls.
             count = min(2 * len(self._judgements) + len(seeds), _MOST_EXTRA_CONTROLS)
             await self._control(self._many_seeds(count))
         self._set_aside_passing_hangs()
-
-    async def _rerun(self, cases: list[Case]) -> None:
-        damage = cases[0].damage
-        self._rerun_cold.add(damage.group)
-        for case in itertools.islice(itertools.cycle(cases), _CONFIRMATIONS):
-            if await self._shows_again(case, cold=True):
-                self._confirmed.add(damage.group)
-                break
-        if damage.may_be_chance and damage.group not in self._unsteady:
-            await self._shows_again(cases[0], cold=False)  # Once more could still be chance.
-        self._session.listen(RunFinished())
 
     async def _run_again(self, name: str, cold: bool) -> Judgement:
         trial = self._session.folder.load_history(name).trial
         self._reruns[trial.name] += 1
         trial = trial.model_copy(update={"name": f"{trial.name}-again-{self._reruns[trial.name]}"})
         return await self._judge(await self._session.run(trial, cold))
-
-    async def _shows_again(self, case: Case, cold: bool) -> bool:
-        again = await self._run_again(case.trial.name, cold)
-        if any(each.kind is case.damage.kind for each in again.damage):
-            return True
-        self._unsteady.add(case.damage.group)
-        return False
 
     async def _control(self, seeds: Sequence[int], cold: bool = False) -> None:
         await self.comparator.add_controls(seeds, cold)

@@ -1,7 +1,8 @@
-"""What the trials of one path hand on to those of the next, with hand-made histories."""
+"""How damage is checked and announced, and when trials stop, with hand-made histories."""
 
 import asyncio
 import math
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -9,7 +10,12 @@ from histories import expect, history, post
 
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.judge.compare.damage import judge
+from drillkit.options import Options
+from drillkit.records.events import FindingConfirmed, FindingWithdrawn, RunFinished
 from drillkit.records.history import Trial
+from drillkit.records.paths import RunPath
+from drillkit.redact import OutputRedactor
+from drillkit.scenario.load import project_for_command
 
 
 def charge(cents):
@@ -17,46 +23,114 @@ def charge(cents):
 
 
 class Pipeline:
-    """Stands for the session and the comparator. `trial-1` charges another sum, also cold."""
+    """Stands for the session and the comparator. A run that is not in `charges` charges 5 once."""
 
-    seeds = (1, 2, 3)
-    options = SimpleNamespace(fail_fast=True, is_replay=False)
+    seeds, path = (1, 2, 3), RunPath()
+    runner = SimpleNamespace(runtime="process")
+    project = project_for_command(["job"], Path(__file__).parent)
+    redactor = OutputRedactor(project)
 
-    def __init__(self, is_chance):
-        self._is_chance, self._sum_is_known, self._runs = is_chance, False, {}
-        self.folder = SimpleNamespace(load_history=self._runs.get)
+    def __init__(self, charges, fail_fast=False, is_chance_after=None):
+        """Once the run `is_chance_after` is over, controls show that the sum varies."""
+        self.options = Options(out=Path(), fail_fast=fail_fast)
+        self._charges, self._is_chance_after, self._sum_varies = charges, is_chance_after, False
+        self.runs, self.events, self.trials = {}, [], None
+        self.folder = SimpleNamespace(load_history=self.runs.get)
+        self.listen = self.events.append
 
-    def listen(self, event):
-        pass
+    def drill(self, **kills):
+        """One more path. Returns the verdicts of its trials."""
+        self.trials = Trials(self, self, math.inf, before=self.trials)
+        own = [
+            Trial(name=name.replace("_", "-"), kills=[point], hash_seeds=(1, len(point)))
+            for name, point in kills.items()
+        ]
+        asyncio.run(self.trials.run("Kills", map(Planned, own)))
+        return [each.result.verdict for each in self.trials.judgements]
+
+    def told(self):
+        kinds = {FindingConfirmed: "found", FindingWithdrawn: "withdrawn"}
+        trials = (x for x in self.events if isinstance(x, RunFinished) and x.result)
+        names = kinds | {id(each): each.result.name for each in trials}
+        return [y for x in self.events if (y := names.get(type(x)) or names.get(id(x)))]
 
     async def each(self, items, work):
         for item in items:
             await work(item)
+            await asyncio.sleep(0)  # for a check beside the trials
 
     async def run(self, trial, cold=False):
-        cents = 6 if trial.name in ("trial-1", "trial-1-again-1") else 5
-        run = history([charge(cents)], killed=True)
-        return self._runs.setdefault(trial.name, run.model_copy(update={"trial": trial}))
+        run = history(list(map(charge, self._charges.get(trial.name, [5]))), killed=True)
+        return self.runs.setdefault(trial.name, run.model_copy(update={"trial": trial}))
+
+    def expectation_for(self, run):
+        cents = run.effects[0].content["cents"] if self._sum_varies else 5
+        return expect(lambda _: {"attempts": [charge(cents)]})
 
     async def judge(self, run, confirmed):
-        cents = run.effects[0].content["cents"] if self._sum_is_known else 5
-        return judge(run, expect(lambda _: {"attempts": [charge(cents)]}))
+        return judge(run, self.expectation_for(run))
 
     async def add_controls(self, seeds, cold):
-        self._sum_is_known |= self._is_chance and "trial-1-again-1" in self._runs
+        self._sum_varies |= self._is_chance_after in self.runs
 
     async def add_paused_control(self, trial):
         pass
+
+
+OWN, SIBLING = "applied:node:api:POST:/charges", "before:sibling"
 
 
 @pytest.mark.parametrize(
     ("is_chance", "verdicts"), [(True, [["pass", "pass"], ["pass"]]), (False, [["fail"], []])]
 )
 def test_fail_fast_stops_every_path_unless_controls_clear_the_failure(is_chance, verdicts):
-    pipeline, trials, seen = Pipeline(is_chance), None, []
-    for numbers in ((1, 2), (3,)):
-        trials = Trials(pipeline, pipeline, math.inf, before=trials)
-        own = [Trial(name=f"trial-{x}", kills=["before:node"], hash_seeds=(1, 2)) for x in numbers]
-        asyncio.run(trials.run("Kills", map(Planned, own)))
-        seen.append([each.result.verdict for each in trials.judgements])
-    assert seen == verdicts
+    charges = {"trial-1": [6], "trial-1-again-1": [6]}
+    pipeline = Pipeline(charges, True, "trial-1-again-1" if is_chance else None)
+    assert [pipeline.drill(trial_1=OWN, trial_2=OWN), pipeline.drill(trial_3=OWN)] == verdicts
+
+
+@pytest.mark.parametrize("fail_fast", [True, False])
+def test_damage_that_a_race_showed_is_confirmed_by_a_later_kill_in_its_own_task(fail_fast):
+    charges = {name: [5, 5] for name in ("trial-1", "trial-3", "trial-3-again-1")}
+    pipeline = Pipeline(charges, fail_fast)
+
+    verdicts = pipeline.drill(trial_1=SIBLING, trial_2=SIBLING, trial_3=OWN, trial_4=SIBLING)
+
+    assert verdicts == ["fail", "pass", "fail", *["pass"] * (not fail_fast)]
+    assert not pipeline.trials.is_flaky(pipeline.trials.judgements[0].damage[0].group)
+    assert pipeline.told().count("found") == 1
+
+
+def test_damage_that_never_comes_back_stops_nothing_and_is_not_announced():
+    pipeline = Pipeline({"trial-1": [5, 5]}, fail_fast=True)
+
+    assert pipeline.drill(trial_1=OWN, trial_2=SIBLING) == ["fail", "pass"]
+    assert pipeline.trials.is_flaky(pipeline.trials.judgements[0].damage[0].group)
+    assert len(pipeline.runs) == 2 + 3
+    assert pipeline.drill(trial_3=OWN) == ["pass"]
+    assert "found" not in pipeline.told()
+
+
+def test_a_finding_is_announced_once_while_the_trials_go_on_and_is_not_run_again():
+    names = ("trial-1", "trial-1-again-1", "trial-1-again-2", "trial-2", "trial-3")
+    pipeline = Pipeline({name: [5, 5] for name in names})
+
+    pipeline.drill(trial_1=OWN, trial_2=SIBLING)
+    pipeline.drill(trial_3=OWN)
+
+    assert pipeline.told() == ["trial-1", "found", "trial-2", "trial-3"]
+    assert tuple(pipeline.runs) == names
+
+
+def test_what_the_first_controls_explain_is_never_announced():
+    pipeline = Pipeline({"trial-1": [6]}, is_chance_after="trial-1")
+    assert pipeline.drill(trial_1=OWN, trial_2=SIBLING) == ["pass", "pass"]
+    assert pipeline.told() == ["trial-1", "trial-2"]
+
+
+def test_a_finding_that_later_controls_explain_is_taken_back():
+    names = ("trial-1", "trial-1-again-1", "trial-1-again-2", "trial-2")
+    pipeline = Pipeline({name: [6] for name in names}, is_chance_after="trial-2")
+
+    assert pipeline.drill(trial_1=OWN, trial_2=SIBLING) == ["pass", "pass"]
+    assert pipeline.told() == ["trial-1", "found", "trial-2", "withdrawn"]
