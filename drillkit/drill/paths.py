@@ -10,6 +10,7 @@ from drillkit.drill.steps.swaps import Swaps
 from drillkit.judge.judgement import Judgement
 from drillkit.plan.points import Candidate
 from drillkit.records.history import History
+from drillkit.records.results import TrialResult
 from drillkit.records.verdicts import Doubt
 
 
@@ -22,6 +23,8 @@ class DrilledPath:
     comparator: KillComparator | None = None
     """None where a run with no kill failed."""
     points: list[Candidate] = field(default_factory=list)
+    chosen: list[Candidate] = field(default_factory=list)
+    """Those of them that are to have a kill."""
     kills: Trials | None = None
     """With the faults."""
     new_side: Baselines | None = None
@@ -55,3 +58,19 @@ class DrilledPath:
     @property
     def judgements(self) -> list[Judgement]:
         return [each for trials in self.rounds for each in trials.judgements]
+
+    @property
+    def results(self) -> list[TrialResult]:
+        """Each with the points that it stands for."""
+        results = [each.result for each in self.judgements]
+        own = {each.kills[0] for each in results if len(each.kills) == 1}
+        shares: dict[tuple[str, ...], tuple[str, ...]] = {
+            (each.point.name,): tuple(x.name for x in each.stands_for if x.name not in own)
+            for each in self.chosen
+        }
+        return [
+            each.model_copy(update={"stands_for": shares[each.kills]})
+            if each.is_settled and each.kills_landed and shares.get(each.kills)
+            else each
+            for each in results
+        ]

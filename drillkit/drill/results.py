@@ -16,13 +16,14 @@ from drillkit.judge.explain.findings import describe, group_by_cause
 from drillkit.judge.explain.reach import reach
 from drillkit.records.paths import PathResult
 from drillkit.records.reach import Reach
-from drillkit.records.results import Evidence, Finding, Mask, Results, points_tried
+from drillkit.records.results import Evidence, Finding, Mask, Results, points_shared, points_tried
 from drillkit.records.verdicts import UNDECIDED, Doubt
 from drillkit.redact import without_secrets
 
 
 def results_of(session: Session, so_far: SoFar, is_stopped: bool = False) -> Results:
-    paths, trials = so_far.drilled, tuple(each.result for each in so_far.judgements)
+    paths = so_far.drilled
+    trials = tuple(each for path in paths for each in path.results)
     findings = tuple(_findings(paths))
     left_out = tuple(title for path in paths for each in path.rounds for title in each.left_out)
     point_names = tuple(each.name for path in paths for each in path.points)
@@ -37,7 +38,9 @@ def results_of(session: Session, so_far: SoFar, is_stopped: bool = False) -> Res
         baselines=tuple(each.trial.name for path in paths for each in path.unkilled),
         baseline_effects=sum(len(x.effects) for path in paths for x in path.unkilled[:1]),
         points=len(point_names),
-        points_covered=len(points_tried(trials).intersection(point_names)),
+        points_covered=len(
+            {*points_tried(trials), *points_shared(trials)}.intersection(point_names)
+        ),
         point_names=point_names,
         paths=tuple(map(_summary, paths)) if any(each.name for each in paths) else (),
         left_out=left_out,

@@ -101,7 +101,7 @@ def _breaches(results: Results, limits: Limits) -> Iterator[Concern]:
         yield breach(
             "min_coverage",
             "too little coverage",
-            f"Kills landed at {share(results.coverage)} of the points, and the policy asks for "
+            f"Kills covered {share(results.coverage)} of the points, and the policy asks for "
             f"{limits.min_coverage * 100:g}%.",
             "Raise --kills or --budget, or pass --all.",
         )

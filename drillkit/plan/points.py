@@ -30,6 +30,8 @@ class Candidate:
     path: str = ""
     is_in_a_child: bool = False
     traits: frozenset[Trait] = frozenset()
+    stands_for: tuple[Point, ...] = ()
+    """The others at which a kill leaves the same crash state."""
 
     @property
     def name(self) -> str:

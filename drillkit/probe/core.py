@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple, TypeVar
 
+from .background import Background
 from .printing import Printing
 from .settings import Settings
 from .sources import Sources, Stack
@@ -44,6 +45,8 @@ current_job: ContextVar["Job | None"] = ContextVar("drillkit_job", default=None)
 current_tool: ContextVar[str | None] = ContextVar("drillkit_tool", default=None)
 is_saving = ContextVar("drillkit_saving", default=False)
 CHECKPOINTS = "a checkpointer"
+EVERY_PLACE = "*:*"
+"""The aim of a life whose crash states are read."""
 
 
 @contextlib.contextmanager
@@ -98,6 +101,7 @@ class Probe:
         self._journal: int | None = None
         self._printing: Printing | None = None
         self._readings: Readings | None = None
+        self._background: Background | None = None
         self._defined: set[str] = set()
         self._offered: set[str] = set()
         self._hold_pipe = self.claims = ""
@@ -127,6 +131,8 @@ class Probe:
         if aim := settings["aim"]:
             self._place, self._aimed_task = aim["place"], aim["task"]
             self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]
+        if self._place == EVERY_PLACE:
+            self._background = Background(self.sources, self.own_folders)
         self.marks_steps = settings["marks_steps"]
         self._printing = None if settings["is_stopped"] else Printing()
         self._readings = Readings(pipe) if (pipe := settings["readings_pipe"]) else None
@@ -239,7 +245,7 @@ class Probe:
     def state_stored(self, thread: str, describe: Callable[[], object]) -> None:
         """Describing a state is costly, so it waits until the life is about to end."""
         self._untold_states[thread] = describe
-        if self.lives_on:  # Its end comes with no warning.
+        if self.lives_on and not self._background:  # Its end comes with no warning.
             self.tell_states()
 
     def tell_states(self) -> None:
@@ -253,16 +259,18 @@ class Probe:
     def is_aim(self, kind: str, task: str) -> bool:
         if task.partition(":")[0] == "-":  # In a system, drillkit names it after its process.
             task = self._prefix + task
-        return self._place in (f"{kind}:{task}", f"{kind}:*")
+        return self._place in (f"{kind}:{task}", f"{kind}:*", EVERY_PLACE)
 
     def reach(self, kind: str, task: str) -> None:
         """Note a point. At the chosen one, hold still until killed or let go."""
-        self.tell("point", name=f"{kind}:{task}")
+        facts = {"has_background_work": self._background.may_act()} if self._background else {}
+        self.tell("point", name=f"{kind}:{task}", **facts)
         if not self.is_aim(kind, task):
             return
         if not (self.lives_on or _claim(f"{self.claims}-kill-{self._life}")):
             return  # Another replica came here first, and this one is to live.
-        self.tell_states()
+        if not self._background:
+            self.tell_states()
         with open(self._hold_pipe, "wb", buffering=0) as pipe:
             pipe.write(b"!")
         while not self.lives_on:

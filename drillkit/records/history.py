@@ -45,6 +45,8 @@ class Trial(Record):
     """Leave the databases' counters where they are."""
     study: Orders | None = None
     """What to watch or try for an audit. A trial with kills has none."""
+    reads_crash_states: Literal["saved", "unsaved"] | None = None
+    """It holds still at every point, with background saves stored or withheld."""
 
     @property
     def points(self) -> list[Point]:
@@ -298,6 +300,9 @@ class History(Record):
     """What else it changed and that nothing compares, such as logs, caches and checkpoints."""
     calls: tuple[ModelCall, ...] = ()
     failed_checks: tuple[FailedCheck, ...] = ()
+    crash_states: tuple[int | None, ...] = ()
+    """Where they were read, one for each point of the life: the same number while nothing that
+    outlives a kill had changed, and None where that could not be told."""
 
     @property
     def last(self) -> Life:

@@ -176,6 +176,8 @@ class TrialResult(Record):
     boundary: str | None = None
     grade: Grade | None = None
     draw: int = 0
+    stands_for: tuple[str, ...] = ()
+    """The points of its path that had no kill, since they leave the same crash state."""
 
     @property
     def point(self) -> str:
@@ -189,6 +191,11 @@ class TrialResult(Record):
 
 def points_tried(trials: Iterable[TrialResult]) -> set[str]:
     return {x.point for x in trials if x.kills_landed and not (x.swap or x.fault)}
+
+
+def points_shared(trials: Iterable[TrialResult]) -> dict[str, TrialResult]:
+    """Each with the trial that stands for it."""
+    return {on_path(name, each.path): each for each in trials for name in each.stands_for}
 
 
 class Results(Conclusion):
@@ -209,7 +216,7 @@ class Results(Conclusion):
     points: int = 0
     """How many points the baselines showed, tried or not."""
     points_covered: int = 0
-    """How many of them a kill landed at."""
+    """How many of them a kill landed at, or leave the same crash state as one of those."""
     point_names: tuple[str, ...] = ()
     """Those points, in running order. One of a path that has a name ends in ` on NAME`."""
     paths: tuple[PathResult, ...] = ()
@@ -239,15 +246,22 @@ class Results(Conclusion):
         return points_tried(self.trials)
 
     @property
+    def shared_points(self) -> dict[str, TrialResult]:
+        """Those at which no kill landed, not even the first of two."""
+        tried = self.tried_points
+        return {x: trial for x, trial in points_shared(self.trials).items() if x not in tried}
+
+    @property
     def skipped_points(self) -> set[str]:
         plain = [x for x in self.trials if x.kills and not x.fault]
-        return {x.point for x in plain if x.verdict == "skipped"} - self.tried_points
+        skipped = {x.point for x in plain if x.verdict == "skipped"}
+        return skipped.difference(self.tried_points, points_shared(self.trials))
 
     @property
     def coverage(self) -> float:
-        """The share of points with a kill. Those that no run came to again do not count."""
-        tried = self.tried_points
-        return len(tried) / (self.points - len(self.skipped_points)) if tried else 0
+        """The share of points that are covered. Those that no run came to again do not count."""
+        covered = len(self.tried_points) + len(self.shared_points)
+        return covered / (self.points - len(self.skipped_points)) if covered else 0
 
     @property
     def compared_effects(self) -> int:

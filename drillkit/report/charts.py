@@ -73,7 +73,7 @@ def trends(drills: Sequence[PastDrill]) -> Markup:
         for verdict, (marker, colour) in _VERDICT_MARKS.items():
             if own := [x for x in numbers if drills[x].verdict == verdict]:
                 coverage.plot(own, [shares[x] for x in own], marker, color=colour, label=verdict)
-        coverage.set(ylabel="points tried, %", ylim=(-5, 110))
+        coverage.set(ylabel="points covered, %", ylim=(-5, 110))
         slowest = [each.slowest_recovery_seconds for each in drills]
         median = [each.median_recovery_seconds for each in drills]
         recovery.plot(numbers, slowest, ".--", color=_ORANGE, label="slowest")

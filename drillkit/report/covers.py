@@ -55,7 +55,11 @@ def _edges(edges: Reached) -> str:
 
 def _points(results: Results) -> str:
     tried, skipped = len(results.tried_points), len(results.skipped_points)
-    text = f"{tried} of {results.points - skipped} tried ({share(results.coverage)})"
+    of_all = f"of {results.points - skipped}"
+    text = f"{tried} {of_all} tried ({share(results.coverage)})"
+    if shared := len(results.shared_points):
+        text = f"{tried + shared} {of_all} covered ({share(results.coverage)}): {tried} tried, "
+        text += f"and {shared} with the same crash state as one of those"
     return text + f"; no run came again to {skipped} more" * bool(skipped)
 
 

@@ -67,7 +67,7 @@ class DrillPage:
                 f"{failed or results.count('pass'):,} of {trials:,}",
                 f"trials {'failed' if failed else 'passed'}",
             ),
-            (share(results.coverage), f"of {count(results.points, 'point')} tried"),
+            (share(results.coverage), f"of {count(results.points, 'point')} covered"),
             (
                 f"{results.compared_effects:,}",
                 f"{'effect' if results.compared_effects == 1 else 'effects'} compared",

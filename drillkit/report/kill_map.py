@@ -9,8 +9,8 @@ from drillkit.records.points import Point, PointKind, node_path
 from drillkit.records.results import Results, TrialResult
 from drillkit.report.words.faults import manner_of
 
-UNTRIED = "untried"
-_WORST_FIRST = ("fail", "inconclusive", "pass", "skipped", UNTRIED)
+UNTRIED, SHARED = "untried", "shared"
+_WORST_FIRST = ("fail", "inconclusive", "pass", SHARED, "skipped", UNTRIED)
 _AROUND_THE_NODES, _THE_INPUT = "(the run)", "(the input)"
 
 
@@ -37,10 +37,12 @@ def kill_map(results: Results) -> KillMap:
     cells: defaultdict[tuple[str, str], defaultdict[str, list[TrialResult | None]]]
     cells = defaultdict(lambda: defaultdict(list))
     trials = [each for each in results.trials if not each.swap]
-    tried = {each.point for each in trials}
+    tried, shared = {each.point for each in trials}, results.shared_points
     for name in results.point_names:
         cell = cells[_place(apart_from_path(name)[0])]
-        if name not in tried:
+        if name in shared:
+            cell[SHARED].append(shared[name])
+        elif name not in tried:
             cell[UNTRIED].append(None)
     shown_in_full = {each.evidence.trial for each in results.findings}
     for trial in sorted(trials, key=lambda each: each.name not in shown_in_full):

@@ -37,7 +37,7 @@ def _table(gate: Gate) -> Iterator[str]:
         for x in gate.entries[:_MOST_ROWS]
     ]
     if rows:
-        head = "| Scenario | Verdict | Trials | Points tried | Reason |", "|---|---|--:|--:|---|"
+        head = "| Scenario | Verdict | Trials | Points covered | Reason |", "|---|---|--:|--:|---|"
         yield "\n".join([*head, *rows])
     if more := gate.entries[_MOST_ROWS:]:
         yield f"There are {len(more)} more, none of them worse."

@@ -141,3 +141,6 @@ class Kind:
     """That of drillkit's which a built-in kind needs."""
     program: Needed | None = None
     """One that its backend cannot do without."""
+    shows_every_change: bool = False
+    """What it holds changes only with the trial's files, or with a request that it gives to the
+    ledger. Points share a trial only if that is true of every service."""

@@ -132,6 +132,8 @@ class Ledger:
         """What the trial left at a service and nothing compares, in words for the report."""
         self.redeliveries: dict[str, DeliverAgain] = {}
         """By process, what a fault has put off until that finds no job."""
+        self.relayed = 0
+        """How often a stand-in has passed on what it does not record in full."""
         self._late: LateWrite | None = None
         self._taken: dict[Origin, DeliverAgain] = {}
         self._occurrences: Counter[tuple[int, str, str, str]] = Counter()
@@ -140,6 +142,11 @@ class Ledger:
     @property
     def commits(self) -> list[Attempt]:
         return [each for each in self.attempts if each.disposition is Disposition.COMMITTED]
+
+    @property
+    def changes(self) -> int:
+        """A count that grows with all that may have changed what a stand-in holds."""
+        return len(self.attempts) + len(self.calls) + self.relayed
 
     def admit(self, witness: Witness) -> None:
         self.turn = witness.number

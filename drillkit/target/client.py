@@ -80,6 +80,12 @@ class Client:
         return self._answered < self._sent
 
     @property
+    def progress(self) -> object:
+        """All that it would take along to a server that was started again."""
+        answers = len(self._approvals.decisions), self.approvals
+        return self._prepared, self._sent, self._answered, answers, self._exchange.memory
+
+    @property
     def decisions(self) -> tuple[Decision, ...]:
         return tuple(map(Decision.model_validate, self._approvals.decisions))
 

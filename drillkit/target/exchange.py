@@ -86,6 +86,10 @@ class Exchange:
     def can_fill(self, template: JsonValue) -> bool:
         return all(self._look_up(name) is not None for name in references(template))
 
+    @property
+    def memory(self) -> object:
+        return dict(self._replied), dict(self._captured), [str(each) for each in self._cookies]
+
     def remember(self, body: JsonValue) -> None:
         """A field keeps its first value, so that a later `id` does not hide the job's."""
         if isinstance(body, dict):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from drillkit.probe import settings
+from drillkit.probe.core import EVERY_PLACE
 from drillkit.records.points import Point, PointKind
 from drillkit.services.ledger import LostReply
 from drillkit.services.passing import Passing
@@ -22,15 +23,19 @@ class Aim(NamedTuple):
     """It is let go again, and not killed there."""
     times_out: bool = False
     """The probe is to let a request's timeout pass at once, when it is told to."""
+    everywhere: bool = False
+    """It holds at every point. Of `point`, only whether saves are withheld counts."""
 
     def includes(self, point: Point) -> bool:
+        if self.everywhere:
+            return True
         return point.place == self.point.place if self.point else point.kind is PointKind.RECEIVED
 
     @property
     def for_the_probe(self) -> settings.Aim:
         point = self.point or Point(PointKind.BEFORE, "*")
         return settings.Aim(
-            place=point.place,
+            place=EVERY_PLACE if self.everywhere else point.place,
             task=point.task,
             unsaved=point.unsaved,
             lives_on=self.lives_on,

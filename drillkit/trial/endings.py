@@ -41,7 +41,7 @@ class LifeMonitor:
     ) -> None:
         self._activity = activity
         self.process, self.hold, self.was_struck = life, journal.hold, False
-        self._journal, self._ledger, self._limit_seconds = journal, ledger, limit
+        self.journal, self._ledger, self._limit_seconds = journal, ledger, limit
         self._exited = asyncio.ensure_future(life.wait())
         self._client: Client | None = None
         self._work: list[asyncio.Task[JsonValue]] = []
@@ -127,14 +127,14 @@ class LifeMonitor:
 
     def reach(self, point: Point) -> bool:
         was_doomed = self.hold.is_doomed
-        self._journal.reach(point)
+        self.journal.reach(point)
         return self.hold.is_doomed and not was_doomed
 
     def forget_points(self) -> None:
-        self._journal.forget_points()
+        self.journal.forget_points()
 
     def activity(self) -> object:
-        return None if self._journal.runs_a_graph else self._activity.so_far([self._journal])
+        return None if self.journal.runs_a_graph else self._activity.so_far([self.journal])
 
     async def wait_for_the_others(self) -> None:
         pass
@@ -143,7 +143,7 @@ class LifeMonitor:
         await fall_quiet(self)
 
     async def kill_child(self, point: Point) -> bool:
-        return await kill_child(self.process, self._journal, point)
+        return await kill_child(self.process, self.journal, point)
 
 
 async def kill_child(process: RunningLife, journal: Journal, point: Point) -> bool:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -41,6 +41,7 @@ _DEEDS = (
     "task-ended",
     "importing",
 )
+_CALLS = ("tool", "mcp-", "child", "commit", "refused")
 
 
 class Journal:
@@ -63,6 +64,10 @@ class Journal:
         """Why this life, which was forked, may not have behaved like a new process."""
         self.is_cut_off = False
         """Its trial is over, so it gets no more answers."""
+        self.has_background_work = False
+        """As at the probe's last point. It tells only where crash states are read."""
+        self._last_point: tuple[int, Point | None] = 0, None
+        self._calls = 0
         self._started = time.time()
         self._bytes = 0
         self._answered = False
@@ -119,7 +124,22 @@ class Journal:
         if self.process and point.task == OUTSIDE:
             point = replace(point, task=f"{self.process}/{OUTSIDE}")
         self._lists["points"][point.place], self._pids[point.place] = None, pid
+        self._last_point = self._last_point[0] + 1, point
         return point
+
+    def last_point(self) -> tuple[int, Point | None]:
+        """After the number of those that it has come to."""
+        self._catch_up()
+        return self._last_point
+
+    @property
+    def running(self) -> Collection[str]:
+        return self._running.keys()
+
+    @property
+    def calls(self) -> int:
+        """A count that grows with each call that may act where no stand-in sees it."""
+        return self._calls
 
     def forget_points(self) -> None:
         self._catch_up()
@@ -273,6 +293,7 @@ class Journal:
                 self._complain(DAMAGED)
             self._bytes += message.size
             self._deeds += message.event in _DEEDS
+            self._calls += message.event.startswith(_CALLS)
 
     def _take(self, message: Message) -> None:
         """Raises ValueError or KeyError for what no probe writes."""
@@ -281,6 +302,7 @@ class Journal:
         match event, facts:
             case "point", {"name": str(name)}:
                 self._passing(Point.parse(name), pid)
+                self.has_background_work = facts.get("has_background_work") is True
             case "task", {"name": str(name)} if not name.startswith("/"):
                 own = {"started": at, "process": self.process}
                 self._tasks.append(TaskRun.model_validate(facts | own))

@@ -12,6 +12,7 @@ from drillkit.records.points import Point
 from drillkit.redact import redacted
 from drillkit.scenario.keys.faults import FAULTS
 from drillkit.trial.aim import Aim
+from drillkit.trial.crash_states import read_crash_states
 from drillkit.trial.mcp_calls import with_calls_settled
 from drillkit.trial.trial_run import TrialRun
 from drillkit.workspace.undeclared import Undeclared, ignored_tables
@@ -44,6 +45,8 @@ async def run_trial(
             await FAULTS[trial.fault].strike(run, trial.points[0], settings)
         elif trial.pause_at:
             await _pause_and_go_on(run, Point.parse(trial.pause_at), trial.pause_seconds)
+        elif saves := trial.reads_crash_states:
+            run.crash_states = await read_crash_states(run, unsaved=saves == "unsaved")
         else:
             await _kill_and_resume(run, wait)
     finally:
@@ -97,6 +100,9 @@ async def _history_of(run: TrialRun) -> History:
         undeclared=tuple(undeclared.effects),
         uncompared=(*undeclared.uncompared, *ignored, *run.interim.uncompared),
         calls=tuple(run.ledger.calls),
+        crash_states=tuple(map(run.crash_states.get, run.lives[-1].points))
+        if run.crash_states
+        else (),
     )
 
 

@@ -59,7 +59,8 @@ class TrialRun:
         self.slot, self._start, self._is_a_survey = slot, start, is_a_survey
         self.trial, self.limit_seconds, self.ledger = trial, limit, Ledger(trial)
         self.scenario, self.backends = slot.resources.project.scenario, slot.stand_ins.site.backends
-        self.leeway = _LEEWAY if trial.kills or trial.hot_at or trial.study else 1
+        is_disturbed = trial.kills or trial.hot_at or trial.study or trial.reads_crash_states
+        self.leeway = _LEEWAY if is_disturbed else 1
         self.writers = Writers(slot.launcher.trial, slot.workspace.folder)
         self.work = slot.workspace.folder / WORK
         folders = slot.resources.template, self.work
@@ -77,6 +78,7 @@ class TrialRun:
         self.activity = Activity(self.ledger, self.scenario)
         self.untested_because = ""
         """For a fault to set where the trial tests nothing: a sentence with no full stop."""
+        self.crash_states: dict[str, int] = {}
         self._lives: dict[int, Life] = {}
         self._running: dict[int, Journal] = {}
         self._stored_at: dict[str, float] = {}
@@ -90,6 +92,10 @@ class TrialRun:
     def credentials(self) -> set[str]:
         """What a server handed to its client."""
         return {each for client in self._clients.values() for each in client.credentials}
+
+    @property
+    def client_progress(self) -> list[object]:
+        return [each.progress for each in self._clients.values()]
 
     async def live(self, aim: Point | None = None) -> Life:
         """One life, to its end or to a kill at this point."""

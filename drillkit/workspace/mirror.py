@@ -22,10 +22,13 @@ class Mirror:
         self._touched: dict[int, list[str]] = {}
         """By inode, for copies in which nothing has run since they were looked at."""
 
+    def touched_so_far(self, folder: Path) -> list[str]:
+        """The files and whole folders that may differ, as `/a/b`."""
+        return list(self._differing(str(folder), "")) if _is_folder(folder) else [""]
+
     def touched(self, folder: Path) -> list[str]:
-        """The files and whole folders that may differ, as `/a/b`. Ask once all has ended there."""
-        found = list(self._differing(str(folder), "")) if _is_folder(folder) else [""]
-        if found != [""]:
+        """Ask once all has ended there. The answer is kept for `restore`."""
+        if (found := self.touched_so_far(folder)) != [""]:
             self._touched[os.lstat(folder).st_ino] = found
         return found
 
@@ -42,7 +45,7 @@ class Mirror:
         wanted = self._listing(f"{self._template}{name}")
         try:
             present = os.listdir(folder + name)
-        except PermissionError:
+        except OSError:
             yield name
             return
         for entry in wanted.keys() | present:
@@ -74,7 +77,7 @@ class Mirror:
     def _is_untouched(self, original: str, path: str, is_folder: bool | None) -> bool:
         try:
             facts = os.lstat(path)
-        except (FileNotFoundError, PermissionError):
+        except OSError:
             return False
         if is_folder:
             return facts.st_mode == self._folder_mode

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from drillkit.common import places
 from drillkit.workspace.mirror import Mirror, clear, remove
+from drillkit.workspace.snapshot import Snapshot, snapshot
 
 WORK, HOME, TMP, LIFE = "work", places.HOME, "tmp", "life"
 KEPT = "kept"
@@ -42,6 +43,14 @@ class Workspace:
     def touched(self) -> list[str]:
         """What may differ from the template, once the trial is over."""
         return self._mirror.touched(self.folder / WORK)
+
+    def what_may_survive(self) -> Snapshot | None:
+        """Of a kill at this moment, without the files that are as the template has them."""
+        work = self.folder / WORK
+        others = (self.folder / HOME, self.folder / KEPT, *self._volumes)
+        return snapshot(
+            [*map(str, others), *(f"{work}{x}" for x in self._mirror.touched_so_far(work))]
+        )
 
     def matching(self, patterns: Collection[str]) -> set[Path]:
         return {path for each in patterns for path in self.folder.glob(_below_the_trial(each))}

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 from drilling import ENV
+from merged import differences
 from random_graphs.faults import FAULTS, Damage
 from random_graphs.programs import FEWEST_NODES, MOST_NODES, WAYS
 from random_graphs.samples import SEEDS, Sample, sample
@@ -16,13 +17,25 @@ CORRECT, FAULTY = SAMPLES[::2], SAMPLES[1::2]
 SHAPES = {"chain", "parallel", "choice", "send", "loop", "subgraph", "nested"}
 
 
-@pytest.mark.parametrize("seed", [1007, 2001, 2014])
+@pytest.mark.parametrize("seed", [1007, 2014])
 def test_a_drill_gives_the_known_verdict(seed, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", ENV["PATH"])
     case = sample(seed)
     results = case.drill(tmp_path)
     assert case.grade(results) == ("found" if case.fault else "passed"), results.reason
-    assert sum(trial.kills_landed for trial in results.trials) == results.points
+    assert results.points_covered == results.points
+
+
+def test_merged_points_give_the_findings_of_a_kill_at_each(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", ENV["PATH"])
+    case = sample(2001)
+    merged = case.drill(tmp_path / "merged", audit=False)
+    everywhere = case.drill(tmp_path / "all", audit=False, merges=False)
+
+    assert case.grade(merged) == "found"
+    assert len(merged.trials) < len(everywhere.trials) == merged.points_covered
+    assert differences(merged, everywhere) == []
+    assert differences(merged, everywhere.model_copy(update={"findings": ()}))
 
 
 @pytest.mark.parametrize("half", [CORRECT, FAULTY], ids=["correct", "faulty"])

@@ -4,7 +4,7 @@ import functools
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
@@ -17,6 +17,7 @@ from drillkit.plan.trials import choose
 from drillkit.records.history import History
 from drillkit.records.paths import on_path
 from drillkit.records.points import Point
+from drillkit.records.results import TrialResult
 from drillkit.records.verdicts import Doubt
 from drillkit.scenario.keys.faults import FAULTS
 
@@ -34,15 +35,24 @@ class FaultTrials:
     async def replay(self, point: Point) -> None:
         await self._trials.run("Replay", [self._planned(point, not point.is_timed)])
 
-    async def run(self, points: Sequence[Candidate], priorities: Priorities, share: float) -> None:
-        """`share` is this path's, of the trials that a fault may have."""
+    async def run(
+        self,
+        points: Sequence[Candidate],
+        priorities: Priorities,
+        share: float,
+        shared: Mapping[str, TrialResult],
+    ) -> None:
+        """`share` is this path's, of the trials that a fault may have. The `shared` points have
+        had no plain kill of their own."""
         faults, trials = sorted(self._session.project.scenario.faults), self._trials
         chosen = self.chosen = {
             fault: self._choose(fault, points, priorities, share) for fault in faults
         }
         # In turns, so that a budget leaves each fault its share.
         in_turns = [x for turn in itertools.zip_longest(*chosen.values()) for x in turn if x]
-        damaged = await self._try_plain_kills([x for x in in_turns if not x.point.is_timed])
+        harmless = {name for name, trial in shared.items() if trial.verdict == "pass"}
+        anchored = [each for each in in_turns if not each.point.is_timed]
+        damaged = await self._try_plain_kills(anchored, harmless)
         left_out = Counter(x.point.fault for x in in_turns if x.point.place in damaged)
         self.notes += [fault_left_out(x, left_out[x]) for x in faults if left_out[x]]
         wanted = (each for each in in_turns if each.point.place not in damaged)
@@ -71,10 +81,10 @@ class FaultTrials:
         limit = math.ceil(min(most, options.kills) * share)
         return choose(candidates, limit, options.seed, options.last_tried, priorities)
 
-    async def _try_plain_kills(self, chosen: Sequence[Candidate]) -> set[str]:
+    async def _try_plain_kills(self, chosen: Sequence[Candidate], harmless: set[str]) -> set[str]:
         """Returns the places where one does damage. A fault there would only show that again."""
         trials = self._trials
-        known = {*(each.result.title for each in trials.judgements), *trials.left_out}
+        known = {*(each.result.title for each in trials.judgements), *trials.left_out, *harmless}
         controls = {x.point.anchor: x.in_every_baseline for x in chosen}
         path = self._session.path.name
         missing = [

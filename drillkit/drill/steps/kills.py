@@ -1,6 +1,6 @@
 """The kills with no swap: which to run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
@@ -8,31 +8,49 @@ from drillkit.judge.judgement import Judgement
 from drillkit.plan import trials as plan
 from drillkit.plan.points import Candidate
 from drillkit.records.history import History
+from drillkit.records.points import Point
 
 
 async def run_kills(
-    session: Session, trials: Trials, urgency: Mapping[Candidate, plan.Urgency]
-) -> None:
-    """`urgency` has the points that were chosen."""
+    session: Session, trials: Trials, urgency: Mapping[Candidate, plan.Urgency], spare: int
+) -> int:
+    """`urgency` has the points that were chosen. Returns how many of the `spare` kills it took."""
     options = session.options
     if options.is_replay:
         # For a swap, this is the control.
         only = options.only[:1] if options.swap else options.only
         await trials.run("Replay", [Planned(session.new_trial(only), True)] if only else [])
-        return
-    twice: list[plan.Kills] = []
-    pairs: list[plan.Kills] = []
+        return 0
+    chosen = list(urgency)
+    shares = {each.point: each.stands_for for each in chosen}
+    seconds: dict[Point, tuple[plan.Kills | None, plan.Kills | None]] = {}
 
     def plan_second_kills(history: History, judgement: Judgement) -> None:
         # A point that fails by itself shows nothing new with a second kill.
         if options.depth > 1 and judgement.result.verdict == "pass":
-            again, pair = plan.second_kills(history, options.seed)
-            twice.extend(filter(None, [again]))
-            pairs.extend(filter(None, [pair]))
+            (own,) = history.trial.points
+            for point in (own, *shares.get(own, ())):
+                alike = history.trial.model_copy(update={"kills": (point.name,)})
+                as_if_there = history.model_copy(update={"trial": alike})
+                seconds[point] = plan.second_kills(as_if_there, options.seed)
 
-    chosen = list(urgency)
     first = [Planned(session.new_trial((each.point,)), each.in_every_baseline) for each in chosen]
     order = sorted(plan.telling_first(chosen, session.seeds), key=lambda x: urgency[chosen[x]])
     await trials.run("Kills", [first[index] for index in order], plan_second_kills)
-    second = sorted(twice, key=lambda kills: kills[0].name) + plan.choose_pairs(pairs, options.seed)
-    await trials.run("Kills during recovery", [Planned(session.new_trial(x)) for x in second])
+
+    more = [] if trials.should_stop else _not_vouched_for(chosen, trials.judgements)[:spare]
+    alike = [Planned(session.new_trial((each,)), True) for each in more]
+    await trials.run("Kills that leave the same crash states", alike, plan_second_kills)
+
+    twice = sorted((x for x, _ in seconds.values() if x), key=lambda kills: kills[0].name)
+    pairs = plan.choose_pairs([x for _, x in seconds.values() if x], options.seed)
+    again = [Planned(session.new_trial(each)) for each in twice + pairs]
+    await trials.run("Kills during recovery", again)
+    return len(more)
+
+
+def _not_vouched_for(chosen: Sequence[Candidate], judgements: Sequence[Judgement]) -> list[Point]:
+    """A finding names the nodes that a kill must strike, and a gate counts the restarts."""
+    results = (each.result for each in judgements)
+    clean = {each.kills for each in results if each.verdict == "pass" and not each.restarted}
+    return [x for each in chosen if (each.point.name,) not in clean for x in each.stands_for]

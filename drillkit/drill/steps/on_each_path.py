@@ -10,10 +10,12 @@ from drillkit.drill.so_far import SoFar
 from drillkit.drill.steps.baselines import Baselines
 from drillkit.drill.steps.faults import FaultTrials
 from drillkit.drill.steps.kills import run_kills
+from drillkit.drill.steps.merging import points_to_kill_at
 from drillkit.drill.steps.swaps import Swaps
 from drillkit.judge.doubts import NO_SWAP
 from drillkit.plan.priorities import Priorities, within_tool_calls
 from drillkit.plan.trials import choose_with_urgency
+from drillkit.records.results import points_shared
 from drillkit.store.logbook import Logbook
 
 
@@ -31,24 +33,28 @@ async def kill_and_inflict_faults(
         within_tool_calls([run for each in paths for run in each.baselines.histories]),
     )
     points = [point for each in paths for point in each.points]
+    apart = {*priorities.witnesses, *priorities.failed}
+    distinct = [point for each in paths for point in await points_to_kill_at(each, apart)]
     chosen = choose_with_urgency(
-        points, options.kills, options.seed, options.last_tried, priorities
+        distinct, options.kills, options.seed, options.last_tried, priorities
     )
-    trials, struck = None, []
+    trials, struck, spare = None, [], options.kills - len(chosen)
     for path, until in _in_turn(paths, deadline):
         assert path.comparator
         path.kills = trials = Trials(path.session, path.comparator, until, before=trials)
         own = {point: urgency for point, urgency in chosen.items() if point.path == path.name}
+        path.chosen = list(own)
         struck.append(faults := FaultTrials(path.session, trials, path.baselines.histories))
         if options.only and options.only[0].fault:
             await faults.replay(options.only[0])
         elif options.is_replay or not scenario.faults:
-            await run_kills(path.session, trials, own)
+            spare -= await run_kills(path.session, trials, own, spare)
         else:
             trials.deadline = part_way_to(until, 0.5)
-            await run_kills(path.session, trials, own)
+            spare -= await run_kills(path.session, trials, own, spare)
             trials.deadline = until
-            await faults.run(path.points, priorities, len(path.points) / len(points))
+            share = len(path.points) / len(points)
+            await faults.run(path.points, priorities, share, points_shared(path.results))
         so_far.notes += faults.notes
     so_far.doubts += FaultTrials.doubts(struck)
 

@@ -198,4 +198,4 @@ def _taken_apart(data: bytes) -> list[JsonValue]:
     return [content] * (count_values(content) <= MAX_COMPARED_VALUES)
 
 
-SERVICE = Kind(FilesService, FilesStandIn)
+SERVICE = Kind(FilesService, FilesStandIn, shows_every_change=True)

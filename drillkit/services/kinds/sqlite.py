@@ -223,4 +223,4 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-SERVICE = Kind(SqliteService, SqliteStandIn, _backend)
+SERVICE = Kind(SqliteService, SqliteStandIn, _backend, shows_every_change=True)

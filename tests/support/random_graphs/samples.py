@@ -27,9 +27,9 @@ class Sample:
         (folder / "scenario.yaml").write_text(scenario_of(self.program))
         return folder / "scenario.yaml"
 
-    def drill(self, folder):
+    def drill(self, folder, **choices):
         project = load_project(self.write(folder / "project"))
-        options = Options(out=folder / "out", runtime="process", jobs=1, seed=self.seed)
+        options = Options(out=folder / "out", runtime="process", jobs=1, seed=self.seed, **choices)
         return run_drill(project, options)
 
     def grade(self, results):

@@ -16,4 +16,10 @@ async def _folder_for_data(name: str, spec: ChromaService, backing: Backing) -> 
     yield backing.new_folder()
 
 
-SERVICE = Kind(ChromaService, ChromaStandIn, _folder_for_data, Extra("chroma", (PACKAGE,)))
+SERVICE = Kind(
+    ChromaService,
+    ChromaStandIn,
+    _folder_for_data,
+    Extra("chroma", (PACKAGE,)),
+    shows_every_change=True,
+)

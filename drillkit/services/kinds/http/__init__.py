@@ -18,4 +18,4 @@ async def _documented(name: str, spec: HttpService, backing: Backing) -> AsyncIt
     yield Operations(backing.folder / spec.openapi, backing.folder, backing.make_up)
 
 
-SERVICE = Kind(HttpService, HttpStandIn, _documented)
+SERVICE = Kind(HttpService, HttpStandIn, _documented, shows_every_change=True)

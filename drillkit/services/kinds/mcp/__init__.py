@@ -17,4 +17,10 @@ async def _with_the_sdk(name: str, spec: McpService, backing: Backing) -> AsyncI
     yield
 
 
-SERVICE = Kind(McpService, McpStandIn, _with_the_sdk, Extra("mcp", ("mcp", "mcp_types")))
+SERVICE = Kind(
+    McpService,
+    McpStandIn,
+    _with_the_sdk,
+    Extra("mcp", ("mcp", "mcp_types")),
+    shows_every_change=True,
+)

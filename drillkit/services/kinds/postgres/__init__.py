@@ -15,4 +15,4 @@ def _backend(
     return open_postgres(name, spec, backing.folder, backing.engine())
 
 
-SERVICE = Kind(PostgresService, PostgresStandIn, _backend)
+SERVICE = Kind(PostgresService, PostgresStandIn, _backend, shows_every_change=True)

@@ -83,6 +83,7 @@ class PostgresStandIn(StandIn[PostgresService]):
 
         async def requests() -> AsyncIterator[bytes]:
             async for batch in messages(reader):
+                ledger.relayed += 1  # A SELECT may call a function that writes.
                 for message in batch:
                     commits.sent(message)
                 yield b"".join(map(bytes, batch))

@@ -51,6 +51,7 @@ class Session:
                 if is_first:  # Only with its first request does the probe say whose it is.
                     self._store.ledger.opened(self._store.name, self._origin)
                 is_first = False
+                self._store.ledger.relayed += 1
                 batch: list[list[bytes]] = []
                 for words in filter(None, (each.value for each in arrived)):
                     if self._must_come_alone(words, batch):

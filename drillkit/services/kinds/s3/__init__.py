@@ -15,4 +15,4 @@ async def _seeds(name: str, spec: S3Service, backing: Backing) -> AsyncIterator[
     yield read_seeds(name, spec, backing.folder)
 
 
-SERVICE = Kind(S3Service, S3StandIn, _seeds, MOTO)
+SERVICE = Kind(S3Service, S3StandIn, _seeds, MOTO, shows_every_change=True)

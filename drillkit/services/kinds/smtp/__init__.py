@@ -95,4 +95,4 @@ class SmtpStandIn(StandIn[SmtpService]):
         return await asyncio.shield(self.site.serve(deliver, server.transport))
 
 
-SERVICE = Kind(SmtpService, SmtpStandIn)
+SERVICE = Kind(SmtpService, SmtpStandIn, shows_every_change=True)

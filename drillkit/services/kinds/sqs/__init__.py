@@ -5,4 +5,4 @@ from drillkit.services.kind import Kind
 from drillkit.services.kinds.sqs.keys import SqsService
 from drillkit.services.kinds.sqs.stand_in import SqsStandIn
 
-SERVICE = Kind(SqsService, SqsStandIn, extra=MOTO)
+SERVICE = Kind(SqsService, SqsStandIn, extra=MOTO, shows_every_change=True)

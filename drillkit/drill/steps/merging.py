@@ -1,0 +1,54 @@
+"""Watches a run of a path, to learn which of its points can share a trial."""
+
+from collections.abc import Container
+from typing import Literal
+
+from drillkit.drill.paths import DrilledPath
+from drillkit.drill.session import Session
+from drillkit.judge.baseline import health
+from drillkit.plan.merging import merge
+from drillkit.plan.points import Candidate
+from drillkit.records.history import History, Trial
+from drillkit.scenario.keys.services import KINDS
+
+# Below these, watching costs about as much as it saves.
+_FEWEST_KILLS, _FEWEST_POINTS, _MOST_POINTS_A_KILL = 10, 4, 20
+
+
+async def points_to_kill_at(path: DrilledPath, apart: Container[str]) -> list[Candidate]:
+    """`apart` names the points that keep a trial of their own."""
+    session, scenario = path.session, path.session.project.scenario
+    if not _is_worth_watching(session, len(path.points)) or not _can_be_watched(session):
+        return path.points
+    unsaved = sum(each.point.unsaved for each in path.points)
+    counts: dict[Literal["saved", "unsaved"], int]
+    counts = {"saved": len(path.points) - unsaved, "unsaved": unsaved}
+    trials = [
+        Trial(
+            name=f"control-0-crash-states-{saves}{session.suffix}",
+            hash_seeds=session.seeds[:1],
+            reads_crash_states=saves,
+        )
+        for saves, count in counts.items()
+        if count >= _FEWEST_POINTS
+    ]
+    readings: list[History] = []
+    await session.run_unjudged("Reading crash states", trials, readings.append)
+    whole = [each for each in readings if not health.baseline_failure(each, scenario)]
+    return merge(path.points, whole, apart)
+
+
+def _is_worth_watching(session: Session, points: int) -> bool:
+    options = session.options
+    is_sparse = options.kills < _FEWEST_KILLS or points > _MOST_POINTS_A_KILL * options.kills
+    return options.merges and not (options.is_replay or is_sparse)
+
+
+def _can_be_watched(session: Session) -> bool:
+    scenario = session.project.scenario
+    return (
+        scenario.target.has_probe
+        and not scenario.target.is_a_system  # Its other processes do not hold still.
+        and not scenario.swap  # Each kill is the control of a swap at the same point.
+        and all(KINDS[each.kind].shows_every_change for each in scenario.services.values())
+    )
