@@ -19,7 +19,7 @@ class Workspace:
         self, folder: Path, template: Path, watched: Collection[str], volumes: Sequence[Path] = ()
     ) -> None:
         self.folder, self._watched, self._volumes = folder, watched, volumes
-        self._mirror = Mirror(template)
+        self._template, self._mirror = template, Mirror(template)
         self._spares: list[Path] = []
 
     @property
@@ -39,6 +39,10 @@ class Workspace:
         self._lay_out()
         for volume in self._volumes:
             clear(volume)
+
+    def forget_template(self) -> None:
+        """Its files have changed, so no copy of them can be taken as it is."""
+        self._mirror = Mirror(self._template)
 
     def touched(self) -> list[str]:
         """What may differ from the template, once the trial is over."""
