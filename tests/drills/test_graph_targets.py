@@ -38,7 +38,7 @@ def test_a_graph_is_resumed_in_the_mode_that_is_named(made_as, durability, proje
     assert done.status == 0
     assert [run["durability"] for run in runs_of(done)] == [durability or "async"]
     assert "covers the graph, and not your own code" in (done.out / "report.html").read_text()
-    late = next(x for x in done.results["trials"] if x["kills"] == ["before:second"])
+    late = done.covered()["before:second"]
     resumed = runs_of(done, late["name"])[1]
     assert (resumed["found_checkpoint"], resumed["new_input"]) == (
         (False, True) if durability == "exit" else (True, False)
@@ -119,7 +119,7 @@ def test_answers_of_any_shape_reach_their_own_questions_across_kills(project, dr
     assert done.status == 0
     state = done.history("baseline-1")["lives"][0]["states"]["drill"]
     assert state == {"answers": {"left": [False, []], "right": {"ok": [1, None]}}}
-    landed = {x["kills"][0] for x in done.results["trials"] if x["verdict"] == "pass"}
+    landed = {point for point, trial in done.covered().items() if trial["verdict"] == "pass"}
     assert {"waiting:left", "before:left#2", "returned:left#3"} <= landed
 
 

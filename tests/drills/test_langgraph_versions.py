@@ -63,8 +63,7 @@ def test_the_one_fault_is_found_and_every_kind_of_point_is_reached(python, run_b
     assert {(x["kind"], x["nodes"][0]) for x in done.results["findings"]} == {
         ("duplicate-effect", "label")
     }
-    landed = {x["kills"][0] for x in done.results["trials"] if x["kills_landed"]}
-    assert landed >= {
+    assert done.covered().keys() >= {
         *("start:run", "waiting:ask", "before:pay[1]", "joined:pay[0]", "returned:ship/label"),
         *("written:ship/label", "saved:ship", "applied:pay[0]:api:POST:/payouts+unsaved+late"),
     }

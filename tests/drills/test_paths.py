@@ -190,7 +190,9 @@ def test_only_the_input_that_reaches_a_fault_is_named(project, drill):
     assert [each.inputs for each in results.findings] == [("italy",)]
     assert results.findings[0].replay.endswith("--input italy")
     assert results.reach.nodes.missed == ()
-    assert "britain: 20 trials" in (done.out / "report.html").read_text()
+    in_britain = sum(each.path == "britain" for each in results.trials)
+    assert in_britain > 10
+    assert f"britain: {in_britain} trials" in (done.out / "report.html").read_text()
 
 
 def test_a_small_sample_has_a_kill_on_every_input(project, drill):

@@ -92,8 +92,8 @@ def test_what_a_resume_finds(drill, project, style, durability):
     done = drill()
     assert done.status == 0
     found = {
-        trial["kills"][0]: json.loads(done.history(trial["name"])["lives"][1]["stderr"])
-        for trial in done.results["trials"]
+        point: json.loads(done.history(trial["name"])["lives"][1]["stderr"])
+        for point, trial in done.covered().items()
     }
     assert {point: found[point] for point in STORED[durability]} == STORED[durability]
     assert ("applied:pay:api:POST:/pay+unsaved+late" in found) == (durability == "async")

@@ -53,6 +53,11 @@ class Drill:
     def history(self, name):
         return json.loads((self.out / "histories" / f"{name}.json").read_text())
 
+    def covered(self):
+        """Each point, with the trial that was killed there or stands for it."""
+        landed = (each for each in self.results["trials"] if each["kills_landed"])
+        return {x: each for each in landed for x in (*each["kills"][:1], *each["stands_for"])}
+
     def codes(self):
         return {doubt["code"] for doubt in self.results["doubts"]}
 
