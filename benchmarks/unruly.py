@@ -1,6 +1,7 @@
 """Drills of targets with bad habits, at full size, with caps on drillkit's memory and time.
 
 Arguments choose among the cases: `python benchmarks/unruly.py docker prints`.
+`costs_of_large_data` measures two of them for any release of drillkit.
 """
 
 import json
@@ -25,7 +26,7 @@ import atexit, resource, runpy
 @atexit.register
 def report():
     own = resource.getrusage(resource.RUSAGE_SELF)
-    print(f"{own.ru_utime + own.ru_stime:.0f} s of CPU, {own.ru_maxrss // 1000} MB")
+    print(own.ru_utime + own.ru_stime, own.ru_maxrss // 1000)
 runpy.run_module("drillkit", run_name="__main__")
 """
 
@@ -38,6 +39,21 @@ class Case(NamedTuple):
     when: str = "always"
 
 
+class Cost(NamedTuple):
+    """Of drillkit's own process."""
+
+    cpu_seconds: float
+    megabytes: int
+
+
+class Wrong(Exception):
+    pass
+
+
+LARGE_DATA = {
+    "5 MB of JSON": Case("posts_json", 5 * MB, 0),
+    "5,000 requests": Case("makes_requests", 5000, 0),
+}
 CASES = [
     Case("prints", 2 * GB, 0, (WARM, COLD)),
     Case("prints", 200 * MB, 0, (DOCKER, DOCKER_COLD)),
@@ -47,7 +63,7 @@ CASES = [
     Case("leaves_daemons", 200, 0, MANNERS),
     Case("posts_binary", 100 * MB, 0, MANNERS),
     Case("posts_json", 100 * MB, 0),
-    Case("posts_json", 5 * MB, 0),
+    *LARGE_DATA.values(),
     Case("posts_through_the_proxy", 100 * MB, 0),
     Case("posts_a_form", 100 * MB, 0),
     Case("posts_binary", 300 * MB, 2),
@@ -56,7 +72,6 @@ CASES = [
     Case("writes", 1 * GB, 0),
     Case("writes", 100 * GB, 2),
     Case("takes_steps", 10_000, 0),
-    Case("makes_requests", 5000, 0),
     Case("takes_steps", 0, 2, (WARM, DOCKER)),
     Case("makes_requests", 0, 2),
     Case("posts_text_for_ever", 1 * MB, 2),
@@ -70,28 +85,43 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
 
 
-def drill(case, manner):
-    """The baselines, and one kill."""
+def drill(case, manner, python=sys.executable):
+    """The baselines, and one kill, by the drillkit that is installed for `python`."""
     env = os.environ | {"HABIT": case.habit, "SIZE": str(case.size), "WHEN": case.when}
-    env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{env['PATH']}"
+    env["PATH"] = f"{Path(python).parent}{os.pathsep}{env['PATH']}"
     with tempfile.TemporaryDirectory() as out:
-        command = ["run", TARGET, "--out", out, *ONE_KILL.split(), "--runtime"]
-        started = time.monotonic()
+        command = ["run", TARGET.resolve(), "--out", out, *ONE_KILL.split(), "--runtime"]
         done = subprocess.run(
-            [sys.executable, "-c", MEASURED, *command, *manner.split()],
+            [python, "-P", "-c", MEASURED, *command, *manner.split()],
             env=env,
             preexec_fn=cap,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
-        seconds = time.monotonic() - started
         if done.returncode != case.status:
-            return f"WRONG, exit {done.returncode} after {seconds:.0f} s:\n{done.stdout[-2000:]}"
+            raise Wrong(f"exit {done.returncode}:\n{done.stdout[-2000:]}")
         for file in Path(out).glob("histories/*") if case.status == 0 else ():
             if json.loads(file.read_bytes())["lives"][-1]["result"] != {"done": True}:
-                return f"WRONG, the last line of {file.stem} was not read"
-    return f"exit {case.status}, {seconds:.0f} s, {done.stdout.splitlines()[-1]}"
+                raise Wrong(f"the last line of {file.stem} was not read")
+    seconds, megabytes = done.stdout.splitlines()[-1].split()
+    return Cost(float(seconds), int(megabytes))
+
+
+def costs_of_large_data(drillkit):
+    """By the name of each case. `drillkit` is the executable in a virtual environment."""
+    python = Path(drillkit).absolute().with_name("python")
+    return {name: drill(case, WARM, python) for name, case in LARGE_DATA.items()}
+
+
+def outcome_of(case, manner):
+    started = time.monotonic()
+    try:
+        cost = drill(case, manner)
+    except Wrong as wrong:
+        return f"WRONG after {time.monotonic() - started:.0f} s, {wrong}"
+    own = f"{cost.cpu_seconds:.1f} s of CPU, {cost.megabytes} MB"
+    return f"exit {case.status}, {time.monotonic() - started:.0f} s, {own}"
 
 
 if __name__ == "__main__":
@@ -100,6 +130,6 @@ if __name__ == "__main__":
         for manner in case.manners:
             title = f"{case.habit} {case.size:,} {case.when}, {manner}:"
             if all(word in title for word in sys.argv[1:]):
-                print(title, outcome := drill(case, manner), flush=True)
+                print(title, outcome := outcome_of(case, manner), flush=True)
                 wrong += outcome.startswith("WRONG")
     sys.exit(wrong)

@@ -17,6 +17,7 @@ STAMP = re.compile(
     )""",
     re.VERBOSE,
 )
+_PART_OF_A_STAMP = re.compile(r"\d\d(?::\d\d|\d\d[-/]\d\d|\d{6})")  # It is quicker to look for.
 CLOCK = "<clock"
 _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 _SLACK_SECONDS = 1
@@ -66,6 +67,8 @@ class Clock:
         self, text: str, agreed: Mapping[str, str]
     ) -> tuple[str, tuple[Reading, ...]]:
         """The masked text, and what was masked in it."""
+        if not _PART_OF_A_STAMP.search(text):
+            return text, ()
         readings = []
 
         def take(stamp: re.Match[str]) -> str:

@@ -52,4 +52,4 @@ def share(fraction: float) -> str:
 
 def encodable(text: str) -> str:
     """JSON and file names can carry lone surrogates, which UTF-8 cannot."""
-    return text.encode(errors="backslashreplace").decode()
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()

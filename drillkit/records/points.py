@@ -6,6 +6,7 @@ A name reads `kind:task[:request][+unsaved][+late][+fault]`, for example
 the name of its process.
 """
 
+import functools
 import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
@@ -113,6 +114,7 @@ class Point:
     """What strikes in place of a plain kill."""
 
     @classmethod
+    @functools.lru_cache(1 << 14)
     def parse(cls, name: str) -> "Point":
         match = _NAME.fullmatch(name)
         if not match or match["kind"] not in _WINDOWS:
@@ -200,6 +202,7 @@ def node_path(task: str) -> str:
     return re.sub(r"#\d+|\[\d+\]", "", task)
 
 
+@functools.lru_cache(1 << 12)
 def node_of(task: str) -> str | None:
     """The node that a task runs: `charge` for `billing/charge[0]#2`."""
     last = task.rpartition("/")[2]

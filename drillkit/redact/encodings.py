@@ -14,6 +14,7 @@ from typing import NamedTuple
 from urllib.parse import quote, quote_plus, unquote
 
 from drillkit.common.limits import MAX_COMPARED_BYTES
+from drillkit.common.remembering import SHORT_TEXT, once_for_each_text
 
 
 class Edit(NamedTuple):
@@ -27,7 +28,6 @@ Finder = Callable[[str], Iterable[Edit]]
 _DEPTH = 3  # as in base64 of JSON that quotes a URL
 _SHORTEST = 6
 _SURELY_TEXT = 16  # Random bytes read as so much text less than once in a million times.
-_LONGEST_CACHED = 200
 _LONGEST_HEAD = 256  # before a packed stream. Each try copies all that follows.
 _ROUNDS = 4
 _CHARACTER = (
@@ -78,14 +78,33 @@ _ESCAPES: list[tuple[str, re.Pattern[str], Callable[[str], str]]] = [
 ]
 
 
-def rewritten(text: str, find: Finder, depth: int = _DEPTH) -> str:
+def rewritten(text: str, find: Finder) -> str:
     """An encoding is made anew around the edits, so that the rest of it can still be read."""
+    if len(text) <= SHORT_TEXT and not any(x for each in readings(text) for x in find(each)):
+        return text
+    return _rewritten(text, find, _DEPTH)
+
+
+@once_for_each_text
+def readings(text: str) -> tuple[str, ...]:
+    """All that `rewritten` looks through: the text itself, and what its encodings hold."""
+    found: dict[str, None] = {}
+
+    def note(reading: str) -> list[Edit]:
+        found[reading] = None
+        return []
+
+    _rewritten(text, note, _DEPTH)
+    return tuple(found)
+
+
+def _rewritten(text: str, find: Finder, depth: int) -> str:
     if len(text) < _SHORTEST:
         return text
     text = applied(text, _edits(text, find, min(depth, 2)))
     if not depth or not _BASE64.search(text):  # The others are in its alphabet.
         return text
-    inner = functools.partial(rewritten, find=find, depth=depth - 1)
+    inner = functools.partial(_rewritten, find=find, depth=depth - 1)
     text = _HEX.sub(lambda run: _in_hex(run[0], inner), text)
     text = _BASE32.sub(lambda run: _in_base32(run[0], inner), text)
     return _BASE64.sub(lambda run: _in_base64(run[0], inner), text)
@@ -189,8 +208,7 @@ def _in_base64(run: str, rewrite: Callable[[str], str]) -> str:
 def _at_any_shift(digits: str, rewrite: Callable[[str], str], is_padded: bool) -> str | None:
     """What stands before an encoding, such as a path, may be in the same alphabet."""
     digits = digits.rstrip("=")
-    read = _cached_readings if len(digits) <= _LONGEST_CACHED else _readings
-    for shift, data in read(digits):
+    for shift, data in _decodings(digits):
         if new := _in_bytes(data, rewrite):
             same = len(os.path.commonprefix([data, new])) // 3  # noqa: RUF071 (no paths)
             head, tail = digits[: shift + 4 * same], base64.b64encode(new[3 * same :]).decode()
@@ -202,15 +220,13 @@ def _at_any_shift(digits: str, rewrite: Callable[[str], str], is_padded: bool) -
     return None
 
 
-def _readings(digits: str) -> list[tuple[int, bytes]]:
+@once_for_each_text
+def _decodings(digits: str) -> list[tuple[int, bytes]]:
     """Those that may hold any text."""
     standard = digits.translate(_TO_STANDARD)
     tails = (standard[shift:] for shift in range(4))
     decoded = (base64.b64decode(x + "A" * (len(x) % 4 == 1) + "==") for x in tails)
     return [(shift, x) for shift, x in enumerate(decoded) if _TEXT.search(x) or _PACKED.search(x)]
-
-
-_cached_readings = functools.lru_cache(maxsize=1 << 14)(_readings)
 
 
 def _in_bytes(data: bytes, rewrite: Callable[[str], str]) -> bytes | None:

@@ -7,7 +7,7 @@ from pydantic import JsonValue
 from drillkit.records.attempts import READS, Attempt
 from drillkit.records.history import History, Life
 from drillkit.redact.marks import ids_in
-from drillkit.redact.names import Names
+from drillkit.redact.names import NOT_SEARCHED, Names
 from drillkit.redact.redactor import Redactor
 from drillkit.redact.signs import secrets_in
 from drillkit.redact.walk import changed
@@ -45,11 +45,11 @@ def _secrets_of(records: object) -> set[str]:
     values: list[JsonValue] = []
 
     def note(value: JsonValue) -> JsonValue:
-        values.append([value])
+        values.append(value)
         return value
 
-    changed(records, note, Names(()).by_field)
-    return set(secrets_in(values))
+    changed(records, note, NOT_SEARCHED)
+    return set(secrets_in(*values))
 
 
 def _without_digests(history: History) -> dict[str, tuple[Attempt, ...]]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from drillkit.common.digests import ALGORITHMS
-from drillkit.redact.encodings import Edit, rewritten
+from drillkit.redact.encodings import Edit, readings, rewritten
 from drillkit.redact.walk import each_text
 
 _ID = re.compile(r"(?<=redacted )a1[0-9a-f]{12}(?=\])")
@@ -57,11 +57,12 @@ def ids_in(value: object) -> list[str]:
     """Of the marks in a record or in JSON, each once and in their order."""
     found: list[str] = []
 
-    def note(text: str) -> list[Edit]:
-        found.extend(_ID.findall(text))
-        return []
+    def note(text: str) -> str:
+        for each in readings(text):
+            found.extend(_ID.findall(each))
+        return text
 
-    each_text(value, lambda text: rewritten(text, note))
+    each_text(value, note)
     return list(dict.fromkeys(found))
 
 

@@ -9,13 +9,15 @@ from drillkit.probe.core import label
 from drillkit.redact.encodings import Edit, rewritten
 from drillkit.redact.literals import any_of
 from drillkit.redact.signs import in_text
-from drillkit.redact.walk import Change, in_texts
+from drillkit.redact.walk import Change, in_texts, kept
 
 _NAMING = """
     trial name task tasks node nodes within named_by before boundary points point_names kills
     field wrote graph definitions tools_offered file
 """
 _THE_SCENARIOS_OWN = "scenario service model method digests"
+NOT_SEARCHED: dict[str, Change] = dict.fromkeys(f"{_NAMING} {_THE_SCENARIOS_OWN}".split(), kept)
+"""The fields in which nothing shows a value to be a secret."""
 _WORD = re.compile(r"[a-z]{1,12}")
 _NUMBERED = re.compile(r"redacted-(\d+)-")
 _AS_AN_ID = "0" * 24
@@ -38,17 +40,18 @@ class Names:
     @property
     def by_field(self) -> dict[str, Change]:
         """What takes the place of redaction in the fields of any record that hold names."""
-        kept: dict[str, Change] = dict.fromkeys(_THE_SCENARIOS_OWN.split(), lambda value: value)
-        return kept | dict.fromkeys(_NAMING.split(), in_texts(self.hidden))
+        return NOT_SEARCHED | dict.fromkeys(_NAMING.split(), in_texts(self.hidden))
 
     def hidden(self, name: str) -> str:
-        def find(text: str) -> list[Edit]:
-            found = self._unlike_words.finditer(text)
-            return [Edit(*x.span(), f"redacted-{self._secrets.index(x[0]) + 1}-") for x in found]
-
+        if not self._secrets:
+            return encodable(name)
         if name not in self._done:
-            self._done[name] = encodable(rewritten(name, find))
+            self._done[name] = encodable(rewritten(name, self._numbered))
         return self._done[name]
+
+    def _numbered(self, text: str) -> list[Edit]:
+        found = self._unlike_words.finditer(text)
+        return [Edit(*x.span(), f"redacted-{self._secrets.index(x[0]) + 1}-") for x in found]
 
     def revealed(self, point: str) -> str:
         """As the probe knows it."""

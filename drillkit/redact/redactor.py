@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import JsonValue
 
+from drillkit.common.census import LONG, census_of
 from drillkit.common.wording import encodable
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.redact import signs
@@ -41,9 +42,13 @@ class Redactor:
         if (clean := self._done.get(text)) is None:
             clean = encodable(rewritten(text, self._find))
             self._done[text] = clean
-        return clean
+        return text if clean == text else clean  # The same object shows that nothing changed.
 
     def value(self, value: JsonValue, name: str = "") -> JsonValue:
+        if isinstance(value, str) and not name:
+            return self.text(value)
+        if isinstance(value, (dict, list)) and len(value) >= LONG and self._is_clean(value, name):
+            return value
         if isinstance(value, dict):
             return {
                 self.text(key): self.value(item, signs.name_within(name, key))
@@ -58,6 +63,14 @@ class Redactor:
         # A round number that equals a secret is more likely an amount.
         return (
             self._literals.get(str(value), value) if type(value) is int and value % 1000 else value
+        )
+
+    def _is_clean(self, value: JsonValue, name: str) -> bool:
+        census = census_of(value)
+        return (
+            not signs.may_name_a_secret(census, name)
+            and not any(each in census.numbers for each in self._literals)
+            and all(self.text(each) == each for each in census.texts)
         )
 
     def _learn(self, known: frozenset[str]) -> None:

@@ -9,8 +9,10 @@ from urllib.parse import unquote
 
 from pydantic import JsonValue
 
+from drillkit.common.census import LONG, Census, census_of
+from drillkit.common.remembering import once_for_each_text, once_for_each_value
 from drillkit.probe.secret_names import SECRET_NAME, SURELY_SECRET_NAME
-from drillkit.redact.encodings import Edit, rewritten
+from drillkit.redact.encodings import readings
 from drillkit.redact.marks import MARK
 from drillkit.services.content import parse_json
 
@@ -53,6 +55,7 @@ _NO_SECRET = re.compile(
     r"|denied|pending|unavailable|timeout|empty|todo|true|false|\W+|<\w+>|\$?\{.*\}",
     re.IGNORECASE,
 )
+_END_OF_A_KEY = "PRIVATE KEY-----"
 _SHORTEST_BARE, _NO_SETTING = 4, 12
 
 
@@ -63,10 +66,12 @@ class Found(NamedTuple):
     """With any escapes undone."""
 
 
-def secrets_in(value: JsonValue) -> Iterator[str]:
+def secrets_in(*values: JsonValue) -> Iterator[str]:
     """What is seen to be a secret here. Replacing it everywhere also keeps the links of an id."""
+    named: list[str] = []
     texts: dict[str, None] = {}
-    named = list(_named_in(value, "", texts))
+    for value in values:
+        _gather(value, "", named, texts)
     for secret in (*named, *(each for text in texts for each in _secrets_in_text(text))):
         yield from (secret, *lines_of(secret))
 
@@ -77,23 +82,41 @@ def lines_of(secret: str) -> list[str]:
     return [line for line in lines if len(line) >= _NO_SETTING] if lines[1:] else []
 
 
-def _named_in(value: JsonValue, name: str, others: dict[str, None]) -> Iterator[str]:
-    """`others` gathers each other text once."""
-    if isinstance(value, dict):
+def _gather(value: JsonValue, name: str, named: list[str], others: dict[str, None]) -> None:
+    """The secrets that are `named` as such, and each other text once."""
+    if not isinstance(value, (dict, list)):
+        if found := under_its_name(value, name):
+            # A short cookie or `plan_key` is as likely a setting, which may also stand elsewhere.
+            is_vague = _is_vague_key(name) or name.lower().endswith("cookie")
+            named += (x.secret for x in found if not is_vague or len(x.secret) >= _NO_SETTING)
+        elif isinstance(value, str):
+            others[value] = None
+    elif len(value) >= LONG and not _is_secret(name) and _shows_no_secret(value):
+        return
+    elif isinstance(value, dict):
         others |= dict.fromkeys(value)
         for key, item in value.items():
-            yield from _named_in(item, name_within(name, key), others)
-    elif isinstance(value, list):
-        if any(isinstance(item, str) and item.endswith("PRIVATE KEY-----") for item in value):
+            _gather(item, name_within(name, key), named, others)
+    else:
+        if any(isinstance(item, str) and item.endswith(_END_OF_A_KEY) for item in value):
             others["\n".join(map(str, value))] = None
         for item, its_name in zip(value, names_of_items(value, name), strict=True):
-            yield from _named_in(item, its_name, others)
-    elif named := under_its_name(value, name):
-        # A short cookie or `plan_key` is as likely a setting, which may also stand elsewhere.
-        is_vague = _is_vague_key(name) or name.lower().endswith("cookie")
-        yield from (x.secret for x in named if not is_vague or len(x.secret) >= _NO_SETTING)
-    elif isinstance(value, str):
-        others[value] = None
+            _gather(item, its_name, named, others)
+
+
+@once_for_each_value
+def _shows_no_secret(value: JsonValue) -> bool:
+    census = census_of(value)
+    return not (
+        may_name_a_secret(census, "")
+        or any(x.endswith(_END_OF_A_KEY) or _secrets_in_text(x) for x in census.texts)
+    )
+
+
+def may_name_a_secret(census: Census, name: str) -> bool:
+    """By its own `name`, by one of its keys, or by an option among its words."""
+    options = (each for each in census.texts if each.startswith("--"))
+    return any(map(_is_secret, (name, *census.keys, *options)))
 
 
 def name_within(outer: str, name: str) -> str:
@@ -140,18 +163,15 @@ def signature_of(token: str) -> str | None:
     return found["signature"] if (found := _SIGNED.fullmatch(token)) else None
 
 
-def _secrets_in_text(text: str) -> list[str]:
+@once_for_each_text
+def _secrets_in_text(text: str) -> tuple[str, ...]:
     secrets: list[str] = []
-
-    def note(text: str) -> list[Edit]:
-        secrets.extend(each.secret for each in in_text(text))
-        if text.startswith(("{", "[", '"')) and _NESTED.search(text):
+    for reading in readings(text):
+        secrets.extend(each.secret for each in in_text(reading))
+        if reading.startswith(("{", "[", '"')) and _NESTED.search(reading):
             with contextlib.suppress(ValueError):
-                secrets.extend(secrets_in(parse_json(text)))
-        return []
-
-    rewritten(text, note)
-    return secrets
+                secrets.extend(secrets_in(parse_json(reading)))
+    return tuple(secrets)
 
 
 def _secret_name_at(joint: re.Match[str]) -> str | None:

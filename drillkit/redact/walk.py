@@ -1,21 +1,33 @@
 """Goes through every field of a record, so that a new field cannot be forgotten."""
 
 import functools
+import operator
 from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, JsonValue
 
+from drillkit.common.census import LONG, census_of
+
 T = TypeVar("T")
 Change = Callable[[Any], Any]
 """From JSON to JSON."""
 
+_NO_TEXT = {bool, int, float}
+
 
 def changed(value: T, change: Change, instead: Mapping[str, Change] | None = None) -> T:
-    """`instead` is for all that is below certain fields, by `name` or by `Record.name`."""
-    result: T = _changed(value, change, instead or {})
+    """`instead` is for all that is below certain fields, by `name` or by `Record.name`.
+
+    A record in which nothing changes is not copied.
+    """
+    result: T = _Walk(instead or {}).changed(value, change)
     return result
+
+
+def kept(value: T) -> T:
+    return value
 
 
 def each_text(value: T, change: Callable[[str], str]) -> T:
@@ -24,29 +36,62 @@ def each_text(value: T, change: Callable[[str], str]) -> T:
 
 def in_texts(change: Callable[[str], str]) -> Change:
     def in_json(value: Any) -> Any:
+        if isinstance(value, str):
+            return change(value)
+        if not isinstance(value, (dict, list)):
+            return value
+        if len(value) >= LONG and all(change(x) == x for x in census_of(value).texts):
+            return value
         if isinstance(value, dict):
             return {change(key): in_json(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [in_json(item) for item in value]
-        return change(value) if isinstance(value, str) else value
+        return [in_json(item) for item in value]
 
     return in_json
 
 
-def _changed(value: Any, change: Change, instead: Mapping[str, Change]) -> Any:
-    if isinstance(value, BaseModel):
-        update = {}
-        for name, full_name, is_json in _open_fields(type(value)):
-            if old := getattr(value, name):
-                own = instead.get(full_name) or instead.get(name, change)
-                update[name] = own(old) if is_json else _changed(old, own, instead)
-        return value.model_copy(update=update)
-    if isinstance(value, tuple):
-        return tuple(_changed(item, change, instead) for item in value)
-    if isinstance(value, dict) and any(isinstance(x, tuple | BaseModel) for x in value.values()):
-        return {change(key): _changed(item, change, instead) for key, item in value.items()}
-    is_data = isinstance(value, str | dict | list) and not isinstance(value, Enum)
-    return change(value) if is_data else value
+class _Walk:
+    def __init__(self, instead: Mapping[str, Change]) -> None:
+        self._instead = instead
+        self._fields: dict[type, list[tuple[str, Change | None, bool]]] = {}
+
+    def changed(self, value: Any, change: Change) -> Any:
+        kind: type = type(value)
+        if kind is str:
+            return change(value)
+        if _is_a_record(kind):
+            return self._record(value, change)
+        if isinstance(value, tuple):
+            items = tuple([self.changed(item, change) for item in value])
+            return value if kind is tuple and all(map(operator.is_, items, value)) else items
+        if isinstance(value, dict) and any(map(_has_fields, map(type, value.values()))):
+            return {change(key): self.changed(item, change) for key, item in value.items()}
+        is_data = isinstance(value, (str, dict, list)) and not isinstance(value, Enum)
+        return change(value) if is_data else value
+
+    def _record(self, record: BaseModel, change: Change) -> BaseModel:
+        if (kind := type(record)) not in self._fields:
+            self._fields[kind] = [
+                (name, self._instead.get(full_name) or self._instead.get(name), is_json)
+                for name, full_name, is_json in _open_fields(kind)
+            ]
+        update, values = {}, vars(record)
+        for name, own, is_json in self._fields[kind]:
+            if (old := values[name]) and (is_json or type(old) not in _NO_TEXT):
+                own = own or change
+                if (new := own(old) if is_json else self.changed(old, own)) is not old:
+                    update[name] = new
+        return record.model_copy(update=update) if update else record
+
+
+# Asking pydantic whether something is a record is slow.
+@functools.cache
+def _is_a_record(kind: type) -> bool:
+    return issubclass(kind, BaseModel)
+
+
+@functools.cache
+def _has_fields(kind: type) -> bool:
+    return issubclass(kind, (tuple, BaseModel))
 
 
 @functools.cache

@@ -20,8 +20,10 @@ from drillkit.common.limits import (
     MAX_DEPTH,
     MAX_UNPACKED_BYTES,
 )
+from drillkit.common.remembering import once_for_each_value
 
 _NOT_AN_ARCHIVE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, zipfile.BadZipFile)
+_JSON = json.JSONDecoder(parse_constant=str)
 
 
 class TooDeep(ValueError):
@@ -31,7 +33,7 @@ class TooDeep(ValueError):
 def parse_json(text: str) -> JsonValue:
     """Raises ValueError for anything that a history could not hold."""
     try:
-        value: JsonValue = json.loads(text, parse_constant=str)
+        value: JsonValue = _JSON.decode(text)
     except RecursionError:
         raise TooDeep("nested too deeply") from None
     may_be_deep = text.count("[") + text.count("{") >= MAX_DEPTH
@@ -48,8 +50,9 @@ def _levels(value: JsonValue) -> Iterator[list[JsonValue]]:
     level = [value]
     while level:
         yield level
-        groups = (each for each in level if isinstance(each, dict | list))
-        level = [x for each in groups for x in (each.values() if isinstance(each, dict) else each)]
+        groups, level = [each for each in level if isinstance(each, (dict, list))], []
+        for each in groups:
+            level += each.values() if isinstance(each, dict) else each
 
 
 def body_of(data: bytes, content_type: str) -> JsonValue:
@@ -63,7 +66,20 @@ def body_of(data: bytes, content_type: str) -> JsonValue:
     return body
 
 
+def shared_body_of(data: bytes, content_type: str) -> JsonValue:
+    """All runs that send the same body get the same object, which nothing may change."""
+    is_kept = len(data) <= MAX_COMPARED_BYTES
+    return _kept_body_of((data, content_type)) if is_kept else body_of(data, content_type)
+
+
+@once_for_each_value
+def _kept_body_of(sent: tuple[bytes, str]) -> JsonValue:
+    return body_of(*sent)
+
+
 def fields_of(encoded: str) -> dict[str, JsonValue]:
+    if not encoded:
+        return {}
     return _by_name([*parse_qsl(encoded, keep_blank_values=True, errors="backslashreplace")])
 
 
@@ -114,7 +130,8 @@ def _plain_content(data: bytes) -> JsonValue:
         value = parse_json(text)
     except ValueError:
         return text
-    return value if count_values(value) <= MAX_COMPARED_VALUES else digest_of(io.BytesIO(data))
+    has_too_many = len(text) > MAX_COMPARED_VALUES and count_values(value) > MAX_COMPARED_VALUES
+    return digest_of(io.BytesIO(data)) if has_too_many else value
 
 
 def digest_of(stream: io.BufferedIOBase) -> JsonValue:

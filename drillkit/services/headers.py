@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from pydantic import JsonValue
 
+from drillkit.common.remembering import once_for_each_text
+
 # Only what may honestly differ after a resume. Where in doubt a header is kept: an id in it is
 # compared as one, while `X-Refund-Request-Id` left out would be a hole.
 _INCIDENTAL = re.compile(
@@ -44,6 +46,8 @@ _OF_ONE_SIGNING = re.compile(
 _NAMES_AN_ACCOUNT = re.compile(
     r"(.*-)?(tenant|account|org|organi[sz]ation|workspace|project|merchant|realm)(-?id)?"
 )
+_is_incidental = once_for_each_text(_INCIDENTAL.fullmatch)
+_names_an_account = once_for_each_text(_NAMES_AN_ACCOUNT.fullmatch)
 
 
 def telling_headers(
@@ -53,14 +57,14 @@ def telling_headers(
     elsewhere = {name.lower() for name in left_out}
     values: dict[str, list[str]] = {}
     for name, value in headers:
-        if (name := name.lower()) not in elsewhere and not _INCIDENTAL.fullmatch(name):
+        if (name := name.lower()) not in elsewhere and not _is_incidental(name):
             values.setdefault(name, []).append(_steady(name, value))
     return {name: ", ".join(values[name]) for name in sorted(values)}
 
 
 def account_in(headers: dict[str, JsonValue]) -> tuple[str, ...]:
     """Those that say whose request it is. A credential does not: the same sender may renew it."""
-    return tuple(f"{x}: {value}" for x, value in headers.items() if _NAMES_AN_ACCOUNT.fullmatch(x))
+    return tuple(f"{x}: {value}" for x, value in headers.items() if _names_an_account(x))
 
 
 def _steady(name: str, value: str) -> str:

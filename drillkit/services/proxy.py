@@ -76,15 +76,22 @@ class Proxy:
 
 
 async def _peek(sock: socket.socket) -> bytes:
+    while True:
+        try:
+            if start := sock.recv(len("CONNECT "), socket.MSG_PEEK):
+                return start
+            raise ConnectionResetError
+        except BlockingIOError:
+            await _until_readable(sock.fileno())
+
+
+async def _until_readable(descriptor: int) -> None:
     loop, readable = asyncio.get_running_loop(), asyncio.Event()
-    loop.add_reader(sock, readable.set)
+    loop.add_reader(descriptor, readable.set)
     try:
         await readable.wait()
     finally:
-        loop.remove_reader(sock)
-    if start := sock.recv(len("CONNECT "), socket.MSG_PEEK):
-        return start
-    raise ConnectionResetError
+        loop.remove_reader(descriptor)
 
 
 async def _read_head(sock: socket.socket) -> bytes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import ipaddress
 import socket
 import ssl
@@ -78,6 +79,10 @@ class Site:
                 sock.close()
                 self.fail(error)
 
+        @functools.cache
+        def is_near(peer: str) -> bool:
+            return ipaddress.ip_address(peer) in self._network
+
         def admit() -> None:
             try:
                 sock, (peer, _) = listener.accept()
@@ -87,7 +92,7 @@ class Site:
                 self.fail(error)
                 return
             sock.setblocking(False)
-            if ipaddress.ip_address(peer) in self._network:
+            if is_near(peer):
                 self.attend(greet_or_close(sock))
             else:
                 sock.close()

@@ -5,7 +5,16 @@ import json
 from pydantic import JsonValue
 
 from drillkit.common.limits import MAX_RECORDED_BYTES, MAX_RECORDED_VALUES, megabytes
+from drillkit.common.remembering import once_for_each_value
 from drillkit.services.content import count_values
+
+_JSON = json.JSONEncoder(ensure_ascii=False)
+
+
+@once_for_each_value
+def _measured(parts: tuple[JsonValue, ...]) -> tuple[int, int]:
+    """Their characters and their values."""
+    return sum(len(_JSON.encode(each)) for each in parts), count_values([*parts]) - 1
 
 
 class Tally:
@@ -15,8 +24,9 @@ class Tally:
 
     def add(self, *parts: JsonValue) -> None:
         self._count += 1
-        self._bytes += sum(len(json.dumps(each, ensure_ascii=False)) for each in parts)
-        self._values += sum(map(count_values, parts))
+        size, values = _measured(parts)
+        self._bytes += size
+        self._values += values
 
     def excess(self, leeway: int = 1) -> str | None:
         """The limit that has been passed, if any. `leeway` multiplies the limits."""

@@ -69,8 +69,10 @@ def _whose(request: web.BaseRequest) -> str:
 
 def origin_of(request: web.BaseRequest) -> Origin:
     origin = Origin.of(request)
+    if not (header := request.headers.get("Proxy-Authorization")):
+        return origin
     try:
-        login = BasicAuth.decode(request.headers.get("Proxy-Authorization", "")).login
+        login = BasicAuth.decode(header).login
         return origin._replace(task=bytes.fromhex(login).decode())
     except ValueError:
         return origin

@@ -1,5 +1,6 @@
 """Reads the lines that a probe appends to its journal. The target can write anything there."""
 
+import functools
 import json
 import math
 import re
@@ -60,7 +61,11 @@ class Messages:
 
 def source_in(facts: dict[str, Any]) -> Stack:
     """Raises ValueError. A report shows these lines, so none may lie outside the user's folder."""
-    frames = _FRAMES.validate_python(facts.get("source", []))[:_MOST_FRAMES]
+    return _stack(tuple(_FRAMES.validate_python(facts.get("source", []))[:_MOST_FRAMES]))
+
+
+@functools.lru_cache(1 << 10)
+def _stack(frames: tuple[tuple[str, int], ...]) -> Stack:
     if any({"", ".."} & {*file.split("/")} or "\0" in file for file, _ in frames):
         raise ValueError(frames)
     return tuple(SourceLine(file=file, line=line) for file, line in frames if 0 < line < 2**31)

@@ -1,6 +1,8 @@
 """One trial beside the baseline, ready to be shown."""
 
+import itertools
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
@@ -10,7 +12,7 @@ from drillkit.judge.compare.differences import ABSENT, Difference
 from drillkit.judge.compare.pairs import Mark, Pair
 from drillkit.judge.explain.diagnosis import node_runs
 from drillkit.judge.explain.timing import Timing
-from drillkit.judge.normalize.view import STATE, Subject
+from drillkit.judge.normalize.view import STATE
 from drillkit.records.attempts import Attempt
 from drillkit.records.history import Ending, History, Life, Trial
 from drillkit.records.points import node_of
@@ -22,13 +24,25 @@ _MOST_DIFFERENCES = 5
 _MOST_CHARACTERS = 1500
 
 
+class _Line(NamedTuple):
+    """A row of effects before it is put into words, which only a few are."""
+
+    baseline: Attempt | None
+    trial: Attempt | None
+    mark: Mark
+    differences: Sequence[Difference] = ()
+
+
+R = TypeVar("R", Row, _Line)
+
+
 def evidence(history: History, expectation: Expectation, *, strict: bool = False) -> Evidence:
     """`strict` shows what was only suspected, for a trial that has been found to repeat it."""
     comparison = expectation.compare(history)
     comparison = comparison.with_suspected() if strict else comparison
     in_order = comparison.by_arrival(comparison.pairs)
     clocks = Timing(expectation.baseline), Timing(history)
-    effects = [row for pair in in_order if pair.is_effect for row in _effect_rows(pair, clocks)]
+    effects = [line for pair in in_order if pair.is_effect for line in _side_by_side(pair)]
     outcome = [row for pair in in_order if not pair.is_effect for row in _outcome_rows(pair)]
     baseline, last = expectation.baseline.last, history.last
     exits = Cell(title="exit", body=_ending(baseline)), Cell(title="exit", body=_ending(last))
@@ -51,13 +65,13 @@ def evidence(history: History, expectation: Expectation, *, strict: bool = False
             for number, (life, struck) in enumerate(zip(history.lives, stories, strict=False))
         ),
         beside=clocks[1].beside,
-        effects=_most_telling(effects),
+        effects=tuple(_effect_row(line, clocks) for line in _most_telling(effects)),
         outcome=_most_telling(outcome),
         rows_left_out=sum(max(0, len(rows) - _MOST_ROWS) for rows in (effects, outcome)),
     )
 
 
-def _most_telling(rows: list[Row]) -> tuple[Row, ...]:
+def _most_telling(rows: list[R]) -> tuple[R, ...]:
     ranked = sorted(range(len(rows)), key=lambda index: rows[index].mark == "same")
     return tuple(rows[index] for index in sorted(ranked[:_MOST_ROWS]))
 
@@ -77,38 +91,39 @@ def _metadata(effect: Attempt) -> Iterator[str]:
             yield f"{part}: {text}"[:_MOST_CHARACTERS]
 
 
-def _effect_rows(pair: Pair, clocks: tuple[Timing, Timing]) -> list[Row]:
-    def cells(subject: Subject | None, in_trial: bool) -> list[Cell]:
-        return [
-            Cell(
-                title=f"{each.method} {each.service}{each.path}",
-                body="\n".join(
-                    [
-                        *([] if each.content is None else [_text(each.content)]),
-                        *_metadata(each),
-                        *([f"key {each.key}"] if each.key else []),
-                        *([f"created {each.created}"] if each.created else []),
-                    ]
-                ),
-                node=node_of(each.task),
-                process=each.process,
-                life=each.life + 1 if in_trial else None,
-                at=clocks[in_trial].moment(each),
-            )
-            for each in (subject.attempts if subject else ())
-        ]
-
-    old, new = cells(pair.expected, False), cells(pair.actual, True)
-    both = min(len(old), len(new))
+def _side_by_side(pair: Pair) -> Iterator[_Line]:
     shared: Mark = "changed" if pair.mark == "changed" else "same"
-    return [
-        *(
-            Row(baseline=x, trial=y, mark=shared, differences=_differences(pair.differences))
-            for x, y in zip(old, new, strict=False)
-        ),
-        *(Row(baseline=cell, mark=pair.mark) for cell in old[both:]),
-        *(Row(trial=cell, mark=pair.mark) for cell in new[both:]),
-    ]
+    sides = (side.attempts if side else () for side in (pair.expected, pair.actual))
+    for old, new in itertools.zip_longest(*sides):
+        yield (
+            _Line(old, new, shared, pair.differences) if old and new else _Line(old, new, pair.mark)
+        )
+
+
+def _effect_row(line: _Line, clocks: tuple[Timing, Timing]) -> Row:
+    def cell(effect: Attempt, in_trial: bool) -> Cell:
+        return Cell(
+            title=f"{effect.method} {effect.service}{effect.path}",
+            body="\n".join(
+                [
+                    *([] if effect.content is None else [_text(effect.content)]),
+                    *_metadata(effect),
+                    *([f"key {effect.key}"] if effect.key else []),
+                    *([f"created {effect.created}"] if effect.created else []),
+                ]
+            ),
+            node=node_of(effect.task),
+            process=effect.process,
+            life=effect.life + 1 if in_trial else None,
+            at=clocks[in_trial].moment(effect),
+        )
+
+    return Row(
+        baseline=cell(line.baseline, False) if line.baseline else None,
+        trial=cell(line.trial, True) if line.trial else None,
+        mark=line.mark,
+        differences=_differences(line.differences),
+    )
 
 
 def _outcome_rows(pair: Pair) -> list[Row]:

@@ -4,11 +4,12 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from drillkit.common.census import census_of
 from drillkit.common.digests import ALGORITHMS, RARE_ALGORITHMS
 from drillkit.judge.normalize.tokens import tokens_of
 from drillkit.judge.normalize.values import values_of
@@ -22,11 +23,11 @@ DIGEST = re.compile(
       (?:[\w+/-]{86}|[\w+/-]{64}|[\w+/-]{43}|[\w+/-]{27}|[\w+/-]{22}) (?![\w+/-]) ={0,2} )""",
     re.VERBOSE | re.ASCII,
 )
-_STYLES: dict[str, dict[str, Any]] = {
-    "json": {},
-    "sorted json": {"sort_keys": True},
-    "compact json": {"separators": (",", ":")},
-    "compact sorted json": {"separators": (",", ":"), "sort_keys": True},
+_STYLES = {
+    "json": json.JSONEncoder(),
+    "sorted json": json.JSONEncoder(sort_keys=True),
+    "compact json": json.JSONEncoder(separators=(",", ":")),
+    "compact sorted json": json.JSONEncoder(separators=(",", ":"), sort_keys=True),
 }
 
 
@@ -54,11 +55,18 @@ class Checksums:
         self, history: History, recipes: Collection[Recipe], varies: Callable[[str], bool]
     ) -> None:
         """The digest of a constant is a constant, so only what `varies` is tried."""
-        self._origins: dict[str, Origin] = {}
+        self._origins: dict[str, tuple[Recipe, str, str]] = {}
+        texts, objects = dict[str, None](), list[JsonValue]()
+        for value in values_of(history) if any(x.of != "bytes" for x in recipes) else ():
+            _gather(value, varies, texts, objects)
         for of in dict.fromkeys(recipe.of for recipe in recipes):
             own = [recipe for recipe in recipes if recipe.of == of]
-            for origin in _of_bytes(history, own) if of == "bytes" else _of(history, own, varies):
-                self._origins.setdefault(origin.digits[:_FEWEST_DIGITS], origin)
+            if of == "bytes":
+                self._add_bytes(history, own)
+            elif of == "token":
+                self._add((x for text in texts for x in tokens_of(text) if varies(x)), own)
+            else:
+                self._add(texts if of == "text" else map(_STYLES[of].encode, objects), own)
 
     def __bool__(self) -> bool:
         return bool(self._origins)
@@ -69,30 +77,24 @@ class Checksums:
             digits = digest.lower()
         except ValueError:
             digits = base64.urlsafe_b64decode(digest + "==").hex()
-        origin = self._origins.get(digits[:_FEWEST_DIGITS])
+        found = self._origins.get(digits[:_FEWEST_DIGITS])
+        origin = found and Origin(*found)
         return origin if origin and digits.startswith(origin.digits[: len(digits)]) else None
 
+    def _add_bytes(self, history: History, recipes: list[Recipe]) -> None:
+        for effect in history.effects:
+            for recipe in recipes:
+                if digits := effect.digests.get(recipe.algorithm):
+                    origin = recipe, effect.service + effect.path, digits
+                    self._origins.setdefault(digits[:_FEWEST_DIGITS], origin)
 
-def _of_bytes(history: History, recipes: list[Recipe]) -> Iterator[Origin]:
-    for effect in history.effects:
-        for recipe in recipes:
-            if digits := effect.digests.get(recipe.algorithm):
-                yield Origin(recipe, effect.service + effect.path, digits)
-
-
-def _of(history: History, recipes: list[Recipe], varies: Callable[[str], bool]) -> Iterator[Origin]:
-    of, texts, objects = recipes[0].of, dict[str, None](), list[JsonValue]()
-    for value in values_of(history):
-        _gather(value, varies, texts, objects)
-    if of == "token":
-        texts = dict.fromkeys(x for text in texts for x in tokens_of(text) if varies(x))
-    elif of != "text":
-        texts = dict.fromkeys(json.dumps(each, **_STYLES[of]) for each in objects)
-    for text in texts:
-        data = text.encode(errors="replace")
-        for recipe in recipes:
-            digits = hashlib.new(recipe.algorithm, data, usedforsecurity=False).hexdigest()
-            yield Origin(recipe, text, digits)
+    def _add(self, texts: Iterable[str], recipes: list[Recipe]) -> None:
+        makers = [(recipe, getattr(hashlib, recipe.algorithm)) for recipe in recipes]
+        for text in dict.fromkeys(texts):
+            data = text.encode(errors="replace")
+            for recipe, make in makers:
+                digits = make(data, usedforsecurity=False).hexdigest()
+                self._origins.setdefault(digits[:_FEWEST_DIGITS], (recipe, text, digits))
 
 
 def _gather(
@@ -102,10 +104,14 @@ def _gather(
     objects: list[JsonValue],
 ) -> tuple[int, bool]:
     """Collects the texts and small objects that vary. Returns the size, and whether it varies."""
-    if not isinstance(value, dict | list):
+    if not isinstance(value, (dict, list)):
         if is_new := value is not None and varies(str(value)):
             texts[str(value)] = None
         return 1, is_new
+    if len(value) > _LARGEST_OBJECT:
+        census = census_of(value)
+        if not any(map(varies, (*census.texts, *census.numbers))):
+            return len(value), False  # That is too large already.
     items = value.values() if isinstance(value, dict) else value
     parts = [_gather(item, varies, texts, objects) for item in items]
     size, is_new = 1 + sum(size for size, _ in parts), any(is_new for _, is_new in parts)

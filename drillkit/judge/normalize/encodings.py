@@ -7,6 +7,7 @@ import zlib
 from urllib.parse import unquote
 
 from drillkit.common.limits import MAX_COMPARED_BYTES
+from drillkit.common.remembering import once_for_each_text
 from drillkit.common.tokens import UUID
 from drillkit.judge.normalize.tokens import cut
 
@@ -34,8 +35,13 @@ def escaped(text: str) -> str:
     return _LIKE_A_MARKER.sub(r"<\\", text) if "<" in text else text
 
 
-def decoded(text: str, layers: int = _MOST_LAYERS) -> str:
+@once_for_each_text
+def decoded(text: str) -> str:
     """Escaped, and with `<base64>what it holds</base64>` in place of each encoded run."""
+    return _decoded(text, _MOST_LAYERS)
+
+
+def _decoded(text: str, layers: int) -> str:
     text = _unquoted(text) if _PERCENT.search(text) else escaped(text)
     return _RUN.sub(lambda run: _opened(run[0], layers), text) if layers else text
 
@@ -59,7 +65,7 @@ def _opened(run: str, layers: int) -> str:
         if not _TEXT_IN_BINARY.search(data):
             return run
         text = _NOT_TEXT.sub(lambda x: b" [%s] " % x[0].hex(" ").encode(), data).decode()
-    return f"<{name}>{decoded(text, layers - 1)}</{name}>"
+    return f"<{name}>{_decoded(text, layers - 1)}</{name}>"
 
 
 def _as_text(data: bytes) -> str | None:

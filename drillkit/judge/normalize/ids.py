@@ -15,6 +15,8 @@ from drillkit.judge.normalize.vocabulary import ALPHABETS, URL_SAFE, Vocabulary
 from drillkit.records.history import History
 
 ID = "<id>"
+SHORTEST_TELLING_NUMBER = DIGITS_OF_AN_ID - 2
+"""With fewer digits, a number is no time and no id."""
 
 _Part = tuple[str, tuple[str, ...]]
 """A stretch of a template, and the ids in it."""
@@ -39,7 +41,7 @@ class Reader:
         self._outlines: dict[str, str] = {}
         self._url_safe: set[str] = set()
         if any(alphabet == URL_SAFE for alphabet, _ in self._shapes):
-            texts = (self._masked(decoded(x)) for x in {*texts_of(history)} - self._plain)
+            texts = (self._masked(decoded(x)) for x in texts_of(history) - self._plain)
             self._url_safe = {
                 word
                 for word in {x for text in texts for x in words_of(text)} - self._constants
@@ -69,7 +71,7 @@ class Reader:
     def split_number(self, number: float) -> Text | float:
         """The number, unless it is a time or an id."""
         text = repr(number)
-        if abs(number) >= 10 ** (DIGITS_OF_AN_ID - 3):
+        if abs(number) >= 10 ** (SHORTEST_TELLING_NUMBER - 1):
             masked, readings = self._clock.take_readings(text, self._stamps)
             if masked != text:
                 return Text(masked, (), readings)

@@ -3,6 +3,7 @@
 A place reads `subject:field.path`, as in `api/charges:lines.0.cents` or `state:elapsed`.
 """
 
+import functools
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,8 @@ from typing import NamedTuple
 from drillkit.records.attempts import TOOL, Attempt
 from drillkit.scenario.schema import Scenario
 from drillkit.scenario.values import Margin
+
+_END_OF_A_PLACE = re.compile(r"(?<=:)|(?=\.)|\Z")
 
 
 class Rule(StrEnum):
@@ -82,16 +85,21 @@ class Rules:
     margins: tuple[tuple[re.Pattern[str], Margin], ...] = ()
     anchors: Mapping[str, frozenset[float]] = field(default_factory=dict)
     """At each place with a margin, the numbers of the first baseline."""
+    stems: tuple[str, ...] = ()
+    """How each declared place begins, up to its first `*`."""
 
     @classmethod
     def of(cls, scenario: Scenario) -> "Rules":
+        tolerance = scenario.compare.tolerance
+        named = [x for places in (*declared(scenario).values(), tolerance) for x in places]
         return cls(
             tuple(
                 (wildcard(places), rule) for rule, places in declared(scenario).items() if places
             ),
             delivery={name: spec.delivery for name, spec in scenario.services.items()}
             | {f"{TOOL}/{name}": tool.delivery for name, tool in scenario.tools.items()},
-            margins=tuple((wildcard([at]), x) for at, x in scenario.compare.tolerance.items()),
+            margins=tuple((wildcard([at]), x) for at, x in tolerance.items()),
+            stems=tuple(place.partition("*")[0] for place in named),
         )
 
     def adding(self, learned: Mapping[str, Allowance]) -> "Rules":
@@ -111,6 +119,8 @@ class Rules:
         return self.delivery.get(attempt.service + attempt.path * (attempt.service == TOOL))
 
     def margin_at(self, place: Place) -> Margin | None:
+        if not self.margins:
+            return None
         return next((x for pattern, x in self.margins if pattern.fullmatch(place.name)), None)
 
     def snapped(self, number: float, place: Place, margin: Margin) -> float:
@@ -121,10 +131,11 @@ class Rules:
         return nearest if abs(nearest - number) <= slack else number
 
     def at(self, place: Place) -> Allowance | None:
-        if not (self.learned or self.declared):
-            return None
-        learned = filter(None, map(self.learned.get, place))
-        found = max(learned, key=lambda each: each.rule.width, default=None)
+        found, general = self.learned.get(place.exact), self.learned.get(place.general)
+        if general and (not found or general.rule.width > found.rule.width):
+            found = general
+        if not self.declared:
+            return found
         if found and found.rule is Rule.IGNORED:
             return found
         stated = next((x for pattern, x in self.declared if pattern.fullmatch(place.name)), None)
@@ -134,6 +145,17 @@ class Rules:
         if stated is None or (found and stated in covers):
             return found
         return Allowance(stated)
+
+    def may_reach_into(self, place: Place) -> bool:
+        """Whether a rule or a margin could apply at this place or anywhere below it."""
+        name = place.name
+        return any(x.startswith(name) or name.startswith(x) for x in self.stems) or any(
+            map(self._learned_and_above.__contains__, place)
+        )
+
+    @functools.cached_property
+    def _learned_and_above(self) -> set[str]:
+        return {at[: end.start()] for at in self.learned for end in _END_OF_A_PLACE.finditer(at)}
 
     def frees_order(self, subject: str) -> bool:
         """Whether a node may make these effects in any order."""

@@ -10,15 +10,18 @@ from typing import NamedTuple
 
 from pydantic import JsonValue
 
+from drillkit.common.census import LONG, census_of
 from drillkit.common.clocks import CLOCK, Reading
+from drillkit.common.remembering import once_for_each_value
 from drillkit.judge.normalize.floats import is_inexact
-from drillkit.judge.normalize.ids import ID, Reader, Text
+from drillkit.judge.normalize.ids import ID, SHORTEST_TELLING_NUMBER, Reader, Text
 from drillkit.judge.normalize.rules import Allowance, Place, Rule, Rules
 from drillkit.records.history import SET
 
 MASKED = "<masked>"
 NUMBER = re.compile(r"<number>|\d+(?:\.\d+)?(?:e-?\d+)?")
 _MASKS = (Rule.VARIES, Rule.IGNORED)
+_CANONICAL = json.JSONEncoder(sort_keys=True, ensure_ascii=False)
 _MOST_LABELS, _LONGEST_LABEL = 4, 40
 _DECIMAL = re.compile(r"-?\d{1,15}(\.\d+)?(e[-+]?\d\d?)?")
 
@@ -47,7 +50,10 @@ class Taken(NamedTuple):
 
 
 def canonical(value: JsonValue) -> str:
-    return json.dumps(value, sort_keys=True, ensure_ascii=False)
+    return _CANONICAL.encode(value)
+
+
+_text_of = once_for_each_value(canonical)
 
 
 @dataclass
@@ -66,7 +72,7 @@ class Shaped:
 
     @functools.cached_property
     def text(self) -> str:
-        return canonical(self.shape)
+        return _text_of(self.shape)
 
     def facts(self, owner: str) -> list[Fact]:
         own = Fact(self.place.general + self.text, (owner, self.name, *self.ids))
@@ -111,6 +117,8 @@ class Shaper:
             self._take_out(value, place, whole)
         if rule in _MASKS:
             return MASKED
+        if isinstance(value, (dict, list)) and len(value) >= LONG and self._is_plain(value, place):
+            return _tidied(value)
         is_set = isinstance(value, dict) and isinstance(value.get(SET), list)
         if isinstance(value, dict) and is_set:
             self.set_places.add(place.general)
@@ -133,6 +141,22 @@ class Shaper:
             number = _plain(self._rules.snapped(float(value), place, margin))
             return str(number) if isinstance(value, str) else number
         return self._scalar(value, place, whole, allowed)
+
+    def _is_plain(self, value: JsonValue, place: Place) -> bool:
+        """It holds no id, time, encoding or set, and no rule applies to any of it."""
+        if self._rules.may_reach_into(place):
+            return False
+        census, reader = census_of(value), self._reader
+        return (
+            SET not in census.keys
+            and all(reader.outline(key) == key for key in census.keys)
+            and all(CLOCK not in x and reader.split(x) == Text(x) for x in census.texts)
+            and not any(
+                is_inexact(number) or isinstance(reader.split_number(number), Text)
+                for text, number in census.numbers.items()
+                if len(text) >= SHORTEST_TELLING_NUMBER
+            )
+        )
 
     def _take_out(self, value: JsonValue, place: Place, whole: Shaped, label: str = "") -> None:
         shape = self._part(value, place, Shaped("", place), None)
@@ -226,6 +250,13 @@ class Shaper:
             if member.ids or member.members or member.taken or member.readings
         ]
         return {SET: sorted((member.shape for member in members), key=canonical)}
+
+
+@once_for_each_value
+def _tidied(value: JsonValue) -> JsonValue:
+    """The shape of a plain value: its keys are sorted, and its whole numbers have no point."""
+    shape: JsonValue = json.loads(canonical(value), parse_float=lambda x: _plain(float(x)))
+    return shape
 
 
 def _plain(number: float) -> float:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from drillkit.common.tokens import UUID
 
@@ -31,3 +31,12 @@ def tokens_of(text: str) -> Iterator[str]:
     yield from WHOLE.findall(text)
     yield from words_of(text)
     yield from PIECE.findall(text)
+
+
+def tokens_in(texts: Iterable[str]) -> frozenset[str]:
+    """No token reaches past the end of a line, so the texts can be searched as one."""
+    words: list[str] = []
+    others: list[str] = []
+    for text in texts:
+        (words if text.isascii() and text.isalnum() else others).append(text)
+    return frozenset(words).union(tokens_of("\n".join(others)))

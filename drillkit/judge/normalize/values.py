@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
+from drillkit.common.census import LONG, census_of
 from drillkit.common.clocks import Clock
 from drillkit.judge.normalize.printed import lines_of
 from drillkit.records.history import History
@@ -22,13 +23,21 @@ def values_of(history: History) -> Iterator[JsonValue]:
         yield from (call.text, *(each.arguments for each in call.tool_calls))
 
 
-def texts_of(history: History) -> Iterator[str]:
+def texts_of(history: History) -> set[str]:
+    """With its keys and numbers."""
+    found: set[str] = set()
     pending = list(values_of(history))
     while pending:
         value = pending.pop()
-        if isinstance(value, dict):
-            pending += [*value, *value.values()]
-        elif isinstance(value, list):
+        if not isinstance(value, (dict, list)):
+            if value is not None:
+                found.add(str(value))
+        elif len(value) >= LONG:
+            census = census_of(value)
+            found.update(census.texts, census.numbers)
+        elif isinstance(value, dict):
+            found.update(value)
+            pending += value.values()
+        else:
             pending += value
-        elif value is not None:
-            yield str(value)
+    return found

@@ -1,5 +1,6 @@
 """A history as the judge sees it: effects and outcome, with ids and times taken out."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -52,7 +53,7 @@ class Subject:
     def wording(self) -> str:
         return wording_of(self.value, self.shaped.text) if self.where == PRINTED else ""
 
-    @property
+    @functools.cached_property
     def content_ids(self) -> list[str]:
         """Without those in headers, where a signature or a nonce is new in each request."""
         return [x for place, x in self.shaped.placed_ids() if not place.field.startswith(_HEADERS)]
@@ -61,7 +62,7 @@ class Subject:
     def method(self) -> str:
         return self.attempts[0].method if self.attempts else ""
 
-    @property
+    @functools.cached_property
     def operation(self) -> str:
         """What effects are paired by."""
         service, _, name = self.where.partition("/")
@@ -74,9 +75,13 @@ class Subject:
     def node(self) -> str | None:
         return node_of(self.attempts[0].task) if self.attempts else None
 
-    @property
+    @functools.cached_property
     def shape(self) -> str:
         return f"{self.operation} {self.is_last_write} {self.shaped.text}"
+
+    def mark_as_last_write(self) -> None:
+        self.is_last_write = True
+        vars(self).pop("shape", None)
 
 
 Address = tuple[str, str, str]
@@ -168,7 +173,7 @@ class View:
         # The path is in the name already, but for what an encoding or a digest in it holds.
         spelled_out = self.shaper.part(attempt.path, place.key("(path)"), shaped)
         if spelled_out not in (path, MASKED) and isinstance(shaped.shape, dict):
-            shaped.shape["(path)"] = spelled_out
+            shaped.shape = shaped.shape | {"(path)": spelled_out}
         return Subject(where, attempt.content, shaped, [attempt])
 
     def _fold_repeats(self, effects: list[Subject], outcome: list[Subject]) -> list[Subject]:
@@ -202,7 +207,7 @@ class View:
         # Repeating an old PUT is harmless only while it does not undo a newer write.
         for subject in effects:
             if subject.attempts[0].counts_once:
-                last_writes[_resource(subject.attempts[0])].is_last_write = True
+                last_writes[_resource(subject.attempts[0])].mark_as_last_write()
         return list(folded.values())
 
     def _created_ids(self, subject: Subject) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """What the baselines show of their texts: which tokens are constant, and how ids look."""
 
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from drillkit.common.tokens import CHANGE_OF_CLASS, LONGEST_ID, SHORTEST_ID, loo
 from drillkit.judge.normalize.checksums import DIGEST, RECIPES, Checksums, Recipe
 from drillkit.judge.normalize.encodings import decoded
 from drillkit.judge.normalize.floats import Floats
-from drillkit.judge.normalize.tokens import PIECE, tokens_of, words_of
+from drillkit.judge.normalize.tokens import PIECE, tokens_in, words_of
 from drillkit.judge.normalize.values import clock_of, texts_of
 from drillkit.records.history import History
 
@@ -41,16 +42,13 @@ class Vocabulary:
 
     @classmethod
     def learn(cls, baselines: Sequence[History]) -> "Vocabulary":
-        raw = [frozenset(texts_of(each)) for each in baselines]
-        plain = frozenset(x for x in frozenset.intersection(*raw) if not STAMP.search(x))
+        raw = [texts_of(each) for each in baselines]
+        plain = frozenset(itertools.filterfalse(STAMP.search, set.intersection(*raw)))
         runs = [
             ([decoded(text) for text in texts - plain], clock_of(history))
             for texts, history in zip(raw, baselines, strict=True)
         ]
-        constants = frozenset(token for text in plain for token in tokens_of(text))
-        constants |= frozenset.intersection(
-            *(frozenset(token for text in texts for token in tokens_of(text)) for texts, _ in runs)
-        )
+        constants = tokens_in(plain) | frozenset.intersection(*(tokens_in(x) for x, _ in runs))
         stamps = agreed_stamps(runs)
         offsets = agreed_offsets(runs, stamps)
         floats = Floats.learn((*plain, *runs[0][0]))

@@ -5,6 +5,7 @@ import html
 import random
 import re
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
@@ -18,6 +19,18 @@ from drillkit.services.kinds.http.routes import Route
 _EACH, _ITEMS = "$each", "${items}"
 _LONG_AGO = datetime(2020, 1, 15, 10, tzinfo=UTC)
 _NOT_IN_A_HEADER = re.compile(r"[\0-\x1f\x7f\ud800-\udfff]+")
+_BY_THE_SYSTEM = random.SystemRandom()
+_IDS: dict[str, Callable[[random.Random], JsonValue]] = {
+    "id": lambda chance: f"id_{chance.randbytes(12).hex()}",
+    "hex": lambda chance: chance.randbytes(16).hex(),
+    "uuid": lambda chance: str(uuid.UUID(bytes=chance.randbytes(16), version=4)),
+    "number": lambda chance: chance.randrange(10**8, 10**9),  # Fewer digits would be no id.
+}
+_TIMES: dict[str, Callable[[datetime], JsonValue]] = {
+    "now": lambda now: f"{now:%Y-%m-%dT%H:%M:%SZ}",
+    "now_unix": lambda now: int(now.timestamp()),
+    "now_rfc2822": email.utils.format_datetime,
+}
 
 
 @dataclass(frozen=True)
@@ -39,32 +52,29 @@ class Fresh:
     """The ids and the time of one new thing. With a seed, of one that has always been there."""
 
     def __init__(self, seed: str | None = None) -> None:
-        chance = random.SystemRandom() if seed is None else random.Random(ascii(seed))
-        now = datetime.now(UTC) if seed is None else _LONG_AGO
-        self._ids: Item = {
-            "id": f"id_{chance.randbytes(12).hex()}",
-            "hex": chance.randbytes(16).hex(),
-            "uuid": str(uuid.UUID(bytes=chance.randbytes(16), version=4)),
-            "number": chance.randrange(10**8, 10**9),  # Fewer digits would not pass for an id.
-        }
-        self._times: Item = {
-            "now": f"{now:%Y-%m-%dT%H:%M:%SZ}",
-            "now_unix": int(now.timestamp()),
-            "now_rfc2822": email.utils.format_datetime(now),
-        }
+        self._chance = _BY_THE_SYSTEM if seed is None else random.Random(ascii(seed))
+        self._now = datetime.now(UTC) if seed is None else _LONG_AGO
+        # A seed must give the same ids, in whichever order they are asked for.
+        self._ids = {} if seed is None else {x: draw(self._chance) for x, draw in _IDS.items()}
         self._used: dict[str, None] = {}
 
     def get(self, name: str) -> JsonValue:
         if name == "digits":
             return as_text(self.get("number"))
-        if name in self._ids:
+        if name in _IDS:
             self._used[name] = None
-        return self._ids.get(name, self._times.get(name))
+            return self._id(name)
+        return _TIMES[name](self._now) if name in _TIMES else None
+
+    def _id(self, name: str) -> JsonValue:
+        if name not in self._ids:
+            self._ids[name] = _IDS[name](self._chance)
+        return self._ids[name]
 
     @property
     def created(self) -> str:
         """The ids that were handed out, by which the judge knows the thing wherever it is named."""
-        return " ".join(as_text(self._ids[name]) for name in self._used or ["id"])
+        return " ".join(as_text(self._id(name)) for name in self._used or ["id"])
 
 
 @dataclass(frozen=True)

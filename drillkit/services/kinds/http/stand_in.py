@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from drillkit.common.digests import digests_of
 from drillkit.records.attempts import ROUTE, Attempt, Disposition
 from drillkit.scenario.templates import as_text, field_of
-from drillkit.services.content import body_of, fields_of
+from drillkit.services.content import fields_of, shared_body_of
 from drillkit.services.headers import telling_headers
 from drillkit.services.kinds.http.batches import attempts_of, items_in
 from drillkit.services.kinds.http.forwarding import Forwarder
@@ -56,13 +56,12 @@ class HttpStandIn(WebStandIn[HttpService]):
             service=self.name,
             method=request.method,
             path=request.path,
-            content=request.content,
             metadata=metadata,
             digests=digests_of(data) if data and not is_read else {},
             key=request.key,
             is_unanswered=is_read and not (is_forwarded or found.answers),
             counts_once=_counts_once(request, found, spec),
-        )
+        ).model_copy(update={"content": request.content})  # To validate it would copy all of it.
         items = 0 if is_read else len(items_in(request, found))
         write = None if is_read else await ledger.write(attempt, origin, True, items)
         applied = write or await ledger.read(attempt, origin)
@@ -90,7 +89,7 @@ class HttpStandIn(WebStandIn[HttpService]):
     def _taken_apart(self, incoming: web.BaseRequest, data: bytes) -> Request:
         header, field = self.spec.idempotency_header, self.spec.idempotency_field
         query = fields_of(incoming.rel_url.raw_query_string)
-        body = body_of(data, incoming.headers.get("Content-Type", ""))
+        body = shared_body_of(data, incoming.headers.get("Content-Type", ""))
         key = _key_in(field, body, query) if field else incoming.headers.get(header)
         return Request(
             method=incoming.method,

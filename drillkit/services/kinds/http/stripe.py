@@ -29,9 +29,8 @@ def fields_in(form: Item) -> Item:
         *outer, last = name.replace("]", "").split("[", MAX_DEPTH)
         holder = fields
         for part in outer:
-            if not isinstance(inner := holder.get(part), dict):
-                inner = holder[part] = {}
-            holder = inner
+            own: Item = dict(old) if isinstance(old := holder.get(part), dict) else {}
+            holder[part], holder = own, own  # a copy, since the request must stay as it was sent
         holder[last] = value if "metadata" in outer else _typed(last, value)
     return {name: _with_lists(name, value) for name, value in fields.items()}
 
