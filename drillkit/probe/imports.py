@@ -8,6 +8,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from .audit_events import listen
+
 _SIGN_SECONDS = 0.2
 
 sandboxes: list[Callable[[], object]] = []
@@ -22,7 +24,7 @@ def when_imported(name: str, action: Callable[[ModuleType], None]) -> None:
     if name in sys.modules:
         action(sys.modules[name])
     else:
-        sys.meta_path.insert(0, _Finder(name, action))
+        _FINDER.add(name, action)
 
 
 def while_importing(action: Callable[[], None]) -> None:
@@ -31,29 +33,40 @@ def while_importing(action: Callable[[], None]) -> None:
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
         nonlocal last
-        if event == "import" and time.monotonic() > last + _SIGN_SECONDS and not is_sandboxed():
+        if time.monotonic() > last + _SIGN_SECONDS and not is_sandboxed():
             last = time.monotonic()
             action()
 
-    sys.addaudithook(audit)
+    listen(["import"], audit)
 
 
 class _Finder:
-    def __init__(self, name: str, action: Callable[[ModuleType], None]) -> None:
-        self._name, self._action = name, action
-        self._searching = False
+    """One for all modules, since every import has to get past it."""
+
+    def __init__(self) -> None:
+        self._actions: dict[str, list[Callable[[ModuleType], None]]] = {}
+        self._searching: set[str] = set()
+
+    def add(self, name: str, action: Callable[[ModuleType], None]) -> None:
+        self._actions.setdefault(name, []).append(action)
+        if sys.meta_path[0] is not self:
+            sys.meta_path[:] = [self, *(each for each in sys.meta_path if each is not self)]
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name != self._name or self._searching or is_sandboxed():
+        if name not in self._actions or name in self._searching or is_sandboxed():
             return None
-        self._searching = True
+        self._searching.add(name)
         try:
             spec = importlib.util.find_spec(name)
         finally:
-            self._searching = False
+            self._searching.discard(name)
         if spec and spec.loader:
-            spec.loader = _Loader(spec.loader, self._action)  # type: ignore[assignment]
+            for action in self._actions[name]:
+                spec.loader = _Loader(spec.loader, action)  # type: ignore[assignment]
         return spec
+
+
+_FINDER = _Finder()
 
 
 class _Loader:

@@ -11,10 +11,11 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
+from ..audit_events import listen
 from ..core import Probe
 from ..stores.writes import is_below
 from .quick_exit import QuickExit
-from .survey import environment_change, module_facts
+from .survey import ENVIRONMENT_EVENTS, environment_change, module_facts
 
 _HARMLESS_FILES = ("/dev/null", "/dev/urandom")
 
@@ -64,13 +65,13 @@ class Preloaded:
         def audit(event: str, args: tuple[Any, ...]) -> None:
             if event == "cpython.run_file":
                 self._quick_exit.runs_a_script = True
-            elif event in ("os.putenv", "os.unsetenv"):
+            else:
                 name, value = change = environment_change(args)
                 if self._variables_read.get(name, value) != value and change not in self._expected:
                     reason = f"the target changes {name}, which a library reads when it is imported"
                     probe.tell("unlike-cold", reason=reason)
 
-        sys.addaudithook(audit)
+        listen(["cpython.run_file", *ENVIRONMENT_EVENTS], audit)
         probe.at_exit.append(self._quick_exit)
 
     @contextlib.contextmanager

@@ -9,6 +9,9 @@ import threading
 from types import FrameType, ModuleType
 from typing import Any
 
+from ..audit_events import listen
+
+ENVIRONMENT_EVENTS = ("os.putenv", "os.unsetenv")
 # Like frameworks, these call graphs on behalf of the target, and are not its own code.
 _SERVERS = ("uvicorn", "starlette", "fastapi", "anyio", "click")
 
@@ -24,7 +27,7 @@ class Survey:
         self._written = 0, 0
         self._is_first = not os.path.exists(file)
         sys.meta_path.insert(0, self)
-        sys.addaudithook(self._audit)
+        listen(ENVIRONMENT_EVENTS, self._audit)
         atexit.register(self.write)
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
@@ -39,8 +42,7 @@ class Survey:
             frame = frame.f_back
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event in ("os.putenv", "os.unsetenv"):
-            self._steps.append(["set", *environment_change(args)])
+        self._steps.append(["set", *environment_change(args)])
 
     def keep_up(self) -> None:
         """For a life that is killed in the end, and so has no last moment in which to write."""

@@ -5,11 +5,11 @@ A child such as curl has no probe, so its task and lines travel as the proxy's u
 
 import functools
 import os
-import sys
 from collections.abc import Mapping
 from types import ModuleType
 from typing import Any
 
+from ..audit_events import listen
 from ..core import Probe, current_task
 from ..imports import when_imported
 from ..settings import VARIABLE
@@ -28,11 +28,10 @@ def install(probe: Probe) -> None:
         setattr(os, name, children.sealing(getattr(os, name)))
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
-        if event in _STARTS_A_CHILD:
-            probe.tell("child")
-            probe.wrote()
+        probe.tell("child")
+        probe.wrote()
 
-    sys.addaudithook(audit)
+    listen(_STARTS_A_CHILD, audit)
 
 
 class _Children:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from ..audit_events import listen
 from ..core import Probe
 from ..imports import when_imported
 from ..stores.writes import WRITING_EVENTS, is_below, paths_written
@@ -29,11 +30,11 @@ def install(probe: Probe) -> "Outbound":
     def audit(event: str, args: tuple[Any, ...]) -> None:
         if event in checks:
             checks[event](*args)
-        elif event in WRITING_EVENTS:
+        else:
             for path in paths_written(event, args):
                 outbound.check_write(path)
 
-    sys.addaudithook(audit)
+    listen([*checks, *WRITING_EVENTS], audit)
     when_imported("socket", outbound.allow_own_listeners)
     when_imported("uvloop", _use_pythons_loop)
     when_imported("aiohttp.resolver", _use_pythons_resolver)

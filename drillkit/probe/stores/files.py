@@ -2,9 +2,9 @@
 
 import os
 import re
-import sys
 from typing import Any
 
+from ..audit_events import listen
 from ..core import CHECKPOINTS, Probe, current_task, is_saving, label
 from ..guard import is_of_the_guard
 from ..sources import file_of, frames, is_installed
@@ -27,11 +27,9 @@ class Files:
         self._checkpointers = tuple(settings["frameworks"]["checkpointers"])
         self._last: dict[str, object] = {}
         self._told = 0
-        sys.addaudithook(self._audit)
+        listen(WRITING_EVENTS, self._audit)
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event not in WRITING_EVENTS:
-            return
         paths = paths_written(event, args)
         if self._tells_modes and paths and is_below(paths[-1], self._watched):
             self._tell_mode(event, paths)

@@ -2,9 +2,9 @@
 
 import os
 import re
-import sys
 from typing import Any
 
+from ..audit_events import listen
 from ..core import Probe
 from .writes import is_below, paths_written
 
@@ -16,13 +16,13 @@ def install(probe: Probe) -> None:
     folders = probe.settings["migrates_in"]
 
     def audit(event: str, args: tuple[Any, ...]) -> None:
-        if event in _CHANGES_A_FILE and probe.marks_steps:
+        if probe.marks_steps:
             for path in paths_written(event, args)[-1:]:
                 if is_below(path, folders):
                     probe.step(store_name(path))
 
     if folders:
-        sys.addaudithook(audit)
+        listen(_CHANGES_A_FILE, audit)
 
 
 def store_name(path: str) -> str:
