@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 
 import docker
 import psycopg
@@ -23,6 +24,11 @@ settings.load_profile("seeded")
 def pytest_itemcollected(item):
     if item.path.is_relative_to(ROOT / "tests" / "unit"):
         item.add_marker("quick")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    ENV["XDG_CACHE_HOME"] = os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @functools.cache

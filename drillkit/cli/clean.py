@@ -9,10 +9,11 @@ from drillkit.cli import exits
 
 @click.command()
 def clean() -> None:
-    """Remove the containers, networks and temporary folders of drills that were killed."""
+    """Remove the containers, networks and temporary folders of killed drills, and the cache."""
     with exits.errors_as_exit_status():
         from drillkit.common.errors import SetupError
         from drillkit.common.wording import count
+        from drillkit.ownership.cache import cache_root, remove_cache
         from drillkit.ownership.names import is_abandoned, is_from_here
         from drillkit.ownership.sweep import EVERYWHERE, sweep
         from drillkit.runtimes.engine import connect
@@ -26,6 +27,12 @@ def clean() -> None:
             click.echo(f"Cannot remove {what}: {error}" if error else f"Removed {what}")
         if not outcomes:
             click.echo("Found nothing that a dead drill has left.")
+        try:
+            if remove_cache():
+                click.echo(f"Emptied the cache in {cache_root()}")
+        except OSError as error:
+            outcomes["the cache"] = error
+            click.echo(f"Cannot remove the cache in {cache_root()}: {error}")
         kept = [each for find in EVERYWHERE for each in find() if not is_abandoned(each.name)]
         if running := {each.name for each in kept if is_from_here(each.name)}:
             click.echo(f"Left alone: {count(len(running), 'running drill')}.")

@@ -26,6 +26,7 @@ def notes_on(session: Session, so_far: SoFar, results: Results) -> Iterator[str]
     first = (baselines or paths[0].unkilled)[0]
     cold_because = session.runner.forking.ruled_out_because
     yield from trial_notes(first, trials, results.left_out, cold_because, bool(scenario.explore))
+    yield from session.runner.forking.notes
     yield from (*(so_far.paths.notes if so_far.paths else ()), *so_far.notes)
     yield from session.project.notes
     yield from coverage_notes(scenario, baselines, trials)

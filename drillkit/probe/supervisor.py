@@ -43,9 +43,9 @@ class Supervisor:
         os.close(self._orders)
         os.close(self._replies)
 
-    def supervise(self, order: "dict[str, Any]") -> "dict[str, object] | None":
-        """Forks a life. Returns None in it at once, and here how it ended, once nothing is left."""
-        pipes = [os.pipe(), os.pipe()]
+    def fork(self) -> int:
+        """Returns 0 in the life, and here its process id."""
+        self._pipes = pipes = [os.pipe(), os.pipe()]
         life = os.fork()
         if life == 0:
             self._prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -54,7 +54,11 @@ class Supervisor:
                 os.dup2(writer, number)
                 os.close(reader)
                 os.close(writer)
-            return None
+        return life
+
+    def supervise(self, life: int, order: "dict[str, Any]") -> "dict[str, object]":
+        """How the life ended, once nothing is left of it."""
+        pipes = self._pipes
         outputs = {reader: bytearray() for reader, _ in pipes}
         self._kept_bytes = order["kept_bytes"]
         self._echoed = (
@@ -181,8 +185,8 @@ def _supervise_a_cold_life() -> None:
         signal.signal(number, lambda *_: sys.exit(1))  # which kills the life on its way out
     if not (order := supervisor.next_order()):
         return
-    if ending := supervisor.supervise(order):
-        supervisor.reply(**ending)
+    if life := supervisor.fork():
+        supervisor.reply(**supervisor.supervise(life, order))
         return
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and exec would too.
         signal.signal(number, signal.SIG_DFL)

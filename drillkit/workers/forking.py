@@ -3,19 +3,18 @@
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from drillkit.common.log import log
+from drillkit.common.wording import count
+from drillkit.runtimes.warm import LeftOut, Preload
 
 UNLIKE_A_NEW_PROCESS = "a forked run did not behave like a new process"
 
-Preload = list[JsonValue]
-"""What a parent imports, as a survey of a cold run found it."""
-Preloads = Mapping[tuple[int, str], Preload]
-"""By build and process."""
+Program = tuple[int, str]
+"""A build and a process."""
+Preloads = Mapping[Program, Preload]
 
 
 class Forking:
@@ -25,7 +24,9 @@ class Forking:
     def __init__(self, is_wanted: bool) -> None:
         self._is_wanted = is_wanted
         self.ruled_out_because: str | None = None
-        self._preloads: dict[tuple[int, str], Preload] = {}
+        self.surveys: dict[Program, Preload] = {}
+        self.left_out: dict[Program, LeftOut] = {}
+        self._preloads: dict[Program, Preload] = {}
 
     @classmethod
     def on_this_machine(cls, is_wanted: bool, has_probe: bool) -> "Forking":
@@ -55,7 +56,7 @@ class Forking:
 
     def learn(
         self,
-        program: tuple[int, str],
+        program: Program,
         survey: Path,
         commands: Iterable[Sequence[str]],
         own: Collection[str],
@@ -71,6 +72,28 @@ class Forking:
         if not is_same or first[0] != again[0]:
             self.rule_out("the command does not start Python directly")
             return
-        self._preloads[program] = [
+        self.surveys[program] = self._preloads[program] = [
             x for x in found["steps"] if x[0] != "import" or x[1].partition(".")[0] not in own
         ]
+
+    def leave_out(self, program: Program, more: LeftOut) -> None:
+        """Forks then import these modules themselves."""
+        earlier = self.left_out.get(program, LeftOut())
+        self.left_out[program] = left_out = LeftOut(
+            culprits={**earlier.culprits, **more.culprits}, modules=earlier.modules | more.modules
+        )
+        steps = [
+            x for x in self.surveys[program] if x[0] != "import" or x[1] not in left_out.modules
+        ]
+        self._preloads = self._preloads | {program: steps}  # Trials under way keep theirs.
+
+    @property
+    def notes(self) -> Iterator[str]:
+        found = self.left_out.values() if self.is_on else ()
+        if culprits := {name: deed for each in found for name, deed in each.culprits.items()}:
+            deeds = "; ".join(f"{name} {deed}" for name, deed in sorted(culprits.items()))
+            modules = count(len({name for each in found for name in each.modules}), "module")
+            yield (
+                f"Each life had to import {modules} anew, which is slower, because of what "
+                f"happens at import: {deeds}."
+            )

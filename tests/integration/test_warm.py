@@ -115,11 +115,6 @@ def test_a_library_sees_what_the_target_put_into_the_environment_first(drill, ta
 @pytest.mark.parametrize(
     ("changes", "reason"),
     [
-        (
-            {"library": "import _thread, time; _thread.start_new_thread(time.sleep, (99,))"},
-            "starts a thread",
-        ),
-        ({"library": "log = open('shelf.log', 'a')"}, "shelf.log when it is imported"),
         ({"command": "sh -c 'python pipeline.py; true'"}, "does not start Python directly"),
         (
             {
@@ -136,7 +131,7 @@ def test_a_library_sees_what_the_target_put_into_the_environment_first(drill, ta
             "did not behave like a new process",
         ),
     ],
-    ids=["thread", "open file", "shell", "environment", "patching"],
+    ids=["shell", "environment", "patching"],
 )
 def test_where_forking_is_unsafe_lives_run_cold(drill, target, changes, reason):
     target(**{"program": "import shelf"} | changes)
@@ -144,6 +139,79 @@ def test_where_forking_is_unsafe_lives_run_cold(drill, target, changes, reason):
     assert (done.status, done.results["warm"], done.results["masks"]) == (0, False, [])
     assert reason in done.output
     assert not any(done.history(trial["name"])["warm"] for trial in done.results["trials"])
+
+
+THREAD = "import _thread, time; _thread.start_new_thread(time.sleep, (99,))"
+
+
+@pytest.fixture
+def libraries(tmp_path):
+    """Each notes in `PID` which process imported it."""
+
+    def install(**sources):
+        for name, source in sources.items():
+            file = next(tmp_path.glob("venv/lib/*/site-packages")) / f"{name.replace('__', '/')}.py"
+            file.parent.mkdir(exist_ok=True)
+            file.write_text(f"import os; PID = os.getpid()\n{source}")
+
+    return install
+
+
+def test_only_what_is_unsafe_at_import_is_left_out_of_the_parent(drill, target, libraries, runtime):
+    libraries(
+        kit__pump=f"import helper; {THREAD}",
+        kit__plain="",
+        helper="open(__file__).close()",
+        diary="log = open('diary.log', 'a')",
+        late="from kit import pump",  # It is there by then, so no finder hears of this.
+        optional="try: import diary\nexcept BaseException: os._exit(9)",
+        named="import importlib; importlib.import_module('late')",
+    )
+    names = "kit.pump", "diary", "late", "optional", "named"
+    # It is no part of the outcome, which a cold life and a fork must agree on.
+    check = f"""
+        own = [x for x, y in sys.modules.items() if getattr(y, "PID", 0) == os.getpid()]
+        assert set(own) in ({set(names)}, {{*{names}, "kit.plain", "helper"}}), own
+    """
+    target("import kit.pump, diary, late, optional, named, shelf", "import kit.plain", ending=check)
+    for scouts in (1, 0):  # The second drill knows already.
+        done = drill("--runtime", runtime, "--kills", 1, "--no-audit", "-v")
+        assert (done.status, done.results["warm"]) == (0, True)
+        assert done.history("trial-1")["warm"]
+        assert done.output.count("Looking for the culprit") == scouts
+        (note,) = (each for each in done.results["notes"] if "at import" in each)
+        assert "5 modules" in note
+        assert note.endswith("diary opens a file; kit.pump starts a thread.")
+
+
+def test_the_next_library_to_start_a_shared_thread_is_left_out_too(drill, target, libraries):
+    libraries(
+        pool=f"import functools\n@functools.cache\ndef start(): {THREAD}",
+        one="import pool; pool.start()",
+        two="import pool; pool.start()",
+    )
+    target("import one, two")
+    results = drill("--kills", 1).results
+    assert (results["verdict"], results["warm"]) == ("pass", True)
+    assert any("one starts a thread; two starts a thread" in each for each in results["notes"])
+
+
+def test_what_an_earlier_drill_imported_does_not_reach_a_later_one(
+    drill, target, libraries, tmp_path
+):
+    """The second slot's parents import on a guess, while the first runs the cold baseline."""
+    libraries(patch="import sys; sys.patched = True")
+    env = {"XDG_CACHE_HOME": str(cache := tmp_path / "cache")}
+    ending = "os.environ['KEY'] = 'hush-hush'; print(json.dumps(hasattr(sys, 'patched')))"
+    for imports, is_patched in (("shelf, patch", True), ("shelf", False), ("shelf, patch", True)):
+        target(f"import {imports}", ending=ending)
+        done = drill("--jobs", 2, "--kills", 1, "--no-audit", env=env)
+        assert (done.status, done.results["warm"]) == (0, True)
+        assert set(results_of(done, warm=True)) == {is_patched}
+        (kept,) = cache.glob("drillkit/*/surveys/*")
+        assert ('"patch"' in kept.read_text(), "hush" in kept.read_text()) == (is_patched, False)
+    kept.write_text('{"first_imports": 7')
+    assert drill("--kills", 1, "--no-audit", env=env).status == 0
 
 
 def test_cold_forks_nothing(drill, target):

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -52,13 +53,12 @@ class Baselines:
         if not self._are_healthy(self.histories):
             await self._try_plain_ids(None)
             return None
-        # Readings of the clock in whole seconds must differ too, or they would pass for constants.
-        pause = asyncio.create_task(asyncio.sleep(1))
         others = await self._run("baseline", seeds[1:])
-        if others[-1].last.started < self.histories[0].last.ended + 1:
-            await pause
+        # Readings of the clock in whole seconds must differ too, or they would pass for constants.
+        lives = [each.last for each in (*self.histories, *others)]
+        if max(x.started for x in lives) < (later := min(x.ended for x in lives) + 1):
+            await asyncio.sleep(min(1, later - time.time()))
             others += await self._run("baseline", seeds[-1:])
-        pause.cancel()
         is_first_fork = not self.histories[0].warm and any(each.warm for each in others)
         if is_first_fork and not await self._forks_behave(others, seeds):
             session.runner.forking.rule_out(UNLIKE_A_NEW_PROCESS)

@@ -9,10 +9,14 @@ import gc
 import json
 import os
 from collections.abc import Iterator
+from typing import Any
 
 from ..core import Probe
 from ..supervisor import Supervisor
+from .hazards import Hazards, Scout
 from .preload import Preloaded
+
+_LONGEST_PATH = 4096  # A pipe takes this much in one piece.
 
 
 class Parent:
@@ -23,35 +27,69 @@ class Parent:
             replies = os.open(f"{folder}/replies", os.O_WRONLY | os.O_NONBLOCK)
             os.set_blocking(orders, True)
             self._supervisor = Supervisor(orders, replies)
-            first = self._supervisor.next_order() or os._exit(0)
-            os.chdir(first["cwd"])
-        self._scratch: list[str] = first["scratch"]
-        self._steps_file = f"{folder}/steps.json"
+            self._order = self._next_order()
+        self._folder = folder
 
     def serve(self, probe: Probe) -> None:
         """Returns only in a fork."""
         with _or_exit():
-            with open(self._steps_file, encoding="utf-8") as file:
-                preloaded = Preloaded(json.load(file))
-            self._supervisor.reply(hazard=preloaded.hazard(probe.own_folders))
+            gc.disable()
+            preloaded = self._import_on_order(Hazards(probe.own_folders))
             os.chdir("/")
             gc.freeze()  # Or the collector in each fork would touch, and so copy, these pages.
-            self._fork_on_order()
-        preloaded.refresh(probe)
+            gc.enable()
+            gate = self._fork_on_order()
+            preloaded.refresh(probe)
+            cwd = os.read(gate, _LONGEST_PATH) or os._exit(0)
+            os.close(gate)
+            os.chdir(cwd)
 
-    def _fork_on_order(self) -> None:
+    def _next_order(self) -> dict[str, Any]:
+        order = self._supervisor.next_order() or os._exit(0)
+        os.chdir(order["cwd"])
+        return order
+
+    def _import_on_order(self, hazards: Hazards) -> Preloaded:
+        """The first steps may come ahead of the others."""
+        preloaded = Preloaded()
+        scout = Scout(hazards) if self._order["scouts"] else None
+        while True:
+            with open(f"{self._folder}/steps.json", encoding="utf-8") as file:
+                steps = json.load(file)
+            preloaded.follow(steps)
+            if self._order["is_all"]:
+                break
+            self._supervisor.reply()
+            self._order = self._next_order()
+        if scout:
+            findings = scout.findings()
+            with open(f"{self._folder}/findings.json", "w", encoding="utf-8") as file:
+                json.dump(findings, file)
+        self._supervisor.reply(hazard=min((kind for kind, _ in hazards.lasting()), default=None))
+        return preloaded
+
+    def _fork_on_order(self) -> int:
+        """Each life is forked ahead of its order, while drillkit is busy with the one before.
+
+        Returns in it the pipe at which it is to wait for its working directory.
+        """
         supervisor = self._supervisor
-        while order := supervisor.next_order():
-            if "signal" in order:
-                continue  # It came after its life had ended.
-            if not (ending := supervisor.supervise(order)):
+        while True:
+            gate, opener = os.pipe()
+            if not (life := supervisor.fork()):
                 supervisor.close()
-                os.chdir(order["cwd"])
-                return
-            for folder in self._scratch:
+                os.close(opener)
+                return gate
+            os.close(gate)
+            while "signal" in (order := supervisor.next_order() or os._exit(0)):
+                pass  # It came after its life had ended.
+            with contextlib.suppress(BrokenPipeError):  # Its status will tell how it died.
+                os.write(opener, os.fsencode(order["cwd"]))
+            os.close(opener)
+            ending = supervisor.supervise(life, order)
+            for folder in self._order["scratch"]:
                 _empty(folder)
             supervisor.reply(**ending)
-        os._exit(0)
 
 
 @contextlib.contextmanager

@@ -1,12 +1,10 @@
 """Imports libraries in a parent, and makes each fork of it as good as a new interpreter."""
 
 import contextlib
-import gc
 import importlib
 import os
 import random
 import sys
-import threading
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -15,37 +13,20 @@ from ..audit_events import listen
 from ..core import Probe
 from ..stores.writes import is_below
 from .quick_exit import QuickExit
-from .survey import ENVIRONMENT_EVENTS, environment_change, module_facts
-
-_HARMLESS_FILES = ("/dev/null", "/dev/urandom")
+from .survey import ENVIRONMENT_EVENTS, environment_change
 
 
 class Preloaded:
-    def __init__(self, steps: list[list[Any]]) -> None:
-        self._expected = {(step[1], step[2]) for step in steps if step[0] == "set"}
+    def __init__(self) -> None:
+        self._expected: set[tuple[str, str | None]] = set()
         self._variables_read: dict[str, str | None] = {}
         self._generators: list[random.Random] = []
-        self._files_before = _open_files()
-        before = set(sys.modules)
+
+    def follow(self, steps: list[list[Any]]) -> None:
+        self._expected |= {(step[1], step[2]) for step in steps if step[0] == "set"}
         with self._watching():
             _follow(steps)
-        self._modules = {name: sys.modules[name] for name in sys.modules.keys() - before}
         self._quick_exit = QuickExit(_imported_since_start())
-
-    def hazard(self, own_folders: list[str]) -> str | None:
-        """Why forks of this process would not be like new ones, if so."""
-        # Some libraries, such as OpenBLAS, stop their threads when they see a fork.
-        if os.fork() == 0:
-            os._exit(0)
-        os.wait()
-        if threading.active_count() > 1 or len(os.listdir("/proc/self/task")) > 1:
-            return "a library starts a thread when it is imported"
-        if shared := sorted(_open_files() - self._files_before - set(_HARMLESS_FILES)):
-            return f"a library opens {shared[0]} when it is imported"
-        for name, module in self._modules.items():
-            if is_below(str(module_facts(module).get("__file__")), own_folders):
-                return f"a library imports the target's own module {name}"
-        return None
 
     def refresh(self, probe: Probe) -> None:
         """Runs in each fork."""
@@ -91,11 +72,9 @@ class Preloaded:
             seed(generator, a, version)
 
         environ.__getitem__, random.Random.seed = note_and_read, note_and_seed  # type: ignore[method-assign,assignment]
-        gc.disable()
         try:
             yield
         finally:
-            gc.enable()
             environ.__getitem__, random.Random.seed = read, seed  # type: ignore[method-assign]
 
 
@@ -131,8 +110,3 @@ def _set_variable(name: str, value: str | None) -> None:
         os.environ[name] = value
     elif _variable(name) is not None:
         del os.environ[name]
-
-
-def _open_files() -> set[str]:
-    links = [f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd")]
-    return {os.readlink(link) for link in links if os.path.lexists(link)}
