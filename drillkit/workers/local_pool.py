@@ -106,15 +106,6 @@ class LocalPool:
             culprits = forking.left_out.get(program, LeftOut()).culprits
             forking.rule_out(str(unsafe) + f", besides {listing([*culprits])}" * bool(culprits))
 
-    async def survey_again(self, trial: Trial, limit_seconds: float) -> History | None:
-        """A cold run of changed code. None if that calls for other parents than the pool has."""
-        forking = Forking(is_wanted=True)
-        with self._dispatcher.slot_for(None) as slot:
-            history = await slot.survey(trial, limit_seconds, forking)
-        build = self._resources.build_of(trial, 0)
-        known = {x: steps for x, steps in self.forking.surveys.items() if x[0] == build}
-        return history if forking.is_on and forking.surveys == known else None
-
     async def _survey(self, trial: Trial, build: int, limit_seconds: float) -> History:
         baseline = trial.model_copy(update={"kills": (), "swap": "alone" if build else None})
         guesses = {} if self.forking.surveys else self._memory.guesses()

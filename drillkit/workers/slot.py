@@ -87,6 +87,10 @@ class Slot:
         await self.stop_importing_ahead()
         await self._forks.aclose()
 
+    def forget_template(self) -> None:
+        """Its files have been replaced, as under --watch."""
+        self._workspace.forget_template()
+
     async def run(
         self, trial: Trial, limit_seconds: float, preloads: Preloads, next_seed: int | None = None
     ) -> History:
@@ -140,7 +144,8 @@ class Slot:
         """Start the parents for a baseline on `other_seed`, and for resumes on it."""
         lives = (0, other_seed), (0, first_seed), (1, other_seed)
         wanted = [Heir(0, path, life, seed, x) for life, seed in lives for x in self._instances]
-        await side_by_side(self._forks.hold(self._launch(x)) for x in self._lacking(wanted))
+        for heir in self._lacking(wanted):  # In turn, or they would hold the cold baseline up.
+            await self._forks.hold(self._launch(heir))
 
     def import_ahead(
         self, path: RunPath, seeds: Sequence[int], guesses: Preloads, limit_seconds: float

@@ -28,6 +28,7 @@ class Baselines:
         self._numbers = itertools.count(1)
         self.histories: list[History] = []
         self.doubts: list[Doubt] = []
+        self._latest: tuple[list[str], Expectation] | None = None
 
     @property
     def has_crashed(self) -> bool:
@@ -68,7 +69,7 @@ class Baselines:
             return None
         self.histories += others
         session.allow_for(max(each.last.seconds for each in self.histories))
-        expectation = Expectation(self.histories, self._scenario)
+        expectation = self._expect(self.histories)
         for _ in range(_MOST_EXTRA_ROUNDS):
             if expectation.needs_more_runs:
                 expectation = await self.add_controls(seeds)
@@ -118,13 +119,20 @@ class Baselines:
         for is_last_round in (False, False, True):
             if any(health.baseline_failure(each, self._scenario) for each in forked):
                 break
-            varying = Expectation([*self.histories, *forked], self._scenario).varying
+            varying = self._expect([*self.histories, *forked]).varying
             if not varying or varying <= Expectation(forked, self._scenario).varying:
                 return True
             if not is_last_round:
                 self._tell(PhaseStarted("More baselines", len(seeds)))
                 forked += await self._run("baseline", seeds)
         return False
+
+    def _expect(self, histories: list[History]) -> Expectation:
+        """The latest is kept, since one takes seconds to make from large histories."""
+        names = [each.trial.name for each in histories]
+        if not self._latest or self._latest[0] != names:
+            self._latest = names, Expectation(histories, self._scenario)
+        return self._latest[1]
 
     def _are_healthy(self, histories: list[History]) -> bool:
         failures = [x for each in histories if (x := health.baseline_failure(each, self._scenario))]
