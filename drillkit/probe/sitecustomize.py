@@ -18,5 +18,6 @@ def _run_shadowed() -> None:
 if __name__ == "sitecustomize":
     # The target may start older Pythons as tools, and they inherit its path.
     if "DRILLKIT_PROBE" in os.environ and sys.hexversion >= 0x030A0000:
+        importlib.import_module("drillkit_probe.bytecode").install(os.environ["DRILLKIT_PROBE"])
         importlib.import_module("drillkit_probe.start").start()
     _run_shadowed()

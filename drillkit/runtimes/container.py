@@ -18,7 +18,9 @@ from docker.types import LogConfig, Mount
 
 from drillkit.common.errors import SetupError
 from drillkit.ownership.claim import Claim
+from drillkit.probe import bytecode
 from drillkit.runtimes.base import Echo, Launch, RunningLife, Sandbox
+from drillkit.runtimes.bytecode import bytecode_folder
 from drillkit.runtimes.engine import Lifeline, ask_engine, connect, engine_errors, make
 from drillkit.runtimes.host_image import ensure_image, host_mounts
 from drillkit.runtimes.sharing import is_within_reach, share_with_all
@@ -138,6 +140,10 @@ class _ContainerSandbox:
 
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
+        mounts = [*(() if launch.image else self._runtime.host_mounts), *self._mounts]
+        if cached := bytecode_folder(launch.image):
+            inside = str(self.probe_folder.with_name(bytecode.FOLDER))
+            mounts.append(Mount(inside, str(cached), "bind", read_only=True))
         container = await make(
             self._runtime.client.containers.create,
             _remove_container,
@@ -150,7 +156,7 @@ class _ContainerSandbox:
             hostname="drillkit",
             network=self._network_name,
             dns=["127.0.0.1"],  # or an old engine would look names up outside
-            mounts=self._mounts if launch.image else [*self._runtime.host_mounts, *self._mounts],
+            mounts=mounts,
             tmpfs={"/tmp": "exec,mode=1777"},
             read_only=True,
             cap_drop=["ALL"],

@@ -11,7 +11,9 @@ from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 
 from drillkit.common.errors import SetupError
+from drillkit.probe import bytecode
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
+from drillkit.runtimes.bytecode import bytecode_folder
 from drillkit.runtimes.supervised import Line, SupervisedLife
 
 _SUPERVISOR = Path(__file__).parent.with_name("probe") / "supervisor.py"
@@ -21,7 +23,9 @@ class ProcessRuntime:
     name = "process"
 
     def __init__(self, probe_folder: Path) -> None:
-        self._probe_folder = probe_folder
+        self._probe_folder, link = probe_folder, probe_folder.with_name(bytecode.FOLDER)
+        if (cached := bytecode_folder(None)) and not link.is_symlink():
+            link.symlink_to(cached)
 
     @contextlib.asynccontextmanager
     async def sandbox(self, folder: Path) -> AsyncIterator[Sandbox]:

@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from drillkit.common.log import log
+from drillkit.probe.bytecode import MISSED
 from drillkit.records.history import History, Trial
 from drillkit.records.paths import RunPath
 from drillkit.runtimes.base import Launch, Sandbox
+from drillkit.runtimes.bytecode import Compiler
 from drillkit.runtimes.warm import CannotFork, Forks, LeftOut, Preload, UnsafeImport, kind_of
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.target import Surroundings
@@ -58,6 +60,7 @@ class Slot:
         self._inside = sandbox.folder / _TRIAL
         self._instances = instances_of(target := self._scenario.target)
         self._forks = Forks(sandbox, folder, len(self._instances))
+        self._compiler = Compiler(sandbox, folder)
         self._run_of = SystemRun if target.is_a_system else TrialRun
         self._disk = Disk(self._workspace.folder)
         self._turn = asyncio.Lock()
@@ -120,6 +123,8 @@ class Slot:
                 can_lend = self._workspace.can_be_parked and len(self._instances) == 1
                 wait = lend_the_slot if can_lend else wait_for_the_clock
                 history = await run_trial(run, clearing_up, wait)
+                if not (preloads or trial.kills):
+                    await self._compile_what_was_missed(trial)
                 return history.model_copy(update={"warm": bool(preloads)})
             finally:  # The next trial need not wait while a database is dropped.
                 if has_turn:
@@ -131,6 +136,7 @@ class Slot:
         async with self._turn, contextlib.AsyncExitStack() as clearing_up:
             clearing_up.enter_context(self._disk.blamed_if_full())
             history = await run_trial(run, clearing_up)
+            await self._compile_what_was_missed(trial)
             build = self._resources.build_of(trial, 0)
             for instance in self._instances:
                 heirs = [Heir(build, trial.path, life, 1, instance) for life in (0, 1)]
@@ -139,6 +145,12 @@ class Slot:
                 survey = self._life_folder / instance.folder / SURVEY
                 forking.learn((build, instance.process), survey, commands, own)
             return history
+
+    async def _compile_what_was_missed(self, trial: Trial) -> None:
+        build = self._resources.builds[self._resources.build_of(trial, 0)]
+        for instance in self._instances:
+            target, missed = build[instance.process], self._life_folder / instance.folder / MISSED
+            await self._compiler.make_up_for(missed, target.platform, target.own_packages)
 
     async def hold_parents(self, path: RunPath, first_seed: int, other_seed: int) -> None:
         """Start the parents for a baseline on `other_seed`, and for resumes on it."""

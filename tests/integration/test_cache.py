@@ -1,0 +1,115 @@
+"""Libraries with no bytecode are compiled once, and the cache never changes what runs."""
+
+import asyncio
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+from drilling import drillkit, write_project
+
+from drillkit.options import Options
+from drillkit.ownership import cache
+from drillkit.records.history import Trial
+from drillkit.scenario.load import load_project
+from drillkit.workers.pool_setup import open_local_pool
+
+MODULES = [f"part{number}" for number in range(25)]
+PROGRAM = f"""
+    import json, sys
+    compiled = []
+    sys.addaudithook(lambda event, args: event == "compile" and compiled.append(str(args[1])))
+    import own, {", ".join(MODULES)}
+    compiled = [name.rpartition("/")[2][:-3] for name in compiled if name.endswith(".py")]
+    assert part7.value.__code__.co_filename == part7.__file__
+    print(json.dumps([compiled, part7.value()]))
+"""
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "drillkit"
+
+
+@pytest.fixture
+def installed(tmp_path, project):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    folder = next(tmp_path.glob("venv/lib/*/site-packages"))
+    for name in MODULES:
+        (folder / f"{name}.py").write_text(f"def value(): return '{name} before'")
+    target = {"command": "python pipeline.py", "python": str(tmp_path / "venv/bin/python")}
+    scenario = json.dumps({"target": target})
+    write_project(project, pipeline_py=PROGRAM, own_py="KEY = 'hush'", scenario_yaml=scenario)
+    return folder
+
+
+def cold_runs(project, runtime, *changes):
+    """What a run compiled and got, after each of these changes."""
+
+    async def main():
+        options, results = Options(out=project.parent / "out", runtime=runtime, jobs=1), []
+        async with open_local_pool(load_project(project), options, b"") as pool:
+            for change in changes:
+                change()
+                life = (await pool.run(Trial(name="run", hash_seeds=[1]), 60, cold=True)).last
+                assert life.exit_status == 0, life.stderr
+                results.append(life.result)
+        return results
+
+    return asyncio.run(main())
+
+
+def test_bytecode_is_kept_and_is_never_stale_or_corrupt(root, installed, project, runtime):
+    def edit_within_the_second():
+        before = (file := installed / "part7.py").stat()
+        file.write_text(file.read_text().replace("before", "after!"))
+        os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def corrupt():
+        (file,) = (x for x in root.glob("*/bytecode/*/*") if b"part3 before" in x.read_bytes())
+        file.write_bytes(file.read_bytes().replace(b"before", b"broken"))
+
+    assert cold_runs(project, runtime, int, edit_within_the_second, corrupt) == [
+        [["own", *MODULES], "part7 before"],
+        [["own", "part7"], "part7 after!"],
+        [["own", "part3", "part7"], "part7 after!"],
+    ]
+    assert root.stat().st_mode & 0o777 == 0o700
+    assert not any(b"hush" in x.read_bytes() for x in root.glob("*/bytecode/*/*"))
+    assert not list(installed.rglob("*.pyc"))
+
+
+def test_a_container_cannot_write_to_the_cache(root, installed, project, engine):
+    writes = "import os; print(int(os.statvfs('/drillkit/bytecode').f_flag & os.ST_RDONLY))"
+    write_project(project, pipeline_py=writes)
+    assert cold_runs(project, "docker", int) == [1]
+
+
+@pytest.mark.parametrize("spoil", ["a file", "open to others"])
+def test_a_drill_does_without_a_cache_that_it_cannot_have(root, installed, project, spoil):
+    root.parent.mkdir()
+    if spoil == "a file":
+        root.touch()
+    else:
+        root.mkdir()
+        root.chmod(0o777)
+    assert cold_runs(project, "process", int, int) == [[["own", *MODULES], "part7 before"]] * 2
+    assert list(root.parent.rglob("*")) == [root]
+
+
+def test_what_was_used_longest_ago_goes_first(root):
+    folder = cache.shelf("any")
+    for name, used in (("a", 3), ("b", 1), ("c", 2)):
+        cache.keep(folder / name, b"x" * 100)
+        os.utime(folder / name, (used, 0))
+    cache.trim(folder, 250)
+    assert sorted(each.name for each in folder.iterdir()) == ["a", "c"]
+
+
+def test_clean_removes_the_cache(root):
+    cache.keep(cache.shelf("any") / "file", b"")
+    done = drillkit("clean", env={"XDG_CACHE_HOME": str(root.parent)})
+    assert f"Emptied the cache in {root}" in done.output
+    assert not root.exists()
