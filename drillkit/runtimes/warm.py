@@ -58,6 +58,11 @@ class Forks:
             self._parents[kind_of(launch)] = parent  # The one that was used last is ended last.
         return bool(parent)
 
+    def loaded_files(self) -> set[str]:
+        """Of the modules in its parents."""
+        files = (each.folder / "loaded.json" for each in self._parents.values())
+        return {name for file in files for name in json.loads(file.read_bytes())}
+
     async def hold(self, launch: Launch) -> None:
         """Start a parent's interpreter, which touches nothing until it is told to import."""
         if kind_of(launch) not in self._held:

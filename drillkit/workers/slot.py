@@ -86,6 +86,9 @@ class Slot:
             self._launcher,
         )
 
+    def loaded_files(self) -> set[str]:
+        return self._forks.loaded_files()
+
     async def aclose(self) -> None:
         await self.stop_importing_ahead()
         await self._forks.aclose()

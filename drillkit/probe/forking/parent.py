@@ -8,6 +8,7 @@ import contextlib
 import gc
 import json
 import os
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from ..core import Probe
 from ..supervisor import Supervisor
 from .hazards import Hazards, Scout
 from .preload import Preloaded
+from .survey import module_facts
 
 _LONGEST_PATH = 4096  # A pipe takes this much in one piece.
 
@@ -62,11 +64,15 @@ class Parent:
             self._supervisor.reply()
             self._order = self._next_order()
         if scout:
-            findings = scout.findings()
-            with open(f"{self._folder}/findings.json", "w", encoding="utf-8") as file:
-                json.dump(findings, file)
+            self._write("findings.json", scout.findings())
+        files = (module_facts(each).get("__file__") for each in list(sys.modules.values()))
+        self._write("loaded.json", [each for each in files if isinstance(each, str)])
         self._supervisor.reply(hazard=min((kind for kind, _ in hazards.lasting()), default=None))
         return preloaded
+
+    def _write(self, name: str, facts: object) -> None:
+        with open(f"{self._folder}/{name}", "w", encoding="utf-8") as file:
+            file.write(json.dumps(facts))
 
     def _fork_on_order(self) -> int:
         """Each life is forked ahead of its order, while drillkit is busy with the one before.
