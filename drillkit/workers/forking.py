@@ -3,12 +3,13 @@
 import json
 import os
 import sys
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from drillkit.common.log import log
 from drillkit.common.wording import count
 from drillkit.runtimes.warm import LeftOut, Preload
+from drillkit.target.wrappers import unwrapped
 
 UNLIKE_A_NEW_PROCESS = "a forked run did not behave like a new process"
 
@@ -24,6 +25,8 @@ class Forking:
     def __init__(self, is_wanted: bool) -> None:
         self._is_wanted = is_wanted
         self.ruled_out_because: str | None = None
+        self.is_behind_a_shell = False
+        """A signal for the first process would reach a fork, where a new life's shell gets it."""
         self.surveys: dict[Program, Preload] = {}
         self.left_out: dict[Program, LeftOut] = {}
         self._preloads: dict[Program, Preload] = {}
@@ -58,14 +61,15 @@ class Forking:
         self,
         program: Program,
         survey: Path,
-        commands: Iterable[Sequence[str]],
+        commands: Sequence[Sequence[str]],
         own: Collection[str],
     ) -> None:
         """`commands` start the program and resume it, and `own` are its packages."""
         if not survey.exists():
             self.rule_out("the target does not exit through Python's exit handlers")
             return
-        found, (first, again) = json.loads(survey.read_bytes()), commands
+        found, (first, again) = json.loads(survey.read_bytes()), map(unwrapped, commands)
+        self.is_behind_a_shell |= any(unwrapped(x) != [*x] for x in commands)
         # A script's own interpreter stands before it, and an image finds the script on its PATH.
         started, *arguments = found["argv"][-len(first) :]
         is_same = os.path.basename(started) == os.path.basename(first[0]) and arguments == first[1:]

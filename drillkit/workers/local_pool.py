@@ -69,6 +69,7 @@ class LocalPool:
                     history = await self._survey(trial, build, limit_seconds)
                     if history.trial == trial:
                         return history
+        cold = cold or bool(trial.fault and self.forking.is_behind_a_shell)
         while True:
             preloads = {} if cold else self.forking.preloads
             if done := await self._try(trial, limit_seconds, preloads):

@@ -214,6 +214,30 @@ def test_what_an_earlier_drill_imported_does_not_reach_a_later_one(
     assert drill("--kills", 1, "--no-audit", env=env).status == 0
 
 
+def test_behind_a_plain_shell_kills_are_forked_and_faults_are_not(drill, target, project):
+    target("import shelf", command="sh -c 'MODE=x python pipeline.py'")
+    scenario = json.loads((file := project / "scenario.yaml").read_text())
+    file.write_text(json.dumps(scenario | {"faults": ["sigterm"]}))
+    done = drill("--no-audit")
+    histories = [done.history(each["name"]) for each in done.results["trials"]]
+    manners = {("sigterm" in each["trial"]["kills"][0], each["warm"]) for each in histories}
+    assert (done.status, manners) == (0, {(False, True), (True, False)})
+
+
+def test_a_worker_is_forked_though_it_runs_another_python(drill, target, project):
+    ending = """
+        subprocess.run([sys.executable, "-c", "pass"])
+        os.makedirs("done", exist_ok=True)
+        time.sleep(600)
+    """
+    target("import subprocess, time", ending=ending)
+    scenario = json.loads((file := project / "scenario.yaml").read_text())
+    waits = "import os, time\nwhile not os.path.exists('done'): time.sleep(0.02)"
+    scenario["target"] |= {"client": ["python", "-c", waits], "quiet": 0.1}
+    file.write_text(json.dumps(scenario))
+    assert drill("--kills", 1, "--no-audit").results["warm"]
+
+
 def test_cold_forks_nothing(drill, target):
     target("import shelf")
     done = drill("--cold")

@@ -48,11 +48,11 @@ class Survey:
         """For a life that is killed in the end, and so has no last moment in which to write."""
         if self._written != (now := (len(self._steps), len(self._callers))):
             self._written = now
-            if self._is_first:  # and not a child of the command's process
-                self.write()
+            self.write()
 
     def write(self) -> None:
-        if os.getpid() != self._pid:
+        # A child that ends early must not speak for a process that is killed in the end.
+        if os.getpid() != self._pid or not self._is_first:
             return
         steps = self._steps.copy()
         own = {name for name in self._callers if not name.startswith(self._libraries)}
