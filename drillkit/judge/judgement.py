@@ -71,6 +71,11 @@ class Judgement:
     """Damage that chance could explain. It counts once it has been seen to repeat."""
     uncompared: frozenset[Uncompared] = frozenset()
 
+    @property
+    def is_clean(self) -> bool:
+        """It resumed, and nothing at all was held against it."""
+        return self.result.verdict == "pass" and not (self.suspected or self.result.restarted)
+
 
 def conclude(
     history: History, baseline: History, damage: Sequence[Damage], doubts: Sequence[Doubt]
@@ -111,5 +116,6 @@ def conclude(
         fault=trial.fault,
         skipped_because=history.untested_because * is_untested,
         draw=trial.draw,
+        from_a_copy=history.from_a_copy,
     )
     return Judgement(result, distinct, list(doubts), uncompared=frozenset(uncompared(history)))

@@ -1,7 +1,8 @@
 """Which points share a trial, since a kill at either was shown to leave the same crash state."""
 
 import itertools
-from collections import Counter, defaultdict
+import random
+from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from drillkit.records.points import Point, PointKind
 _AFTER_A_WHOLE_STEP = (PointKind.JOINED, PointKind.SAVED)
 _BEFORE_ITS_CHECKPOINT = (PointKind.WRITTEN, PointKind.JOINED)
 _ANY_SEEDS = (0, 1, 2)
+_FEWEST_FOR_COPIES, _FIRST_ARE_REAL, _REAL_SHARE = 100, 10, 0.1
 
 
 def merge(
@@ -26,7 +28,21 @@ def merge(
             can_share = [x for x in alike if x.in_every_baseline and x.point.name not in apart]
             shares |= _shares(can_share, _seeds_tried_nearby(can_share, before, known))
     covered = {each.point for share in shares.values() for each in share}
-    return [_standing_for(x, shares.get(x.point, [])) for x in points if x.point not in covered]
+    return [
+        _standing_for(each, shares[each.point]) if each.point in shares else each
+        for each in points
+        if each.point not in covered
+    ]
+
+
+def for_copies(in_order: Sequence[Candidate], seed: int) -> set[Point]:
+    """Those that may resume from a copy of their crash state. The others are their check."""
+    steady = [each.point for each in in_order if each.is_steady]
+    if len(steady) < _FEWEST_FOR_COPIES:
+        return set()
+    others = steady[_FIRST_ARE_REAL:]
+    real = random.Random(f"real kills {seed}").sample(others, round(_REAL_SHARE * len(others)))
+    return set(others).difference(real)
 
 
 def _alike(
@@ -88,7 +104,7 @@ def _shares(alike: Sequence[Candidate], tried_seeds: set[int]) -> dict[Point, li
     for point in reversed(points):
         if _seed_of(point) not in {*tried_seeds, *map(_seed_of, kills)}:
             kills.append(point)
-    shares = defaultdict(list)
+    shares: dict[Point, list[Candidate]] = {each: [] for each in kills}
     for each in (x for x in alike if x.point not in kills):
         shares[max(kills, key=lambda x: _seed_of(x) == _seed_of(each.point))].append(each)
     return shares
@@ -100,4 +116,5 @@ def _seed_of(point: Point) -> int:
 
 def _standing_for(own: Candidate, others: Sequence[Candidate]) -> Candidate:
     weight = max(each.weight for each in (own, *others))
-    return replace(own, weight=weight, stands_for=tuple(each.point for each in others))
+    stands_for = tuple(each.point for each in others)
+    return replace(own, weight=weight, stands_for=stands_for, is_steady=True)

@@ -32,6 +32,8 @@ class Candidate:
     traits: frozenset[Trait] = frozenset()
     stands_for: tuple[Point, ...] = ()
     """The others at which a kill leaves the same crash state."""
+    is_steady: bool = False
+    """Its crash state could be read, and is no matter of chance."""
 
     @property
     def name(self) -> str:

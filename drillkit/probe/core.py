@@ -245,7 +245,7 @@ class Probe:
     def state_stored(self, thread: str, describe: Callable[[], object]) -> None:
         """Describing a state is costly, so it waits until the life is about to end."""
         self._untold_states[thread] = describe
-        if self.lives_on and not self._background:  # Its end comes with no warning.
+        if self.lives_on:  # Its end comes with no warning.
             self.tell_states()
 
     def tell_states(self) -> None:
@@ -269,8 +269,7 @@ class Probe:
             return
         if not (self.lives_on or _claim(f"{self.claims}-kill-{self._life}")):
             return  # Another replica came here first, and this one is to live.
-        if not self._background:
-            self.tell_states()
+        self.tell_states()
         with open(self._hold_pipe, "wb", buffering=0) as pipe:
             pipe.write(b"!")
         while not self.lives_on:

@@ -47,6 +47,8 @@ class Trial(Record):
     """What to watch or try for an audit. A trial with kills has none."""
     reads_crash_states: Literal["saved", "unsaved"] | None = None
     """It holds still at every point, with background saves stored or withheld."""
+    may_start_from_a_copy: bool = False
+    """Of the crash state at its one point, if the slot can make one."""
 
     @property
     def points(self) -> list[Point]:
@@ -288,6 +290,8 @@ class History(Record):
     trial: Trial
     warm: bool = False
     """Its lives were forked from a parent that had the libraries imported."""
+    from_a_copy: bool = False
+    """Its first life is that of another run, which was copied at the point and not killed."""
     untested_because: str = ""
     """A fault may find, once it has struck, that the trial tests nothing."""
     lives: tuple[Life, ...]

@@ -176,6 +176,8 @@ class TrialResult(Record):
     boundary: str | None = None
     grade: Grade | None = None
     draw: int = 0
+    from_a_copy: bool = False
+    """It resumed from a copy of the crash state, in place of a first life and a real kill."""
     stands_for: tuple[str, ...] = ()
     """The points of its path that had no kill, since they leave the same crash state."""
 

@@ -23,9 +23,11 @@ def covers(results: Results) -> dict[str, str]:
     if not results.trials:
         return {}
     reach = results.reach or Reach()
+    copied = sum(each.from_a_copy for each in results.trials)
     lines = {
         "Paths": "\n".join(_paths(results)),
         "Points": _points(results),
+        "Copies": f"{count(copied, 'trial')} resumed from a copy of the crash state" * bool(copied),
         "Nodes": _nodes(reach) if results.reach else "",
         "Tools": _reached(reach.tools) if reach.tools != Reached() else "",
         "Edges": _edges(reach.edges) if reach.edges != Reached() else "",

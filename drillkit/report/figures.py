@@ -15,7 +15,7 @@ def figures(results: Results) -> dict[str, str]:
     verdicts = {"passed": "pass", "failed": "fail", "inconclusive": "inconclusive"}
     counts = [f"{results.count(verdict)} {word}" for word, verdict in verdicts.items()]
     counts += [f"{skipped} skipped"] if (skipped := results.count("skipped")) else []
-    plain = [each for each in trials if not each.fault]
+    plain = [each for each in trials if not (each.fault or each.from_a_copy)]
     landed, planned = sum(x.kills_landed for x in plain), sum(len(x.kills) for x in plain)
     lines = {
         "Trials": ", ".join(counts),

@@ -144,3 +144,6 @@ class Kind:
     shows_every_change: bool = False
     """What it holds changes only with the trial's files, or with a request that it gives to the
     ledger. Points share a trial only if that is true of every service."""
+    can_be_copied: Callable[[Any], bool] = lambda _: False
+    """With these keys, all that it holds is in `ledger.memory`, and none of that runs out with
+    time. A trial starts from a copy of a crash state only if that is true of every service."""

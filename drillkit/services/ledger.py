@@ -1,6 +1,7 @@
 """One trial's record of what reached the stand-ins, and the kill points at the wire."""
 
 import contextlib
+import copy
 import re
 import time
 from collections import Counter, defaultdict
@@ -110,6 +111,15 @@ class Write:
         await self.of_items([self.attempt.model_copy(update=outcome)])
 
 
+class Contents(NamedTuple):
+    """What a ledger held at one moment."""
+
+    started: float
+    attempts: tuple[Attempt, ...]
+    calls: tuple[ModelCall, ...]
+    memories: dict[str, Any]
+
+
 class Ledger:
     def __init__(self, trial: Trial | None = None) -> None:
         self.trial = trial or Trial(name="", hash_seeds=())
@@ -147,6 +157,16 @@ class Ledger:
     def changes(self) -> int:
         """A count that grows with all that may have changed what a stand-in holds."""
         return len(self.attempts) + len(self.calls) + self.relayed
+
+    def contents(self, unchanging: Iterable[object]) -> Contents:
+        """What is `unchanging` is not copied, where a memory refers to it."""
+        memories = copy.deepcopy(self._memories, {id(each): each for each in unchanging})
+        return Contents(self.started, tuple(self.attempts), tuple(self.calls), memories)
+
+    def go_on_from(self, contents: Contents, unchanging: Iterable[object]) -> None:
+        self.started = contents.started
+        self.attempts, self.calls = list(contents.attempts), list(contents.calls)
+        self._memories = copy.deepcopy(contents.memories, {id(each): each for each in unchanging})
 
     def admit(self, witness: Witness) -> None:
         self.turn = witness.number
@@ -258,10 +278,10 @@ class Ledger:
         attempt = self._stamped(Attempt(service=service, method=OPEN, path=""), origin)
         self._record(attempt, Disposition.READ, None)
 
-    def add(self, witness: Witness, attempts: Sequence[Attempt]) -> None:
+    def add(self, life: int, process: str, attempts: Sequence[Attempt]) -> None:
         """What the probe saw of a life that has ended."""
         if attempts:
-            stamp = {"life": witness.number, "process": witness.process}
+            stamp = {"life": life, "process": process}
             self.attempts += [each.model_copy(update=stamp) for each in attempts]
             in_turn = not self.trial.overlaps
             self.attempts.sort(key=lambda attempt: (attempt.life * in_turn, attempt.at))

@@ -7,12 +7,14 @@ from drillkit.records.points import OWN_NAME, Point, PointKind
 from drillkit.trial.aim import Aim
 from drillkit.trial.journal import Journal
 from drillkit.trial.trial_run import TrialRun
+from drillkit.workspace.snapshot import Snapshot
 
 
 async def read_crash_states(run: TrialRun, unsaved: bool) -> dict[str, int]:
     """Points in a row have one number where nothing changed. One that cannot be read has none."""
     states: dict[str, int] = {}
     numbers, number, passed = itertools.count(1), 0, 0
+    files: Snapshot | None = None
     last: object = None
     aim = Aim(Point(PointKind.START, "", unsaved=unsaved), lives_on=True, everywhere=True)
     async with run.life(aim) as life:
@@ -21,12 +23,14 @@ async def read_crash_states(run: TrialRun, unsaved: bool) -> dict[str, int]:
             await asyncio.sleep(0)  # A stand-in may yet have to read what was sent before.
             count, point = journal.last_point()
             is_alone = point and count == passed + 1 and _holds_all_still(point, journal)
-            state = _crash_state(run, journal) if is_alone else None
-            if point and state is not None and journal.last_point()[0] == count:
+            files = run.slot.workspace.what_may_survive(files or {}) if is_alone else None
+            state = None
+            if point and files is not None and journal.last_point()[0] == count:
+                state = files, _besides_files(run, journal)
                 is_new = state != last or point.kind is PointKind.APPLIED
                 states[point.place] = number = next(numbers) if is_new else number
-            else:
-                state = None
+                if run.copies:
+                    run.copies.take(point, files, run, journal)
             passed, last = count, state
             life.hold.release(for_good=False)
     return states
@@ -38,8 +42,6 @@ def _holds_all_still(point: Point, journal: Journal) -> bool:
     return all(f"{point.task}/".startswith(f"{task}/") for task in journal.running)
 
 
-def _crash_state(run: TrialRun, journal: Journal) -> object:
-    if (files := run.slot.workspace.what_may_survive()) is None:
-        return None
+def _besides_files(run: TrialRun, journal: Journal) -> object:
     # The last two are not found by a resume, but the judge goes by them too.
-    return files, run.ledger.changes, run.client_progress, journal.calls, len(run.interim.effects)
+    return run.ledger.changes, run.client_progress, journal.calls, len(run.interim.effects)

@@ -245,6 +245,7 @@ class Journal:
     def so_far(self, now: float) -> Life:
         """Without what only its end shows."""
         self._catch_up()
+        own = 0, self.senders.first_pid
         return Life(
             started=self._started,
             ended=now,
@@ -257,9 +258,9 @@ class Journal:
             definitions=self._definitions,
             tools_offered=tuple(sorted(self._lists["offered"])),
             databases=tuple(self._lists["databases"]),
-            states=self.states,
+            states=dict(self.states),
             points=tuple(self._lists["points"]),
-            in_children=tuple(filter(self.child_at, self._lists["points"])),
+            in_children=tuple(x for x in self._lists["points"] if self._pids[x] not in own),
             traits=tuple(self._traits),
             checkpointed=tuple(self._lists["checkpointed"]),
             refused=tuple(self._lists["refused"]),

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import time
 from collections.abc import Awaitable, Callable
 
 from drillkit.common.log import log
@@ -12,6 +13,7 @@ from drillkit.records.points import Point
 from drillkit.redact import redacted
 from drillkit.scenario.keys.faults import FAULTS
 from drillkit.trial.aim import Aim
+from drillkit.trial.copies import Copies, Copy
 from drillkit.trial.crash_states import read_crash_states
 from drillkit.trial.mcp_calls import with_calls_settled
 from drillkit.trial.trial_run import TrialRun
@@ -34,6 +36,8 @@ async def run_trial(
     trial, slot = run.trial, run.slot
     log.debug("%s begins: %s", trial.name, trial.title or "no kill")
 
+    copy = await _copy_for(run) if trial.may_start_from_a_copy else None
+
     # The trial gets its own copy of the user's folder, and stand-ins that remember nothing.
     await asyncio.to_thread(slot.workspace.create)
     await clearing_up.enter_async_context(slot.stand_ins.trial(run.ledger, run.work))
@@ -47,6 +51,8 @@ async def run_trial(
             await _pause_and_go_on(run, Point.parse(trial.pause_at), trial.pause_seconds)
         elif saves := trial.reads_crash_states:
             run.crash_states = await read_crash_states(run, unsaved=saves == "unsaved")
+        elif copy:
+            await _resume_from(copy, run, wait)
         else:
             await _kill_and_resume(run, wait)
     finally:
@@ -68,6 +74,29 @@ async def _kill_and_resume(run: TrialRun, wait: Wait) -> None:
         if point.late:
             await wait()
             await run.slot.stand_ins.outlast_next_lease(run.ledger)
+    await run.live()
+
+
+async def _copy_for(run: TrialRun) -> Copy | None:
+    """A checkpoint may hold a slot's paths and addresses, so each slot makes its own copies."""
+    trial, known, (point,) = run.trial, run.slot.copies, run.trial.points
+    if (key := (run.slot.workspace.edition, trial.path, point.unsaved)) not in known:
+        for other in [each for each in known if each[:2] != key[:2]]:
+            del known[other]
+        fields = {"kills": (), "hash_seeds": trial.hash_seeds[:1], "may_start_from_a_copy": False}
+        saves = {"reads_crash_states": "unsaved" if point.unsaved else "saved"}
+        reading = run.for_another(trial.model_copy(update=fields | saves))
+        reading.copies = copies = Copies()
+        async with contextlib.AsyncExitStack() as clearing_up:
+            has_failed = (await run_trial(reading, clearing_up)).last.has_failed
+        known[key] = Copies() if has_failed else copies
+    return known[key].by_place.get(point.place)
+
+
+async def _resume_from(copy: Copy, run: TrialRun, wait: Wait) -> None:
+    await run.start_from(copy)
+    if run.trial.points[0].late and time.time() < copy.life.ended + _LATE_SECONDS:
+        await wait()
     await run.live()
 
 
@@ -93,6 +122,7 @@ async def _history_of(run: TrialRun) -> History:
     ignored = (*ignored_tables(run.scenario, run.ledger.commits), *run.ledger.uncompared)
     return History(
         trial=run.trial,
+        from_a_copy=run.is_from_a_copy,
         untested_because=run.untested_because,
         lives=tuple(run.lives),
         attempts=tuple(with_calls_settled(attempts, run.lives, run.scenario)),

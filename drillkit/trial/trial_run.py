@@ -5,11 +5,12 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from drillkit.common.errors import SetupError
 from drillkit.common.log import log
 from drillkit.records.history import Ending, Life, Trial
+from drillkit.records.paths import RunPath
 from drillkit.records.points import Point
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.warm import CannotFork
@@ -18,6 +19,7 @@ from drillkit.services.stand_ins import StandIns
 from drillkit.target.client import Client
 from drillkit.trial.activity import Activity
 from drillkit.trial.aim import Aim
+from drillkit.trial.copies import Copies, Copy
 from drillkit.trial.endings import LifeMonitor
 from drillkit.trial.instances import Instance
 from drillkit.trial.interim import Interim
@@ -26,6 +28,7 @@ from drillkit.trial.launcher import Launcher
 from drillkit.trial.resources import DrillResources
 from drillkit.trial.rest import Rest
 from drillkit.workspace.disk import Disk
+from drillkit.workspace.snapshot import lay_out
 from drillkit.workspace.workspace import LIFE, WORK, Workspace
 from drillkit.workspace.writers import Writers
 
@@ -45,6 +48,8 @@ class SlotResources:
     workspace: Workspace
     disk: Disk
     launcher: Launcher
+    copies: dict[tuple[int, RunPath, bool], Copies] = field(default_factory=dict)
+    """By the template's edition, the path, and whether saves were withheld."""
 
 
 class TrialRun:
@@ -79,6 +84,9 @@ class TrialRun:
         self.untested_because = ""
         """For a fault to set where the trial tests nothing: a sentence with no full stop."""
         self.crash_states: dict[str, int] = {}
+        self.copies: Copies | None = None
+        """Where to keep the crash states that it reads."""
+        self.is_from_a_copy = False
         self._lives: dict[int, Life] = {}
         self._running: dict[int, Journal] = {}
         self._stored_at: dict[str, float] = {}
@@ -96,6 +104,25 @@ class TrialRun:
     @property
     def client_progress(self) -> list[object]:
         return [each.progress for each in self._clients.values()]
+
+    @property
+    def unchanging(self) -> list[object]:
+        """What the stand-ins' memories may refer to."""
+        return [*self.scenario.services.values(), *self.backends.values()]
+
+    def for_another(self, trial: Trial) -> "TrialRun":
+        """On the same slot, before this one begins."""
+        return TrialRun(self.slot, trial, self.limit_seconds, self._start)
+
+    async def start_from(self, copy: Copy) -> None:
+        """In place of a first life and its kill."""
+        await asyncio.to_thread(lay_out, copy.files)
+        for place, write in copy.writes.items():
+            self.writers.add(place, write)
+        self.ledger.go_on_from(copy.ledger, self.unchanging)
+        self.ledger.add(0, "", copy.unrecorded)
+        self._lives[0], self.is_from_a_copy = copy.life, True
+        await self.clear_up()
 
     async def live(self, aim: Point | None = None) -> Life:
         """One life, to its end or to a kill at this point."""
@@ -160,7 +187,7 @@ class TrialRun:
     async def life(self, aim: Aim | None = None) -> AsyncIterator[LifeMonitor]:
         """It is killed if it outlasts the block. A life that another's block starts runs beside
         it, and both must be over when the inner block ends."""
-        slot, trial, number = self.slot, self.trial, len(self._numbers)
+        slot, trial, number = self.slot, self.trial, len(self._numbers) + self.is_from_a_copy
         site, launcher, subfolder = slot.stand_ins.site, slot.launcher, self._subfolder(number)
         build, seed, client = (
             self._build_of(number),
@@ -276,7 +303,7 @@ class TrialRun:
         if journal.unlike_cold:
             raise CannotFork(journal.unlike_cold)
         self._lives[number] = life
-        self.ledger.add(journal, journal.attempts(self.scenario.tools))
+        self.ledger.add(journal.number, journal.process, journal.attempts(self.scenario.tools))
         if beside := self._lives.get(number + 1):
             # A later life's state counts as the last stored, unless this one stored after it.
             newer = {x for x, at in journal.stored_at.items() if at > self._stored_at.get(x, 0)}

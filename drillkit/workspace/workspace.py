@@ -21,6 +21,8 @@ class Workspace:
         self.folder, self._watched, self._volumes = folder, watched, volumes
         self._template, self._mirror = template, Mirror(template)
         self._spares: list[Path] = []
+        self.edition = 0
+        """How often the template's files have been replaced."""
 
     @property
     def can_be_parked(self) -> bool:
@@ -43,18 +45,18 @@ class Workspace:
     def forget_template(self) -> None:
         """Its files have changed, so no copy of them can be taken as it is."""
         self._mirror = Mirror(self._template)
+        self.edition += 1
 
     def touched(self) -> list[str]:
         """What may differ from the template, once the trial is over."""
         return self._mirror.touched(self.folder / WORK)
 
-    def what_may_survive(self) -> Snapshot | None:
+    def what_may_survive(self, earlier: Snapshot) -> Snapshot | None:
         """Of a kill at this moment, without the files that are as the template has them."""
         work = self.folder / WORK
         others = (self.folder / HOME, self.folder / KEPT, *self._volumes)
-        return snapshot(
-            [*map(str, others), *(f"{work}{x}" for x in self._mirror.touched_so_far(work))]
-        )
+        touched = (f"{work}{name}" for name in self._mirror.touched_so_far(work))
+        return snapshot([*map(str, others), *touched], earlier)
 
     def matching(self, patterns: Collection[str]) -> set[Path]:
         return {path for each in patterns for path in self.folder.glob(_below_the_trial(each))}

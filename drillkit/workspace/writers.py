@@ -39,6 +39,9 @@ class Writers:
             write = write._replace(by=old.by)  # A log stays one, whoever else clears it.
         self._last[place] = write
 
+    def so_far(self) -> dict[str, Write]:
+        return dict(self._last)
+
     def of(self, place: str) -> Write | None:
         return self._last.get(encodable(place))
 

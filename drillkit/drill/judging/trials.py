@@ -74,7 +74,7 @@ class Trials:
         self._suspicions = Suspicions()
         self._paused: set[str] = set()
         self._outlasted_controls: set[str] = set()
-        self._has_unchecked_damage = False
+        self._has_unchecked_damage, self._are_all_clean = False, True
         self.has_failed: bool = False
         self.doubts: list[Doubt] = []
 
@@ -195,8 +195,8 @@ class Trials:
     async def _try(self, planned: Planned, follow_up: FollowUp) -> Judgement:
         trial, always_reached = planned
         for _ in range(_TRIES[always_reached]):
-            history = await self._session.run(trial)
-            judgement = self._judgements[trial.name] = await self._judge(history)
+            history, judgement = await self._run_and_judge(trial)
+            self._judgements[trial.name] = judgement
             if judgement.result.verdict != "skipped" or history.kills_landed:
                 break
         else:
@@ -210,6 +210,17 @@ class Trials:
         follow_up(history, judgement)
         self._session.listen(RunFinished(judgement.result))
         return judgement
+
+    async def _run_and_judge(self, trial: Trial) -> tuple[History, Judgement]:
+        """A copy of a crash state can only pass a trial, and only while every trial is clean."""
+        if not self._are_all_clean:
+            trial = trial.model_copy(update={"may_start_from_a_copy": False})
+        history = await self._session.run(trial)
+        judgement = await self._judge(history)
+        self._are_all_clean &= judgement.is_clean
+        if history.from_a_copy and not judgement.is_clean:
+            return await self._run_and_judge(trial)
+        return history, judgement
 
     async def _judge(self, history: History) -> Judgement:
         return await self.comparator.judge(history, self._suspicions.confirmed)
@@ -284,7 +295,8 @@ class Trials:
     async def _run_again(self, name: str, cold: bool) -> Judgement:
         trial = self._session.folder.load_history(name).trial
         self._reruns[trial.name] += 1
-        trial = trial.model_copy(update={"name": f"{trial.name}-again-{self._reruns[trial.name]}"})
+        again = f"{trial.name}-again-{self._reruns[trial.name]}"
+        trial = trial.model_copy(update={"name": again, "may_start_from_a_copy": False})
         return await self._judge(await self._session.run(trial, cold))
 
     async def _control(self, seeds: Sequence[int], cold: bool = False) -> None:

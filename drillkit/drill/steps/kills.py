@@ -6,9 +6,11 @@ from drillkit.drill.judging.trials import Planned, Trials
 from drillkit.drill.session import Session
 from drillkit.judge.judgement import Judgement
 from drillkit.plan import trials as plan
+from drillkit.plan.merging import for_copies
 from drillkit.plan.points import Candidate
 from drillkit.records.history import History
 from drillkit.records.points import Point
+from drillkit.scenario.keys.services import KINDS
 
 
 async def run_kills(
@@ -34,9 +36,16 @@ async def run_kills(
                 as_if_there = history.model_copy(update={"trial": alike})
                 seconds[point] = plan.second_kills(as_if_there, options.seed)
 
-    first = [Planned(session.new_trial((each.point,)), each.in_every_baseline) for each in chosen]
     order = sorted(plan.telling_first(chosen, session.seeds), key=lambda x: urgency[chosen[x]])
-    await trials.run("Kills", [first[index] for index in order], plan_second_kills)
+    in_order = [chosen[index] for index in order]
+    copied = for_copies(in_order, options.seed) if _can_be_copied(session) else set()
+    first = {
+        x: session.new_trial((x.point,), may_start_from_a_copy=x.point in copied) for x in chosen
+    }
+    for title, are_copied in (("Kills", False), ("Resumes from copies of crash states", True)):
+        own = (each for each in in_order if (each.point in copied) == are_copied)
+        planned = [Planned(first[each], each.in_every_baseline) for each in own]
+        await trials.run(title, planned, plan_second_kills)
 
     more = [] if trials.should_stop else _not_vouched_for(chosen, trials.judgements)[:spare]
     alike = [Planned(session.new_trial((each,)), True) for each in more]
@@ -49,8 +58,13 @@ async def run_kills(
     return len(more)
 
 
+def _can_be_copied(session: Session) -> bool:
+    target, services = session.project.scenario.target, session.project.scenario.services.values()
+    has_more_state = target.servers or target.volumes
+    return not has_more_state and all(KINDS[each.kind].can_be_copied(each) for each in services)
+
+
 def _not_vouched_for(chosen: Sequence[Candidate], judgements: Sequence[Judgement]) -> list[Point]:
     """A finding names the nodes that a kill must strike, and a gate counts the restarts."""
-    results = (each.result for each in judgements)
-    clean = {each.kills for each in results if each.verdict == "pass" and not each.restarted}
+    clean = {each.result.kills for each in judgements if each.is_clean}
     return [x for each in chosen if (each.point.name,) not in clean for x in each.stands_for]

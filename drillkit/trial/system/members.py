@@ -182,7 +182,7 @@ class Members:
         if member.journal.unlike_cold:
             raise CannotFork(member.journal.unlike_cold)
         part, attempts = member.take_part(self._run.scenario)
-        self._run.ledger.add(member.journal, attempts)
+        self._run.ledger.add(member.journal.number, member.journal.process, attempts)
         self._parts.append(part)
         return part
 

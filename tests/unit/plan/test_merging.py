@@ -4,10 +4,11 @@ from histories import history, post
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drillkit.plan.merging import merge
-from drillkit.plan.points import find_points
+from drillkit.plan.merging import for_copies, merge
+from drillkit.plan.points import Candidate, find_points
 from drillkit.plan.trials import seeds_for
 from drillkit.records.history import TaskRun
+from drillkit.records.points import Point
 
 APPLIED = "applied:b:api:POST:/charges"
 CHAIN = {"written:a": 1, "saved:a": 2, "before:b": 2, "returned:b": 2, "written:b": 3}
@@ -90,3 +91,15 @@ def test_each_point_is_killed_at_or_shares_the_state_and_variant_of_one_that_is(
     for each, other in ((x.point, y) for x in merged for y in x.stands_for):
         assert (states[each.place] or 0, each.late) == (states[other.place], other.late)
     assert {seeds_for((x.point,), "abc") for x in merged} == {("a", "b"), ("a", "c")}
+
+
+def test_only_a_long_drill_has_copies_and_its_likeliest_kills_and_a_seeded_share_stay_real():
+    points = [
+        Candidate(Point.parse(f"before:n{x}"), 1, True, is_steady=x != 50) for x in range(211)
+    ]
+    copied = for_copies(points, seed=1)
+
+    assert len(copied) == 180
+    assert copied.isdisjoint(each.point for each in (*points[:10], points[50]))
+    assert for_copies(points, seed=1) == copied != for_copies(points, seed=2)
+    assert for_copies(points[:100], seed=1) == set()

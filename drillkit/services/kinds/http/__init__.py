@@ -18,4 +18,10 @@ async def _documented(name: str, spec: HttpService, backing: Backing) -> AsyncIt
     yield Operations(backing.folder / spec.openapi, backing.folder, backing.make_up)
 
 
-SERVICE = Kind(HttpService, HttpStandIn, _documented, shows_every_change=True)
+SERVICE = Kind(
+    HttpService,
+    HttpStandIn,
+    _documented,
+    shows_every_change=True,
+    can_be_copied=lambda keys: not (keys.forward or keys.forward_to),
+)

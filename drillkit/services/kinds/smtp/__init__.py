@@ -95,4 +95,4 @@ class SmtpStandIn(StandIn[SmtpService]):
         return await asyncio.shield(self.site.serve(deliver, server.transport))
 
 
-SERVICE = Kind(SmtpService, SmtpStandIn, shows_every_change=True)
+SERVICE = Kind(SmtpService, SmtpStandIn, shows_every_change=True, can_be_copied=lambda _: True)
