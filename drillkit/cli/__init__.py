@@ -1,5 +1,6 @@
 """The command line. Commands import the rest only when they run, so that --help is quick."""
 
+import atexit
 import gc
 
 import click
@@ -25,6 +26,7 @@ def main() -> None:
     Exit status: 0 pass, 1 fail, 2 bad usage, scenario or set-up, 3 inconclusive.
     """
     gc.set_threshold(50_000)  # At Python's 700, collecting takes a fifth of the start-up.
+    atexit.register(gc.freeze)  # Nor need it look through all that is left, just before the end.
 
 
 _DRILLS = (run, replay, audit, gate, scheduled, demo)

@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import jinja2
 from markupsafe import Markup, escape
@@ -17,6 +18,7 @@ from drillkit.report.drill_page import DrillPage
 from drillkit.report.figures import figures
 from drillkit.report.index import IndexRow
 from drillkit.report.swap_map import answers, table
+from drillkit.report.template_cache import TemplateCache
 from drillkit.report.text import printable
 from drillkit.report.words.audits import caveats, headline, standing
 from drillkit.report.words.faults import life_title, window
@@ -55,6 +57,7 @@ def _page(name: str) -> jinja2.Template:
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("drillkit.report"),
+        bytecode_cache=TemplateCache(Path(__file__)),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

@@ -6,12 +6,14 @@ import os
 import subprocess
 import sys
 
+import jinja2
 import pytest
 from drilling import drillkit, write_project
 
 from drillkit.options import Options
 from drillkit.ownership import cache
 from drillkit.records.history import Trial
+from drillkit.report.template_cache import TemplateCache
 from drillkit.scenario.load import load_project
 from drillkit.workers.pool_setup import open_local_pool
 
@@ -106,6 +108,23 @@ def test_what_was_used_longest_ago_goes_first(root):
         os.utime(folder / name, (used, 0))
     cache.trim(folder, 250)
     assert sorted(each.name for each in folder.iterdir()) == ["a", "c"]
+
+
+def test_a_kept_template_is_used_only_while_nothing_has_changed(root, tmp_path):
+    def render(text, autoescape=False):
+        (set_up := tmp_path / "set_up.py").write_text(str(autoescape))
+        loader, kept = jinja2.DictLoader({"page": text}), TemplateCache(set_up)
+        pages = jinja2.Environment(loader=loader, autoescape=autoescape, bytecode_cache=kept)
+        return pages.get_template("page").render(x="<")
+
+    assert render("one {{x}}") == "one <"
+    (file,) = root.glob("*/templates/*")
+    inode = file.stat().st_ino
+    assert (render("one {{x}}"), file.stat().st_ino) == ("one <", inode)
+    file.write_bytes(file.read_bytes().replace(b"one ", b"odd "))
+    assert render("one {{x}}") == "one <"
+    assert render("two {{x}}") == "two <"
+    assert render("two {{x}}", autoescape=True) == "two &lt;"
 
 
 def test_clean_removes_the_cache(root):
