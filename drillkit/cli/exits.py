@@ -21,11 +21,15 @@ def _without_secrets(message: str) -> str:
     return without_secrets(message)
 
 
+def show(error: Exception) -> None:
+    from drillkit.report.text import printable
+
+    click.echo(printable(_without_secrets(f"Error: {error}")), err=True)
+
+
 @contextlib.contextmanager
 def errors_as_exit_status() -> Iterator[None]:
     """Python exits with 1 on any error, which here would mean that the pipeline failed."""
-    from drillkit.report.text import printable
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The locale may be ASCII, as under cron.
     # SIGTERM clears up as Ctrl-C does, also in a background job, which starts with that ignored.
@@ -36,7 +40,7 @@ def errors_as_exit_status() -> Iterator[None]:
     except click.ClickException:
         raise
     except (SetupError, OSError) as error:
-        click.echo(printable(_without_secrets(f"Error: {error}")), err=True)
+        show(error)
         sys.exit(SETUP_ERROR)
     except KeyboardInterrupt:
         click.echo("Interrupted: the drill has no verdict.", err=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from drillkit.cli import drilling, exits, flags
+from drillkit.cli import drilling, exits, flags, watching
 from drillkit.records.points import Point
 
 
@@ -27,8 +27,11 @@ from drillkit.records.points import Point
 @click.option(
     "--continue", "continues", is_flag=True, help="Go on with the unfinished drill in --out."
 )
-def run(scenario: Path | None, **choices: Any) -> None:
+@click.option("--watch", is_flag=True, help="Stay warm, and drill again whenever a file changes.")
+def run(scenario: Path | None, watch: bool, **choices: Any) -> None:
     """Drill a pipeline: kill it at each point, resume it, and compare."""
+    if watch:
+        watching.refuse_what_does_not_fit(choices)
     if choices["continues"] and not choices["out"]:
         raise click.UsageError("--continue needs --out, with the folder of the unfinished drill.")
     drilling.refuse_all_with_kills(choices)
@@ -36,8 +39,10 @@ def run(scenario: Path | None, **choices: Any) -> None:
         from drillkit import api
         from drillkit.store.folder import DEFAULT_HISTORY
 
+        chosen = drilling.chosen_scenario(scenario, Path.cwd())
+        if watch:
+            watching.watch(chosen, choices)
         try:
-            chosen = drilling.chosen_scenario(scenario, Path.cwd())
             results = drilling.on_screen(api.run, chosen, **choices)
         except api.Interrupted as stop:
             history = choices["history"] or (None if choices["out"] else DEFAULT_HISTORY)

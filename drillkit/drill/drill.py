@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from drillkit.drill import continuing
-from drillkit.drill.opening import in_session
+from drillkit.drill.opening import Venue, in_session
 from drillkit.drill.results import results_of, results_when_stopped
 from drillkit.drill.session import Session, part_way_to
 from drillkit.drill.so_far import SoFar
@@ -28,6 +28,7 @@ def run_drill(
     options: Options,
     listen: Listener = lambda _: None,
     report: Callable[[Results], object] = lambda _: None,
+    venue: Venue | None = None,
 ) -> Results:
     """Drill a project, and store its histories and results.json in `options.out`.
 
@@ -48,7 +49,7 @@ def run_drill(
         return results_of(session, so_far)
 
     try:
-        results = in_session(project, options, listen, work)
+        results = in_session(project, options, listen, work, venue)
     except KeyboardInterrupt:
         results = OutputRedactor(project).conclusion(results_when_stopped(so_far))
         results = as_partial(continuing.furthest(results, folder) if unfinished else results)

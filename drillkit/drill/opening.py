@@ -1,10 +1,10 @@
 """Opens a session on this machine or on a cluster, and clears it away after the work."""
 
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
 from datetime import UTC, datetime
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from drillkit.common.errors import SetupError
 from drillkit.common.log import log
@@ -22,39 +22,56 @@ from drillkit.workers.runner import Runner
 T = TypeVar("T")
 
 
+class Venue:
+    """Where a drill runs. This one has an event loop and a runner for a single drill."""
+
+    def __init__(self) -> None:
+        self.key = secrets.token_bytes(32)
+        """Secrets are digested under it."""
+
+    def run(self, drill: Coroutine[Any, Any, T]) -> T:
+        async def main() -> T:
+            with stopping_in_order():
+                return await drill
+
+        return run_to_its_end(main())
+
+    def open(
+        self, project: Project, options: Options, listen: Listener
+    ) -> AbstractAsyncContextManager[Runner]:
+        if not options.scheduler:
+            return open_local_pool(project, options, self.key, listen)
+        try:
+            from drillkit.workers.cluster import open_cluster
+        except ModuleNotFoundError:
+            raise SetupError(f"--scheduler needs {how_to_add('dask')}") from None
+        return open_cluster(project, options, self.key)
+
+
 def in_session(
-    project: Project, options: Options, listen: Listener, work: Callable[[Session], Awaitable[T]]
+    project: Project,
+    options: Options,
+    listen: Listener,
+    work: Callable[[Session], Awaitable[T]],
+    venue: Venue | None = None,
 ) -> T:
-    started, key = datetime.now(UTC), secrets.token_bytes(32)
-    redactor = OutputRedactor(project, key)
+    started, venue = datetime.now(UTC), venue or Venue()
+    redactor = OutputRedactor(project, venue.key)
 
     def tell(event: Event) -> None:
         _log(event)
         listen(event)
 
     async def main() -> T:
-        with stopping_in_order():
-            async with _open_runner(project, options, key, tell) as runner:
-                session = Session(project, options, runner, tell, redactor, started)
-                session.folder.create()
-                runtime = redactor.conclusion(f"{runner.runtime} ({runner.reason})")
-                tell(DrillStarted(project.scenario.name, session.command, options.seed, runtime))
-                return await work(session)
+        async with venue.open(project, options, tell) as runner:
+            session = Session(project, options, runner, tell, redactor, started)
+            session.folder.create()
+            runtime = redactor.conclusion(f"{runner.runtime} ({runner.reason})")
+            tell(DrillStarted(project.scenario.name, session.command, options.seed, runtime))
+            return await work(session)
 
     with redactor.errors(), redactor.logs():
-        return redactor.conclusion(run_to_its_end(main()))
-
-
-def _open_runner(
-    project: Project, options: Options, key: bytes, listen: Listener
-) -> AbstractAsyncContextManager[Runner]:
-    if not options.scheduler:
-        return open_local_pool(project, options, key, listen)
-    try:
-        from drillkit.workers.cluster import open_cluster
-    except ModuleNotFoundError:
-        raise SetupError(f"--scheduler needs {how_to_add('dask')}") from None
-    return open_cluster(project, options, key)
+        return redactor.conclusion(venue.run(main()))
 
 
 def _log(event: Event) -> None:

@@ -20,18 +20,25 @@ def fingerprint(project: Project, template: Path, builds: Sequence[Target] = ())
         *_files(project, template),
         *(_digest(project.folder / each.rpartition(":")[0]) for each in project.scenario.checks),
         *_passed_variables(project),
-        *(x for build in builds for x in (*_platform(build), *_own_code_elsewhere(build))),
+        *(x for build in builds for x in _platform(build)),
     ]
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
+def cassettes_in(project: Project, folder: Path) -> set[Path]:
+    served = [*project.scenario.models.values(), *project.scenario.embeddings.values()]
+    return {folder / each.cassette for each in served if each.cassette}
+
+
+def is_a_log(path: Path) -> bool:
+    return path.suffix == ".log" or path.name == "nohup.out"
+
+
 def _files(project: Project, template: Path) -> Iterator[tuple[str, str | None]]:
     """But for cassettes and logs, which the drill itself may add to."""
-    served = [*project.scenario.models.values(), *project.scenario.embeddings.values()]
-    cassettes = {template / each.cassette for each in served if each.cassette}
+    cassettes = cassettes_in(project, template)
     for path in sorted(template.rglob("*")):
-        is_log = path.suffix == ".log" or path.name == "nohup.out"
-        if path.is_file() and not (path.is_symlink() or is_log or path in cassettes):
+        if path.is_file() and not (path.is_symlink() or is_a_log(path) or path in cassettes):
             yield str(path.relative_to(template)), _digest(path)
 
 
@@ -52,15 +59,18 @@ def _passed_variables(project: Project) -> Iterator[str]:
 
 
 def _platform(build: Target) -> Iterator[str]:
-    """Its image, or the versions of its libraries."""
+    """Its image, or the versions of its libraries, and its own code beside them."""
     if build.image:
         yield build.image.id
     for folder in filter(os.path.isdir, build.host_paths):
         yield from sorted(each.name for each in folder.glob("*.dist-info"))
+    for entry, module in own_code_elsewhere(build):
+        yield f"{module.relative_to(entry)} {_digest(module)}"
 
 
-def _own_code_elsewhere(build: Target) -> Iterator[str]:
-    """What it imports from outside its folder, and can change under one version number."""
+def own_code_elsewhere(build: Target) -> Iterator[tuple[Path, Path]]:
+    """What it imports from outside its folder, and can change under one version number: each
+    module, after its entry on the import path."""
     if isinstance(python := build.platform, Image):
         return
     paths = (build.passed_env.get("PYTHONPATH", ""), build.spec.env.get("PYTHONPATH", ""))
@@ -71,8 +81,7 @@ def _own_code_elsewhere(build: Target) -> Iterator[str]:
             roots = [entry / name for name in sorted(python.local_packages) if name]
         else:
             roots = [] if entry.is_relative_to(build.project.folder) else [entry]
-        for module in (each for root in roots for each in _modules(root)):
-            yield f"{module.relative_to(entry)} {_digest(module)}"
+        yield from ((entry, module) for root in roots for module in _modules(root))
 
 
 def _modules(root: Path) -> Iterator[Path]:

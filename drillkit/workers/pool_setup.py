@@ -6,6 +6,7 @@ import os
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import JsonValue
 
@@ -45,10 +46,31 @@ _FREE_BYTES_PER_SLOT = 2_000_000_000
 _THREADS_PER_PROCESS = 12  # Each container keeps one waiting on the engine, and a kill needs one.
 
 
+class Equipment(NamedTuple):
+    """What a pool is made of."""
+
+    runtime: str
+    reason: str
+    fingerprint: str
+    resources: DrillResources
+    slots: list[Slot]
+
+    def pool(self, options: Options) -> LocalPool:
+        return LocalPool(*self, options)
+
+
 @contextlib.asynccontextmanager
 async def open_local_pool(
     project: Project, options: Options, redaction_key: bytes, listen: Listener = lambda _: None
 ) -> AsyncIterator[LocalPool]:
+    async with equip(project, options, redaction_key, listen) as equipment:
+        yield equipment.pool(options)
+
+
+@contextlib.asynccontextmanager
+async def equip(
+    project: Project, options: Options, redaction_key: bytes, listen: Listener = lambda _: None
+) -> AsyncIterator[Equipment]:
     scenario, jobs, secrets = project.scenario, options.jobs, secrets_of(project)
     redact = Redactor(redaction_key, secrets, {}).text
     inspection = Inspection(options.keep_workspace, listen if options.show_output else None, redact)
@@ -87,7 +109,7 @@ async def open_local_pool(
             open_backends(project, resources.template, claim, made_up)
         )
         runtime, reason, slots = await _SlotOpener(stack, resources, claim, backends).open(options)
-        yield LocalPool(runtime, reason, drilled, resources, slots, options)
+        yield Equipment(runtime, reason, drilled, resources, slots)
 
 
 def made_up(schema: Json, seed: str) -> JsonValue:

@@ -1,0 +1,123 @@
+"""All that a drill depends on, each with a stamp that changes when it does."""
+
+import contextlib
+import itertools
+import os
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+
+from pydantic import JsonValue
+
+from drillkit.common.errors import SetupError
+from drillkit.common.limits import MAX_FILES
+from drillkit.scenario.schema import Project
+from drillkit.target.target import Target
+from drillkit.workers.fingerprint import cassettes_in, is_a_log, own_code_elsewhere
+from drillkit.workspace.template import Selection
+
+Stamps = dict[Path | str, object]
+"""By file, or by the name of an image."""
+
+FOLDER = "folder"
+_OF_AN_EDITOR = re.compile(
+    r"\..*\.(sw[a-px]|kate-swp)|.*~|\.#.*|#.*#|4913|.*___jb_\w+___|\.goutputstream-.*|\.DS_Store"
+)
+
+
+def of_a_folder(selection: Selection, out: Path | None) -> Stamps:
+    """But for what nobody saves on purpose, and for what a drill writes."""
+    stamps: Stamps = {}
+    above_out, printed_to = out.parents if out else (), _printed_to()
+    for path in itertools.islice(selection.walk([out] if out else []), MAX_FILES + 1):
+        if path.is_dir():
+            stamps |= {} if path in above_out else {path: FOLDER}
+        elif not (is_a_log(path) or _OF_AN_EDITOR.fullmatch(path.name)):
+            stamps |= _of_files([path], printed_to)
+    return stamps
+
+
+def of_a_project(project: Project, out: Path | None) -> Stamps:
+    scenario, folder = project.scenario, project.folder
+    programs = [x for target in scenario.targets for x in target.programs.values()]
+    names = [".env", *scenario.target.compose, *(x.rpartition(":")[0] for x in scenario.checks)]
+    names += filter(None, (each.dockerfile for each in programs))
+    named = [*filter(None, [project.file]), *(folder / name for name in names)]
+    stamps = _of_files(x for x in (*named, *named_by_services(project)) if os.path.isfile(x))
+    for context in {(folder / x.build_context).resolve() for x in programs if x.build_context}:
+        stamps |= {} if context == folder else of_a_folder(Selection(context), out)
+    return stamps | of_a_folder(Selection.of(project), out)
+
+
+def of_platforms(project: Project, programs: Sequence[Target]) -> Stamps:
+    """What lies outside the project's folder, and takes longer to look at."""
+    scenario = project.scenario
+    files = [module for each in programs for _, module in own_code_elsewhere(each)]
+    for path in {path for each in programs for path in each.host_paths}:
+        if os.path.isdir(path):
+            files += (*path.glob("*.dist-info"), *path.glob("*.pth"))
+        elif not Selection.of(project).has(path):
+            files.append(path)
+    images = {x.image for target in scenario.targets for x in target.programs.values() if x.image}
+    images |= {name for each in scenario.services.values() for name in each.images}
+    return _of_files(files) | (_of_images(images) if images else {})
+
+
+def changes(old: Stamps, new: Stamps) -> set[Path | str]:
+    return {key for key, _ in old.items() ^ new.items()}
+
+
+def saves(old: Stamps, new: Stamps, project: Project | None) -> set[Path | str]:
+    """The changes that call for a new drill. A drill itself may add to a cassette."""
+    found = {key for key, stamp in old.items() ^ new.items() if stamp != FOLDER}
+    return found - cassettes_in(project, project.folder) if project else found
+
+
+def named_by_services(project: Project) -> set[Path]:
+    """Any text in a service's keys may name a file or folder, which it reads when it is set up."""
+    keys = [each.model_dump(mode="json") for each in project.scenario.services.values()]
+    return {Path(os.path.normpath(project.folder / x)) for x in _texts([*keys]) if x.strip("/")}
+
+
+def first_changed_since(time_ns: int, files: Iterable[str]) -> str | None:
+    for file in files:
+        with contextlib.suppress(OSError):  # Some are known only inside a container.
+            if os.stat(file).st_ctime_ns >= time_ns:
+                return file
+    return None
+
+
+def _of_files(files: Iterable[Path], left_out: Collection[tuple[int, int]] = ()) -> Stamps:
+    stamps: Stamps = {}
+    for file in files:
+        with contextlib.suppress(OSError):
+            facts = os.stat(file)
+            if (facts.st_dev, facts.st_ino) not in left_out:
+                stamps[file] = facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+    return stamps
+
+
+def _printed_to() -> set[tuple[int, int]]:
+    with contextlib.suppress(OSError):
+        return {(facts.st_dev, facts.st_ino) for facts in map(os.fstat, (1, 2))}
+    return set()
+
+
+def _of_images(names: Collection[str]) -> Stamps:
+    from drillkit.runtimes.engine import connect, engine_errors  # slow to import
+    from drillkit.runtimes.images import find_image
+
+    stamps: Stamps = {}
+    with contextlib.suppress(SetupError), contextlib.closing(connect()) as client:
+        for name in names:
+            with contextlib.suppress(SetupError), engine_errors():
+                stamps[name] = find_image(client, name).id
+    return stamps
+
+
+def _texts(value: JsonValue) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)

@@ -1,0 +1,85 @@
+"""One watch, from top to bottom."""
+
+import contextlib
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from drillkit.choices import RunChoices, options_from
+from drillkit.common.errors import SetupError, as_setup_errors
+from drillkit.drill.drill import run_drill
+from drillkit.options import Options
+from drillkit.records.events import Listener
+from drillkit.records.results import Results
+from drillkit.scenario.load import load_project
+from drillkit.scenario.schema import Project
+from drillkit.store.folder import ResultFolder
+from drillkit.watch.venue import WarmVenue
+from drillkit.watch.warm_pool import Unfit
+from drillkit.watch.watcher import Watcher
+
+
+class Watch:
+    """Its drills share one seed, since a parent has its hash seed for life, and one folder."""
+
+    def __init__(
+        self,
+        scenario: Path | Project,
+        choices: Mapping[str, object],
+        watcher: Watcher,
+        venue: WarmVenue,
+    ) -> None:
+        self._scenario, self._choices = scenario, choices
+        self._watcher, self._venue = watcher, venue
+        self._options: Options | None = None
+
+    @as_setup_errors()
+    def drill(self, report: Callable[[Path, Results], object], progress: Listener) -> Results:
+        """Raises `Outdated` if a file is saved meanwhile."""
+        if self._options:  # Its verdict must not stay there if the scenario is now broken.
+            ResultFolder(self._options.out).forget_earlier_drill()
+        scenario = self._scenario
+        project = load_project(scenario) if isinstance(scenario, Path) else scenario
+        options = self._options = self._options or dataclasses.replace(
+            options_from(self._choices, RunChoices, project.scenario.name), history=None
+        )
+        self._watcher.follow(project, options.out)
+        while True:
+            try:
+                results = run_drill(
+                    project, options, progress, lambda x: report(options.out, x), self._venue
+                )
+            except Unfit as reason:
+                self._venue.wait_for(self._venue.give_up_the_pool(reason))
+            else:
+                break
+        if results.trials:
+            failed = (x.kills[0] for x in results.trials if x.kills and x.verdict == "fail")
+            self._options = dataclasses.replace(options, failed_before=tuple(failed))
+        return results
+
+    def wait_for_a_change(self) -> None:
+        self._venue.wait_for(self._watcher.change())
+
+    def take_the_changes(self) -> list[str]:
+        """Their names, once the saving has stopped."""
+        return self._venue.wait_for(self._watcher.settle())
+
+
+@contextlib.contextmanager
+def watching(
+    scenario: Path | Project, choices: Mapping[str, object], tell_why_afresh: Callable[[str], None]
+) -> Iterator[Watch]:
+    if not isinstance(scenario, Path):
+        folder = scenario.folder
+    elif scenario.exists():
+        folder = (scenario if scenario.is_dir() else scenario.parent).resolve()
+    else:
+        raise SetupError(f"there is no {scenario} to watch")
+    if isinstance(out := choices.get("out"), Path) and out.resolve() == folder:
+        raise SetupError("--out cannot be the folder that is watched; give one below or beside it")
+    with ThreadPoolExecutor(1) as thread:
+        watcher = Watcher(folder, thread)
+        with contextlib.closing(WarmVenue(watcher, tell_why_afresh)) as venue:
+            yield Watch(scenario, choices, watcher, venue)

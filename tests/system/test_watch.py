@@ -1,0 +1,170 @@
+"""`drillkit run --watch`, while a person edits."""
+
+import json
+import queue
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+from drilling import drillkit, until, write_project
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux has warm lives")
+
+# A resume charges again unless the key is the same.
+PIPELINE = """\
+import os, time
+from urllib.request import Request, urlopen
+import shelf
+key = {key}
+urlopen(Request(os.environ["API"] + "/charges", b"{{}}", {{"Idempotency-Key": str(key)}}))
+"""
+# Of one length, as a stale copy or bytecode would be taken for the new one by its size.
+FAULTY, REPAIRED = (PIPELINE.format(key=x) for x in ("time.time_ns()", "'order-number'"))
+AFRESH = "Setting up afresh"
+
+
+class Watching:
+    def __init__(self, drill):
+        self.drill, self._lines = drill, queue.Queue()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def _read(self):
+        for line in self.drill.process.stdout:
+            print(line, end="")
+            self._lines.put(line)
+        self._lines.put(None)
+
+    def said_until(self, start="Watching for changes"):
+        said = [self._lines.get(timeout=120)]
+        while not said[-1].startswith(start):
+            said.append(self._lines.get(timeout=120))
+            assert said[-1] is not None
+        return "".join(said)
+
+    @property
+    def results(self):
+        return json.loads((self.drill.out / "results.json").read_text())
+
+    def end(self):
+        self.drill.process.send_signal(signal.SIGINT)
+        self._reader.join(120)
+        return self.drill.process.wait(120)
+
+
+@pytest.fixture
+def libraries(project, tmp_path):
+    """The site-packages of the project, which has a faulty pipeline and one library."""
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "venv"], check=True)
+    target = {"command": "python job.py", "python": str(tmp_path / "venv/bin/python")}
+    scenario = {
+        "target": target | {"env": {"API": "${api.url}"}},
+        "services": {"api": {"kind": "http", "idempotency": "stripe"}},
+    }
+    write_project(project, job_py=FAULTY, scenario_yaml=json.dumps(scenario))
+    return write_project(next(tmp_path.glob("venv/lib/*/site-packages")), shelf_py="")
+
+
+@pytest.fixture
+def watch(start, libraries):
+    return lambda *options: Watching(start("--watch", "--no-audit", *options))
+
+
+def essence(results):
+    trials = sorted((each["title"], each["verdict"]) for each in results["trials"])
+    return results["verdict"], results["doubts"], [x["id"] for x in results["findings"]], trials
+
+
+def test_each_save_gets_the_verdict_of_a_fresh_drill_on_warm_parents(
+    watch, project, runtime, its_engine
+):
+    watching = watch("--runtime", runtime)
+    assert "\nFAIL " in watching.said_until()
+    at_first = essence(watching.results)
+
+    (project / ".job.py.swp").write_text("an editor's")
+    (project / "job.py.new").write_text(REPAIRED)
+    (project / "job.py.new").rename(project / "job.py")
+    said = watching.said_until()
+    assert "\nPASS " in said and AFRESH not in said
+    assert watching.results["warm"]
+
+    (project / "job.py").write_text(FAULTY[:70] + "(")
+    said = watching.said_until()
+    assert "SyntaxError" in said and AFRESH not in said
+
+    (project / "job.py").write_text(FAULTY)
+    assert AFRESH not in watching.said_until()
+    assert essence(watching.results) == at_first
+
+    assert watching.end() == 1
+    assert watching.drill.leftovers(its_engine) == []
+
+
+def test_no_parent_keeps_a_library_that_has_changed_or_is_imported_no_more(
+    watch, project, libraries
+):
+    """Each time, only a resume differs, so the baselines cannot tell that a parent is stale."""
+    resumes = "\nif os.path.exists('begun'): {}\nopen('begun', 'w')\nkey ="
+    pipeline = REPAIRED.replace("\nkey =", resumes.format("os.on_resume()"))
+    (project / "job.py").write_text(pipeline)
+    write_project(libraries, shelf_py="import os; os.on_resume = print")
+    watching = watch()
+    assert "\nPASS " in watching.said_until()
+
+    (project / "job.py").write_text(pipeline.replace("import shelf", ""))
+    said = watching.said_until()
+    assert f"{AFRESH}: the imports have changed" in said and "\nFAIL " in said
+
+    (project / "job.py").write_text(pipeline)
+    assert "\nPASS " in watching.said_until()
+
+    write_project(libraries, shelf_py="")
+    (project / "job.py").touch()
+    said = watching.said_until()
+    assert f"{AFRESH}: shelf.py has changed" in said and "\nFAIL " in said
+
+    (libraries / "new-1.dist-info").mkdir()
+    assert "new-1.dist-info" in watching.said_until(AFRESH)
+
+
+def test_a_broken_scenario_and_a_save_in_mid_drill(watch, project, tmp_path):
+    scenario = (project / "scenario.yaml").read_text()
+    sticks = f"import time; open({str(tmp_path / 'stuck')!r}, 'w'); time.sleep(600)"
+    write_project(project, scenario_yaml="target: {comand: x}", job_py=sticks)
+    watching = watch()
+    assert "did you mean 'command'" in watching.said_until()
+
+    (project / "scenario.yaml").write_text(scenario)
+    until((tmp_path / "stuck").exists)
+    (project / "job.py").write_text(REPAIRED)
+    said = watching.said_until()
+    assert "This drill is abandoned" in said and "\nPASS " in said
+
+    (project / "scenario.yaml").write_text("target:")
+    assert "Error: " in watching.said_until()
+    assert not (watching.drill.out / "results.json").exists()
+
+    (tmp_path / "stuck").unlink()
+    write_project(project, job_py=sticks, scenario_yaml=scenario)
+    until((tmp_path / "stuck").exists)
+    assert watching.end() == 3
+    assert watching.drill.leftovers() == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([".", "--continue"], "--watch does not go with --continue"),
+        ([".", "--history", "h.db"], "--watch does not go with --history"),
+        ([".", "--scheduler", "nowhere.test"], "--watch does not go with --scheduler"),
+        ([".", "--out", "."], "--out cannot be the folder that is watched"),
+        (["typo.yaml"], "there is no typo.yaml to watch"),
+    ],
+)
+def test_what_makes_no_sense_is_refused(tmp_path, options, message):
+    done = drillkit("run", "--watch", *options, cwd=tmp_path, forked=True)
+    assert (done.status, message in done.output) == (2, True)
+    assert not list(tmp_path.iterdir())
