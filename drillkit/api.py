@@ -47,7 +47,6 @@ from drillkit.records.gate import Gate
 from drillkit.records.points import Point
 from drillkit.records.results import Finding, Results, TrialResult
 from drillkit.records.verdicts import Doubt, Verdict
-from drillkit.report.files import write_reports
 from drillkit.scenario.load import load_project, project_for_mapping
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import JUNIT, SARIF, SUMMARY, ResultFolder
@@ -123,7 +122,7 @@ def audit(
     project = _project(scenario, folder)
     chosen = options_from(options, AuditChoices, project.scenario.name)
     found = run_audit(project, chosen, progress or _unheard)
-    write_reports(chosen.out, found)
+    _write_reports(chosen.out, found)
     return found.stored_in(chosen.out)
 
 
@@ -152,7 +151,7 @@ def gate(
     chosen = options_from(options, GateChoices, "gate")
 
     def report(concluded: Gate) -> None:
-        write_reports(chosen.out, concluded)
+        _write_reports(chosen.out, concluded)
         for name, file in copies.items():
             file.write_bytes((chosen.out / name).read_bytes())
 
@@ -186,8 +185,14 @@ def _path(given: object) -> Path:
 
 
 def _drill(project: Project, options: Options, progress: Listener | None) -> Results:
-    report = functools.partial(write_reports, options.out)
+    report = functools.partial(_write_reports, options.out)
     return run_drill(project, options, progress or _unheard, report)
+
+
+def _write_reports(out: Path, concluded: Results | Gate | Audit) -> None:
+    from drillkit.report.files import write_reports  # slow to import, and no run need wait for it
+
+    write_reports(out, concluded)
 
 
 def _unheard(event: Event) -> None:

@@ -24,7 +24,7 @@ from drillkit.records.events import Listener
 from drillkit.redact import Redactor, secrets_of
 from drillkit.redact.encodings import spellings
 from drillkit.redact.names import Names
-from drillkit.runtimes.base import Runtime
+from drillkit.runtimes.base import Runtime, Sandbox
 from drillkit.runtimes.process import ProcessRuntime
 from drillkit.scenario.schema import Project
 from drillkit.services.authority import Authority
@@ -216,19 +216,23 @@ class _SlotOpener:
             # What cannot be cleared away must not cost the drill its verdict.
             await asyncio.gather(*(each.aclose() for each in stacks), return_exceptions=True)
 
-        slots = [await self._open_slot(runtime, 0, stacks[0])]
-        # An engine has addresses for about 30 networks. Where they run out, fewer jobs will do.
-        with contextlib.suppress(SetupError):
-            for number in range(1, jobs):
-                slots.append(await self._open_slot(runtime, number, stacks[number]))
+        async def open_sandbox(number: int) -> tuple[Path, Sandbox]:
+            (folder := self._claim.folder / f"{runtime.name}-{number}").mkdir()
+            return folder, await stacks[number].enter_async_context(runtime.sandbox(folder))
+
+        slots = [await self._open_slot(*await open_sandbox(0), stacks[0])]
+        others = await asyncio.gather(*map(open_sandbox, range(1, jobs)), return_exceptions=True)
+        for opened, own in zip(others, stacks[1:], strict=True):
+            # An engine has addresses for about 30 networks. Where they run out, fewer jobs will do.
+            with contextlib.suppress(SetupError):
+                if isinstance(opened, BaseException):
+                    raise opened
+                slots.append(await self._open_slot(*opened, own))
         return slots
 
     async def _open_slot(
-        self, runtime: Runtime, number: int, own: contextlib.AsyncExitStack
+        self, folder: Path, sandbox: Sandbox, own: contextlib.AsyncExitStack
     ) -> Slot:
-        folder = self._claim.folder / f"{runtime.name}-{number}"
-        folder.mkdir()
-        sandbox = await own.enter_async_context(runtime.sandbox(folder))
         conceal = Names(self._resources.secrets).as_ids
         site = Site(sandbox.host, sandbox.network, self._authority, self._backends, conceal)
         own.callback(site.close)

@@ -8,7 +8,9 @@ import tempfile
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [f"drillkit.{name}" for name in ("cli", "api", "report.progress", "report.terminal")]
+    [f"drillkit.{name}" for name in ("cli", "api")]
+    + [f"drillkit.report.{name}" for name in ("progress", "terminal", "files")]
+    + ["jsonschema"]
     + [f"matplotlib.{name}" for name in ("style", "figure", "backends.backend_svg")]
 )
 

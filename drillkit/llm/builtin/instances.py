@@ -8,10 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
-from jsonschema import exceptions, validators  # type: ignore[import-untyped]
 from pydantic import JsonValue
-from referencing import Registry
-from referencing.exceptions import Unresolvable
 
 from drillkit.llm.builtin import scalars
 from drillkit.llm.builtin.chooser import Chooser
@@ -36,10 +33,7 @@ _IMPLIED_TYPES = {
 }
 _SIGNS = [sign for signs in _IMPLIED_TYPES.values() for sign in signs]
 # A request's schema is not checked first: clients send many that are slightly off, and usable.
-_MALFORMED = (
-    *(ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError),
-    *(re.error, exceptions.UnknownType, Unresolvable),
-)
+_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 class Unsatisfied(Exception):
@@ -67,11 +61,15 @@ class Guide:
 def instance_of(
     schema: Json, chooser: Chooser, is_late: bool, guide: Guide | None = None
 ) -> JsonValue:
+    # Slow to import, and many drills make up no value.
+    from jsonschema.exceptions import UnknownType  # type: ignore[import-untyped]
+    from referencing.exceptions import Unresolvable
+
     guide = guide or Guide()
     try:
         for value in _Maker(schema, is_late, guide).values(schema, _Place(chooser, guide.tool)):
             return value
-    except _MALFORMED as error:
+    except (*_MALFORMED, re.error, UnknownType, Unresolvable) as error:
         raise Unsatisfied from error
     raise Unsatisfied
 
@@ -93,6 +91,9 @@ class _Place:
 
 class _Maker:
     def __init__(self, root: Json, is_late: bool, guide: Guide) -> None:
+        from jsonschema import validators  # type: ignore[import-untyped]
+        from referencing import Registry
+
         self._root, self._is_late, self._checks = root, is_late, 0
         self._guide, self._steering = guide, guide.steering
         dialect = validators.validator_for(root, default=validators.Draft202012Validator)
