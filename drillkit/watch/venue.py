@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 from collections.abc import AsyncIterator, Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from drillkit.drill.opening import Venue
 from drillkit.options import Options
@@ -34,18 +34,20 @@ class WarmVenue(Venue):
         self._tasks: list[asyncio.Task[Any]] = []
 
     def run(self, drill: Coroutine[Any, Any, T]) -> T:
-        async def until_a_change() -> T:
-            drilling = asyncio.create_task(drill)
-            self._tasks = [drilling, asyncio.create_task(self._watcher.change())]
+        async def until_a_change() -> None:
+            self._tasks = [asyncio.create_task(each) for each in (drill, self._watcher.change())]
             try:
                 await asyncio.wait(self._tasks, return_when=asyncio.FIRST_COMPLETED)
             finally:
                 await self._end_tasks()
-            if drilling.cancelled() or self._watcher.is_outdated():
-                raise Outdated
-            return drilling.result()
 
-        return self.wait_for(until_a_change())
+        self.wait_for(until_a_change())
+        drilling, watching = self._tasks
+        if not watching.cancelled():
+            watching.result()  # which raises what may have gone wrong there
+        if drilling.cancelled() or self._watcher.is_outdated():
+            raise Outdated
+        return cast(T, drilling.result())
 
     def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
         async def main() -> T:
@@ -70,20 +72,20 @@ class WarmVenue(Venue):
         finally:
             runner.stop_running_ahead()
             if any(each.trial.kills for each in runner.asked):
-                is_whole = not (task := asyncio.current_task()) or not task.cancelling()
-                self._earlier = runner.asked if is_whole else self._earlier or runner.asked
+                is_cut_short = self._earlier and self._tasks[0].cancelling()
+                self._earlier = self._earlier if is_cut_short else runner.asked
 
     async def give_up_the_pool(self, reason: Unfit) -> None:
         self._tell_why_afresh(str(reason))
         await self._clear_away()
 
     def close(self) -> None:
-        async def clear_up() -> None:
-            await self._end_tasks()  # Ctrl-C may have struck one of them, and halted the loop.
-            await self._clear_away()
-
         with contextlib.closing(self._loop):
-            self.wait_for(clear_up())
+            while not all(each.done() for each in self._tasks):
+                # Where Ctrl-C has struck a task itself, it halts the loop at each task above that.
+                with contextlib.suppress(KeyboardInterrupt):
+                    self._loop.run(self._end_tasks())
+            self.wait_for(self._clear_away())
 
     async def _reuse(self, warm: WarmPool, project: Project, options: Options) -> WatchingRunner:
         await warm.take_over(project, self._watcher.files)

@@ -82,19 +82,25 @@ class Watcher:
         return str(key.relative_to(self._folder) if key.is_relative_to(self._folder) else key)
 
     def _look(self) -> Stamps:
-        began = time.thread_time()
-        for _ in range(3):  # A folder may go away while it is walked.
-            with contextlib.suppress(OSError):
-                if self._project:
-                    found = stamps.of_a_project(self._project, self._out)
-                else:
-                    found = stamps.of_a_folder(Selection(self._folder), self._out)
-                self._look_seconds = time.thread_time() - began
-                return found
-        return {}
+        began, project, out = time.thread_time(), self._project, self._out
+        if project:
+            found = _patiently(lambda: stamps.of_a_project(project, out))
+        else:
+            found = _patiently(lambda: stamps.of_a_folder(Selection(self._folder), out))
+        self._look_seconds = time.thread_time() - began
+        return found
 
     def _look_at_platforms(self, programs: Sequence[Target]) -> Stamps:
-        return stamps.of_platforms(self._project, programs) if self._project else {}
+        project = self._project
+        return _patiently(lambda: stamps.of_platforms(project, programs)) if project else {}
 
     async def _aside(self, look: Callable[[], Stamps]) -> Stamps:
         return await asyncio.get_running_loop().run_in_executor(self._thread, look)
+
+
+def _patiently(look: Callable[[], Stamps]) -> Stamps:
+    """A folder may go away while it is walked."""
+    for _ in range(3):
+        with contextlib.suppress(OSError):
+            return look()
+    return {}
