@@ -12,7 +12,6 @@ from rich.table import Table
 from rich.text import Text
 
 from drillkit.common.wording import count
-from drillkit.report.text import printable
 
 _QUIET_SECONDS, _LONGEST_QUIET_SECONDS = 10, 60
 
@@ -66,7 +65,8 @@ def bar(console: Console, current: Callable[[], Phase]) -> Live:
     def row() -> RenderableType:
         phase, grid = current(), Table.grid(padding=(0, 1))
         filled = ProgressBar(phase.runs or None, phase.done, width=min(40, console.width // 5))
-        grid.add_row(Text(printable(phase.title)), filled, phase.standing)
+        title = "" if phase.runs else f"{phase.title}: "  # That of a phase is on the line above.
+        grid.add_row(filled, Text(title + phase.standing, no_wrap=True))
         return grid
 
     return Live(console=console, transient=True, get_renderable=row)

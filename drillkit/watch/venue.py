@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any, TypeVar, cast
 
 from drillkit.drill.opening import Venue
@@ -41,7 +41,7 @@ class WarmVenue(Venue):
             finally:
                 await self._end_tasks()
 
-        self.wait_for(until_a_change())
+        self.wait_for(until_a_change)
         drilling, watching = self._tasks
         if not watching.cancelled():
             watching.result()  # which raises what may have gone wrong there
@@ -49,12 +49,15 @@ class WarmVenue(Venue):
             raise Outdated
         return cast(T, drilling.result())
 
-    def wait_for(self, work: Coroutine[Any, Any, T]) -> T:
+    def wait_for(self, work: Callable[[], Awaitable[T]]) -> T:
         async def main() -> T:
             with stopping_in_order():
-                return await work
+                return await work()
 
-        return self._loop.run(main())
+        try:
+            return self._loop.run(main())
+        except asyncio.CancelledError:  # asyncio misses a Ctrl-C that comes just as it starts.
+            raise KeyboardInterrupt from None
 
     @contextlib.asynccontextmanager
     async def open(
@@ -85,7 +88,7 @@ class WarmVenue(Venue):
                 # Where Ctrl-C has struck a task itself, it halts the loop at each task above that.
                 with contextlib.suppress(KeyboardInterrupt):
                     self._loop.run(self._end_tasks())
-            self.wait_for(self._clear_away())
+            self.wait_for(self._clear_away)
 
     async def _reuse(self, warm: WarmPool, project: Project, options: Options) -> WatchingRunner:
         await warm.take_over(project, self._watcher.files)

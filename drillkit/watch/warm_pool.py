@@ -99,7 +99,7 @@ class WarmPool:
         filecmp.clear_cache()
         changed |= {x for x, copy in copies.items() if not filecmp.cmp(x, copy, shallow=False)}
         if others := changed - copies.keys():
-            raise Unfit(f"{Path(min(map(str, others))).name} is no edited Python file")
+            raise Unfit(f"{Path(min(map(str, others))).name} may matter to a service or a library")
         edited = {file: copy for file, copy in copies.items() if file in changed}
         named = stamps.named_by_services(self.project)
         if any(not named.isdisjoint((file, *file.parents)) for file in edited):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -51,7 +52,7 @@ class Watch:
                     project, options, progress, lambda x: report(options.out, x), self._venue
                 )
             except Unfit as reason:
-                self._venue.wait_for(self._venue.give_up_the_pool(reason))
+                self._venue.wait_for(functools.partial(self._venue.give_up_the_pool, reason))
             else:
                 break
         if results.trials:
@@ -60,11 +61,11 @@ class Watch:
         return results
 
     def wait_for_a_change(self) -> None:
-        self._venue.wait_for(self._watcher.change())
+        self._venue.wait_for(self._watcher.change)
 
     def take_the_changes(self) -> list[str]:
         """Their names, once the saving has stopped."""
-        return self._venue.wait_for(self._watcher.settle())
+        return self._venue.wait_for(self._watcher.settle)
 
 
 @contextlib.contextmanager

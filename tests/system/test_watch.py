@@ -90,6 +90,12 @@ def test_each_save_gets_the_verdict_of_a_fresh_drill_on_warm_parents(
     said = watching.said_until()
     assert "\nPASS " in said and AFRESH not in said
     assert watching.results["warm"]
+    runs = [json.loads(each.read_text()) for each in watching.drill.histories()]
+    runs.sort(key=lambda run: run["lives"][0]["started"])
+    names = [run["trial"]["name"] for run in runs]
+    first = next(run["trial"] for run in runs if run["trial"]["kills"])
+    assert (first["kills"][0], "fail") in at_first[-1]
+    assert names.index(first["name"]) < names.index("baseline-3")
 
     (project / "job.py").write_text(FAULTY[:70] + "(")
     said = watching.said_until()
@@ -126,6 +132,10 @@ def test_no_parent_keeps_a_library_that_has_changed_or_is_imported_no_more(
     said = watching.said_until()
     assert f"{AFRESH}: shelf.py has changed" in said and "\nFAIL " in said
 
+    (project / "settings.ini").touch()
+    assert "settings.ini may matter" in watching.said_until(AFRESH)
+    watching.said_until("Baselines")
+
     (libraries / "new-1.dist-info").mkdir()
     assert "new-1.dist-info" in watching.said_until(AFRESH)
 
@@ -151,6 +161,18 @@ def test_a_broken_scenario_and_a_save_in_mid_drill(watch, project, tmp_path):
     write_project(project, job_py=sticks, scenario_yaml=scenario)
     until((tmp_path / "stuck").exists)
     assert watching.end() == 3
+    assert watching.drill.leftovers() == []
+
+
+def test_ctrl_c_in_a_check_that_does_not_return(watch, project, tmp_path):
+    slow = f"import time\ndef slow(run): open({str(tmp_path / 'stuck')!r}, 'w'); time.sleep(600)"
+    scenario = json.loads((project / "scenario.yaml").read_text()) | {"checks": ["checks.py:slow"]}
+    write_project(project, checks_py=slow, scenario_yaml=json.dumps(scenario))
+    watching = watch()
+    until((tmp_path / "stuck").exists)
+
+    assert watching.end() == 3
+    assert "Traceback" not in watching.said_until("Interrupted")
     assert watching.drill.leftovers() == []
 
 
