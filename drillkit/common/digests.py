@@ -11,6 +11,6 @@ KEPT_DIGITS = 16
 def digests_of(data: bytes) -> dict[str, str]:
     """The first hex digits, by algorithm."""
     return {
-        name: hashlib.new(name, data, usedforsecurity=False).hexdigest()[:KEPT_DIGITS]
+        name: getattr(hashlib, name)(data, usedforsecurity=False).hexdigest()[:KEPT_DIGITS]
         for name in ALGORITHMS
     }

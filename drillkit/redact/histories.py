@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from pydantic import JsonValue
 
+from drillkit.common.collector import collector_paused
 from drillkit.records.attempts import READS, Attempt
 from drillkit.records.history import History, Life
 from drillkit.redact.marks import ids_in
@@ -15,6 +16,7 @@ from drillkit.redact.walk import changed
 _NEVER_COMPARED = ("stdout", "stderr", "failure", "tools", "study", "probe_problems")
 
 
+@collector_paused()
 def redacted(
     raw: History,
     key: bytes,

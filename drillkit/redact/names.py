@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from drillkit.common.remembering import once_for_each_text
 from drillkit.common.wording import encodable
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.probe.core import label
@@ -36,6 +37,8 @@ class Names:
         self._any_secret = any_of(self._secrets)
         self._unlike_words = any_of(each for each in self._secrets if not is_a_word(each))
         self._done: dict[str, str] = {}
+        self.as_ids = once_for_each_text(self._as_ids)
+        """A request's path with its secrets made to look like ids, which a point leaves out."""
 
     @property
     def by_field(self) -> dict[str, Change]:
@@ -58,9 +61,7 @@ class Names:
         secrets = {str(number): label(each) for number, each in enumerate(self._secrets, 1)}
         return _NUMBERED.sub(lambda found: secrets.get(found[1], found[0]), point)
 
-    def as_ids(self, path: str) -> str:
-        """A request's path with its secrets made to look like ids, which a point leaves out."""
-
+    def _as_ids(self, path: str) -> str:
         def find(text: str) -> list[Edit]:
             known = [Edit(*x.span(), _AS_AN_ID) for x in self._any_secret.finditer(text)]
             return known + [Edit(x.start, x.end, _AS_AN_ID) for x in in_text(text)]

@@ -1,13 +1,12 @@
 """What the baselines agree on, and what varies between them with no kill at all."""
 
-import contextlib
 import functools
-import gc
 import re
 from collections.abc import Iterator, Sequence
 
 from pydantic import JsonValue
 
+from drillkit.common.collector import collector_paused
 from drillkit.common.wording import brief
 from drillkit.judge.baseline.claims import Claims
 from drillkit.judge.baseline.masks import declared_masks, seen_in
@@ -41,6 +40,7 @@ _ALL_MASKED = Doubt(
 
 
 class Expectation:
+    @collector_paused()
     def __init__(self, baselines: Sequence[History], scenario: Scenario) -> None:
         self.scenario, self.baselines, self.baseline = scenario, tuple(baselines), baselines[0]
         self.vocabulary = Vocabulary.learn(baselines)
@@ -89,12 +89,12 @@ class Expectation:
         """A short list that is sorted by random ids may so far have kept its order by chance."""
         return bool(self._sorted_by_id - self.rules.learned.keys())
 
+    @collector_paused()
     def compare(self, history: History) -> Comparison:
-        with _collector_paused():
-            view = View(Reader(self.vocabulary, history), self.rules)
-            comparison = compare(self.view, view).held_to(self._claims.broken_by(view))
-            comparison.suspected.extend(self._interim.broken_by(comparison))
-            return comparison
+        view = View(Reader(self.vocabulary, history), self.rules)
+        comparison = compare(self.view, view).held_to(self._claims.broken_by(view))
+        comparison.suspected.extend(self._interim.broken_by(comparison))
+        return comparison
 
     def _learned_masks(self) -> Iterator[Mask]:
         found = [
@@ -200,19 +200,6 @@ class Expectation:
             "outside its workspace, or leave this out of the comparison:",
             detail=f"compare:\n  ignore: [{canonical(subject.where)}]",
         )
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A comparison makes many objects and no garbage. Scanning them again and again doubles the
-    time that a long history takes."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
 
 
 def _masks_hide_everything(view: View) -> bool:

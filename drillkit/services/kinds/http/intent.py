@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
+from drillkit.common.remembering import once_for_each_text
 from drillkit.probe.stores.sql import without_literals
 from drillkit.scenario.templates import as_text, texts_in
 from drillkit.services.kinds.http.request import Request
@@ -129,12 +130,12 @@ def acts_in_a_get(request: Request) -> bool:
 def _names_an_act(request: Request) -> bool:
     """As in `?action=delete`. Under a listing such as /events, that is a filter."""
     named = (value for name, value in request.query.items() if name.lower() in _NAMING_AN_ACT)
-    is_a_log = re.search(r"(events|logs?|audits?|history)$", _last_segment(request))
-    return not is_a_log and any(_is_an_acting_name(as_text(x).rpartition(".")[2]) for x in named)
+    acts = any(_is_an_acting_name(as_text(x).rpartition(".")[2]) for x in named)
+    return acts and not re.search(r"(events|logs?|audits?|history)$", _last_segment(request))
 
 
 def _last_segment(request: Request) -> str:
-    return re.split("[/:]", request.path.rstrip("/"))[-1]
+    return request.path.rstrip("/").rpartition("/")[2].rpartition(":")[2]
 
 
 def _words(name: str) -> list[str]:
@@ -164,6 +165,7 @@ def _call_in(request: Request) -> str:
     return last if is_a_call and re.fullmatch(r"[A-Za-z_.]+(V\d)?", last) else ""
 
 
+@once_for_each_text
 def _is_a_reading_name(name: str) -> bool:
     if _KNOWN_READS.fullmatch(name):
         return True
@@ -181,11 +183,12 @@ def _is_a_reading_name(name: str) -> bool:
 
 def _is_a_listing(request: Request) -> bool:
     """/list_members may add one to a list, but not if it only says where to look."""
+    if not re.search(r"/list([-_][a-z_-]+)?(/continue)?/?$", request.path):
+        return False
     fields = (request.query | request.fields).keys()
-    is_named = re.search(r"/list([-_][a-z_-]+)?(/continue)?/?$", request.path)
     only_pages = all(each in _PAGING or each.startswith("include_") for each in fields)
     acts = not (_KEEPING | _TAKING | {"add"}).isdisjoint(_words(request.path))
-    return bool(is_named and fields) and only_pages and not acts
+    return bool(fields) and only_pages and not acts
 
 
 def _fetches_a_token(request: Request, may_rotate: bool) -> bool:

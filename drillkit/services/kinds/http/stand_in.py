@@ -36,7 +36,8 @@ class HttpStandIn(WebStandIn[HttpService]):
         except web.RequestPayloadError:
             return web.Response(status=400, text="the body does not match its Content-Encoding")
         request, sign_ins = self._taken_apart(incoming, data), ledger.memory("/sign-ins", SignIns)
-        request = replace(request, signed_in_as=sign_ins.holder(request))
+        if holder := sign_ins.holder(request):
+            request = replace(request, signed_in_as=holder)
         sent = data or incoming.rel_url.raw_query_string.encode(errors="replace")
         own_route = (found := match(spec.routes, request, sent)).route
         is_forwarded = bool(spec.forward or spec.forward_to) and not found.answers
