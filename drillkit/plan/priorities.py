@@ -1,8 +1,10 @@
 """The points that a sample takes first."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from drillkit.plan.points import Candidate
+from drillkit.plan.risks import Aftermath, Risk
 from drillkit.records.history import History, TaskRun
 from drillkit.records.points import Point, PointKind
 
@@ -25,15 +27,46 @@ class Priorities:
     failed: Collection[str] = ()
     """The points that have failed in any earlier drill."""
     within_tool_calls: Collection[str] = ()
+    aftermaths: Mapping[str, Mapping[str, Aftermath]] = field(default_factory=dict)
+    """By path, and then by place."""
 
-    def rank(self, point: Point) -> int | None:
-        """The lowest goes first. None for a point like any other."""
-        reasons = (
-            point.name in self.witnesses,
-            point.name in self.failed,
-            point.place in self.within_tool_calls,
-        )
-        return reasons.index(True) if any(reasons) else None
+    def ranks(self, candidates: Sequence[Candidate]) -> dict[Candidate, int]:
+        """The lowest goes first, and a point like any other has none. In the order given."""
+        risks = self._one_for_each_effect(candidates)
+        # A kill before an effect may lose it, as one after may repeat it.
+        arrivals = {
+            (x.path, Point(PointKind.RECEIVED, x.point.task, x.point.request)) for x in risks
+        }
+        ranks = {}
+        for each in candidates:
+            points = (each.point, *each.stands_for)
+            reasons = (
+                each.point.name in self.witnesses,
+                each.point.name in self.failed,
+                *(risks.get(each) is risk for risk in Risk),
+                any(x.place in self.within_tool_calls for x in points),
+                any((each.path, x) in arrivals for x in points),
+            )
+            if any(reasons):
+                ranks[each] = reasons.index(True)
+        return ranks
+
+    def _one_for_each_effect(self, candidates: Sequence[Candidate]) -> dict[Candidate, Risk]:
+        """The point after it that is likeliest to fail, and of several such the first."""
+        best: dict[tuple[str, ...], tuple[tuple[int, ...], Candidate, Risk]] = {}
+        for each in (x for x in candidates if not x.point.fault):
+            known = self.aftermaths.get(each.path, {})
+            for point in (each.point, *each.stands_for):
+                if point.place in known:
+                    effect, risk = known[point.place]
+                    # Any repeat shows an effect with no protection. A key must be made to change.
+                    strain = point.late + point.unsaved
+                    strain = strain if risk is Risk.UNPROTECTED else -strain
+                    merit = risk, not each.in_every_baseline, strain
+                    if effect not in best or merit < best[effect][0]:
+                        best[effect] = merit, each, risk
+        # One point may follow several effects, and then has the highest of their risks.
+        return {x: risk for _, x, risk in sorted(best.values(), key=lambda x: x[2], reverse=True)}
 
 
 def within_tool_calls(baselines: Sequence[History]) -> set[str]:

@@ -10,12 +10,14 @@ from drillkit.plan.points import Candidate
 from drillkit.plan.priorities import Priorities
 from drillkit.records.faults import Manner
 from drillkit.records.history import History
-from drillkit.records.points import Point, PointKind
+from drillkit.records.points import Point, PointKind, node_path
 
 DEFAULT_KILLS = 300
 MAX_OTHER_PAIRS = 100
 _SEEDS = 3
 _ALWAYS_FAVOURED = 20
+_UNRANKED = 100
+_OF_A_VARIANT = 1 / 4
 # About half of all points, so that the two seeds share the work.
 _ON_THE_THIRD_SEED = (PointKind.RECEIVED, PointKind.RETURNED, PointKind.SAVED)
 
@@ -60,11 +62,17 @@ def choose_with_urgency(
     priorities: Priorities | None,
 ) -> dict[Candidate, Urgency]:
     draws = random.Random(f"kills {seed}")
-    drawn = sorted(candidates, key=lambda each: -(draws.random() ** (1 / each.weight)))
-    ranks = {
-        x: rank for x in drawn if priorities and (rank := priorities.rank(x.point)) is not None
-    }
-    # A long loop of tool calls must not crowd out every effect elsewhere.
+    # The rounds of a loop are more telling than one point, but far less than as many others.
+    kin = Counter(map(_kind_of, candidates))
+    weights = {each: each.weight / math.sqrt(kin[_kind_of(each)]) for each in candidates}
+    lots = {each: draws.random() for each in candidates}
+
+    def draw(candidate: Candidate) -> float:
+        return -math.pow(lots[candidate], 1 / weights[candidate])
+
+    drawn = sorted(candidates, key=draw)
+    ranks = priorities.ranks(drawn) if priorities else {}
+    # Many failures, effects or tool calls must not crowd out every other point.
     room = max(_ALWAYS_FAVOURED, min(limit, len(drawn)) // 2)
     favoured = {each: ranks[each] for each in sorted(ranks, key=ranks.__getitem__)[:room]}
     best_last = sorted(
@@ -73,22 +81,35 @@ def choose_with_urgency(
     best = {each.path: each for each in best_last}
     if len(best) > 1:  # A small sample must not leave a whole path out.
         favoured |= dict.fromkeys(best.values(), -1)
+    # Once a point has passed, its other variants seldom fail.
+    places = {(each.path, each.point.place) for each in favoured}
+    variants = {x for x in drawn if x not in favoured and (x.path, x.point.place) in places}
+    weights |= {each: weights[each] * _OF_A_VARIANT for each in variants}
     urgency = {
-        each: ((last_tried or {}).get(each.name, 0), favoured.get(each, math.inf)) for each in drawn
+        each: ((last_tried or {}).get(each.name, 0), favoured.get(each, _UNRANKED))
+        for each in sorted(drawn, key=draw)
     }
-    chosen = set(sorted(drawn, key=urgency.__getitem__)[:limit])
+    chosen = set(sorted(urgency, key=urgency.__getitem__)[:limit])
+    urgency |= {each: (urgency[each][0], _UNRANKED + 1) for each in variants}
     return {each: urgency[each] for each in candidates if each in chosen}
 
 
 def telling_first(chosen: Sequence[Candidate], seeds: Sequence[int]) -> list[int]:
     """Indexes in the order to run. Equal weights alternate seeds, to keep every slot busy."""
-    turns: Counter[tuple[object, ...]] = Counter()
+    rounds: Counter[object] = Counter()
+    turns: Counter[object] = Counter()
     ranks = []
     for each in chosen:
-        lane = each.weight, seeds_for((each.point,), seeds)
-        turns[lane] += 1
-        ranks.append((-each.weight, turns[lane]))
+        rounds[kind := _kind_of(each)] += 1
+        weight = each.weight / rounds[kind]
+        turns[lane := (weight, seeds_for((each.point,), seeds))] += 1
+        ranks.append((-weight, turns[lane]))
     return sorted(range(len(chosen)), key=ranks.__getitem__)
+
+
+def _kind_of(candidate: Candidate) -> tuple[str, str]:
+    """What a point shares with those of other rounds of its loop, and of its sibling branches."""
+    return candidate.path, node_path(candidate.point.name)
 
 
 def second_kills(history: History, seed: int) -> tuple[Kills | None, Kills | None]:

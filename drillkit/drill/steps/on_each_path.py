@@ -14,6 +14,7 @@ from drillkit.drill.steps.merging import points_to_kill_at
 from drillkit.drill.steps.swaps import Swaps
 from drillkit.judge.doubts import NO_SWAP
 from drillkit.plan.priorities import Priorities, within_tool_calls
+from drillkit.plan.risks import aftermaths
 from drillkit.plan.trials import choose_with_urgency
 from drillkit.records.results import points_shared
 from drillkit.store.logbook import Logbook
@@ -29,8 +30,9 @@ async def kill_and_inflict_faults(
     scenario, options = session.project.scenario, session.options
     priorities = Priorities(
         logbook.witnesses(scenario.name) if logbook else (),
-        logbook.failed_points(scenario.name) if logbook else (),
+        {*(logbook.failed_points(scenario.name) if logbook else ()), *options.failed_before},
         within_tool_calls([run for each in paths for run in each.baselines.histories]),
+        {each.name: aftermaths(each.baselines.histories, scenario) for each in paths},
     )
     points = [point for each in paths for point in each.points]
     apart = {*priorities.witnesses, *priorities.failed}

@@ -1,15 +1,24 @@
 """Which points a drill tries, and in which order."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
-from histories import history, post
+from histories import history, new_id, post, scenario
 from hypothesis import given
 from hypothesis import strategies as st
 
 from drillkit.plan.points import find_points
 from drillkit.plan.priorities import Priorities
-from drillkit.plan.trials import choose, hash_seeds, second_kills, seeds_for, telling_first
+from drillkit.plan.risks import aftermaths
+from drillkit.plan.trials import (
+    choose,
+    choose_with_urgency,
+    hash_seeds,
+    second_kills,
+    seeds_for,
+    telling_first,
+)
 from drillkit.probe.core import label
 from drillkit.records.history import TaskRun
 from drillkit.records.points import Point, PointKind
@@ -50,6 +59,91 @@ def test_a_sample_is_seeded_and_favours_effects():
     assert drawn.total() == 1000
     assert drawn[APPLIED] > 5 * drawn["before:n7"] > 0
     assert choose(candidates, 300, seed=1) == candidates
+
+
+def sample_of(runs, limit, seed=1, api=None, candidates=None, **others):
+    risks = aftermaths(runs, scenario(api or {"idempotency": "stripe"}))
+    priorities = Priorities(aftermaths={"": risks}, **others)
+    return names(choose(candidates or find_points(runs), limit, seed, None, priorities))
+
+
+def posting(*attempts, points=()):
+    applied = [f"applied:{x.task}:api:{x.method}:{x.path}" for x in attempts]
+    return history(attempts, points=[*points, *applied])
+
+
+def test_a_loop_does_not_crowd_out_an_effect_that_happens_once():
+    rounds = [post("/notes", task=f"tools[{n % 2}]#{n}", key=f"note-{n}") for n in range(2, 60)]
+    tools = [f"before:{each.task}" for each in rounds]
+    runs = [posting(*rounds, post("/charges", task="pay", key="c"), points=tools)] * 3
+    samples = [sample_of(runs, 2, seed, within_tool_calls=tools) for seed in range(20)]
+    assert all(APPLIED + "+late" in each and "/notes" in " ".join(each) for each in samples)
+    assert len({name for each in samples for name in each}) > 10  # in any of its rounds
+
+
+def test_the_rounds_of_a_loop_are_drawn_less_often_and_run_later_than_other_points():
+    rounds = [f"before:loop#{n}" for n in range(2, 52)]
+    candidates = find_points([baseline(*rounds, *(f"before:n{n}" for n in range(50)))])
+    drawn = [name for seed in range(20) for name in names(choose(candidates, 10, seed))]
+    assert 0 < sum("loop" in name for name in drawn) < len(drawn) / 4
+    order = names(candidates[index] for index in telling_first(candidates, hash_seeds(1)))
+    assert sum("loop" in name for name in order[:51]) == 1
+
+
+def test_effects_are_taken_by_the_risk_that_the_baselines_show():
+    def run():
+        return posting(
+            post("/steady", key="same"),
+            post("/replaced", method="PUT", counts_once=True),
+            post("/unsteady", key=new_id()),
+            post("/bare"),
+        )
+
+    runs, bare = [run(), run(), run()], "applied:node:api:POST:/bare"
+    for seed in range(10):
+        assert sample_of(runs, 1, seed) == [bare]
+        assert sample_of(runs, 2, seed) == [bare, "applied:node:api:POST:/unsteady+late"]
+        assert sample_of(runs, 1, seed, failed=[bare + "+late"]) == [bare + "+late"]
+
+
+@pytest.mark.parametrize(
+    ("api", "variant"),
+    [({"idempotency": "none"}, ""), ({"delivery": "at-least-once"}, "+unsaved+late")],
+)
+def test_a_key_protects_only_where_it_is_honoured(api, variant):
+    keyed = [post("/charges", task="pay", key="c")]
+    run = baseline(APPLIED, ahead=True).model_copy(update={"attempts": keyed})
+    assert sample_of([run], 1, api=api) == [APPLIED + variant]
+
+
+def test_the_other_side_of_an_effect_goes_before_its_other_variants():
+    received = APPLIED.replace("applied", "received")
+    runs = [baseline("before:pay", received, APPLIED, "saved:pay")]
+    assert all(sample_of(runs, 2, seed) == [received, APPLIED] for seed in range(10))
+    priorities = Priorities(aftermaths={"": aftermaths(runs, scenario())})
+    urgency = choose_with_urgency(find_points(runs), 10, 1, None, priorities)
+    order = names(sorted(urgency, key=urgency.get))
+    assert order == [APPLIED, received, "before:pay", "saved:pay", APPLIED + "+late"]
+
+
+def test_each_commit_to_another_table_counts_as_an_effect():
+    def run(row):
+        tables = ["/log"] * 20 + ["/orders", "/log"]
+        commits = [post(x, method="COMMIT", disposition="committed") for x in tables]
+        steps = ["step:node:api", *(f"step:node:api#{n}" for n in range(2, 23))]
+        inserted = post("/orders", {"id": row}, method="ROW")
+        return history([*commits, inserted], points=[*steps, "returned:node"])
+
+    for seed in range(10):
+        assert {"step:node:api#22", "returned:node"} < {*sample_of([run(1), run(2)], 3, seed)}
+
+
+def test_a_point_takes_the_priority_of_one_that_it_stands_for():
+    runs = [history([post("/a.csv", method="FILE")], points=["returned:node", "saved:node"])]
+    returned, _, saved = find_points(runs)
+    others = find_points([baseline(*(f"before:n{n}" for n in range(20)))])
+    merged = [*others, replace(saved, stands_for=(returned.point,))]
+    assert sample_of(runs, 1, candidates=merged) == ["saved:node"]
 
 
 def test_earlier_findings_on_one_path_do_not_take_the_only_kill_of_another():
