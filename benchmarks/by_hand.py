@@ -3,6 +3,7 @@
 It has no probe and no judge, so it is a lower bound on what such a loop costs.
 """
 
+import contextlib
 import http.server
 import shutil
 import sys
@@ -52,7 +53,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
         pass
 
 
-def seconds_per_trial(trials):
+@contextlib.contextmanager
+def _runs():
+    """Gives the call that runs the pipeline, with a kill at that request of its first life."""
     client = docker.from_env()
     image = ensure_image(client)
     paths = host_mounts(map(Path, (sys.executable, sys.prefix, sys.base_prefix)))
@@ -78,18 +81,31 @@ def seconds_per_trial(trials):
             api.killed.set()
             container.remove(force=True)
 
-    def trial(number):
-        api = Api(network.attrs["IPAM"]["Config"][0]["Gateway"], hold_at=number % REQUESTS + 1)
+    def run(hold_at):
+        api = Api(network.attrs["IPAM"]["Config"][0]["Gateway"], hold_at)
+        kills = (True, False) if hold_at else (False,)
         with tempfile.TemporaryDirectory() as folder:
             shutil.copy(LONG_CHAIN / "pipeline.py", folder)
-            statuses = life(folder, api, kill=True), life(folder, api, kill=False)
+            statuses = [life(folder, api, kill) for kill in kills]
         api.close()
-        assert (statuses, len(set(api.keys))) == ((137, 0), REQUESTS)
+        assert (statuses, len(set(api.keys))) == ([137 * kill for kill in kills], REQUESTS)
 
     try:
-        started = time.perf_counter()
-        with ThreadPoolExecutor(2) as pool:
-            list(pool.map(trial, range(trials)))
-        return (time.perf_counter() - started) / trials
+        yield run
     finally:
         network.remove()
+
+
+def seconds_per_trial(trials):
+    with _runs() as run:
+        started = time.perf_counter()
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(run, (number % REQUESTS + 1 for number in range(trials))))
+        return (time.perf_counter() - started) / trials
+
+
+def seconds_of_a_cold_run():
+    with _runs() as run:
+        started = time.perf_counter()
+        run(None)
+        return time.perf_counter() - started

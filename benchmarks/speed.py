@@ -1,6 +1,8 @@
-"""`make bench`: the cost of a trial, of the probe, of --help, and of judging."""
+"""`make bench`: the cost of a drill and of its parts, beside an earlier release."""
 
 import asyncio
+import atexit
+import functools
 import json
 import os
 import shutil
@@ -11,8 +13,12 @@ import tempfile
 import time
 import uuid
 from pathlib import Path
+from typing import NamedTuple
 
-from by_hand import LONG_CHAIN, Api, seconds_per_trial
+import watch
+from by_hand import LONG_CHAIN, Api, seconds_of_a_cold_run, seconds_per_trial
+from released import RELEASE, install
+from unruly import costs_of_large_data
 
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
@@ -24,6 +30,7 @@ from drillkit.workers.pool_setup import open_local_pool
 
 DRILLKIT = Path(sys.executable).with_name("drillkit")
 SLOW_TRIALS, ROUNDS = 20, 3
+DOCKER = ("--runtime", "docker")
 
 
 def timed(action, *args, **options):
@@ -32,31 +39,79 @@ def timed(action, *args, **options):
     return time.perf_counter() - started
 
 
-def drill(*options):
-    """The whole command's wall time divided by its trials."""
+class Drill(NamedTuple):
+    seconds_a_point: float
+    """The whole command's wall time, divided by the points that it covered."""
+    first_kill: float
+    """The seconds from the command's start."""
+    summary: str
+
+
+def drill(*options, python=sys.executable, scenario=LONG_CHAIN):
     with tempfile.TemporaryDirectory() as out:
-        command = [DRILLKIT, "run", LONG_CHAIN, "--jobs", "2", "--out", out, *options]
-        seconds = timed(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
-        return seconds / len(json.loads(Path(out, "results.json").read_text())["trials"])
+        command = [python, "-m", "drillkit", "run", scenario, "--jobs", "2", "--out", out, *options]
+        started = time.time()
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, cwd=out)
+        seconds = time.time() - started
+        results = json.loads(Path(out, "results.json").read_bytes())
+        histories = (json.loads(x.read_bytes()) for x in Path(out).glob("histories/trial-*"))
+        first_kill = min(each["lives"][0]["ended"] for each in histories) - started
+    trials = len(results["trials"])
+    covered = results.get("points_covered", trials)
+    summary = f"{trials} trials cover {covered} of {results['points']} points in {seconds:.1f} s"
+    return Drill(seconds / covered, first_kill, summary)
 
 
 def trials():
     """The ways take turns, since a shared machine's speed drifts from minute to minute."""
     ways = {
-        "by hand": lambda: seconds_per_trial(SLOW_TRIALS),
-        "docker, default": lambda: drill("--runtime", "docker", "--all"),
-        "process, default": lambda: drill("--runtime", "process", "--all"),
+        RELEASE: lambda: drill(*DOCKER, "--all", python=released_python()),
+        "docker": lambda: drill(*DOCKER),
+        "docker, --all": lambda: drill(*DOCKER, "--all"),
+        "process": lambda: drill("--runtime", "process"),
     }
-    rounds = [{name: measure() for name, measure in ways.items()} for _ in range(ROUNDS)]
-    rows = {name: [each[name] for each in rounds] for name in ways}
-    rows["docker, --cold"] = [drill("--runtime", "docker", "--cold", "--kills", str(SLOW_TRIALS))]
-    by_hand = statistics.median(rows["by hand"])
-    for name, times in rows.items():
-        seconds = statistics.median(times)
+    loops, cold_runs, rows = [], [], {name: [] for name in ways}
+    for _ in range(ROUNDS):
+        loops.append(seconds_per_trial(SLOW_TRIALS))
+        cold_runs.append(seconds_of_a_cold_run())
+        for name, measure in ways.items():
+            rows[name].append(measure())
+    rows["docker, --cold"] = [drill(*DOCKER, "--cold", "--kills", str(SLOW_TRIALS))]
+    loop, cold_run = statistics.median(loops), statistics.median(cold_runs)
+    print(f"{'by hand':<18}{loop:6.3f} s a point; one cold run takes {cold_run:.2f} s")
+    for name, drills in rows.items():
+        seconds, _, summary = statistics.median_low(drills)
+        first_kill = statistics.median(each.first_kill for each in drills)
         print(
-            f"{name:<18}{seconds:6.3f} s a trial {by_hand / seconds:6.1f} x"
-            f"   ({min(times):.3f} to {max(times):.3f})"
+            f"{name:<18}{seconds:6.3f} s a point {loop / seconds:5.1f} x; {summary}; "
+            f"the first kill after {first_kill:.2f} s, or {first_kill / cold_run:.1f} cold runs"
         )
+
+
+def two_hundred_nodes():
+    scenario = LONG_CHAIN / "longer.yaml"
+    before = drill(*DOCKER, scenario=scenario, python=released_python())
+    for name, each in ((RELEASE, before), ("now", drill(*DOCKER, scenario=scenario))):
+        times = before.seconds_a_point / each.seconds_a_point
+        title = f"200 nodes, {name}"
+        print(f"{title:<18}{each.seconds_a_point:6.3f} s a point {times:5.1f} x; {each.summary}")
+
+
+def large_data():
+    before, now = map(costs_of_large_data, (released_python(), sys.executable))
+    for name, cost in now.items():
+        old = before[name]
+        part = cost.cpu_seconds / old.cpu_seconds
+        print(
+            f"{name:<18}{cost.cpu_seconds:6.1f} s of CPU and {cost.megabytes} MB; {RELEASE} takes "
+            f"{old.cpu_seconds:.1f} s and {old.megabytes} MB: {part:.2f} of it"
+        )
+
+
+@functools.cache
+def released_python():
+    atexit.register(shutil.rmtree, folder := tempfile.mkdtemp())
+    return install(Path(folder))
 
 
 def bare_run():
@@ -136,11 +191,16 @@ def judging():
 
 PARTS = {
     "trials": trials,
+    "200-nodes": two_hundred_nodes,
+    "watch": watch.show,
+    "large-data": large_data,
     "overhead": lambda: asyncio.run(overhead()),
     "help": help_time,
     "judging": judging,
 }
 
 if __name__ == "__main__":
+    # The scenarios say `python`, which is to be this one.
+    os.environ["PATH"] = f"{DRILLKIT.parent}{os.pathsep}{os.environ['PATH']}"
     for part in sys.argv[1:] or PARTS:
         PARTS[part]()

@@ -6,8 +6,9 @@ import threading
 from types import FrameType
 from typing import Any
 
+from . import audit_events
 from .sources import Sources, file_of
-from .stores.writes import is_below, paths_written
+from .stores.writes import WRITING_EVENTS, is_below, paths_written
 
 _NO_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd", "/proc")
 
@@ -17,7 +18,7 @@ class Background:
         self._sources, self._in_sight = sources, [*own_folders, *_NO_FILES]
         self._has_written_out_of_sight = False
         self._loop: Any = None
-        sys.addaudithook(self._audit)
+        audit_events.listen(WRITING_EVENTS, self._audit)
 
     def may_act(self) -> bool:
         return (
