@@ -34,11 +34,15 @@ class Background:
             self._has_written_out_of_sight |= not (is_bytecode or is_below(path, self._in_sight))
 
     def _has_threads_at_work(self) -> bool:
-        """The main one waits for the graph or for requests, and a pool's idle ones for work."""
-        waiting = {threading.get_ident(), threading.main_thread().ident}
-        others = (top for thread, top in sys._current_frames().items() if thread not in waiting)
-        has_timer = any(isinstance(each, threading.Timer) for each in threading.enumerate())
-        return has_timer or any(map(self._is_in_own_code, others))
+        """The main one counts only in the user's own lines, since it waits in a library's."""
+        others = sys._current_frames()
+        del others[threading.get_ident()]
+        main = others.pop(threading.main_thread().ident or 0, None)
+        return (
+            bool(main and self._sources.name_of(file_of(main)))
+            or any(map(self._is_in_own_code, others.values()))
+            or any(isinstance(each, threading.Timer) for each in threading.enumerate())
+        )
 
     def _is_in_own_code(self, frame: FrameType | None) -> bool:
         while frame and not self._sources.name_of(file_of(frame)):

@@ -115,6 +115,30 @@ def test_a_coroutine_that_nothing_awaits_may_act_at_any_time(project):
     assert states["returned:second"] is None
 
 
+def test_a_main_thread_that_goes_on_beside_the_steps_may_act_at_any_time(project):
+    program = """
+        import os, threading
+        from drillkit.marks import step
+
+        reader, writer = os.pipe()
+        has_started = threading.Event()
+
+        def work():
+            has_started.wait()
+            step("beside")(int)()
+            os.write(writer, b"!")
+
+        threading.Thread(target=work).start()
+        has_started.set()
+        os.read(reader, 1)
+    """
+    write_project(
+        project, pipeline_py=program, scenario_yaml="target: {command: python pipeline.py}"
+    )
+
+    assert states_of(project)["returned:beside"] is None
+
+
 @pytest.mark.usefixtures("images")
 def test_any_statement_may_change_a_database(project):
     write_project(project, schema_sql="CREATE SEQUENCE invoices")
