@@ -144,7 +144,7 @@ module.{function} = broken
 @pytest.mark.parametrize(
     ("habit", "module", "function", "condition"),
     [
-        ("posts_and_hides_errors", "http.stand_in", "body_of", "len(args[0]) > 500"),
+        ("posts_and_hides_errors", "http.stand_in", "shared_body_of", "len(args[0]) > 500"),
         ("mails", "smtp", "read_mail", "len(args[0].content) > 500"),
         ("writes", "files", "file_effect", "args[2].name == 'large'"),
     ],
