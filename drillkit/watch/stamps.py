@@ -60,7 +60,8 @@ def of_platforms(project: Project, programs: Sequence[Target]) -> Stamps:
             files.append(path)
     images = {x.image for target in scenario.targets for x in target.programs.values() if x.image}
     images |= {name for each in scenario.services.values() for name in each.images}
-    return _of_files(files) | (_of_images(images) if images else {})
+    # Not by ctime, which also moves when uv links a file into another environment.
+    return _of_files(files, by_ctime=False) | (_of_images(images) if images else {})
 
 
 def changes(old: Stamps, new: Stamps) -> set[Path | str]:
@@ -87,13 +88,16 @@ def first_changed_since(time_ns: int, files: Iterable[str]) -> str | None:
     return None
 
 
-def _of_files(files: Iterable[Path], left_out: Collection[tuple[int, int]] = ()) -> Stamps:
+def _of_files(
+    files: Iterable[Path], left_out: Collection[tuple[int, int]] = (), by_ctime: bool = True
+) -> Stamps:
     stamps: Stamps = {}
     for file in files:
         with contextlib.suppress(OSError):
             facts = os.stat(file)
             if (facts.st_dev, facts.st_ino) not in left_out:
-                stamps[file] = facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+                times = facts.st_mtime_ns, facts.st_ctime_ns * by_ctime
+                stamps[file] = facts.st_ino, facts.st_size, times
     return stamps
 
 

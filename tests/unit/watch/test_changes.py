@@ -2,10 +2,12 @@
 
 import json
 import shutil
+from types import SimpleNamespace
 
 import pytest
 from drilling import write_project
 
+from drillkit.runtimes.base import Image
 from drillkit.scenario.load import load_project
 from drillkit.watch import stamps
 from drillkit.watch.imports import parents_fit
@@ -45,6 +47,18 @@ def test_a_file_that_is_removed_counts(project):
     shutil.rmtree(project / "deep")
     saves = stamps.saves(before, stamps.of_a_project(loaded, None), loaded)
     assert saves == {project / "deep" / "helper.py"}
+
+
+def test_a_link_into_another_environment_does_not_count_as_an_install(project, tmp_path):
+    loaded = load_project(write_project(project, scenario_yaml="target: {command: ls}"))
+    packages = write_project(tmp_path / "site-packages", one_pth="")
+    programs = [
+        SimpleNamespace(host_paths=[packages], platform=Image("", (), (), None, (), project))
+    ]
+    before = stamps.of_platforms(loaded, programs)
+    (tmp_path / "link").hardlink_to(packages / "one.pth")
+    (packages / "two.pth").touch()
+    assert stamps.changes(before, stamps.of_platforms(loaded, programs)) == {packages / "two.pth"}
 
 
 def test_an_image_that_is_built_anew_counts(project, images):
