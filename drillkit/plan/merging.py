@@ -13,6 +13,13 @@ from drillkit.records.points import Point, PointKind
 
 _AFTER_A_WHOLE_STEP = (PointKind.JOINED, PointKind.SAVED)
 _BEFORE_ITS_CHECKPOINT = (PointKind.WRITTEN, PointKind.JOINED)
+_PAST_A_TASK = (
+    PointKind.SAVED,
+    PointKind.BEFORE,
+    PointKind.WAITING,
+    PointKind.FINISHED,
+    PointKind.EXIT,
+)
 _ANY_SEEDS = (0, 1, 2)
 _FEWEST_FOR_COPIES, _FIRST_ARE_REAL, _REAL_SHARE = 100, 10, 0.1
 
@@ -98,7 +105,7 @@ def _shares(alike: Sequence[Candidate], tried_seeds: set[int]) -> dict[Point, li
     points = [each.point for each in alike]
     kills = points[:1] if points[0].kind is PointKind.APPLIED else []
     # The last has lost the most work, which shows a restart and its cost.
-    if not kills or any(each.kind is PointKind.BEFORE for each in points):
+    if not kills or any(each.kind in _PAST_A_TASK for each in points):
         kills.append(points[-1])
     # What a resume does may depend on its hash seed, so merging drops none.
     for point in reversed(points):

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
@@ -14,7 +15,10 @@ _NO_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/fd", "
 
 
 class Background:
-    def __init__(self, sources: Sources, own_folders: list[str]) -> None:
+    def __init__(
+        self, sources: Sources, own_folders: list[str], tell: Callable[[str], None]
+    ) -> None:
+        self._tell = tell
         self._sources, self._in_sight = sources, [*own_folders, *_NO_FILES]
         self._has_written_out_of_sight = False
         self._loop: Any = None
@@ -31,7 +35,11 @@ class Background:
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
         for path in paths_written(event, args):
             is_bytecode = ".pyc" in path or "__pycache__" in path
-            self._has_written_out_of_sight |= not (is_bytecode or is_below(path, self._in_sight))
+            if not (
+                self._has_written_out_of_sight or is_bytecode or is_below(path, self._in_sight)
+            ):
+                self._has_written_out_of_sight = True
+                self._tell("out-of-sight")
 
     def _has_threads_at_work(self) -> bool:
         """The main one counts only in the user's own lines, since it waits in a library's."""

@@ -132,7 +132,7 @@ class Probe:
             self._place, self._aimed_task = aim["place"], aim["task"]
             self.aimed, self.withholding, self.lives_on = True, aim["unsaved"], aim["lives_on"]
         if self._place == EVERY_PLACE:
-            self._background = Background(self.sources, self.own_folders)
+            self._background = Background(self.sources, self.own_folders, self.tell)
         self.marks_steps = settings["marks_steps"]
         self._printing = None if settings["is_stopped"] else Printing()
         self._readings = Readings(pipe) if (pipe := settings["readings_pipe"]) else None
@@ -141,6 +141,8 @@ class Probe:
     def tell(self, event: str, **facts: object) -> None:
         if event in _TURNS:
             self.tell_printed()
+        if self._background:  # A point at the wire goes by the last event before it.
+            facts["has_background_work"] = self._background.may_act()
         if self._journal is not None:
             line = json.dumps({"event": event, "at": time.time(), "pid": os.getpid(), **facts})
             os.write(self._journal, line.encode() + b"\n")
@@ -263,8 +265,7 @@ class Probe:
 
     def reach(self, kind: str, task: str) -> None:
         """Note a point. At the chosen one, hold still until killed or let go."""
-        facts = {"has_background_work": self._background.may_act()} if self._background else {}
-        self.tell("point", name=f"{kind}:{task}", **facts)
+        self.tell("point", name=f"{kind}:{task}")
         if not self.is_aim(kind, task):
             return
         if not (self.lives_on or _claim(f"{self.claims}-kill-{self._life}")):

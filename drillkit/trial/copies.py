@@ -19,7 +19,7 @@ from drillkit.workspace.writers import CHECKPOINTER, LOGGING, Write
 if TYPE_CHECKING:
     from drillkit.trial.trial_run import TrialRun
 
-_MOST_BYTES = 200_000_000
+_MOST_BYTES = 100_000_000
 _BYTES_OF_A_REFERENCE, _BYTES_OF_A_REQUEST = 8, 500
 _BESIDE_A_DATABASE = re.compile("-(wal|shm|journal)$")
 

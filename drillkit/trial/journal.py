@@ -41,7 +41,8 @@ _DEEDS = (
     "task-ended",
     "importing",
 )
-_CALLS = ("tool", "mcp-", "child", "commit", "refused")
+_CALLS = ("tool", "mcp-", "child", "commit", "refused", "checkpoint-stored")
+_A_CHILD_STARTS = ("child", "tagged")
 
 
 class Journal:
@@ -65,7 +66,7 @@ class Journal:
         self.is_cut_off = False
         """Its trial is over, so it gets no more answers."""
         self.has_background_work = False
-        """As at the probe's last point. It tells only where crash states are read."""
+        """As of the probe's last message, where crash states are read."""
         self._last_point: tuple[int, Point | None] = 0, None
         self._calls = 0
         self._started = time.time()
@@ -295,6 +296,11 @@ class Journal:
             self._bytes += message.size
             self._deeds += message.event in _DEEDS
             self._calls += message.event.startswith(_CALLS)
+            self.has_background_work = (
+                message.facts.get("has_background_work") is not False
+                or message.facts.get("pid") != self.senders.first_pid
+                or message.event.startswith(_A_CHILD_STARTS)
+            )
 
     def _take(self, message: Message) -> None:
         """Raises ValueError or KeyError for what no probe writes."""
@@ -303,7 +309,6 @@ class Journal:
         match event, facts:
             case "point", {"name": str(name)}:
                 self._passing(Point.parse(name), pid)
-                self.has_background_work = facts.get("has_background_work") is True
             case "task", {"name": str(name)} if not name.startswith("/"):
                 own = {"started": at, "process": self.process}
                 self._tasks.append(TaskRun.model_validate(facts | own))
@@ -390,7 +395,7 @@ class Journal:
                 self._polls = True
             case "holds-jobs", {"count": int(count)}:
                 self._jobs_held = count
-            case "importing", _:
+            case "importing" | "out-of-sight", _:
                 pass
             case _ if event.startswith("mcp-"):
                 self._mcp.take(message, pid)

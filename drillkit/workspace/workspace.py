@@ -54,7 +54,8 @@ class Workspace:
     def what_may_survive(self, earlier: Snapshot) -> Snapshot | None:
         """Of a kill at this moment, without the files that are as the template has them."""
         work = self.folder / WORK
-        others = (self.folder / HOME, self.folder / KEPT, *self._volumes)
+        beside = (x for x in self.folder.iterdir() if x.name not in (WORK, TMP, LIFE))
+        others = (*beside, *self._volumes)
         touched = (f"{work}{name}" for name in self._mirror.touched_so_far(work))
         return snapshot([*map(str, others), *touched], earlier)
 

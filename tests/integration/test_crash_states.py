@@ -43,8 +43,7 @@ def states_of(folder, runtime="process"):
     return dict(zip(history.last.points, history.crash_states, strict=True))
 
 
-def across_each(folder, bodies, runtime="process", preamble="", **services):
-    """What became of the crash state from the start to the end of each of these steps."""
+def with_steps(folder, bodies, preamble="", **services):
     steps = (
         f"with step({name!r}):\n{textwrap.indent(body, '    ')}\n" for name, body in bodies.items()
     )
@@ -53,6 +52,11 @@ def across_each(folder, bodies, runtime="process", preamble="", **services):
     scenario["services"] = {"api": {"kind": "http"}} | services
     program = STEPS + preamble + "".join(steps)
     write_project(folder, pipeline_py=program, scenario_yaml=json.dumps(scenario), given_txt="old")
+
+
+def across_each(folder, bodies, runtime="process", **more):
+    """What became of the crash state from the start to the end of each of these steps."""
+    with_steps(folder, bodies, **more)
     states = states_of(folder, runtime)
     pairs = {name: (states[f"before:{name}"], states[f"returned:{name}"]) for name in bodies}
     return {x: UNKNOWN if b is None else SAME if a == b else CHANGED for x, (a, b) in pairs.items()}
@@ -72,6 +76,7 @@ def test_each_way_to_leave_something_behind_is_seen(project, runtime, tmp_path):
         "makes_a_folder": ("os.mkdir('lock')", CHANGED),
         "links": ("os.symlink('nowhere', 'lock/owner')", CHANGED),
         "writes_at_home": ("open(os.path.expanduser('~/.token'), 'w').close()", CHANGED),
+        "writes_beside": ("open('../state', 'w').close()", CHANGED),
         "asks": ("call('/orders')", CHANGED),
         "posts": ("call('/orders', b'{}')", CHANGED),
         "has_a_thread": ("t = threading.Thread(target=wait); t.start(); started.wait()", UNKNOWN),
@@ -88,6 +93,20 @@ def test_each_way_to_leave_something_behind_is_seen(project, runtime, tmp_path):
 
     found = across_each(project, bodies, runtime)
     assert found == {name: wanted for name, (_, wanted) in cases.items()}
+
+
+def test_what_a_step_starts_between_two_requests_is_known_at_the_second(project, tmp_path):
+    deeds = {
+        "timer": ("t = threading.Timer(600, int); t.start()", "t.cancel(); t.join()"),
+        "outside": (f"open({str(tmp_path / 'marker')!r}, 'w').close()", ""),
+    }
+    body = "call('/first', b'{{}}'); {}; call('/second', b'{{}}'); {}"
+    with_steps(project, {name: body.format(*deed) for name, deed in deeds.items()})
+    states = states_of(project)
+
+    for name in deeds:
+        assert states[f"applied:{name}:api:POST:/first"]
+        assert states[f"received:{name}:api:POST:/second"] is None
 
 
 def test_a_coroutine_that_nothing_awaits_may_act_at_any_time(project):

@@ -1,10 +1,11 @@
 """Watches a run of a path, to learn which of its points can share a trial."""
 
-from collections.abc import Container
+import time
+from collections.abc import Container, Sequence
 from typing import Literal
 
 from drillkit.drill.paths import DrilledPath
-from drillkit.drill.session import Session
+from drillkit.drill.session import Session, part_way_to
 from drillkit.judge.baseline import health
 from drillkit.plan.merging import merge
 from drillkit.plan.points import Candidate
@@ -13,13 +14,24 @@ from drillkit.scenario.keys.services import KINDS
 
 # Below these, watching costs about as much as it saves.
 _FEWEST_KILLS, _FEWEST_POINTS, _MOST_POINTS_A_KILL = 10, 4, 20
+_SHARE_OF_A_BUDGET = 1 / 5
 
 
-async def points_to_kill_at(path: DrilledPath, apart: Container[str]) -> list[Candidate]:
+async def points_to_kill_at(
+    paths: Sequence[DrilledPath], apart: Container[str], deadline: float
+) -> list[Candidate]:
     """`apart` names the points that keep a trial of their own."""
+    session, points = paths[0].session, sum(len(each.points) for each in paths)
+    is_wanted = _is_worth_watching(session, points) and _can_be_watched(session)
+    until, distinct = part_way_to(deadline, _SHARE_OF_A_BUDGET), []
+    for path in paths:
+        is_watched = is_wanted and time.monotonic() < until
+        distinct += merge(path.points, await _readings(path) if is_watched else [], apart)
+    return distinct
+
+
+async def _readings(path: DrilledPath) -> list[History]:
     session, scenario = path.session, path.session.project.scenario
-    if not _is_worth_watching(session, len(path.points)) or not _can_be_watched(session):
-        return path.points
     unsaved = sum(each.point.unsaved for each in path.points)
     counts: dict[Literal["saved", "unsaved"], int]
     counts = {"saved": len(path.points) - unsaved, "unsaved": unsaved}
@@ -34,8 +46,7 @@ async def points_to_kill_at(path: DrilledPath, apart: Container[str]) -> list[Ca
     ]
     readings: list[History] = []
     await session.run_unjudged("Reading crash states", trials, readings.append)
-    whole = [each for each in readings if not health.baseline_failure(each, scenario)]
-    return merge(path.points, whole, apart)
+    return [each for each in readings if not health.baseline_failure(each, scenario)]
 
 
 def _is_worth_watching(session: Session, points: int) -> bool:

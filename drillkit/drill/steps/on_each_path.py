@@ -36,7 +36,7 @@ async def kill_and_inflict_faults(
     )
     points = [point for each in paths for point in each.points]
     apart = {*priorities.witnesses, *priorities.failed}
-    distinct = [point for each in paths for point in await points_to_kill_at(each, apart)]
+    distinct = await points_to_kill_at(paths, apart, deadline)
     chosen = choose_with_urgency(
         distinct, options.kills, options.seed, options.last_tried, priorities
     )

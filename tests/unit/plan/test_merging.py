@@ -51,6 +51,12 @@ def test_an_effect_keeps_its_kills_and_so_does_the_most_work_that_is_lost_after_
     assert shares(reading(states, steps)) == {APPLIED: ["before:c"], "returned:c": ["returned:b"]}
 
 
+def test_the_end_of_a_run_keeps_its_kill_since_only_there_may_a_restart_show():
+    assert shares(reading({APPLIED: 1, "returned:b": 1, "exit:run": 1})) == {
+        APPLIED: ["returned:b"]
+    }
+
+
 def test_tasks_that_race_merge_nothing_but_the_end_of_their_step_does():
     states = {"before:a/x": 1, "returned:a/x": 1, "saved:a/x": 1, "returned:a": 1, "returned:b": 1}
     states |= {"joined:a": 2, "saved:a": 3, "before:c": 3, "returned:c": 3}
