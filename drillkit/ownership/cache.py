@@ -13,6 +13,8 @@ from pathlib import Path
 from drillkit.ownership.sweep import remove_folder
 
 _VERSION = "1"  # of all that is in it
+# By this file backups know a cache, and so does drillkit if it lies in a scenario's folder.
+_TAG, _SIGNATURE = "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n"
 
 
 def cache_root() -> Path:
@@ -27,6 +29,8 @@ def shelf(*names: str) -> Path | None:
             root.mkdir(0o700, parents=True, exist_ok=True)
             facts = root.stat()
             if facts.st_uid == os.geteuid() and not stat.S_IMODE(facts.st_mode) & 0o077:
+                if not (root / _TAG).exists():
+                    keep(root / _TAG, _SIGNATURE)
                 (folder := root.joinpath(_VERSION, *names)).mkdir(parents=True, exist_ok=True)
                 return folder.resolve()
     return None
@@ -62,7 +66,10 @@ def _files(top: Path) -> Iterator[tuple[float, int, str]]:
 
 
 def remove_cache() -> bool:
-    """Returns whether there was one."""
-    if is_there := (root := cache_root()).is_absolute() and root.is_dir():
-        remove_folder(root.resolve())
+    """Returns whether there was one. Its folder may be a link to one that holds more."""
+    if is_there := (root := cache_root()).is_absolute() and (root / _VERSION).is_dir():
+        remove_folder(root.resolve() / _VERSION)
+        with contextlib.suppress(OSError):
+            (root / _TAG).unlink()
+            root.rmdir()
     return is_there

@@ -55,10 +55,10 @@ class WatchingRunner:
     def spending(self) -> Spending:
         return self._pool.spending
 
-    def run_ahead(self, earlier: Sequence[Asked], failed: Collection[str]) -> None:
+    def run_ahead(self, earlier: Sequence[Asked], failed: Collection[str], jobs: int) -> None:
         """`earlier` is what an earlier drill of this scenario asked for."""
         first, *others = earlier
-        self._ahead[first.key] = first, self._warm.start(self._survey(first))
+        self._ahead[first.key] = first, (survey := self._warm.start(self._survey(first)))
 
         def urgency(each: Asked) -> tuple[bool, ...]:
             """A late resume waits for a second, which the others can fill."""
@@ -68,7 +68,10 @@ class WatchingRunner:
 
         self._waiting = {x.key: x for x in sorted(_worth_running_ahead(others), key=urgency)}
         for _ in range(self.capacity):
-            self._start_the_next()
+            if jobs > 1:
+                self._start_the_next()
+            else:  # Such a target may not bear a second life beside it.
+                survey.add_done_callback(self._start_the_next)
 
     def stop_running_ahead(self) -> None:
         self._waiting.clear()

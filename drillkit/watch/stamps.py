@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_FILES
+from drillkit.scenario.reading.langgraph_json import read_langgraph_json
 from drillkit.scenario.schema import Project
 from drillkit.target.target import Target
 from drillkit.workers.fingerprint import cassettes_in, is_a_log, own_code_elsewhere
@@ -32,7 +33,7 @@ def of_a_folder(selection: Selection, out: Path | None) -> Stamps:
     for path in itertools.islice(selection.walk([out] if out else []), MAX_FILES + 1):
         if path.is_dir():
             stamps |= {} if path in above_out else {path: FOLDER}
-        elif not (is_a_log(path) or _OF_AN_EDITOR.fullmatch(path.name)):
+        elif not _OF_AN_EDITOR.fullmatch(path.name):
             stamps |= _of_files([path], printed_to)
     return stamps
 
@@ -42,6 +43,9 @@ def of_a_project(project: Project, out: Path | None) -> Stamps:
     programs = [x for target in scenario.targets for x in target.programs.values()]
     names = [".env", *scenario.target.compose, *(x.rpartition(":")[0] for x in scenario.checks)]
     names += filter(None, (each.dockerfile for each in programs))
+    with contextlib.suppress(SetupError):  # The drill says what is wrong with it.
+        if scenario.target.graph and isinstance(env := read_langgraph_json(folder).env, str):
+            names.append(env)
     named = [*filter(None, [project.file]), *(folder / name for name in names)]
     stamps = _of_files(x for x in (*named, *named_by_services(project)) if os.path.isfile(x))
     for context in {(folder / x.build_context).resolve() for x in programs if x.build_context}:
@@ -71,6 +75,7 @@ def changes(old: Stamps, new: Stamps) -> set[Path | str]:
 def saves(old: Stamps, new: Stamps, project: Project | None) -> set[Path | str]:
     """The changes that call for a new drill. A drill itself may add to a cassette."""
     found = {key for key, stamp in old.items() ^ new.items() if stamp != FOLDER}
+    found = {key for key in found if not is_a_log(Path(key))}
     return found - cassettes_in(project, project.folder) if project else found
 
 

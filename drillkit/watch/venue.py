@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any, TypeVar, cast
 
+from drillkit.common.errors import SetupError
 from drillkit.drill.opening import Venue
 from drillkit.options import Options
 from drillkit.records.events import Listener
@@ -69,9 +70,16 @@ class WarmVenue(Venue):
                 runner = await self._reuse(self._warm, project, options)
             except Unfit as reason:
                 await self.give_up_the_pool(reason)
+        is_reused = bool(runner)
         runner = runner or WatchingRunner(await self._set_up(project, options), is_reused=False)
         try:
             yield runner
+        except (SetupError, OSError):  # A parent or a container may have died meanwhile.
+            runner.stop_running_ahead()
+            if is_reused:
+                raise Unfit("the drill met an error on what was kept warm") from None
+            await self._clear_away()
+            raise
         finally:
             runner.stop_running_ahead()
             if any(each.trial.kills for each in runner.asked):
@@ -94,15 +102,10 @@ class WarmVenue(Venue):
         await warm.take_over(project, self._watcher.files)
         runner, resources = WatchingRunner(warm, is_reused=True), warm.equipment.resources
         served = [*project.scenario.models.values(), *project.scenario.embeddings.values()]
+        warm.require_the_same_libraries(await self._watcher.follow_platforms(resources.programs))
         # A run that nobody asks for must not cost money.
         if self._earlier and (options.offline or not any(each.upstream for each in served)):
-            runner.run_ahead(self._earlier, options.failed_before)
-        try:
-            platforms = await self._watcher.follow_platforms(resources.programs)
-            warm.require_the_same_libraries(platforms)
-        except BaseException:
-            runner.stop_running_ahead()
-            raise
+            runner.run_ahead(self._earlier, options.failed_before, options.jobs)
         return runner
 
     async def _set_up(self, project: Project, options: Options) -> WarmPool:

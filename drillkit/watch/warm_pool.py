@@ -14,6 +14,7 @@ from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
 from drillkit.watch import stamps
 from drillkit.watch.stamps import Stamps
+from drillkit.workers.fingerprint import is_a_log
 from drillkit.workers.forking import Forking
 from drillkit.workers.local_pool import LocalPool
 from drillkit.workers.pool_setup import Equipment
@@ -91,7 +92,8 @@ class WarmPool:
         copies = {
             file: template / file.relative_to(folder)
             for file in files.keys() & self.files.keys()
-            if isinstance(file, Path) and file.suffix == ".py" and file.is_relative_to(folder)
+            if isinstance(file, Path) and file.is_relative_to(folder)
+            if file.suffix == ".py" or is_a_log(file)
         }
         copies = {file: copy for file, copy in copies.items() if copy.is_file()}
         changed = stamps.changes(self.files, files)

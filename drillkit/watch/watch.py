@@ -16,6 +16,7 @@ from drillkit.records.results import Results
 from drillkit.scenario.load import load_project
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import ResultFolder
+from drillkit.watch import own_modules
 from drillkit.watch.venue import WarmVenue
 from drillkit.watch.warm_pool import Unfit
 from drillkit.watch.watcher import Watcher
@@ -30,7 +31,9 @@ class Watch:
         choices: Mapping[str, object],
         watcher: Watcher,
         venue: WarmVenue,
+        forget_own_modules: Callable[[], None],
     ) -> None:
+        self._forget_own_modules = forget_own_modules
         self._scenario, self._choices = scenario, choices
         self._watcher, self._venue = watcher, venue
         self._options: Options | None = None
@@ -40,6 +43,7 @@ class Watch:
         """Raises `Outdated` if a file is saved meanwhile."""
         if self._options:  # Its verdict must not stay there if the scenario is now broken.
             ResultFolder(self._options.out).forget_earlier_drill()
+        self._forget_own_modules()
         scenario = self._scenario
         project = load_project(scenario) if isinstance(scenario, Path) else scenario
         options = self._options = self._options or dataclasses.replace(
@@ -80,7 +84,7 @@ def watching(
         raise SetupError(f"there is no {scenario} to watch")
     if isinstance(out := choices.get("out"), Path) and out.resolve() == folder:
         raise SetupError("--out cannot be the folder that is watched; give one below or beside it")
-    with ThreadPoolExecutor(1) as thread:
+    with ThreadPoolExecutor(1) as thread, own_modules.forgetting_them() as forget:
         watcher = Watcher(folder, thread)
         with contextlib.closing(WarmVenue(watcher, tell_why_afresh)) as venue:
-            yield Watch(scenario, choices, watcher, venue)
+            yield Watch(scenario, choices, watcher, venue, forget)

@@ -28,13 +28,14 @@ class Watcher:
         self._look_seconds = 0.0
         self.files = self._look()
         """As they were before the latest drill read any."""
-        self._platforms: Stamps = {}
+        self._platforms: Stamps | None = None
+        """None until they have been looked at for this project."""
         self._noticed: set[Path | str] = set()
 
     def follow(self, project: Project, out: Path) -> None:
         """A file that has changed while the scenario was read keeps its stamp from before."""
         if (project, out.resolve()) != (self._project, self._out):
-            self._project, self._out = project, out.resolve()
+            self._project, self._out, self._platforms = project, out.resolve(), None
             self.files = {x: self.files.get(x, stamp) for x, stamp in self._look().items()}
 
     async def follow_platforms(self, programs: Sequence[Target]) -> Stamps:
@@ -56,10 +57,11 @@ class Watcher:
             if time.monotonic() > platforms_at:
                 known, began = self._platforms, time.monotonic()
                 found = await self._aside(lambda: self._look_at_platforms(self._programs))
-                if known is self._platforms and found != known:
-                    self._noticed |= stamps.changes(known, found)
+                if known is self._platforms:
                     self._platforms = found
-                    return
+                    if known is not None and found != known:
+                        self._noticed |= stamps.changes(known, found)
+                        return
                 rest = _RESTS_FOR_A_LOOK * (time.monotonic() - began)
                 platforms_at = time.monotonic() + max(_POLL_PLATFORMS_SECONDS, rest)
 

@@ -16,6 +16,7 @@ from drillkit.records.history import Trial
 from drillkit.report.template_cache import TemplateCache
 from drillkit.scenario.load import load_project
 from drillkit.workers.pool_setup import open_local_pool
+from drillkit.workspace.template import Selection
 
 MODULES = [f"part{number}" for number in range(25)]
 PROGRAM = f"""
@@ -132,3 +133,12 @@ def test_clean_removes_the_cache(root):
     done = drillkit("clean", env={"XDG_CACHE_HOME": str(root.parent)})
     assert f"Emptied the cache in {root}" in done.output
     assert not root.exists()
+
+
+def test_it_is_none_of_the_users_files_and_none_of_theirs_goes_with_it(root):
+    cache.keep(cache.shelf("any") / "file", b"")
+    assert list(Selection(root.parent).walk([])) == []
+
+    (root / "notes.txt").touch()
+    assert cache.remove_cache()
+    assert [each.name for each in root.iterdir()] == ["notes.txt"]

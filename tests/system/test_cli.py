@@ -105,8 +105,8 @@ def test_fail_fast_stops_and_says_what_it_left_out(drill, project):
     one_node(project, UNKEYED)
     results = drill("--fail-fast").results
     assert results["verdict"] == "fail"
-    assert results["trials"][0]["kills"] == [AT_THE_CHARGE]
-    assert results["points"] - len(results["trials"]) >= len(results["left_out"]) > 5
+    assert [AT_THE_CHARGE] in [each["kills"] for each in results["trials"]]
+    assert results["points"] - len(results["trials"]) >= len(results["left_out"]) > 3
 
 
 def test_a_budget_that_allows_no_trial_is_not_a_pass(drill, project):

@@ -1,5 +1,7 @@
 """`drillkit run --watch`, while a person edits."""
 
+import contextlib
+import itertools
 import json
 import queue
 import signal
@@ -7,6 +9,7 @@ import subprocess
 import sys
 import threading
 
+import psutil
 import pytest
 from drilling import drillkit, until, write_project
 
@@ -138,6 +141,43 @@ def test_no_parent_keeps_a_library_that_has_changed_or_is_imported_no_more(
 
     (libraries / "new-1.dist-info").mkdir()
     assert "new-1.dist-info" in watching.said_until(AFRESH)
+
+
+def test_a_log_a_checks_module_and_a_dead_parent_are_not_kept_from_the_last_drill(watch, project):
+    check = """
+        import os, sys
+        sys.path.insert(0, os.path.dirname(__file__))
+        import rules
+
+        def few(run):
+            assert rules.IS_FINE
+    """
+    scenario = json.loads((project / "scenario.yaml").read_text()) | {"checks": ["checks.py:few"]}
+    pipeline = PIPELINE.format(key="open('keys.log').read() or time.time_ns()")
+    files = {"checks_py": check, "rules_py": "IS_FINE = 1", "keys_log": "order", "job_py": pipeline}
+    write_project(project, scenario_yaml=json.dumps(scenario), **files)
+    watching = watch()
+    assert "\nPASS " in watching.said_until()
+
+    write_project(project, keys_log="", job_py=pipeline)
+    said = watching.said_until()
+    assert "\nFAIL " in said and AFRESH not in said
+    lives = sorted(
+        (life["started"], life["ended"])
+        for file in watching.drill.histories()
+        for life in json.loads(file.read_text())["lives"]
+    )
+    assert all(one[1] <= other[0] for one, other in itertools.pairwise(lives))  # under --jobs 1
+
+    for parent in psutil.Process(watching.drill.process.pid).children(recursive=True)[::-1]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            parent.kill()
+    write_project(project, job_py=REPAIRED)
+    said = watching.said_until()
+    assert f"{AFRESH}: the drill met an error" in said and "\nPASS " in said
+
+    write_project(project, rules_py="IS_FINE = 0")
+    assert "check-fails-unkilled" in watching.said_until()
 
 
 def test_a_broken_scenario_and_a_save_in_mid_drill(watch, project, tmp_path):
