@@ -93,4 +93,3 @@ def test_only_a_real_kill_is_evidence_of_damage(with_copies):
 
     assert [each.title for each in results.findings] == ["duplicate-effect in ship"]
     assert not any(each.from_a_copy for each in results.trials if each.verdict != "pass")
-    assert not any(each.from_a_copy for each in results.trials if "unlock" in each.title)

@@ -134,3 +134,26 @@ def test_a_finding_that_later_controls_explain_is_taken_back():
 
     assert pipeline.drill(trial_1=OWN, trial_2=SIBLING) == ["pass", "pass"]
     assert pipeline.told() == ["trial-1", "found", "trial-2", "withdrawn"]
+
+
+class WithCopies(Pipeline):
+    """A run from a copy goes by `charges` under its name and `-copy`."""
+
+    async def run(self, trial, cold=False):
+        name = trial.name + "-copy" * trial.may_start_from_a_copy
+        run = await super().run(trial.model_copy(update={"name": name}))
+        return run.model_copy(update={"trial": trial, "from_a_copy": trial.may_start_from_a_copy})
+
+
+@pytest.mark.parametrize(("real", "verdict"), [([5], "pass"), ([5, 5], "fail")])
+def test_a_real_kill_overrules_a_copy_that_does_not_pass_and_no_copy_follows(real, verdict):
+    pipeline = WithCopies({"trial-2-copy": [5, 5], "trial-2": real, "trial-2-again-1": real})
+    trials = Trials(pipeline, pipeline, math.inf, before=None)
+    own = (
+        Trial(name=f"trial-{x}", kills=[OWN], hash_seeds=(1, 2), may_start_from_a_copy=True)
+        for x in (1, 2, 3)
+    )
+    asyncio.run(trials.run("Kills", map(Planned, own)))
+
+    results = [(each.result.verdict, each.result.from_a_copy) for each in trials.judgements]
+    assert results == [("pass", True), (verdict, False), ("pass", False)]
