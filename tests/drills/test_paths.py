@@ -160,7 +160,7 @@ def test_a_host_that_an_explored_path_calls_only_after_a_swap_is_a_doubt(project
     source = (project / "pipeline.py").read_text().partition("def work")[0]
     plain = "".join(x for x in source.splitlines(True) if "langgraph" not in x)
     (project / "pipeline.py").write_text(plain + program)
-    done = drill(*QUICK, 2)
+    done = drill(*QUICK, 3)  # one for each path
 
     assert (done.status, done.codes()) == (3, {"refused"})
     assert "fails on the new side alone, and had no swap" in done.output
