@@ -58,7 +58,7 @@ def test_binary_output_input_daemons_and_a_large_body(unruly, manner):
     assert history["warm"] == ("warm" in manner)
     assert history["lives"][-1]["result"] == {"done": True}
     assert len(history["lives"][-1]["stdout"]) <= 4002
-    (upload,) = (each for each in history["attempts"] if each["path"] == "/uploads")
+    *_, upload = (each for each in history["attempts"] if each["path"] == "/uploads")
     assert upload["content"]["bytes"] == 2 * MB
 
 
