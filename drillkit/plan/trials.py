@@ -112,9 +112,14 @@ def _kind_of(candidate: Candidate) -> tuple[str, str]:
     return candidate.path, node_path(candidate.point.name)
 
 
-def second_kills(history: History, seed: int) -> tuple[Kills | None, Kills | None]:
-    """For a trial of one kill: the same point again, and one other, where its resume met them."""
-    (first,) = history.trial.points
+def second_kills(
+    history: History, seed: int, at: Point | None = None
+) -> tuple[Kills | None, Kills | None]:
+    """For a trial of one kill: the same point again, and one other, where its resume met them.
+
+    The first kill is the trial's own, or `at` a point with the same crash state.
+    """
+    (first,) = [at] if at else history.trial.points
     places = set(history.last.points)
     again = next((each for each in (first.in_first_round(), first) if each.place in places), None)
     others = sorted(places - {again.place} if again else places)

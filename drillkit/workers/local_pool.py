@@ -18,7 +18,7 @@ from drillkit.workers.dispatch import Dispatcher
 from drillkit.workers.exclusive_lock import ExclusiveLock
 from drillkit.workers.forking import Forking, Preloads, Program
 from drillkit.workers.runner import Spending
-from drillkit.workers.slot import Slot, UnsafeParent, side_by_side
+from drillkit.workers.slot import Slot, UnsafeParent, all_to_their_end
 from drillkit.workers.survey_memory import SurveyMemory
 
 _QUICK_SECONDS = 0.5
@@ -122,7 +122,7 @@ class LocalPool:
         self._memory.keep(self.forking)
         preloads = self.forking.preloads
         if any(steps != preloads.get(x, [])[: len(steps)] for x, steps in guesses.items()):
-            await side_by_side(each.stop_importing_ahead() for each in self._slots)
+            await all_to_their_end(each.stop_importing_ahead() for each in self._slots)
         # A parent takes about as long as a cold life does to come to its graph.
         life = history.last
         ready = life.tasks[0].started if life.tasks else life.ended

@@ -176,7 +176,7 @@ class Slot:
                         await asyncio.shield(laying_out)
                     finally:
                         await laying_out  # Its thread must not outlast the turn.
-                    await side_by_side(
+                    await all_to_their_end(
                         self._forks.import_ahead(self._launch(x), guesses[x.program], limit_seconds)
                         for x in wanted
                     )
@@ -217,7 +217,7 @@ class Slot:
         limit = run.limit_seconds
         for build in sorted({each.build for each in heirs}):  # Each has settings of its own.
             await self._lay_out_for(of_the_build := [x for x in heirs if x.build == build])
-            await side_by_side(map(prepare, of_the_build))
+            await all_to_their_end(map(prepare, of_the_build))
 
     def _lacking(self, heirs: Iterable[Heir]) -> list[Heir]:
         """One for each parent that they need, and that is not ready."""
@@ -236,7 +236,7 @@ class Slot:
         return self._launcher.launch(build, path, life > 0, seed, instance=instance)
 
 
-async def side_by_side(work: Iterable[Awaitable[None]]) -> None:
+async def all_to_their_end(work: Iterable[Awaitable[None]]) -> None:
     """All of it is over when this ends, also with the first one's error."""
     for outcome in await asyncio.gather(*work, return_exceptions=True):
         if outcome:

@@ -32,9 +32,7 @@ async def run_kills(
         if options.depth > 1 and judgement.result.verdict == "pass":
             (own,) = history.trial.points
             for point in (own, *shares.get(own, ())):
-                alike = history.trial.model_copy(update={"kills": (point.name,)})
-                as_if_there = history.model_copy(update={"trial": alike})
-                seconds[point] = plan.second_kills(as_if_there, options.seed)
+                seconds[point] = plan.second_kills(history, options.seed, at=point)
 
     order = sorted(plan.telling_first(chosen, session.seeds), key=lambda x: urgency[chosen[x]])
     in_order = [chosen[index] for index in order]
