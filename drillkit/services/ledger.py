@@ -56,18 +56,27 @@ class Likelihood(NamedTuple):
     """For what no probe has announced."""
 
 
+class Maker(NamedTuple):
+    """What in a process made a request."""
+
+    task: str
+    source: Stack
+    tool: str | None
+
+
 class Witness(Protocol):
     """A process of the target's, with all that it starts, as the ledger needs it."""
 
-    number: int
-    """Of the life that it is in."""
-    process: str
+    @property
+    def number(self) -> int:
+        """Of the life that it is in."""
+
+    @property
+    def process(self) -> str: ...
 
     def task_behind(self, origin: Origin) -> str: ...
 
-    def source_behind(self, origin: Origin) -> Stack: ...
-
-    def tool_behind(self, origin: Origin) -> str | None: ...
+    def maker_of(self, origin: Origin) -> Maker: ...
 
     def claim_to(self, origin: Origin) -> Likelihood: ...
 
@@ -339,12 +348,12 @@ class Ledger:
 
     def _stamped(self, attempt: Attempt, origin: Origin) -> Attempt:
         witness = self.sender(origin)
-        # Whatever else runs in a worker as it takes or acknowledges a job does so by chance.
-        task = OUTSIDE if attempt.method in (POP, TAKE, ACK) else witness.task_behind(origin)
-        maker = {"task": task, "source": witness.source_behind(origin)}
+        task, source, tool = witness.maker_of(origin)
+        if attempt.method in (POP, TAKE, ACK):
+            task = OUTSIDE  # Whatever else runs in a worker as it handles a job does so by chance.
         self._requests[witness.number].add(attempt.content, attempt.metadata)
         stamp = {"life": witness.number, "process": witness.process, "at": time.time()}
-        return attempt.model_copy(update=stamp | maker | {"tool": witness.tool_behind(origin)})
+        return attempt.model_copy(update=stamp | {"task": task, "source": source, "tool": tool})
 
     def _name(self, attempt: Attempt) -> str:
         segments = self.conceal(attempt.path).split("/")

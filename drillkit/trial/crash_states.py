@@ -18,14 +18,16 @@ async def read_crash_states(run: TrialRun, unsaved: bool) -> dict[str, int]:
     last: object = None
     aim = Aim(Point(PointKind.START, "", unsaved=unsaved), lives_on=True, everywhere=True)
     async with run.life(aim) as life:
-        journal = life.journal
+        journal, stillness = life.journal, life.journal.stillness
         while await life.wait():
             await asyncio.sleep(0)  # A stand-in may yet have to read what was sent before.
-            count, point = journal.last_point()
+            journal.catch_up()
+            count, point = stillness.points, stillness.last_point
             is_alone = point and count == passed + 1 and _holds_all_still(point, journal)
             files = run.slot.workspace.what_may_survive(files or {}) if is_alone else None
             state = None
-            if point and files is not None and journal.last_point()[0] == count:
+            journal.catch_up()
+            if point and files is not None and stillness.points == count:
                 state = files, _besides_files(run, journal)
                 is_new = state != last or point.kind is PointKind.APPLIED
                 states[point.place] = number = next(numbers) if is_new else number
@@ -37,11 +39,12 @@ async def read_crash_states(run: TrialRun, unsaved: bool) -> dict[str, int]:
 
 
 def _holds_all_still(point: Point, journal: Journal) -> bool:
-    if point.service == OWN_NAME or journal.has_background_work:
+    if point.service == OWN_NAME or journal.stillness.has_background_work:
         return False
     return all(f"{point.task}/".startswith(f"{task}/") for task in journal.running)
 
 
 def _besides_files(run: TrialRun, journal: Journal) -> object:
     # The last two are not found by a resume, but the judge goes by them too.
-    return run.ledger.changes, run.client_progress, journal.calls, len(run.interim.effects)
+    calls, interim = journal.stillness.calls, len(run.interim.effects)
+    return run.ledger.changes, run.client_progress, calls, interim

@@ -17,6 +17,7 @@ from drillkit.target.client import Client, fall_quiet
 from drillkit.target.exchange import LetDown
 from drillkit.trial.activity import Activity
 from drillkit.trial.journal import Journal
+from drillkit.trial.witness import LifeWitness
 
 LAST_WORDS_SECONDS = 0.2
 _GUARD_SECONDS = 0.1
@@ -33,15 +34,16 @@ class LifeMonitor:
     def __init__(
         self,
         life: RunningLife,
-        journal: Journal,
+        witness: LifeWitness,
         ledger: Ledger,
         limit: float,
         must_end: Callable[[], object],
         activity: Activity,
     ) -> None:
         self._activity = activity
-        self.process, self.hold, self.was_struck = life, journal.hold, False
-        self.journal, self._ledger, self._limit_seconds = journal, ledger, limit
+        self.process, self.hold, self.was_struck = life, witness.hold, False
+        self._witness, self.journal = witness, witness.journal
+        self._ledger, self._limit_seconds = ledger, limit
         self._exited = asyncio.ensure_future(life.wait())
         self._client: Client | None = None
         self._work: list[asyncio.Task[JsonValue]] = []
@@ -127,7 +129,7 @@ class LifeMonitor:
 
     def reach(self, point: Point) -> bool:
         was_doomed = self.hold.is_doomed
-        self.journal.reach(point)
+        self._witness.reach(point)
         return self.hold.is_doomed and not was_doomed
 
     def forget_points(self) -> None:

@@ -1,8 +1,8 @@
-"""Follows one life through what its probe writes."""
+"""Reads what the probe of one life writes, and adds it up to the record of that life."""
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -17,14 +17,13 @@ from drillkit.records.points import OUTSIDE, Point, Trait
 from drillkit.records.source import Stack
 from drillkit.records.study import Study
 from drillkit.scenario.keys.tools import Tool
-from drillkit.services.ledger import Likelihood, Origin
-from drillkit.services.passing import Passing
-from drillkit.trial.aim import Aim, Hold
+from drillkit.services.ledger import Origin
 from drillkit.trial.mcp_calls import McpCalls
 from drillkit.trial.messages import DAMAGED, Message, Messages, source_in, texts_in
 from drillkit.trial.output import STDERR, STDOUT, last_entries, last_json, last_words
 from drillkit.trial.printed import Moment, Printed
 from drillkit.trial.senders import Sender, Senders
+from drillkit.trial.stillness import Stillness
 from drillkit.trial.tool_calls import ToolCalls
 from drillkit.workspace.writers import Write, Writers
 
@@ -41,15 +40,12 @@ _DEEDS = (
     "task-ended",
     "importing",
 )
-_CALLS = ("tool", "mcp-", "child", "commit", "refused", "checkpoint-stored")
-_A_CHILD_STARTS = ("child", "tagged")
 
 
 class Journal:
     def __init__(
         self,
         folder: Path,
-        aim: Aim | None,
         leeway: int = 1,
         number: int = 0,
         writers: Writers | None = None,
@@ -58,23 +54,18 @@ class Journal:
         """`leeway` multiplies the limits. `number` is the life's, and `writers` the trial's."""
         self.process, self.senders = process, Senders()
         self.number, self._writers = number, writers or Writers(folder, folder)
-        self._folder, self._aim, self._leeway = folder, aim, leeway
+        self._folder, self._leeway = folder, leeway
         self.stored_at: dict[str, float] = {}
         """When each thread's state was last stored."""
         self.unlike_cold: str | None = None
         """Why this life, which was forked, may not have behaved like a new process."""
-        self.is_cut_off = False
-        """Its trial is over, so it gets no more answers."""
-        self.has_background_work = False
-        """As of the probe's last message, where crash states are read."""
-        self._last_point: tuple[int, Point | None] = 0, None
-        self._calls = 0
+        self.stillness = Stillness()
         self._started = time.time()
         self._bytes = 0
         self._answered = False
         self._tasks: list[TaskRun] = []
         self._task_numbers: dict[str, int] = {}
-        self._running: dict[str, int] = {}
+        self.running: dict[str, int] = {}
         """The pid of each task."""
         self._open_runs: Counter[int] = Counter()
         self._run_due_until = 0.0
@@ -89,10 +80,10 @@ class Journal:
         self._deeds = 0
         self._polls = False
         self._jobs_held = 0
-        self._killed_children: set[int] = set()
+        self.killed_children: set[int] = set()
         self._tools = ToolCalls()
         self._attempts: list[Attempt] = []
-        self._mcp = McpCalls(self.senders)
+        self.mcp = McpCalls(self.senders)
         self._printed = Printed()
         self._decisions: list[Decision] = []
         self._study: dict[str, list[object]] = {}
@@ -100,107 +91,69 @@ class Journal:
 
     def __enter__(self) -> Self:
         self._messages = Messages(self._folder / JOURNAL, self._complain)
-        self.hold = Hold(self._folder, self._aim)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.hold.close()
         self._messages.close()
 
-    @property
-    def is_doomed(self) -> bool:
-        return self.is_cut_off or self.hold.is_doomed
-
-    def reach(self, point: Point) -> None:
-        """For a request that drillkit has made to it."""
-        self._traits.append(((point := self._passing(point)).place, Trait.TAKES_A_JOB))
-        self.hold.reach(point)
-
-    async def pass_through(self, point: Point, origin: Origin, passing: Passing) -> None:
-        point = self._passing(point, self.senders.of(origin).pid)
-        self._traits += [(point.place, each) for each in passing.traits]
-        await self.hold.pass_through(point, passing)
-
-    def _passing(self, point: Point, pid: int = 0) -> Point:
+    def add_point(self, point: Point, pid: int = 0, traits: Iterable[Trait] = ()) -> Point:
+        """Returns it as it is named in this process."""
         if self.process and point.task == OUTSIDE:
             point = replace(point, task=f"{self.process}/{OUTSIDE}")
-        self._lists["points"][point.place], self._pids[point.place] = None, pid
-        self._last_point = self._last_point[0] + 1, point
+        place = point.place
+        self._lists["points"][place], self._pids[place] = None, pid
+        self._traits += [(place, each) for each in traits]
+        self.stillness.add_point(point)
         return point
 
-    def last_point(self) -> tuple[int, Point | None]:
-        """After the number of those that it has come to."""
-        self._catch_up()
-        return self._last_point
-
-    @property
-    def running(self) -> Collection[str]:
-        return self._running.keys()
-
-    @property
-    def calls(self) -> int:
-        """A count that grows with each call that may act where no stand-in sees it."""
-        return self._calls
-
     def forget_points(self) -> None:
-        self._catch_up()
+        self.catch_up()
         self._lists["points"].clear()
 
     def child_at(self, place: str) -> int | None:
         """The pid, as the life knows it, of the child process that was at this point."""
-        self._catch_up()
+        self.catch_up()
         return pid if (pid := self._pids.get(place)) not in (0, self.senders.first_pid) else None
 
     def forget_child(self, pid: int) -> None:
         """It has been killed, so its tasks will never end."""
-        self._catch_up()
-        self._running = {name: each for name, each in self._running.items() if each != pid}
+        self.catch_up()
+        self.running = {name: each for name, each in self.running.items() if each != pid}
         del self._open_runs[pid]
-        self._mcp.forget_child(pid)
-        self._killed_children.add(pid)
-
-    def has_lost(self, origin: Origin) -> bool:
-        return self.senders.of(origin).pid in self._killed_children
-
-    def is_saving(self, origin: Origin) -> bool:
-        self._catch_up()
-        return self.senders.of(origin).is_saving
-
-    def claim_to(self, origin: Origin) -> Likelihood:
-        self._catch_up()
-        return self.senders.claim_to(origin, self._running)
+        self.mcp.forget_child(pid)
+        self.killed_children.add(pid)
 
     def refuse(self, address: str) -> None:
         self._lists["refused"][address] = None
 
     def has_begun(self, tasks: Iterable[str]) -> bool:
-        self._catch_up()
+        self.catch_up()
         return any(name in self._task_numbers for name in tasks)
 
     @property
     def deeds(self) -> int:
         """A count that grows with the life's work."""
-        self._catch_up()
+        self.catch_up()
         return self._deeds
 
     @property
     def runs_a_graph(self) -> bool:
         """Or its framework may be about to begin one of its own accord."""
-        self._catch_up()
+        self.catch_up()
         return self._open_runs.total() > 0 or time.time() < self._run_due_until
 
     @property
     def is_at_work(self) -> bool:
-        return self.runs_a_graph or bool(self._running or self._jobs_held)
+        return self.runs_a_graph or bool(self.running or self._jobs_held)
 
     @property
     def takes_jobs(self) -> bool:
         """Its adapter says that it will look for them, once it has started up."""
-        self._catch_up()
+        self.catch_up()
         return self._polls
 
     def tasks(self) -> Sequence[TaskRun]:
-        self._catch_up()
+        self.catch_up()
         return self._tasks
 
     def commits(self) -> list[Attempt]:
@@ -209,29 +162,16 @@ class Journal:
 
     def excess(self) -> str | None:
         """The limit that the life has passed, if any. Nothing past it is read."""
-        self._catch_up()
+        self.catch_up()
         return self._excess()
 
     def attempts(self, tools: Mapping[str, Tool]) -> list[Attempt]:
         """What no stand-in sees: the use of SQLite files, and the calls of tools."""
-        wrappers = {each.wrapper for each in self._mcp.tools}
-        return [*self._attempts, *self._mcp.attempts, *self._tools.attempts(tools, wrappers)]
-
-    def task_behind(self, origin: Origin) -> str:
-        # The probe wrote its line before the request left, so it is there by now.
-        self._catch_up()
-        return self.senders.task_behind(origin, self._running)
-
-    def source_behind(self, origin: Origin) -> Stack:
-        self._catch_up()
-        return self.senders.of(origin).source
-
-    def tool_behind(self, origin: Origin) -> str | None:
-        self._catch_up()
-        return (sender := self.senders.of(origin)).tool or self._mcp.tool_behind(sender)
+        wrappers = {each.wrapper for each in self.mcp.tools}
+        return [*self._attempts, *self.mcp.attempts, *self._tools.attempts(tools, wrappers)]
 
     def life(self, ending: Ending, exit_status: int, ended: float) -> Life:
-        self._catch_up()
+        self.catch_up()
         if self._messages.is_cut_short and exit_status >= 0:  # Only a signal excuses that.
             self._complain(DAMAGED)
         end = {
@@ -245,7 +185,7 @@ class Journal:
 
     def so_far(self, now: float) -> Life:
         """Without what only its end shows."""
-        self._catch_up()
+        self.catch_up()
         own = 0, self.senders.first_pid
         return Life(
             started=self._started,
@@ -255,7 +195,7 @@ class Journal:
             runs=tuple(self._runs),
             tasks=tuple(self._tasks),
             tools=self._tools.runs,
-            mcp_tools=tuple(self._mcp.tools),
+            mcp_tools=tuple(self.mcp.tools),
             definitions=self._definitions,
             tools_offered=tuple(sorted(self._lists["offered"])),
             databases=tuple(self._lists["databases"]),
@@ -276,7 +216,7 @@ class Journal:
 
     @property
     def _moment(self) -> Moment:
-        return Moment(len(self._runs), self._open_runs.total() > 0, bool(self._running))
+        return Moment(len(self._runs), self._open_runs.total() > 0, bool(self.running))
 
     def _excess(self) -> str | None:
         if len(self._lists["points"]) > (most := self._leeway * MAX_POINTS):
@@ -287,7 +227,7 @@ class Journal:
             return f"made more than {megabytes(most)} of states and tool calls"
         return None
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         for message in self._messages.new(has_enough=self._excess):
             try:
                 self._take(message)
@@ -295,12 +235,7 @@ class Journal:
                 self._complain(DAMAGED)
             self._bytes += message.size
             self._deeds += message.event in _DEEDS
-            self._calls += message.event.startswith(_CALLS)
-            self.has_background_work = (
-                message.facts.get("has_background_work") is not False
-                or message.facts.get("pid") != self.senders.first_pid
-                or message.event.startswith(_A_CHILD_STARTS)
-            )
+            self.stillness.take(message, self.senders.first_pid)
 
     def _take(self, message: Message) -> None:
         """Raises ValueError or KeyError for what no probe writes."""
@@ -308,15 +243,15 @@ class Journal:
         pid = told if type(told := facts.get("pid")) is int else 0
         match event, facts:
             case "point", {"name": str(name)}:
-                self._passing(Point.parse(name), pid)
+                self.add_point(Point.parse(name), pid)
             case "task", {"name": str(name)} if not name.startswith("/"):
                 own = {"started": at, "process": self.process}
                 self._tasks.append(TaskRun.model_validate(facts | own))
                 self._task_numbers[name] = len(self._tasks) - 1
-                self._running[name] = pid
+                self.running[name] = pid
             case "task-ended", {"name": str(name)}:
                 self._update_task(name, facts | {"ended": at})
-                self._running.pop(name, None)
+                self.running.pop(name, None)
             case "task-stored", {"name": str(name)}:
                 self._update_task(name, {"stored": True})
             case "checkpoint-stored", {"thread": str() | None as thread}:
@@ -332,7 +267,7 @@ class Journal:
                 self.senders.add(tag, self.senders.of(Origin(0, tag))._replace(pid=child))
             case "writing", {"path": str(path), "task": str() | None as writer}:
                 self._wrote(path, Write(self.number, writer or OUTSIDE, source_in(facts), at))
-                self._mcp.wrote(pid, writer)
+                self.mcp.wrote(pid, writer)
             case "undeclared", {"path": str(path), "task": str(task), "by": str(by)}:
                 self._wrote(path, Write(self.number, task, source_in(facts), at, by))
             case "umask", {"path": str(path), "bits": int(bits)}:
@@ -367,7 +302,7 @@ class Journal:
             case "commit", {"service": str(service), "table": str(table), "task": str(task)}:
                 maker = {"task": task, "source": source_in(facts), "at": at}
                 self._note(service, COMMIT, f"/{table}", Disposition.COMMITTED, **maker)
-                self._mcp.wrote(pid, task)
+                self.mcp.wrote(pid, task)
             case "state", {"thread": str(thread), "values": values}:
                 self.states[thread], self.stored_at[thread] = values, at
                 self._threads.add(thread)
@@ -398,7 +333,7 @@ class Journal:
             case "importing" | "out-of-sight", _:
                 pass
             case _ if event.startswith("mcp-"):
-                self._mcp.take(message, pid)
+                self.mcp.take(message, pid)
             case _:
                 raise ValueError(event)
 

@@ -22,6 +22,9 @@ class Sender(NamedTuple):
     is_saving: bool = False
 
 
+_UNKNOWN = Sender()
+
+
 class Senders:
     """`running` has the pid of each task that runs."""
 
@@ -38,11 +41,14 @@ class Senders:
 
     def add(self, port_or_tag: int | str, sender: Sender) -> None:
         """A child with no probe sends a tag."""
-        task = sender.task or self._known.get(port_or_tag, sender).task
-        self._known[port_or_tag] = sender._replace(task=task)
+        if not sender.task and (task := self._known.get(port_or_tag, _UNKNOWN).task):
+            sender = sender._replace(task=task)
+        self._known[port_or_tag] = sender
 
     def of(self, origin: Origin) -> Sender:
-        own, tagged = (self._known.get(key, Sender()) for key in (origin.port, origin.task))
+        own = self._known.get(origin.port, _UNKNOWN)
+        if not (tagged := self._known.get(origin.task)):
+            return own
         # A child of a task may have a probe too, which knows its own lines but not that task.
         # An MCP server outlasts the task that started it, and is told whom each call is for.
         return own._replace(
@@ -53,8 +59,9 @@ class Senders:
             at=max(own.at, tagged.at),
         )
 
-    def task_behind(self, origin: Origin, running: Mapping[str, int]) -> str:
-        sender = self.of(origin)
+    def task_of(self, sender: Sender, running: Mapping[str, int]) -> str:
+        if not running:
+            return OUTSIDE
         if sender.task and sender.task in running:
             return sender.task
         # A thread of the node's own making has no task: take the one that holds all that run.

@@ -18,7 +18,7 @@ from drillkit.services.ledger import Ledger
 from drillkit.services.stand_ins import StandIns
 from drillkit.target.client import Client
 from drillkit.trial.activity import Activity
-from drillkit.trial.aim import Aim
+from drillkit.trial.aim import Aim, Hold
 from drillkit.trial.copies import Copies, Copy
 from drillkit.trial.endings import LifeMonitor
 from drillkit.trial.instances import Instance
@@ -27,6 +27,7 @@ from drillkit.trial.journal import Journal
 from drillkit.trial.launcher import Launcher
 from drillkit.trial.resources import DrillResources
 from drillkit.trial.rest import Rest
+from drillkit.trial.witness import LifeWitness
 from drillkit.workspace.disk import Disk
 from drillkit.workspace.snapshot import lay_out
 from drillkit.workspace.workspace import LIFE, WORK, Workspace
@@ -88,7 +89,7 @@ class TrialRun:
         """Where to keep the crash states that it reads."""
         self.is_from_a_copy = False
         self._lives: dict[int, Life] = {}
-        self._running: dict[int, Journal] = {}
+        self._running: dict[int, Hold] = {}
         self._stored_at: dict[str, float] = {}
         self._numbers: dict[LifeMonitor, int] = {}
 
@@ -210,26 +211,27 @@ class TrialRun:
         log.debug("%s starts, with hash seed %d", name, seed)
         inspection = slot.resources.inspection
         with (
-            Journal(folder, aim, self.leeway, number, self.writers) as journal,
+            Journal(folder, self.leeway, number, self.writers) as journal,
+            contextlib.closing(Hold(folder, aim)) as hold,
             inspection.showing(trial, number) as echo,
         ):
             readings: AbstractAsyncContextManager[None] = contextlib.nullcontext()
             if self._has_readings:
                 readings = self.interim.serving(folder, journal, self.lives)
-            self._running[number] = journal
-            site.open_up(self.ledger, journal)
+            self._running[number] = hold
+            site.open_up(self.ledger, witness := LifeWitness(journal, hold))
             try:
                 async with (
                     readings,
                     self._start(replace(launch, echo=echo)) as process,
-                    self._passing_time(journal) as is_given_up,
+                    self._passing_time(witness) as is_given_up,
                 ):
 
                     def must_end() -> object:
                         return self._excess(number, journal) or is_given_up.is_set()
 
                     monitor = LifeMonitor(
-                        process, journal, self.ledger, self.limit_seconds, must_end, self.activity
+                        process, witness, self.ledger, self.limit_seconds, must_end, self.activity
                     )
                     with contextlib.closing(monitor):
                         self._numbers[monitor] = number
@@ -240,7 +242,7 @@ class TrialRun:
             finally:
                 site.hang_up()
                 for each in self._running.values():
-                    each.hold.release()  # A stand-in may still wait for it.
+                    each.release()  # A stand-in may still wait for it.
                 del self._running[number]
             await site.settle()
             self.writers.modes |= await slot.sandbox.reclaim()
@@ -266,7 +268,7 @@ class TrialRun:
         return self.slot.resources.build_of(trial, life)
 
     @contextlib.asynccontextmanager
-    async def _passing_time(self, journal: Journal) -> AsyncIterator[asyncio.Event]:
+    async def _passing_time(self, witness: LifeWitness) -> AsyncIterator[asyncio.Event]:
         """While the life only waits, for a lock or for a job that a dead one had taken.
 
         The event is set once it waits in vain.
@@ -275,8 +277,8 @@ class TrialRun:
         if not self.slot.stand_ins.has_leases:
             yield is_given_up
             return
-        rest = Rest(self.slot.stand_ins, self.ledger, self.activity, lambda: [journal])
-        passing = self.slot.stand_ins.site.in_the_background(rest.outlast_all_leases(journal))
+        rest = Rest(self.slot.stand_ins, self.ledger, self.activity, lambda: [witness])
+        passing = self.slot.stand_ins.site.in_the_background(rest.outlast_all_leases(witness))
         passing.add_done_callback(lambda done: None if done.cancelled() else is_given_up.set())
         try:
             yield is_given_up

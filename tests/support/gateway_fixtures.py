@@ -41,11 +41,8 @@ class Witness:
         self.aim_reached = threading.Event()
         self.at_each_point = lambda passing: None
 
-    def tool_behind(self, origin):
-        return None
-
-    def source_behind(self, origin):
-        return ()
+    def maker_of(self, origin):
+        return self.task_behind(origin), (), None
 
     def task_behind(self, origin):
         return "node"

@@ -10,19 +10,19 @@ from drillkit.records.history import Ending, Life
 from drillkit.runtimes.base import RunningLife
 from drillkit.scenario.schema import Scenario
 from drillkit.trial.instances import Instance
-from drillkit.trial.journal import Journal
 from drillkit.trial.system.lives import as_a_client, part_since
+from drillkit.trial.witness import LifeWitness
 
 
 class Member:
     def __init__(
         self,
         instance: Instance,
-        journal: Journal,
+        witness: LifeWitness,
         running: AbstractAsyncContextManager[RunningLife],
     ) -> None:
         """It starts at once, in a task of its own, so that no kill cuts the start short."""
-        self.instance, self.journal = instance, journal
+        self.instance, self.witness, self.journal = instance, witness, witness.journal
         self.started: asyncio.Future[RunningLife] = asyncio.get_running_loop().create_future()
         self.exited = asyncio.create_task(self._run(running))
         self.is_aimed_at = False

@@ -12,11 +12,12 @@ from drillkit.records.history import Life
 from drillkit.records.points import OWN_NAME, Point
 from drillkit.runtimes.warm import CannotFork
 from drillkit.target.client import Client
-from drillkit.trial.aim import Aim
+from drillkit.trial.aim import Aim, Hold
 from drillkit.trial.instances import Instance, instances_of, process_at
 from drillkit.trial.journal import Journal
 from drillkit.trial.system.member import Member
 from drillkit.trial.trial_run import Start, TrialRun
+from drillkit.trial.witness import LifeWitness
 from drillkit.workspace.mirror import clear
 from drillkit.workspace.workspace import LIFE, TMP
 
@@ -112,14 +113,16 @@ class Members:
         seed = trial.hash_seeds[first]
         launch = slot.launcher.launch(build, trial.path, is_again, seed, instance=instance)
         log.debug("%s, life %d: %s starts", trial.name, life + 1, instance.folder)
-        journal = Journal(folder, aim, run.leeway, life, run.writers, instance.process)
         echo = stack.enter_context(slot.resources.inspection.showing(trial, life, instance.folder))
-        slot.stand_ins.site.open_up(run.ledger, stack.enter_context(journal))
+        journal = Journal(folder, run.leeway, life, run.writers, instance.process)
+        hold = stack.enter_context(contextlib.closing(Hold(folder, aim)))
+        witness = LifeWitness(stack.enter_context(journal), hold)
+        slot.stand_ins.site.open_up(run.ledger, witness)
         running = self._start(replace(launch, echo=echo))
-        member = Member(instance, journal, running)
+        member = Member(instance, witness, running)
         self._members[instance], self._open[member] = member, stack
         one_holds, member.is_aimed_at = self.one_holds, bool(aim)
-        journal.hold.reached.add_done_callback(lambda _: _note_hold(member, one_holds))
+        hold.reached.add_done_callback(lambda _: _note_hold(member, one_holds))
         if client := self.clients.get(instance.process):
             member.is_ready = False
             member.requests = asyncio.create_task(self._make_requests(member, client))
@@ -148,9 +151,9 @@ class Members:
         if not (stack := self._open.get(member)):
             return
         run.ledger.holdings.pop(member.instance.process or OWN_NAME, None)
-        member.journal.hold.release()  # A stand-in may still wait for it.
-        if run.ledger.is_running(member.journal):
-            await run.slot.stand_ins.site.hang_up_on(member.journal)
+        member.witness.hold.release()  # A stand-in may still wait for it.
+        if run.ledger.is_running(member.witness):
+            await run.slot.stand_ins.site.hang_up_on(member.witness)
         if self._open.pop(member, None):  # The trial's end may have overtaken a restart.
             with stack:
                 self.ends[member] = self._take_part(member)
@@ -159,7 +162,7 @@ class Members:
         """None is to act on the end of another, or to complain of a closed connection."""
         members = list(self._open)
         for member in members:
-            member.journal.is_cut_off = True
+            member.witness.is_cut_off = True
         try:
             await asyncio.gather(*(each.stop() for each in members))
         finally:
@@ -173,7 +176,7 @@ class Members:
     def end_life(self) -> list[Life]:
         """What each process did in it."""
         for member in self._open:
-            member.journal.hold.release()
+            member.witness.hold.release()
             self._take_part(member)
         parts, self._parts = self._parts, []
         return parts
@@ -189,7 +192,7 @@ class Members:
 
 def _note_hold(member: Member, first: asyncio.Future[Member]) -> None:
     """Replicas pass the same points, and a fault strikes and lets go only the first."""
-    hold = member.journal.hold
+    hold = member.witness.hold
     if not first.done():
         first.set_result(member)
     elif hold.is_held and not hold.is_doomed:
@@ -208,9 +211,9 @@ class _Insight:
         return None if is_at_work else self._run.activity.so_far(journals)
 
     def reach(self, point: Point) -> bool:
-        was_doomed = (journal := self._server.journal).is_doomed
-        journal.reach(point)
-        return journal.is_doomed and not was_doomed
+        was_doomed = (witness := self._server.witness).is_doomed
+        witness.reach(point)
+        return witness.is_doomed and not was_doomed
 
     def forget_points(self) -> None:
         for member in self._members:

@@ -52,7 +52,7 @@ class SystemMonitor:
 
     @property
     def hold(self) -> Hold:
-        return self._target.journal.hold
+        return self._target.witness.hold
 
     @property
     def process(self) -> RunningLife:
@@ -65,7 +65,7 @@ class SystemMonitor:
     @property
     def _struck(self) -> Member | None:
         one_holds = self._members.one_holds
-        held = (each for each in self._members if each.journal.hold.is_held)
+        held = (each for each in self._members if each.witness.hold.is_held)
         return one_holds.result() if one_holds.done() else next(held, None)
 
     @property
@@ -120,7 +120,7 @@ class SystemMonitor:
         return End(trouble.ending, failed.exited.result() if failed else 0, failure=trouble.words)
 
     async def _end_with(self, target: Member) -> End:
-        is_doomed = target.journal.is_doomed
+        is_doomed = target.witness.is_doomed
         await target.stop()
         if target.requests and self._members.clients[target.instance.process].is_owed_a_reply:
             # It may have left the server just before the kill.
@@ -161,7 +161,7 @@ class SystemMonitor:
                 return True
             # With no kill, a client may take as long as it likes over work of its own.
             is_late = self._is_after_a_strike and rest.seconds > self._run.limit_seconds * _PATIENCE
-            if is_late or ((client := self._members.client) and rest.waits_in_vain(client.journal)):
+            if is_late or ((client := self._members.client) and rest.waits_in_vain(client.witness)):
                 self.trouble = Trouble(Ending.TIMED_OUT, awaited, self._members.client, True)
                 break
         return False
@@ -188,9 +188,9 @@ class SystemMonitor:
                 self._rest.disturb()  # A slow start is no silence.
             if member.has_failed and not member.instance.is_client:
                 return await self._restart(member)
-            if member.exited.done() and self._run.ledger.is_running(member.journal):
+            if member.exited.done() and self._run.ledger.is_running(member.witness):
                 # What it still holds at a service is a dead one's now.
-                await self._run.slot.stand_ins.site.hang_up_on(member.journal)
+                await self._run.slot.stand_ins.site.hang_up_on(member.witness)
             if not (member.is_ready or member.exited.done()) and (words := _let_down(member)):
                 self.trouble = Trouble(Ending.EXITED, words, member)
                 return False

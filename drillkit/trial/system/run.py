@@ -35,7 +35,7 @@ class SystemRun(TrialRun):
             slot.stand_ins,
             self.ledger,
             self.activity,
-            lambda: [each.journal for each in members.workers],
+            lambda: [each.witness for each in members.workers],
             self._clients,
             self.scenario.target.quiet,
         )

@@ -21,6 +21,7 @@ from drillkit.trial import messages
 from drillkit.trial.journal import JOURNAL, Journal
 from drillkit.trial.messages import DAMAGED
 from drillkit.trial.output import STDERR, STDOUT
+from drillkit.trial.witness import LifeWitness
 
 fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", "150")))
 
@@ -81,12 +82,13 @@ def read(*pieces, exit_status=0):
     async def follow(folder):
         for name in (STDOUT, STDERR):
             (folder / name).write_text("paid\nsent\n")
-        with Journal(folder, None) as journal, (folder / JOURNAL).open("ab", 0) as file:
+        with Journal(folder) as journal, (folder / JOURNAL).open("ab", 0) as file:
+            witness = LifeWitness(journal, hold=None)
             for piece in pieces:
                 file.write(piece)
-                journal.task_behind(Origin(2))
-                journal.claim_to(Origin(1))
-                journal.source_behind(Origin(2, "pay 7"))
+                witness.task_behind(Origin(2))
+                witness.claim_to(Origin(1))
+                witness.maker_of(Origin(2, "pay 7"))
             life = journal.life(Ending.EXITED, exit_status, 2.0)
             life = life.model_copy(update={"started": 0, "printed": journal.printed()})
             return life, journal.attempts({"refund": Tool()}), journal.excess()
