@@ -221,16 +221,22 @@ def _at_any_shift(digits: str, rewrite: Callable[[str], str], is_padded: bool) -
 
 
 @once_for_each_text
-def _decodings(digits: str) -> list[tuple[int, bytes]]:
+def _decodings(digits: str) -> tuple[tuple[int, bytes], ...]:
     """Those that may hold any text."""
     standard = digits.translate(_TO_STANDARD)
     tails = (standard[shift:] for shift in range(4))
     decoded = (base64.b64decode(x + "A" * (len(x) % 4 == 1) + "==") for x in tails)
-    return [(shift, x) for shift, x in enumerate(decoded) if _TEXT.search(x) or _PACKED.search(x)]
+    return tuple((shift, x) for shift, x in enumerate(decoded) if _may_hold_text(x))
+
+
+def _may_hold_text(data: bytes) -> bool:
+    return bool(_TEXT.search(data) or _PACKED.search(data))
 
 
 def _in_bytes(data: bytes, rewrite: Callable[[str], str]) -> bytes | None:
     """None if nothing changes."""
+    if not _may_hold_text(data):
+        return None
 
     def in_text(found: re.Match[bytes]) -> bytes:
         text = found[0].decode(errors="surrogateescape")

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Mapping
 
 from drillkit.common.digests import ALGORITHMS
 from drillkit.redact.encodings import Edit, readings, rewritten
-from drillkit.redact.walk import each_text
+from drillkit.redact.walk import changed, in_texts, kept
 
 _ID = re.compile(r"(?<=redacted )a1[0-9a-f]{12}(?=\])")
 MARK = re.compile(rf"\[(?:redacted|{'|'.join(ALGORITHMS)})\b")
 _SHORT = 12
+_WITHOUT_MARKS = dict.fromkeys(("Attempt.digests", "Life.points", "Life.traits"), kept)
 _RUNS = (
     (re.compile(r"[0-9a-fA-F]{32,}"), (128, 64, 40, 32), str.lower),
     (re.compile(r"([\w+/-]{22,})=*", re.ASCII), (86, 43, 27, 22), str),
@@ -62,7 +63,7 @@ def ids_in(value: object) -> list[str]:
             found.extend(_ID.findall(each))
         return text
 
-    each_text(value, note)
+    changed(value, in_texts(note), _WITHOUT_MARKS)
     return list(dict.fromkeys(found))
 
 

@@ -14,7 +14,7 @@ from drillkit.redact.walk import Change, in_texts, kept
 
 _NAMING = """
     trial name task tasks node nodes within named_by before boundary points point_names kills
-    field wrote graph definitions tools_offered file
+    field wrote graph definitions tools_offered file traits in_children
 """
 _THE_SCENARIOS_OWN = "scenario service model method digests"
 NOT_SEARCHED: dict[str, Change] = dict.fromkeys(f"{_NAMING} {_THE_SCENARIOS_OWN}".split(), kept)
@@ -50,7 +50,7 @@ class Names:
             return encodable(name)
         if name not in self._done:
             self._done[name] = encodable(rewritten(name, self._numbered))
-        return self._done[name]
+        return name if self._done[name] == name else self._done[name]  # as `Redactor.text` does
 
     def _numbered(self, text: str) -> list[Edit]:
         found = self._unlike_words.finditer(text)

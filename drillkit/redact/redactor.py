@@ -50,12 +50,14 @@ class Redactor:
         if isinstance(value, (dict, list)) and len(value) >= LONG and self._is_clean(value, name):
             return value
         if isinstance(value, dict):
-            return {
+            fields = {
                 self.text(key): self.value(item, signs.name_within(name, key))
                 for key, item in value.items()
             }
+            return value if fields == value else fields
         if isinstance(value, list):
-            return list(map(self.value, value, signs.names_of_items(value, name)))
+            items = list(map(self.value, value, signs.names_of_items(value, name)))
+            return value if items == value else items
         if named := signs.under_its_name(value, name):
             return self.text(applied(str(value), [*map(self._edit, named)]))
         if isinstance(value, str):

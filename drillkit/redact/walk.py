@@ -43,8 +43,10 @@ def in_texts(change: Callable[[str], str]) -> Change:
         if len(value) >= LONG and all(change(x) == x for x in census_of(value).texts):
             return value
         if isinstance(value, dict):
-            return {change(key): in_json(item) for key, item in value.items()}
-        return [in_json(item) for item in value]
+            fields = {change(key): in_json(item) for key, item in value.items()}
+            return value if fields == value else fields
+        items = [in_json(item) for item in value]
+        return value if items == value else items
 
     return in_json
 
@@ -53,6 +55,7 @@ class _Walk:
     def __init__(self, instead: Mapping[str, Change]) -> None:
         self._instead = instead
         self._fields: dict[type, list[tuple[str, Change | None, bool]]] = {}
+        self._tuples: dict[tuple[int, Change], tuple[Any, ...]] = {}
 
     def changed(self, value: Any, change: Change) -> Any:
         kind: type = type(value)
@@ -61,12 +64,19 @@ class _Walk:
         if _is_a_record(kind):
             return self._record(value, change)
         if isinstance(value, tuple):
-            items = tuple([self.changed(item, change) for item in value])
-            return value if kind is tuple and all(map(operator.is_, items, value)) else items
+            return self._tuple(value, change)
         if isinstance(value, dict) and any(map(_has_fields, map(type, value.values()))):
             return {change(key): self.changed(item, change) for key, item in value.items()}
         is_data = isinstance(value, (str, dict, list)) and not isinstance(value, Enum)
         return change(value) if is_data else value
+
+    def _tuple(self, value: tuple[Any, ...], change: Change) -> tuple[Any, ...]:
+        """Thousands of attempts may share one, as their `source`."""
+        if (key := (id(value), change)) not in self._tuples:
+            items = tuple([self.changed(item, change) for item in value])
+            is_same = type(value) is tuple and all(map(operator.is_, items, value))
+            self._tuples[key] = value if is_same else items
+        return self._tuples[key]
 
     def _record(self, record: BaseModel, change: Change) -> BaseModel:
         if (kind := type(record)) not in self._fields:
