@@ -15,7 +15,8 @@ from drillkit.common.limits import MAX_BODY_BYTES, megabytes
 
 async def read_whole(stream: StreamReader, whose: str) -> bytes:
     body = io.BytesIO()
-    async for chunk in chunks_of(stream, whose):
+    while chunk := await stream.readany():
+        _check(body.tell() + len(chunk), whose)
         body.write(chunk)
     return body.getvalue()
 

@@ -6,11 +6,12 @@ import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, TypeVar
 from urllib.parse import quote
 
 from drillkit.common.limits import MAX_REQUESTS
+from drillkit.common.remembering import once_for_each_text
 from drillkit.records.attempts import ACK, COMMIT, OPEN, POP, TAKE, Attempt, Disposition
 from drillkit.records.calls import CallKind, ModelCall
 from drillkit.records.history import Trial
@@ -31,6 +32,11 @@ STAMPS = ("life", "process", "task", "tool", "source", "at")
 
 MOST_LEASES = 50  # A job that is scheduled anew each time would go on for ever.
 CUT_SHORT = f"the work that was still scheduled (time stops after {MOST_LEASES} leases)"
+
+
+@once_for_each_text
+def _without_ids(path: str) -> str:
+    return "/".join("_" if _MAY_BE_ID.fullmatch(each) else quote(each) for each in path.split("/"))
 
 
 class Origin(NamedTuple):
@@ -116,8 +122,7 @@ class Write:
     """In place of the call, for a batch: takes an attempt for each item, with its disposition."""
 
     async def __call__(self, disposition: Disposition, created: str | None) -> None:
-        outcome = {"disposition": disposition, "created": created}
-        await self.of_items([self.attempt.model_copy(update=outcome)])
+        await self.of_items([self.attempt.with_fields(disposition=disposition, created=created)])
 
 
 class Contents(NamedTuple):
@@ -252,18 +257,18 @@ class Ledger:
         if late := passing.late:
             self._late = late
             await late.wait(attempt)
-            attempt = attempt.model_copy(update={"life": self.turn})
-        attempt = attempt.model_copy(update={"at": time.time()})  # It may have been held.
+            attempt = attempt.with_fields(life=self.turn)
+        attempt = attempt.with_fields(at=time.time())  # It may have been held.
 
         async def record(parts: Sequence[Attempt]) -> None:
             stamp = {name: getattr(attempt, name) for name in STAMPS}
-            self.attempts += [each.model_copy(update=stamp) for each in parts]
+            self.attempts += [each.with_fields(**stamp) for each in parts]
             if late:
                 late.has_landed.set()
                 return
             if self._late and self._late.is_repeated_by(attempt):
                 await self._late.land()
-            await self.pass_through(witness, replace(point, kind=PointKind.APPLIED), origin)
+            await self.pass_through(witness, Point(PointKind.APPLIED, point.task, request), origin)
 
         # Not only the last ones fail, or sending all from the first failure on would do no harm.
         return Write(attempt, range(1, items, 2) if passing.is_partial else (), record)
@@ -290,8 +295,7 @@ class Ledger:
     def add(self, life: int, process: str, attempts: Sequence[Attempt]) -> None:
         """What the probe saw of a life that has ended."""
         if attempts:
-            stamp = {"life": life, "process": process}
-            self.attempts += [each.model_copy(update=stamp) for each in attempts]
+            self.attempts += [each.with_fields(life=life, process=process) for each in attempts]
             in_turn = not self.trial.overlaps
             self.attempts.sort(key=lambda attempt: (attempt.life * in_turn, attempt.at))
 
@@ -311,9 +315,9 @@ class Ledger:
         return self.living(self.whose(origin))
 
     def whose(self, origin: Origin) -> Witness | None:
-        known = [*self._witnesses, *self._dead]
+        known = self._witnesses + self._dead
         if len(known) < 2:
-            return next(iter(known), None)
+            return known[0] if known else None
 
         def likelihood(each: Witness) -> tuple[object, ...]:
             *facts, hints = each.claim_to(origin)
@@ -342,9 +346,7 @@ class Ledger:
         self.living(witness)
 
     def _record(self, attempt: Attempt, disposition: Disposition, created: str | None) -> None:
-        self.attempts.append(
-            attempt.model_copy(update={"disposition": disposition, "created": created})
-        )
+        self.attempts.append(attempt.with_fields(disposition=disposition, created=created))
 
     def _stamped(self, attempt: Attempt, origin: Origin) -> Attempt:
         witness = self.sender(origin)
@@ -353,11 +355,10 @@ class Ledger:
             task = OUTSIDE  # Whatever else runs in a worker as it handles a job does so by chance.
         self._requests[witness.number].add(attempt.content, attempt.metadata)
         stamp = {"life": witness.number, "process": witness.process, "at": time.time()}
-        return attempt.model_copy(update=stamp | {"task": task, "source": source, "tool": tool})
+        return attempt.with_fields(task=task, source=source, tool=tool, **stamp)
 
     def _name(self, attempt: Attempt) -> str:
-        segments = self.conceal(attempt.path).split("/")
-        shape = "/".join("_" if _MAY_BE_ID.fullmatch(each) else quote(each) for each in segments)
+        shape = _without_ids(self.conceal(attempt.path))
         request = ":".join(filter(None, (attempt.service, quote(attempt.method), shape)))
         return self._numbered(attempt.life, attempt.process, attempt.task, request)
 

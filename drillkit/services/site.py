@@ -139,9 +139,13 @@ class Site:
     ) -> asyncio.Task[Any]:
         """Work that must have ended before the next life of its `origin` begins."""
         self._unfinished[task := asyncio.create_task(work)] = origin
-        task.add_done_callback(self._unfinished.pop)
-        task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        task.add_done_callback(self._forget)
         return task
+
+    def _forget(self, done: asyncio.Task[Any]) -> None:
+        del self._unfinished[done]
+        if not done.cancelled():
+            done.exception()  # Or asyncio would log it.
 
     def in_the_background(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """If it fails, so does the slot."""

@@ -14,7 +14,7 @@ _JSON = json.JSONEncoder(ensure_ascii=False)
 @once_for_each_value
 def _measured(parts: tuple[JsonValue, ...]) -> tuple[int, int]:
     """Their characters and their values."""
-    return sum(len(_JSON.encode(each)) for each in parts), count_values([*parts]) - 1
+    return len(_JSON.encode(parts)), count_values([*parts]) - 1
 
 
 class Tally:

@@ -26,6 +26,7 @@ from drillkit.services.web import WebStandIn, origin_of, read_body
 _READS = {"GET", "HEAD", "OPTIONS"}
 _CREATED = (201, 202)
 _OF_THE_BODY = {"content-length", "content-encoding", "transfer-encoding"}
+_BLANK = Attempt.model_construct(service="", method="", path="")
 
 
 class HttpStandIn(WebStandIn[HttpService]):
@@ -53,16 +54,17 @@ class HttpStandIn(WebStandIn[HttpService]):
         metadata: Item = {"taken_for": guess} if guess else {} if is_read else request.metadata
         if own_route and own_route.when:
             metadata[ROUTE] = spec.routes.index(own_route)
-        attempt = Attempt(
+        attempt = _BLANK.with_fields(  # To validate it would copy all of its content.
             service=self.name,
             method=request.method,
             path=request.path,
+            content=request.content,
             metadata=metadata,
             digests=digests_of(data) if data and not is_read else {},
             key=request.key,
             is_unanswered=is_read and not (is_forwarded or found.answers),
             counts_once=_counts_once(request, found, spec),
-        ).model_copy(update={"content": request.content})  # To validate it would copy all of it.
+        )
         items = 0 if is_read else len(items_in(request, found))
         write = None if is_read else await ledger.write(attempt, origin, True, items)
         applied = write or await ledger.read(attempt, origin)
