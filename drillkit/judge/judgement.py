@@ -1,7 +1,7 @@
 """What was concluded of one trial."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from drillkit.judge.explain import cost
@@ -41,11 +41,17 @@ class Damage:
     """The scenario's lines that would forgive it, where only the owner can tell if it harms."""
     observed: str = field(default="", compare=False)
     """For suspected damage: the value that a repeat must show too, if any."""
+    seen_as: Cause | None = field(default=None, compare=False)
+    """Its own cause, where one of the whole run has taken the place of that."""
+
+    def put_down_to(self, cause: Cause | None) -> "Damage":
+        return replace(self, cause=cause, seen_as=self.cause) if cause else self
 
     @property
     def may_be_chance(self) -> bool:
-        """It is a difference that a run with no kill might show too."""
-        return self.cause in SEEN_AS_DIFFERENCES
+        """It is a difference that a run with no kill might show too. That a run began again,
+        say, would explain a difference, but does not show that the kill made it."""
+        return (self.seen_as or self.cause) in SEEN_AS_DIFFERENCES
 
     @property
     def group(self) -> tuple[str, ...]:

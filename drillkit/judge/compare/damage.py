@@ -139,20 +139,17 @@ class _Examiner:
                 what = f"{extra.where} has a definition that it lacks with no kill: "
                 what += f"{brief(extra.value)}."
             if extra.method == FILE:
-                cause, node = self._restart or Cause.FILE_REWRITTEN, extra.node
+                cause, node = Cause.FILE_REWRITTEN, extra.node
             elif extra.method in (ROW, KEY):
                 cause, node = self._rewritten(extra) or (Cause.ONLY_AFTER_KILL, extra.node)
-                cause = self._restart or cause
             elif first is None or repeat is None:
-                cause, node = self._restart or Cause.ONLY_AFTER_KILL, extra.node
+                cause, node = Cause.ONLY_AFTER_KILL, extra.node
             elif read := diagnosis.blind_read_before(repeat, self._history):
                 self.doubts.append(blind_read_doubt(read, extra))
                 continue
             else:
                 baseline = self._expectation.baseline
-                cause = self._restart or diagnosis.repeat_cause(
-                    first, repeat, self._history, baseline
-                )
+                cause = diagnosis.repeat_cause(first, repeat, self._history, baseline)
                 node = node_of(repeat.task)
             yield Damage(
                 Kind.DUPLICATE_EFFECT,
@@ -161,19 +158,17 @@ class _Examiner:
                 operation,
                 what,
                 effect=repeat or extra.attempts[0],
-            )
+            ).put_down_to(self._restart)
 
     def _loss(self, pair: Pair) -> Damage:
         assert pair.expected
         lost = pair.expected
         what = f"{lost.operation} {brief(lost.value, 80)} is missing {self._after}."
-        return Damage(
-            Kind.LOST_EFFECT,
-            self._cause(Cause.SKIPPED),
-            lost.node,
-            lost.operation,
-            what,
-            effect=lost.attempts[0],
+        cause = self._lost_job or Cause.SKIPPED  # A job that was seen to be lost is no chance.
+        return self._explained(
+            Damage(
+                Kind.LOST_EFFECT, cause, lost.node, lost.operation, what, effect=lost.attempts[0]
+            )
         )
 
     def _change(self, pair: Pair) -> Damage:
@@ -188,15 +183,16 @@ class _Examiner:
         if pair.is_interim:
             cause, node = Cause.WRONG_BETWEEN_STEPS, subject.node
             when = f"once {node} has finished, until a later step overwrites it"
-        return Damage(
+        damage = Damage(
             Kind.CHANGED_EFFECT,
-            self._cause(cause),
+            cause,
             node,
             subject.operation,
             f"{subject.operation} has other content {when}: {difference.in_words()}.",
             effect=subject.attempts[-1],
             declaration=self._ignoring(difference) * (cause is Cause.NOT_REPEATABLE),
         )
+        return self._explained(damage)
 
     def _rewritten(self, subject: Subject) -> tuple[Cause, str | None] | None:
         baseline = self._expectation.baseline
@@ -207,10 +203,11 @@ class _Examiner:
         late, early, may_be_chance = disorder
         before = "another of its kind" if late.operation == early.operation else early.operation
         what = f"{late.operation} was applied after {before}; with no kill, before it."
-        cause = self._cause(Cause.OTHER_ORDER if may_be_chance else Cause.ONLY_AFTER_KILL)
+        cause = Cause.OTHER_ORDER if may_be_chance else Cause.ONLY_AFTER_KILL
         damage = Damage(
             Kind.REORDERED_EFFECT, cause, late.node, late.operation, what, effect=late.attempts[0]
         )
+        damage = self._explained(damage)
         lines = f"compare:\n  unordered: [{canonical(late.where)}]"
         return replace(damage, observed="order", declaration=lines) if may_be_chance else damage
 
@@ -229,20 +226,21 @@ class _Examiner:
         else:
             what = "A thread that an uninterrupted run stores is missing."
         job = failed_retry(self._history, self._expectation.baseline)
-        cause = self._cause(Cause.RETRY_FAILED if job else Cause.NOT_REPEATABLE)
-        node = job if cause is Cause.RETRY_FAILED else None
-        lines *= cause is Cause.NOT_REPEATABLE
-        return Damage(Kind.OUTCOME_DIVERGED, cause, node, where, what, declaration=lines)
+        cause = Cause.RETRY_FAILED if job else Cause.NOT_REPEATABLE
+        damage = self._explained(Damage(Kind.OUTCOME_DIVERGED, cause, None, where, what))
+        node = job if damage.cause is Cause.RETRY_FAILED else None
+        return replace(
+            damage, node=node, declaration=lines * (damage.cause is Cause.NOT_REPEATABLE)
+        )
 
-    def _cause(self, otherwise: Cause) -> Cause:
+    def _explained(self, damage: Damage) -> Damage:
         """A cause that concerns the whole run explains more than one that concerns a node."""
-        if self._lost_job and otherwise is not Cause.VALUE_REWRITTEN:
-            return self._lost_job
-        if self._restart:
-            return self._restart
-        if diagnosis.key_conflict(self._history):
-            return Cause.KEY_CONFLICT
-        return diagnosis.idle_cause(self._history, self._expectation.baseline) or otherwise
+        return damage.put_down_to(
+            (None if damage.cause is Cause.VALUE_REWRITTEN else self._lost_job)
+            or self._restart
+            or (Cause.KEY_CONFLICT if diagnosis.key_conflict(self._history) else None)
+            or diagnosis.idle_cause(self._history, self._expectation.baseline)
+        )
 
     def _ignoring(self, difference: Difference) -> str:
         """The state is often printed too, so its field is named for both."""

@@ -94,8 +94,8 @@ class _Examiner:
 
         def drift_before(time: float) -> list[Damage]:
             stray = stray_effect(self.run, beside, self._scales, time)
-            cause = self._restart or Cause.MIXED_STATE
-            return [Damage(Kind.SWAP_DRIFT, cause, *stray)] if stray else []
+            drift = [Damage(Kind.SWAP_DRIFT, Cause.MIXED_STATE, *stray)] if stray else []
+            return [each.put_down_to(self._restart) for each in drift]
 
         if not damage and self._is_refusal():
             if damage := drift_before(math.inf):
@@ -113,17 +113,22 @@ class _Examiner:
         ):
             return Grade.SAFE, "Every decision is the old side's.", []
         if not damage and not self.doubts:
-            cause = self._restart or Cause.MIXED_STATE
-            damage = list(self._shortfall(cause))
+            damage = list(self._shortfall())
             stray = first_stray(self.run, beside, self._scales)
             # A loss explains all that differs further on, but not an effect in its place.
             if stray and (not damage or any(x.operation == stray.subject for x in self._unknown())):
-                damage.append(Damage(Kind.SWAP_DRIFT, cause, *stray))
+                drift = Damage(Kind.SWAP_DRIFT, Cause.MIXED_STATE, *stray)
+                damage.append(drift.put_down_to(self._restart))
             if not damage and late[0] and late[1]:
                 damage = [late[0]]
             damage = damage or broken[:1]
         arbitrary = self._first_arbitrary_answer()
-        if damage and all(each.may_be_chance for each in damage) and arbitrary:
+        if (
+            damage
+            and all(each.may_be_chance for each in damage)
+            and arbitrary
+            and not self._restart
+        ):
             damage = drift_before(arbitrary.at)
             self.doubts += [] if damage else [_ARBITRARY]
         if damage:
@@ -148,10 +153,10 @@ class _Examiner:
         return list(filter(self._counts, found))
 
     def _damage(self, kind: Kind, subject: Subject, what: str, key: str) -> Damage:
-        cause, effect = self._restart or Cause.MIXED_STATE, next(iter(subject.attempts), None)
+        cause, effect = Cause.MIXED_STATE, next(iter(subject.attempts), None)
         return Damage(
             kind, cause, subject.node, subject.operation, what, effect=effect, observed=key
-        )
+        ).put_down_to(self._restart)
 
     def _counts(self, damage: Damage) -> bool:
         """What chance could explain is only noted, until it has been seen to repeat."""
@@ -177,7 +182,7 @@ class _Examiner:
         history = self._history
         for surplus in counts.surplus(self.run, self._sides.alone, self._scales):
             last = surplus.effects[-1]
-            cause, node = self._restart or Cause.MIXED_STATE, last.node
+            cause, node = Cause.MIXED_STATE, last.node
             if not last.attempts[0].is_final_content and (pair := across_lives(surplus.effects)):
                 first, repeat = pair
                 if read := diagnosis.blind_read_before(repeat, history):
@@ -186,21 +191,26 @@ class _Examiner:
                 if node_of(first.task) == (node := node_of(repeat.task)):
                     on_one_side = history.trial.starts_new(first.life) or not history.trial.swap
                     usual = diagnosis.repeat_cause(first, repeat, history, self._sides.new.baseline)
-                    cause = self._restart or (usual if on_one_side else Cause.REDECIDED)
+                    cause = usual if on_one_side else Cause.REDECIDED
             what = f"{surplus.name} happened {times(surplus.made)}; on either side alone, "
             what += f"at most {times(surplus.limit)}." if surplus.limit else "never."
             yield Damage(
                 Kind.DUPLICATE_EFFECT, cause, node, surplus.name, what, effect=last.attempts[0]
-            )
+            ).put_down_to(self._restart)
 
-    def _shortfall(self, cause: Cause) -> Iterator[Damage]:
+    def _shortfall(self) -> Iterator[Damage]:
         for loss in counts.shortfall(self.run, self._sides.alone):
             what = f"{loss.name} {'happened ' + times(loss.made) if loss.made else 'is missing'}"
             what += f"; on either side alone, it happens at least {times(loss.limit)}."
             lost = loss.effects[-1]
             yield Damage(
-                Kind.LOST_EFFECT, cause, lost.node, loss.name, what, effect=lost.attempts[0]
-            )
+                Kind.LOST_EFFECT,
+                Cause.MIXED_STATE,
+                lost.node,
+                loss.name,
+                what,
+                effect=lost.attempts[0],
+            ).put_down_to(self._restart)
 
     def _first_arbitrary_answer(self) -> ModelCall | None:
         """The stand-in's choice on a new question is valid, but says nothing of a real model's."""

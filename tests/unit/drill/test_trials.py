@@ -6,13 +6,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from histories import expect, history, post
+from histories import expect, history, post, scenario
 
 from drillkit.drill.judging.trials import Planned, Trials
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.compare.damage import judge
 from drillkit.options import Options
 from drillkit.records.events import FindingConfirmed, FindingWithdrawn, RunFinished
-from drillkit.records.history import Trial
+from drillkit.records.history import GraphRun, Trial
 from drillkit.records.paths import RunPath
 from drillkit.redact import OutputRedactor
 from drillkit.scenario.load import project_for_command
@@ -134,6 +135,89 @@ def test_a_finding_that_later_controls_explain_is_taken_back():
 
     assert pipeline.drill(trial_1=OWN, trial_2=SIBLING) == ["pass", "pass"]
     assert pipeline.told() == ["trial-1", "found", "trial-2", "withdrawn"]
+
+
+class RunsAgain(Pipeline):
+    """Its resume runs a finished step again. The baselines all happened to end as `usual` does."""
+
+    CREW = GraphRun(
+        framework="CrewAI",
+        thread="t",
+        new_input=True,
+        found_checkpoint=False,
+        durability="sync",
+        saver=None,
+    )
+
+    def __init__(self, usual, resumed, controls):
+        super().__init__({})
+        self._resumed, self._controls = resumed, controls
+        self._unkilled = [self._history(usual)] * 3
+
+    def _history(self, facts, killed=False):
+        return history(**facts, killed=killed, runs=[self.CREW], steps={"node": 1, "next": 2})
+
+    async def run(self, trial, cold=False):
+        run = self._history(self._resumed, killed=True)
+        dead = run.lives[0].model_copy(update={"runs": run.last.runs, "tasks": run.last.tasks})
+        run = run.model_copy(update={"trial": trial, "lives": (dead, run.last)})
+        return self.runs.setdefault(trial.name, run)
+
+    def expectation_for(self, run):
+        return Expectation(self._unkilled, scenario())
+
+    async def add_controls(self, seeds, cold):
+        self._unkilled += [self._history(self._controls) for _ in seeds]
+
+
+def ending(word, *attempts):
+    without_ids = [each.model_copy(update={"created": None}) for each in attempts]
+    return {"result": {"order": 7, "word": word}, "attempts": without_ids}
+
+
+@pytest.mark.parametrize(
+    ("resumed", "controls", "found"),
+    [
+        (ending("tails"), ending("tails"), []),
+        (ending("tails"), ending("heads"), [("outcome-diverged", "ran-again")]),
+        (ending("tails", charge(5)), ending("tails"), [("duplicate-effect", "ran-again")]),
+        (
+            {"result": {"order": 8, "word": "tails"}},
+            ending("tails"),
+            [("outcome-diverged", "ran-again")],
+        ),
+    ],
+)
+def test_a_restart_is_blamed_only_for_what_controls_do_not_show(resumed, controls, found):
+    pipeline = RunsAgain(ending("heads"), resumed, controls)
+
+    assert pipeline.drill(trial_1=OWN) == ["fail" if found else "pass"]
+    (judgement,) = pipeline.trials.judgements
+    assert [(each.kind, each.cause) for each in judgement.damage] == found
+    assert judgement.result.restart_cause == "ran-again"
+
+
+@pytest.mark.parametrize(
+    ("resumed", "kind", "may_be_chance"),
+    [
+        (ending("tails", charge(5)), "outcome-diverged", True),
+        (ending("heads", charge(6)), "changed-effect", True),
+        (ending("heads"), "lost-effect", True),
+        (ending("heads", charge(5), post("/refunds")), "duplicate-effect", True),
+        (
+            ending("heads", charge(5), charge(5).model_copy(update={"life": 1})),
+            "duplicate-effect",
+            False,
+        ),
+    ],
+)
+def test_a_restart_does_not_tie_a_mere_difference_to_the_kill(resumed, kind, may_be_chance):
+    pipeline = RunsAgain(ending("heads", charge(5)), resumed, None)
+    run = asyncio.run(pipeline.run(Trial(name="trial-1", kills=[OWN], hash_seeds=(1, 2))))
+
+    (damage,) = judge(run, pipeline.expectation_for(run)).damage
+
+    assert (damage.kind, damage.cause, damage.may_be_chance) == (kind, "ran-again", may_be_chance)
 
 
 class WithCopies(Pipeline):
