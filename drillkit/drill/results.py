@@ -62,7 +62,7 @@ def results_of(session: Session, so_far: SoFar, is_stopped: bool = False) -> Res
 
 def results_when_stopped(so_far: SoFar) -> Results:
     for trials in (each for path in so_far.drilled for each in path.rounds):
-        trials.set_aside_unchecked_damage()
+        trials.review.set_aside_unchecked_damage()
     if so_far.session and so_far.drilled and so_far.drilled[0].unkilled:
         return results_of(so_far.session, so_far, is_stopped=True)
     project = so_far.project
@@ -132,7 +132,7 @@ def _findings(paths: Sequence[DrilledPath]) -> Iterator[Finding]:
             history = session.folder.load_history(cases[0].trial.name)
             expectation = trials.comparator.expectation_for(history)
             damaged = {case.trial.path for case in cases}
-            flaky = all(rounds[each].is_flaky(cases[0].damage.group) for each in damaged)
+            flaky = all(rounds[each].review.is_flaky(cases[0].damage.group) for each in damaged)
             replay = replay_line(session, history.trial)
             finding = describe(cases, history, expectation, replay, flaky)
             lines = excerpts(finding.source, session.project.folder, session.redactor.source)

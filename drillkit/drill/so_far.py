@@ -55,7 +55,7 @@ class SoFar:
     @property
     def fails_fast(self) -> bool:
         rounds = (trials for each in self.drilled for trials in each.rounds)
-        return self.options.fail_fast and any(trials.has_a_sure_finding for trials in rounds)
+        return self.options.fail_fast and any(trials.review.has_a_sure_finding for trials in rounds)
 
     @property
     def seconds(self) -> float:

@@ -66,7 +66,7 @@ class FaultTrials:
         for fault, points in (item for each in on_each_path for item in each.chosen.items()):
             chosen[fault] += points
         # Damage may have kept a fault from its points, but does not excuse one that has none.
-        has_failed = any(each.has_failed for each in rounds)
+        has_failed = any(each.review.has_failed for each in rounds)
         untested = [x for x in chosen if x not in landed and not (has_failed and chosen[x])]
         return [fault_untested(x, chosen[x], FAULTS[x].needs_in_words) for x in untested]
 

@@ -39,8 +39,8 @@ class Rates:
         await self._trials.run("Swaps, repeated", repeats, lambda x, _: self._count_swap(x))
         await self._count_controls({trial.kills[0] for trial in firsts if trial.kills})
         self._conclude()
-        await self._trials.judge_again(lambda each: each.is_suspect)
-        await self._trials.check_damage()
+        await self._trials.review.judge_again(lambda each: each.is_suspect)
+        await self._trials.review.check_damage()
 
     def added_to(self, boundary: Boundary, step: Step) -> Boundary:
         control, swap = self._rates.get(step, (None, None))

@@ -98,7 +98,7 @@ def test_damage_that_a_race_showed_is_confirmed_by_a_later_kill_in_its_own_task(
     verdicts = pipeline.drill(trial_1=SIBLING, trial_2=SIBLING, trial_3=OWN, trial_4=SIBLING)
 
     assert verdicts == ["fail", "pass", "fail", *["pass"] * (not fail_fast)]
-    assert not pipeline.trials.is_flaky(pipeline.trials.judgements[0].damage[0].group)
+    assert not pipeline.trials.review.is_flaky(pipeline.trials.judgements[0].damage[0].group)
     assert pipeline.told().count("found") == 1
 
 
@@ -106,7 +106,7 @@ def test_damage_that_never_comes_back_stops_nothing_and_is_not_announced():
     pipeline = Pipeline({"trial-1": [5, 5]}, fail_fast=True)
 
     assert pipeline.drill(trial_1=OWN, trial_2=SIBLING) == ["fail", "pass"]
-    assert pipeline.trials.is_flaky(pipeline.trials.judgements[0].damage[0].group)
+    assert pipeline.trials.review.is_flaky(pipeline.trials.judgements[0].damage[0].group)
     assert len(pipeline.runs) == 2 + 3
     assert pipeline.drill(trial_3=OWN) == ["pass"]
     assert "found" not in pipeline.told()
