@@ -10,6 +10,8 @@ from drillkit.plan.points import Candidate
 from drillkit.plan.trials import seeds_for
 from drillkit.records.history import History, TaskRun
 from drillkit.records.points import Point, PointKind
+from drillkit.scenario.keys.services import KINDS
+from drillkit.scenario.schema import Scenario
 
 _AFTER_A_WHOLE_STEP = (PointKind.JOINED, PointKind.SAVED)
 _BEFORE_ITS_CHECKPOINT = (PointKind.WRITTEN, PointKind.JOINED)
@@ -22,6 +24,15 @@ _PAST_A_TASK = (
 )
 _ANY_SEEDS = (0, 1, 2)
 _FEWEST_FOR_COPIES, _FIRST_ARE_REAL, _REAL_SHARE = 100, 10, 0.1
+
+
+def can_be_merged(scenario: Scenario) -> bool:
+    return (
+        scenario.target.has_probe
+        and not scenario.target.is_a_system  # Its other processes do not hold still.
+        and not scenario.swap  # Each kill is the control of a swap at the same point.
+        and all(KINDS[each.kind].shows_every_change for each in scenario.services.values())
+    )
 
 
 def merge(
@@ -42,10 +53,12 @@ def merge(
     ]
 
 
-def for_copies(in_order: Sequence[Candidate], seed: int) -> set[Point]:
+def for_copies(in_order: Sequence[Candidate], scenario: Scenario, seed: int) -> set[Point]:
     """Those that may resume from a copy of their crash state. The others are their check."""
     steady = [each.point for each in in_order if each.is_steady]
-    if len(steady) < _FEWEST_FOR_COPIES:
+    uncopied = [x for x in scenario.services.values() if not KINDS[x.kind].can_be_copied(x)]
+    has_more_state = uncopied or scenario.target.servers or scenario.target.volumes
+    if has_more_state or len(steady) < _FEWEST_FOR_COPIES:
         return set()
     others = steady[_FIRST_ARE_REAL:]
     real = random.Random(f"real kills {seed}").sample(others, round(_REAL_SHARE * len(others)))

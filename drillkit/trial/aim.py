@@ -5,7 +5,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from drillkit.probe import settings
 from drillkit.probe.core import EVERY_PLACE
@@ -17,14 +17,14 @@ BELL = "bell"
 
 
 class Aim(NamedTuple):
-    point: Point | None
+    point: Point | None = None
     """None for the start of every task, and the arrival of every write."""
     lives_on: bool = False
     """It is let go again, and not killed there."""
     times_out: bool = False
     """The probe is to let a request's timeout pass at once, when it is told to."""
-    everywhere: bool = False
-    """It holds at every point. Of `point`, only whether saves are withheld counts."""
+    everywhere: Literal["saved", "unsaved"] | None = None
+    """It holds at every point, with background saves stored or withheld."""
 
     def includes(self, point: Point) -> bool:
         if self.everywhere:
@@ -37,7 +37,7 @@ class Aim(NamedTuple):
         return settings.Aim(
             place=EVERY_PLACE if self.everywhere else point.place,
             task=point.task,
-            unsaved=point.unsaved,
+            unsaved=point.unsaved or self.everywhere == "unsaved",
             lives_on=self.lives_on,
             times_out=self.times_out,
         )

@@ -1,14 +1,18 @@
 """Copies of crash states, from which a trial can resume without running up to its point again."""
 
+import json
 import re
 import signal
 import stat
 import time
-from collections.abc import Container
+from collections.abc import Collection, Container
 from typing import TYPE_CHECKING, NamedTuple
 
+from pydantic import JsonValue
+
+from drillkit.common.clocks import STAMP
 from drillkit.records.attempts import Attempt
-from drillkit.records.history import Ending, Life
+from drillkit.records.history import LANGGRAPH, Ending, Life
 from drillkit.records.points import Point
 from drillkit.services.ledger import Contents
 from drillkit.trial.journal import Journal
@@ -22,6 +26,7 @@ if TYPE_CHECKING:
 _MOST_BYTES = 100_000_000
 _BYTES_OF_A_REFERENCE, _BYTES_OF_A_REQUEST = 8, 500
 _BESIDE_A_DATABASE = re.compile("-(wal|shm|journal)$")
+_MEASURED = re.compile(r"\d\.\d{5}")  # as a reading of the monotonic clock is
 
 
 class Copy(NamedTuple):
@@ -42,9 +47,29 @@ class Copies:
         self._room = _MOST_BYTES
         self._blocks: set[int] = set()
         self._ledger: tuple[int, Contents] | None = None
+        self._states: list[JsonValue] = []
+        self._has_held_a_time = False
+
+    def note_states(self, states: Collection[JsonValue]) -> None:
+        """At every point, since a later node may clear what an earlier one has stored."""
+        if not self._has_held_a_time and self._states != (new := list(states)):
+            self._states, text = new, json.dumps(new, ensure_ascii=False)
+            text = re.sub(r"\\[nrt]", " ", text)  # A stamp may start a line.
+            self._has_held_a_time = bool(STAMP.search(text) or _MEASURED.search(text))
+
+    def can_stand_for_kills_of(self, life: Life) -> bool:
+        """Not if any checkpoint may hold a lease, which has run out when a copy is resumed.
+
+        A node's writes are stored before the state shows them, so this goes for the whole run.
+        Only of a root graph is every stored state seen: not of a subgraph, a @task or another
+        framework's step."""
+        is_seen = all(each.framework == LANGGRAPH for each in life.runs) and all(
+            len(each.position) == 1 for each in life.tasks
+        )
+        return is_seen and not (self._has_held_a_time or life.has_failed)
 
     def take(self, point: Point, files: Snapshot, run: "TrialRun", journal: Journal) -> None:
-        if self._room < 0:
+        if self._room < 0 or self._has_held_a_time:
             return
         life, writes = journal.so_far(time.time()), run.writers.so_far()
         if journal.commits() or not _are_only_checkpoints(files, writes, life.databases, run):

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+from typing import Literal
 
 from drillkit.records.points import OWN_NAME, Point, PointKind
 from drillkit.trial.aim import Aim
@@ -10,19 +11,20 @@ from drillkit.trial.trial_run import TrialRun
 from drillkit.workspace.snapshot import Snapshot
 
 
-async def read_crash_states(run: TrialRun, unsaved: bool) -> dict[str, int]:
+async def read_crash_states(run: TrialRun, saves: Literal["saved", "unsaved"]) -> dict[str, int]:
     """Points in a row have one number where nothing changed. One that cannot be read has none."""
     states: dict[str, int] = {}
     numbers, number, passed = itertools.count(1), 0, 0
     files: Snapshot | None = None
     last: object = None
-    aim = Aim(Point(PointKind.START, "", unsaved=unsaved), lives_on=True, everywhere=True)
-    async with run.life(aim) as life:
+    async with run.life(Aim(everywhere=saves, lives_on=True)) as life:
         journal, stillness = life.journal, life.journal.stillness
         while await life.wait():
             await asyncio.sleep(0)  # A stand-in may yet have to read what was sent before.
             journal.catch_up()
             count, point = stillness.points, stillness.last_point
+            if run.copies:
+                run.copies.note_states(journal.states.values())
             is_alone = point and count == passed + 1 and _holds_all_still(point, journal)
             files = run.slot.workspace.what_may_survive(files or {}) if is_alone else None
             state = None

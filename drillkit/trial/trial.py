@@ -50,7 +50,7 @@ async def run_trial(
         elif trial.pause_at:
             await _pause_and_go_on(run, Point.parse(trial.pause_at), trial.pause_seconds)
         elif saves := trial.reads_crash_states:
-            run.crash_states = await read_crash_states(run, unsaved=saves == "unsaved")
+            run.crash_states = await read_crash_states(run, saves)
         elif copy:
             await _resume_from(copy, run, wait)
         else:
@@ -88,8 +88,8 @@ async def _copy_for(run: TrialRun) -> Copy | None:
         reading = run.for_another(trial.model_copy(update=fields | saves))
         reading.copies = copies = Copies()
         async with contextlib.AsyncExitStack() as clearing_up:
-            has_failed = (await run_trial(reading, clearing_up)).last.has_failed
-        known[key] = Copies() if has_failed else copies
+            life = (await run_trial(reading, clearing_up)).last
+        known[key] = copies if copies.can_stand_for_kills_of(life) else Copies()
     return known[key].by_place.get(point.place)
 
 

@@ -108,7 +108,8 @@ class LocalPool:
             forking.rule_out(str(unsafe) + f", besides {listing([*culprits])}" * bool(culprits))
 
     async def _survey(self, trial: Trial, build: int, limit_seconds: float) -> History:
-        baseline = trial.model_copy(update={"kills": (), "swap": "alone" if build else None})
+        unkilled = {"kills": (), "may_start_from_a_copy": False}
+        baseline = trial.model_copy(update=unkilled | {"swap": "alone" if build else None})
         guesses = {} if self.forking.surveys else self._memory.guesses()
         with self._dispatcher.slot_for(None) as slot:
             holding = asyncio.create_task(

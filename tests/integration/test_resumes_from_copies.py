@@ -2,6 +2,7 @@
 
 import asyncio
 
+import histories
 import pytest
 from drilling import ENV, graph_project
 
@@ -10,10 +11,11 @@ from drillkit.options import Options
 from drillkit.plan import merging
 from drillkit.records.history import Trial
 from drillkit.scenario.load import load_project
+from drillkit.trial.copies import Copies
 from drillkit.workers.pool_setup import open_local_pool
 
 CHAIN = """
-    import uuid
+    import datetime, time, uuid
 
     def ask(state):
         url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
@@ -27,8 +29,9 @@ CHAIN = """
         return state
     def unlock(state):
         os.path.exists("lock") and os.remove("lock")
-        return state
+        return {{key: value for key, value in state.items() if key != "lease"}}
 
+    inner = StateGraph(dict).add_sequence([unlock]).add_edge(START, "unlock").compile()
     graph = StateGraph(dict).add_sequence([{first}, ship, unlock]).add_edge(START, "{start}")
 """
 SYNC = {"durability": "sync"}
@@ -63,11 +66,47 @@ def test_a_copy_goes_on_as_a_real_kill_does_unless_the_target_has_files_of_its_o
         assert history.states["drill"]["value"]["charge"] == history.effects[0].created
         return attempts, tasks, [(x.life, x.text) for x in history.calls], history.lives[0].points
 
-    histories = asyncio.run(run())
-    real, copied = histories[:4], histories[4:]
+    runs = asyncio.run(run())
+    real, copied = runs[:4], runs[4:]
 
     assert [each.from_a_copy for each in copied] == [True, True, True, False] * 2
     assert list(map(story, copied)) == list(map(story, real)) * 2
+
+
+@pytest.mark.parametrize(
+    ("ship", "is_copied"),
+    [
+        ("state = state | {'lease': 'mine'}", True),
+        ("state = state | {'lease': int(time.time()) + 30}", False),
+        ("state = inner.invoke(state | {'lease': int(time.time()) + 30})", False),
+    ],
+)
+def test_no_copy_outlasts_a_lease_that_a_checkpoint_may_hold(project, monkeypatch, ship, is_copied):
+    monkeypatch.setenv("PATH", ENV["PATH"])
+    options = Options(out=project.parent / "out", runtime="process", jobs=1, seed=1)
+    trial = Trial(name="t", kills=["written:ship"], hash_seeds=(1, 1), may_start_from_a_copy=True)
+
+    async def run():
+        async with open_local_pool(load_project(chain(project, ship)), options, b"key") as pool:
+            return await pool.run(trial, 60, cold=False)
+
+    history = asyncio.run(run())
+    assert (history.kills_landed, history.from_a_copy) == (1, is_copied)
+
+
+@pytest.mark.parametrize(
+    ("value", "is_a_time"),
+    [
+        *((x, True) for x in (1798000000, 1798000000123, 5021.338291, "2026-12-31T11:30:05+00:00")),
+        *((x, True) for x in ("held until\n11:30:05", "Thu, 31 Dec 2026 11:30:05 GMT")),
+        *((x, False) for x in (900, 19.99, "order-1", "2026-12-31")),
+    ],
+)
+def test_what_is_taken_for_a_time(value, is_a_time):
+    copies = Copies()
+    copies.note_states([{"lease": {"until": [value]}}])
+    copies.note_states([{}])
+    assert copies.can_stand_for_kills_of(histories.history().last) != is_a_time
 
 
 @pytest.fixture

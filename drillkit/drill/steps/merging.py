@@ -7,10 +7,9 @@ from typing import Literal
 from drillkit.drill.paths import DrilledPath
 from drillkit.drill.session import Session, part_way_to
 from drillkit.judge.baseline import health
-from drillkit.plan.merging import merge
+from drillkit.plan.merging import can_be_merged, merge
 from drillkit.plan.points import Candidate
 from drillkit.records.history import History, Trial
-from drillkit.scenario.keys.services import KINDS
 
 # Below these, watching costs about as much as it saves.
 _FEWEST_KILLS, _FEWEST_POINTS, _MOST_POINTS_A_KILL = 10, 4, 20
@@ -22,7 +21,7 @@ async def points_to_kill_at(
 ) -> list[Candidate]:
     """`apart` names the points that keep a trial of their own."""
     session, points = paths[0].session, sum(len(each.points) for each in paths)
-    is_wanted = _is_worth_watching(session, points) and _can_be_watched(session)
+    is_wanted = _is_worth_watching(session, points) and can_be_merged(session.project.scenario)
     until, distinct = part_way_to(deadline, _SHARE_OF_A_BUDGET), []
     for path in paths:
         is_watched = is_wanted and time.monotonic() < until
@@ -53,13 +52,3 @@ def _is_worth_watching(session: Session, points: int) -> bool:
     options = session.options
     is_sparse = options.kills < _FEWEST_KILLS or points > _MOST_POINTS_A_KILL * options.kills
     return options.merges and not (options.is_replay or is_sparse)
-
-
-def _can_be_watched(session: Session) -> bool:
-    scenario = session.project.scenario
-    return (
-        scenario.target.has_probe
-        and not scenario.target.is_a_system  # Its other processes do not hold still.
-        and not scenario.swap  # Each kill is the control of a swap at the same point.
-        and all(KINDS[each.kind].shows_every_change for each in scenario.services.values())
-    )

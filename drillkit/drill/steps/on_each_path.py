@@ -9,7 +9,7 @@ from drillkit.drill.session import Session, part_way_to
 from drillkit.drill.so_far import SoFar
 from drillkit.drill.steps.baselines import Baselines
 from drillkit.drill.steps.faults import FaultTrials
-from drillkit.drill.steps.kills import run_kills
+from drillkit.drill.steps.kills import Kills
 from drillkit.drill.steps.merging import points_to_kill_at
 from drillkit.drill.steps.swaps import Swaps
 from drillkit.judge.doubts import NO_SWAP
@@ -40,20 +40,19 @@ async def kill_and_inflict_faults(
     chosen = choose_with_urgency(
         distinct, options.kills, options.seed, options.last_tried, priorities
     )
-    trials, struck, spare = None, [], options.kills - len(chosen)
+    kills, trials, struck = Kills(chosen, options.kills), None, []
     for path, until in _in_turn(paths, deadline):
         assert path.comparator
         path.kills = trials = Trials(path.session, path.comparator, until, before=trials)
-        own = {point: urgency for point, urgency in chosen.items() if point.path == path.name}
-        path.chosen = list(own)
+        path.chosen = [point for point in chosen if point.path == path.name]
         struck.append(faults := FaultTrials(path.session, trials, path.baselines.histories))
         if options.only and options.only[0].fault:
             await faults.replay(options.only[0])
         elif options.is_replay or not scenario.faults:
-            spare -= await run_kills(path.session, trials, own, spare)
+            await kills.run(path, trials)
         else:
             trials.deadline = part_way_to(until, 0.5)
-            spare -= await run_kills(path.session, trials, own, spare)
+            await kills.run(path, trials)
             trials.deadline = until
             share = len(path.points) / len(points)
             await faults.run(path.points, priorities, share, points_shared(path.results))

@@ -1,6 +1,6 @@
 """Which points share a trial, given what a run has shown of their crash states."""
 
-from histories import history, post
+from histories import history, post, scenario
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -103,9 +103,11 @@ def test_only_a_long_drill_has_copies_and_its_likeliest_kills_and_a_seeded_share
     points = [
         Candidate(Point.parse(f"before:n{x}"), 1, True, is_steady=x != 50) for x in range(211)
     ]
-    copied = for_copies(points, seed=1)
+    plain = scenario()
+    copied = for_copies(points, plain, seed=1)
 
     assert len(copied) == 180
     assert copied.isdisjoint(each.point for each in (*points[:10], points[50]))
-    assert for_copies(points, seed=1) == copied != for_copies(points, seed=2)
-    assert for_copies(points[:100], seed=1) == set()
+    assert for_copies(points, plain, seed=1) == copied != for_copies(points, plain, seed=2)
+    assert for_copies(points[:100], plain, seed=1) == set()
+    assert for_copies(points, scenario({"forward": "http://api.test"}), seed=1) == set()
