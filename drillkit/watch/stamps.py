@@ -11,7 +11,6 @@ from pydantic import JsonValue
 
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_FILES
-from drillkit.scenario.reading.langgraph_json import read_langgraph_json
 from drillkit.scenario.schema import Project
 from drillkit.target.target import Target
 from drillkit.workers.fingerprint import cassettes_in, is_a_log, own_code_elsewhere
@@ -21,6 +20,7 @@ Stamps = dict[Path | str, object]
 """By file, or by the name of an image."""
 
 FOLDER = "folder"
+_SCRIPTS = (".py", ".sh", ".js")  # Any other path in a command may be one that the target writes.
 _OF_AN_EDITOR = re.compile(
     r"\..*\.(sw[a-px]|kate-swp)|.*~|\.#.*|#.*#|4913|.*___jb_\w+___|\.goutputstream-.*|\.DS_Store"
 )
@@ -41,16 +41,27 @@ def of_a_folder(selection: Selection, out: Path | None) -> Stamps:
 def of_a_project(project: Project, out: Path | None) -> Stamps:
     scenario, folder = project.scenario, project.folder
     programs = [x for target in scenario.targets for x in target.programs.values()]
-    names = [".env", *scenario.target.compose, *(x.rpartition(":")[0] for x in scenario.checks)]
+    functions = (*scenario.checks, *(each.graph or "" for each in scenario.targets))
+    names = [each.rpartition(":")[0] for each in functions]
+    words = (x for each in programs for x in (*(each.command or ()), *(each.resume or ())))
+    names += (each for each in words if each.endswith(_SCRIPTS))
     names += filter(None, (each.dockerfile for each in programs))
-    with contextlib.suppress(SetupError):  # The drill says what is wrong with it.
-        if scenario.target.graph and isinstance(env := read_langgraph_json(folder).env, str):
-            names.append(env)
     named = [*filter(None, [project.file]), *(folder / name for name in names)]
-    stamps = _of_files(x for x in (*named, *named_by_services(project)) if os.path.isfile(x))
+    named += named_by_services(project)
+    stamps = _of_files(key_of(each) for each in named if os.path.isfile(each))
     for context in {(folder / x.build_context).resolve() for x in programs if x.build_context}:
         stamps |= {} if context == folder else of_a_folder(Selection(context), out)
     return stamps | of_a_folder(Selection.of(project), out)
+
+
+def of_files_read(files: Collection[Path]) -> Stamps:
+    """None for one that is missing."""
+    return dict.fromkeys(files) | _of_files(files)
+
+
+def key_of(file: Path) -> Path:
+    """One name for a file, however it was typed. Links stay, as in a walk of the folder."""
+    return Path(os.path.abspath(file))
 
 
 def of_platforms(project: Project, programs: Sequence[Target]) -> Stamps:

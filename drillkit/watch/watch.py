@@ -14,6 +14,7 @@ from drillkit.options import Options
 from drillkit.records.events import Listener
 from drillkit.records.results import Results
 from drillkit.scenario.load import load_project
+from drillkit.scenario.reading import files_read
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import ResultFolder
 from drillkit.watch import own_modules
@@ -86,5 +87,8 @@ def watching(
         raise SetupError("--out cannot be the folder that is watched; give one below or beside it")
     with ThreadPoolExecutor(1) as thread, own_modules.forgetting_them() as forget:
         watcher = Watcher(folder, thread)
-        with contextlib.closing(WarmVenue(watcher, tell_why_afresh)) as venue:
+        with (
+            files_read.told_to(watcher.follow_files),
+            contextlib.closing(WarmVenue(watcher, tell_why_afresh)) as venue,
+        ):
             yield Watch(scenario, choices, watcher, venue, forget)

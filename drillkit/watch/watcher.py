@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 
@@ -25,6 +25,7 @@ class Watcher:
         self._project: Project | None = None
         self._out: Path | None = None
         self._programs: Sequence[Target] = ()
+        self._read: frozenset[Path] = frozenset()
         self._look_seconds = 0.0
         self.files = self._look()
         """As they were before the latest drill read any."""
@@ -37,6 +38,12 @@ class Watcher:
         if (project, out.resolve()) != (self._project, self._out):
             self._project, self._out, self._platforms = project, out.resolve(), None
             self.files = {x: self.files.get(x, stamp) for x, stamp in self._look().items()}
+
+    def follow_files(self, files: Iterable[Path]) -> None:
+        """Those that are about to be read, also for a scenario that then proves to be broken."""
+        if new := set(map(stamps.key_of, files)) - self._read:
+            self.files = stamps.of_files_read(new) | self.files
+            self._read |= new
 
     async def follow_platforms(self, programs: Sequence[Target]) -> Stamps:
         """Returns their stamps, to which changes are from now on relative."""
@@ -76,7 +83,9 @@ class Watcher:
         return sorted(map(self._name_of, changed))
 
     def _saves(self, files: Stamps) -> set[Path | str]:
-        return stamps.saves(self.files, files, self._project)
+        # A look may have begun before a file was first read.
+        before = {x: y for x, y in self.files.items() if x in files or x not in self._read}
+        return stamps.saves(before, files, self._project)
 
     def _name_of(self, key: Path | str) -> str:
         if isinstance(key, str):
@@ -85,12 +94,13 @@ class Watcher:
 
     def _look(self) -> Stamps:
         began, project, out = time.thread_time(), self._project, self._out
+        read = stamps.of_files_read(self._read)
         if project:
             found = _patiently(lambda: stamps.of_a_project(project, out))
         else:
             found = _patiently(lambda: stamps.of_a_folder(Selection(self._folder), out))
         self._look_seconds = time.thread_time() - began
-        return found
+        return read | found
 
     def _look_at_platforms(self, programs: Sequence[Target]) -> Stamps:
         project = self._project

@@ -13,6 +13,8 @@ from ruamel.yaml import YAML
 
 from drillkit.common.errors import SetupError
 from drillkit.common.wording import last_lines
+from drillkit.scenario.compose.named_files import files_behind
+from drillkit.scenario.reading.files_read import about_to_read
 
 USUAL_FILES = ("compose.yaml", "compose.yml", "docker-compose.yaml", "docker-compose.yml")
 _SECONDS = 60
@@ -122,6 +124,7 @@ class Container(_Part):
 
 def read_containers(files: Sequence[Path], passed: Sequence[str]) -> dict[str, Container]:
     """Of the caller's variables, the files see only those that are `passed`."""
+    about_to_read(files_behind(files))
     if missing := next((file for file in files if not file.is_file()), None):
         raise SetupError(f"there is no Compose file at {missing}")
     env = {x: os.environ[x] for x in ("PATH", "HOME", "DOCKER_CONFIG", *passed) if x in os.environ}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from drillkit.common.errors import SetupError
 from drillkit.common.log import log
+from drillkit.scenario.reading.files_read import about_to_read
 from drillkit.scenario.reading.text_files import MAX_BYTES, read_text
 
 _NOUN = "file of variables"
@@ -14,6 +15,7 @@ _NOUN = "file of variables"
 
 def read_env_file(file: Path) -> dict[str, str]:
     """As python-dotenv reads it, except that nothing comes from the caller's own variables."""
+    about_to_read([file])
     if not file.is_file():
         return {}
     from dotenv.parser import parse_stream

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from drillkit.common.errors import SetupError
+from drillkit.scenario.reading.files_read import about_to_read
 
 MAX_BYTES = 1_000_000
 
 
 def read_text(file: Path, noun: str, most_bytes: int = MAX_BYTES) -> str:
     """With no byte-order mark, and with every line ending in \\n."""
+    about_to_read([file])
     try:
         with file.open("rb") as stream:
             content = stream.read(most_bytes + 1)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_BODY_BYTES, MAX_FILES, megabytes
+from drillkit.scenario.reading.files_read import about_to_read
 from drillkit.services.kinds.files import files_at
 from drillkit.services.kinds.s3.keys import S3Service
 
@@ -30,4 +31,5 @@ def read_seeds(name: str, spec: S3Service, folder: Path) -> Seeds:
             f"{name} starts with more than {MAX_FILES:,} objects or {megabytes(MAX_BODY_BYTES)}, "
             "which is the limit"
         )
+    about_to_read(x for file in files.values() for x in (file, file.parent))
     return {at: file.read_bytes() for at, file in sorted(files.items())}
