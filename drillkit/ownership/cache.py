@@ -6,6 +6,7 @@ So nothing here fails: a cache that cannot be read or written is an empty one.
 import contextlib
 import os
 import stat
+import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from drillkit.ownership.sweep import remove_folder
 _VERSION = "1"  # of all that is in it
 # By this file backups know a cache, and so does drillkit if it lies in a scenario's folder.
 _TAG, _SIGNATURE = "CACHEDIR.TAG", b"Signature: 8a477f597d28d172789f06886806bc55\n"
+_UNUSED_SECONDS = 86_400
 
 
 def cache_root() -> Path:
@@ -55,6 +57,17 @@ def trim(folder: Path, most_bytes: int) -> None:
         if (most_bytes := most_bytes - size) < 0:
             with contextlib.suppress(OSError):
                 os.unlink(path)
+
+
+def drop_empty_beside(used: Path) -> None:
+    """Marks a folder as used, and removes the empty ones beside it. Those used within a day stay,
+    since another drill may be about to mount one."""
+    with contextlib.suppress(OSError):
+        os.utime(used)
+        for folder in used.parent.iterdir():
+            with contextlib.suppress(OSError):  # as for one that is not empty
+                if folder.stat().st_mtime < time.time() - _UNUSED_SECONDS:
+                    folder.rmdir()
 
 
 def _files(top: Path) -> Iterator[tuple[float, int, str]]:

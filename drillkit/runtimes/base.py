@@ -24,6 +24,8 @@ class Image:
     import_path: tuple[str, ...]
     user_base: PurePath
     """Where `pip install --user` put its packages."""
+    lineage: str
+    """A digest that it shares with the other builds of this image for this project."""
 
     def below_workdir(self, word: str) -> PurePath | None:
         """For a path that is copied into the workspace, where."""
@@ -44,6 +46,8 @@ class Launch:
     image: str | None = None
     """None for the caller's environment."""
     echo: Echo | None = None
+    lineage: str = ""
+    """Its image's."""
 
 
 class RunningLife(Protocol):

@@ -23,12 +23,15 @@ _MOST_BYTES, _MOST_LISTED_BYTES = 500_000_000, 20_000_000
 _LIMIT_SECONDS = 300
 
 
-def bytecode_folder(image: str | None) -> Path | None:
-    """An image's own Python compiles for it, so what that makes is kept from all others."""
-    folder = cache.shelf(_SHELF, image.rpartition(":")[2] if image else "host")
+def bytecode_folder(lineage: str) -> Path | None:
+    """An image's own Python compiles for it, and could file any code under any source's hash.
+    So what it makes goes only to the later builds of that image, for the same project.
+    With no `lineage`, this is the folder for this machine's Pythons."""
+    folder = cache.shelf(_SHELF, lineage or "host")
     with contextlib.suppress(OSError):
         if folder:
             folder.chmod(0o755)  # An image may run as any user.
+            cache.drop_empty_beside(folder)
             return folder
     return None
 
@@ -49,13 +52,15 @@ class Compiler:
         self, missed: Path, platform: Interpreter | Image, own: Collection[str]
     ) -> None:
         """Compiles what a life listed as `missed`, but for its `own` packages."""
-        image = platform.id if isinstance(platform, Image) else None
+        image, lineage = (
+            (platform.id, platform.lineage) if isinstance(platform, Image) else (None, "")
+        )
         wanted = [
             each
             for each in dict.fromkeys(_read(missed))
             if (image, each) not in self._tried and _package_of(each.path) not in own
         ]
-        if len(wanted) < _FEWEST_FILES or not (shelf := bytecode_folder(image)):
+        if len(wanted) < _FEWEST_FILES or not (shelf := bytecode_folder(lineage)):
             return
         self._tried.update((image, each) for each in wanted)
         python = str(platform.executable) if isinstance(platform, Interpreter) else wanted[0].python
@@ -65,20 +70,20 @@ class Compiler:
             here = self._folder / f"compiling-{uuid.uuid4().hex}"
             try:
                 with contextlib.suppress(OSError, SetupError):
-                    await self._compile(wanted, python, image, here)
+                    await self._compile(wanted, python, image, lineage, here)
                     await asyncio.to_thread(_put_away, here / "code", shelf)
             finally:
                 shutil.rmtree(here, ignore_errors=True)
 
     async def _compile(
-        self, wanted: list[_Missed], python: str, image: str | None, here: Path
+        self, wanted: list[_Missed], python: str, image: str | None, lineage: str, here: Path
     ) -> None:
         (here / "code").mkdir(parents=True)
         (here / "list").write_bytes(os.fsencode("".join(f"{x.level}\t{x.path}\n" for x in wanted)))
         script = str(self._sandbox.probe_folder / _SCRIPT)
         argv = [python, "-I", "-S", "-B", script, "list", "code", str(usable_cores())]
         inside = self._sandbox.folder / here.name
-        launch = Launch(argv, {}, inside, here / "stdout", here / "stderr", image)
+        launch = Launch(argv, {}, inside, here / "stdout", here / "stderr", image, lineage=lineage)
         async with self._sandbox.start(launch) as compiling:
             ended = asyncio.ensure_future(compiling.wait())
             try:

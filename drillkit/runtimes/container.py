@@ -141,7 +141,7 @@ class _ContainerSandbox:
     @contextlib.asynccontextmanager
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
         mounts = [*(() if launch.image else self._runtime.host_mounts), *self._mounts]
-        if cached := bytecode_folder(launch.image):
+        if cached := bytecode_folder(launch.lineage):
             inside = str(self.probe_folder.with_name(bytecode.FOLDER))
             mounts.append(Mount(inside, str(cached), "bind", read_only=True))
         container = await make(

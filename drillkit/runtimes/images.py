@@ -40,6 +40,7 @@ def prepare_image(spec: Target, folder: Path) -> Image:
         workdir=workdir if has_files else None,
         import_path=tuple(filter(None, env.get("PYTHONPATH", "").split(":"))),
         user_base=PurePosixPath(env.get("PYTHONUSERBASE") or f"{home}/.local"),
+        lineage=hashlib.sha256(ascii((str(folder), name)).encode()).hexdigest()[:32],
     )
 
 

@@ -24,7 +24,7 @@ class ProcessRuntime:
 
     def __init__(self, probe_folder: Path) -> None:
         self._probe_folder, link = probe_folder, probe_folder.with_name(bytecode.FOLDER)
-        if (cached := bytecode_folder(None)) and not link.is_symlink():
+        if (cached := bytecode_folder("")) and not link.is_symlink():
             link.symlink_to(cached)
 
     @contextlib.asynccontextmanager

@@ -90,6 +90,7 @@ class Launcher:
             stdout=self._life_folder / instance.folder / subfolder / STDOUT,
             stderr=self._life_folder / instance.folder / subfolder / STDERR,
             image=target.image.id if target.image else None,
+            lineage=target.image.lineage if target.image else "",
         )
 
     def write_settings(

@@ -14,6 +14,7 @@ from drillkit.options import Options
 from drillkit.ownership import cache
 from drillkit.records.history import Trial
 from drillkit.report.template_cache import TemplateCache
+from drillkit.runtimes.bytecode import bytecode_folder
 from drillkit.scenario.load import load_project
 from drillkit.workers.pool_setup import open_local_pool
 from drillkit.workspace.template import Selection
@@ -82,6 +83,44 @@ def test_bytecode_is_kept_and_is_never_stale_or_corrupt(root, installed, project
     assert root.stat().st_mode & 0o777 == 0o700
     assert not any(b"hush" in x.read_bytes() for x in root.glob("*/bytecode/*/*"))
     assert not list(installed.rglob("*.pyc"))
+
+
+def test_a_rebuilt_image_has_its_bytecode_and_another_project_has_not(root, project, images):
+    name = f"drillkit-cached-{project.parent.name.lower()}".strip("_-") + ":test"
+    parts = {f"{x}_py": f"def value(): return '{x}'" for x in MODULES}
+    context = write_project(project.parent / "image/site-packages", **parts).parent
+    write_project(context / "app", pipeline_py=PROGRAM, own_py="")
+    scenario = json.dumps({"target": {"image": name, "command": "python pipeline.py"}})
+    built = []
+
+    def build():
+        lines = "COPY . /opt", "ENV PYTHONPATH=/opt/site-packages", "WORKDIR /opt/app"
+        own = "FROM drillkit-python", *lines, f"LABEL build={len(built)}-{name}"
+        (context / "Dockerfile").write_text("\n".join(own))
+        built.append(images.images.build(path=str(context), tag=name, forcerm=True)[0].id)
+
+    def compiles_libraries(folder):
+        ((compiled, _),) = cold_runs(write_project(folder, scenario_yaml=scenario), "docker", int)
+        return "part7" in compiled
+
+    try:
+        build()
+        assert compiles_libraries(project)
+        build()
+        assert not compiles_libraries(project)
+        assert compiles_libraries(project.parent / "other")
+    finally:
+        for each in built:
+            images.images.remove(each)
+
+
+def test_a_shelf_goes_once_it_is_empty_and_has_not_been_used_for_a_day(root):
+    shelves = {x: bytecode_folder(x) for x in ("empty", "full", "wanted", "recent")}
+    cache.keep(shelves["full"] / "file", b"")
+    for name in ("empty", "full", "wanted"):
+        os.utime(shelves[name], (0, 0))
+    bytecode_folder("wanted")
+    assert {name for name, each in shelves.items() if each.exists()} == shelves.keys() - {"empty"}
 
 
 def test_a_container_cannot_write_to_the_cache(root, installed, project, engine):
