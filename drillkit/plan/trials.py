@@ -65,6 +65,8 @@ def choose_with_urgency(
     # The rounds of a loop are more telling than one point, but far less than as many others.
     kin = Counter(map(_kind_of, candidates))
     weights = {each: each.weight / math.sqrt(kin[_kind_of(each)]) for each in candidates}
+    # A real crash is likelier to leave a state that lasts through more points.
+    weights = {each: weight * (1 + len(each.stands_for)) for each, weight in weights.items()}
     lots = {each: draws.random() for each in candidates}
 
     def draw(candidate: Candidate) -> float:

@@ -220,14 +220,18 @@ class _SlotOpener:
             (folder := self._claim.folder / f"{runtime.name}-{number}").mkdir()
             return folder, await stacks[number].enter_async_context(runtime.sandbox(folder))
 
-        slots = [await self._open_slot(*await open_sandbox(0), stacks[0])]
-        others = await asyncio.gather(*map(open_sandbox, range(1, jobs)), return_exceptions=True)
-        for opened, own in zip(others, stacks[1:], strict=True):
-            # An engine has addresses for about 30 networks. Where they run out, fewer jobs will do.
-            with contextlib.suppress(SetupError):
+        slots, refusals = [], []
+        sandboxes = await asyncio.gather(*map(open_sandbox, range(jobs)), return_exceptions=True)
+        for opened, own in zip(sandboxes, stacks, strict=True):
+            try:
                 if isinstance(opened, BaseException):
                     raise opened
                 slots.append(await self._open_slot(*opened, own))
+            except SetupError as refusal:
+                # An engine has addresses for about 30 networks. With fewer, fewer jobs will do.
+                refusals.append(refusal)
+        if not slots:
+            raise refusals[0]
         return slots
 
     async def _open_slot(

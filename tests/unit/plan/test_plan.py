@@ -90,6 +90,14 @@ def test_the_rounds_of_a_loop_are_drawn_less_often_and_run_later_than_other_poin
     assert sum("loop" in name for name in order[:51]) == 1
 
 
+def test_a_crash_state_of_several_points_is_drawn_more_often_than_one_of_a_single_point():
+    candidates = find_points([baseline(*(f"before:n{n}" for n in range(100)))])
+    others = tuple(Point.parse(f"saved:m{n}") for n in range(3))
+    candidates[::2] = [replace(each, stands_for=others) for each in candidates[::2]]
+    drawn = [each for seed in range(20) for each in choose(candidates, 10, seed)]
+    assert 2 / 3 < sum(bool(each.stands_for) for each in drawn) / len(drawn) < 1
+
+
 def test_effects_are_taken_by_the_risk_that_the_baselines_show():
     def run():
         return posting(
