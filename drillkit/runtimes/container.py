@@ -19,8 +19,9 @@ from docker.types import LogConfig, Mount
 from drillkit.common.errors import SetupError
 from drillkit.ownership.claim import Claim
 from drillkit.probe import bytecode
-from drillkit.runtimes.base import Echo, Launch, RunningLife, Sandbox
+from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.bytecode import bytecode_folder
+from drillkit.runtimes.container_output import ContainerOutput
 from drillkit.runtimes.engine import Lifeline, ask_engine, connect, engine_errors, make
 from drillkit.runtimes.host_image import ensure_image, host_mounts
 from drillkit.runtimes.sharing import is_within_reach, share_with_all
@@ -164,42 +165,19 @@ class _ContainerSandbox:
             security_opt=["no-new-privileges"],
             init=True,  # As process 1, the target could not stop itself at its point.
             labels=self._runtime.labels,
-            log_config=LogConfig(type="json-file", config={"max-size": "16m", "max-file": "2"}),
+            log_config=LogConfig(type="none"),
         )
         try:
+            output = ContainerOutput(launch)
+            await output.attach(container)
             await ask_engine(container.start)
             life = _ContainerLife(container, self._runtime)
-            files, echo = {"stdout": launch.stdout, "stderr": launch.stderr}, launch.echo
-            followed = {x: _follow(container, x, echo) for x in files} if echo else {}
             yield life
             if life.has_ended:
-                await ask_engine(_save_output, container, launch)
-                for stream, size in followed.items():  # The engine may hang up before the end.
-                    assert echo
-                    echo(stream, files[stream].read_bytes()[await size :])
+                await output.save()
         finally:
             await ask_engine(_remove_container, container)
         self._lifeline.check()
-
-
-def _follow(container: Container, stream: str, echo: Echo) -> asyncio.Future[int]:
-    """Until the container has stopped. Gives the number of bytes that came."""
-    loop, is_out = asyncio.get_running_loop(), stream == "stdout"
-
-    def follow() -> int:
-        size = 0
-        with contextlib.suppress(docker.errors.DockerException, OSError):  # The life tells of that.
-            for more in container.logs(stdout=is_out, stderr=not is_out, stream=True, follow=True):
-                loop.call_soon_threadsafe(echo, stream, more)
-                size += len(more)
-        return size
-
-    return loop.run_in_executor(None, follow)
-
-
-def _save_output(container: Container, launch: Launch) -> None:
-    launch.stdout.write_bytes(container.logs(stdout=True, stderr=False))
-    launch.stderr.write_bytes(container.logs(stdout=False, stderr=True))
 
 
 class _ContainerLife:
