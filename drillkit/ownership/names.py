@@ -1,11 +1,14 @@
 """The name on all that a drill makes. It tells which process made it."""
 
+import contextlib
 import functools
 import hashlib
 import os
 import re
 import secrets
 import socket
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,12 +17,14 @@ DRILL_LABEL = "dev.drillkit.drill"
 FOLDER_PREFIX = "drillkit-"
 MEMORY = Path("/dev/shm")
 
-_NAME = re.compile(r"[0-9]{1,9}_(?P<place>[0-9a-f]{8})_[0-9a-z_]+")
+# A process id, a place, when that process began, and anything. Older names lack the beginning.
+_NAME = re.compile(r"(?P<pid>[0-9]{1,9})_(?P<place>[0-9a-f]{8})_(?P<birth>b[0-9a-f]{8})?[0-9a-z_]+")
+_ENDED = "ended"
 
 
 def this_process() -> str:
     """What all of its names begin with."""
-    return f"{os.getpid()}_{_this_place()}_"
+    return f"{os.getpid()}_{_this_place()}_{_birth_of(os.getpid())}"
 
 
 def new_name() -> str:
@@ -38,13 +43,43 @@ def is_from_here(name: str) -> bool:
 
 def is_abandoned(name: str) -> bool:
     """Whether its process is known to have ended."""
-    if not is_from_here(name):
+    if not ((parts := _NAME.fullmatch(name)) and is_from_here(name)):
         return False
     try:
-        os.kill(int(name.partition("_")[0]), 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
-    return False
+        os.kill(pid := int(parts["pid"]), 0)
+    except ProcessLookupError:
+        return True
+    except PermissionError:  # Another user's process has the id.
+        pass
+    birth = _birth_of(pid)
+    return birth == _ENDED or bool(birth and parts["birth"] and birth != parts["birth"])
+
+
+def _birth_of(pid: int) -> str:
+    """What tells a process from others that have had its id. Empty if that cannot be seen."""
+    with contextlib.suppress(OSError, ValueError):
+        state, began = _by_proc(pid) if sys.platform == "linux" else _by_ps(pid)
+        return _ENDED if state.startswith(b"Z") else f"b{_digest(began)}"
+    return ""
+
+
+def _by_proc(pid: int) -> tuple[bytes, bytes]:
+    """In ticks since the boot. A time of day, as psutil gives, would move when the clock is set."""
+    if os.readlink("/proc/self") != str(os.getpid()):
+        raise ValueError("/proc is that of another pid namespace")
+    fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    return fields[0], Path("/proc/sys/kernel/random/boot_id").read_bytes() + fields[19]
+
+
+def _by_ps(pid: int) -> tuple[bytes, bytes]:
+    command = ["/bin/ps", "-o", "stat=", "-o", "lstart=", "-p", str(pid)]
+    done = subprocess.run(command, capture_output=True, env={"TZ": "UTC"})
+    state, began = done.stdout.split(maxsplit=1)
+    return state, began
+
+
+def _digest(facts: object) -> str:
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:8]
 
 
 @functools.cache
@@ -57,4 +92,4 @@ def _this_place() -> str:
         os.access(machine, os.R_OK) and machine.read_bytes(),
         namespace.exists() and namespace.stat().st_ino,
     )
-    return hashlib.sha256(repr(place).encode()).hexdigest()[:8]
+    return _digest(place)

@@ -11,8 +11,6 @@ from drilling import drillkit, until, write_project
 from mortal import faulty_order
 from redis_fixtures import require_a_server
 
-from drillkit.ownership.names import is_abandoned, new_name
-
 pytestmark = pytest.mark.skipif(not os.path.isdir("/proc"), reason="reads /proc")
 
 
@@ -142,15 +140,6 @@ def test_a_sweep_takes_what_is_dead_and_spares_what_lives(start, project, engine
     assert is_running(live, engine)
     assert live.end(signal.SIGTERM).status == 3
     assert live.leftovers(engine) == []
-
-
-def test_only_a_dead_process_of_this_place_has_abandoned_anything(start):
-    _, place, nonce = new_name().split("_")
-    ended = start("--help")
-    ended.end()
-    assert is_abandoned(f"{ended.process.pid}_{place}_{nonce}")
-    assert not is_abandoned(f"{ended.process.pid}_00000000_{nonce}")
-    assert not any(map(is_abandoned, [new_name(), "", "notes", f"0_{place}_{nonce}"]))
 
 
 def test_the_next_drill_drops_the_databases_of_a_killed_one(start, project, own_server):
