@@ -28,7 +28,10 @@ from drillkit.services.vectors import described
 _Connection = psycopg.AsyncConnection[tuple[Any, ...]]
 
 _PORT = 5432
-_PREFIX = "drillkit_"
+# Earlier releases go by the process id alone. The `db_` keeps them from taking these for theirs.
+_PREFIX = "drillkit_db_"
+_OF_A_DRILL = re.compile(r"drillkit_(?:db_)?(?P<drill>\d+_[0-9a-f]+_[0-9a-z]+)(?:_\d+)?")
+_IN_USE = "SELECT unnest(ARRAY[application_name, datname::text]) FROM pg_stat_activity"
 _OWN_DATABASES = "SELECT datname FROM pg_database WHERE pg_get_userbyid(datdba) = current_user"
 _QUICK = ("postgres", "-c", "fsync=off", "-c", "max_connections=500")
 _COPY = re.compile(
@@ -116,7 +119,9 @@ class PostgresServer:
     async def start(self) -> None:
         if self._spec.server_env:
             self._conninfo = _named_server(self._spec.server_env)
-            self._log_in(await _connect(self._conninfo))
+            # This session lasts as long as the drill, and shows other drills that it is alive.
+            named = make_conninfo(self._conninfo, application_name=self._template)
+            self._log_in(await _connect(named))
             await self._drop_abandoned()
         else:
             env = {"POSTGRES_PASSWORD": self._password}
@@ -139,10 +144,17 @@ class PostgresServer:
                     await self._drop(name)
 
     async def _drop_abandoned(self) -> None:
-        for (name,) in await (await self._admin.execute(_OWN_DATABASES)).fetchall():
-            if name.startswith(_PREFIX) and is_abandoned(name.removeprefix(_PREFIX)):
+        """The server is asked too, since a clone of this machine has its names but not its pids."""
+        databases = await self._drills_by_name(_OWN_DATABASES)
+        alive = set((await self._drills_by_name(_IN_USE)).values())  # Later, so that none is missed
+        for name, drill in databases.items():
+            if drill not in alive and is_abandoned(drill):
                 self._made.append(name)
                 await self._drop(name)
+
+    async def _drills_by_name(self, query: str) -> dict[str, str]:
+        names = await (await self._admin.execute(query)).fetchall()
+        return {x[0]: x["drill"] for (name,) in names if (x := _OF_A_DRILL.fullmatch(name or ""))}
 
     async def _join(self, running: Running) -> None:
         self._running, (host, port) = running, running.address
