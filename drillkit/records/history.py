@@ -174,6 +174,11 @@ class TaskRun(Record):
     def is_a_job(self) -> bool:
         return self.name == self.job
 
+    @property
+    def is_a_plain_node(self) -> bool:
+        """Of a root graph, and neither a Send nor a @task, whose names have an index."""
+        return len(self.position) == 1 and "[" not in self.name
+
 
 class Line(Record):
     """A line of standard output, or a JSON document over several."""

@@ -146,4 +146,5 @@ class Kind:
     ledger. Points share a trial only if that is true of every service."""
     can_be_copied: Callable[[Any], bool] = lambda _: False
     """With these keys, all that it holds is in `ledger.memory`, and none of that runs out with
-    time. A trial starts from a copy of a crash state only if that is true of every service."""
+    time or could be read back as a lease. A trial starts from a copy of a crash state only if that
+    is true of every service."""

@@ -61,10 +61,10 @@ class Copies:
         """Not if any checkpoint may hold a lease, which has run out when a copy is resumed.
 
         A node's writes are stored before the state shows them, so this goes for the whole run.
-        Only of a root graph is every stored state seen: not of a subgraph, a @task or another
-        framework's step."""
+        Only a root graph's state is seen, and not what is stored for a subgraph, a @task, a Send
+        or another framework's step."""
         is_seen = all(each.framework == LANGGRAPH for each in life.runs) and all(
-            len(each.position) == 1 for each in life.tasks
+            each.is_a_plain_node for each in life.tasks
         )
         return is_seen and not (self._has_held_a_time or life.has_failed)
 

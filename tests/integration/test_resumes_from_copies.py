@@ -16,6 +16,8 @@ from drillkit.workers.pool_setup import open_local_pool
 
 CHAIN = """
     import datetime, time, uuid
+    from langgraph.func import task
+    from langgraph.types import Command, Send
 
     def ask(state):
         url = os.environ["OPENAI_BASE_URL"] + "/chat/completions"
@@ -24,6 +26,9 @@ CHAIN = """
         return {{"said": reply["choices"][0]["message"]["content"]}}
     def charge(state):
         return state | {{"charge": post("/charges", {{"cents": 5}}, "order-1")}}
+    @task
+    def lease():
+        return time.time() + 30
     def ship(state):
         {ship}
         return state
@@ -79,6 +84,8 @@ def test_a_copy_goes_on_as_a_real_kill_does_unless_the_target_has_files_of_its_o
         ("state = state | {'lease': 'mine'}", True),
         ("state = state | {'lease': int(time.time()) + 30}", False),
         ("state = inner.invoke(state | {'lease': int(time.time()) + 30})", False),
+        ("lease().result()", False),
+        ("return Command(goto=Send('unlock', {'lease': time.time() + 30}))", False),
     ],
 )
 def test_no_copy_outlasts_a_lease_that_a_checkpoint_may_hold(project, monkeypatch, ship, is_copied):

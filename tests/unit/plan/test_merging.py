@@ -1,5 +1,6 @@
 """Which points share a trial, given what a run has shown of their crash states."""
 
+import pytest
 from histories import history, post, scenario
 from hypothesis import given
 from hypothesis import strategies as st
@@ -110,4 +111,19 @@ def test_only_a_long_drill_has_copies_and_its_likeliest_kills_and_a_seeded_share
     assert copied.isdisjoint(each.point for each in (*points[:10], points[50]))
     assert for_copies(points, plain, seed=1) == copied != for_copies(points, plain, seed=2)
     assert for_copies(points[:100], plain, seed=1) == set()
-    assert for_copies(points, scenario({"forward": "http://api.test"}), seed=1) == set()
+
+
+@pytest.mark.parametrize(
+    ("api", "has_copies"),
+    [
+        ({"routes": [{"path": "/locks", "reply": {}}], "idempotency": "stripe"}, True),
+        ({"routes": [{"path": "/locks", "remember": True}]}, False),
+        ({"preset": "github"}, False),
+        ({"forward": "http://api.test"}, False),
+        ({"kind": "mcp", "tools": {"lock": {}}}, True),
+        ({"kind": "mcp", "tools": {"lock": {}, "locks": {"lists": "lock"}}}, False),
+    ],
+)
+def test_there_are_no_copies_where_a_service_may_hold_a_lease(api, has_copies):
+    points = [Candidate(Point.parse(f"before:n{x}"), 1, True, is_steady=True) for x in range(100)]
+    assert bool(for_copies(points, scenario(api), seed=1)) == has_copies

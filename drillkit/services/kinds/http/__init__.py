@@ -18,10 +18,16 @@ async def _documented(name: str, spec: HttpService, backing: Backing) -> AsyncIt
     yield Operations(backing.folder / spec.openapi, backing.folder, backing.make_up)
 
 
+def _can_be_copied(spec: HttpService) -> bool:
+    """An item that a route remembers may be a lease."""
+    remembers = any(each.remember for each in (*spec.routes, *spec.preset_routes))
+    return not (spec.forward or spec.forward_to or remembers)
+
+
 SERVICE = Kind(
     HttpService,
     HttpStandIn,
     _documented,
     shows_every_change=True,
-    can_be_copied=lambda keys: not (keys.forward or keys.forward_to),
+    can_be_copied=_can_be_copied,
 )

@@ -23,5 +23,5 @@ SERVICE = Kind(
     _with_the_sdk,
     Extra("mcp", ("mcp", "mcp_types")),
     shows_every_change=True,
-    can_be_copied=lambda _: True,
+    can_be_copied=lambda keys: not any(each.lists for each in keys.tools.values()),
 )
