@@ -2,6 +2,7 @@
 
 # A workspace as it starts, whether it comes from a folder or from an image
 MAX_FILES = 20_000
+MAX_FOLDERS = 100_000
 MAX_BYTES = 1_000_000_000
 
 # A file of an OpenAPI document

@@ -1,9 +1,7 @@
 """Marks a drill as under way, and lets a later one go on where it has stopped."""
 
-import itertools
 from pathlib import Path
 
-from drillkit.common.limits import MAX_FILES
 from drillkit.common.wording import listing
 from drillkit.drill.earlier import cannot_continue
 from drillkit.drill.session import Session
@@ -63,7 +61,7 @@ def furthest(stopped: Results, folder: ResultFolder) -> Results:
 
 
 def _changed_since(progress: Progress, project: Project, out: Path) -> list[str]:
-    entries = itertools.islice(Selection.of(project).walk([out.resolve()]), MAX_FILES)
+    entries = Selection.of(project).bounded_walk([out.resolve()])
     return [
         str(path.relative_to(project.folder))
         for path in entries

@@ -15,7 +15,7 @@ import docker.errors
 from docker.models.containers import Container
 
 from drillkit.common.errors import SetupError
-from drillkit.common.limits import MAX_BYTES, MAX_FILES
+from drillkit.common.limits import MAX_BYTES, MAX_FILES, MAX_FOLDERS
 from drillkit.ownership.names import DRILL_LABEL, new_name
 from drillkit.runtimes.base import INSTALLED, Image
 from drillkit.runtimes.engine import connect, engine_errors
@@ -74,7 +74,7 @@ def copy_workdirs(images: Sequence[Image], template: Path) -> None:
 
 
 def _unpack(archive: tarfile.TarFile, workdir: PurePath, template: Path, as_links: bool) -> None:
-    files = size = 0
+    files = folders = size = 0
     for entry in archive:
         below = PurePath(*PurePath(entry.name).parts[1:])
         copy = template / below
@@ -82,11 +82,12 @@ def _unpack(archive: tarfile.TarFile, workdir: PurePath, template: Path, as_link
             continue
         if copy.parent.resolve() != copy.parent:  # a folder in one build, a link in the other
             continue
-        files, size = files + 1, size + entry.size
-        if files > MAX_FILES or size > MAX_BYTES:
+        files, folders = files + (not entry.isdir()), folders + entry.isdir()
+        size += entry.size
+        if files > MAX_FILES or folders > MAX_FOLDERS or size > MAX_BYTES:
             raise SetupError(
                 f"the image's working directory {workdir} is too large to copy (the limit is "
-                f"{MAX_FILES:,} files and {MAX_BYTES // 10**6:,} MB)"
+                f"{MAX_FILES:,} files, {MAX_FOLDERS:,} folders and {MAX_BYTES // 10**6:,} MB)"
             )
         if entry.isdir() and below.name not in INSTALLED:
             copy.mkdir()

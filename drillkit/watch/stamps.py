@@ -1,7 +1,6 @@
 """All that a drill depends on, each with a stamp that changes when it does."""
 
 import contextlib
-import itertools
 import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -10,7 +9,6 @@ from pathlib import Path
 from pydantic import JsonValue
 
 from drillkit.common.errors import SetupError
-from drillkit.common.limits import MAX_FILES
 from drillkit.scenario.schema import Project
 from drillkit.target.target import Target
 from drillkit.workers.fingerprint import cassettes_in, is_a_log, own_code_elsewhere
@@ -30,7 +28,7 @@ def of_a_folder(selection: Selection, out: Path | None) -> Stamps:
     """But for what nobody saves on purpose, and for what a drill writes."""
     stamps: Stamps = {}
     above_out, printed_to = out.parents if out else (), _printed_to()
-    for path in itertools.islice(selection.walk([out] if out else []), MAX_FILES + 1):
+    for path in selection.bounded_walk([out] if out else []):
         if path.is_dir():
             stamps |= {} if path in above_out else {path: FOLDER}
         elif not _OF_AN_EDITOR.fullmatch(path.name):

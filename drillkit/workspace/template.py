@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Self
 
 from drillkit.common.errors import SetupError
-from drillkit.common.limits import MAX_BYTES, MAX_FILES, megabytes
+from drillkit.common.limits import MAX_BYTES, MAX_FILES, MAX_FOLDERS, megabytes
 from drillkit.common.wording import listing
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import DATABASE, is_result_folder
@@ -46,6 +46,15 @@ class Selection:
     def walk(self, skip: Collection[Path] = ()) -> Iterator[Path]:
         """Links are followed: kept as links, they could carry a write back to the user's files."""
         return self._walk(self.folder, skip, (self.folder,))
+
+    def bounded_walk(self, skip: Collection[Path] = ()) -> Iterator[Path]:
+        """It ends with the first file or folder that is one too many to copy."""
+        files = 0
+        for entries, path in enumerate(self.walk(skip), 1):
+            yield path
+            files += path.is_file()
+            if files > MAX_FILES or entries - files > MAX_FOLDERS:
+                return
 
     def _walk(
         self, folder: Path, skip: Collection[Path], within: tuple[Path, ...]
@@ -84,7 +93,7 @@ class Selection:
 def take_template(selection: Selection, template: Path, skip: Collection[Path]) -> None:
     """Copy the user's folder once, so that edits during a drill do not reach its trials."""
     try:
-        entries, template = _within_limits(selection, skip), template.resolve()
+        entries, template = within_limits(selection, skip), template.resolve()
         template.mkdir(exist_ok=True)
         for entry in entries:
             copy = template / entry.relative_to(selection.folder)
@@ -99,19 +108,21 @@ def take_template(selection: Selection, template: Path, skip: Collection[Path]) 
         raise SetupError(f"cannot copy {error.filename}: {error.strerror}") from None
 
 
-def _within_limits(selection: Selection, skip: Collection[Path]) -> list[Path]:
-    entries, size = [], 0
+def within_limits(selection: Selection, skip: Collection[Path]) -> list[Path]:
+    entries, files, size = [], 0, 0
     for entry in selection.walk(skip):
         entries.append(entry)
-        size += entry.stat().st_size
-        if len(entries) > MAX_FILES or size > MAX_BYTES:
+        if stat.S_ISREG((facts := entry.stat()).st_mode):
+            files, size = files + 1, size + facts.st_size
+        if files > MAX_FILES or len(entries) - files > MAX_FOLDERS or size > MAX_BYTES:
             shares: Counter[str] = Counter()
             for each in entries:
                 top = each.relative_to(selection.folder).parts[0]
                 shares[top] += each.stat().st_size if size > MAX_BYTES else 1
             raise SetupError(
-                f"{selection.folder} is too large to copy (the limit is {MAX_FILES:,} files and "
-                f"{megabytes(MAX_BYTES)}). List what the pipeline can do without under "
-                f"target.exclude; the largest are {listing([x for x, _ in shares.most_common(3)])}."
+                f"{selection.folder} is too large to copy (the limit is {MAX_FILES:,} files, "
+                f"{MAX_FOLDERS:,} folders and {megabytes(MAX_BYTES)}). List what the pipeline can "
+                "do without under target.exclude; the largest are "
+                f"{listing([x for x, _ in shares.most_common(3)])}."
             )
     return entries

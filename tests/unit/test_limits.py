@@ -27,6 +27,7 @@ def is_digest(value):
 
 ROWS = {
     "FILES": "the target's folder",
+    "FOLDERS": "the target's folder",
     "BYTES": "the target's folder",
     "OPENAPI_BYTES": "a file of an OpenAPI",
     "OPENAPI_YAML_BYTES": "a file of an OpenAPI",

@@ -6,7 +6,6 @@ import itertools
 import warnings
 from collections.abc import Awaitable, Callable, Collection, Iterator, Sequence
 
-from drillkit.common.limits import MAX_FILES
 from drillkit.common.wording import count, listing, shortened
 from drillkit.judge.baseline import health
 from drillkit.judge.explain.reach import Coverage
@@ -145,7 +144,7 @@ def _last_words(failure: Doubt) -> str:
 
 
 def _modules(project: Project) -> Iterator[tuple[str, ast.Module]]:
-    for file in itertools.islice(Selection.of(project).walk(), MAX_FILES):
+    for file in Selection.of(project).bounded_walk():
         with (
             contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError),
             warnings.catch_warnings(action="ignore"),

@@ -2,14 +2,12 @@
 
 import ast
 import contextlib
-import itertools
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path, PurePath
 
-from drillkit.common.limits import MAX_FILES
 from drillkit.frameworks import frameworks
 from drillkit.workspace.template import Selection
 
@@ -23,10 +21,7 @@ _A_VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+")
 class Code:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.files = [
-            each.relative_to(folder)
-            for each in itertools.islice(Selection(folder).walk(), MAX_FILES)
-        ]
+        self.files = [each.relative_to(folder) for each in Selection(folder).bounded_walk()]
         self.modules: dict[PurePath, ast.Module] = {}
         for path in self.files:
             if path.suffix == ".py" and not _NOT_THE_PIPELINE.search(str(path)):

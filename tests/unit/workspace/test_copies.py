@@ -47,6 +47,21 @@ def test_a_folder_that_is_too_large_names_its_bulk(tmp_path, monkeypatch):
         take_template(Selection(folder), tmp_path / "template", [])
 
 
+def test_folders_are_not_counted_as_files(tmp_path, monkeypatch):
+    monkeypatch.setattr(template, "MAX_FILES", 3)
+    monkeypatch.setattr(template, "MAX_FOLDERS", 6)
+    folder = lay_out(tmp_path / "project", *(f"{n}/in/a.txt" for n in range(3)))
+    take_template(Selection(folder), tmp_path / "template", [])
+    assert content(tmp_path / "template") == content(folder)
+    assert set(Selection(folder).bounded_walk()) == set(folder.rglob("*"))
+
+    for name in "abc":
+        (folder / name).mkdir()
+    assert [*Selection(folder).bounded_walk()][-1] == folder / "a"
+    with pytest.raises(SetupError, match="the limit is 3 files, 6 folders"):
+        take_template(Selection(folder), tmp_path / "other", [])
+
+
 def rewrite_in_disguise(path):
     before = path.stat()
     path.write_text("x" * before.st_size)
