@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,15 @@ from pydantic import ValidationError
 
 from drillkit.common.errors import SetupError
 from drillkit.scenario.keys.target import Composed, Target
-from drillkit.scenario.mistakes import refusal, schema_mistakes
+from drillkit.scenario.mistakes import Mistake, refusal, schema_mistakes
+from drillkit.scenario.reading.backslashes import paths_in, with_slashes
 from drillkit.scenario.reading.document import Document, document_of, read_document
 from drillkit.scenario.reading.input_files import read_inputs
 from drillkit.scenario.references import reference_mistakes
 from drillkit.scenario.schema import Project, Scenario
-from drillkit.scenario.templates import escape
+from drillkit.scenario.templates import escape, texts_in
+
+_HANDED_OVER = {"command", "resume", "client", "args", "env", "build_args", "input", "context"}
 
 
 def load_project(file: Path, folder: Path | None = None) -> Project:
@@ -38,7 +41,9 @@ def project_for_mapping(keys: Mapping[str, object], folder: Path) -> Project:
 def project_for_command(command: Sequence[str], folder: Path) -> Project:
     folder = folder.resolve()
     target = Target(command=tuple(map(escape, command)))
-    return Project(scenario=Scenario(name=folder.name or "command", target=target), folder=folder)
+    scenario = Scenario(name=folder.name or "command", target=target)
+    notes = _backslash_notes({"command": command}, scenario, folder)
+    return Project(scenario=scenario, folder=folder, notes=tuple(notes))
 
 
 def _with_requests_placed(data: dict[str, Any]) -> dict[str, Any]:
@@ -59,7 +64,11 @@ def _project_in(document: Document, name: str, folder: Path) -> Project:
         raise SetupError(f"{document.place_of(())}: {needs}")
     data = document.without_anchors()
     if isinstance(file := data.get("inputs"), str):
-        data["inputs"] = read_inputs(folder / file)
+        try:
+            data["inputs"] = read_inputs(folder / with_slashes(file))
+        except ValueError as error:
+            raise refusal(document, [Mistake(("inputs",), str(error))]) from None
+    typed = {key: data.get(key) for key in ("target", "inputs", "swap")}
     notes: list[str] = []
     if asked := _compose_in(document, data.get("target")):
         from drillkit.scenario.compose.keys import with_compose  # Few scenarios need it.
@@ -77,7 +86,20 @@ def _project_in(document: Document, name: str, folder: Path) -> Project:
     mistakes = reference_mistakes(scenario)
     if first := next(mistakes, None):
         raise refusal(document, itertools.chain([first], mistakes))
+    notes += _backslash_notes(typed, scenario, folder)
     return Project(scenario=scenario, folder=folder, notes=tuple(notes))
+
+
+def _backslash_notes(typed: object, scenario: Scenario, folder: Path) -> Iterator[str]:
+    """What is handed to the target is never changed, since only the target knows what it is."""
+    workdirs = {each.workdir for each in scenario.target.programs.values() if not each.has_image}
+    folders = [folder, *(folder / each for each in workdirs if each)]
+    for at, text in texts_in(typed):
+        if _HANDED_OVER.isdisjoint(at):
+            continue
+        key = ".".join(part for part in at if isinstance(part, str))
+        for path, meant in paths_in(text, folders):
+            yield f"{key} has {path}, where a backslash parts no folders. For a path, write {meant}."
 
 
 def _compose_in(document: Document, target: object) -> Composed | None:

@@ -17,7 +17,7 @@ from drillkit.scenario.keys.swap import BUILD_KEYS, Change, Swap
 from drillkit.scenario.keys.target import Target
 from drillkit.scenario.keys.tools import Tool, ToolOrMark
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import Fixed, Function, Host, Many, ServiceName, Text, Tolerance
+from drillkit.scenario.values import Fixed, Function, Host, Many, Place, ServiceName, Text, Tolerance
 
 GATEWAY = "gateway"
 """What a scenario calls the stand-in for models, as in `${gateway.url}`."""
@@ -32,10 +32,10 @@ RESERVED_NAMES = {
 
 
 class Compare(Section):
-    ignore: Many[Fixed[str]] = ()
-    unordered: Many[Fixed[str]] = ()
-    ids: Many[Fixed[str]] = ()
-    tolerance: dict[str, Tolerance] = Field(default_factory=dict)
+    ignore: Many[Fixed[Place]] = ()
+    unordered: Many[Fixed[Place]] = ()
+    ids: Many[Fixed[Place]] = ()
+    tolerance: dict[Place, Tolerance] = Field(default_factory=dict)
 
 
 def _blank_is_built_in(value: object) -> object:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple, NoReturn, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, WithJsonSchema
 
+from drillkit.scenario.reading.backslashes import with_slashes
 from drillkit.scenario.reading.commands import split_command
 from drillkit.scenario.templates import fill
 
@@ -65,6 +66,12 @@ def _inside_workspace(value: str) -> str:
     if path.is_absolute() or ".." in path.parts or not path.parts:
         raise ValueError(f"{value!r} must be a relative path below the scenario's folder")
     return str(path)
+
+
+def _place(value: str) -> str:
+    """A service's name holds no backslash, so one that follows it begins a file's path."""
+    subject, colon, field = value.partition(":")
+    return (with_slashes(subject) if re.match(r"[\w-]+\\", subject) else subject) + colon + field
 
 
 def _not_blank(value: object) -> object:
@@ -149,20 +156,26 @@ Fixed = Annotated[T, AfterValidator(_without_references)]
 Text = Annotated[str, WithJsonSchema(_SCALAR)]
 """A number or a boolean is taken as it was typed."""
 
+Slashed = Annotated[str, AfterValidator(with_slashes)]
+"""A path or a glob, in which a backslash is read as a slash."""
+Place = Annotated[str, AfterValidator(_place)]
+
 Duration = Annotated[float, BeforeValidator(parse_duration, str | float)]
 Command = Annotated[tuple[Text, ...], BeforeValidator(_words, str | list[Text])]
 EnvName = Annotated[Fixed[str], _matching(r"[^=:\s\0]+", "is not the name of a variable")]
 EnvValue = Annotated[Text, BeforeValidator(_not_blank, Text | None)]
 Function = Annotated[
-    Fixed[str], _matching(r".+\.py:\w+", "must be a file and a name, as in checks.py:paid")
+    Fixed[Slashed], _matching(r".+\.py:\w+", "must be a file and a name, as in checks.py:paid")
 ]
 Host = Annotated[str, AfterValidator(_host)]
 HttpUrl = Annotated[Fixed[str], AfterValidator(_is_base_url)]
 Method = Annotated[str, StringConstraints(to_upper=True), _matching("[A-Z]+", "is not a method")]
 Port = Annotated[int, Field(gt=0, lt=65536)]
 Regex = Annotated[str, AfterValidator(_compiles)]
-RelativePath = Annotated[Fixed[str], AfterValidator(_inside_workspace)]
+RelativePath = Annotated[Fixed[Slashed], AfterValidator(_inside_workspace)]
 ServiceName = Annotated[str, _matching(r"[\w-]+", "may hold only letters, digits, - and _")]
 Tolerance = Annotated[Margin, BeforeValidator(_margin, str | float)]
-AbsolutePath = Annotated[str, _matching(r"(/(?!\.\.?(/|$))[^/\0]+)+/?", "must be an absolute path")]
+AbsolutePath = Annotated[
+    Slashed, _matching(r"(/(?!\.\.?(/|$))[^/\0]+)+/?", "must be an absolute path")
+]
 UrlPath = Annotated[str, _matching(r"/[^?\s]*", "must start with / and have no query")]

@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import Command, EnvName, EnvValue, Fixed, Many, RelativePath, Text
+from drillkit.scenario.values import Command, EnvName, EnvValue, Fixed, Many, RelativePath, Slashed, Text
 
 BUILD_KEYS = ("image", "dockerfile", "python", "graph", "command", "resume")
 """The keys that take the place of the target's own."""
@@ -46,8 +46,8 @@ class Swap(Change):
     embeddings: Change = Change()
     command: Command | None = None
     resume: Command | None = None
-    graph: Fixed[str] | None = None
-    python: Fixed[str] | None = None
+    graph: Fixed[Slashed] | None = None
+    python: Fixed[Slashed] | None = None
     image: Fixed[str] | None = None
     dockerfile: RelativePath | None = None
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)

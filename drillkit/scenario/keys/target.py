@@ -22,6 +22,7 @@ from drillkit.scenario.values import (
     Many,
     RelativePath,
     ServiceName,
+    Slashed,
     Text,
 )
 
@@ -65,7 +66,7 @@ class Process(Section):
     workdir: RelativePath | AbsolutePath | None = None
 
     probe: bool | None = None
-    python: Fixed[str] | None = None
+    python: Fixed[Slashed] | None = None
     image: Fixed[str] | None = None
     dockerfile: RelativePath | None = None
     build_args: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
@@ -94,9 +95,9 @@ class Composed(Section):
 
     compose: Many[RelativePath] = ()
     leave_out: Many[str] = ()
-    python: str | None = None
+    python: Slashed | None = None
     pass_env: Many[EnvName] = ()
-    volumes: Many[str] = ()
+    volumes: Many[Slashed] = ()
 
 
 class Target(Section):
@@ -111,7 +112,7 @@ class Target(Section):
     compose: Many[RelativePath] = ()
     leave_out: Many[str] = ()
 
-    graph: Fixed[str] | None = Field(default=None, min_length=1)
+    graph: Fixed[Slashed] | None = Field(default=None, min_length=1)
     input: JsonValue = None
     context: dict[str, JsonValue] | None = None
     config: dict[str, JsonValue] = Field(default_factory=dict)
@@ -119,7 +120,7 @@ class Target(Section):
     approvals: Many[Approval] = ()
 
     probe: bool | None = None
-    python: Fixed[str] | None = None
+    python: Fixed[Slashed] | None = None
     image: Fixed[str] | None = None
     dockerfile: RelativePath | None = None
     build_args: dict[EnvName, Fixed[EnvValue]] = Field(default_factory=dict)
@@ -133,8 +134,8 @@ class Target(Section):
     env: dict[EnvName, EnvValue] = Field(default_factory=dict)
     pass_env: Many[EnvName] = ()
     survives: Many[RelativePath] | None = None
-    exclude: Many[Fixed[str]] = ()
-    include: Many[Fixed[str]] = ()
+    exclude: Many[Fixed[Slashed]] = ()
+    include: Many[Fixed[Slashed]] = ()
     starts_from_checkpoint: bool = False
 
     @property

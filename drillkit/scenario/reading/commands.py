@@ -3,12 +3,16 @@
 import re
 import shlex
 
+from drillkit.scenario.reading.backslashes import with_slashes
+
 MAX_CHARACTERS = 100_000
 
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 # Inside a word these may be text, as in a URL's query.
 _SHELL_OPERATOR = re.compile(r"&&|(?<!\S)(?:[|;&`]|\d?[<>]|\$\()|[|;&](?!\S)")
 _SECOND_COMMAND = re.compile(r"\n[^\s-]")
+# Before a letter, a backslash escapes nothing. Any other sign in the word may be a regex's.
+_WINDOWS_PATH = re.compile(r"(?:\$\{[\w.-]+\}|[A-Za-z]:|[\w.~/-]+)\\\w[\w.\\/*-]*(?::\w+)?")
 _MISREAD = {
     "\N{NO-BREAK SPACE}": "a no-break space does not part words; type a space, or quote the word",
     r"(?<!\S)[\u2018\u201c\u201e]": "curly quotes do not quote; type straight ones",
@@ -30,6 +34,12 @@ def split_command(text: str) -> list[str]:
         raise ValueError("YAML has joined these lines already; remove the \\ at the end of each")
     if misread := next((x for pattern, x in _MISREAD.items() if re.search(pattern, bare)), None):
         raise ValueError(misread)
+    unquoted = _QUOTED.sub(lambda found: found[0] if found[0][0] == "\\" else "'", joined)
+    if path := next(filter(_WINDOWS_PATH.fullmatch, re.split(r"[\s=,]", unquoted)), None):
+        raise ValueError(
+            f"as in a shell, {path} would lose its backslash; write {with_slashes(path)}, "
+            "or put it in single quotes if it is no path"
+        )
     if _SHELL_OPERATOR.search(bare) or _SECOND_COMMAND.search(bare):
         with_a_shell = shlex.join(["sh", "-c", text.strip()])
         raise ValueError(f"a command runs without a shell; write it as: {with_a_shell}")

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from drillkit.common.errors import SetupError
 from drillkit.scenario.reading.text_files import read_text
 from drillkit.scenario.templates import as_text
+from drillkit.scenario.values import Slashed
 
 FILE = "langgraph.json"
 
@@ -24,9 +25,9 @@ def _variables(env: object) -> object:
 
 
 class LangGraphJson(BaseModel):
-    graphs: dict[str, Annotated[str, BeforeValidator(_path_of)]] = {}
-    dependencies: list[str] = []
-    env: Annotated[str | dict[str, str], BeforeValidator(_variables)] = {}
+    graphs: dict[str, Annotated[Slashed, BeforeValidator(_path_of)]] = {}
+    dependencies: list[Slashed] = []
+    env: Annotated[Slashed | dict[str, str], BeforeValidator(_variables)] = {}
     """A file of variables, or the variables."""
 
     def import_path(self) -> list[str]:

@@ -19,7 +19,7 @@ from drillkit.common.limits import MAX_COMPARED_VALUES, MAX_FILES, MAX_UNPACKED_
 from drillkit.common.places import is_in_the_home, located
 from drillkit.records.attempts import FILE, Attempt
 from drillkit.scenario.keys.services import Service
-from drillkit.scenario.values import Many, RelativePath
+from drillkit.scenario.values import Many, RelativePath, Slashed
 from drillkit.services.content import content_of, count_values, digest_of
 from drillkit.services.kind import Kind, Reading, StandIn
 from drillkit.services.ledger import Ledger
@@ -36,7 +36,7 @@ class FilesService(Service):
 
     kind: Literal["files"]
     path: RelativePath
-    ignore: Many[str] = ()
+    ignore: Many[Slashed] = ()
 
     @property
     def watched_folder(self) -> str:

@@ -298,3 +298,96 @@ def test_a_mistake_in_models_or_swap(load, old, new, line, words):
     assert f".yaml:{line}: " in str(refusal.value)
     assert words in str(refusal.value)
     assert "hunter2" not in str(refusal.value)
+
+
+WITH_PATHS = """\
+target:
+  graph: src/app.py:graph
+  python: .venv/bin/python
+  dockerfile: ops/Dockerfile
+  build_context: ./ops/build
+  volumes: /var/cache
+  workdir: /srv/app
+  survives: [state/key, ~/.app/*.db]
+  exclude: [data/raw/, docs/*.pdf]
+  include: web/node_modules
+inputs: cases/all.jsonl
+services:
+  out: {kind: files, path: out/daily, ignore: tmp/*}
+  db: {kind: sqlite, path: var/a.db, schema: sql/schema.sql}
+  api: {kind: http, openapi: specs/api.yaml}
+  s3: {kind: s3, buckets: {name: seeds, from: seeds/s3}}
+models: {a: {upstream: "URL", cassette: tapes/a.jsonl}}
+swap: {graph: next/app.py:graph, python: next/bin/python}
+faults: [{new-host: {survives: state/key}}]
+checks: tests/checks.py:paid
+compare: {ignore: out/logs/a.txt:lines, tolerance: {out/a.json:total: 1%}}
+"""
+
+
+@pytest.mark.parametrize("parting", ["\\", "\\\\"])
+def test_every_path_may_be_typed_with_backslashes(load, tmp_path, parting):
+    (tmp_path / "cases").mkdir()
+    (tmp_path / "cases" / "all.jsonl").write_text('{"input": 1}')
+    clean, typed = (
+        load(WITH_PATHS.replace("/", each).replace("URL", "http://a.test")) for each in ("/", parting)
+    )
+    assert typed == clean
+
+
+@pytest.mark.parametrize(
+    ("typed", "words"),
+    [
+        (r"command: python src\p.py", "write src/p.py"),
+        (r"command: python .\p.py", "write ./p.py"),
+        (r"command: python p.py --to=out\2027\a.csv", "write out/2027/a.csv"),
+        (r"command: python p.py ${out.path}\a.csv", "write ${out.path}/a.csv"),
+        (r"command: uvicorn src\app:api", "write src/app:api"),
+        (r"command: C:\Python\python p.py", "on a Windows drive"),
+        (r"client: .venv\Scripts\python p.py", "write .venv/Scripts/python"),
+        (r'survives: "state\new"', "is an escape; write state/new"),
+        (r"exclude: D:\data", "on a Windows drive"),
+        (r"survives: ..\state", "below the scenario's folder"),
+    ],
+)
+def test_a_backslash_that_would_be_misread_is_refused(load, typed, words):
+    with pytest.raises(SetupError, match=":2: ") as raised:
+        load(f"target:\n  {typed}")
+    assert words in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("typed", "word"),
+    [
+        (r"'id\d'", r"id\d"),
+        (r'"^\w+\.csv"', r"^\w+\.csv"),
+        (r"id\\d+", r"id\d+"),
+        (r"a\.b", "a.b"),
+        (r"\*.csv", "*.csv"),
+        (r"my\ file.txt", "my file.txt"),
+        (r"it\'s", "it's"),
+    ],
+)
+def test_a_backslash_that_escapes_or_is_quoted_stays_as_in_a_shell(load, tmp_path, typed, word):
+    assert load(f"target:\n  command: grep {typed}").target.command == ("grep", word)
+    assert load_project(tmp_path / "scénario one.yaml").notes == ()
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (r"command: [python, src\train.py]", "src/train.py"),
+        (r"command: python 'src\train.py'", "src/train.py"),
+        (r'command: "python src\train.py"', "src/train.py"),
+        (r"command: sh -c 'python src\train.py && ls'", "src/train.py"),
+        (r"command: cat src\.env", "src/.env"),
+        (r"{command: a, env: {TO: src\new.csv}}", "src/new.csv"),
+        (r"{command: [python, .\train.py], workdir: src}", "./train.py"),
+    ],
+)
+def test_a_path_with_a_backslash_that_is_handed_to_the_target_is_named(tmp_path, typed, meant):
+    (tmp_path / "src").mkdir()
+    (tmp_path / "src" / "train.py").touch()
+    (tmp_path / "scenario.yaml").write_text(f"target:\n  {typed}")
+    (note,) = load_project(tmp_path).notes
+    assert note.endswith(f"For a path, write {meant}.")
