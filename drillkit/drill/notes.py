@@ -1,5 +1,7 @@
 """Gathers the notes of a drill's results."""
 
+import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 
 from drillkit.common.wording import count
@@ -12,8 +14,11 @@ from drillkit.judge.explain.notes import (
     restart_note,
     swap_notes,
     trial_notes,
+    unmatched_notes,
 )
 from drillkit.records.results import Finding, Results
+from drillkit.records.history import History
+from drillkit.workspace.template import Selection
 
 
 def notes_on(session: Session, so_far: SoFar, results: Results) -> Iterator[str]:
@@ -29,10 +34,23 @@ def notes_on(session: Session, so_far: SoFar, results: Results) -> Iterator[str]
     yield from session.runner.forking.notes
     yield from (*(so_far.paths.notes if so_far.paths else ()), *so_far.notes)
     yield from session.project.notes
+    yield from _unmatched_notes(session, baselines, results)
     yield from coverage_notes(scenario, baselines, trials)
     yield from cassette_notes(session.runner.spending.recorded, session.options.out)
     if taken := sum(trial.name in session.earlier.taken for trial in trials):
         yield f"This drill was continued, and took over {count(taken, 'trial')}."
+
+
+def _unmatched_notes(
+    session: Session, baselines: Sequence[History], results: Results
+) -> Iterator[str]:
+    in_the_folder = []
+    with contextlib.suppress(OSError):  # The folder is the user's to change meanwhile.
+        in_the_folder = Selection.of(session.project).unmatched()
+    # These are loaded only while an entry is left.
+    killed = (session.folder.load_history(x.name) for x in results.trials if x.kills_landed)
+    runs = itertools.chain(baselines, killed)
+    return unmatched_notes(session.project.scenario, in_the_folder, runs)
 
 
 def _restart_notes(

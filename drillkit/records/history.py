@@ -307,6 +307,8 @@ class History(Record):
     """The final content of files and rows that it changed outside every service."""
     uncompared: tuple[str, ...] = ()
     """What else it changed and that nothing compares, such as logs, caches and checkpoints."""
+    unmatched: tuple[tuple[str, str], ...] = ()
+    """The scenario's keys and patterns that fitted no file, at a kill or at the end."""
     calls: tuple[ModelCall, ...] = ()
     failed_checks: tuple[FailedCheck, ...] = ()
     crash_states: tuple[int | None, ...] = ()

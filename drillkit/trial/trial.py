@@ -119,6 +119,7 @@ async def _history_of(run: TrialRun) -> History:
     attempts = (*run.ledger.attempts, *map(with_its_writer, final))
     search = Undeclared(run.scenario, template, slot.workspace, run.writers)
     undeclared = await asyncio.to_thread(search.find)
+    await run.match_entries()
     ignored = (*ignored_tables(run.scenario, run.ledger.commits), *run.ledger.uncompared)
     return History(
         trial=run.trial,
@@ -129,6 +130,7 @@ async def _history_of(run: TrialRun) -> History:
         interim=tuple(run.interim.effects),
         undeclared=tuple(undeclared.effects),
         uncompared=(*undeclared.uncompared, *ignored, *run.interim.uncompared),
+        unmatched=tuple((each.key, each.pattern) for each in run.unmatched),
         calls=tuple(run.ledger.calls),
         crash_states=tuple(map(run.crash_states.get, run.lives[-1].points))
         if run.crash_states

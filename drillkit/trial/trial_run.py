@@ -29,6 +29,7 @@ from drillkit.trial.resources import DrillResources
 from drillkit.trial.rest import Rest
 from drillkit.trial.witness import LifeWitness
 from drillkit.workspace.disk import Disk
+from drillkit.workspace.entries import entries_of, unmatched
 from drillkit.workspace.snapshot import lay_out
 from drillkit.workspace.workspace import LIFE, WORK, Workspace
 from drillkit.workspace.writers import Writers
@@ -88,6 +89,7 @@ class TrialRun:
         self.copies: Copies | None = None
         """Where to keep the crash states that it reads."""
         self.is_from_a_copy = False
+        self.unmatched = list(entries_of(self.scenario))
         self._lives: dict[int, Life] = {}
         self._running: dict[int, Hold] = {}
         self._stored_at: dict[str, float] = {}
@@ -153,7 +155,13 @@ class TrialRun:
 
     async def clear_up(self, survives: Collection[str] | None = None) -> None:
         survives = self.scenario.target.survives if survives is None else survives
+        await self.match_entries()
         await asyncio.to_thread(self.slot.workspace.after_kill, survives)
+
+    async def match_entries(self) -> None:
+        """At each kill and at the end, since a file may be there only for a while."""
+        if self.unmatched:
+            self.unmatched = await asyncio.to_thread(unmatched, self.unmatched, self.slot.workspace)
 
     async def close(self) -> None:
         """Nothing of the target is left after this."""

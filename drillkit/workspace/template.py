@@ -1,5 +1,6 @@
 """The copy of the user's folder that every trial starts from."""
 
+import itertools
 import os
 import shutil
 import stat
@@ -55,6 +56,15 @@ class Selection:
             files += path.is_file()
             if files > MAX_FILES or entries - files > MAX_FOLDERS:
                 return
+
+    def unmatched(self) -> list[tuple[str, str]]:
+        """The keys and patterns that fit nothing in the folders that are copied."""
+        left = [("exclude", x) for x in self.exclude] + [("include", x) for x in self.include]
+        folders = itertools.chain([self.folder], filter(Path.is_dir, self.bounded_walk()))
+        while left and (folder := next(folders, None)):
+            paths = list(folder.iterdir())
+            left = [x for x in left if not any(self._is_among(path, x[1:]) for path in paths)]
+        return left
 
     def _walk(
         self, folder: Path, skip: Collection[Path], within: tuple[Path, ...]

@@ -1,6 +1,6 @@
 """What is typed into a scenario is what the target gets."""
 
-from drilling import write_project
+from drilling import one_node, write_project
 from odd_words import WORDS
 
 
@@ -35,3 +35,42 @@ services:
     resume = done.history(trial["name"])["lives"][-1]
     assert resume["result"] == [["007", "deux mots", "$HOME"], [*WORDS, "", "${HOME}"]]
     assert [each["path"] for each in done.baseline_effects()] == ["/reçu 1.txt"]
+
+
+def test_paths_with_backslashes_hold_and_entries_that_match_nothing_are_named(drill, project):
+    preamble = """
+        import pathlib, uuid
+        assert not os.path.exists("data/raw") and os.path.exists("web/node_modules")
+        key, lock = pathlib.Path("state/key"), pathlib.Path("state/lock")
+        key.exists() or key.write_text(str(uuid.uuid4()))
+    """
+    node = """
+        lock.touch()
+        post("/charges", {"cents": 5}, key.read_text())
+        pathlib.Path("out/tmp/note").write_text(str(os.getpid()))
+        pathlib.Path("out/receipt").write_text("paid")
+        lock.unlink()
+    """
+    target = {
+        "survives": ["checkpoints.db", r"state\key", r"state\lock", r"state\kye"],
+        "exclude": [r"data\raw", "*.mp4"],
+        "include": [r"web\node_modules", "node_module"],
+    }
+    services = {
+        "api": {"kind": "http", "idempotency": "stripe"},
+        "out": {"kind": "files", "path": "out", "ignore": [r"tmp\*", "*.bak"]},
+    }
+    compare = {"ignore": ["elapsed", "output:elapsed", "*:took"]}
+    one_node(project, node, preamble=preamble, target=target, services=services, compare=compare)
+    for folder in ("state", "data/raw", "web/node_modules", "out/tmp"):
+        (project / folder).mkdir(parents=True)
+    done = drill("--no-audit")
+
+    assert done.status == 0
+    assert [x.partition(",")[0] for x in done.results["notes"] if ", which match" in x] == [
+        "target.exclude names *.mp4",
+        "target.include names node_module",
+        "target.survives names state/kye",
+        "services.out.ignore names *.bak",
+        "compare.ignore names elapsed",
+    ]

@@ -1,6 +1,7 @@
 """What a reader must know to weigh a verdict."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from drillkit.common.wording import count, listing
@@ -11,13 +12,15 @@ from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.explain.tools import mcp_notes, tool_notes
 from drillkit.judge.guesses import guess_notes
+from drillkit.judge.normalize.view import OUTPUT, PRINTED, STATE
+from drillkit.records.attempts import WORKSPACE
 from drillkit.records.calls import BUILT_IN
 from drillkit.records.history import History
 from drillkit.records.points import AT_RANDOM
 from drillkit.records.results import TrialResult
 from drillkit.records.swaps import Grade, SwapMap
 from drillkit.scenario.keys.swap import Swap
-from drillkit.scenario.schema import Scenario
+from drillkit.scenario.schema import RESERVED_NAMES, Scenario
 
 
 def fault_left_out(fault: str, points: int) -> str:
@@ -108,6 +111,28 @@ def _no_effect(scenario: Scenario) -> str:
     if watched := [name for name, spec in scenario.services.items() if spec.is_observed]:
         return f"{note} The baselines had no effect on {listing(watched)}."
     return f"{note} Declare services in a scenario to have effects checked."
+
+
+def unmatched_notes(
+    scenario: Scenario, in_the_folder: Iterable[tuple[str, str]], runs: Iterable[History]
+) -> Iterator[str]:
+    """An entry that matches nothing is most often misspelt."""
+    for key, pattern in in_the_folder:
+        yield f"target.{key} names {pattern}, which matches nothing in the folders that are copied."
+    left: Sequence[tuple[str, str]] | None = None
+    for run in runs:
+        if not (left := [each for each in run.unmatched if left is None or each in left]):
+            break
+    for key, pattern in left or ():
+        yield f"{key} names {pattern}, which matched no file in any run."
+    subjects = {*scenario.services, *RESERVED_NAMES, OUTPUT, PRINTED, STATE, WORKSPACE}
+    for key, places in scenario.compare:
+        for place in places:
+            if "*" not in (first := re.split("[/:#]", place)[0]) and first not in subjects:
+                yield (
+                    f"compare.{key} names {place}, which matches nothing: a place begins with a "
+                    "service, output or state, as in output:elapsed."
+                )
 
 
 def swap_notes(swap: SwapMap, keys: Swap, boundary_names: Collection[str]) -> Iterator[str]:
