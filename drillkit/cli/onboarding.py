@@ -24,10 +24,10 @@ class _InitCommand(flags.TargetCommand):
 @click.option("--graph", metavar="NAME", help="A name in langgraph.json, or FILE.py:NAME.")
 @click.option("--compose", metavar="FILE", help="A Compose file in FOLDER.")
 @flags.runtime_option
-@click.option("--file", "name", metavar="NAME", default="scenario.yaml", help="Its name in FOLDER.")
+@click.option("--file", "name", metavar="NAME", help="Its name in FOLDER. Default: scenario.yaml.")
 @click.option("--force", is_flag=True, help="Start afresh, and replace a scenario that is there.")
 def init(
-    folder: Path, graph: str | None, compose: str | None, runtime: str, name: str, force: bool
+    folder: Path, graph: str | None, compose: str | None, runtime: str, name: str | None, force: bool
 ) -> None:
     """Try a project in sealed dry runs, and write its scenario.yaml or go on from it."""
     command = click.get_current_context().meta.get("command", ())
@@ -35,16 +35,17 @@ def init(
         raise click.UsageError("Give either --graph, or a command after --.")
     if compose and (graph or command):
         raise click.UsageError("--compose takes neither --graph nor a command.")
-    if Path(name).name != name or Path(name).suffix not in (".yaml", ".yml"):
+    if name is not None and (Path(name).name != name or Path(name).suffix not in (".yaml", ".yml")):
         raise click.UsageError("--file takes a name such as billing.yaml, with no folder.")
     with exits.errors_as_exit_status():
         from drillkit.onboarding.init import contents_of, continued_scenario, first_scenario, save
         from drillkit.report.text import printable
+        from drillkit.scenario.load import scenario_in
 
         def say(text: str) -> None:
             click.echo(printable(text))
 
-        before = contents_of(file := folder / name)
+        before = contents_of(file := folder / name if name else scenario_in(folder))
         if force or not file.exists():
             text, doubts = first_scenario(file, graph, command, runtime, say, compose)
         elif graph or command or compose:

@@ -43,7 +43,8 @@ def first_scenario(
     compose: str | None = None,
 ) -> Start:
     folder = file.parent.resolve()
-    code, draft = Code(folder), Draft(file.stem if file.name != FILE else folder.name or "pipeline")
+    name = folder.name if file.stem == "scenario" else file.stem
+    code, draft = Code(folder), Draft(name or "pipeline")
     draft.heading.append(f"Drill with: drillkit run {shlex.quote(file.name)}")
     if command:
         entry = of_a_command(command, code)

@@ -21,10 +21,17 @@ from drillkit.scenario.templates import escape, texts_in
 _HANDED_OVER = {"command", "resume", "client", "args", "env", "build_args", "input", "context"}
 
 
+def scenario_in(folder: Path) -> Path:
+    """A folder's own scenario, under any spelling that the gate finds. It may be missing."""
+    usual = folder / "scenario.yaml"
+    others = sorted(x for x in folder.glob("*") if x.name.lower() in (usual.name, "scenario.yml"))
+    return usual if usual in others or not others else others[0]
+
+
 def load_project(file: Path, folder: Path | None = None) -> Project:
-    """Read a scenario file, or the scenario.yaml in a folder. It may be for another `folder`."""
+    """Read a scenario file, or the one in a folder. It may be for another `folder`."""
     if os.path.isdir(file):
-        file /= "scenario.yaml"
+        file = scenario_in(file)
     document = read_document(file)
     file = file.parent.resolve() / file.name
     name = file.parent.name if file.stem == "scenario" else file.stem

@@ -1,9 +1,14 @@
 """Why a text is not YAML, in terms of what was typed."""
 
+import re
+
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
 NO_BREAK_SPACE = "\xa0"
+
+_SAYS_NOTHING = re.compile(r"%.*|(?:---)?\s*(?:#.*)?")
+_BEGINS_DATA = re.compile(r"""(?:---)?\s*(?:[\[{&!]|```)|\s*[-?]\s|(?!---\s).*:(?:\s|$)""")
 
 
 def explain(text: str, error: MarkedYAMLError | ReaderError) -> tuple[int, str]:
@@ -14,6 +19,10 @@ def explain(text: str, error: MarkedYAMLError | ReaderError) -> tuple[int, str]:
     lines, mark = text.split("\n"), error.problem_mark
     if error.context == "while scanning a quoted scalar":
         return error.context_mark.line + 1, "a quote opens here and is never closed"
+    first = next((n for n, x in enumerate(lines) if not _SAYS_NOTHING.fullmatch(x)), len(lines))
+    # YAML reads a title as the start of a long text, and stumbles only at the next key.
+    if first <= min(mark.line, len(lines) - 1) and not _BEGINS_DATA.match(lines[first]):
+        return first + 1, "this line is no `key: value`; if it is a title, put # before it"
     problem = ", ".join(filter(None, (error.context, error.problem)))
     above, line = ("".join(lines[index:][:1]) for index in (max(0, mark.line - 1), mark.line))
     if "\t" in line:

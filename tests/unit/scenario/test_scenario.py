@@ -7,6 +7,7 @@ from odd_words import WORDS
 from ruamel.yaml import YAML
 
 from drillkit.common.errors import SetupError
+from drillkit.gate.discovery import find_scenarios
 from drillkit.scenario.load import load_project, project_for_command
 from drillkit.scenario.templates import expand
 
@@ -391,3 +392,27 @@ def test_a_path_with_a_backslash_that_is_handed_to_the_target_is_named(tmp_path,
     (tmp_path / "scenario.yaml").write_text(f"target:\n  {typed}")
     (note,) = load_project(tmp_path).notes
     assert note.endswith(f"For a path, write {meant}.")
+
+
+@pytest.mark.parametrize(
+    ("head", "line"),
+    [
+        ("--- Refunds", 1),
+        ("--- Refunds: nightly", 1),
+        ("--- Refunds ---\n\n# a comment", 1),
+        ("Refund drill", 1),
+        ('"Refund drill"', 1),
+        ("# a comment\n---\n=== Refunds ===", 3),
+    ],
+)
+def test_a_title_is_named_on_its_own_line(load, head, line):
+    with pytest.raises(SetupError, match=f":{line}: .* if it is a title, put # before it"):
+        load(f"{head}\n{CLEAN}")
+
+
+@pytest.mark.parametrize("name", ["scenario.yml", "Scenario.YAML"])
+def test_a_folders_scenario_is_found_as_the_gate_finds_it(tmp_path, name):
+    (tmp_path / name).write_text(CLEAN)
+    assert [load_project(tmp_path).file] == find_scenarios([tmp_path]).scenarios
+    (tmp_path / "scenario.yaml").write_text(CLEAN)
+    assert load_project(tmp_path).file.name == "scenario.yaml"
