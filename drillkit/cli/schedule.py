@@ -1,5 +1,6 @@
 """`drillkit schedule`, and the `drillkit scheduled` that it has a scheduler run."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -34,6 +35,12 @@ def _name_for(paths: Sequence[Path]) -> str:
     first = paths[0].resolve()
     stem = first.parent.name if first.stem == "scenario" else first.stem
     return re.sub(r"[^a-z0-9]+", "-", stem.lower())[:40].strip("-") or "drill"
+
+
+def _secrets_in(env_file: Path | None) -> dict[str, str]:
+    from drillkit.scenario.reading.env_files import variables_in
+
+    return variables_in(env_file, interpolates=False) if env_file else {}
 
 
 _shared = flags.options(
@@ -79,16 +86,13 @@ def scheduled(
 ) -> None:
     """Run one drill of a schedule. CRON says when the next is due."""
     with exits.errors_as_exit_status():
-        import dotenv
-
         from drillkit.choices import GateChoices, options_from
         from drillkit.gate.gate import Terms
         from drillkit.gate.scheduled import Overlap, Schedule, run_scheduled
         from drillkit.gate.webhook import Webhook
 
-        if env_file:
-            with env_file.open(encoding="utf-8-sig") as stream:
-                dotenv.load_dotenv(stream=stream, interpolate=False)
+        for variable, value in _secrets_in(env_file).items():
+            os.environ.setdefault(variable, value)
         hook = Webhook(webhook) if webhook else None
         plan = Schedule(name or _name_for(paths), cron, reports, keep, hook)
         drilling.refuse_all_with_kills(choices)
@@ -151,9 +155,13 @@ def schedule(form: str, out: Path | None, image: str | None, install: str, **giv
             image=image,
             install=install,
         )
-        if job.variables and form in ("crontab", "systemd") and not given["env_file"]:
-            needed = ", ".join(job.variables)
-            click.echo(f"Note: the drill needs {needed}. Put them in an --env-file.", err=True)
+        # The file may be meant for another machine, or be still to come.
+        env_file = given["env_file"]
+        secrets = _secrets_in(env_file if env_file and env_file.is_file() else None)
+        needed = ", ".join(each for each in job.variables if each not in secrets)
+        if needed and form in ("crontab", "systemd"):
+            place = env_file or "an --env-file"
+            click.echo(f"Note: the drill needs {needed}. Put them in {place}.", err=True)
         _deliver(SCHEDULERS[form](job), out)
 
 

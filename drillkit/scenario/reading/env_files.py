@@ -16,8 +16,10 @@ _NOUN = "file of variables"
 def read_env_file(file: Path) -> dict[str, str]:
     """As python-dotenv reads it, except that nothing comes from the caller's own variables."""
     about_to_read([file])
-    if not file.is_file():
-        return {}
+    return variables_in(file, interpolates=True) if file.is_file() else {}
+
+
+def variables_in(file: Path, interpolates: bool) -> dict[str, str]:
     from dotenv.parser import parse_stream
 
     values: dict[str, str] = {}
@@ -29,7 +31,7 @@ def read_env_file(file: Path) -> dict[str, str]:
         if is_broken:
             _warn_once(f"{file}:{line}: skipped, since it does not read as NAME=value")
         elif name and value is not None:
-            parts = _interpolated(value, values)
+            parts = _interpolated(value, values) if interpolates else [value]
             if (room := room - sum(map(len, parts))) < 0:
                 raise SetupError(f"{file}:{line}: the values grow past {MAX_BYTES:,} characters")
             values[name] = "".join(parts)

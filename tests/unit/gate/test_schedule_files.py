@@ -153,3 +153,22 @@ def test_the_gate_takes_the_options_that_the_ci_examples_give(example, tmp_path)
 def test_a_schedule_that_would_not_work_is_refused(project, args, message):
     done = drillkit("schedule", "@daily", ".", *args, cwd=one_node(project))
     assert (done.status, message in done.output) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["schedule", "scheduled"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_a_file_of_secrets_that_is_not_utf_8_is_refused_by_day_too(command, encoding, tmp_path):
+    one_node(tmp_path / "drills")
+    (tmp_path / "secrets").write_text("SHOP_KEY=swordfish\r\n", encoding)
+    words = command, "@daily", "drills", "--env-file", "secrets"
+    done = drillkit(*words, cwd=tmp_path, forked=True)
+    assert done.status == 2
+    assert re.fullmatch(r".*secrets:1: .* save it as UTF-8.*\n", done.output)
+
+
+def test_a_secret_that_the_file_lacks_is_named(tmp_path):
+    one_node(tmp_path / "drills", target={"pass_env": ["SHOP_KEY", "MAIL_KEY"]})
+    (tmp_path / "secrets").write_text("SHOP_KEY=swordfish\r\n", "utf-8-sig")
+    words = "schedule", "@daily", "drills", "--env-file", "secrets"
+    output = drillkit(*words, cwd=tmp_path, forked=True).output
+    assert "the drill needs MAIL_KEY. Put them in secrets." in output
