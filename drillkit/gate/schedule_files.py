@@ -97,7 +97,8 @@ def github(job: Job) -> dict[str, str]:
     # GitHub fills ${{ }} in before the shell sees the quotes.
     command = shlex.join(["drillkit", *job.words()]).replace("${{", "$''{{")
     secrets = {name: f"${{{{ secrets.{name} }}}}" for name in job.variables}
-    key = f"{job.title}-${{{{ github.run_id }}}}-${{{{ github.run_attempt }}}}"
+    prefix = f"{job.title}."  # No name holds a dot, so no other schedule's keys begin so.
+    key = f"{prefix}${{{{ github.run_id }}}}-${{{{ github.run_attempt }}}}"
     steps = [
         {"uses": "actions/checkout@v6"},
         {"uses": "actions/setup-python@v6", "with": {"python-version": "3.12"}},
@@ -105,7 +106,7 @@ def github(job: Job) -> dict[str, str]:
         {
             "name": "Fetch the history",
             "uses": "actions/cache/restore@v5",
-            "with": {"path": job.reports, "key": key, "restore-keys": f"{job.title}-"},
+            "with": {"path": job.reports, "key": key, "restore-keys": prefix},
         },
         {"name": "Drill", "run": command, **({"env": secrets} if secrets else {})},
         {

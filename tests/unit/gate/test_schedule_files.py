@@ -172,3 +172,17 @@ def test_a_secret_that_the_file_lacks_is_named(tmp_path):
     words = "schedule", "@daily", "drills", "--env-file", "secrets"
     output = drillkit(*words, cwd=tmp_path, forked=True).output
     assert "the drill needs MAIL_KEY. Put them in secrets." in output
+
+
+def test_a_workflow_restores_only_its_own_history(written):
+    for name in ("refunds", "refunds-swap", "refunds-1"):
+        files = written("github", "--name", name)
+    tool("actionlint", "-shellcheck=", *files)
+    steps = [x for file in files for x in yaml.safe_load(file.read_text())["jobs"]["drill"]["steps"]]
+    saved, restoring = (
+        [x["with"] for x in steps if f"cache/{action}" in x.get("uses", "")]
+        for action in ("save", "restore")
+    )
+    keys = [re.sub(r"\$\{\{.*?}}", "1", each["key"]) for each in saved]
+    restored = [[x for x in keys if x.startswith(each["restore-keys"])] for each in restoring]
+    assert (len(keys), restored) == (3, [[key] for key in keys])
