@@ -66,7 +66,7 @@ def _declare(draft: Draft, address: str) -> bool:
     if preset := preset_for_host(host):
         name, keys = preset.name, {"kind": "http", "preset": preset.name}
     # One of the user's own, or of another kind, is not for this host.
-    while (taken := draft.get("services", name)) and (
+    while (taken := draft.get("services", name) or draft.get("target", "processes", name)) and (
         draft.is_typed("services", name)
         or any(taken.get(x) != keys.get(x) for x in ("kind", "preset"))
     ):

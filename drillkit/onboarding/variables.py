@@ -241,8 +241,9 @@ def _postgres(draft: Draft) -> str:
 
 
 def _service(draft: Draft, name: str, keys: Mapping[str, object], why: str = "") -> str:
-    """Returns its name, which is another if a service of another kind has that one."""
-    while draft.get("services", name, "kind") not in (None, keys["kind"]):
+    """Returns its name, which is another if a process or a service of another kind has that one."""
+    processes = draft.get("target", "processes") or ()
+    while name in processes or draft.get("services", name, "kind") not in (None, keys["kind"]):
         name += "-2"
     if not draft.get("services", name):
         draft.set("services", name, to=dict(keys), why=why)

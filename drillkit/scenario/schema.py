@@ -1,5 +1,7 @@
 """The keys of a scenario. docs/reference/scenarios.md describes each."""
 
+import itertools
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated
 
@@ -94,6 +96,12 @@ class Scenario(Section):
     def service_named(self, name: str) -> Service:
         """Tool calls, a graph's Store and undeclared files have effects too, but no keys."""
         return self.services.get(name) or Service(kind="")
+
+    def free_name(self, wanted: str, others: Collection[str] = ()) -> str:
+        """For a service that advice proposes. Pasted under a name in use, it would replace that."""
+        taken = {*self.services, *self.target.processes, *RESERVED_NAMES, *others}
+        names = itertools.chain([wanted], (f"{wanted}-{each}" for each in itertools.count(2)))
+        return next(name for name in names if name not in taken)
 
     def cannot_deliver(self, name: str) -> str | None:
         """Why a drill of this scenario cannot strike with that fault."""

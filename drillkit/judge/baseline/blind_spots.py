@@ -17,11 +17,16 @@ def blind_spots(baselines: Sequence[History], scenario: Scenario) -> Iterator[Do
     """`baselines` are those of every path."""
     firsts = {each.trial.path: each for each in reversed(baselines)}
     if all(map(_leaves_nothing, firsts.values())):
+        advice = "declare the services that it writes to"
+        if scenario.services:
+            advice = f"an input on which it writes to {listing([*scenario.services])}"
+        if scenario.services and not any(x.is_observed for x in scenario.services.values()):
+            advice = "have it print its result, since what a container holds is not compared"
         yield Doubt(
             code="nothing-to-compare",
             message="The target had no side effect, stored no state and printed no result, so a "
-            "damaged run would look like a good one. Give the graph a checkpointer, or declare "
-            "the services that it writes to.",
+            "damaged run would look like a good one. Give the graph a checkpointer, "
+            f"or {advice}.",
         )
     yield from _unused_services(baselines, scenario)
     yield from _unused_models(baselines, scenario)

@@ -84,19 +84,26 @@ def life_doubts(history: History, scenario: Scenario) -> Iterator[Doubt]:
             yield Doubt(
                 code="probe-problem", message=f"The probe cannot follow the target: {problem}."
             )
-        for address in life.refused:
+        proposed: list[str] = []
+        for address in dict.fromkeys(life.refused):
             if not any(map(expected.fullmatch, (address, address.rpartition(":")[0]))):
-                yield _refusal(address)
+                yield _refusal(address, scenario, proposed)
 
 
-def _refusal(address: str) -> Doubt:
+def _refusal(address: str, scenario: Scenario, proposed: list[str]) -> Doubt:
+    """Adds the name that it proposes for a service to `proposed`."""
     message = f"The target was refused {address}, which the scenario does not declare."
     lines = f"expect_refused: [{brief(address)}]"
     if suggestion := suggestion_for(address):
         name, host, keys = suggestion
         given = "".join(f"{key}: {value}, " for key, value in keys.items())
-        claim = f"services:\n  {name}: {{{given}hosts: [{brief(host)}]}}"
-        claim = f"model_hosts: [{brief(host)}]" if name == GATEWAY else claim
+        if name == GATEWAY:
+            claim = f"model_hosts: [{brief(host)}]"
+        else:
+            proposed.append(free := scenario.free_name(name, proposed))
+            claim = f"services:\n  {free}: {{{given}hosts: [{brief(host)}]}}"
+            if scenario.service_named(name).kind == keys["kind"]:
+                claim += f"\n# or, if that is {name}, add it to the hosts of {name}"
         lines = f"{claim}\n# or, if it can do without:\n# {lines}"
         return Doubt(code="refused", message=f"{message} To have a stand-in answer:", detail=lines)
     return Doubt(code="refused", message=f"{message} If it can do without, say so:", detail=lines)

@@ -8,6 +8,7 @@ from drillkit.judge.normalize.view import Subject
 from drillkit.records.attempts import FILE, WORKSPACE
 from drillkit.records.history import History
 from drillkit.records.verdicts import Doubt
+from drillkit.scenario.schema import Scenario
 
 UNDECLARED_WRITE = "undeclared-write"
 _MOST_NAMED = 5
@@ -19,7 +20,7 @@ def with_undeclared(history: History) -> History:
     return history.model_copy(update=facts)
 
 
-def undeclared_doubts(comparison: Comparison) -> Iterator[Doubt]:
+def undeclared_doubts(comparison: Comparison, scenario: Scenario) -> Iterator[Doubt]:
     """For a run that is otherwise equal to the baseline."""
     histories = comparison.expected.history, comparison.actual.history
     if (manner := histories[1].trial.manner) and manner.loses_files:
@@ -35,12 +36,14 @@ def undeclared_doubts(comparison: Comparison) -> Iterator[Doubt]:
         for each in filter(_is_undeclared, changed)
         if each.method != FILE or not f"{each.attempts[0].path}/".startswith(unread)
     }
+    names: dict[str, str] = {}
     for where, subject in list(subjects.items())[:_MOST_NAMED]:
         path = subject.attempts[0].path.removeprefix("/")
         folder = path.rpartition("/")[0].removesuffix("~")
         kind, path = ("files", folder or path) if subject.method == FILE else ("sqlite", folder)
+        name = names.setdefault(path, scenario.free_name("written", names.values()))
         lines = (
-            f"services:\n  written: {{kind: {kind}, path: {canonical(path)}}}\n"
+            f"services:\n  {name}: {{kind: {kind}, path: {canonical(path)}}}\n"
             "# or, if it is only the program's own note:\n"
             f"# compare: {{ignore: [{canonical(where)}]}}"
         )

@@ -65,7 +65,9 @@ class _Examiner:
             history.undeclared or self._expectation.baseline.undeclared
         ):
             others = self._expectation.with_undeclared
-            self.doubts += undeclared_doubts(others.compare(with_undeclared(history)))
+            self.doubts += undeclared_doubts(
+                others.compare(with_undeclared(history)), self._expectation.scenario
+            )
         return damage
 
     def without_guesses(self, damage: list[Damage]) -> list[Damage]:

@@ -110,6 +110,8 @@ def _no_effect(scenario: Scenario) -> str:
     note = "No side effect was seen, so this verdict covers only the output and the final state."
     if watched := [name for name, spec in scenario.services.items() if spec.is_observed]:
         return f"{note} The baselines had no effect on {listing(watched)}."
+    if scenario.services:
+        return f"{note} What is written to {listing([*scenario.services])} is not compared."
     return f"{note} Declare services in a scenario to have effects checked."
 
 

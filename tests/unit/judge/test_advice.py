@@ -5,6 +5,9 @@ import yaml
 from histories import expect, history, new_id, post
 
 from drillkit.judge.baseline.expectation import Expectation
+from drillkit.judge.baseline.blind_spots import blind_spots
+from drillkit.judge.baseline.health import life_doubts
+from drillkit.judge.explain.notes import coverage_notes
 from drillkit.judge.compare.damage import judge
 from drillkit.judge.explain.advice import counsel
 from drillkit.judge.explain.causes import Cause
@@ -138,3 +141,31 @@ def test_a_long_text_is_shown_from_where_it_differs_and_metadata_with_it():
     (row,) = finding(lambda: note("paid"), [note("owed")]).evidence.effects
     assert [x in row.differences[0] for x in ("paid", "owed")] == [True, True]
     assert "host: eu.api.test\nx-tenant: acme" in row.trial.body
+
+
+def with_refused(*addresses):
+    run = history()
+    return run.model_copy(update={"lives": (run.last.model_copy(update={"refused": addresses}),)})
+
+
+def test_a_proposed_service_takes_no_name_that_is_in_use():
+    target = {"processes": {"shop": {"command": "serve"}}}
+    keys = {"name": "a", "target": target, "services": {"db": {"kind": "postgres"}}}
+    run = with_refused("db.test:5432", "api.shop.test:443", "eu.shop.test:443")
+    doubts = list(life_doubts(run, Scenario(**keys)))
+    proposed = [name for each in doubts for name in yaml.safe_load(each.detail)["services"]]
+    assert proposed == ["db-2", "shop-2", "shop-3"]
+    assert ["to the hosts of db" in each.detail for each in doubts] == [True, False, False]
+
+
+@pytest.mark.parametrize("keys", [{"kind": "http"}, {"kind": "container", "image": "a", "port": 1}])
+def test_a_scenario_that_has_services_is_not_told_to_declare_some(keys):
+    idle, trials = history(steps=["node"]), [judge(history(killed=True), expect(lambda _: {})).result]
+    idle = idle.model_copy(update={"lives": (idle.last.model_copy(update={"states": {}}),)})
+
+    def said(**services):
+        scenario = Scenario(name="a", target=SCRIPT, services=services)
+        doubts = [x.message for x in blind_spots([idle], scenario) if x.code == "nothing-to-compare"]
+        return ["eclare" in each for each in (*doubts, *coverage_notes(scenario, [idle], trials))]
+
+    assert (said(), said(api=keys)) == ([True, True], [False, False])
