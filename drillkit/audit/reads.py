@@ -54,7 +54,14 @@ def only_swept(study: Study, keys: AuditKeys) -> tuple[list[str], list[str]]:
 
 
 def _outputs(study: Study, keys: AuditKeys) -> set[str]:
-    return {*keys.outputs, *(x.name for graph in study.graphs for x in graph.fields if x.is_output)}
+    of_schemas = (x.name for graph in study.graphs for x in graph.fields if x.is_output)
+    return {*keys.outputs, *of_schemas, *_last_written(study) & {x.field for x in study.results}}
+
+
+def _last_written(study: Study) -> set[str]:
+    """No node could have read these, so they were written for the caller."""
+    last = {step.run: step for step in study.steps if step.is_root and step.writes}
+    return {x.field for step in last.values() for x in step.writes if not x.is_handed_on}
 
 
 def _unread(study: Study) -> Iterator[tuple[str, Suspect]]:
@@ -68,6 +75,8 @@ def _unread(study: Study) -> Iterator[tuple[str, Suspect]]:
                 f"It is written by {listing(nodes)} and takes up to {size(peaks[field])}. No node "
                 "or routing function read it, and a run that hid it from them ended the same."
             )
+            if any(each.field == field for each in study.results):
+                evidence += " The caller took it only as a part of the whole state."
             remedy = (
                 "If it is a result, put it in the graph's output schema or under audit.outputs. "
                 "Otherwise drop it, or log it instead."

@@ -81,6 +81,12 @@ class Read(Record):
     """A sweep takes all of the state at once, as `str(state)` does."""
 
 
+class Result(Record):
+    """A field that the caller took with all of a root graph's result, as to print it."""
+
+    field: str
+
+
 class Part(Record):
     """Something that was taken from a large field."""
 
@@ -148,6 +154,7 @@ class Study(Record):
     graphs: tuple[Graph, ...] = ()
     steps: tuple[Step, ...] = ()
     reads: tuple[Read, ...] = ()
+    results: tuple[Result, ...] = ()
     parts: tuple[Part, ...] = ()
     merges: tuple[Merge, ...] = ()
     losses: tuple[Loss, ...] = ()

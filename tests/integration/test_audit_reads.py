@@ -168,6 +168,25 @@ def test_a_caller_reads_from_streams_and_snapshots(drill, project):
     assert set(remarks(drill(command="audit"), "unread-field")) == {"data", "scratch"}
 
 
+@pytest.mark.parametrize(
+    ("ending", "unread"),
+    [("print(json.dumps(result))", {"scratch"}), ("print(len(result))", {"scratch", "done"})],
+)
+def test_what_the_last_step_wrote_for_a_caller_that_takes_it_is_output(
+    drill, project, ending, unread
+):
+    program = f"""
+        class State(TypedDict): done: Annotated[list, operator.add]; scratch: str
+        def draft(state): return {{"done": [1], "scratch": "x"}}
+        def file(state): return {{"done": [2]}}
+        result = chain(State, draft, file).compile().invoke({{"done": []}})
+        {ending}
+    """
+    target = {"command": "python pipeline.py", "graph": None, "input": None}
+    planted(project, program, target=target)
+    assert set(remarks(drill(command="audit"), "unread-field")) == unread
+
+
 def test_reads_are_not_audited_where_watching_them_changes_the_run(drill, project):
     program = """
         class State(TypedDict): step: int; exact: bool; pair: tuple

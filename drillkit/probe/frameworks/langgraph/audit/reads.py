@@ -49,8 +49,9 @@ class _Reader:
 
     def swept(self, keys: Iterable[Any]) -> None:
         self.taken.update((key, None) for key in keys if key in self.fields)
-        # A node's sweep is noted at its end. To print a root graph's result is to use no field.
-        if self.how != "node" and self.task != _CALLER:
+        if self.task == _CALLER:
+            self.reads.note_result(self.taken)
+        elif self.how != "node":  # A node's sweep is noted at its end.
             self.reads.note_sweep(self.task, self.taken)
 
 
@@ -108,6 +109,13 @@ class Reads(Observer):
     def note_sweep(self, task: str, fields: Any) -> None:
         for field in fields:
             self.note(task, field, "sweep")
+
+    def note_result(self, fields: Iterable[str]) -> None:
+        """No read, or to print a root graph's result would hide every field that has no use."""
+        for field in fields:
+            if (_CALLER, field, "result") not in self._told:
+                self._told.add((_CALLER, field, "result"))
+                self._probe.note("results", field=field)
 
     def part(self, field: str, value: Any, is_whole: bool = False) -> Any:
         if field not in self._large or ((), True) in self._parts[field]:
