@@ -160,6 +160,22 @@ def test_mail_is_recorded_by_content(start):
     )
 
 
+@pytest.mark.parametrize("at_once", [True, False])
+@pytest.mark.parametrize(
+    ("mechanism", "user"), [("XOAUTH2", "user=a@shop.test"), ("OAUTHBEARER", "n,a=a@shop.test,")]
+)
+def test_a_mail_server_takes_a_token_for_a_login(start, mechanism, user, at_once):
+    world = start(kind="smtp")
+    with smtplib.SMTP("127.0.0.1", int(world.offers["api.port"]), "shop.test") as smtp:
+        smtp.ehlo()
+        assert mechanism in smtp.esmtp_features["auth"]
+        login = f"{user}\1auth=Bearer t0ken\1\1"
+        smtp.auth(mechanism, lambda _=None: login, initial_response_ok=at_once)
+        smtp.sendmail("a@shop.test", ["b@shop.test"], "\r\nPaid")
+    (mail,) = world.site.ledger.attempts
+    assert mail.metadata["authorization"] == "a@shop.test:t0ken"
+
+
 def test_a_watched_folder_reports_what_changed(start, tmp_path):
     files = {
         "before": {"same.txt": "a", "gone.txt": "a"},

@@ -1,8 +1,11 @@
 """A mail server."""
 
 import asyncio
+import base64
+import binascii
 import functools
 import logging
+import re
 import ssl
 from pathlib import PurePath
 from typing import Any, AnyStr, Literal
@@ -47,6 +50,19 @@ class _Session(SMTP):
         if str(status).startswith(_TOO_LARGE):
             self.event_handler.refuse_as_too_large()
         await super().push(status)
+
+    async def auth_XOAUTH2(self, _: SMTP, words: list[str]) -> AuthResult:
+        """Any user and token. aiosmtpd finds a mechanism by its method's name."""
+        try:
+            sent = base64.b64decode(words[1]) if words[1:] else await self.challenge_auth("")
+        except binascii.Error:
+            return AuthResult(success=False, handled=False)
+        if not isinstance(sent, bytes):  # It has been answered.
+            return AuthResult(success=False)
+        login = re.findall(rb"(?i)(?:^user=|,a=|auth=Bearer )([^\x01,]*)", sent)
+        return AuthResult(success=True, auth_data=login)
+
+    auth_OAUTHBEARER = auth_XOAUTH2  # noqa: N815
 
 
 class SmtpStandIn(StandIn[SmtpService]):
