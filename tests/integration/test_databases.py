@@ -1,9 +1,11 @@
 """Postgres on a real server, and SQLite files."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
-from drilling import ONE_HASH_SEED, one_node, write_project
+from drilling import ONE_HASH_SEED, lacking, one_node, write_project
 
 ASYNC = """
 import asyncio, json, os
@@ -133,6 +135,25 @@ def test_a_target_that_takes_an_id_for_granted_does_not_pass(random_ids, status,
         ({"ids-matter"}, []) if random_ids else (set(), [("changed-effect", "row-rewritten")])
     )
     assert (done.codes(), done.found()) == expected
+
+
+@pytest.mark.parametrize("order", [".schema", ".schema --indent", ".fullschema", ".dump"])
+def test_a_schema_as_sqlite_prints_it(order, project, trial):
+    if not shutil.which("sqlite3"):
+        lacking("no sqlite3 on PATH")
+    tables = """
+        CREATE TABLE notes (id INTEGER PRIMARY KEY AUTOINCREMENT, text UNIQUE);
+        CREATE VIRTUAL TABLE found USING fts5(text);
+        INSERT INTO notes (text) VALUES ('old'); ANALYZE;
+    """
+    schema = subprocess.check_output(["sqlite3", ":memory:", tables, order], text=True)
+    node = """
+        with sqlite3.connect(os.environ["API"]) as db:
+            db.execute("INSERT OR IGNORE INTO notes (text) VALUES ('new')")
+    """
+    with_sql(project, node, schema, "import sqlite3", kind="sqlite", path="notes.db")
+    done = trial("returned:work")
+    assert (done.status, [x["content"]["text"] for x in done.baseline_effects()]) == (0, ["new"])
 
 
 CONNECTED = "import psycopg; db = psycopg.connect(os.environ['API'], autocommit=True)"

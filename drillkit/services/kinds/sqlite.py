@@ -35,6 +35,8 @@ WHERE own.sql IS NOT NULL AND base.type IN ('table', 'view')
 _WORD = re.compile(
     r"""'[^']*' | "[^"]*" | --[^\n]* | /\*.*?\*/ | [(),] | [^\s(),'"]+""", re.S | re.X
 )
+# `.schema` prints SQLite's own tables too, which only SQLite may create.
+_OF_SQLITE = re.compile(r"^CREATE TABLE sqlite_(?:sequence|stat\d) ?\([\w, ]*\);", re.M | re.I)
 _MOST_COPIES = 20
 _COPYING_IS_QUICKER = 100  # than reading rows, byte for byte
 
@@ -71,7 +73,7 @@ def _make_template(spec: SqliteService, folder: Path, template: Path) -> None:
     with contextlib.closing(sqlite3.connect(file)) as database:
         for name in spec.schema_files:
             try:
-                database.executescript(rows.read_schema(folder / name))
+                database.executescript(_OF_SQLITE.sub("", rows.read_schema(folder / name)))
             except (sqlite3.Error, ValueError) as error:
                 raise SetupError(f"{folder / name}: {error}") from None
 
