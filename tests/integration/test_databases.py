@@ -193,6 +193,47 @@ def test_a_url_that_insists_on_tls_as_a_hosted_servers_does(images, project, dri
     assert (done.status, [x["content"] for x in done.baseline_effects()]) == (0, [{"text": "a"}])
 
 
+AS_FOR_PSQL = r"""
+\set ON_ERROR_STOP on
+\echo It's loading
+CREATE TYPE mood AS ENUM ('calm');
+CREATE TABLE notes (text text PRIMARY KEY, moods mood[],
+    reply_to text REFERENCES notes DEFERRABLE INITIALLY DEFERRED);
+ALTER TYPE mood ADD VALUE 'glad'; -- it's new; so is the next
+DO $body$ BEGIN PERFORM 1; ALTER TYPE mood ADD VALUE 'sad'; END $body$;
+INSERT INTO notes VALUES ('one; VACUUM', '{glad,sad}', 'two');
+INSERT INTO notes VALUES ('two');
+CREATE INDEX CONCURRENTLY by_reply ON notes (reply_to);
+VACUUM ANALYZE notes
+"""
+
+
+def test_asyncpg_with_a_hosted_url_on_a_schema_for_psql(images, project, drill):
+    program = """
+        import asyncio, asyncpg, psycopg, ssl
+        URL = "postgresql://shop:secret@ep-1.db.test/shop?sslmode=require&channel_binding=require"
+        URL += "&options=endpoint%3Dep-1%20-c%20lock_timeout%3D7s"
+        async def main():
+            db = await asyncpg.connect(URL)
+            assert await db.fetchval("SELECT max(moods) FROM notes") == ["glad", "sad"]
+            assert await db.fetchval("SHOW lock_timeout") == "7s"
+            checked = await asyncpg.connect(URL, ssl=ssl.create_default_context())
+            await checked.execute("INSERT INTO notes VALUES ('three') ON CONFLICT DO NOTHING")
+            try:
+                await asyncpg.connect(URL, ssl=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
+            except ssl.SSLError:
+                print("A client that trusts nobody is let go.")
+        psycopg.connect(URL).close()
+        asyncio.run(main())
+    """
+    on_postgres(project, AS_FOR_PSQL, image="drillkit-postgres", hosts=["ep-1.db.test"])
+    write_project(project, pipeline_py=program)
+    done = drill()
+
+    assert (done.status, [x["content"]["text"] for x in done.baseline_effects()]) == (0, ["three"])
+    assert {x.partition("+")[0] for x in done.covered()} == {"applied:-:db:COMMIT:/notes"}
+
+
 def test_the_target_cannot_drop_a_database_of_the_users_server(own_server, project, drill):
     url, admin = own_server
     admin.execute("CREATE DATABASE shop")

@@ -23,7 +23,7 @@ _QUOTED = r"""(?P<name>"[^"]*"?) | \b[Ee]'[^'\\]*(?:(?:\\.|'')[^'\\]*)*'? | '[^'
     | --[^\n]* | /\*.*?(?:\*/|$)"""
 _BETWEEN_DOLLARS = r"(?P<tag>(?<!\w)\$\w*\$) (?P<body>.*?) (?:(?P=tag)|$)"
 _IN_A_BODY = re.compile(_QUOTED, re.DOTALL | re.VERBOSE)
-_IN_A_STATEMENT = re.compile(f"{_QUOTED} | {_BETWEEN_DOLLARS}", re.DOTALL | re.VERBOSE)
+NOT_PLAIN = re.compile(f"{_QUOTED} | {_BETWEEN_DOLLARS}", re.DOTALL | re.VERBOSE)
 _LONGEST = 20_000  # The rest of a long statement is its values.
 _BOOKKEEPING = re.compile(r"(checkpoint|store|vector|dbos)_migrations|drillkit_guard")
 _IN_THE_SCHEMA_OF_DBOS = re.compile(r'\bdbos"?(\.|\s*;?\s*$)')
@@ -41,7 +41,7 @@ OF_THE_SCHEMA = "/schema"
 
 def without_literals(statement: str) -> str:
     """Nor comments. What is between dollar quotes stays, since it may be code."""
-    return _IN_A_STATEMENT.sub(_what_stays, statement)
+    return NOT_PLAIN.sub(_what_stays, statement)
 
 
 def _what_stays(found: re.Match[str]) -> str:

@@ -25,11 +25,13 @@ from drillkit.services.ledger import Ledger
         ("SELECT $x$driver's$x$; INSERT INTO parcels VALUES ($1, $2)", ["parcels"]),
         (r"SELECT lower(E'it''s \' DELETE FROM parcels'), 'CALL me'", []),
         ("COPY parcels TO STDOUT", []),
+        ("WITH a(n) AS (SELECT 1), b (n) AS MATERIALIZED (TABLE a) SELECT 1 FROM b AS c(n)", []),
+        ("WITH a(n) AS (SELECT ship(1)) SELECT * FROM a, claim(n) AS (id int)", ["ship", "claim"]),
         ("SELECT * FROM parcels FOR UPDATE NOWAIT -- ; CALL ship()", []),
     ],
 )
 def test_what_a_statement_may_write_to(statement, written):
-    assert written_by(statement, built_in={"lower"}) == written
+    assert written_by(statement, built_in={"lower", "as"}) == written
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from drillkit.records.attempts import SCHEMA
 from drillkit.services import rows
 from drillkit.services.containers import START_SECONDS, Engine, Running
 from drillkit.services.kinds.postgres.keys import PostgresService
-from drillkit.services.kinds.postgres.sql import beyond_its_database
+from drillkit.services.kinds.postgres.schema_files import load_schema
 from drillkit.services.kinds.postgres.wire import Login
 from drillkit.services.vectors import described
 
@@ -34,12 +34,6 @@ _OF_A_DRILL = re.compile(r"drillkit_(?:db_)?(?P<drill>\d+_[0-9a-f]+_[0-9a-z]+)(?
 _IN_USE = "SELECT unnest(ARRAY[application_name, datname::text]) FROM pg_stat_activity"
 _OWN_DATABASES = "SELECT datname FROM pg_database WHERE pg_get_userbyid(datdba) = current_user"
 _QUICK = ("postgres", "-c", "fsync=off", "-c", "max_connections=500")
-_COPY = re.compile(
-    r"^(COPY [^\n]* FROM stdin);\n(.*?)^\\\.$", re.MULTILINE | re.DOTALL | re.IGNORECASE
-)
-_OF_PG_DUMP = re.compile(r"^\\(un)?restrict .*", re.MULTILINE)
-_CONNECTS = re.compile(r"^\\c(?:onnect)? +(.+)", re.MULTILINE)
-_CREATES = re.compile(r"^(?:CREATE|DROP)\s+DATABASE\b[^;]*;", re.MULTILINE | re.IGNORECASE)
 _TABLES = """
 SELECT nspname, relname,
     ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid),
@@ -179,7 +173,7 @@ class PostgresServer:
         await self._create(self._template, "template0")
         for file in (folder / name for name in self._spec.schema_files):
             async with await self._connect(self._template) as database:
-                await _load_schema(database, file, is_users_server=bool(self._spec.server_env))
+                await load_schema(database, file, is_users_server=bool(self._spec.server_env))
         if self._spec.random_ids and self._admin.info.parameter_status("is_superuser") == "on":
             async with await self._connect(self._template) as database:
                 await database.execute(_MOVE_LATER_SEQUENCES)
@@ -293,27 +287,3 @@ _until_ready = tenacity.retry(
     stop=tenacity.stop_after_delay(START_SECONDS),
     reraise=True,
 )
-
-
-async def _load_schema(database: _Connection, file: Path, is_users_server: bool) -> None:
-    """Plain SQL, also as pg_dump writes it."""
-    parts = _COPY.split(_OF_PG_DUMP.sub("", rows.read_schema(file)))
-    if len({name for each in parts[::3] for name in _CONNECTS.findall(each)}) == 1:
-        # The database that it makes for itself is the template.
-        parts[::3] = [_CREATES.sub("", _CONNECTS.sub("", each)) for each in parts[::3]]
-    *blocks, rest = parts
-    for statements in parts[::3] if is_users_server else ():
-        if words := beyond_its_database(statements):
-            raise SetupError(f"{file}: {words} would change your server; leave it out")
-    try:
-        for statements, copy, data in zip(*[iter(blocks)] * 3, strict=True):
-            await database.execute(statements.encode())
-            async with database.cursor().copy(copy.encode()) as stream:
-                await stream.write(data)
-        await database.execute(rest.encode())
-    except psycopg.Error as error:
-        hint = " Dump with --no-owner --no-privileges." * bool(
-            re.match(r'role ".*" does not', str(error))
-        )
-        hint += PostgresService.hint_for(str(error))
-        raise SetupError(f"{file}: {error}.{hint}") from None
