@@ -11,7 +11,7 @@ from ..core import Probe
 from ..imports import when_imported
 from .hosts import Hosts
 
-# A hosted server's URL may insist on these, and the stand-in has neither TLS nor a password.
+# A hosted server's URL may insist on these, and the stand-in asks for no password to bind.
 _RELAXED = {
     "channel_binding": "disable",
     "require_auth": "",

@@ -6,6 +6,7 @@ gives a kill point at each commit.
 
 import asyncio
 import contextlib
+import ssl
 from collections.abc import AsyncIterator
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING
@@ -33,6 +34,7 @@ class PostgresStandIn(StandIn[PostgresService]):
 
     async def start(self, workspace: PurePath) -> dict[str, str]:
         host, self._port = self.site.host, self.site.listen_for_streams(self._talk)
+        self._tls = self.site.authority.server_for([host, *self.spec.hosts])
         url = f"postgresql://{_ANY_NAME}@{host}:{self._port}/{_ANY_NAME}"
         login = dict.fromkeys(("user", "password", "database"), _ANY_NAME)
         return {"url": url, "host": host, "port": str(self._port), **login}
@@ -63,8 +65,9 @@ class PostgresStandIn(StandIn[PostgresService]):
         ledger.opened(self.name, origin)
         restarts = self._server.restarts
         try:
-            server = await let_in((reader, writer), self._server.login, ledger.holdings[self.name])
-        except EOFError:  # as from a check that the port is open
+            database = ledger.holdings[self.name]
+            server = await let_in((reader, writer), self._server.login, database, self._tls)
+        except (EOFError, ssl.SSLError):  # as from a check that the port is open
             return
         except (SetupError, ConnectionError):
             if restarts == self._server.restarts and self._server.is_up:

@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import re
 import ssl
 import struct
 from collections import deque
@@ -17,6 +18,9 @@ _CANCEL, _ASKS_FOR_TLS, _ASKS_FOR_GSS = 80877102, 80877103, 80877104
 _OK, _CLEARTEXT, _MD5, _SASL, _SASL_CONTINUE, _SASL_FINAL = 0, 3, 5, 10, 11, 12
 _HEAD = struct.Struct("!cI")
 _LONGEST_STARTUP = 10_000
+# A hosted server's proxy takes these out of a login. Postgres itself would refuse them.
+_OF_A_PROXY = re.compile(rb"(?<!\S)(?<!-c )(?:endpoint|project|reference)=\S*")
+_ONLY_FOR_LIBPQ = (b"channel_binding",)
 
 Streams = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -55,7 +59,9 @@ async def messages(reader: asyncio.StreamReader) -> AsyncIterator[list[Message]]
         yield batch
 
 
-async def let_in(client: Streams, login: Login, database: str) -> Streams | None:
+async def let_in(
+    client: Streams, login: Login, database: str, tls: ssl.SSLContext
+) -> Streams | None:
     """Takes any login, and makes drillkit's own to `database`. None for a request to cancel."""
     reader, writer = client
     while True:
@@ -63,9 +69,16 @@ async def let_in(client: Streams, login: Login, database: str) -> Streams | None
         if not 8 <= length <= _LONGEST_STARTUP:
             raise ConnectionResetError
         body = await reader.readexactly(length - 8)
-        if code not in (_ASKS_FOR_TLS, _ASKS_FOR_GSS):
+        if code == _ASKS_FOR_TLS:
+            writer.write(b"S")
+            try:
+                await writer.start_tls(tls)
+            except OSError:  # The client does not trust the drill's authority.
+                raise EOFError from None
+        elif code == _ASKS_FOR_GSS:
+            writer.write(b"N")
+        else:
             break
-        writer.write(b"N")
     server = await _connect(login)
     if code != _CANCEL:
         words = body.split(b"\0")
@@ -84,7 +97,11 @@ async def let_in(client: Streams, login: Login, database: str) -> Streams | None
 
 
 def _parameters(given: Mapping[bytes, bytes]) -> bytes:
-    return b"".join(name + b"\0" + value + b"\0" for name, value in given.items()) + b"\0"
+    kept = {name: value for name, value in given.items() if name not in _ONLY_FOR_LIBPQ}
+    kept[b"options"] = _OF_A_PROXY.sub(b"", kept.get(b"options", b""))
+    if not kept[b"options"].strip():
+        del kept[b"options"]  # A pooler may take none.
+    return b"".join(name + b"\0" + value + b"\0" for name, value in kept.items()) + b"\0"
 
 
 async def _connect(login: Login) -> Streams:
