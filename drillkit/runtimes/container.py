@@ -54,7 +54,7 @@ class DockerRuntime:
         """`needed` are the host's paths that the target runs from."""
         self.client = connect()
         with engine_errors():
-            self.image = ensure_image(self.client)
+            self.image = ensure_image(self.client, needed := list(needed))
         self.has_images, self.volumes = has_images, volumes
         self.labels = claim.join_the_engine()
         self.host_mounts = [

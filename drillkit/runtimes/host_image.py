@@ -15,6 +15,7 @@ import docker.errors
 
 _REPOSITORY = "drillkit-host"
 _TOP_LEVEL = ("bin", "lib", "lib32", "lib64")  # links into /usr on most systems
+_LINKED = [Path("/", name) for name in (*_TOP_LEVEL, "sbin")]
 _FROM_ETC = (
     "alternatives",
     "fonts",
@@ -32,8 +33,8 @@ _FROM_ETC = (
 )
 
 
-def ensure_image(client: docker.DockerClient) -> str:
-    archive = _archive()
+def ensure_image(client: docker.DockerClient, needed: Iterable[Path] = ()) -> str:
+    archive = _archive(_Layout(needed).passed)
     tag = hashlib.sha256(archive).hexdigest()[:12]
     try:
         client.images.get(f"{_REPOSITORY}:{tag}")
@@ -44,29 +45,53 @@ def ensure_image(client: docker.DockerClient) -> str:
 
 def host_mounts(needed: Iterable[Path]) -> list[Path]:
     """What to mount, each at its own path, for the system's programs and `needed` to work."""
-    system = [Path("/usr"), *(Path("/etc", name) for name in _FROM_ETC)]
-    system += [Path("/", name) for name in _TOP_LEVEL if not Path("/", name).is_symlink()]
-    linked = [Path("/", name) for name in (*_TOP_LEVEL, "sbin")]
-    wanted = {hop for path in needed for hop in _hops(path) if len(hop.parts) > 1}
-    wanted = {path for path in wanted if not any(map(path.is_relative_to, linked))}
-    mounts: list[Path] = []
-    for path in sorted({*system, *wanted}):
-        if path.exists() and not (mounts and path.is_relative_to(mounts[-1])):
-            mounts.append(path)
-    return mounts
+    return _Layout(needed).mounts
 
 
-def _hops(path: Path) -> Iterator[Path]:
-    """A path and each link on the way from it. A Python takes its installation along."""
-    while path.exists():
-        is_python = path.parent.name == "bin" and path.name.startswith("python")
-        yield path.parent.parent if is_python else path
-        if not path.is_symlink():
-            return
-        path = Path(os.path.normpath(path.parent / path.readlink()))
+class _Layout:
+    def __init__(self, needed: Iterable[Path]) -> None:
+        self._passed: set[Path] = set()
+        system = [Path("/usr"), *(Path("/etc", name) for name in _FROM_ETC)]
+        system += [Path("/", name) for name in _TOP_LEVEL if not Path("/", name).is_symlink()]
+        wanted = {hop for path in needed for hop in self._hops(path) if len(hop.parts) > 1}
+        self.mounts: list[Path] = []
+        for path in sorted({*system, *(x for x in wanted if not _is_below(x, _LINKED))}):
+            if path.exists() and not _is_below(path, self.mounts[-1:]):
+                self.mounts.append(path)
+
+    @property
+    def passed(self) -> list[Path]:
+        """Folders that a `..` leads out of. They must be there, but need not show their files."""
+        return sorted(x for x in self._passed if not _is_below(x, (*self.mounts, *_LINKED)))
+
+    def _hops(self, path: Path) -> Iterator[Path]:
+        """A path and each link on the way from it. A Python takes its installation along."""
+        while path.exists():
+            path = self._direct(path)
+            is_python = path.parent.name == "bin" and path.name.startswith("python")
+            yield path.parent.parent if is_python else path
+            if not path.is_symlink():
+                return
+            path = path.parent / path.readlink()
+
+    def _direct(self, path: Path) -> Path:
+        """Without `..`, since the engine would take two spellings for two mounts at one place."""
+        direct = Path("/")
+        for part in path.parts[1:]:
+            if part == "..":
+                real = direct.resolve() if direct.is_symlink() else direct
+                self._passed |= {direct, real} - {Path("/")}
+                direct = real.parent
+            else:
+                direct /= part
+        return direct
 
 
-def _archive() -> bytes:
+def _is_below(path: Path, folders: Iterable[Path]) -> bool:
+    return any(map(path.is_relative_to, folders))
+
+
+def _archive(passed: Iterable[Path]) -> bytes:
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         # Docker puts its init into /sbin, so that must not be a link into read-only /usr.
@@ -79,4 +104,10 @@ def _archive() -> bytes:
                 entry = tarfile.TarInfo(name)
                 entry.type, entry.linkname = tarfile.SYMTYPE, os.readlink(f"/{name}")
                 archive.addfile(entry)
+        for folder in passed:
+            entry = tarfile.TarInfo(str(folder.relative_to("/")))
+            entry.type, entry.mode = tarfile.DIRTYPE, 0o755
+            if folder.is_symlink():
+                entry.type, entry.linkname = tarfile.SYMTYPE, str(folder.resolve())
+            archive.addfile(entry)
     return buffer.getvalue()
