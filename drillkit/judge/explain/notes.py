@@ -130,7 +130,7 @@ def unmatched_notes(
     subjects = {*scenario.services, *RESERVED_NAMES, OUTPUT, PRINTED, STATE, WORKSPACE}
     for key, places in scenario.compare:
         for place in places:
-            if "*" not in (first := re.split("[/:#]", place)[0]) and first not in subjects:
+            if "*" not in (first := re.split("[/:]", place)[0]) and first not in subjects:
                 yield (
                     f"compare.{key} names {place}, which matches nothing: a place begins with a "
                     "service, output or state, as in output:elapsed."

@@ -25,11 +25,14 @@ def with_slashes(path: str) -> str:
 
 def paths_in(text: str, folders: Sequence[Path]) -> Iterator[tuple[str, str]]:
     """In a text that may hold anything, each that leads somewhere only with slashes, both ways."""
+
+    def is_there(path: str) -> bool:
+        return any(os.path.exists(folder / path) for folder in folders)
+
     for typed in dict.fromkeys(_A_PATH.findall(text) + _A_PATH.findall(text.translate(_AS_TYPED))):
         meant = with_slashes(typed)
         # A file that is still to be written has only its folder to show.
         parent = os.path.dirname(meant) if typed in text else ""
-        signs = [meant, *[parent] * bool(parent.strip("./"))]
-        is_there = any(os.path.exists(x / y) for x in folders for y in signs)
-        if (is_there or typed[0] == "$") and not any(os.path.exists(x / typed) for x in folders):
+        has_a_folder = parent.startswith("$") or (parent.strip("./") and is_there(parent))
+        if (has_a_folder or is_there(meant)) and not is_there(typed):
             yield typed, meant

@@ -12,7 +12,9 @@ _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
 _SHELL_OPERATOR = re.compile(r"&&|(?<!\S)(?:[|;&`]|\d?[<>]|\$\()|[|;&](?!\S)")
 _SECOND_COMMAND = re.compile(r"\n[^\s-]")
 # Before a letter, a backslash escapes nothing. Any other sign in the word may be a regex's.
-_WINDOWS_PATH = re.compile(r"(?:\$\{[\w.-]+\}|[A-Za-z]:|[\w.~/-]+)\\\w[\w.\\/*-]*(?::\w+)?")
+_WINDOWS_PATH = re.compile(
+    r"(?=.*[^\\]\\\w)(?:\$\{[\w.-]+\}|[A-Za-z]:|[\w.~/-])[\w.\\/*-]+(?::\w+)?"
+)
 _MISREAD = {
     "\N{NO-BREAK SPACE}": "a no-break space does not part words; type a space, or quote the word",
     r"(?<!\S)[\u2018\u201c\u201e]": "curly quotes do not quote; type straight ones",

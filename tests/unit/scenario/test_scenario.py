@@ -341,6 +341,7 @@ def test_every_path_may_be_typed_with_backslashes(load, tmp_path, parting):
     [
         (r"command: python src\p.py", "write src/p.py"),
         (r"command: python .\p.py", "write ./p.py"),
+        (r"command: .\.venv\bin\python p.py", "write ./.venv/bin/python"),
         (r"command: python p.py --to=out\2027\a.csv", "write out/2027/a.csv"),
         (r"command: python p.py ${out.path}\a.csv", "write ${out.path}/a.csv"),
         (r"command: uvicorn src\app:api", "write src/app:api"),
