@@ -27,7 +27,12 @@ class _InitCommand(flags.TargetCommand):
 @click.option("--file", "name", metavar="NAME", help="Its name in FOLDER. Default: scenario.yaml.")
 @click.option("--force", is_flag=True, help="Start afresh, and replace a scenario that is there.")
 def init(
-    folder: Path, graph: str | None, compose: str | None, runtime: str, name: str | None, force: bool
+    folder: Path,
+    graph: str | None,
+    compose: str | None,
+    runtime: str,
+    name: str | None,
+    force: bool,
 ) -> None:
     """Try a project in sealed dry runs, and write its scenario.yaml or go on from it."""
     command = click.get_current_context().meta.get("command", ())

@@ -16,8 +16,8 @@ from drillkit.judge.explain.notes import (
     trial_notes,
     unmatched_notes,
 )
-from drillkit.records.results import Finding, Results
 from drillkit.records.history import History
+from drillkit.records.results import Finding, Results
 from drillkit.workspace.template import Selection
 
 

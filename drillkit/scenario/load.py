@@ -106,7 +106,7 @@ def _backslash_notes(typed: object, scenario: Scenario, folder: Path) -> Iterato
             continue
         key = ".".join(part for part in at if isinstance(part, str))
         for path, meant in paths_in(text, folders):
-            yield f"{key} has {path}, where a backslash parts no folders. For a path, write {meant}."
+            yield f"{key} has {path}, whose backslash parts no folders. For a path, write {meant}."
 
 
 def _compose_in(document: Document, target: object) -> Composed | None:

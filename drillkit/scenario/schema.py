@@ -19,7 +19,16 @@ from drillkit.scenario.keys.swap import BUILD_KEYS, Change, Swap
 from drillkit.scenario.keys.target import Target
 from drillkit.scenario.keys.tools import Tool, ToolOrMark
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import Fixed, Function, Host, Many, Place, ServiceName, Text, Tolerance
+from drillkit.scenario.values import (
+    Fixed,
+    Function,
+    Host,
+    Many,
+    Place,
+    ServiceName,
+    Text,
+    Tolerance,
+)
 
 GATEWAY = "gateway"
 """What a scenario calls the stand-in for models, as in `${gateway.url}`."""

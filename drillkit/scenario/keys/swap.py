@@ -5,7 +5,16 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from drillkit.scenario.section import Section
-from drillkit.scenario.values import Command, EnvName, EnvValue, Fixed, Many, RelativePath, Slashed, Text
+from drillkit.scenario.values import (
+    Command,
+    EnvName,
+    EnvValue,
+    Fixed,
+    Many,
+    RelativePath,
+    Slashed,
+    Text,
+)
 
 BUILD_KEYS = ("image", "dockerfile", "python", "graph", "command", "resume")
 """The keys that take the place of the target's own."""

@@ -178,7 +178,9 @@ def test_a_workflow_restores_only_its_own_history(written):
     for name in ("refunds", "refunds-swap", "refunds-1"):
         files = written("github", "--name", name)
     tool("actionlint", "-shellcheck=", *files)
-    steps = [x for file in files for x in yaml.safe_load(file.read_text())["jobs"]["drill"]["steps"]]
+    steps = [
+        x for file in files for x in yaml.safe_load(file.read_text())["jobs"]["drill"]["steps"]
+    ]
     saved, restoring = (
         [x["with"] for x in steps if f"cache/{action}" in x.get("uses", "")]
         for action in ("save", "restore")

@@ -4,15 +4,15 @@ import pytest
 import yaml
 from histories import expect, history, new_id, post
 
-from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.blind_spots import blind_spots
+from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.baseline.health import life_doubts
-from drillkit.judge.explain.notes import coverage_notes
 from drillkit.judge.compare.damage import judge
 from drillkit.judge.explain.advice import counsel
 from drillkit.judge.explain.causes import Cause
 from drillkit.judge.explain.circumstances import Circumstances
 from drillkit.judge.explain.findings import describe, group_by_cause
+from drillkit.judge.explain.notes import coverage_notes
 from drillkit.judge.judgement import Damage
 from drillkit.records.history import GraphRun
 from drillkit.records.results import Kind
@@ -160,12 +160,17 @@ def test_a_proposed_service_takes_no_name_that_is_in_use():
 
 @pytest.mark.parametrize("keys", [{"kind": "http"}, {"kind": "container", "image": "a", "port": 1}])
 def test_a_scenario_that_has_services_is_not_told_to_declare_some(keys):
-    idle, trials = history(steps=["node"]), [judge(history(killed=True), expect(lambda _: {})).result]
+    idle, trials = (
+        history(steps=["node"]),
+        [judge(history(killed=True), expect(lambda _: {})).result],
+    )
     idle = idle.model_copy(update={"lives": (idle.last.model_copy(update={"states": {}}),)})
 
     def said(**services):
         scenario = Scenario(name="a", target=SCRIPT, services=services)
-        doubts = [x.message for x in blind_spots([idle], scenario) if x.code == "nothing-to-compare"]
+        doubts = [
+            x.message for x in blind_spots([idle], scenario) if x.code == "nothing-to-compare"
+        ]
         return ["eclare" in each for each in (*doubts, *coverage_notes(scenario, [idle], trials))]
 
     assert (said(), said(api=keys)) == ([True, True], [False, False])

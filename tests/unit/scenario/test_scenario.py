@@ -331,7 +331,8 @@ def test_every_path_may_be_typed_with_backslashes(load, tmp_path, parting):
     (tmp_path / "cases").mkdir()
     (tmp_path / "cases" / "all.jsonl").write_text('{"input": 1}')
     clean, typed = (
-        load(WITH_PATHS.replace("/", each).replace("URL", "http://a.test")) for each in ("/", parting)
+        load(WITH_PATHS.replace("/", each).replace("URL", "http://a.test"))
+        for each in ("/", parting)
     )
     assert typed == clean
 

@@ -22,7 +22,9 @@ _CONNECTS = re.compile(r"^\\c(?:onnect)? +(.+)", re.MULTILINE)
 _CREATES = re.compile(r"^(?:CREATE|DROP)\s+DATABASE\b[^;]*;", re.MULTILINE | re.IGNORECASE)
 
 
-async def load_schema(database: psycopg.AsyncConnection[Any], file: Path, is_users_server: bool) -> None:
+async def load_schema(
+    database: psycopg.AsyncConnection[Any], file: Path, is_users_server: bool
+) -> None:
     parts = _COPY.split(rows.read_schema(file))
     parts[::3] = [_ONLY_FOR_PSQL.sub("", each) for each in parts[::3]]
     if len({name for each in parts[::3] for name in _CONNECTS.findall(each)}) == 1:

@@ -62,7 +62,7 @@ class _Session(SMTP):
         login = re.findall(rb"(?i)(?:^user=|,a=|auth=Bearer )([^\x01,]*)", sent)
         return AuthResult(success=True, auth_data=login)
 
-    auth_OAUTHBEARER = auth_XOAUTH2  # noqa: N815
+    auth_OAUTHBEARER = auth_XOAUTH2
 
 
 class SmtpStandIn(StandIn[SmtpService]):
