@@ -208,7 +208,7 @@ VACUUM ANALYZE notes
 """
 
 
-def test_asyncpg_with_a_hosted_url_on_a_schema_for_psql(images, project, drill):
+def test_asyncpg_with_a_hosted_url_on_a_schema_for_psql(images, project, trial):
     program = """
         import asyncio, asyncpg, psycopg, ssl
         URL = "postgresql://shop:secret@ep-1.db.test/shop?sslmode=require&channel_binding=require"
@@ -228,10 +228,11 @@ def test_asyncpg_with_a_hosted_url_on_a_schema_for_psql(images, project, drill):
     """
     on_postgres(project, AS_FOR_PSQL, image="drillkit-postgres", hosts=["ep-1.db.test"])
     write_project(project, pipeline_py=program)
-    done = drill()
+    done = trial(commit := "applied:-:db:COMMIT:/notes")
 
     assert (done.status, [x["content"]["text"] for x in done.baseline_effects()]) == (0, ["three"])
-    assert {x.partition("+")[0] for x in done.covered()} == {"applied:-:db:COMMIT:/notes"}
+    points = done.history("baseline-1")["lives"][0]["points"]
+    assert [each for each in points if "COMMIT" in each] == [commit]
 
 
 def test_the_target_cannot_drop_a_database_of_the_users_server(own_server, project, drill):

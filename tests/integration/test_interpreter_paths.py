@@ -10,7 +10,7 @@ from drilling import write_project
 
 
 @pytest.mark.parametrize("through", ["folder", "link"])
-def test_a_python_whose_base_path_goes_up_and_down(through, engine, drill, project, tmp_path):
+def test_a_python_whose_base_path_goes_up_and_down(through, engine, trial, project, tmp_path):
     base = Path(sys._base_executable).resolve()
     (folder := tmp_path / "deep" / "folder").mkdir(parents=True)
     (folder / "private.txt").touch()
@@ -30,4 +30,4 @@ def test_a_python_whose_base_path_goes_up_and_down(through, engine, drill, proje
     """
     scenario = f"target: {{command: python pipeline.py, python: {venv}/bin/python}}"
     write_project(project, pipeline_py=program, scenario_yaml=scenario)
-    assert drill("--runtime", "docker", "--kills", 1).status == 0
+    assert trial("returned:look", runtime="docker").status == 0

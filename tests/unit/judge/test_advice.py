@@ -143,15 +143,10 @@ def test_a_long_text_is_shown_from_where_it_differs_and_metadata_with_it():
     assert "host: eu.api.test\nx-tenant: acme" in row.trial.body
 
 
-def with_refused(*addresses):
-    run = history()
-    return run.model_copy(update={"lives": (run.last.model_copy(update={"refused": addresses}),)})
-
-
 def test_a_proposed_service_takes_no_name_that_is_in_use():
     target = {"processes": {"shop": {"command": "serve"}}}
     keys = {"name": "a", "target": target, "services": {"db": {"kind": "postgres"}}}
-    run = with_refused("db.test:5432", "api.shop.test:443", "eu.shop.test:443")
+    run = history(refused=["db.test:5432", "api.shop.test:443", "eu.shop.test:443"])
     doubts = list(life_doubts(run, Scenario(**keys)))
     proposed = [name for each in doubts for name in yaml.safe_load(each.detail)["services"]]
     assert proposed == ["db-2", "shop-2", "shop-3"]
@@ -160,11 +155,8 @@ def test_a_proposed_service_takes_no_name_that_is_in_use():
 
 @pytest.mark.parametrize("keys", [{"kind": "http"}, {"kind": "container", "image": "a", "port": 1}])
 def test_a_scenario_that_has_services_is_not_told_to_declare_some(keys):
-    idle, trials = (
-        history(steps=["node"]),
-        [judge(history(killed=True), expect(lambda _: {})).result],
-    )
-    idle = idle.model_copy(update={"lives": (idle.last.model_copy(update={"states": {}}),)})
+    idle = history(points=["before:node"], states={})
+    trials = [judge(history(killed=True), expect(lambda _: {})).result]
 
     def said(**services):
         scenario = Scenario(name="a", target=SCRIPT, services=services)
