@@ -92,22 +92,18 @@ def _is_below(path: Path, folders: Iterable[Path]) -> bool:
 
 
 def _archive(passed: Iterable[Path]) -> bytes:
+    # Docker puts its init into /sbin, so that must not be a link into read-only /usr.
+    links = dict.fromkeys(("etc", "sbin", "tmp", "usr"), "")
+    links |= {x: os.readlink(f"/{x}") for x in _TOP_LEVEL if Path("/", x).is_symlink()}
+    for each in passed:
+        links.setdefault(str(each)[1:], str(each.resolve()) if each.is_symlink() else "")
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
-        # Docker puts its init into /sbin, so that must not be a link into read-only /usr.
-        for name in ("etc", "sbin", "tmp", "usr"):
+        for name, target in links.items():
             entry = tarfile.TarInfo(name)
-            entry.type, entry.mode = tarfile.DIRTYPE, 0o755
-            archive.addfile(entry)
-        for name in _TOP_LEVEL:
-            if Path("/", name).is_symlink():
-                entry = tarfile.TarInfo(name)
-                entry.type, entry.linkname = tarfile.SYMTYPE, os.readlink(f"/{name}")
-                archive.addfile(entry)
-        for folder in passed:
-            entry = tarfile.TarInfo(str(folder.relative_to("/")))
-            entry.type, entry.mode = tarfile.DIRTYPE, 0o755
-            if folder.is_symlink():
-                entry.type, entry.linkname = tarfile.SYMTYPE, str(folder.resolve())
+            if target:
+                entry.type, entry.linkname = tarfile.SYMTYPE, target
+            else:
+                entry.type, entry.mode = tarfile.DIRTYPE, 0o755
             archive.addfile(entry)
     return buffer.getvalue()
