@@ -54,6 +54,9 @@ class _Layout:
         system = [Path("/usr"), *(Path("/etc", name) for name in _FROM_ETC)]
         system += [Path("/", name) for name in _TOP_LEVEL if not Path("/", name).is_symlink()]
         wanted = {hop for path in needed for hop in self._hops(path) if len(hop.parts) > 1}
+        # A container's own /tmp hides the image's, so only a mount makes a folder there.
+        ways_in = {parent for path in wanted for parent in path.parents}
+        wanted |= {x for x in self._passed - ways_in if Path("/tmp") in x.parents}
         self.mounts: list[Path] = []
         for path in sorted({*system, *(x for x in wanted if not _is_below(x, _LINKED))}):
             if path.exists() and not _is_below(path, self.mounts[-1:]):

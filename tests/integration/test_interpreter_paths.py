@@ -3,31 +3,39 @@
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from drilling import write_project
+from recording import record
 
 
-@pytest.mark.parametrize("through", ["folder", "link"])
-def test_a_python_whose_base_path_goes_up_and_down(through, engine, trial, project, tmp_path):
+@pytest.fixture
+def root(request):
+    with tempfile.TemporaryDirectory(dir=request.param) as folder:
+        yield Path(folder)
+
+
+@pytest.mark.parametrize(
+    ("root", "through"), [("/tmp", "deep/folder"), ("/var/tmp", "link")], indirect=["root"]
+)
+def test_a_python_whose_base_path_goes_up_and_down(root, through, engine, project):
     base = Path(sys._base_executable).resolve()
-    (folder := tmp_path / "deep" / "folder").mkdir(parents=True)
-    (folder / "private.txt").touch()
-    (tmp_path / "link").symlink_to(folder)
-    start = folder if through == "folder" else tmp_path / "link"
-    python = start / os.path.relpath(base, folder)
-    subprocess.run([base, "-m", "venv", "--without-pip", venv := tmp_path / "venv"], check=True)
+    (folder := root / "deep" / "folder").mkdir(parents=True)
+    (root / "deep" / "private.txt").touch()
+    (root / "link").symlink_to(folder)
+    python = root / through / os.path.relpath(base, folder)
+    subprocess.run([base, "-m", "venv", "--without-pip", venv := root / "venv"], check=True)
     (venv / "pyvenv.cfg").write_text(f"home = {python.parent}\n")
     (venv / "bin" / "python").unlink()
     (venv / "bin" / "python").symlink_to(python)
     program = f"""
         import os, sys
-        from drillkit.marks import step
-        with step("look"):
-            assert ".." in sys.base_prefix and os.listdir({str(start)!r}) == []
+        assert ".." in sys.base_prefix and os.listdir("{root}/deep") == ["folder"]
         print("[1]")
     """
     scenario = f"target: {{command: python pipeline.py, python: {venv}/bin/python}}"
     write_project(project, pipeline_py=program, scenario_yaml=scenario)
-    assert trial("returned:look", runtime="docker").status == 0
+    (run,) = record(project, (), runtime="docker", cold=True)
+    assert (run.last.stderr, run.last.result) == ("", [1])
