@@ -55,7 +55,7 @@ class _Layout:
         system += [Path("/", name) for name in _TOP_LEVEL if not Path("/", name).is_symlink()]
         wanted = {hop for path in needed for hop in self._hops(path) if len(hop.parts) > 1}
         # A container's own /tmp hides the image's, so only a mount makes a folder there.
-        ways_in = {parent for path in wanted for parent in path.parents}
+        ways_in = {parent for path in wanted | self._passed for parent in path.parents}
         wanted |= {x for x in self._passed - ways_in if Path("/tmp") in x.parents}
         self.mounts: list[Path] = []
         for path in sorted({*system, *(x for x in wanted if not _is_below(x, _LINKED))}):
