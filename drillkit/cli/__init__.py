@@ -8,6 +8,7 @@ import click
 from drillkit.cli.audit import audit
 from drillkit.cli.clean import clean
 from drillkit.cli.demo import demo
+from drillkit.cli.exits import Commands
 from drillkit.cli.gate import gate
 from drillkit.cli.guard import guard
 from drillkit.cli.history import history, report
@@ -17,7 +18,7 @@ from drillkit.cli.schedule import schedule, scheduled
 from drillkit.cli.verbosity import verbose_option
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="drillkit")
 @verbose_option
 def main() -> None:

@@ -1,14 +1,15 @@
 """Errors and signals as exit statuses."""
 
 import contextlib
-import io
 import signal
 import sys
 import traceback
 from collections.abc import Iterator
+from typing import Any, cast
 
 import click
 
+from drillkit.cli import streams
 from drillkit.common.errors import SetupError
 
 SETUP_ERROR, INCONCLUSIVE = 2, 3
@@ -27,14 +28,37 @@ def show(error: Exception) -> None:
     click.echo(printable(_without_secrets(f"Error: {error}")), err=True)
 
 
+class Commands(click.Group):
+    """Python, click and rich all exit with 1 when they give up. Here that only means damage."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        streams.make_them_safe()
+        options["standalone_mode"] = False
+        status: object
+        try:
+            with errors_as_exit_status():
+                status = super().main(*arguments, **options)
+        except click.ClickException as error:
+            error.show()
+            status = SETUP_ERROR
+        except KeyboardInterrupt:
+            status = INCONCLUSIVE
+        except BaseException as error:
+            status = cast(SystemExit, error).code if _is_meant(error) else _last_resort(error)
+        sys.stdout.flush()
+        if not status and (loss := streams.screen.loss):
+            click.echo(f"Error: cannot write to standard output: {loss.strerror}", err=True)
+            status = SETUP_ERROR
+        sys.exit(cast(int, status or 0))
+
+
 @contextlib.contextmanager
 def errors_as_exit_status() -> Iterator[None]:
-    """Python exits with 1 on any error, which here would mean that the pipeline failed."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # The locale may be ASCII, as under cron.
-    # SIGTERM clears up as Ctrl-C does, also in a background job, which starts with that ignored.
+    # These clear up as Ctrl-C does, also in a background job, which starts with that ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _as_ctrl_c)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, _as_ctrl_c)
     try:
         yield
     except click.ClickException:
@@ -42,10 +66,29 @@ def errors_as_exit_status() -> Iterator[None]:
     except (SetupError, OSError) as error:
         show(error)
         sys.exit(SETUP_ERROR)
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, click.Abort):
         click.echo("Interrupted: the drill has no verdict.", err=True)
         sys.exit(INCONCLUSIVE)
-    except Exception:
+    except BaseException as error:
+        if _is_meant(error):
+            raise
         click.echo(_without_secrets(traceback.format_exc()), err=True, nl=False)
         click.echo("Error: this is a fault in drillkit, not in the pipeline.", err=True)
         sys.exit(SETUP_ERROR)
+
+
+def _last_resort(error: BaseException) -> int:
+    """Without its message, which may hold a secret."""
+    click.echo(f"Error: {type(error).__name__} while another error was being shown.", err=True)
+    return SETUP_ERROR
+
+
+def _as_ctrl_c(*_: object) -> None:
+    signal.raise_signal(signal.SIGINT)
+
+
+def _is_meant(error: BaseException) -> bool:
+    """A plugin or a library may exit too, and its status is no verdict."""
+    *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    return isinstance(error, SystemExit) and package in ("drillkit", "click")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from drillkit.cli import drilling, exits
+from drillkit.cli import drilling, exits, streams
 
 if TYPE_CHECKING:
     from drillkit.scenario.schema import Project
@@ -35,6 +35,8 @@ def watch(scenario: "Path | Project", choices: dict[str, Any]) -> NoReturn:
             if (status := _drill(session)) is not None:
                 try:
                     _say("\nWatching for changes. Ctrl-C ends it.")
+                    if streams.screen.failure:  # Nobody would see the next drill.
+                        sys.exit(status)
                     session.wait_for_a_change()
                 except KeyboardInterrupt:
                     sys.exit(status)
