@@ -10,6 +10,7 @@ from drillkit.drill.verdict import under_policy
 from drillkit.records.gate import Concern, Entry, WaiverUse
 from drillkit.records.reach import Reach
 from drillkit.records.results import Results
+from drillkit.records.verdicts import Doubt
 from drillkit.report.covers import covers
 from drillkit.scenario.policy import Limits, Policy, Waiver
 
@@ -45,7 +46,7 @@ class Rules:
             coverage=results.coverage,
             covers=covers(results),
             concerns=tuple(sorted(concerns, key=lambda each: bool(each.excuse))),
-            doubts=tuple(each.message for each in results.doubts),
+            doubts=tuple(map(_with_its_detail, results.doubts)),
             notes=results.notes,
         )
 
@@ -85,6 +86,10 @@ def _damage(results: Results) -> Iterator[Concern]:
             yield Concern(
                 id=each.id, source="remark", title=each.title, what=each.evidence, fix=each.remedy
             )
+
+
+def _with_its_detail(doubt: Doubt) -> str:
+    return "\n".join([" ".join(doubt.message.splitlines()), *doubt.detail.splitlines()])
 
 
 def _covers(waiver: Waiver, scenario: str, id: str) -> bool:

@@ -48,6 +48,7 @@ class Entry(Record):
     """What the verdict covers, as on a drill's closing screen."""
     concerns: tuple[Concern, ...] = ()
     doubts: tuple[str, ...] = ()
+    """A line each, and below it any verbatim text, such as the target's last output."""
     notes: tuple[str, ...] = ()
 
     @property

@@ -55,7 +55,9 @@ def _details(entry: Entry) -> Iterator[str]:
             yield f"Fix: {advice_in_markdown(each.fix)}"
             yield from [ONLY_THE_OWNER, fenced(each.declaration)] * bool(each.declaration)
             yield from [fenced(each.replay)] * bool(each.replay)
-    yield from (f"Not settled: {in_markdown(each)}" for each in entry.doubts)
+    for message, _, detail in (each.partition("\n") for each in entry.doubts):
+        yield f"Not settled: {in_markdown(message)}"
+        yield from [fenced(detail)] * bool(detail)
     if covered := [(x, line) for x, text in entry.covers.items() for line in text.splitlines()]:
         yield "\n".join(f"- {label}: {advice_in_markdown(line)}" for label, line in covered)
     yield from (f"Note: {advice_in_markdown(each)}" for each in entry.notes)

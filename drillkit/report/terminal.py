@@ -94,7 +94,10 @@ class Terminal:
                 if each.replay and not each.excuse:
                     self._line(f"   {'Replay':<10}{_runnable(each.replay)}")
             for doubt in entry.doubts[:_MOST_DOUBTS]:
-                self._table({"Doubt": doubt}, indent=3)
+                message, *detail = doubt.split("\n")
+                self._table({"Doubt": message}, indent=3)
+                for line in detail:
+                    self._line(f"{'':<13}{line}")
             self._table(entry.covers, indent=3)
             for note in entry.notes:
                 self._table({"Note": note}, indent=3)

@@ -28,7 +28,7 @@ def outcomes(file):
 
 def test_one_verdict_over_many_scenarios_and_then_only_for_new_findings(tmp_path):
     secret = {"env": {"SHOP_KEY": "swordfish-42"}}
-    ending = "print(os.environ['SHOP_KEY']); sys.exit(os.environ['SHOP_KEY'])"
+    ending = "print(os.environ['SHOP_KEY']); sys.exit(os.environ['SHOP_KEY'] + ' is ' + '<stale>')"
     one_node(tmp_path / "drills/keyed", KEYED)
     one_node(tmp_path / "drills/unkeyed", UNKEYED)
     one_node(tmp_path / "drills/crashes", ending=ending, target=secret)
@@ -43,6 +43,10 @@ def test_one_verdict_over_many_scenarios_and_then_only_for_new_findings(tmp_path
         "keyed": [],
     }
     assert "drillkit replay" in (tmp_path / "ci/s.md").read_text()
+    assert " is <stale>" in done.output.partition("Its last output:")[2]
+    assert " is <stale>\n```" in (tmp_path / "ci/s.md").read_text()
+    assert " is &lt;stale&gt;" in (tmp_path / "ci/j.xml").read_text()
+    assert " is <stale>" in (done.out / "drillkit.sarif").read_text()
     assert "did you mean" in (done.out / "report.html").read_text()
     assert not [x for x in done.out.rglob("*.*") if "swordfish" in x.read_text()]
     assert not (tmp_path / "reports").exists()
