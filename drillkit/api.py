@@ -28,7 +28,7 @@ from drillkit.choices import (
 from drillkit.common.errors import SetupError, as_setup_errors
 from drillkit.drill.drill import run_drill
 from drillkit.drill.steps.audit import run_audit
-from drillkit.drill.stopping import Interrupted
+from drillkit.drill.stopping import AuditInterrupted, Interrupted
 from drillkit.gate.gate import GateInterrupted, Terms, run_gate
 from drillkit.options import Options
 from drillkit.records.audit import Audit
@@ -45,18 +45,20 @@ from drillkit.records.events import (
 )
 from drillkit.records.gate import Gate
 from drillkit.records.points import Point
+from drillkit.records.progress import GateProgress, Progress
 from drillkit.records.results import Finding, Results, TrialResult
 from drillkit.records.verdicts import Doubt, Verdict
 from drillkit.scenario.load import load_project, project_for_mapping
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import JUNIT, SARIF, SUMMARY, ResultFolder
+from drillkit.store.lock import empty_copies
 from drillkit.workers.ctrl_c import giving_ctrl_c_back
 
 __all__ = [
-    "Audit", "Doubt", "DrillStarted", "Event", "Finding", "FindingConfirmed", "FindingWithdrawn",
-    "Gate", "GateInterrupted", "Interrupted", "LifePrinted", "LifeStarted", "PhaseStarted",
-    "Results", "RunFinished", "SetupError", "TrialResult", "Verdict", "audit", "gate", "load",
-    "replay", "run",
+    "Audit", "AuditInterrupted", "Doubt", "DrillStarted", "Event", "Finding", "FindingConfirmed",
+    "FindingWithdrawn", "Gate", "GateInterrupted", "Interrupted", "LifePrinted", "LifeStarted",
+    "PhaseStarted", "Results", "RunFinished", "SetupError", "TrialResult", "Verdict", "audit",
+    "gate", "load", "replay", "run",
 ]  # fmt: skip
 
 Scenario = PathLike | Mapping[str, object] | Project
@@ -80,9 +82,8 @@ def run(
     """
     project = _project(scenario, folder)
     chosen = options_from(options, RunChoices, project.scenario.name)
-    if chosen.continues and (unfinished := ResultFolder(chosen.out).load_progress()):
-        seed = unfinished.seed if options.get("seed") is None else chosen.seed
-        chosen = dataclasses.replace(chosen, seed=seed, merges=chosen.merges and unfinished.merges)
+    if chosen.continues:
+        chosen = _as_begun(chosen, options.get("seed"), ResultFolder(chosen.out).load_progress())
     return _drill(project, chosen, progress)
 
 
@@ -118,12 +119,17 @@ def audit(
     progress: Listener | None = None,
     **options: Unpack[AuditChoices],
 ) -> Audit:
-    """Find faults in the design of a pipeline's state, with no kill. As `drillkit audit`."""
+    """Find faults in the design of a pipeline's state, with no kill. As `drillkit audit`.
+
+    Ctrl-C clears up and raises `AuditInterrupted`, which has the `folder` to continue it in.
+    """
     project = _project(scenario, folder)
     chosen = options_from(options, AuditChoices, project.scenario.name)
-    found = run_audit(project, chosen, progress or _unheard)
-    _write_reports(chosen.out, found)
-    return found.stored_in(chosen.out)
+    if chosen.continues:
+        chosen = _as_begun(chosen, options.get("seed"), ResultFolder(chosen.out).load_progress())
+    report = functools.partial(_write_reports, chosen.out)
+    with ResultFolder(chosen.out).locked():
+        return run_audit(project, chosen, progress or _unheard, report).stored_in(chosen.out)
 
 
 @as_setup_errors()
@@ -145,10 +151,12 @@ def gate(
     Ctrl-C raises `GateInterrupted`, which has what was found so far as `gate`.
     """
     copies = {x: _path(y) for x, y in ((JUNIT, junit), (SUMMARY, summary), (SARIF, sarif)) if y}
-    for file in copies.values():  # An earlier pass must not stay there if this gate cannot run.
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text("")
+    out = options.get("out")
+    empty_copies([*copies.values()], Path(out) if isinstance(out, str | os.PathLike) else None)
     chosen = options_from(options, GateChoices, "gate")
+    if chosen.continues:
+        unfinished = ResultFolder(chosen.out).load_gate_progress()
+        chosen = _as_begun(chosen, options.get("seed"), unfinished)
 
     def report(concluded: Gate) -> None:
         _write_reports(chosen.out, concluded)
@@ -184,9 +192,19 @@ def _path(given: object) -> Path:
     return Path(given)
 
 
+def _as_begun(
+    options: Options, given_seed: int | None, unfinished: Progress | GateProgress | None
+) -> Options:
+    if not unfinished:
+        return options
+    seed = unfinished.seed if given_seed is None else given_seed
+    return dataclasses.replace(options, seed=seed, merges=options.merges and unfinished.merges)
+
+
 def _drill(project: Project, options: Options, progress: Listener | None) -> Results:
     report = functools.partial(_write_reports, options.out)
-    return run_drill(project, options, progress or _unheard, report)
+    with ResultFolder(options.out).locked():
+        return run_drill(project, options, progress or _unheard, report)
 
 
 def _write_reports(out: Path, concluded: Results | Gate | Audit) -> None:

@@ -39,6 +39,7 @@ class AuditChoices(_Choices, total=False):
     cold: bool
     time_travel: bool | None
     input: str | None
+    continues: bool
 
 
 class GateChoices(_Choices, total=False):
@@ -52,12 +53,12 @@ class GateChoices(_Choices, total=False):
     repeat: _Repeats | None
     scheduler: str | None
     history: PathLike | None
+    continues: bool
 
 
 class RunChoices(GateChoices, total=False):
     fail_fast: bool
     time_travel: bool | None
-    continues: bool
     input: str | None
 
 

@@ -47,6 +47,8 @@ class Options:
     """The history database to add the drill to."""
     continues: bool = False
     """Go on with the unfinished drill in `out`, which must have had the same seed."""
+    is_of_a_gate: bool = False
+    """Then it can be continued until the gate has finished."""
     last_tried: Mapping[str, float] = field(default_factory=dict)
     """When each point last had a kill. Those that have gone longest without one go first."""
     failed_before: tuple[str, ...] = ()

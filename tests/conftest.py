@@ -98,9 +98,9 @@ def start(tmp_path, project):
     """As `drill`, but in the background."""
     with contextlib.ExitStack() as stack:
 
-        def start(*options, home=tmp_path, env=None):
+        def start(*options, home=tmp_path, **how):
             defaults = ["--runtime", "process", "--seed", 1, "--jobs", 1]
-            return stack.enter_context(Mortal(home, project, *defaults, *options, env=env))
+            return stack.enter_context(Mortal(home, project, *defaults, *options, **how))
 
         yield start
 

@@ -23,8 +23,10 @@ from drillkit.cli import drilling, exits, flags
 @flags.cold_option
 @flags.input_option
 @flags.offline_option
+@flags.continue_option
 def audit(scenario: Path | None, **choices: Any) -> None:
     """Find faults in the design of a pipeline's state, with no kill."""
+    drilling.refuse_continue_without_out(choices)
     with exits.errors_as_exit_status():
         from drillkit import api
 

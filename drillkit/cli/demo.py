@@ -42,8 +42,11 @@ def demo(out: Path | None, **choices: Any) -> None:
         _require_langgraph()
         out = out or new_folder_for("demo")
         verdicts = []
-        for twin in _TWINS:  # An earlier pass must not stay there if this demo is stopped.
-            ResultFolder(out / twin).forget_earlier_drill()
+        click.get_current_context().with_resource(ResultFolder(out).locked())
+        faulty, repaired = (ResultFolder(out / twin) for twin in _TWINS)
+        with faulty.locked(), repaired.locked():
+            repaired.forget_earlier_drill()  # Its pass must not stay there if this demo is stopped.
+            faulty.forget_earlier_drill()
         for twin in _TWINS:
             project = load_project(_example() / f"{twin}.yaml").with_target(python=sys.executable)
             verdicts.append(drilling.on_screen(api.run, project, out=out / twin, **choices).verdict)
@@ -52,7 +55,7 @@ def demo(out: Path | None, **choices: Any) -> None:
         click.echo(
             f"The demo went wrong: expected fail, then pass; got {', then '.join(verdicts)}."
         )
-        sys.exit(1)
+        sys.exit(exits.SETUP_ERROR)
     click.echo("As expected, the faulty pipeline failed and its repaired twin passed.")
     click.echo(f"The repair: diff {_example() / 'faulty.py'} {_example() / 'repaired.py'}")
     click.echo(f"Open the report: {(out / 'faulty' / 'report.html').resolve()}")

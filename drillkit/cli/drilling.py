@@ -1,11 +1,14 @@
 """From what was typed to a call of the API, with its progress and its closing screen."""
 
+import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from drillkit.cli import streams
 
 if TYPE_CHECKING:
     from drillkit.api import Audit, Gate, Results
@@ -28,24 +31,44 @@ def refuse_all_with_kills(choices: dict[str, Any]) -> None:
         raise click.UsageError("Give either --all or --kills.")
 
 
+def refuse_continue_without_out(choices: dict[str, Any]) -> None:
+    if choices["continues"] and not choices["out"]:
+        raise click.UsageError("--continue needs --out, with the folder of the unfinished drill.")
+
+
 def on_screen(call: Callable[..., C], *arguments: object, **choices: Any) -> C:
     """The closing screen comes after Ctrl-C too."""
-    from drillkit.api import GateInterrupted, Interrupted
+    from drillkit.api import AuditInterrupted, GateInterrupted, Interrupted
     from drillkit.report.progress import showing_progress
     from drillkit.workers import ctrl_c
 
-    ctrl_c.caller.exits_next = True
+    ctrl_c.caller.exits_next = streams.screen.repeats_a_report = True
     try:
         with showing_progress() as listen:
             concluded = call(*arguments, progress=listen, **choices)
     except Interrupted as stop:
         _close_with(stop.results)
+        _say_how_to_go_on(stop.results.folder, choices)
+        raise
+    except AuditInterrupted as stop:
+        _say_how_to_go_on(stop.folder, choices)
         raise
     except GateInterrupted as stop:
         _close_with(stop.gate)
+        _say_how_to_go_on(stop.gate.folder, choices)
         sys.exit(stop.gate.exit_status)
     _close_with(concluded)
     return concluded
+
+
+def _say_how_to_go_on(folder: Path, choices: dict[str, Any]) -> None:
+    from drillkit.store.folder import DEFAULT_HISTORY
+
+    if "continues" in choices:
+        options = ["--out", str(choices["out"] or folder)]
+        if "history" in choices and (choices["history"] or not choices["out"]):
+            options += ["--history", str(choices["history"] or DEFAULT_HISTORY)]
+        click.echo(f"To go on, run the same command with: --continue {shlex.join(options)}")
 
 
 def _close_with(concluded: "Results | Gate | Audit") -> None:

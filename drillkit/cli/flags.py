@@ -45,6 +45,9 @@ history_option = click.option(
     type=FILE,
     help="The history database to add to. Default: reports/drillkit.db, and none with --out.",
 )
+continue_option = click.option(
+    "--continue", "continues", is_flag=True, help="Go on with what is unfinished in --out."
+)
 input_option = click.option("--input", metavar="NAME", help="Only this one of the inputs.")
 scenario_argument = click.argument("scenario", type=click.Path(path_type=Path), required=False)
 

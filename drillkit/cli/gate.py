@@ -33,13 +33,16 @@ policy_option = click.option(
 @flags.seed_option
 @flags.drill_options
 @flags.history_option
+@flags.continue_option
 def gate(paths: tuple[Path, ...], **choices: Any) -> None:
     """Drill every scenario under the paths, and give one verdict."""
     with exits.errors_as_exit_status():
-        for file in filter(None, map(choices.get, ("junit", "summary", "sarif"))):
-            # The API does so too, but Ctrl-C may come while it is imported.
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text("")
+        from drillkit.store.lock import empty_copies
+
+        # The API does so too, but Ctrl-C may come while it is imported.
+        copies = [choices[each] for each in ("junit", "summary", "sarif") if choices[each]]
+        empty_copies(copies, choices["out"])
+        drilling.refuse_continue_without_out(choices)
         drilling.refuse_all_with_kills(choices)
 
         from drillkit import api

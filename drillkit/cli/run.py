@@ -1,6 +1,5 @@
 """`drillkit run` and `drillkit replay`."""
 
-import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -24,32 +23,21 @@ from drillkit.records.points import Point
     help="Also replay and fork the finished thread from its checkpoints. Default: no.",
 )
 @flags.history_option
-@click.option(
-    "--continue", "continues", is_flag=True, help="Go on with the unfinished drill in --out."
-)
+@flags.continue_option
 @click.option("--watch", is_flag=True, help="Stay warm, and drill again whenever a file changes.")
 def run(scenario: Path | None, watch: bool, **choices: Any) -> None:
     """Drill a pipeline: kill it at each point, resume it, and compare."""
     if watch:
         watching.refuse_what_does_not_fit(choices)
-    if choices["continues"] and not choices["out"]:
-        raise click.UsageError("--continue needs --out, with the folder of the unfinished drill.")
+    drilling.refuse_continue_without_out(choices)
     drilling.refuse_all_with_kills(choices)
     with exits.errors_as_exit_status():
         from drillkit import api
-        from drillkit.store.folder import DEFAULT_HISTORY
 
         chosen = drilling.chosen_scenario(scenario, Path.cwd())
         if watch:
             watching.watch(chosen, choices)
-        try:
-            results = drilling.on_screen(api.run, chosen, **choices)
-        except api.Interrupted as stop:
-            history = choices["history"] or (None if choices["out"] else DEFAULT_HISTORY)
-            options = ["--out", str(choices["out"] or stop.results.folder)]
-            options += ["--history", str(history)] * bool(history)
-            click.echo(f"To go on, run the same command with: --continue {shlex.join(options)}")
-            raise
+        results = drilling.on_screen(api.run, chosen, **choices)
     sys.exit(results.verdict.exit_status)
 
 

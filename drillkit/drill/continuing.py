@@ -1,42 +1,59 @@
-"""Marks a drill as under way, and lets a later one go on where it has stopped."""
+"""Marks a drill or an audit as under way, and lets a later one go on where it has stopped."""
 
 from pathlib import Path
 
+from drillkit.common.errors import SetupError
 from drillkit.common.wording import listing
-from drillkit.drill.earlier import cannot_continue
+from drillkit.drill.earlier import CannotContinue
 from drillkit.drill.session import Session
 from drillkit.options import Options
 from drillkit.ownership.names import new_name
 from drillkit.records.events import PhaseStarted, RunFinished
-from drillkit.records.progress import INTERRUPTED, Progress
+from drillkit.records.progress import INTERRUPTED, Progress, Recalled
 from drillkit.records.results import Results
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import RESULTS, ResultFolder
 from drillkit.workspace.template import Selection
 
 
-def unfinished_drill(options: Options) -> Progress | None:
-    """None where it was stopped before it had begun."""
+def unfinished_or_cleared(options: Options, is_an_audit: bool = False) -> Progress | None:
+    """What is to be continued. If there is nothing, the folder is cleared for a new start."""
     folder = ResultFolder(options.out)
-    if not (progress := folder.load_progress()):
-        results = folder.load_results() if (folder.path / RESULTS).exists() else None
-        if results and all(doubt.code != INTERRUPTED for doubt in results.doubts):
-            raise cannot_continue(folder, f"it has finished, with the verdict {results.verdict}")
-        return None
-    folder.require_idle()
-    if progress.seed != options.seed:
-        raise cannot_continue(folder, f"it has the seed {progress.seed}")
+    if not (progress := _unfinished(folder, is_an_audit) if options.continues else None):
+        folder.forget_earlier_drill()
+    elif progress.seed != options.seed:
+        raise CannotContinue(folder, f"it has the seed {progress.seed}")
     return progress
 
 
-async def begin(session: Session, unfinished: Progress | None) -> None:
+def _unfinished(folder: ResultFolder, is_an_audit: bool) -> Progress | None:
+    """None where it was stopped before it had begun."""
+    progress = folder.load_progress()
+    if folder.load_gate_progress():
+        raise SetupError(f"what is unfinished in {folder.path} is for `drillkit gate` to continue")
+    if progress and progress.is_an_audit != is_an_audit:
+        command = "drillkit audit" if progress.is_an_audit else "drillkit run"
+        raise SetupError(f"what is unfinished in {folder.path} is for `{command}` to continue")
+    if not progress and (ended := folder.load_from(folder.path)):
+        doubts = ended.doubts if isinstance(ended, Results) else ()
+        if all(doubt.code != INTERRUPTED for doubt in doubts):
+            raise CannotContinue(folder, f"it has finished, with the verdict {ended.verdict}")
+    return progress
+
+
+async def begin(
+    session: Session,
+    unfinished: Progress | None,
+    recalled: Recalled | None = None,
+    is_an_audit: bool = False,
+) -> None:
     folder, runner = session.folder, session.runner
     if unfinished and unfinished.runtime != runner.runtime:
-        raise cannot_continue(folder, f"it ran in the {unfinished.runtime} runtime")
+        raise CannotContinue(folder, f"it ran in the {unfinished.runtime} runtime")
     if unfinished and unfinished.fingerprint != runner.fingerprint:
         changed = _changed_since(unfinished, session.project, folder.path)
         what = listing(changed) or "its scenario, files, libraries or passed variables"
-        raise cannot_continue(folder, f"there have been changes to {what}")
+        raise CannotContinue(folder, f"there have been changes to {what}")
     session.started = unfinished.started if unfinished else session.started
     folder.save_progress(
         Progress(
@@ -46,6 +63,8 @@ async def begin(session: Session, unfinished: Progress | None) -> None:
             runtime=runner.runtime,
             fingerprint=runner.fingerprint,
             merges=session.options.merges,
+            is_an_audit=is_an_audit,
+            recalled=recalled,
         )
     )
     if unfinished:

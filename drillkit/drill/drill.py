@@ -15,6 +15,7 @@ from drillkit.drill.stopping import Interrupted, as_partial
 from drillkit.judge.swap.chart import contract
 from drillkit.options import Options, check_options
 from drillkit.records.events import Listener
+from drillkit.records.progress import Recalled
 from drillkit.records.results import Results
 from drillkit.redact import OutputRedactor
 from drillkit.scenario.schema import Project
@@ -32,20 +33,21 @@ def run_drill(
 ) -> Results:
     """Drill a project, and store its histories and results.json in `options.out`.
 
-    Until `report` has returned, the drill counts as unfinished. Ctrl-C raises `Interrupted`.
+    The caller has locked that folder. Until `report` has returned, the drill counts as unfinished.
+    Ctrl-C raises `Interrupted`.
     """
     folder = ResultFolder(options.out)
-    if not (unfinished := continuing.unfinished_drill(options) if options.continues else None):
-        folder.forget_earlier_drill()
+    unfinished = continuing.unfinished_or_cleared(options)
     check_options(project.scenario, options)
     logbook = Logbook(Database(options.history)) if options.history else None
+    recalled = (unfinished and unfinished.recalled) or _recalled(logbook, project.scenario.name)
     so_far = SoFar(project, options)
 
     async def work(session: Session) -> Results:
         so_far.session = session
         if not options.is_replay:
-            await continuing.begin(session, unfinished)
-        await _take_the_steps(session, so_far, logbook)
+            await continuing.begin(session, unfinished, recalled)
+        await _take_the_steps(session, so_far, recalled)
         return results_of(session, so_far)
 
     try:
@@ -66,11 +68,12 @@ def run_drill(
     if results.swap and not options.is_replay:
         folder.save_contract(contract(results))
     report(results)
-    folder.mark_finished()
+    if not options.is_of_a_gate:
+        folder.mark_finished()
     return results.stored_in(options.out)
 
 
-async def _take_the_steps(session: Session, so_far: SoFar, logbook: Logbook | None) -> None:
+async def _take_the_steps(session: Session, so_far: SoFar, recalled: Recalled) -> None:
     # Runs with no kill show which paths there are, what to expect, and where a kill can land.
     so_far.paths = Paths(session)
     await so_far.paths.take_baselines()
@@ -79,7 +82,7 @@ async def _take_the_steps(session: Session, so_far: SoFar, logbook: Logbook | No
     if paths := [each for each in so_far.drilled if each.can_be_killed]:
         # A later step gets half of a budget, or a long list of kills would leave it none.
         deadline = part_way_to(session.deadline, 0.5 if _wants_swaps(session) else 1)
-        await on_each_path.kill_and_inflict_faults(session, so_far, paths, deadline, logbook)
+        await on_each_path.kill_and_inflict_faults(session, so_far, paths, deadline, recalled)
         if _wants_swaps(session) and not so_far.fails_fast:
             await on_each_path.swap(session, so_far, paths)
 
@@ -88,6 +91,13 @@ async def _take_the_steps(session: Session, so_far: SoFar, logbook: Logbook | No
     if first and first.comparator and _wants_an_audit(session) and not so_far.fails_fast:
         expectation = first.comparator.expectation
         so_far.audit = await audit_with(first.session, expectation, so_far.swap_map, travels=False)
+
+
+def _recalled(logbook: Logbook | None, scenario: str) -> Recalled:
+    if not logbook:
+        return Recalled()
+    witnesses, failed = logbook.witnesses(scenario), logbook.failed_points(scenario)
+    return Recalled(witnesses=tuple(sorted(witnesses)), failed=tuple(sorted(failed)))
 
 
 def _wants_swaps(session: Session) -> bool:

@@ -19,6 +19,15 @@ _TRIES = 3  # A run may vary in a way that the stored ones did not.
 _PLAIN_RUN = re.compile(r"(baseline|control)-\d+(-new)?(-path-\d+)?")
 
 
+class CannotContinue(SetupError):
+    def __init__(self, folder: ResultFolder, reason: str, what: str = "drill") -> None:
+        super().__init__(
+            f"the {what} in {folder.path} cannot be continued: {reason}. "
+            "Leave out --continue to start anew."
+        )
+        self.reason = reason
+
+
 class EarlierRuns:
     def __init__(self, folder: ResultFolder, scenario: Scenario) -> None:
         self._folder, self._scenario = folder, scenario
@@ -32,9 +41,9 @@ class EarlierRuns:
         for name in self._folder.history_names():
             if each := self._load(name):
                 sides[each.trial.path.name, bool(each.trial.swap)].append(name)
-        # With no trial on a side, its baselines may be incomplete, and are not worth keeping.
+        # With no later run on a side, its baselines may be incomplete, and are not worth keeping.
         for _, names in sorted(sides.items(), key=lambda side: side[0][1]):
-            if any(name.startswith("trial-") for name in names):
+            if any(name.startswith(("trial-", "study-")) for name in names):
                 own = map(self._load, filter(_PLAIN_RUN.fullmatch, names))
                 await self._require_alike([each for each in own if each], run)
                 self._untaken.update(names)
@@ -59,7 +68,7 @@ class EarlierRuns:
     ) -> None:
         stored = [each for each in stored if not health.baseline_failure(each, self._scenario)]
         if len(stored) < 2:
-            raise cannot_continue(self._folder, "its baselines are lost")
+            raise CannotContinue(self._folder, "its baselines are lost")
         expectation, known = Expectation(stored, self._scenario), self._earlier_digests
         earlier = [x for x in _digests(stored[0]) if x not in known.values()]
         for _ in range(_TRIES):
@@ -69,19 +78,12 @@ class EarlierRuns:
             is_healthy = not health.baseline_failure(fresh, self._scenario)
             if is_healthy and not expectation.compare(self.with_earlier_digests(fresh)).unequal:
                 return
-        raise cannot_continue(self._folder, "a run with no kill no longer ends as it did then")
+        raise CannotContinue(self._folder, "a run with no kill no longer ends as it did then")
 
     def _load(self, name: str) -> History | None:
         with contextlib.suppress(SetupError):  # A power cut leaves the last files empty.
             return self._folder.load_history(name)
         return None
-
-
-def cannot_continue(folder: ResultFolder, reason: str) -> SetupError:
-    return SetupError(
-        f"the drill in {folder.path} cannot be continued: {reason}. "
-        "Leave out --continue to start anew."
-    )
 
 
 def _digests(history: History) -> list[str]:

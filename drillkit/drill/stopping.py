@@ -1,5 +1,7 @@
 """What a drill has to show when it is stopped half way."""
 
+from pathlib import Path
+
 from drillkit.drill import verdict
 from drillkit.records.progress import INTERRUPTED
 from drillkit.records.results import Results
@@ -18,6 +20,14 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, results: Results) -> None:
         super().__init__()
         self.results = results
+
+
+class AuditInterrupted(KeyboardInterrupt):
+    """The audit has cleared up, and its runs so far are in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__()
+        self.folder = folder
 
 
 def as_partial(results: Results) -> Results:

@@ -12,14 +12,16 @@ from drillkit.common.wording import count, listing
 from drillkit.drill.commit import commit_of
 from drillkit.gate.discovery import Found, find_scenarios
 from drillkit.gate.drills import Drills
+from drillkit.gate.folder import GateFolder, open_gate_folder
 from drillkit.gate.ruling import Known, Rules
 from drillkit.gate.twins import names_for_twins, names_of
 from drillkit.options import Options
 from drillkit.records.events import Listener
 from drillkit.records.gate import Entry, Gate, Status
+from drillkit.records.progress import GateProgress
 from drillkit.records.results import Results
 from drillkit.scenario.policy import Policy, load_policy, usual_policy
-from drillkit.store.folder import ResultFolder
+from drillkit.store.folder import GATE, RESULTS, ResultFolder
 
 _WORST_FIRST = get_args(Status)
 _IN_WORDS = {
@@ -55,38 +57,49 @@ def run_gate(
 
     Until `report` has returned, Ctrl-C reports an inconclusive gate and raises `GateInterrupted`.
     """
-    run, folder = _Run(terms, options, listen), ResultFolder(options.out)
+    with open_gate_folder(options) as folder:
+        run = _Run(terms, options, folder, listen)
 
-    def published(gate: Gate) -> Gate:
-        folder.save_gate(gate)
-        report(gate)
-        return gate.stored_in(options.out)
+        def published(gate: Gate) -> Gate:
+            folder.save(gate)
+            report(gate)
+            return gate.stored_in(options.out)
 
-    try:
-        run.drill_all()
-        return published(run.concluded())
-    except KeyboardInterrupt:
-        options.out.mkdir(parents=True, exist_ok=True)
-        raise GateInterrupted(published(run.cut_short())) from None
+        try:
+            run.drill_all()
+            gate = published(run.concluded())
+        except KeyboardInterrupt:
+            run.begin()
+            raise GateInterrupted(published(run.cut_short())) from None
+        # What kept a scenario from its drill may be mended, and the gate then go on.
+        if all(entry.status != "error" for entry in gate.entries):
+            folder.mark_finished()
+        return gate
 
 
 class _Run:
-    def __init__(self, terms: Terms, options: Options, listen: Listener) -> None:
+    def __init__(
+        self, terms: Terms, options: Options, folder: GateFolder, listen: Listener
+    ) -> None:
         self._terms, self._options, self._started = terms, options, datetime.now(UTC)
+        self._folder = folder
         try:
-            known = _known_from(terms.since) if terms.since else ()
+            known = _known(terms.since, options.out, folder.unfinished)
         finally:  # The earlier result may be the one in this folder.
-            ResultFolder(options.out).forget_earlier_gate()
+            folder.forget_earlier_gate()
         self._policy_file = terms.policy or usual_policy()
         policy = load_policy(self._policy_file) if self._policy_file else Policy()
         self._rules = Rules(policy, self._started.date(), known)
-        self._drills = Drills(options, self._rules, listen, terms.untried_first)
+        self._drills = Drills(options, folder, self._rules, listen, terms.untried_first)
         self._found = Found([], [])
         self._names: dict[Path, str] = {}
 
+    def begin(self) -> None:
+        self._folder.begin(self._rules.known)
+
     def drill_all(self) -> None:
         self._found = find_scenarios(self._terms.paths)
-        self._options.out.mkdir(parents=True, exist_ok=True)
+        self.begin()
         self._names = names_of(self._found.scenarios)
         twins = names_for_twins(self._names)
         for file in self._found.scenarios:
@@ -138,7 +151,12 @@ class _Run:
             yield f"These have no `target:` section, and were passed over: {listing(others, 6)}."
 
 
-def _known_from(earlier: Path) -> Known:
+def _known(earlier: Path | None, out: Path, unfinished: GateProgress | None) -> Known:
+    if not earlier:
+        return ()
+    # What it has stored there since holds its own findings, which must not excuse themselves.
+    if unfinished and earlier.resolve() in _own_results(out.resolve(), unfinished):
+        return unfinished.known
     match ResultFolder.load_from(earlier):
         case Gate() as gate:
             return {(entry.scenario, x.id) for entry in gate.entries for x in entry.concerns}
@@ -148,6 +166,11 @@ def _known_from(earlier: Path) -> Known:
             ids = [*(x.id for x in results.findings), *(x.id for x in remarks)]
             return {(results.scenario, each) for each in ids}
     raise SetupError(f"{earlier} holds no results of a gate or a drill")
+
+
+def _own_results(out: Path, gate: GateProgress) -> set[Path]:
+    drills = [out / name for name in gate.folders]
+    return {out, out / GATE, *drills, *(each / RESULTS for each in drills)}
 
 
 def _not_reached(file: Path, name: str | None) -> Entry:

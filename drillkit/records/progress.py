@@ -1,4 +1,4 @@
-"""What marks a folder as that of a drill which has not finished."""
+"""What marks a folder as that of a drill, an audit or a gate which has not finished."""
 
 from datetime import datetime
 from typing import Literal
@@ -7,6 +7,13 @@ from drillkit.records.base import Record
 
 INTERRUPTED = "interrupted"
 """The code of the doubt in such a drill's results, if it could store any."""
+
+
+class Recalled(Record):
+    """The points that a drill puts first, for what the history says of them."""
+
+    witnesses: tuple[str, ...] = ()
+    failed: tuple[str, ...] = ()
 
 
 class Progress(Record):
@@ -18,3 +25,16 @@ class Progress(Record):
     runtime: str
     fingerprint: str
     merges: bool = False
+    is_an_audit: bool = False
+    recalled: Recalled | None = None
+    """As at its start. The history grows, and another plan would not fit the stored trials."""
+
+
+class GateProgress(Record):
+    format: Literal[1] = 1
+    seed: int
+    merges: bool
+    known: tuple[tuple[str, str], ...] = ()
+    """What `--since` excuses. That result may have been the one which this gate replaces."""
+    folders: tuple[str, ...] = ()
+    """Of the drills that it has begun."""

@@ -1,10 +1,11 @@
 """The folder that a drill leaves: results.json, report.html and a history for each run."""
 
 import contextlib
-import os
 import re
 import threading
 import time
+import uuid
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
@@ -12,14 +13,15 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from drillkit.common.errors import SetupError, too_new
-from drillkit.ownership.names import is_abandoned, is_from_here, this_process
+from drillkit.ownership.names import is_abandoned, is_from_here
 from drillkit.records.audit import Audit
 from drillkit.records.base import Record
 from drillkit.records.gate import Gate
 from drillkit.records.history import History
-from drillkit.records.progress import Progress
+from drillkit.records.progress import GateProgress, Progress
 from drillkit.records.results import Results
 from drillkit.records.swaps import Contract
+from drillkit.store.lock import FolderInUse, locked
 
 RESULTS, REPORT, CONTRACT = "results.json", "report.html", "contract.json"
 AUDIT, REDUCERS = "audit.json", "reducers.html"
@@ -28,7 +30,9 @@ SARIF = "drillkit.sarif"
 REPORTS, DATABASE = Path("reports"), "drillkit.db"
 DEFAULT_HISTORY = REPORTS / DATABASE
 HISTORIES, CASSETTES, PROGRESS = "histories", "cassettes", "unfinished-drill.json"
+GATE_PROGRESS = "unfinished-gate.json"
 _OWN_HISTORY = re.compile(r"(baseline|control|trial|study)-\d+.*\.json")
+_OF_A_GATE = GATE, JUNIT, SUMMARY, SARIF
 _naming = threading.Lock()
 
 R = TypeVar("R", bound=Record)
@@ -46,12 +50,13 @@ def new_folder_for(scenario: str, below: Path = REPORTS) -> Path:
 
 def is_result_folder(path: Path) -> bool:
     is_a_gate = all((path / name).exists() for name in (GATE, JUNIT, SUMMARY))
-    return is_a_gate or any((path / x).exists() for x in (f"{HISTORIES}/baseline-1.json", PROGRESS))
+    signs = f"{HISTORIES}/baseline-1.json", PROGRESS, GATE_PROGRESS
+    return is_a_gate or any((path / each).exists() for each in signs)
 
 
 def replace_file(file: Path, text: str) -> Path:
     """A reader sees the old text or the new, also where several drills write at once."""
-    draft = file.with_name(f".{file.name}.{os.getpid()}.part")
+    draft = file.with_name(f".{file.name}.{uuid.uuid4().hex}.part")
     try:
         draft.write_text(text, "utf-8")
         return draft.replace(file)
@@ -75,42 +80,53 @@ class ResultFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def require_idle(self) -> None:
-        """Two drills in one folder would judge each other's histories."""
-        try:
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """For as long as anything is written here, or one verdict could replace another."""
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(locked(self.path))
+            except FolderInUse:
+                raise FolderInUse(self.path, self._running_process()) from None
+            yield
+
+    def _running_process(self) -> str:
+        with contextlib.suppress(SetupError, OSError):
             owner = _load(Progress, self.path / PROGRESS).owner
-        except (SetupError, OSError):
-            return
-        if is_from_here(owner) and not (is_abandoned(owner) or owner.startswith(this_process())):
-            raise SetupError(
-                f"the drill in {self.path} is still running, as process {owner.partition('_')[0]}. "
-                f"If that is another program by now, remove {PROGRESS} there to start anew."
-            )
+            if is_from_here(owner) and not is_abandoned(owner):
+                return owner.partition("_")[0]
+        return ""
+
+    def forget_verdict(self) -> None:
+        """Or it could pass for that of a drill which then fails to run."""
+        if self.history_names():
+            self._remove(REDUCERS, *[CONTRACT] * self._had_a_swap())
+        self._remove(RESULTS, REPORT, AUDIT, *_OF_A_GATE * (self.path / GATE).exists())
 
     def forget_earlier_drill(self) -> None:
-        """Or its verdict could pass for that of a drill which then fails to run."""
-        self.require_idle()
-        earlier = [self._history_file(name) for name in self.history_names()]
-        own = [PROGRESS, RESULTS, REPORT, AUDIT]
-        if earlier:
-            own += [REDUCERS, *[CONTRACT] * self._had_a_swap()]
-        if (self.path / GATE).exists():
-            own += [GATE, JUNIT, SUMMARY, SARIF]
-        for file in (*(self.path / name for name in own), *earlier):
-            file.unlink(missing_ok=True)
+        self.mark_finished()
+        self.forget_verdict()
+        for name in self.history_names():
+            self._history_file(name).unlink(missing_ok=True)
+
+    def drills_of_a_gate(self) -> list[str]:
+        """The folders that an earlier gate, finished or not, has left in this one."""
+        names: set[str | None] = set()
+        with contextlib.suppress(SetupError, FileNotFoundError):
+            names.update(entry.folder for entry in _load(Gate, self.path / GATE).entries)
+        with contextlib.suppress(SetupError, FileNotFoundError):
+            names.update(_load(GateProgress, self.path / GATE_PROGRESS).folders)
+        return sorted(x.name for x in self.path.iterdir() if x.name in names and x.is_dir())
+
+    def forget_gate_verdict(self) -> None:
+        self._remove(REPORT, *_OF_A_GATE)
+        self._remove_drafts()
 
     def forget_earlier_gate(self) -> None:
-        """With its drills, which this gate may not come to."""
-        folders = set()
-        with contextlib.suppress(SetupError, FileNotFoundError):
-            folders = {entry.folder for entry in _load(Gate, self.path / GATE).entries}
-        for each in self.path.iterdir() if folders else ():
-            if each.name in folders and each.is_dir():
-                ResultFolder(each).forget_earlier_drill()
         if (self.path / HISTORIES).is_dir():
             self.forget_earlier_drill()
-        for name in (GATE, REPORT, JUNIT, SUMMARY, SARIF):
-            (self.path / name).unlink(missing_ok=True)
+        self.mark_finished()
+        self.forget_gate_verdict()
 
     def is_free(self) -> bool:
         """Whether a drill would meet nothing there but what drills leave."""
@@ -131,8 +147,14 @@ class ResultFolder:
             (self.path / HISTORIES).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise SetupError(f"cannot write results to {self.path}: {error.strerror}") from None
-        for draft in (self.path / HISTORIES).glob(".*.json.*.part"):  # of a drill that was killed
-            draft.unlink()
+        self._remove_drafts()
+
+    def _remove_drafts(self) -> None:
+        """Those of a drill that was killed."""
+        own = (RESULTS, REPORT, CONTRACT, AUDIT, REDUCERS, PROGRESS, *_OF_A_GATE, GATE_PROGRESS)
+        for pattern in (f"{HISTORIES}/.*.json.*.part", *(f".{name}.*.part" for name in own)):
+            for draft in self.path.glob(pattern):
+                draft.unlink(missing_ok=True)
 
     def save_history(self, history: History) -> None:
         replace_file(self._history_file(history.trial.name), history.model_dump_json())
@@ -150,8 +172,14 @@ class ResultFolder:
     def load_progress(self) -> Progress | None:
         return _load(Progress, file) if (file := self.path / PROGRESS).exists() else None
 
+    def save_gate_progress(self, progress: GateProgress) -> None:
+        self._replace(GATE_PROGRESS, progress.model_dump_json(indent=1))
+
+    def load_gate_progress(self) -> GateProgress | None:
+        return _load(GateProgress, file) if (file := self.path / GATE_PROGRESS).exists() else None
+
     def mark_finished(self) -> None:
-        (self.path / PROGRESS).unlink(missing_ok=True)
+        self._remove(PROGRESS, GATE_PROGRESS)
 
     def save_results(self, results: Results) -> None:
         self._replace(RESULTS, results.model_dump_json(indent=1))
@@ -187,6 +215,10 @@ class ResultFolder:
 
     def save_report(self, html: str) -> Path:
         return self._replace(REPORT, html)
+
+    def _remove(self, *names: str) -> None:
+        for name in names:
+            (self.path / name).unlink(missing_ok=True)
 
     def _history_file(self, name: str) -> Path:
         return self.path / HISTORIES / f"{name}.json"

@@ -33,8 +33,9 @@ class Watch:
         watcher: Watcher,
         venue: WarmVenue,
         forget_own_modules: Callable[[], None],
+        lock: Callable[[Path], object],
     ) -> None:
-        self._forget_own_modules = forget_own_modules
+        self._forget_own_modules, self._lock = forget_own_modules, lock
         self._scenario, self._choices = scenario, choices
         self._watcher, self._venue = watcher, venue
         self._options: Options | None = None
@@ -47,9 +48,10 @@ class Watch:
         self._forget_own_modules()
         scenario = self._scenario
         project = load_project(scenario) if isinstance(scenario, Path) else scenario
-        options = self._options = self._options or dataclasses.replace(
-            options_from(self._choices, RunChoices, project.scenario.name), history=None
-        )
+        if not (options := self._options):
+            options = options_from(self._choices, RunChoices, project.scenario.name)
+            self._lock(options.out)
+            options = self._options = dataclasses.replace(options, history=None)
         self._watcher.follow(project, options.out)
         while True:
             try:
@@ -85,10 +87,18 @@ def watching(
         raise SetupError(f"there is no {scenario} to watch")
     if isinstance(out := choices.get("out"), Path) and out.resolve() == folder:
         raise SetupError("--out cannot be the folder that is watched; give one below or beside it")
-    with ThreadPoolExecutor(1) as thread, own_modules.forgetting_them() as forget:
+    with (
+        contextlib.ExitStack() as locks,
+        ThreadPoolExecutor(1) as thread,
+        own_modules.forgetting_them() as forget,
+    ):
+        # Also between drills, or the next change would replace what another drill has stored.
+        lock = functools.cache(lambda out: locks.enter_context(ResultFolder(out).locked()))
+        if out:
+            lock(out)
         watcher = Watcher(folder, thread)
         with (
             files_read.told_to(watcher.follow_files),
             contextlib.closing(WarmVenue(watcher, tell_why_afresh)) as venue,
         ):
-            yield Watch(scenario, choices, watcher, venue, forget)
+            yield Watch(scenario, choices, watcher, venue, forget, lock)

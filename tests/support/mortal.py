@@ -50,14 +50,14 @@ def faulty_order(folder, sticks="never", services=None, **keys):
 
 
 class Mortal:
-    """One `drillkit run`, with the results and the temporary files below `home`."""
+    """One drill, audit or gate, with the results and the temporary files below `home`."""
 
-    def __init__(self, home, project, *options, env=None):
+    def __init__(self, home, project, *options, env=None, command="run"):
         self.out, self.scratch = home / "out", home / "scratch"
         self.scratch.mkdir(parents=True, exist_ok=True)
-        command = [sys.executable, "-m", "drillkit", "run", project, "--out", self.out, *options]
+        words = [sys.executable, "-m", "drillkit", command, project, "--out", self.out, *options]
         self.process = subprocess.Popen(
-            list(map(str, command)),
+            list(map(str, words)),
             env=ENV | {"TMPDIR": str(self.scratch)} | (env or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

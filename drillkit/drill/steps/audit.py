@@ -1,11 +1,15 @@
 """One audit: by itself, or at the end of a drill."""
 
+from collections.abc import Callable
+
 from drillkit.audit.conclusion import Observations, conclude
-from drillkit.drill import verdict
+from drillkit.common.wording import count
+from drillkit.drill import continuing, verdict
 from drillkit.drill.opening import in_session
 from drillkit.drill.session import Session
 from drillkit.drill.steps.baselines import Baselines
 from drillkit.drill.steps.studies import Studies
+from drillkit.drill.stopping import AuditInterrupted
 from drillkit.judge.baseline.expectation import Expectation
 from drillkit.judge.doubts import distinct
 from drillkit.options import Options, check_options
@@ -16,13 +20,31 @@ from drillkit.scenario.schema import Project
 from drillkit.store.folder import ResultFolder
 
 
-def run_audit(project: Project, options: Options, listen: Listener = lambda _: None) -> Audit:
-    """Audit a project, and store its histories and audit.json in `options.out`."""
+def run_audit(
+    project: Project,
+    options: Options,
+    listen: Listener = lambda _: None,
+    report: Callable[[Audit], object] = lambda _: None,
+) -> Audit:
+    """Audit a project, and store its histories and audit.json in `options.out`.
+
+    The caller has locked that folder. Until `report` has returned, the audit counts as unfinished.
+    """
     folder = ResultFolder(options.out)
-    folder.forget_earlier_drill()
+    unfinished = continuing.unfinished_or_cleared(options, is_an_audit=True)
     check_options(project.scenario, options)
-    audit = in_session(project, options, listen, _baselines_and_audit)
-    folder.save_audit(audit)
+
+    async def work(session: Session) -> Audit:
+        await continuing.begin(session, unfinished, is_an_audit=True)
+        return await _baselines_and_audit(session)
+
+    try:
+        audit = in_session(project, options, listen, work)
+        folder.save_audit(audit)
+        report(audit)
+    except KeyboardInterrupt:
+        raise AuditInterrupted(options.out.resolve()) from None
+    folder.mark_finished()
     return audit
 
 
@@ -42,6 +64,8 @@ async def _baselines_and_audit(session: Session) -> Audit:
     else:
         seen = Observations(obstacle="its run with no kill failed")
     seen.doubts += distinct(*baselines.doubts, stopped_by=() if expectation else baselines.doubts)
+    if taken := session.earlier.taken:
+        seen.notes.append(f"This audit was continued, and took over {count(len(taken), 'run')}.")
     return _concluded(session, seen, None)
 
 

@@ -16,8 +16,8 @@ from drillkit.judge.doubts import NO_SWAP
 from drillkit.plan.priorities import Priorities, within_tool_calls
 from drillkit.plan.risks import aftermaths
 from drillkit.plan.trials import choose_with_urgency
+from drillkit.records.progress import Recalled
 from drillkit.records.results import points_shared
-from drillkit.store.logbook import Logbook
 
 
 async def kill_and_inflict_faults(
@@ -25,12 +25,12 @@ async def kill_and_inflict_faults(
     so_far: SoFar,
     paths: Sequence[DrilledPath],
     deadline: float,
-    logbook: Logbook | None,
+    recalled: Recalled,
 ) -> None:
     scenario, options = session.project.scenario, session.options
     priorities = Priorities(
-        logbook.witnesses(scenario.name) if logbook else (),
-        {*(logbook.failed_points(scenario.name) if logbook else ()), *options.failed_before},
+        recalled.witnesses,
+        {*recalled.failed, *options.failed_before},
         within_tool_calls([run for each in paths for run in each.baselines.histories]),
         {each.name: aftermaths(each.baselines.histories, scenario) for each in paths},
     )

@@ -283,3 +283,14 @@ def test_what_a_pass_does_not_cover_is_said_beside_it(capsys):
     Terminal().close_with_gate(gate, "report.html")
     for text in (summary(gate), junit(gate), capsys.readouterr().out):
         assert "No side effect was seen." in text
+
+
+def test_a_doubt_comes_with_its_verbatim_text(capsys):
+    detail = "Traceback:\n  KeyError: <sku>"
+    doubt = Doubt(code="baseline-failed", message="Its last output:", detail=detail)
+    entry = ruled(drilled(False, doubts=[doubt])).model_copy(update={"status": "inconclusive"})
+    gate = Gate(status="inconclusive", reason="", seed=1, started=DAY, seconds=1, entries=[entry])
+    Terminal().close_with_gate(gate, "report.html")
+    assert "  KeyError: <sku>" in capsys.readouterr().out
+    assert f"Its last output:\n\n```text\n{detail}\n```" in summary(gate)
+    assert "Its last output:\nTraceback:\n  KeyError: &lt;sku&gt;" in junit(gate)

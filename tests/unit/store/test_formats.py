@@ -28,7 +28,7 @@ from drillkit.llm.recording.cassette import Cassette
 from drillkit.records.audit import Audit
 from drillkit.records.gate import Gate
 from drillkit.records.history import History
-from drillkit.records.progress import Progress
+from drillkit.records.progress import GateProgress, Progress
 from drillkit.records.results import Results
 from drillkit.records.swaps import Contract
 from drillkit.store.database import FORMAT as DATABASE_FORMAT
@@ -40,7 +40,7 @@ from drillkit.store.timetable import Timetable
 FORMATS = DATA / "formats"
 NEWER = 99
 REFUSAL = f"has format {NEWER}, which needs a newer drillkit"
-JSON_KINDS = (Results, History, Audit, Gate, Contract, Notice, Progress)
+JSON_KINDS = (Results, History, Audit, Gate, Contract, Notice, Progress, GateProgress)
 RESULT_FOLDERS = {
     "gate/gate.json": "gate-1.json",
     "gate/marks-faulty/results.json": "results-1.json",
@@ -90,7 +90,7 @@ def folder(tmp_path, monkeypatch):
 
 def command(line):
     """In this process, since starting one would take longer than all else here."""
-    handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {x: signal.getsignal(x) for x in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
     try:
         done = CliRunner().invoke(main, line, env={"COLUMNS": "400"}, catch_exceptions=False)
     finally:

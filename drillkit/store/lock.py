@@ -1,0 +1,72 @@
+"""Keeps a result folder for one drill, audit, gate or watch at a time."""
+
+import contextlib
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from drillkit.common.errors import SetupError
+
+
+class FolderInUse(SetupError):
+    def __init__(self, folder: Path, process: str = "") -> None:
+        who = f", as process {process}" * bool(process)
+        super().__init__(
+            f"the drill in {folder} is still running{who}. Wait for it, or give another --out."
+        )
+
+
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Against other threads too. The lock is on the folder itself, so that it writes nothing
+    there, and the system frees it when a process dies. A folder that is made only for it goes."""
+    place = Path(os.path.abspath(folder))  # The caller may change its current folder.
+    is_new = not os.path.lexists(place)
+    try:
+        while (handle := _lock(folder)) is None:
+            pass
+    except BlockingIOError:
+        raise FolderInUse(folder) from None
+    except OSError as error:
+        raise SetupError(f"cannot write results to {folder}: {error.strerror}") from None
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):  # as for one that is not empty
+            if is_new:
+                place.rmdir()
+        fcntl.flock(handle, fcntl.LOCK_UN)  # A fork of the caller may have the handle too.
+        os.close(handle)
+
+
+def empty_copies(files: Sequence[Path], out: Path | None) -> None:
+    """So that no earlier pass stays in them. Those in `out` are left to a gate that runs there."""
+    within = [x for x in files if out and x.resolve().is_relative_to(out.resolve())]
+    _empty([each for each in files if each not in within])
+    if out and within:
+        with locked(out):
+            _empty(within)
+
+
+def _lock(folder: Path) -> int | None:
+    """None where its last holder has removed the folder meanwhile."""
+    with contextlib.suppress(FileExistsError):
+        folder.mkdir(parents=True)
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if os.path.samestat(os.fstat(handle), folder.stat()):
+                stack.pop_all()
+                return handle
+        except FileNotFoundError:
+            if any(x.is_symlink() and not x.exists() for x in (folder, *folder.parents)):
+                raise
+    return None
+
+
+def _empty(files: Sequence[Path]) -> None:
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("")
