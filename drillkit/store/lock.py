@@ -22,7 +22,7 @@ def locked(folder: Path) -> Iterator[None]:
     """Against other threads too. The lock is on the folder itself, so that it writes nothing
     there, and the system frees it when a process dies. A folder that is made only for it goes."""
     place = Path(os.path.abspath(folder))  # The caller may change its current folder.
-    is_new = not os.path.lexists(place)
+    new = [each for each in (place, *place.parents) if not os.path.lexists(each)]
     try:
         while (handle := _lock(folder)) is None:
             pass
@@ -34,8 +34,8 @@ def locked(folder: Path) -> Iterator[None]:
         yield
     finally:
         with contextlib.suppress(OSError):  # as for one that is not empty
-            if is_new:
-                place.rmdir()
+            for each in new:
+                each.rmdir()
         fcntl.flock(handle, fcntl.LOCK_UN)  # A fork of the caller may have the handle too.
         os.close(handle)
 
@@ -51,10 +51,10 @@ def empty_copies(files: Sequence[Path], out: Path | None) -> None:
 
 def _lock(folder: Path) -> int | None:
     """None where its last holder has removed the folder meanwhile."""
-    with contextlib.suppress(FileExistsError):
-        folder.mkdir(parents=True)
     with contextlib.ExitStack() as stack:
         try:
+            with contextlib.suppress(FileExistsError):
+                folder.mkdir(parents=True)
             stack.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
             if os.path.samestat(os.fstat(handle), folder.stat()):
