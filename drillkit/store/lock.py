@@ -1,12 +1,15 @@
 """Keeps a result folder for one drill, audit, gate or watch at a time."""
 
 import contextlib
+import errno
 import fcntl
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from drillkit.common.errors import SetupError
+
+_TRIES = 100
 
 
 class FolderInUse(SetupError):
@@ -24,8 +27,7 @@ def locked(folder: Path) -> Iterator[None]:
     place = Path(os.path.abspath(folder))  # The caller may change its current folder.
     new = [each for each in (place, *place.parents) if not os.path.lexists(each)]
     try:
-        while (handle := _lock(folder)) is None:
-            pass
+        handle = _lock(folder)
     except BlockingIOError:
         raise FolderInUse(folder) from None
     except OSError as error:
@@ -49,10 +51,10 @@ def empty_copies(files: Sequence[Path], out: Path | None) -> None:
             _empty(within)
 
 
-def _lock(folder: Path) -> int | None:
-    """None where its last holder has removed the folder meanwhile."""
-    with contextlib.ExitStack() as stack:
-        try:
+def _lock(folder: Path) -> int:
+    """It tries again where the last holder has removed the folder meanwhile."""
+    for _ in range(_TRIES):
+        with contextlib.suppress(FileNotFoundError), contextlib.ExitStack() as stack:
             with contextlib.suppress(FileExistsError):
                 folder.mkdir(parents=True)
             stack.callback(os.close, handle := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
@@ -60,10 +62,7 @@ def _lock(folder: Path) -> int | None:
             if os.path.samestat(os.fstat(handle), folder.stat()):
                 stack.pop_all()
                 return handle
-        except FileNotFoundError:
-            if any(x.is_symlink() and not x.exists() for x in (folder, *folder.parents)):
-                raise
-    return None
+    raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT))
 
 
 def _empty(files: Sequence[Path]) -> None:
