@@ -41,6 +41,7 @@ from drillkit.records.events import (
     LifeStarted,
     Listener,
     PhaseStarted,
+    Preparing,
     RunFinished,
 )
 from drillkit.records.gate import Gate
@@ -57,8 +58,8 @@ from drillkit.workers.ctrl_c import giving_ctrl_c_back
 __all__ = [
     "Audit", "AuditInterrupted", "Doubt", "DrillStarted", "Event", "Finding", "FindingConfirmed",
     "FindingWithdrawn", "Gate", "GateInterrupted", "Interrupted", "LifePrinted", "LifeStarted",
-    "PhaseStarted", "Results", "RunFinished", "SetupError", "TrialResult", "Verdict", "audit",
-    "gate", "load", "replay", "run",
+    "PhaseStarted", "Preparing", "Results", "RunFinished", "SetupError", "TrialResult", "Verdict",
+    "audit", "gate", "load", "replay", "run",
 ]  # fmt: skip
 
 Scenario = PathLike | Mapping[str, object] | Project

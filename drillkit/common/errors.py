@@ -6,6 +6,13 @@ class SetupError(Exception):
     """The drill cannot run as asked. The message is for the user, and the exit status is 2."""
 
 
+class EngineElsewhere(SetupError):
+    """It shares no files or no network with this process. It takes the reason."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]}, so it is used only by a drill with --runtime docker and no --watch"
+
+
 class MissingImage(SetupError):
     pass
 

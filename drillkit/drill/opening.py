@@ -1,5 +1,6 @@
 """Opens a session on this machine or on a cluster, and clears it away after the work."""
 
+import contextlib
 import secrets
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager
@@ -39,6 +40,10 @@ class Venue:
     def open(
         self, project: Project, options: Options, listen: Listener
     ) -> AbstractAsyncContextManager[Runner]:
+        if not options.scheduler and (because := _why_beside_the_target(project, options)):
+            from drillkit.workers.remote.pool import open_remote_pool  # Few drills need it.
+
+            return open_remote_pool(project, options, self.key, listen, because)
         if not options.scheduler:
             return open_local_pool(project, options, self.key, listen)
         try:
@@ -46,6 +51,20 @@ class Venue:
         except ModuleNotFoundError:
             raise SetupError(f"--scheduler needs {how_to_add('dask')}") from None
         return open_cluster(project, options, self.key)
+
+
+def _why_beside_the_target(project: Project, options: Options) -> str | None:
+    """Left to itself, a drill prefers the caller's own Python to one made from a lock file."""
+    targets = project.scenario.targets
+    needs_docker = any(each.has_image or not each.has_probe for each in targets)
+    if options.runtime == "process" or not (options.runtime == "docker" or needs_docker):
+        return None
+    from drillkit.runtimes.engine import connect, why_not_local  # slow to import
+
+    # With no engine, the pool says what to do.
+    with contextlib.suppress(SetupError), contextlib.closing(connect()) as client:
+        return why_not_local(client)
+    return None
 
 
 def in_session(

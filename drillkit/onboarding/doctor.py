@@ -9,7 +9,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from drillkit.common.errors import SetupError
+from drillkit.common.errors import EngineElsewhere, SetupError
 from drillkit.drill.checks import Checks
 from drillkit.ownership.claim import Claim, open_claim
 from drillkit.runtimes.container import DockerRuntime
@@ -97,8 +97,11 @@ def _docker() -> str:
             with engine_errors():
                 return f"engine {runtime.client.version()['Version']}, with internal networks"
 
-    with open_claim() as claim:
-        return asyncio.run(open_a_sandbox(claim))
+    try:
+        with open_claim() as claim:
+            return asyncio.run(open_a_sandbox(claim))
+    except EngineElsewhere as reason:
+        return str(reason)
 
 
 def _image(name: str) -> str:

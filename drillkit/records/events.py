@@ -7,6 +7,13 @@ from drillkit.records.results import Finding, TrialResult
 
 
 @dataclass(frozen=True)
+class Preparing:
+    """Something that takes a while, before the drill can start."""
+
+    words: str
+
+
+@dataclass(frozen=True)
 class DrillStarted:
     scenario: str
     command: str
@@ -59,7 +66,8 @@ class LifePrinted:
 
 
 Event = (
-    DrillStarted
+    Preparing
+    | DrillStarted
     | PhaseStarted
     | RunFinished
     | FindingConfirmed

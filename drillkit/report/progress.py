@@ -16,6 +16,7 @@ from drillkit.records.events import (
     LifeStarted,
     Listener,
     PhaseStarted,
+    Preparing,
     RunFinished,
 )
 from drillkit.report.gauges import Phase, bar, log_lines
@@ -32,6 +33,8 @@ def showing_progress() -> Iterator[Listener]:
     def listen(event: Event) -> None:
         nonlocal phase
         match event:
+            case Preparing(words):
+                say(words)
             case DrillStarted():
                 say(f"Drilling {event.scenario}: {event.command}", "bold")
                 say(f"Runtime {event.runtime}, seed {event.seed}")

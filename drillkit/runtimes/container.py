@@ -1,4 +1,4 @@
-"""Lives as containers. Each sandbox has an internal network, with the stand-ins on its gateway."""
+"""Lives as containers. Each sandbox has an internal network, on which the stand-ins listen."""
 
 import asyncio
 import contextlib
@@ -8,21 +8,31 @@ import signal
 import socket
 import uuid
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from http import HTTPStatus
 from pathlib import Path, PurePath, PurePosixPath
 
 import docker
 import docker.errors
 from docker.models.containers import Container
+from docker.models.networks import Network
 from docker.types import LogConfig, Mount
 
-from drillkit.common.errors import SetupError
+from drillkit.common.errors import EngineElsewhere, SetupError
 from drillkit.ownership.claim import Claim
 from drillkit.probe import bytecode
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
 from drillkit.runtimes.bytecode import bytecode_folder
 from drillkit.runtimes.container_output import ContainerOutput
-from drillkit.runtimes.engine import Lifeline, ask_engine, connect, engine_errors, make
+from drillkit.runtimes.engine import (
+    Lifeline,
+    ask_engine,
+    connect,
+    engine_errors,
+    joined,
+    make,
+    why_not_local,
+)
 from drillkit.runtimes.host_image import ensure_image, host_mounts
 from drillkit.runtimes.sharing import is_within_reach, share_with_all
 
@@ -52,16 +62,22 @@ class DockerRuntime:
         volumes: Sequence[str] = (),
     ) -> None:
         """`needed` are the host's paths that the target runs from."""
-        self.client = connect()
-        with engine_errors():
-            self.image = ensure_image(self.client, needed := list(needed))
+        self.client, self._claim = connect(), claim
+        self.host_mounts: list[Mount] = []
+        if claim.container:  # Its image has all that it has.
+            self.image = claim.container.image
+        elif reason := why_not_local(self.client):
+            raise EngineElsewhere(reason)
+        else:
+            with engine_errors():
+                self.image = ensure_image(self.client, needed := list(needed))
+            self.host_mounts = [self.mount(x, x, read_only=True) for x in host_mounts(needed)]
         self.has_images, self.volumes = has_images, volumes
         self.labels = claim.join_the_engine()
-        self.host_mounts = [
-            Mount(str(path), str(path), "bind", read_only=True) for path in host_mounts(needed)
-        ]
-        inside = str(_ContainerSandbox.probe_folder)
-        self.probe_mount = Mount(inside, str(probe_folder), "bind", read_only=True)
+        self.probe_mount = self.mount(_ContainerSandbox.probe_folder, probe_folder, read_only=True)
+
+    def mount(self, inside: PurePath | str, folder: Path, read_only: bool = False) -> Mount:
+        return Mount(str(inside), self._claim.on_the_engine(folder), "bind", read_only=read_only)
 
     @contextlib.asynccontextmanager
     async def sandbox(self, folder: Path) -> AsyncIterator[Sandbox]:
@@ -73,10 +89,11 @@ class DockerRuntime:
             labels=self.labels,
         )
         try:
-            addresses = network.attrs["IPAM"]["Config"][0]
-            _require_local(addresses.get("Gateway"))
-            with contextlib.closing(Lifeline(self.client)) as lifeline:
-                sandbox = _ContainerSandbox(self, folder, str(network.name), addresses, lifeline)
+            with (
+                self._address_on(network) as host,
+                contextlib.closing(Lifeline(self.client)) as lifeline,
+            ):
+                sandbox = _ContainerSandbox(self, folder, network, host, lifeline)
                 try:
                     yield sandbox
                 finally:
@@ -84,15 +101,16 @@ class DockerRuntime:
         finally:
             await ask_engine(network.remove)
 
-
-def _require_local(gateway: str | None) -> None:
-    try:
-        socket.create_server((gateway or "invalid.", 0)).close()
-    except OSError:
-        raise SetupError(
-            "the Docker engine's networks cannot be joined from here, "
-            "as with rootless Docker, Docker Desktop, or from inside a container"
-        ) from None
+    def _address_on(self, network: Network) -> AbstractContextManager[str]:
+        """For the stand-ins."""
+        if self._claim.container:
+            return joined(network, self._claim.container.id)
+        gateway = network.attrs["IPAM"]["Config"][0].get("Gateway")
+        try:
+            socket.create_server((gateway or "invalid.", 0)).close()
+        except OSError:
+            raise SetupError("the engine's networks cannot be joined from here") from None
+        return contextlib.nullcontext(gateway)
 
 
 class _ContainerSandbox:
@@ -104,21 +122,21 @@ class _ContainerSandbox:
         self,
         runtime: DockerRuntime,
         folder: Path,
-        network_name: str,
-        addresses: dict[str, str],
+        network: Network,
+        host: str,
         lifeline: Lifeline,
     ) -> None:
-        self.host, self.network = addresses["Gateway"], addresses["Subnet"]
-        self._runtime, self._network_name = runtime, network_name
+        self.host, self.network = host, network.attrs["IPAM"]["Config"][0]["Subnet"]
+        self._runtime, self._network_name = runtime, str(network.name)
         self._own_folder, self._lifeline = folder, lifeline
         if runtime.has_images:
             share_with_all(folder)
         self.volumes = tuple(folder / f"volume-{n}" for n in range(len(runtime.volumes)))
-        self._sandbox_mount = Mount(str(self.folder), str(folder), "bind")
+        self._sandbox_mount = runtime.mount(self.folder, folder)
         self._mounts = [runtime.probe_mount, self._sandbox_mount]
         for inside, volume in zip(runtime.volumes, self.volumes, strict=True):
             volume.mkdir()
-            self._mounts.append(Mount(inside, str(volume), "bind"))
+            self._mounts.append(runtime.mount(inside, volume))
 
     def address_for_server(self, port: int) -> tuple[str, int]:
         return "0.0.0.0", port
@@ -143,8 +161,8 @@ class _ContainerSandbox:
     async def start(self, launch: Launch) -> AsyncIterator[RunningLife]:
         mounts = [*(() if launch.image else self._runtime.host_mounts), *self._mounts]
         if cached := bytecode_folder(launch.lineage):
-            inside = str(self.probe_folder.with_name(bytecode.FOLDER))
-            mounts.append(Mount(inside, str(cached), "bind", read_only=True))
+            inside = self.probe_folder.with_name(bytecode.FOLDER)
+            mounts.append(self._runtime.mount(inside, cached, read_only=True))
         container = await make(
             self._runtime.client.containers.create,
             _remove_container,

@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import os
+import socket
 import sys
 import threading
 import uuid
@@ -11,25 +13,74 @@ from typing import Any, TypeVar
 import docker
 import docker.errors
 import tenacity
+from docker.models.networks import Network
 
 from drillkit.common.errors import SetupError
 
 T = TypeVar("T")
 
 _ENGINE_ERRORS = (docker.errors.DockerException, OSError)
+_BRIDGE_NAME = "com.docker.network.bridge.name"
 _CONNECTIONS = 128  # Each running life keeps one waiting.
 
 
 def connect() -> docker.DockerClient:
-    if sys.platform != "linux":
-        raise SetupError("the docker runtime needs a Linux host")
     try:
-        client = docker.from_env(max_pool_size=_CONNECTIONS)
+        return docker.from_env(max_pool_size=_CONNECTIONS)
     except _ENGINE_ERRORS as error:
         raise SetupError(f"no Docker engine answers ({_root_cause(error)})") from None
-    if not client.api.base_url.startswith("http+docker://localhost"):
-        raise SetupError("the Docker engine is not on this machine (see DOCKER_HOST)")
-    return client
+
+
+def why_not_local(client: docker.DockerClient) -> str | None:
+    """None for an engine that mounts this process's files, and whose networks it can listen on."""
+    if sys.platform != "linux" or not client.api.base_url.startswith("http+docker://localhost"):
+        return "the engine is on another machine"
+    with engine_errors():
+        if is_podman(client):
+            return "the engine is Podman"
+        if _is_rootless(facts := client.info()):
+            return "the engine is rootless"
+        networks = client.api.networks(names=["bridge"])
+    try:
+        os.stat(facts["DockerRootDir"])
+    except OSError as error:
+        if isinstance(error, FileNotFoundError):  # One that is closed to this user is there.
+            return "the engine has other files"
+    bridges = {x["Options"].get(_BRIDGE_NAME) for x in networks if x["Name"] == "bridge"}
+    is_near = bridges <= {None, *(name for _, name in socket.if_nameindex())}
+    return None if is_near else "the engine has other networks"
+
+
+def is_podman(client: docker.DockerClient) -> bool:
+    return "Libpod-Api-Version" in client.api.get(f"{client.api.base_url}/_ping").headers
+
+
+def is_rootless(client: docker.DockerClient) -> bool:
+    return _is_rootless(client.info())
+
+
+def _is_rootless(facts: dict[str, Any]) -> bool:
+    return "name=rootless" in (facts.get("SecurityOptions") or ())
+
+
+@contextlib.contextmanager
+def joined(network: Network, container: str) -> Iterator[str]:
+    """Gives the container's address there."""
+    with engine_errors():
+        network.connect(container)
+    try:
+        with engine_errors():
+            address = address_on(network, container)
+        yield address
+    finally:
+        with contextlib.suppress(*_ENGINE_ERRORS):
+            network.disconnect(container)
+
+
+def address_on(network: Network, container: str) -> str:
+    assert network.client
+    networks = network.client.api.inspect_container(container)["NetworkSettings"]["Networks"]
+    return str(networks[network.name]["IPAddress"])
 
 
 def _root_cause(error: BaseException) -> str:

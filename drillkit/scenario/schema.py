@@ -1,9 +1,9 @@
 """The keys of a scenario. docs/reference/scenarios.md describes each."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -191,9 +191,19 @@ class Project(BaseModel):
                 for word in words
             )
 
+        return self.with_commands(moved).model_copy(update={"folder": folder})
+
+    def with_commands(
+        self,
+        change: Callable[[tuple[str, ...]], tuple[str, ...]],
+        python: Callable[[str], str | None] = str,
+    ) -> "Project":
+        """With each command changed, and each Python that it names."""
+
         def commands(section: Section) -> dict[str, object]:
-            words = {key: getattr(section, key, None) for key in ("command", "resume", "client")}
-            return {key: moved(value) for key, value in words.items() if value}
+            changes: dict[str, Callable[[Any], object]] = {"python": python}
+            changes |= dict.fromkeys(("command", "resume", "client"), change)
+            return {x: y(value) for x, y in changes.items() if (value := getattr(section, x, None))}
 
         target, swap = self.scenario.target, self.scenario.swap
         processes = {x: y.model_copy(update=commands(y)) for x, y in target.processes.items()}
@@ -202,4 +212,4 @@ class Project(BaseModel):
             "swap": swap and swap.model_copy(update=commands(swap)),
         }
         scenario = self.scenario.model_copy(update=sections)
-        return self.model_copy(update={"scenario": scenario, "folder": folder})
+        return self.model_copy(update={"scenario": scenario})

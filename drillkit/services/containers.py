@@ -17,6 +17,7 @@ from testcontainers.core.docker_client import DockerClient
 from drillkit.common.errors import SetupError, missing_image
 from drillkit.common.wording import last_lines
 from drillkit.ownership.claim import Claim
+from drillkit.runtimes.engine import joined
 
 T = TypeVar("T")
 
@@ -31,7 +32,7 @@ class Running(NamedTuple):
 
 
 class Engine:
-    """Its containers are reached on loopback only, and have no way out."""
+    """Its containers are reached only by drillkit, and have no way out."""
 
     def __init__(self, claim: Claim) -> None:
         # Ryuk would have to be pulled, and would remove by a label that is not drillkit's.
@@ -39,7 +40,7 @@ class Engine:
         self._claim = claim
         self._network: Any = None
         self._containers: list[DockerContainer] = []
-        self._lock = threading.Lock()
+        self._lock, self._closing = threading.Lock(), contextlib.ExitStack()
         self._is_closed = False
 
     async def start(
@@ -92,18 +93,27 @@ class Engine:
             except docker.errors.ImageNotFound:
                 raise missing_image(container.image) from None
             labels = self._claim.join_the_engine()
-            self._network = self._network or DockerClient().client.networks.create(
-                f"drillkit-{uuid.uuid4().hex[:12]}",
-                labels=labels,
-                # An internal network could publish no port.
-                options={"com.docker.network.bridge.enable_ip_masquerade": "false"},
-            )
+            self._network = self._network or self._make_network(labels)
             container.with_kwargs(labels=labels, network=self._network.name, dns=["127.0.0.1"])
             container.with_command(list(command or ()))
-            container.ports[str(port)] = ("127.0.0.1", None)  # type: ignore[assignment]
+            if not self._claim.container:
+                container.ports[str(port)] = ("127.0.0.1", None)  # type: ignore[assignment]
             self._containers.append(container)
             container.start()
         return container
+
+    def _make_network(self, labels: dict[str, str]) -> Any:
+        own = self._claim.container
+        network = DockerClient().client.networks.create(
+            f"drillkit-{uuid.uuid4().hex[:12]}",
+            labels=labels,
+            internal=bool(own),  # Such a network can publish no port, but a container can join it.
+            options=None if own else {"com.docker.network.bridge.enable_ip_masquerade": "false"},
+        )
+        self._closing.callback(network.remove)
+        if own:
+            self._closing.enter_context(joined(network, own.id))
+        return network
 
     def _stop(self, container: DockerContainer) -> None:
         with contextlib.suppress(docker.errors.NotFound):
@@ -116,8 +126,7 @@ class Engine:
             self._is_closed = True
             for container in self._containers.copy():
                 self._stop(container)
-            if self._network:
-                self._network.remove()
+            self._closing.close()
 
 
 async def _in_thread(call: Callable[..., T], *args: Any) -> T:
@@ -134,8 +143,7 @@ async def _once_ready(
     image: str, container: DockerContainer, port: int, ready: Sequence[str] | None
 ) -> Running:
     await _in_thread(_require_running, image, container)
-    published: Any = container.get_wrapped_container().ports[f"{port}/tcp"]
-    running = Running(container, ("127.0.0.1", int(published[0]["HostPort"])))
+    running = Running(container, _address_of(container.get_wrapped_container(), port))
     trying = tenacity.AsyncRetrying(
         retry=tenacity.retry_if_result(bool),
         wait=tenacity.wait_fixed(0.05),
@@ -149,6 +157,13 @@ async def _once_ready(
             f"{error.last_attempt.result()}"
         ) from None
     return running
+
+
+def _address_of(container: Any, port: int) -> tuple[str, int]:
+    if published := container.ports.get(f"{port}/tcp"):
+        return "127.0.0.1", int(published[0]["HostPort"])
+    (network,) = container.attrs["NetworkSettings"]["Networks"].values()
+    return network["IPAddress"], port
 
 
 def _require_running(image: str, container: DockerContainer) -> None:

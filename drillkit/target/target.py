@@ -23,7 +23,7 @@ from drillkit.target.graph import DRIVER, Graph
 from drillkit.workspace.template import Selection
 from drillkit.workspace.workspace import WORK
 
-_ALWAYS_PASSED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
+ALWAYS_PASSED = ("LANG", "LC_ALL", "LC_CTYPE", "TZ")
 _OF_ITS_IMAGE = {"image", "dockerfile", "build_args", "build_context", "build_stage", "workdir"}
 
 
@@ -52,8 +52,9 @@ class Target:
     passed_env: Mapping[str, str]
 
     @classmethod
-    def resolve_all(cls, project: Project, new: bool) -> "Build":
-        images: dict[str, Image] = {}  # Processes often share one, which is built only once.
+    def resolve_all(cls, project: Project, new: bool, known: Mapping[str, Image] = {}) -> "Build":
+        """`known` are from `images_of`."""
+        images = dict(known)  # Processes often share one, which is built only once.
         return {x: cls._resolve(project, new, x, images) for x in project.scenario.target.programs}
 
     @classmethod
@@ -69,7 +70,7 @@ class Target:
         spec, folder = project.scenario.target_for(new).programs[process], project.folder
         if unset := [name for name in spec.pass_env if name not in os.environ]:
             raise SetupError(f"target.pass_env names {', '.join(unset)}, which is not set")
-        names = spec.pass_env if spec.has_image else (*_ALWAYS_PASSED, *spec.pass_env)
+        names = spec.pass_env if spec.has_image else (*ALWAYS_PASSED, *spec.pass_env)
         passed = {name: os.environ[name] for name in names if name in os.environ}
         graph = Graph.resolve(spec, folder) if spec.graph else None
         platform = _platform(spec, folder, images)
@@ -142,6 +143,16 @@ class Target:
 
 Build = Mapping[str, Target]
 """By process."""
+
+
+def images_of(project: Project) -> dict[str, Image]:
+    """Builds those that have a Dockerfile."""
+    images: dict[str, Image] = {}
+    for new in (False, True):
+        for spec in project.scenario.target_for(new).programs.values():
+            if spec.has_image:
+                _platform(spec, project.folder, images)
+    return images
 
 
 def search_path(interpreter: Interpreter) -> str:

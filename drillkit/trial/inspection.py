@@ -25,8 +25,7 @@ class Inspection:
         redact: Callable[[str], str] = str,
     ) -> None:
         """With no `listen`, no output is shown."""
-        if keep_in and keep_in.exists() and not (keep_in.is_dir() and not any(keep_in.iterdir())):
-            raise SetupError(f"{keep_in} is in use; keep the workspace in a new or empty folder")
+        require_unused(keep_in)
         self._keep_in, self._listen, self._redact = keep_in, listen, redact
         self._shown = "", 0
 
@@ -76,6 +75,11 @@ class Inspection:
             copy = self._keep_in / trial.name / f"after-life-{life + 1}"
             for name in (WORK, HOME, TMP, KEPT):
                 shutil.copytree(folders / name, copy / name, symlinks=True, copy_function=_copy)
+
+
+def require_unused(keep_in: Path | None) -> None:
+    if keep_in and keep_in.exists() and not (keep_in.is_dir() and not any(keep_in.iterdir())):
+        raise SetupError(f"{keep_in} is in use; keep the workspace in a new or empty folder")
 
 
 def _is_the_replayed(trial: Trial) -> bool:

@@ -3,12 +3,11 @@
 import contextlib
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from drillkit.common.errors import SetupError
+from drillkit.scenario.named_files import named_by_services
 from drillkit.scenario.schema import Project
 from drillkit.target.target import Target
 from drillkit.workers.fingerprint import cassettes_in, is_a_log, own_code_elsewhere
@@ -88,12 +87,6 @@ def saves(old: Stamps, new: Stamps, project: Project | None) -> set[Path | str]:
     return found - cassettes_in(project, project.folder) if project else found
 
 
-def named_by_services(project: Project) -> set[Path]:
-    """Any text in a service's keys may name a file or folder, which it reads when it is set up."""
-    keys = [each.model_dump(mode="json") for each in project.scenario.services.values()]
-    return {Path(os.path.normpath(project.folder / x)) for x in _texts([*keys]) if x.strip("/")}
-
-
 def first_changed_since(time_ns: int, files: Iterable[str]) -> str | None:
     for file in files:
         with contextlib.suppress(OSError):  # Some are known only inside a container.
@@ -131,11 +124,3 @@ def _of_images(names: Collection[str]) -> Stamps:
             with contextlib.suppress(SetupError), engine_errors():
                 stamps[name] = find_image(client, name).id
     return stamps
-
-
-def _texts(value: JsonValue) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, list | dict):
-        for each in value.values() if isinstance(value, dict) else value:
-            yield from _texts(each)

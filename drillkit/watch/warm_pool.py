@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from drillkit.records.history import History, Trial
+from drillkit.scenario.named_files import named_by_services
 from drillkit.scenario.schema import Project
 from drillkit.watch import stamps
 from drillkit.watch.stamps import Stamps
@@ -103,7 +104,7 @@ class WarmPool:
         if others := changed - copies.keys():
             raise Unfit(f"{Path(min(map(str, others))).name} may matter to a service or a library")
         edited = {file: copy for file, copy in copies.items() if file in changed}
-        named = stamps.named_by_services(self.project)
+        named = named_by_services(self.project)
         if any(not named.isdisjoint((file, *file.parents)) for file in edited):
             raise Unfit("a service may have read a file that has changed")
         return edited

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import os
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -18,13 +18,13 @@ from drillkit.llm.gateway import Gateway
 from drillkit.llm.recording.volatile import SHORTEST_SECRET
 from drillkit.llm.sources import Sources
 from drillkit.options import Options
-from drillkit.ownership.claim import Claim, open_claim
+from drillkit.ownership.claim import Claim, OwnContainer, open_claim
 from drillkit.ownership.names import MEMORY
 from drillkit.records.events import Listener
 from drillkit.redact import Redactor, secrets_of
 from drillkit.redact.encodings import spellings
 from drillkit.redact.names import Names
-from drillkit.runtimes.base import Runtime, Sandbox
+from drillkit.runtimes.base import Image, Runtime, Sandbox
 from drillkit.runtimes.process import ProcessRuntime
 from drillkit.scenario.schema import Project
 from drillkit.services.authority import Authority
@@ -44,6 +44,17 @@ from drillkit.workspace.template import Selection, take_template
 
 _FREE_BYTES_PER_SLOT = 2_000_000_000
 _THREADS_PER_PROCESS = 12  # Each container keeps one waiting on the engine, and a kill needs one.
+
+
+class Placement(NamedTuple):
+    """For a pool that runs in a container of its own: which, and what only its caller can know."""
+
+    container: OwnContainer | None = None
+    images: Mapping[str, Image] = {}
+    secrets: Sequence[str] = ()
+
+
+_ON_THIS_MACHINE = Placement()
 
 
 class Equipment(NamedTuple):
@@ -69,9 +80,17 @@ async def open_local_pool(
 
 @contextlib.asynccontextmanager
 async def equip(
-    project: Project, options: Options, redaction_key: bytes, listen: Listener = lambda _: None
+    project: Project,
+    options: Options,
+    redaction_key: bytes,
+    listen: Listener = lambda _: None,
+    placement: Placement = _ON_THIS_MACHINE,
 ) -> AsyncIterator[Equipment]:
-    scenario, jobs, secrets = project.scenario, options.jobs, secrets_of(project)
+    scenario, jobs, secrets = (
+        project.scenario,
+        options.jobs,
+        [*placement.secrets] or secrets_of(project),
+    )
     redact = Redactor(redaction_key, secrets, {}).text
     inspection = Inspection(options.keep_workspace, listen if options.show_output else None, redact)
     sides = (False, True) if scenario.swap and scenario.swap.changes_build else (False,)
@@ -81,7 +100,7 @@ async def equip(
         )
         raise SetupError(f"a target with an image cannot run under --runtime process{hint}")
     with stopping_at_once():  # It may build an image.
-        builds = tuple(Target.resolve_all(project, new) for new in sides)
+        builds = tuple(Target.resolve_all(project, new, placement.images) for new in sides)
     programs = [program for build in builds for program in build.values()]
     for process in builds[0]:
         if len({_has_its_own_files(build[process]) for build in builds}) > 1:
@@ -89,7 +108,7 @@ async def equip(
                 "of the two builds, only one has its code in an image's working directory"
             )
     async with contextlib.AsyncExitStack() as stack:
-        claim = stack.enter_context(open_claim(_fast_storage(jobs)))
+        claim = stack.enter_context(open_claim(_fast_storage(jobs), placement.container))
         processes = len(instances_of(scenario.target))
         # Threads may still write to the claim's folder, and some end only with their container.
         threads = stack.enter_context(ThreadPoolExecutor(_THREADS_PER_PROCESS * jobs * processes))

@@ -52,12 +52,13 @@ def faulty_order(folder, sticks="never", services=None, **keys):
 class Mortal:
     """One drill, audit or gate, with the results and the temporary files below `home`."""
 
-    def __init__(self, home, project, *options, env=None, command="run"):
+    def __init__(self, home, project, *options, env=None, through=(), command="run"):
+        """`through` is a program that starts it."""
         self.out, self.scratch = home / "out", home / "scratch"
         self.scratch.mkdir(parents=True, exist_ok=True)
-        words = [sys.executable, "-m", "drillkit", command, project, "--out", self.out, *options]
+        words = [command, project, "--out", self.out, *options]
         self.process = subprocess.Popen(
-            list(map(str, words)),
+            list(map(str, [*through, sys.executable, "-m", "drillkit", *words])),
             env=ENV | {"TMPDIR": str(self.scratch)} | (env or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -30,7 +30,7 @@ class Provider:
 
 
 @contextlib.contextmanager
-def upstream(respond):
+def upstream(respond, host="127.0.0.1"):
     """Serves each request with `respond(body)`, which may block.
 
     It returns text, a `tool_call(...)`, a list of vectors, or a whole `web.Response`.
@@ -49,14 +49,14 @@ def upstream(respond):
         app.router.add_post("/{path:.*}", handle)
         runner = web.AppRunner(app)
         await runner.setup()
-        await web.TCPSite(runner, "127.0.0.1", 0).start()
+        await web.TCPSite(runner, host, 0).start()
         return runner
 
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
     runner = asyncio.run_coroutine_threadsafe(start(), loop).result()
-    provider.url = f"http://127.0.0.1:{runner.addresses[0][1]}/v1"
+    provider.url = f"http://{host}:{runner.addresses[0][1]}/v1"
     try:
         yield provider
     finally:

@@ -56,10 +56,12 @@ class Baselines:
             return None
         others = await self._run("baseline", seeds[1:])
         # Readings of the clock in whole seconds must differ too, or they would pass for constants.
-        lives = [each.last for each in (*self.histories, *others)]
-        if max(x.started for x in lives) < (later := min(x.ended for x in lives) + 1):
-            await asyncio.sleep(min(1, later - time.time()))
-            others += await self._run("baseline", seeds[-1:])
+        later = min(each.last.ended for each in (*self.histories, *others)) + 1
+        # The second is for lives on a machine whose clock is behind this one's.
+        for seconds in (min(1, later - time.time()), 1):
+            if max(each.last.started for each in (*self.histories, *others)) < later:
+                await asyncio.sleep(seconds)
+                others += await self._run("baseline", seeds[-1:])
         is_first_fork = not self.histories[0].warm and any(each.warm for each in others)
         if is_first_fork and not await self._forks_behave(others, seeds):
             session.runner.forking.rule_out(UNLIKE_A_NEW_PROCESS)

@@ -1,0 +1,145 @@
+"""The runner's image: a base with Python, drillkit's libraries, and the target's locked ones.
+
+A target with no image of its own runs in this one too. The engine keeps it for later drills.
+"""
+
+import asyncio
+import contextlib
+import hashlib
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from importlib.metadata import entry_points, requires, version
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import docker
+import docker.errors
+from docker.models.images import Image
+from packaging.requirements import Requirement
+
+from drillkit.common.errors import SetupError
+from drillkit.common.wording import last_lines
+from drillkit.runtimes.engine import ask_engine, make
+from drillkit.scenario.keys.services import KINDS
+from drillkit.scenario.schema import Project
+from drillkit.workers.remote.archives import put_files
+from drillkit.workers.remote.locks import Lock
+
+BASE_VARIABLE = "DRILLKIT_BASE_IMAGE"
+TARGET_ENVIRONMENT = Path("/drillkit/environment")
+_REPOSITORY = "drillkit-runner"
+_SCRATCH = Path("/drillkit/installing")
+_ONLY_FOR_REPORTS = ("matplotlib", "pandas")
+_OF_AN_INDEX = (
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_DEFAULT_INDEX", "UV_INDEX"),
+    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+)
+_OF_ROOTS = ("PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
+
+
+class _Layer(NamedTuple):
+    title: str
+    command: str
+    folder: Path = Path("/")
+    files: Mapping[Path, Path | bytes] = {}
+    """These and the `folder` lie below the scratch folder while the command runs."""
+
+
+class ImageBuilder:
+    def __init__(
+        self, client: docker.DockerClient, labels: Mapping[str, str], say: Callable[[str], None]
+    ) -> None:
+        self._client, self._labels, self._say = client, labels, say
+
+    async def build(self, project: Project, lock: Lock | None) -> str:
+        libraries = shlex.join(sorted(_libraries(project)))
+        layers = [_Layer("drillkit's libraries", f"python -m pip install --quiet {libraries}")]
+        layers += [_environment(lock, project.folder)] if lock else []
+        image = await self._base()
+        for layer in layers:
+            tag = await asyncio.to_thread(_digest, image, layer)
+            image = await self._find(f"{_REPOSITORY}:{tag}") or await self._add(layer, image, tag)
+        return str(image.id)
+
+    async def _base(self) -> Image:
+        name = os.environ.get(BASE_VARIABLE) or "python:{}.{}-slim".format(*sys.version_info)
+        if image := await self._find(name):
+            return image
+        raise SetupError(
+            f"drillkit runs beside the target on the image {name}, which the engine lacks; run: "
+            f"docker pull {name}. Or name another with Python and pip in {BASE_VARIABLE}."
+        )
+
+    async def _find(self, name: str) -> Image | None:
+        def find() -> Image | None:
+            with contextlib.suppress(docker.errors.ImageNotFound):
+                return self._client.images.get(name)
+            return None
+
+        return await ask_engine(find)
+
+    async def _add(self, layer: _Layer, below: Image, tag: str) -> Image:
+        """Not from a Dockerfile: an index's password must not stay in the image's history."""
+        self._say(f"Installing {layer.title} on the engine, which keeps them for later drills")
+        files = {_SCRATCH / x.relative_to("/"): content for x, content in layer.files.items()}
+        env = {name: os.environ[name] for name in _OF_AN_INDEX if name in os.environ}
+        if roots := next(filter(os.path.isfile, (os.environ.get(x, "") for x in _OF_ROOTS)), None):
+            files[_SCRATCH / "roots.pem"] = Path(roots)
+            env |= dict.fromkeys(_OF_ROOTS, str(_SCRATCH / "roots.pem"))
+        env |= {"HOME": str(_SCRATCH), "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
+        inside = shlex.quote(str(_SCRATCH / layer.folder.relative_to("/")))
+        script = f"mkdir -p {inside} && cd {inside} && {layer.command} && rm -r {_SCRATCH}"
+        container = await make(
+            self._client.containers.create,
+            lambda made: made.remove(force=True),
+            image=below.id,
+            entrypoint=["sleep", "86400"],
+            user="0:0",
+            labels=dict(self._labels),
+        )
+        try:
+            await ask_engine(put_files, container, files)
+            await ask_engine(container.start)
+            run: Callable[..., Any] = container.exec_run
+            status, said = await ask_engine(run, ["sh", "-c", script], environment=env)
+            if status:
+                words = last_lines(said.decode(errors="replace"))
+                raise SetupError(f"{layer.title} cannot be installed on the engine:\n{words}")
+            return await ask_engine(container.commit, _REPOSITORY, tag)
+        finally:
+            await ask_engine(container.remove, force=True, v=True)
+
+
+def _environment(lock: Lock, folder: Path) -> _Layer:
+    """A `src` folder is on its path, as if the project had been installed for editing."""
+    source = shlex.quote(str(folder / "src"))
+    command = (
+        f"export VIRTUAL_ENV={TARGET_ENVIRONMENT} && python -m venv $VIRTUAL_ENV && {lock.command}"
+        f' && for x in $VIRTUAL_ENV/lib/*/site-packages; do echo {source} >"$x/source.pth"; done'
+    )
+    return _Layer(f"the libraries of {lock.file}", command, lock.file.parent, lock.files)
+
+
+def _libraries(project: Project) -> Iterator[str]:
+    """In the versions that are installed here, and with the packages that extend drillkit."""
+    kinds = (KINDS[each.kind] for each in project.scenario.services.values())
+    extras = {"", *(each.extra.name for each in kinds if each.extra)}
+    names = {
+        each.name
+        for each in map(Requirement, requires("drillkit") or ())
+        if not each.marker or any(each.marker.evaluate({"extra": x}) for x in extras)
+    }
+    wanted = {x.name: x.extras for x in map(Requirement, requires("drillkit") or ())}
+    groups = (each for each in entry_points().groups if each.startswith("drillkit."))
+    names |= {x.dist.name for group in groups for x in entry_points(group=group) if x.dist}
+    for name in names.difference(_ONLY_FOR_REPORTS):
+        yield f"{name}[{','.join(sorted(wanted.get(name, ())))}]=={version(name)}"
+
+
+def _digest(below: Image, layer: _Layer) -> str:
+    digest = hashlib.sha256(ascii((below.id, layer.command, [*layer.files])).encode())
+    for content in layer.files.values():
+        digest.update(content.read_bytes() if isinstance(content, Path) else content)
+    return digest.hexdigest()[:12]

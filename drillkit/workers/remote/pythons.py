@@ -1,0 +1,57 @@
+"""A scenario may name a Python of the caller's machine. The lock file's takes its place."""
+
+import os
+from collections.abc import Iterator
+
+from drillkit.common.errors import SetupError
+from drillkit.common.wording import listing
+from drillkit.runtimes.interpreter import is_python
+from drillkit.scenario.keys.target import Target
+from drillkit.scenario.schema import Project
+from drillkit.workspace.template import Selection
+
+
+def needs_a_python(project: Project) -> bool:
+    return any(each.has_probe for each in _with_no_image(project))
+
+
+def on_one_python(project: Project) -> Project:
+    """Two environments are refused: a swap between them would be drilled on one, and pass."""
+    programs = list(_with_no_image(project))
+    if len(named := {_environment_of(each, project) for each in programs}) > 1:
+        raise SetupError(
+            f"the scenario names several Pythons ({listing(sorted(named))}), and one lock file "
+            "makes only one on that engine; give each an image or a dockerfile"
+        )
+    programs_there = {
+        words[0]: "python" if is_python(words[0]) else os.path.basename(words[0])
+        for each in programs
+        for words in (each.command, each.resume)
+        if words and _is_of_an_environment(words[0], project)
+    }
+
+    def without_paths(words: tuple[str, ...]) -> tuple[str, ...]:
+        return programs_there.get(words[0], words[0]), *words[1:]
+
+    pythons = {each.python for each in programs}
+    return project.with_commands(without_paths, lambda x: None if x in pythons else x)
+
+
+def _with_no_image(project: Project) -> Iterator[Target]:
+    programs = (x for target in project.scenario.targets for x in target.programs.values())
+    return (each for each in programs if not each.has_image)
+
+
+def _environment_of(program: Target, project: Project) -> str:
+    named = program.python or (program.command or ("python",))[0]
+    if not _is_of_an_environment(named, project) or named in ("python", "python3"):
+        return "the one on PATH"
+    return os.path.normpath(os.path.dirname(named) or named)
+
+
+def _is_of_an_environment(program: str, project: Project) -> bool:
+    """As `python3.12` and `.venv/bin/celery` are, but no script of the project's own."""
+    path = project.folder / os.path.expanduser(program)
+    is_copied = path.is_file() and Selection.of(project).has(path)
+    is_in_one = not os.path.isabs(program) or path.with_name("activate").exists()
+    return is_python(program) or (path.parent.name == "bin" and is_in_one and not is_copied)
