@@ -125,7 +125,7 @@ def _own_container(opening: Open) -> OwnContainer:
             facts = connect().api.inspect_container(opening.container)
     except SetupError as error:
         raise SetupError(
-            f"drillkit's container cannot reach its engine ({error}). Set {SOCKET_VARIABLE} to the "
+            f"the engine cannot be reached ({error}). Set {SOCKET_VARIABLE} to the "
             "path of the engine's socket on the machine that the engine runs on."
         ) from None
     (source,) = (x["Source"] for x in facts["Mounts"] if x["Destination"] == str(VOLUME))

@@ -130,14 +130,12 @@ def cassettes_of(project: Project, options: Options) -> set[Path]:
 
 def _needed(project: Project, options: Options) -> Iterator[Path]:
     folder = project.folder
-    yield folder
+    yield from (Path.cwd(), folder)
     yield from within_limits(Selection.of(project), [options.out.resolve()])
     checks = (folder / each.rpartition(":")[0] for each in project.scenario.checks)
-    for path in (*cassettes_of(project, options), *checks, *named_by_services(project)):
-        # Not each text that reads as an absolute path: a route such as /etc/hosts names no file.
-        is_near = any(map(Path(os.path.abspath(path)).is_relative_to, folder.parents[:-1]))
-        if os.path.isfile(path) and (is_near or path in cassettes_of(project, options)):
-            yield path
+    # A route such as /etc/hosts is not the name of a file.
+    named = (x for x in named_by_services(project) if x.parts[:2] == folder.parts[:2])
+    yield from filter(os.path.isfile, (*cassettes_of(project, options), *checks, *named))
 
 
 def _socket_of(client: docker.DockerClient) -> str:

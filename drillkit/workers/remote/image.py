@@ -107,7 +107,9 @@ class ImageBuilder:
             if status:
                 words = last_lines(said.decode(errors="replace"))
                 raise SetupError(f"{layer.title} cannot be installed on the engine:\n{words}")
-            return await ask_engine(container.commit, _REPOSITORY, tag)
+            # Or a container that somebody starts from it would be swept as this drill's.
+            unnamed = [f'LABEL {label}=""' for label in self._labels]
+            return await ask_engine(container.commit, _REPOSITORY, tag, changes=unnamed)
         finally:
             await ask_engine(container.remove, force=True, v=True)
 

@@ -34,6 +34,7 @@ from drillkit.workers.remote.pythons import needs_a_python, on_one_python
 from drillkit.workers.runner import Spending
 
 _CLEARING_UP_SECONDS = 20
+_ENGINE_SECONDS = 900  # An image of libraries takes long to store, and a folder to send.
 _OF_THIS_MACHINE = ("PATH", "HOME", "TMPDIR", "PYTHONPATH", "XDG_CACHE_HOME", "DOCKER_HOST")
 
 
@@ -111,7 +112,7 @@ class RemotePool:
                     self.forking.rule_out(reply.cold_because)
                 self._running[reply.number].set_result(reply.history)
             case messages.Failed(number=None):
-                self._end(SetupError(reply.message))
+                self._end(SetupError(f"in drillkit's container on the engine, {reply.message}"))
             case messages.Failed(number=int(number)) if number in self._running:
                 self._running[number].set_exception(SetupError(reply.message))
             case messages.Spent():
@@ -141,6 +142,7 @@ async def open_remote_pool(
         images = images_of(project)
     async with contextlib.AsyncExitStack() as stack:
         client = stack.enter_context(contextlib.closing(connect()))
+        client.api.timeout = _ENGINE_SECONDS
         claim = stack.enter_context(open_claim())
         labels = claim.join_the_engine()
         builder = ImageBuilder(client, labels, lambda words: listen(Preparing(words)))
