@@ -42,6 +42,8 @@ _OF_ROOTS = ("PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 class _Layer(NamedTuple):
     title: str
     command: str
+    is_there: str = "false"
+    """A command that succeeds where the layer would add nothing."""
     folder: Path = Path("/")
     files: Mapping[Path, Path | bytes] = {}
     """These and the `folder` lie below the scratch folder while the command runs."""
@@ -55,7 +57,9 @@ class ImageBuilder:
 
     async def build(self, project: Project, lock: Lock | None) -> str:
         libraries = shlex.join(sorted(_libraries(project)))
-        layers = [_Layer("drillkit's libraries", f"python -m pip install --quiet {libraries}")]
+        install = f"python -m pip install --quiet {libraries}"
+        is_there = f"PIP_CONFIG_FILE=/dev/null {install} --isolated --no-index"
+        layers = [_Layer("drillkit's libraries", install, is_there)]
         layers += [_environment(lock, project.folder)] if lock else []
         image = await self._base()
         for layer in layers:
@@ -82,7 +86,6 @@ class ImageBuilder:
 
     async def _add(self, layer: _Layer, below: Image, tag: str) -> Image:
         """Not from a Dockerfile: an index's password must not stay in the image's history."""
-        self._say(f"Installing {layer.title} on the engine, which keeps them for later drills")
         files = {_SCRATCH / x.relative_to("/"): content for x, content in layer.files.items()}
         env = {name: os.environ[name] for name in _OF_AN_INDEX if name in os.environ}
         if roots := next(filter(os.path.isfile, (os.environ.get(x, "") for x in _OF_ROOTS)), None):
@@ -103,6 +106,10 @@ class ImageBuilder:
             await ask_engine(put_files, container, files)
             await ask_engine(container.start)
             run: Callable[..., Any] = container.exec_run
+            if not (await ask_engine(run, ["sh", "-c", layer.is_there])).exit_code:
+                await ask_engine(below.tag, _REPOSITORY, tag)
+                return below
+            self._say(f"Installing {layer.title} on the engine, which keeps them for later drills")
             status, said = await ask_engine(run, ["sh", "-c", script], environment=env)
             if status:
                 words = last_lines(said.decode(errors="replace"))
@@ -121,7 +128,9 @@ def _environment(lock: Lock, folder: Path) -> _Layer:
         f"export VIRTUAL_ENV={TARGET_ENVIRONMENT} && python -m venv $VIRTUAL_ENV && {lock.command}"
         f' && for x in $VIRTUAL_ENV/lib/*/site-packages; do echo {source} >"$x/source.pth"; done'
     )
-    return _Layer(f"the libraries of {lock.file}", command, lock.file.parent, lock.files)
+    return _Layer(
+        f"the libraries of {lock.file}", command, folder=lock.file.parent, files=lock.files
+    )
 
 
 def _libraries(project: Project) -> Iterator[str]:
