@@ -18,7 +18,7 @@ TARGET = Path(__file__).with_name("unruly-target")
 MEMORY_BYTES, CPU_SECONDS = 4 * 10**9, 400
 MB, GB = 10**6, 10**9
 WARM, COLD, DOCKER, DOCKER_COLD = MANNERS = ("process", "process --cold", "docker", "docker --cold")
-ONE_KILL = "--kills 1 --seed 1 --jobs 1"
+ONE_KILL = "run --kills 1 --seed 1 --jobs 1"
 
 # The caps also bind the target in the process runtime, but the figures are drillkit's alone.
 MEASURED = """
@@ -85,12 +85,12 @@ def cap():
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
 
 
-def drill(case, manner, python=sys.executable):
+def drill(case, manner, python=sys.executable, kill=ONE_KILL):
     """The baselines, and one kill, by the drillkit that is installed for `python`."""
     env = os.environ | {"HABIT": case.habit, "SIZE": str(case.size), "WHEN": case.when}
     env["PATH"] = f"{Path(python).parent}{os.pathsep}{env['PATH']}"
     with tempfile.TemporaryDirectory() as out:
-        command = ["run", TARGET.resolve(), "--out", out, *ONE_KILL.split(), "--runtime"]
+        command = [*kill.split(), TARGET.resolve(), "--out", out, "--runtime"]
         done = subprocess.run(
             [python, "-P", "-c", MEASURED, *command, *manner.split()],
             env=env,
@@ -111,7 +111,9 @@ def drill(case, manner, python=sys.executable):
 def costs_of_large_data(drillkit):
     """By the name of each case. `drillkit` is the executable in a virtual environment."""
     python = Path(drillkit).absolute().with_name("python")
-    return {name: drill(case, WARM, python) for name, case in LARGE_DATA.items()}
+    # Releases draw other points from one seed, and the point decides how much is run twice.
+    kill = "replay --kill exit:run --seed 1"
+    return {name: drill(case, WARM, python, kill) for name, case in LARGE_DATA.items()}
 
 
 def outcome_of(case, manner):
