@@ -8,9 +8,12 @@ import signal
 import sqlite3
 import time
 
+import psutil
 import pytest
-from drilling import SWEEP, UNKEYED, drillkit, one_node, until
+from drilling import SWEEP, UNKEYED, drillkit, one_node, require_temporal, until, write_project
 from mortal import Mortal, faulty_order
+from places import DATA
+from redis_fixtures import require_a_server
 
 KILLS_IN_A_DRILL = 5
 
@@ -21,6 +24,34 @@ def uninterrupted(tmp_path_factory):
     with Mortal(home, faulty_order(home / "project"), "--runtime", "process", "--seed", 1) as drill:
         done = drill.end()
     assert {kind for kind, _ in done.found()} == {"duplicate-effect", "lost-effect"}
+    return done
+
+
+def faulty_system(folder):
+    env = {"API": "${api.url}", "CACHE": "${cache.url}", "SHOP_TOKEN": "the-shops-secret"}
+    commands = {"command": "python counted.py worker", "client": "python counted.py client"}
+    scenario = {
+        "name": "order",
+        "target": commands | {"env": env | {"PYTHONHASHSEED": "0"}},
+        "services": {
+            "api": {"kind": "http", "idempotency": "stripe"},
+            "cache": {"kind": "redis"},
+            "flow": {"kind": "temporal"},
+        },
+    }
+    program = (DATA / "temporal/counted.py").read_text()
+    return write_project(folder, counted_py=program, scenario_yaml=json.dumps(scenario))
+
+
+@pytest.fixture(scope="module")
+def uninterrupted_system(tmp_path_factory):
+    require_temporal()
+    require_a_server()
+    home = tmp_path_factory.mktemp("uninterrupted-system")
+    options = "--runtime", "process", "--seed", 1
+    with Mortal(home, faulty_system(home / "project"), *options) as drill:
+        done = drill.end()
+    assert (done.status, done.codes()) == (1, set())
     return done
 
 
@@ -60,14 +91,32 @@ def drills_in(history):
 def test_a_drill_that_is_killed_at_seeded_moments_finds_the_same(
     start, project, tmp_path, uninterrupted, runtime, its_engine, seed
 ):
+    faulty_order(project)
+    options = ["--runtime", runtime, "--jobs", 1 + seed % 2]
+    kill_and_continue(start, options, uninterrupted, its_engine, seed, tmp_path / "history.db")
+
+
+@pytest.mark.parametrize(
+    ("seed", "runtime"),
+    [(x, "docker" if x % 4 == 3 else "process") for x in (range(10) if SWEEP else [1])],
+)
+def test_a_system_with_redis_and_temporal_that_is_killed_at_seeded_moments_finds_the_same(
+    start, project, tmp_path, uninterrupted_system, runtime, its_engine, seed
+):
+    faulty_system(project)
+    options = ["--runtime", runtime, "--jobs", 1 + seed % 2]
+    history, kills = tmp_path / "history.db", KILLS_IN_A_DRILL if SWEEP else 2
+    kill_and_continue(start, options, uninterrupted_system, its_engine, seed, history, kills)
+
+
+def kill_and_continue(start, options, uninterrupted, engine, seed, history, kills=KILLS_IN_A_DRILL):
     """A moment is a little after some file is stored. The last file is results.json, and after
     it come the history and the report."""
-    chance, history = random.Random(seed), tmp_path / "history.db"
+    chance = random.Random(seed)
     files = len(stored_files(uninterrupted.out))
-    moments = sorted(chance.sample(range(files), KILLS_IN_A_DRILL))
+    moments = sorted(chance.sample(range(files), kills))
     moments[-1] = None if seed % 2 == 0 else moments[-1]
-    faulty_order(project)
-    options = ["--runtime", runtime, "--jobs", 1 + seed % 2, "--history", history, "--continue"]
+    options = [*options, "--history", history, "--continue"]
     whole, finished = ("fail", len(uninterrupted.results["findings"])), {}
 
     def kill_at(moment):
@@ -78,8 +127,10 @@ def test_a_drill_that_is_killed_at_seeded_moments_finds_the_same(
         else:
             drill.wait_for(lambda: len(stored_files(drill.out)) >= moment)
             time.sleep(chance.uniform(0, 0.05))
+        family = psutil.Process(drill.process.pid).children(recursive=True)
         assert drill.end(signal.SIGKILL).status == -signal.SIGKILL
-        until(lambda: not drill.leftovers(its_engine))
+        until(lambda: not drill.leftovers(engine))
+        assert psutil.wait_procs(family, timeout=60)[1] == []
         assert drills_in(history) in ([], [whole])
         return finished_trials(drill)
 
