@@ -5,10 +5,7 @@ import io
 import os
 import select
 import sys
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from _typeshed import ReadableBuffer
+from typing import Any
 
 _READER_HAS_GONE = (errno.EPIPE, errno.ECONNRESET)
 
@@ -36,7 +33,7 @@ class _Outlet(io.FileIO):
 
     _has_failed = False
 
-    def write(self, data: "ReadableBuffer", /) -> int:
+    def write(self, data: Any, /) -> int:
         while not self._has_failed:
             try:
                 written: int | None = super().write(data)
