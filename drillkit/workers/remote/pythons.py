@@ -18,7 +18,7 @@ def needs_a_python(project: Project) -> bool:
 def on_one_python(project: Project) -> Project:
     """Two environments are refused: a swap between them would be drilled on one, and pass."""
     programs = list(_with_no_image(project))
-    if len(named := {_environment_of(each, project) for each in programs}) > 1:
+    if len(named := {x for each in programs for x in _environments_of(each, project)}) > 1:
         raise SetupError(
             f"the scenario names several Pythons ({listing(sorted(named))}), and one lock file "
             "makes only one on that engine; give each an image or a dockerfile"
@@ -42,11 +42,16 @@ def _with_no_image(project: Project) -> Iterator[Target]:
     return (each for each in programs if not each.has_image)
 
 
-def _environment_of(program: Target, project: Project) -> str:
+def _environments_of(program: Target, project: Project) -> Iterator[str]:
+    """That of its Python, and those of the console scripts that start and resume it."""
     named = program.python or (program.command or ("python",))[0]
     if not _is_of_an_environment(named, project) or named in ("python", "python3"):
-        return "the one on PATH"
-    return os.path.normpath(os.path.dirname(named) or named)
+        yield "the one on PATH"
+    else:
+        yield os.path.normpath(os.path.dirname(named) or named)
+    for script, *_ in filter(None, (program.command, program.resume)):
+        if not is_python(script) and _is_of_an_environment(script, project):
+            yield os.path.normpath(os.path.dirname(script))
 
 
 def _is_of_an_environment(program: str, project: Project) -> bool:

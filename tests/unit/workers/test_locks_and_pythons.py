@@ -54,7 +54,14 @@ def test_a_program_of_the_callers_environment_is_taken_from_the_locked_one(targe
     assert (" ".join(moved.command), moved.python) == (there, None)
 
 
-@pytest.mark.parametrize("swap", [{"python": "new/bin/python"}, {"command": "new/bin/python a.py"}])
+@pytest.mark.parametrize(
+    "swap",
+    [
+        {"python": "new/bin/python"},
+        {"command": "new/bin/python a.py"},
+        {"resume": "new/bin/celery worker"},
+    ],
+)
 def test_a_swap_to_another_python_is_refused(swap, tmp_path):
     project = project_for_mapping({"target": {"command": "python a.py"}, "swap": swap}, tmp_path)
     with pytest.raises(SetupError, match=r"several Pythons \(new/bin and the one on PATH\)"):
