@@ -40,17 +40,17 @@ class Venue:
     def open(
         self, project: Project, options: Options, listen: Listener
     ) -> AbstractAsyncContextManager[Runner]:
-        if not options.scheduler and (because := _why_beside_the_target(project, options)):
+        if options.scheduler:
+            try:
+                from drillkit.workers.cluster import open_cluster
+            except ModuleNotFoundError:
+                raise SetupError(f"--scheduler needs {how_to_add('dask')}") from None
+            return open_cluster(project, options, self.key)
+        if because := _why_beside_the_target(project, options):
             from drillkit.workers.remote.pool import open_remote_pool  # Few drills need it.
 
             return open_remote_pool(project, options, self.key, listen, because)
-        if not options.scheduler:
-            return open_local_pool(project, options, self.key, listen)
-        try:
-            from drillkit.workers.cluster import open_cluster
-        except ModuleNotFoundError:
-            raise SetupError(f"--scheduler needs {how_to_add('dask')}") from None
-        return open_cluster(project, options, self.key)
+        return open_local_pool(project, options, self.key, listen)
 
 
 def _why_beside_the_target(project: Project, options: Options) -> str | None:

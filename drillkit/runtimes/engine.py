@@ -38,14 +38,15 @@ def why_not_local(client: docker.DockerClient) -> str | None:
     with engine_errors():
         if is_podman(client):
             return "the engine is Podman"
-        if _is_rootless(facts := client.info()):
+        if is_rootless(facts := client.info()):
             return "the engine is rootless"
         networks = client.api.networks(names=["bridge"])
     try:
         os.stat(facts["DockerRootDir"])
-    except OSError as error:
-        if isinstance(error, FileNotFoundError):  # One that is closed to this user is there.
-            return "the engine has other files"
+    except FileNotFoundError:
+        return "the engine has other files"
+    except OSError:
+        pass  # One that is closed to this user is there.
     bridges = {x["Options"].get(_BRIDGE_NAME) for x in networks if x["Name"] == "bridge"}
     is_near = bridges <= {None, *(name for _, name in socket.if_nameindex())}
     return None if is_near else "the engine has other networks"
@@ -55,11 +56,8 @@ def is_podman(client: docker.DockerClient) -> bool:
     return "Libpod-Api-Version" in client.api.get(f"{client.api.base_url}/_ping").headers
 
 
-def is_rootless(client: docker.DockerClient) -> bool:
-    return _is_rootless(client.info())
-
-
-def _is_rootless(facts: dict[str, Any]) -> bool:
+def is_rootless(facts: dict[str, Any]) -> bool:
+    """`facts` are from the engine's `info()`."""
     return "name=rootless" in (facts.get("SecurityOptions") or ())
 
 
@@ -70,14 +68,14 @@ def joined(network: Network, container: str) -> Iterator[str]:
         network.connect(container)
     try:
         with engine_errors():
-            address = address_on(network, container)
+            address = _address_on(network, container)
         yield address
     finally:
         with contextlib.suppress(*_ENGINE_ERRORS):
             network.disconnect(container)
 
 
-def address_on(network: Network, container: str) -> str:
+def _address_on(network: Network, container: str) -> str:
     assert network.client
     networks = network.client.api.inspect_container(container)["NetworkSettings"]["Networks"]
     return str(networks[network.name]["IPAddress"])

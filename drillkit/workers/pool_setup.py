@@ -86,11 +86,8 @@ async def equip(
     listen: Listener = lambda _: None,
     placement: Placement = _ON_THIS_MACHINE,
 ) -> AsyncIterator[Equipment]:
-    scenario, jobs, secrets = (
-        project.scenario,
-        options.jobs,
-        [*placement.secrets] or secrets_of(project),
-    )
+    scenario, jobs = project.scenario, options.jobs
+    secrets = [*placement.secrets] or secrets_of(project)
     redact = Redactor(redaction_key, secrets, {}).text
     inspection = Inspection(options.keep_workspace, listen if options.show_output else None, redact)
     sides = (False, True) if scenario.swap and scenario.swap.changes_build else (False,)

@@ -146,7 +146,7 @@ def _socket_of(client: docker.DockerClient) -> str:
         facts = client.api.get(f"{client.api.base_url}/v4.0.0/libpod/info").json()
         return str(facts["host"]["remoteSocket"]["path"]).removeprefix("unix://")
     own = getattr(client.api.get_adapter(client.api.base_url), "socket_path", None)
-    return own if own and is_rootless(client) else _USUAL_SOCKET
+    return own if own and is_rootless(client.info()) else _USUAL_SOCKET
 
 
 def _raw(attached: Any) -> Any:

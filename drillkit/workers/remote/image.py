@@ -137,15 +137,14 @@ def _libraries(project: Project) -> Iterator[str]:
     """In the versions that are installed here, and with the packages that extend drillkit."""
     kinds = (KINDS[each.kind] for each in project.scenario.services.values())
     extras = {"", *(each.extra.name for each in kinds if each.extra)}
-    names = {
-        each.name
+    wanted = {
+        each.name: each.extras
         for each in map(Requirement, requires("drillkit") or ())
         if not each.marker or any(each.marker.evaluate({"extra": x}) for x in extras)
     }
-    wanted = {x.name: x.extras for x in map(Requirement, requires("drillkit") or ())}
     groups = (each for each in entry_points().groups if each.startswith("drillkit."))
-    names |= {x.dist.name for group in groups for x in entry_points(group=group) if x.dist}
-    for name in names.difference(_ONLY_FOR_REPORTS):
+    plugins = {x.dist.name for group in groups for x in entry_points(group=group) if x.dist}
+    for name in {*wanted, *plugins}.difference(_ONLY_FOR_REPORTS):
         yield f"{name}[{','.join(sorted(wanted.get(name, ())))}]=={version(name)}"
 
 
