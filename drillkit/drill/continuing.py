@@ -15,6 +15,8 @@ from drillkit.scenario.schema import Project
 from drillkit.store.folder import RESULTS, ResultFolder
 from drillkit.workspace.template import Selection
 
+_WHAT_ELSE = "its scenario, files, libraries or passed variables, or to drillkit"
+
 
 def unfinished_or_cleared(options: Options, is_an_audit: bool = False) -> Progress | None:
     """What is to be continued. If there is nothing, the folder is cleared for a new start."""
@@ -52,7 +54,7 @@ async def begin(
         raise CannotContinue(folder, f"it ran in the {unfinished.runtime} runtime")
     if unfinished and unfinished.fingerprint != runner.fingerprint:
         changed = _changed_since(unfinished, session.project, folder.path)
-        what = listing(changed) or "its scenario, files, libraries or passed variables"
+        what = listing(changed) or _WHAT_ELSE
         raise CannotContinue(folder, f"there have been changes to {what}")
     session.started = unfinished.started if unfinished else session.started
     folder.save_progress(

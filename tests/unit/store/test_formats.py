@@ -5,6 +5,7 @@ A file in formats/ is never edited. A new format gets a new file, and the old on
 
 import contextlib
 import json
+import os
 import re
 import shutil
 import signal
@@ -162,6 +163,17 @@ def test_a_newer_unfinished_drill_is_refused_and_left_alone(folder):
     before = file.read_bytes()
     status, output = command("run drills --continue --out reports/drill")
     assert (status, f"{file.name} {REFUSAL}" in output, file.read_bytes()) == (2, True, before)
+
+
+def test_an_earlier_releases_unfinished_drill_is_refused_and_keeps_its_runs(folder):
+    (out := folder / "reports/drill/histories").mkdir()
+    shutil.copy(FORMATS / "history-1.json", out / "trial-1.json")
+    shutil.copy(FORMATS / "progress-1.json", out.parent / "unfinished-drill.json")
+    os.utime(folder / "drills/scenario.yaml", (0, 0))  # It has not been edited since.
+    before = {file: file.read_bytes() for file in out.parent.rglob("*.json")}
+    status, output = command("run drills --runtime process --jobs 1 --continue --out reports/drill")
+    assert (status, "passed variables, or to drillkit." in output) == (2, True)
+    assert {file: file.read_bytes() for file in out.parent.rglob("*.json")} == before
 
 
 def test_the_history_database_opens_whole_and_takes_another_drill(folder):
