@@ -67,7 +67,7 @@ drill_options = options(
     jobs_option,
     click.option("--all", is_flag=True, help="Kill at every point, however many or alike."),
     click.option(
-        "--kills", type=click.IntRange(1), help="Try this many random points. Default: 300."
+        "--kills", type=click.IntRange(1), help="Try at most this many points. Default: 300."
     ),
     click.option("--depth", type=click.IntRange(1, 2), help="2 also kills during recovery."),
     cold_option,
