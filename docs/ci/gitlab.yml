@@ -1,6 +1,6 @@
 # Add to .gitlab-ci.yml. It expects scenarios under drills/,
 # and a line `drillkit @ git+URL` in requirements.txt.
-# A job's container cannot join a Docker engine's networks, so lives run as processes inside it.
+# This job has no Docker engine, so lives run as processes in its container.
 drill:
   image: python:3.12
   timeout: 30m
