@@ -134,6 +134,11 @@ def test_a_wait_for_a_stuck_workflow_is_given_up(role, flows):
     assert history.last.seconds < 60  # the limit that `record` gives
 
 
+def test_a_workflow_that_is_only_slow_is_not_taken_for_deadlocked(flows):
+    (history,) = record(flows("leaves Limited busy"), ())
+    assert history.states["job"]["status"] == "completed", history.last.failure
+
+
 def test_a_workflow_may_run_on_past_a_horizon(flows):
     folder = flows("leaves Hopeless ticks", ends="running", horizon="100d", queries="age")
     struck = Struck(folder, "returned:mail#2")

@@ -17,6 +17,7 @@ NAME = "Temporal"
 SENDER = "drillkit-sender"
 """The header that tells the stand-in which process a connection is of."""
 _TICK_SECONDS, _MOST_TICKS = 0.005, 400
+_DEADLOCK_SECONDS = 30
 
 
 def attach_to_the_client(probe: Probe, bridge: ModuleType) -> None:
@@ -53,6 +54,9 @@ def attach_to_the_worker(probe: Probe, _: ModuleType) -> None:
 
     async def run(run: Any, worker: Any) -> Any:
         probe.tell("takes-jobs")
+        # The SDK breaks a workflow off after 2 s, which mere imports take on a busy machine.
+        if getattr(worker._workflow_worker, "_deadlock_timeout_seconds", None):
+            worker._workflow_worker._deadlock_timeout_seconds = _DEADLOCK_SECONDS
         for each in worker.config().get("workflows") or ():
             own = getattr(each, "__temporal_workflow_definition", None)
             if own and own.name:

@@ -34,8 +34,7 @@ async def main():
     if "submit" in sys.argv:
         print(json.dumps([await client.execute_workflow(Settle.run, id="T-1", task_queue="desk")]))
     else:
-        # On a busy machine, Temporal's deadlock detector would break off the workflow's imports.
-        await Worker(client, task_queue="desk", workflows=[Settle], debug_mode=True).run()
+        await Worker(client, task_queue="desk", workflows=[Settle]).run()
 
 
 if __name__ == "__main__":

@@ -106,6 +106,9 @@ class Limited:
             "one-attempt": {"retry_policy": RetryPolicy(maximum_attempts=1), **MINUTES},
             "in-all": {"schedule_to_close_timeout": timedelta(minutes=5)},
         }
+        if limit == "busy":
+            with workflow.unsafe.sandbox_unrestricted():
+                time.sleep(2.5)  # as an import may take on a busy machine
         settings = await run(slow, "ada", **options.get(limit, MINUTES))
         await run(mail, "paid")
         return settings
