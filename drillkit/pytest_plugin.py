@@ -1,5 +1,8 @@
 """With `pytest --drillkit`, each scenario is a test. Without it, nothing else is imported."""
 
+import argparse
+import os
+import re
 import shlex
 import subprocess
 import sys
@@ -72,6 +75,9 @@ class Drill(pytest.Item):
         """In a process of its own, which other plugins' event loops and patches do not reach."""
         given = shlex.split(self.config.getoption("drillkit_options") or "")
         options = [*self.config.getini("drillkit_options"), *given]
+        if sum(isinstance(each, Drill) for each in self.session.items) > 1:
+            name = re.sub(r"[^\w-]", "_", os.path.relpath(self.path, self.config.rootpath))
+            options += _places_of_its_own(options, name)
         done = subprocess.run(
             [sys.executable, "-m", "drillkit", "gate", *options, str(self.path)],
             cwd=self.config.rootpath,
@@ -85,3 +91,15 @@ class Drill(pytest.Item):
 
     def reportinfo(self) -> tuple[Any, int, str]:
         return self.path, 0, f"drill of {self.path.name}"
+
+
+def _places_of_its_own(options: list[str], name: str) -> list[str]:
+    """In a place that all of them shared, one scenario's pass would replace another's fail."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    for flag in ("--out", "--junit", "--summary", "--sarif"):
+        parser.add_argument(flag, type=Path, nargs="?")
+    return [
+        f"--{key}={place / name if key == 'out' else place.with_stem(f'{place.stem}-{name}')}"
+        for key, place in vars(parser.parse_known_args(options)[0]).items()
+        if place
+    ]

@@ -108,12 +108,15 @@ def test_pytest_collects_scenarios_when_asked_and_else_imports_nothing(tmp_path)
     write_project(tmp_path, test_own_py=test, compose_yaml="services: {}", pytest_ini="[pytest]")
     assert run_pytest(tmp_path).splitlines()[-1].startswith("1 passed")
 
-    options = " ".join(map(str, QUICK))
+    options = " ".join(map(str, QUICK)) + " --out out --junit=j.xml"
     output = run_pytest(tmp_path, "--drillkit", "-m", "drillkit", f"--drillkit-options={options}")
     assert "PASSED keyed/scenario.yaml::drill" in output
     assert "FAILED unkeyed/scenario.yaml::drill" in output
     assert "duplicate-effect in work" in output
     assert output.splitlines()[-1].startswith("1 failed, 1 passed, 1 deselected")
+    for name, status in (("keyed_scenario_yaml", "pass"), ("unkeyed_scenario_yaml", "fail")):
+        assert json.loads((tmp_path / "out" / name / "gate.json").read_text())["status"] == status
+        assert ("<failure" in (tmp_path / f"j-{name}.xml").read_text()) == (status == "fail")
 
 
 def test_pytest_does_not_pass_when_it_finds_no_scenario(tmp_path):
