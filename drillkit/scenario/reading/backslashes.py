@@ -36,3 +36,10 @@ def paths_in(text: str, folders: Sequence[Path]) -> Iterator[tuple[str, str]]:
         has_a_folder = parent.startswith("$") or (parent.strip("./") and is_there(parent))
         if (has_a_folder or is_there(meant)) and not is_there(typed):
             yield typed, meant
+
+
+def is_surely_a_path(word: str, folders: Sequence[Path]) -> bool:
+    """It begins with a drive, with a service's path, with dots or with a folder that is there."""
+    start = word.partition("\\")[0]
+    is_there = any(os.path.isdir(folder / start) for folder in folders)
+    return is_there or bool(re.match(r"[A-Za-z]:\\\w\w|\$\{[\w-]+\.path\}", word))

@@ -3,8 +3,6 @@
 import re
 import shlex
 
-from drillkit.scenario.reading.backslashes import with_slashes
-
 MAX_CHARACTERS = 100_000
 
 _QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
@@ -36,13 +34,13 @@ def split_command(text: str) -> list[str]:
         raise ValueError("YAML has joined these lines already; remove the \\ at the end of each")
     if misread := next((x for pattern, x in _MISREAD.items() if re.search(pattern, bare)), None):
         raise ValueError(misread)
-    unquoted = _QUOTED.sub(lambda found: found[0] if found[0][0] == "\\" else "'", joined)
-    if path := next(filter(_WINDOWS_PATH.fullmatch, re.split(r"[\s=,]", unquoted)), None):
-        raise ValueError(
-            f"as in a shell, {path} would lose its backslash; write {with_slashes(path)}, "
-            "or put it in single quotes if it is no path"
-        )
     if _SHELL_OPERATOR.search(bare) or _SECOND_COMMAND.search(bare):
         with_a_shell = shlex.join(["sh", "-c", text.strip()])
         raise ValueError(f"a command runs without a shell; write it as: {with_a_shell}")
     return words
+
+
+def losing_backslashes(text: str) -> list[str]:
+    """The words of a command that look like paths, and whose backslashes no quote keeps."""
+    unquoted = _QUOTED.sub(lambda found: found[0] if found[0][0] == "\\" else "'", text)
+    return [*filter(_WINDOWS_PATH.fullmatch, re.split(r"[\s=,]", unquoted))]

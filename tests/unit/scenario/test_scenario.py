@@ -348,15 +348,26 @@ def test_every_path_may_be_typed_with_backslashes(load, tmp_path, parting):
         (r"command: uvicorn src\app:api", "write src/app:api"),
         (r"command: C:\Python\python p.py", "on a Windows drive"),
         (r"client: .venv\Scripts\python p.py", "write .venv/Scripts/python"),
+        (r"processes: {a: {command: python src\p.py}}", "write src/p.py"),
         (r'survives: "state\new"', "is an escape; write state/new"),
         (r"exclude: D:\data", "on a Windows drive"),
         (r"survives: ..\state", "below the scenario's folder"),
     ],
 )
-def test_a_backslash_that_would_be_misread_is_refused(load, typed, words):
+def test_a_backslash_that_would_be_misread_is_refused(load, tmp_path, typed, words):
+    for folder in ("src", "out", ".venv"):
+        (tmp_path / folder).mkdir()
+    command = "" if "command" in typed else "\n  command: work"
     with pytest.raises(SetupError, match=":2: ") as raised:
-        load(f"target:\n  {typed}")
+        load(f"target:\n  {typed}{command}")
     assert words in str(raised.value)
+
+
+def test_a_word_that_leads_to_no_folder_loses_its_backslash_with_a_note(load, tmp_path):
+    target = load(r"target: {command: grep id\d, env: {command: id\w}}").target
+    assert target.command == ("grep", "idd")
+    (note,) = load_project(tmp_path / "scénario one.yaml").notes
+    assert note.startswith(r"target.command has id\d, which loses its backslash")
 
 
 @pytest.mark.parametrize(
