@@ -109,6 +109,15 @@ def test_it_goes_on_from_an_edit_to_a_file_under_the_home(project, trial):
     assert trial("returned:work").found() == [("changed-effect", "file-rewritten")]
 
 
+def test_it_goes_on_from_a_scenario_yml_and_writes_no_second_one(project):
+    program = "from drillkit.marks import step\nwith step('count'): print([1])"
+    write_project(project, job_py=program, scenario_yml="target: {command: python job.py}  # mine")
+    done = drillkit("init", project, "--runtime", "process")
+    assert (done.status, "Going on from" in done.output) == (0, True)
+    assert [each.name for each in project.glob("scenario.*")] == ["scenario.yml"]
+    assert "# mine" in (project / "scenario.yml").read_text()
+
+
 def test_a_fastapi_application(project, trial):
     source = """
         import sqlite3
