@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from drillkit.drill import continuing
+from drillkit.drill.notes import notes_on_the_folder
 from drillkit.drill.opening import Venue, in_session
 from drillkit.drill.results import results_of, results_when_stopped
 from drillkit.drill.session import Session, part_way_to
@@ -45,6 +46,7 @@ def run_drill(
 
     async def work(session: Session) -> Results:
         so_far.session = session
+        so_far.notes += notes_on_the_folder(project)
         if not options.is_replay:
             await continuing.begin(session, unfinished, recalled)
         await _take_the_steps(session, so_far, recalled)

@@ -14,10 +14,11 @@ from drillkit.judge.explain.notes import (
     restart_note,
     swap_notes,
     trial_notes,
+    unmatched_in_the_folder,
     unmatched_notes,
 )
-from drillkit.records.history import History
 from drillkit.records.results import Finding, Results
+from drillkit.scenario.schema import Project
 from drillkit.workspace.template import Selection
 
 
@@ -34,23 +35,20 @@ def notes_on(session: Session, so_far: SoFar, results: Results) -> Iterator[str]
     yield from session.runner.forking.notes
     yield from (*(so_far.paths.notes if so_far.paths else ()), *so_far.notes)
     yield from session.project.notes
-    yield from _unmatched_notes(session, baselines, results)
+    # These are loaded only while an entry is left.
+    killed = (session.folder.load_history(each.name) for each in trials if each.kills_landed)
+    yield from unmatched_notes(scenario, itertools.chain(baselines, killed))
     yield from coverage_notes(scenario, baselines, trials)
     yield from cassette_notes(session.runner.spending.recorded, session.options.out)
     if taken := sum(trial.name in session.earlier.taken for trial in trials):
         yield f"This drill was continued, and took over {count(taken, 'trial')}."
 
 
-def _unmatched_notes(
-    session: Session, baselines: Sequence[History], results: Results
-) -> Iterator[str]:
-    in_the_folder = []
-    with contextlib.suppress(OSError):  # The folder is the user's to change meanwhile.
-        in_the_folder = Selection.of(session.project).unmatched()
-    # These are loaded only while an entry is left.
-    killed = (session.folder.load_history(x.name) for x in results.trials if x.kills_landed)
-    runs = itertools.chain(baselines, killed)
-    return unmatched_notes(session.project.scenario, in_the_folder, runs)
+def notes_on_the_folder(project: Project) -> list[str]:
+    """To be taken when it has just been copied, since it is the user's to change afterwards."""
+    with contextlib.suppress(OSError):
+        return [unmatched_in_the_folder(*each) for each in Selection.of(project).unmatched()]
+    return []
 
 
 def _restart_notes(

@@ -308,7 +308,7 @@ class History(Record):
     uncompared: tuple[str, ...] = ()
     """What else it changed and that nothing compares, such as logs, caches and checkpoints."""
     unmatched: tuple[tuple[str, str], ...] = ()
-    """The scenario's keys and patterns that fitted no file, at a kill or at the end."""
+    """The scenario's keys and patterns that fitted nothing, at a kill or at the end."""
     calls: tuple[ModelCall, ...] = ()
     failed_checks: tuple[FailedCheck, ...] = ()
     crash_states: tuple[int | None, ...] = ()

@@ -154,6 +154,8 @@ class Ledger:
         """Those of a system, whose requests may still arrive while the others live."""
         self.uncompared: list[str] = []
         """What the trial left at a service and nothing compares, in words for the report."""
+        self.names: defaultdict[str, set[str]] = defaultdict(set)
+        """By service, its tables, keys or objects that were seen, compared or not."""
         self.redeliveries: dict[str, DeliverAgain] = {}
         """By process, what a fault has put off until that finds no job."""
         self.relayed = 0

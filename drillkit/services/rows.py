@@ -18,6 +18,7 @@ from drillkit.scenario.keys.services import Service
 from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.content import content_of
 from drillkit.services.kind import Reading
+from drillkit.services.ledger import Ledger
 
 MAX_ROWS = 100_000
 _OF_THE_GUARD = "drillkit_guard"
@@ -32,6 +33,10 @@ class Database(Service):
     @property
     def has_random_ids(self) -> bool:
         return self.random_ids
+
+    @property
+    def globs(self) -> dict[str, tuple[str, ...]]:
+        return {"ignore": self.ignore}
 
     def ignores(self, name: str) -> bool:
         return is_ignored(name, self.ignore)
@@ -54,6 +59,14 @@ def is_compared(name: str, columns: Collection[str], ignore: Sequence[str]) -> b
     )
     is_bookkeeping |= _OF_A_CHECKPOINTER.issubset(columns)
     return not (is_bookkeeping or is_ignored(name, ignore))
+
+
+def note_names(ledger: Ledger, service: str, tables: Iterable[str]) -> None:
+    """With those that were written to, which may have been dropped since."""
+    written = (
+        each.path[1:].partition("/")[0] for each in ledger.commits if each.service == service
+    )
+    ledger.names[service].update(tables, written, [SCHEMA])
 
 
 def is_ignored(name: str, ignore: Sequence[str]) -> bool:

@@ -161,7 +161,10 @@ class TrialRun:
     async def match_entries(self) -> None:
         """At each kill and at the end, since a file may be there only for a while."""
         if self.unmatched:
-            self.unmatched = await asyncio.to_thread(unmatched, self.unmatched, self.slot.workspace)
+            names = {service: [*own] for service, own in self.ledger.names.items()}
+            self.unmatched = await asyncio.to_thread(
+                unmatched, self.unmatched, self.slot.workspace, names
+            )
 
     async def close(self) -> None:
         """Nothing of the target is left after this."""

@@ -1,6 +1,7 @@
-"""The entries of a scenario that name files which a run is to make."""
+"""The entries of a scenario that name what a run is to make: files, tables, keys or objects."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
+from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from drillkit.common.places import located
@@ -8,17 +9,24 @@ from drillkit.scenario.schema import Scenario
 from drillkit.services.kinds.files import FilesService, files_at
 from drillkit.workspace.workspace import WORK, Workspace
 
+Names = Mapping[str, Collection[str]]
+"""What each service was seen to hold."""
+
 
 class Entry(NamedTuple):
     key: str
     pattern: str
-    service: FilesService | None = None
+    folder: FilesService | None = None
     """The one whose files it leaves out."""
+    service: str = ""
+    """The one whose names it is for."""
 
-    def matches_in(self, workspace: Workspace) -> bool:
-        if not self.service:
+    def matches_in(self, workspace: Workspace, names: Names) -> bool:
+        if self.service:
+            return any(fnmatchcase(each, self.pattern) for each in names.get(self.service, ()))
+        if not self.folder:
             return bool(workspace.matching([self.pattern]))
-        alone = self.service.model_copy(update={"ignore": (self.pattern,)})
+        alone = self.folder.model_copy(update={"ignore": (self.pattern,)})
         files = files_at(located(workspace.folder / WORK, alone.path), lambda _: None)
         return any(alone.ignores(name) for name, _ in files)
 
@@ -29,8 +37,10 @@ def entries_of(scenario: Scenario) -> Iterator[Entry]:
         yield from (Entry(f"{key}.survives", x) for x in getattr(section, "survives", None) or ())
     for name, spec in scenario.services.items():
         if isinstance(spec, FilesService):
-            yield from (Entry(f"services.{name}.ignore", x, spec) for x in spec.ignore)
+            yield from (Entry(f"services.{name}.ignore", x, folder=spec) for x in spec.ignore)
+        for key, globs in spec.globs.items():
+            yield from (Entry(f"services.{name}.{key}", x, service=name) for x in globs)
 
 
-def unmatched(entries: Collection[Entry], workspace: Workspace) -> list[Entry]:
-    return [each for each in entries if not each.matches_in(workspace)]
+def unmatched(entries: Collection[Entry], workspace: Workspace, names: Names) -> list[Entry]:
+    return [each for each in entries if not each.matches_in(workspace, names)]

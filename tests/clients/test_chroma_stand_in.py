@@ -67,6 +67,7 @@ def test_every_page_of_every_tenant_is_read_but_for_what_is_ignored(index, monke
     expected = [{"id": each, "embedding": "[0.5, 1]"} for each in "abcde"]
     assert items(index) == [("/acme.main.notes", each) for each in expected]
     assert index.served.witness.points == points
+    assert {"cached", "acme.main.notes"} < index.ledger.names["it"]
 
     client.reset()
     assert index.final_effects() == []

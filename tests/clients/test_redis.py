@@ -227,6 +227,7 @@ def test_odd_input_gets_the_answer_of_a_server(cache, sent, answer):
 def test_only_what_shows_itself_to_serve_the_program_is_left_out(cache):
     client = cache.client()
     client.set("debug:1", 1)
+    client.pipeline().set("debug:gone", 1).delete("debug:gone").execute()
     client.set("job-7", "token", nx=True, ex=30)
     client.set("cache:answer", "yes", ex=30)
     cache.witness.is_saving = lambda origin: True
@@ -250,6 +251,7 @@ def test_only_what_shows_itself_to_serve_the_program_is_left_out(cache):
         "job-7 in cache (a lock or a mark that expires)",
         "threads:* in cache (checkpoints)",
     ]
+    assert {"debug:1", "debug:gone", "quota"} < cache.ledger.names["cache"]
     assert not any("debug" in each or "threads" in each for each in applied(cache))
 
 

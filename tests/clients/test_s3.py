@@ -125,6 +125,8 @@ def test_a_first_object_counts_only_once_it_has_changed(start, tmp_path):
         s3.put_object(Bucket="reports", Key=key, Body=b"2")
     assert contents(served) == [("/reports/gone", {"deleted": True}), ("/reports/sub/changed", 2)]
     assert served.world.site.ledger.uncompared == ["aws/reports/scratch/x (ignored)"]
+    seen = {f"reports/{key}" for key in ("kept", "gone", "sub/changed", "scratch/x")}
+    assert served.world.site.ledger.names["aws"] == seen
     with pytest.raises(SetupError, match="is to start from in, which is no folder"):
         read_seeds("aws", S3Service(kind="s3", buckets=buckets), tmp_path / "in")
 

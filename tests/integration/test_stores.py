@@ -275,7 +275,8 @@ with psycopg.connect(os.environ["DB"], autocommit=True) as db:
 
 
 def test_postgres_between_steps_and_its_schema(images, project):
-    db = {"kind": "postgres", "image": "drillkit-postgres", "schema": "db.sql", "ignore": "skipped"}
+    db = {"kind": "postgres", "image": "drillkit-postgres", "schema": "db.sql"}
+    db["ignore"] = ["skipped", "skiped"]
     target = {"command": "python job.py", "env": {"DB": "${db.url}"}}
     write_project(
         project,
@@ -302,6 +303,7 @@ def test_postgres_between_steps_and_its_schema(images, project):
         changed[1]["definition"] == "sku text NOT NULL, cents integer, note text DEFAULT 'x'::text"
     )
     assert (history.last.exit_status, history.uncompared) == (0, ("skipped in db (ignored)",))
+    assert history.unmatched == (("services.db.ignore", "skiped"),)
 
 
 def test_an_images_files_have_the_modes_that_it_gave_them(images, project, monkeypatch):

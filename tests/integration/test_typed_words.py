@@ -39,7 +39,7 @@ services:
 
 def test_paths_with_backslashes_hold_and_entries_that_match_nothing_are_named(drill, project):
     preamble = """
-        import pathlib, uuid
+        import pathlib, sqlite3, uuid
         assert not os.path.exists("data/raw") and os.path.exists("web/node_modules")
         key, lock = pathlib.Path("state/key"), pathlib.Path("state/lock")
         key.exists() or key.write_text(str(uuid.uuid4()))
@@ -50,6 +50,7 @@ def test_paths_with_backslashes_hold_and_entries_that_match_nothing_are_named(dr
         pathlib.Path("out/tmp/note").write_text(str(os.getpid()))
         pathlib.Path("out/receipt").write_text("paid")
         lock.unlink()
+        sqlite3.connect("shop.db").execute("CREATE TABLE IF NOT EXISTS Visits (at)")
     """
     target = {
         "survives": ["checkpoints.db", r"state\key", r"state\lock", r"state\kye"],
@@ -59,6 +60,7 @@ def test_paths_with_backslashes_hold_and_entries_that_match_nothing_are_named(dr
     services = {
         "api": {"kind": "http", "idempotency": "stripe"},
         "out": {"kind": "files", "path": "out", "ignore": [r"tmp\*", "*.bak"]},
+        "db": {"kind": "sqlite", "path": "shop.db", "ignore": ["Visits", "vists", "(schema)"]},
     }
     compare = {"ignore": ["elapsed", "output:elapsed", "*:took"]}
     one_node(project, node, preamble=preamble, target=target, services=services, compare=compare)
@@ -72,5 +74,6 @@ def test_paths_with_backslashes_hold_and_entries_that_match_nothing_are_named(dr
         "target.include names node_module",
         "target.survives names state/kye",
         "services.out.ignore names *.bak",
+        "services.db.ignore names vists",
         "compare.ignore names elapsed",
     ]

@@ -115,18 +115,18 @@ def _no_effect(scenario: Scenario) -> str:
     return f"{note} Declare services in a scenario to have effects checked."
 
 
-def unmatched_notes(
-    scenario: Scenario, in_the_folder: Iterable[tuple[str, str]], runs: Iterable[History]
-) -> Iterator[str]:
+def unmatched_in_the_folder(key: str, pattern: str) -> str:
+    return f"target.{key} names {pattern}, which matches nothing in the folders that are copied."
+
+
+def unmatched_notes(scenario: Scenario, runs: Iterable[History]) -> Iterator[str]:
     """An entry that matches nothing is most often misspelt."""
-    for key, pattern in in_the_folder:
-        yield f"target.{key} names {pattern}, which matches nothing in the folders that are copied."
     left: Sequence[tuple[str, str]] | None = None
     for run in runs:
         if not (left := [each for each in run.unmatched if left is None or each in left]):
             break
     for key, pattern in left or ():
-        yield f"{key} names {pattern}, which matched no file in any run."
+        yield f"{key} names {pattern}, which matched nothing in any run."
     subjects = {*scenario.services, *RESERVED_NAMES, OUTPUT, PRINTED, STATE, WORKSPACE}
     for key, places in scenario.compare:
         for place in places:

@@ -108,6 +108,11 @@ class Service(Section):
         """Whether a request that counted as a write might be none."""
         return False
 
+    @property
+    def globs(self) -> Mapping[str, Sequence[str]]:
+        """By key, those that are to match names which its stand-in puts into `ledger.names`."""
+        return {}
+
     def ignores(self, name: str) -> bool:
         """For a table, or for a file's path below its folder."""
         return False

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import json
 import os
 import re
@@ -80,6 +79,7 @@ def _make_template(spec: SqliteService, folder: Path, template: Path) -> None:
 
 class SqliteStandIn(StandIn[SqliteService]):
     _before: rows.Tables | None = None
+    _tables_seen: frozenset[str] = frozenset()
 
     async def start(self, workspace: PurePath) -> dict[str, str]:
         return {"path": str(located(workspace, self.spec.path))}
@@ -95,6 +95,7 @@ class SqliteStandIn(StandIn[SqliteService]):
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         before, after = await self._at_first(template), await self._read(workspace)
+        rows.note_names(ledger, self.name, self._tables_seen)
         return list(rows.changed_rows(self.name, before, after, ledger.commits))
 
     async def interim_effects(
@@ -113,8 +114,11 @@ class SqliteStandIn(StandIn[SqliteService]):
         return self._before
 
     async def _read(self, workspace: Path) -> rows.Tables:
-        file, ignore = located(workspace, self.spec.path), self.spec.ignore
-        is_compared = functools.partial(rows.is_compared, ignore=ignore)
+        def is_compared(name: str, columns: Collection[str]) -> bool:
+            self._tables_seen |= {name}
+            return rows.is_compared(name, columns, self.spec.ignore)
+
+        file = located(workspace, self.spec.path)
         try:
             return await asyncio.to_thread(read_tables, file, is_compared, self.name)
         except sqlite3.DatabaseError as error:

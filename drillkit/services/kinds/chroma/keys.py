@@ -25,6 +25,10 @@ class ChromaService(NetworkService):
     kind: Literal["chroma"]
     ignore: Many[str] = ()
 
+    @property
+    def globs(self) -> dict[str, tuple[str, ...]]:
+        return {"ignore": self.ignore}
+
     def ignores(self, name: str) -> bool:
         return is_ignored(name, self.ignore)
 

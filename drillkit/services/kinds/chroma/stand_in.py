@@ -7,7 +7,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from drillkit.records.attempts import Attempt, Disposition
+from drillkit.records.attempts import SCHEMA, Attempt, Disposition
 from drillkit.scenario.templates import as_text, field_of
 from drillkit.services import rows
 from drillkit.services.content import content_of
@@ -73,6 +73,7 @@ class ChromaStandIn(WebStandIn[ChromaService]):
         given, names = found["collection"] or as_text(field_of(asked, "name")), await at.names()
         name = names.get(given) or name_of(found["tenant"], found["database"], given)
         only_gets = field_of(asked, "get_or_create") and name in names.values()
+        self.site.ledger.names[self.name].add(name)
         if only_gets or self.spec.ignores(name):
             return None
         path = rows.commit_path(name) + "/schema" * (not action)
@@ -80,6 +81,7 @@ class ChromaStandIn(WebStandIn[ChromaService]):
         return Attempt(service=self.name, method=verb, path=path)
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
+        ledger.names[self.name].add(SCHEMA)
         after = await ledger.holdings[self.name].read(self.name, self.spec.ignores)
         return list(rows.changed_rows(self.name, {}, after, ledger.commits))
 

@@ -106,6 +106,8 @@ class PostgresServer:
         self._numbers = itertools.count(1)
         self._made: list[str] = []
         self.before: rows.Tables = {}
+        self.tables_seen: set[str] = set()
+        """In any of its databases, compared or not."""
         self.built_in: frozenset[str] = frozenset()
         """The words that are no function of the user's."""
         self.is_up, self.restarts = False, 0
@@ -219,6 +221,7 @@ class PostgresServer:
         found = await (await database.execute(_TABLES)).fetchall()
         for schema, table, columns, key, vectors in found:
             name = table if schema == "public" else f"{schema}.{table}"
+            self.tables_seen.add(name)
             if rows.is_compared(name, columns, self._spec.ignore):
                 query = SQL("SELECT to_jsonb(whole.*)::text FROM ONLY {} whole LIMIT {}")
                 read = await database.execute(

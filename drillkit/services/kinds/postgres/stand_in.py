@@ -46,6 +46,7 @@ class PostgresStandIn(StandIn[PostgresService]):
 
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         after = await self._server.read(ledger.holdings[self.name])
+        rows.note_names(ledger, self.name, self._server.tables_seen)
         return list(rows.changed_rows(self.name, self._server.before, after, ledger.commits))
 
     async def interim_effects(

@@ -41,6 +41,10 @@ class RedisService(NetworkService):
     def images(self) -> list[str]:
         return [self.image or USUAL_IMAGE] if self.image or not server_on_the_path() else []
 
+    @property
+    def globs(self) -> dict[str, tuple[str, ...]]:
+        return {"ignore": self.ignore, "compare": self.compare}
+
     def notes(self, name: str, baselines: Sequence[History]) -> Iterator[str]:
         own = (x for each in baselines for x in each.attempts if x.service == name)
         queues = sorted({str(x.metadata["queue"]) for x in own if x.metadata.get(HAS_A_GAP)})

@@ -32,6 +32,7 @@ class Remains:
     async def effects(self, server: Server, ledger: Ledger) -> list[Attempt]:
         """Each key is laid at the last write to it."""
         keys = await server.keys()
+        ledger.names[self._name].update(each.text for each in (*keys, *self.written))
         left_out = filter(None, map(self._why_left_out, {*keys, *self.written}))
         ledger.uncompared += sorted({f"{what} in {self._name} ({why})" for what, why in left_out})
         if self.has_a_publishing_script:

@@ -41,6 +41,10 @@ class S3Service(AwsService):
     buckets: Many[Annotated[Bucket, BeforeValidator(_by_name, Bucket | str)]] = ()
     ignore: Many[str] = ()
 
+    @property
+    def globs(self) -> dict[str, tuple[str, ...]]:
+        return {"ignore": self.ignore}
+
     def ignores(self, name: str) -> bool:
         """`name` is a bucket, and after a slash a key."""
         return any(fnmatchcase(name, pattern) for pattern in self.ignore)

@@ -74,6 +74,7 @@ class S3StandIn(AwsStandIn[S3Service]):
     async def final_effects(self, ledger: Ledger, template: Path, workspace: Path) -> list[Attempt]:
         store, tally, effects = self._store(ledger), Tally("objects", MAX_FILES), []
         writers = {each.path: each for each in ledger.commits if each.service == self.name}
+        ledger.names[self.name].update(path[1:] for path in (*writers, *store.stored()))
         for effect in store.effects():
             # A form names its key in its body.
             writer = writers.get(effect.path) or writers.get("/" + effect.path.split("/")[1])

@@ -48,10 +48,15 @@ class Store(Account):
             settings = self._settings(buckets[name]) if name in buckets else _DELETED
             if settings != self._first_settings.get(name):
                 yield Attempt(service=self._name, method=FILE, path=f"/{name}", content=settings)
-        stored = {f"/{x}/{key}": y for x in buckets for key, y in buckets[x].keys.iterlists()}
+        stored = self.stored()
         for path in sorted(stored.keys() | self._seeds.keys()):
             if not self._spec.ignores(path[1:]):
                 yield from self._of_versions(path, stored.get(path, []))
+
+    def stored(self) -> dict[str, list[Any]]:
+        """The versions at each path."""
+        buckets = self.backend.buckets
+        return {f"/{x}/{key}": y for x in buckets for key, y in buckets[x].keys.iterlists()}
 
     def open_uploads(self) -> Iterator[str]:
         for name, bucket in self.backend.buckets.items():
