@@ -11,7 +11,6 @@ from drilling import (
     EXAMPLES,
     HAVE_ENVIRONMENTS,
     SWEEP,
-    drillkit,
     lacking,
     python_with,
     require_temporal,
@@ -48,9 +47,18 @@ FINDINGS = {
     "fault-twins": [("duplicate-effect", "twins")],
     "fault-zombie": [("duplicate-effect", "zombie")],
 }
-# How many of its findings come first is a race.
-HAS_SEVERAL = {"autogen", "marks", "node", "openai-agents", "pydantic-ai", "google-adk"}
-RUN_COLD = {"crewai", "own-image"}  # so each further kill costs seconds
+# These import for seconds, or have further findings, of which `--fail-fast` may meet any first.
+SHOWS_AT = {
+    "agent-framework": "exit:run",
+    "autogen": "returned:charge",
+    "crewai": "before:ship",
+    "dbos": "returned:charge",
+    "google-adk": "applied:refund:shop:POST:/refunds",
+    "marks": "before:charge",
+    "openai-agents": "before:refund",
+    "pydantic-ai": "applied:refund:shop:POST:/refunds",
+}
+COSTLY = {"crewai", "own-image", "temporal-swap"}  # Each further kill takes seconds.
 IN_DOCKER = {"node", "fault-postgres-restart", "fault-sigterm", "fault-zombie"}
 IN_DOCKER |= {"hosts", "own-image", "postgres", "container", "server"}
 
@@ -69,38 +77,55 @@ def test_no_example_is_left_out():
     }
 
 
-@pytest.mark.parametrize("twin", ["faulty", "repaired"])
-@pytest.mark.parametrize("example", FINDINGS)
-def test_example(example, twin, request, project, tmp_path):
+@pytest.fixture
+def folder(example, request, project):
     if example in IN_DOCKER:
         request.getfixturevalue("images")
     if example == "node" and not shutil.which("node"):
         lacking("no Node.js")
     if example.startswith("temporal"):
         require_temporal()
-    runtime = "docker" if example in IN_DOCKER else "process"
-    options = ["--runtime", runtime, "--seed", 1, "--jobs", 1, "--fail-fast", "--no-audit"]
-    if example == "temporal-swap" and not SWEEP:  # Its swaps come only after all its kills.
-        options += ["--kills", 2]
-    elif twin == "repaired" and not SWEEP:  # A sample favours the points beside an effect.
-        options += ["--kills", 2 if example in RUN_COLD else 6]
     if example in HAVE_ENVIRONMENTS:  # It finds its Python from where it lies.
         python_with(example)
-        folder = EXAMPLES / example
-    else:
-        folder = with_one_hash_seed(EXAMPLES / example, project)
-    before = sorted(folder.rglob("*"))
-    done = drillkit("run", folder / f"{twin}.yaml", *options, out=tmp_path / "out", forked=True)
+        return EXAMPLES / example
+    return with_one_hash_seed(EXAMPLES / example, project)
 
-    expected = (1, FINDINGS[example]) if twin == "faulty" else (0, [])
-    found = done.found()
-    if example in HAS_SEVERAL:
-        found = [each for each in FINDINGS[example] if each in found] or found
-    assert (done.status, found) == expected, done.output
-    if example.startswith("fault-"):
-        plain = {each["verdict"] for each in done.results["trials"] if not each["fault"]}
-        assert plain == {"pass"}
-    assert ("at the wire only" in done.output) == (example == "node")
-    assert done.results["baseline_effects"] > 0
-    assert not done.results["doubts"]
-    assert sorted(folder.rglob("*")) == before
+
+@pytest.fixture
+def drill_twin(example, folder, drill):
+    def drill_twin(twin, *options):
+        before = sorted(folder.rglob("*"))
+        runtime = "docker" if example in IN_DOCKER else "process"
+        done = drill("--runtime", runtime, "--no-audit", *options, of=folder / f"{twin}.yaml")
+        if example.startswith("fault-"):
+            plain = {each["verdict"] for each in done.results["trials"] if not each["fault"]}
+            assert plain == {"pass"}
+        assert ("at the wire only" in done.output) == (example == "node")
+        assert done.results["baseline_effects"] > 0
+        assert not done.results["doubts"]
+        assert sorted(folder.rglob("*")) == before
+        return done
+
+    return drill_twin
+
+
+@pytest.mark.parametrize("example", [x for x in FINDINGS if x not in SHOWS_AT])
+def test_a_faulty_example_fails(example, drill_twin):
+    # The swaps of one come only after all its kills, and the other has further findings.
+    options = {"temporal-swap": ["--fail-fast", "--kills", 2], "node": ["--kills", 1]}
+    done = drill_twin("faulty", *options.get(example, ["--fail-fast"]))
+    assert (done.status, done.found()) == (1, FINDINGS[example])
+
+
+@pytest.mark.parametrize("example", SHOWS_AT)
+def test_a_faulty_example_fails_at_its_point(example, folder, drill_twin, trial):
+    done = drill_twin("faulty") if SWEEP else trial(SHOWS_AT[example], of=folder / "faulty.yaml")
+    assert (done.status, done.codes()) == (1, set())
+    assert {*FINDINGS[example]} <= {*done.found()}
+
+
+@pytest.mark.parametrize("example", FINDINGS)
+def test_a_repaired_example_passes(example, drill_twin):
+    kills = 2 if example in COSTLY else 4  # A sample favours the points beside an effect.
+    done = drill_twin("repaired", *["--kills", kills] * (not SWEEP))
+    assert (done.status, done.found()) == (0, [])

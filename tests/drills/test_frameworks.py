@@ -78,14 +78,15 @@ def job(project, framework, python):
     return write
 
 
-# CrewAI's lives are cold, which makes this one drill as long as a hundred others. Temporal has
-# twice the points.
+# Each of CrewAI's lives imports for seconds, which makes this one drill as long as a hundred
+# others. Temporal has twice the points.
 @pytest.mark.parametrize(
     "framework", [x for x in FRAMEWORKS if x not in ("crewai", "temporal") or SWEEP]
 )
 def test_every_kill_is_survived_and_a_swap_is_mapped(job, drill, framework):
     job(swap={"from": "old", "to": "new"})
-    is_sampled = framework in HAVE_TURNS and not SWEEP  # Their turns double the points.
+    # Turns double the points, and each life of DBOS takes seconds to start and stop.
+    is_sampled = framework in (*HAVE_TURNS, "dbos") and not SWEEP
     done = drill(*["--kills", 4] * is_sampled)
     results = done.results
     assert (done.status, done.codes()) == (1, set())

@@ -15,7 +15,7 @@ from mortal import Mortal, faulty_order
 from places import DATA
 from redis_fixtures import require_a_server
 
-KILLS_IN_A_DRILL = 5
+KILLS_IN_A_DRILL = 5 if SWEEP else 2
 
 
 @pytest.fixture(scope="module")
@@ -105,16 +105,16 @@ def test_a_system_with_redis_and_temporal_that_is_killed_at_seeded_moments_finds
 ):
     faulty_system(project)
     options = ["--runtime", runtime, "--jobs", 1 + seed % 2]
-    history, kills = tmp_path / "history.db", KILLS_IN_A_DRILL if SWEEP else 2
-    kill_and_continue(start, options, uninterrupted_system, its_engine, seed, history, kills)
+    history = tmp_path / "history.db"
+    kill_and_continue(start, options, uninterrupted_system, its_engine, seed, history)
 
 
-def kill_and_continue(start, options, uninterrupted, engine, seed, history, kills=KILLS_IN_A_DRILL):
+def kill_and_continue(start, options, uninterrupted, engine, seed, history):
     """A moment is a little after some file is stored. The last file is results.json, and after
     it come the history and the report."""
     chance = random.Random(seed)
     files = len(stored_files(uninterrupted.out))
-    moments = sorted(chance.sample(range(files), kills))
+    moments = sorted(chance.sample(range(files), KILLS_IN_A_DRILL))
     moments[-1] = None if seed % 2 == 0 else moments[-1]
     options = [*options, "--history", history, "--continue"]
     whole, finished = ("fail", len(uninterrupted.results["findings"])), {}
