@@ -14,8 +14,9 @@ GRAPH = """
     from langgraph.types import Send, interrupt
     class State(TypedDict):
         paid: Annotated[list, operator.add]
+        answer: bool
     def ask(state):
-        interrupt("go?")
+        return {"answer": interrupt("go?")}
     def pay(item):
         post("/payouts", item, f"pay-{item['n']}")
         return {"paid": [item["n"]]}
@@ -77,6 +78,7 @@ def test_the_audit_sees_reads_merges_and_replays(python, project, drill):
 
     assert (audit["verdict"], audit["gaps"]) == ("pass", [])
     assert {(x["kind"], x["field"] or x["nodes"][0]) for x in audit["remarks"]} == {
-        *((kind, "paid") for kind in ("lossy-field", "unowned-merge", "unread-field")),
+        *((kind, "paid") for kind in ("lossy-field", "unowned-merge")),
+        ("unread-field", "answer"),
         ("refired-effect", "label"),
     }

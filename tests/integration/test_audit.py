@@ -150,8 +150,9 @@ def test_a_baseline_that_fails_is_not_audited(drill, project):
 def test_a_drill_reports_remarks_and_fails_on_chosen_ones(drill, project, runtime, keys, status):
     program = """
         class State(TypedDict): step: int; scratch: str
-        def work(state): return {"step": state["step"] + (type(state) is None), "scratch": "<i>"}
-        graph = chain(State, work)
+        def work(state): return {"scratch": "<i>"}
+        def file(state): return {"step": state["step"] + 1}
+        graph = chain(State, work, file)
     """
     planted(project, program, audit=keys)
     done = drill("--runtime", runtime, "--kills", 2)

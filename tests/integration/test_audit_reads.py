@@ -187,6 +187,17 @@ def test_what_the_last_step_wrote_for_a_caller_that_takes_it_is_output(
     assert set(remarks(drill(command="audit"), "unread-field")) == unread
 
 
+def test_a_platform_takes_the_whole_result_of_a_graph(drill, project):
+    program = """
+        class State(TypedDict): receipt: str; scratch: str
+        def draft(state): return {"scratch": "x"}
+        def file(state): return {"receipt": "r-1"}
+        graph = chain(State, draft, file)
+    """
+    planted(project, program)
+    assert set(remarks(drill("--no-time-travel", command="audit"), "unread-field")) == {"scratch"}
+
+
 def test_reads_are_not_audited_where_watching_them_changes_the_run(drill, project):
     program = """
         class State(TypedDict): step: int; exact: bool; pair: tuple

@@ -45,10 +45,18 @@ async def _drive(found: Any, orders: dict[str, Any]) -> None:
             interrupts = result.get("__interrupt__") if isinstance(result, dict) else None
             state = await graph.aget_state(config)
             if not (interrupts or state.tasks):
+                _hand_over(result)
                 print("\nThe graph has finished.")  # so that no line of its own is the outcome
                 return
             sent = _answer(interrupts, state, orders) if interrupts else None
     sys.exit(f"The graph paused {_MOST_PAUSES} times. Check that its approvals let it finish.")
+
+
+def _hand_over(result: Any) -> None:
+    """A platform gives its client the whole result, which an audit has to know."""
+    if read_settings()["study"] and isinstance(result, dict):
+        for field in result:
+            Probe.of_this_process.note("results", field=field)
 
 
 def _options(graph: Any, orders: dict[str, Any]) -> dict[str, Any]:
