@@ -7,6 +7,7 @@ from drilling import one_node
 from drillkit.scenario.keys.audit import AuditKeys
 
 FIELDS = "step: int = 0; scratch: str = ''; note: str = ''; way: str = ''; total: int = 0"
+FIELDS += "; receipt: str = ''"
 KINDS_OF_STATE = {
     "TypedDict": (f"class State(TypedDict, total=False): {FIELDS}", "state.get({!r})"),
     "dataclass": (f"import dataclasses\n@dataclasses.dataclass\nclass State: {FIELDS}", "state.{}"),
@@ -22,12 +23,13 @@ KINDS_OF_STATE = {
 def test_a_field_that_neither_a_node_nor_a_route_reads(drill, project, kind):
     definition, read = KINDS_OF_STATE[kind]
     program = f"""{definition}
-def draft(state): return {{"scratch": "x", "note": str({read.format("step")}), "way": "file"}}
+def draft(state):
+    return {{"scratch": "x", "receipt": "y", "note": str({read.format("step")}), "way": "file"}}
 async def file(state): return {{"total": len({read.format("note")})}}
 graph = StateGraph(State).add_node(draft).add_node(file).add_edge(START, "draft")
 graph.add_conditional_edges("draft", lambda state: {read.format("way")})
 """
-    planted(project, program, audit={"outputs": "total"})
+    planted(project, program, audit={"outputs": "receipt"})
     done = drill(command="audit")
     assert done.status == 0
     (remark,) = audit_of(done)["remarks"]
