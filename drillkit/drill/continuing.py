@@ -1,16 +1,19 @@
 """Marks a drill or an audit as under way, and lets a later one go on where it has stopped."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from drillkit.common.errors import SetupError
 from drillkit.common.wording import listing
 from drillkit.drill.earlier import CannotContinue
 from drillkit.drill.session import Session
+from drillkit.drill.so_far import SoFar
 from drillkit.options import Options
 from drillkit.ownership.names import new_name
 from drillkit.records.events import PhaseStarted, RunFinished
 from drillkit.records.progress import INTERRUPTED, Progress, Recalled
 from drillkit.records.results import Results
+from drillkit.records.verdicts import Doubt
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import RESULTS, ResultFolder
 from drillkit.workspace.template import Selection
@@ -67,12 +70,24 @@ async def begin(
             merges=session.options.merges,
             is_an_audit=is_an_audit,
             recalled=recalled,
+            damaged=unfinished.damaged if unfinished else (),
         )
     )
     if unfinished:
         session.listen(PhaseStarted("Checking the unfinished drill", 1))
         await session.earlier.admit(session.run_unstored)
         session.listen(RunFinished())
+
+
+def damage_left_out(unfinished: Progress | None, so_far: SoFar) -> Iterator[Doubt]:
+    """Less time or fewer kills must not turn what had failed into a pass."""
+    tried = {each.result.title for each in so_far.judgements}
+    if left := [x for x in (unfinished.damaged if unfinished else ()) if x not in tried]:
+        yield Doubt(
+            code="damage-left-out",
+            message=f"Before this drill was continued, it had seen damage at {listing(left, 3)}, "
+            "which it has now left out. Drill again with a larger --budget or more --kills.",
+        )
 
 
 def furthest(stopped: Results, folder: ResultFolder) -> Results:

@@ -28,6 +28,8 @@ class Progress(Record):
     is_an_audit: bool = False
     recalled: Recalled | None = None
     """As at its start. The history grows, and another plan would not fit the stored trials."""
+    damaged: tuple[str, ...] = ()
+    """The titles of the trials that have shown damage."""
 
 
 class GateProgress(Record):

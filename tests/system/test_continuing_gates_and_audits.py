@@ -71,6 +71,18 @@ def test_after_an_error_a_gate_goes_on_but_drills_anew_what_has_changed(project,
     assert "was continued" in " ".join(kept.notes)
 
 
+def test_a_gate_that_goes_on_with_fewer_trials_does_not_pass_what_had_failed(project, tmp_path):
+    program = faulty_order(project / "order") / "order.py"
+    program.write_text(program.read_text().replace('{} if name == "charge" else ', ""))
+    write_project(project / "broken", scenario_yaml="target: {comand: x}")  # so it can go on
+    options = {"out": tmp_path / "out", "runtime": "process", "seed": 1, "continues": True}
+    assert [x.status for x in api.gate(project, **options).entries] == ["fail", "error"]
+    for _ in range(2):
+        _, order = api.gate(project, kills=1, **options).entries
+        assert (order.status, order.trials) == ("inconclusive", 1)
+        assert "notice" in order.doubts[0]
+
+
 def test_an_audit_repeats_no_run(start, project, tmp_path):
     program = """
         class State(TypedDict): step: int; pair: Any
