@@ -59,11 +59,11 @@ def _why_beside_the_target(project: Project, options: Options) -> str | None:
     needs_docker = any(each.has_image or not each.has_probe for each in targets)
     if options.runtime == "process" or not (options.runtime == "docker" or needs_docker):
         return None
-    from drillkit.runtimes.engine import connect, why_not_local  # slow to import
+    from drillkit.runtimes.engine import why_not_local  # slow to import
 
     # With no engine, the pool says what to do.
-    with contextlib.suppress(SetupError), contextlib.closing(connect()) as client:
-        return why_not_local(client)
+    with contextlib.suppress(SetupError):
+        return why_not_local()
     return None
 
 

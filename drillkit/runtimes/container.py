@@ -26,6 +26,7 @@ from drillkit.runtimes.bytecode import bytecode_folder
 from drillkit.runtimes.container_output import ContainerOutput
 from drillkit.runtimes.engine import (
     Lifeline,
+    address_of,
     ask_engine,
     connect,
     engine_errors,
@@ -66,7 +67,7 @@ class DockerRuntime:
         self.host_mounts: list[Mount] = []
         if claim.container:  # Its image has all that it has.
             self.image = claim.container.image
-        elif reason := why_not_local(self.client):
+        elif reason := why_not_local():
             raise EngineElsewhere(reason)
         else:
             with engine_errors():
@@ -209,8 +210,7 @@ class _ContainerLife:
     def host(self) -> str:
         with engine_errors():
             self._container.reload()
-        (network,) = self._container.attrs["NetworkSettings"]["Networks"].values()
-        return str(network["IPAddress"])
+        return address_of(self._container)
 
     async def wait(self) -> int:
         status: int = (await ask_engine(self._container.wait))["StatusCode"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import os
 import socket
 import sys
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import docker
 import docker.errors
 import tenacity
+from docker.models.containers import Container
 from docker.models.networks import Network
 
 from drillkit.common.errors import SetupError
@@ -31,8 +33,18 @@ def connect() -> docker.DockerClient:
         raise SetupError(f"no Docker engine answers ({_root_cause(error)})") from None
 
 
-def why_not_local(client: docker.DockerClient) -> str | None:
+def why_not_local() -> str | None:
     """None for an engine that mounts this process's files, and whose networks it can listen on."""
+    return _remembered_reason(os.environ.get("DOCKER_HOST"))
+
+
+@functools.cache
+def _remembered_reason(address: str | None) -> str | None:
+    with contextlib.closing(connect()) as client:
+        return _why_not_local(client)
+
+
+def _why_not_local(client: docker.DockerClient) -> str | None:
     if sys.platform != "linux" or not client.api.base_url.startswith("http+docker://localhost"):
         return "the engine is on another machine"
     with engine_errors():
@@ -67,18 +79,20 @@ def joined(network: Network, container: str) -> Iterator[str]:
     with engine_errors():
         network.connect(container)
     try:
+        assert network.client
         with engine_errors():
-            address = _address_on(network, container)
+            address = address_of(network.client.containers.get(container), network.name)
         yield address
     finally:
         with contextlib.suppress(*_ENGINE_ERRORS):
             network.disconnect(container)
 
 
-def _address_on(network: Network, container: str) -> str:
-    assert network.client
-    networks = network.client.api.inspect_container(container)["NetworkSettings"]["Networks"]
-    return str(networks[network.name]["IPAddress"])
+def address_of(container: Container, network: str | None = None) -> str:
+    """As of its last `reload`. One that has a single network need not name it."""
+    networks = container.attrs["NetworkSettings"]["Networks"]
+    (name,) = [network] if network else networks
+    return str(networks[name]["IPAddress"])
 
 
 def _root_cause(error: BaseException) -> str:

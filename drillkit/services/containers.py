@@ -17,7 +17,7 @@ from testcontainers.core.docker_client import DockerClient
 from drillkit.common.errors import SetupError, missing_image
 from drillkit.common.wording import last_lines
 from drillkit.ownership.claim import Claim
-from drillkit.runtimes.engine import joined
+from drillkit.runtimes.engine import address_of, joined
 
 T = TypeVar("T")
 
@@ -162,8 +162,7 @@ async def _once_ready(
 def _address_of(container: Any, port: int) -> tuple[str, int]:
     if published := container.ports.get(f"{port}/tcp"):
         return "127.0.0.1", int(published[0]["HostPort"])
-    (network,) = container.attrs["NetworkSettings"]["Networks"].values()
-    return network["IPAddress"], port
+    return address_of(container), port
 
 
 def _require_running(image: str, container: DockerContainer) -> None:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import io
-import os
 import tarfile
 import threading
 import uuid
@@ -24,6 +23,7 @@ from drillkit.workers.forking import Forking
 from drillkit.workers.local_pool import LocalPool
 from drillkit.workers.pool_setup import open_local_pool
 from drillkit.workers.runner import Spending
+from drillkit.workers.unpacking import unpack
 from drillkit.workspace.template import Selection, take_template
 
 T = TypeVar("T")
@@ -167,12 +167,9 @@ class _Pools(WorkerPlugin):
     async def pool(self) -> LocalPool:
         async with self._opening:
             if self._pool is None:
-                root = self._stack.enter_context(temporary_folder())
-                with tarfile.open(fileobj=io.BytesIO(self._files)) as archive:
-                    # Debian 12's Python has no filters. The archive is drillkit's own.
-                    archive.extraction_filter = getattr(tarfile, "data_filter", None)
-                    archive.extractall(root)
-                project = self._project.moved_to(Path(os.path.realpath(root)))
+                root = Path(self._stack.enter_context(temporary_folder())).resolve()
+                unpack(io.BytesIO(self._files), root)
+                project = self._project.moved_to(root)
                 options = replace(self._options, jobs=self._jobs, out=project.folder / self.name)
                 self._pool = await self._stack.enter_async_context(
                     open_local_pool(project, options, self._redaction_key)

@@ -4,7 +4,6 @@ import contextlib
 import os
 import pickle
 import socket
-import tarfile
 import tempfile
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
@@ -24,6 +23,7 @@ from drillkit.scenario.schema import Project
 from drillkit.store.folder import CASSETTES
 from drillkit.workers.fingerprint import cassettes_in
 from drillkit.workers.remote.archives import put_files
+from drillkit.workers.unpacking import unpack
 from drillkit.workspace.template import Selection, within_limits
 
 SOCKET_VARIABLE = "DRILLKIT_ENGINE_SOCKET"
@@ -115,10 +115,7 @@ class RunnerContainer:
         with contextlib.suppress(docker.errors.NotFound), tempfile.TemporaryFile() as file:
             file.writelines(self._container.get_archive(str(folder))[0])
             file.seek(0)
-            with tarfile.open(fileobj=file) as archive:
-                # Debian 12's Python has no filters. A workspace has links that lead out of it.
-                archive.extraction_filter = getattr(tarfile, "tar_filter", None)
-                archive.extractall(folder.parent)
+            unpack(file, folder.parent)
 
 
 def cassettes_of(project: Project, options: Options) -> set[Path]:
