@@ -14,15 +14,15 @@ def clean() -> None:
         from drillkit.common.errors import SetupError
         from drillkit.common.wording import count
         from drillkit.ownership.cache import cache_root, remove_cache
-        from drillkit.ownership.names import is_abandoned, is_from_here
-        from drillkit.ownership.sweep import EVERYWHERE, sweep
+        from drillkit.ownership.names import INSIDE, is_from_here
+        from drillkit.ownership.sweep import EVERYWHERE, is_of_the_dead, sweep
         from drillkit.runtimes.engine import connect
 
         try:
             connect().close()
         except SetupError as reason:
             click.echo(f"Containers and networks may be left: {reason}.")
-        outcomes = sweep(is_abandoned, *EVERYWHERE)
+        outcomes = sweep(is_of_the_dead, *EVERYWHERE)
         for what, error in outcomes.items():
             click.echo(f"Cannot remove {what}: {error}" if error else f"Removed {what}")
         if not outcomes:
@@ -33,8 +33,8 @@ def clean() -> None:
         except OSError as error:
             outcomes["the cache"] = error
             click.echo(f"Cannot remove the cache in {cache_root()}: {error}")
-        kept = [each for find in EVERYWHERE for each in find() if not is_abandoned(each.name)]
-        if running := {each.name for each in kept if is_from_here(each.name)}:
+        kept = [each for find in EVERYWHERE for each in find() if not is_of_the_dead(each)]
+        if running := {each.name.removesuffix(INSIDE) for each in kept if is_from_here(each.name)}:
             click.echo(f"Left alone: {count(len(running), 'running drill')}.")
         for each in kept:
             if not is_from_here(each.name):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from drillkit.ownership.names import DRILL_LABEL, FOLDER_PREFIX, is_abandoned, new_name
-from drillkit.ownership.sweep import folders, in_the_engine, remove_folder, sweep
+from drillkit.ownership.names import DRILL_LABEL, FOLDER_PREFIX, INSIDE, new_name
+from drillkit.ownership.sweep import folders, in_the_engine, is_of_the_dead, remove_folder, sweep
 from drillkit.ownership.watchdog import Watchdog
 
 
@@ -25,7 +25,7 @@ class OwnContainer(NamedTuple):
 class Claim:
     def __init__(self, below: Path, container: OwnContainer | None = None) -> None:
         # The caller's claim covers what is named after it, and this one leaves its container be.
-        self.name, self.container = f"{container.drill}_in" if container else new_name(), container
+        self.name, self.container = container.drill + INSIDE if container else new_name(), container
         self.folder = below.resolve() / f"{FOLDER_PREFIX}{self.name}"
         self._uses_the_engine = False
 
@@ -33,7 +33,7 @@ class Claim:
         """Returns the labels for what is made there."""
         if not self._uses_the_engine:
             self._uses_the_engine = True
-            sweep(is_abandoned, in_the_engine)  # An engine has addresses for only 30 networks.
+            sweep(is_of_the_dead, in_the_engine)  # An engine has addresses for only 30 networks.
         return {DRILL_LABEL: self.name}
 
     def on_the_engine(self, path: Path) -> str:
@@ -45,14 +45,14 @@ class Claim:
     def clear_the_engine(self) -> None:
         """Of what an interrupted clearing-up has missed."""
         if self._uses_the_engine:
-            sweep(lambda name: name.startswith(self.name), in_the_engine)
+            sweep(lambda each: each.name.startswith(self.name), in_the_engine)
 
 
 @contextlib.contextmanager
 def open_claim(below: Path | None = None, container: OwnContainer | None = None) -> Iterator[Claim]:
     """First sweeps what dead drills have left."""
-    if any(is_abandoned(each.name) for each in folders()):
-        sweep(is_abandoned, in_the_engine, folders)
+    if any(map(is_of_the_dead, folders())):
+        sweep(is_of_the_dead, in_the_engine, folders)
     claim = Claim(
         container.volume if container else below or Path(tempfile.gettempdir()), container
     )

@@ -14,6 +14,10 @@ from pathlib import Path
 
 DRILL_LABEL = "dev.drillkit.drill"
 """On each container and network, with the name as its value."""
+VOUCHING = {"dev.drillkit.vouches": "yes"}
+"""Also on a container that never runs without its drill, and so shows that this is alive."""
+INSIDE = "_in"
+"""Ends the name on what a drill makes from its container on an engine elsewhere."""
 FOLDER_PREFIX = "drillkit-"
 MEMORY = Path("/dev/shm")
 

@@ -6,13 +6,16 @@ import os
 import shutil
 import stat
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import tenacity
 
-from drillkit.ownership.names import DRILL_LABEL, FOLDER_PREFIX, MEMORY
+from drillkit.ownership.names import DRILL_LABEL, FOLDER_PREFIX, MEMORY, VOUCHING, is_abandoned
+
+_UNSTARTED_SECONDS = 900  # Files are copied into or out of a container that has not started.
 
 
 class Leftover(NamedTuple):
@@ -21,6 +24,12 @@ class Leftover(NamedTuple):
     name: str
     """That of its drill."""
     remove: Callable[[], object]
+    is_vouched_for: bool = False
+
+
+def is_of_the_dead(leftover: Leftover) -> bool:
+    """A clone of this machine has its names but not its pids, so the engine has a say too."""
+    return not leftover.is_vouched_for and is_abandoned(leftover.name)
 
 
 def folders() -> Iterator[Leftover]:
@@ -41,20 +50,31 @@ def in_the_engine() -> Iterator[Leftover]:
         contextlib.suppress(docker.errors.DockerException, OSError),
         contextlib.closing(docker.from_env()) as client,
     ):
-        for each in client.api.containers(all=True, filters=wanted):
+        networks = client.api.networks(filters=wanted)  # First, so that no voucher is missed.
+        containers = client.api.containers(all=True, filters=wanted)
+        alive = tuple(x["Labels"][DRILL_LABEL] for x in containers if _vouches(x))
+        for each in containers:
             remove = functools.partial(client.api.remove_container, each["Id"], v=True, force=True)
-            yield Leftover("container", each["Id"][:12], each["Labels"][DRILL_LABEL], remove)
-        for each in client.api.networks(filters=wanted):
+            name = each["Labels"][DRILL_LABEL]
+            yield Leftover("container", each["Id"][:12], name, remove, name.startswith(alive))
+        for each in networks:
             remove = functools.partial(client.api.remove_network, each["Id"])
-            yield Leftover("network", each["Name"], each["Labels"][DRILL_LABEL], remove)
+            name = each["Labels"][DRILL_LABEL]
+            yield Leftover("network", each["Name"], name, remove, name.startswith(alive))
+
+
+def _vouches(container: dict[str, Any]) -> bool:
+    is_new = container["Created"] > time.time() - _UNSTARTED_SECONDS
+    is_in_use = container["State"] == "running" or (container["State"] == "created" and is_new)
+    return is_in_use and VOUCHING.items() <= container["Labels"].items()
 
 
 Finder = Callable[[], Iterator[Leftover]]
 EVERYWHERE: tuple[Finder, ...] = (in_the_engine, folders)
 
 
-def sweep(is_meant: Callable[[str], bool], *finders: Finder) -> dict[str, OSError | None]:
-    """For each leftover whose name `is_meant`, in words, what kept it from being removed."""
+def sweep(is_meant: Callable[[Leftover], bool], *finders: Finder) -> dict[str, OSError | None]:
+    """For each leftover that `is_meant`, in words, what kept it from being removed."""
     outcomes: dict[str, OSError | None] = {}
 
     # A dying drill may still make something, and another sweep may be at the same work.
@@ -66,7 +86,7 @@ def sweep(is_meant: Callable[[str], bool], *finders: Finder) -> dict[str, OSErro
     )
     def remove_any() -> bool:
         found: dict[str, OSError | None] = {}
-        for each in (x for find in finders for x in find() if is_meant(x.name)):
+        for each in (x for find in finders for x in find() if is_meant(x)):
             found[words := f"{each.kind} {each.title}"] = None
             try:
                 each.remove()

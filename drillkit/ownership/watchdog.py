@@ -32,4 +32,4 @@ class Watchdog:
 
 
 if __name__ == "__main__":
-    sweep(lambda name: name.startswith(sys.argv[1]), *EVERYWHERE)
+    sweep(lambda each: each.name.startswith(sys.argv[1]), *EVERYWHERE)

@@ -16,14 +16,14 @@ from docker.models.containers import Container
 
 from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_BYTES, MAX_FILES, MAX_FOLDERS
-from drillkit.ownership.names import DRILL_LABEL, new_name
+from drillkit.ownership.names import DRILL_LABEL, VOUCHING
 from drillkit.runtimes.base import INSTALLED, Image
 from drillkit.runtimes.engine import connect, engine_errors
 
 
 @contextlib.contextmanager
-def unstarted(client: docker.DockerClient, image: str) -> Iterator[Container]:
-    labels = {DRILL_LABEL: new_name()}
+def unstarted(client: docker.DockerClient, image: str, owner: str) -> Iterator[Container]:
+    labels = {DRILL_LABEL: owner} | VOUCHING
     container = client.containers.create(image, entrypoint=["none"], labels=labels)
     try:
         yield container
@@ -59,7 +59,7 @@ def has_entries(container: Container, folder: PurePath) -> bool:
         return False
 
 
-def copy_workdirs(images: Sequence[Image], template: Path) -> None:
+def copy_workdirs(images: Sequence[Image], template: Path, owner: str) -> None:
     """Two builds share one workspace, so there each file is a link into whichever image runs."""
     client, distinct = connect(), {image.id: image for image in images}.values()
     template.mkdir()
@@ -67,7 +67,7 @@ def copy_workdirs(images: Sequence[Image], template: Path) -> None:
         assert image.workdir
         with (
             engine_errors(),
-            unstarted(client, image.id) as container,
+            unstarted(client, image.id, owner) as container,
             archive_of(container, image.workdir) as archive,
         ):
             _unpack(archive, image.workdir, template, as_links=len(distinct) > 1)

@@ -13,6 +13,7 @@ from docker.models.images import Image as DockerImage
 
 from drillkit.common.errors import SetupError, missing_image
 from drillkit.common.wording import last_lines
+from drillkit.ownership.names import new_name
 from drillkit.runtimes.base import Image
 from drillkit.runtimes.engine import connect, engine_errors
 from drillkit.runtimes.image_files import archive_of, has_entries, unstarted
@@ -30,7 +31,7 @@ def prepare_image(spec: Target, folder: Path) -> Image:
         config = image.attrs["Config"]
         env = dict(each.partition("=")[::2] for each in config.get("Env") or ())
         workdir = PurePosixPath(spec.workdir or config.get("WorkingDir") or "/")
-        with unstarted(client, str(image.id)) as container:
+        with unstarted(client, str(image.id), new_name()) as container:
             home = env.get("HOME") or _home_of(config.get("User") or "root", container)
             has_files = workdir != workdir.parent and has_entries(container, workdir)
     return Image(

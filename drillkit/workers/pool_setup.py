@@ -119,7 +119,7 @@ async def equip(
             builds, claim.folder / "template", redaction_key, secrets, sources, inspection
         )
         with stopping_at_once():
-            _take_template(resources, skip=[claim.folder, options.out.resolve()])
+            _take_template(resources, claim, options.out.resolve())
             drilled = fingerprint(project, resources.template, programs)
         backends = await stack.enter_async_context(
             open_backends(project, resources.template, claim, made_up)
@@ -140,15 +140,15 @@ def _has_its_own_files(program: Target) -> bool:
     return bool(program.image and program.image.workdir)
 
 
-def _take_template(resources: DrillResources, skip: list[Path]) -> None:
+def _take_template(resources: DrillResources, claim: Claim, out: Path) -> None:
     """Where a system has both, a file of an image outranks one of the scenario's folder."""
     programs = resources.programs
     if images := [each.image for each in programs if each.image and each.image.workdir]:
         from drillkit.runtimes.image_files import copy_workdirs  # slow to import
 
-        copy_workdirs(images, resources.template)
+        copy_workdirs(images, resources.template, claim.name)
     if not all(map(_has_its_own_files, programs)):
-        take_template(Selection.of(resources.project), resources.template, skip)
+        take_template(Selection.of(resources.project), resources.template, [claim.folder, out])
 
 
 def _sources(

@@ -98,12 +98,16 @@ class ImageBuilder:
             self._client.containers.create,
             lambda made: made.remove(force=True),
             image=below.id,
-            entrypoint=["sleep", "86400"],
+            entrypoint=["cat"],  # It ends with its input, and so with this process.
+            stdin_open=True,
             user="0:0",
             labels=dict(self._labels),
         )
-        try:
+        async with contextlib.AsyncExitStack() as stack:
+            stack.push_async_callback(ask_engine, container.remove, force=True, v=True)
             await ask_engine(put_files, container, files)
+            line = await ask_engine(container.attach_socket, params={"stdin": 1, "stream": 1})
+            stack.callback(line.close)
             await ask_engine(container.start)
             run: Callable[..., Any] = container.exec_run
             if not (await ask_engine(run, ["sh", "-c", layer.is_there])).exit_code:
@@ -117,8 +121,6 @@ class ImageBuilder:
             # Or a container that somebody starts from it would be swept as this drill's.
             unnamed = [f'LABEL {label}=""' for label in self._labels]
             return await ask_engine(container.commit, _REPOSITORY, tag, changes=unnamed)
-        finally:
-            await ask_engine(container.remove, force=True, v=True)
 
 
 def _environment(lock: Lock, folder: Path) -> _Layer:

@@ -17,6 +17,7 @@ from drillkit.common.wording import last_lines
 from drillkit.llm.recording.cassette import Cassette
 from drillkit.options import Options
 from drillkit.ownership.claim import open_claim
+from drillkit.ownership.names import VOUCHING
 from drillkit.records.events import Listener, Preparing
 from drillkit.records.history import History, Trial
 from drillkit.redact import secrets_of
@@ -144,7 +145,7 @@ async def open_remote_pool(
         client = stack.enter_context(contextlib.closing(connect()))
         client.api.timeout = _ENGINE_SECONDS
         claim = stack.enter_context(open_claim())
-        labels = claim.join_the_engine()
+        labels = claim.join_the_engine() | VOUCHING
         builder = ImageBuilder(client, labels, lambda words: listen(Preparing(words)))
         image = await builder.build(project, lock)
         with stopping_at_once(), engine_errors():
