@@ -149,7 +149,7 @@ class _ContainerSandbox:
         changed = await ask_engine(
             runtime.client.containers.run,
             runtime.image,
-            ["find", str(self.folder), *_OPEN_UP],
+            entrypoint=["find", str(self.folder), *_OPEN_UP],
             mounts=[*runtime.host_mounts, self._sandbox_mount],
             network_mode="none",
             labels=runtime.labels,
@@ -226,7 +226,7 @@ class _ContainerLife:
         await ask_engine(
             runtime.client.containers.run,
             runtime.image,
-            ["sh", "-c", f"kill -KILL {pid:d} || true"],
+            entrypoint=["sh", "-c", f"kill -KILL {pid:d} || true"],
             mounts=runtime.host_mounts,
             pid_mode=f"container:{self._container.id}",
             network_mode="none",
