@@ -15,6 +15,7 @@ import tenacity
 
 from drillkit.ownership.names import DRILL_LABEL, FOLDER_PREFIX, MEMORY, VOUCHING, is_abandoned
 
+_ENDED = ("exited", "stopped", "dead", "removing")
 _UNSTARTED_SECONDS = 900  # Files are copied into or out of a container that has not started.
 
 
@@ -64,9 +65,9 @@ def in_the_engine() -> Iterator[Leftover]:
 
 
 def _vouches(container: dict[str, Any]) -> bool:
-    is_new = container["Created"] > time.time() - _UNSTARTED_SECONDS
-    is_in_use = container["State"] == "running" or (container["State"] == "created" and is_new)
-    return is_in_use and VOUCHING.items() <= container["Labels"].items()
+    is_old = container["Created"] < time.time() - _UNSTARTED_SECONDS
+    is_unused = container["State"] in _ENDED or (container["State"] == "created" and is_old)
+    return VOUCHING.items() <= container["Labels"].items() and not is_unused
 
 
 Finder = Callable[[], Iterator[Leftover]]
