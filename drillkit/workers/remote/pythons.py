@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from drillkit.common.errors import SetupError
 from drillkit.common.wording import listing
@@ -23,6 +24,8 @@ def on_one_python(project: Project) -> Project:
             f"the scenario names several Pythons ({listing(sorted(named))}), and one lock file "
             "makes only one on that engine; give each an image or a dockerfile"
         )
+    for each in programs:
+        _require_sent(each, project)
     programs_there = {
         words[0]: "python" if is_python(words[0]) else os.path.basename(words[0])
         for each in programs
@@ -35,6 +38,17 @@ def on_one_python(project: Project) -> Project:
 
     pythons = {each.python for each in programs}
     return project.with_commands(without_paths, lambda x: None if x in pythons else x)
+
+
+def _require_sent(program: Target, project: Project) -> None:
+    """Python passes over a folder that is not there, and would import other code in silence."""
+    for entry in filter(None, program.env.get("PYTHONPATH", "").split(os.pathsep)):
+        path = Path(os.path.normpath(project.folder / (program.workdir or "") / entry))
+        if path.exists() and not Selection.of(project).has(path / "__init__.py"):
+            raise SetupError(
+                f"PYTHONPATH names {entry}, which is not copied with the scenario's folder and so "
+                "is not on that engine; put it into the lock file or an image"
+            )
 
 
 def _with_no_image(project: Project) -> Iterator[Target]:

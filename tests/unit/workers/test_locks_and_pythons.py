@@ -68,6 +68,20 @@ def test_a_swap_to_another_python_is_refused(swap, tmp_path):
         on_one_python(project)
 
 
+@pytest.mark.parametrize("entry", ["../libraries", "{}/libraries", "new/lib"])
+def test_a_swap_to_libraries_that_stay_behind_is_refused(entry, tmp_path):
+    folder = tmp_path / "project"
+    for each in (tmp_path / "libraries", folder / "src", folder / "new/lib"):
+        each.mkdir(parents=True)
+    (folder / "new/pyvenv.cfg").touch()
+    target = {"command": "python a.py", "env": {"PYTHONPATH": f".:src:{folder}/src:/absent"}}
+    on_one_python(project_for_mapping({"target": target}, folder))
+
+    swap = {"env": {"PYTHONPATH": entry.format(tmp_path)}}
+    with pytest.raises(SetupError, match="is not on that engine"):
+        on_one_python(project_for_mapping({"target": target, "swap": swap}, folder))
+
+
 def test_only_python_with_no_image_needs_a_lock_file(tmp_path):
     targets = [{"command": "python a.py"}, {"command": "node a.js"}, {"image": "app"}]
     needs = [needs_a_python(project_for_mapping({"target": x}, tmp_path)) for x in targets]
