@@ -10,6 +10,7 @@ import os
 import pickle
 import sys
 import threading
+import traceback
 from collections import defaultdict
 from pathlib import Path
 
@@ -144,7 +145,9 @@ def main() -> None:
             asyncio.run(_Server(opening, replies).serve())
     except SetupError as error:
         replies.send(Failed(message=str(error)))
-    os._exit(0)  # A thread may still wait for an order.
+    except Exception:
+        traceback.print_exc()
+    os._exit(0)  # A thread may still wait for an order, and Python would abort over that.
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ import pickle
 import socket
 import tempfile
 from collections.abc import Iterator, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from drillkit.scenario.schema import Project
 from drillkit.store.folder import CASSETTES
 from drillkit.workers.fingerprint import cassettes_in
 from drillkit.workers.remote.archives import put_files
+from drillkit.workers.remote.image import own_metadata
 from drillkit.workers.unpacking import unpack
 from drillkit.workspace.template import Selection, within_limits
 
@@ -65,10 +65,8 @@ class RunnerContainer:
 
     def send_files(self, project: Project, options: Options) -> None:
         """Each to the path that it has here, so that scenarios and messages hold on both sides."""
-        about = f"Metadata-Version: 2.1\nName: drillkit\nVersion: {version('drillkit')}\n"
-        files: dict[Path, Path | bytes] = {_SOURCE / "drillkit.dist-info/METADATA": about.encode()}
-        package = Path(drillkit.__file__).parent
-        for each in Selection(package).walk():
+        files, package = own_metadata(_SOURCE), Path(drillkit.__file__).parent
+        for each in Selection(package, include=["__pycache__"]).walk():  # or it compiles each time
             files[_SOURCE / each.relative_to(package.parent)] = each
         files |= {Path(os.path.abspath(x)): x for x in _needed(project, options)}
         put_files(self._container, files)

@@ -7,10 +7,11 @@ import asyncio
 import contextlib
 import hashlib
 import os
+import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from importlib.metadata import entry_points, requires, version
+from collections.abc import Callable, Collection, Mapping
+from importlib.metadata import distribution, entry_points, requires, version
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,9 +33,9 @@ TARGET_ENVIRONMENT = Path("/drillkit/environment")
 _REPOSITORY = "drillkit-runner"
 _SCRATCH = Path("/drillkit/installing")
 _ONLY_FOR_REPORTS = ("matplotlib", "pandas")
-_OF_AN_INDEX = (
-    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_TRUSTED_HOST", "UV_DEFAULT_INDEX", "UV_INDEX"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy"),
+_OF_AN_INDEX = re.compile(
+    r"PIP_(INDEX_URL|EXTRA_INDEX_URL|TRUSTED_HOST)|UV_DEFAULT_INDEX|UV_INDEX(_\w+)?"
+    r"|POETRY_HTTP_BASIC_\w+|(?i:(https?|no)_proxy)"
 )
 _OF_ROOTS = ("PIP_CERT", "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
 
@@ -56,10 +57,7 @@ class ImageBuilder:
         self._client, self._labels, self._say = client, labels, say
 
     async def build(self, project: Project, lock: Lock | None) -> str:
-        libraries = shlex.join(sorted(_libraries(project)))
-        install = f"python -m pip install --quiet {libraries}"
-        is_there = f"PIP_CONFIG_FILE=/dev/null {install} --isolated --no-index"
-        layers = [_Layer("drillkit's libraries", install, is_there)]
+        layers = [_own_libraries(project)]
         layers += [_environment(lock, project.folder)] if lock else []
         image = await self._base()
         for layer in layers:
@@ -87,7 +85,7 @@ class ImageBuilder:
     async def _add(self, layer: _Layer, below: Image, tag: str) -> Image:
         """Not from a Dockerfile: an index's password must not stay in the image's history."""
         files = {_SCRATCH / x.relative_to("/"): content for x, content in layer.files.items()}
-        env = {name: os.environ[name] for name in _OF_AN_INDEX if name in os.environ}
+        env = {name: value for name, value in os.environ.items() if _OF_AN_INDEX.fullmatch(name)}
         if roots := next(filter(os.path.isfile, (os.environ.get(x, "") for x in _OF_ROOTS)), None):
             files[_SCRATCH / "roots.pem"] = Path(roots)
             env |= dict.fromkeys(_OF_ROOTS, str(_SCRATCH / "roots.pem"))
@@ -101,6 +99,7 @@ class ImageBuilder:
             entrypoint=["cat"],  # It ends with its input, and so with this process.
             stdin_open=True,
             user="0:0",
+            use_config_proxy=False,  # Its password would stay in the image's settings.
             labels=dict(self._labels),
         )
         async with contextlib.AsyncExitStack() as stack:
@@ -123,11 +122,34 @@ class ImageBuilder:
             return await ask_engine(container.commit, _REPOSITORY, tag, changes=unnamed)
 
 
+def own_metadata(folder: Path) -> dict[Path, Path | bytes]:
+    """The file by which drillkit counts as installed in a folder."""
+    about = f"Metadata-Version: 2.1\nName: drillkit\nVersion: {version('drillkit')}\n"
+    return {folder / f"drillkit-{version('drillkit')}.dist-info/METADATA": about.encode()}
+
+
+def _own_libraries(project: Project) -> _Layer:
+    """An index is not asked for drillkit, which plugins require, nor for a plugin that came from
+    elsewhere: it may answer with another's package."""
+    groups = (each for each in entry_points().groups if each.startswith("drillkit."))
+    plugins = {x.dist.name for group in groups for x in entry_points(group=group) if x.dist}
+    private = {each for each in plugins if distribution(each).read_text("direct_url.json")}
+    pip = f"PYTHONPATH={_SCRATCH} python -m pip install --quiet"
+    offline = f"PIP_CONFIG_FILE=/dev/null {pip} --isolated --no-index"
+    libraries = _pinned(_libraries(project) | dict.fromkeys(plugins, ()))
+    command = f"{pip} {libraries}"
+    if private:
+        command = f"{offline} --no-deps {_pinned(dict.fromkeys(private, ()))} && {command}"
+    files = own_metadata(Path("/"))
+    return _Layer("drillkit's libraries", command, f"{offline} {libraries}", files=files)
+
+
 def _environment(lock: Lock, folder: Path) -> _Layer:
     """A `src` folder is on its path, as if the project had been installed for editing."""
     source = shlex.quote(str(folder / "src"))
     command = (
-        f"export VIRTUAL_ENV={TARGET_ENVIRONMENT} && python -m venv $VIRTUAL_ENV && {lock.command}"
+        f"export VIRTUAL_ENV={TARGET_ENVIRONMENT} && python -m venv --without-pip $VIRTUAL_ENV"
+        f" && {lock.command}"
         f' && for x in $VIRTUAL_ENV/lib/*/site-packages; do echo {source} >"$x/source.pth"; done'
     )
     return _Layer(
@@ -135,19 +157,24 @@ def _environment(lock: Lock, folder: Path) -> _Layer:
     )
 
 
-def _libraries(project: Project) -> Iterator[str]:
-    """In the versions that are installed here, and with the packages that extend drillkit."""
+def _libraries(project: Project) -> dict[str, Collection[str]]:
+    """Each with its extras."""
     kinds = (KINDS[each.kind] for each in project.scenario.services.values())
     extras = {"", *(each.extra.name for each in kinds if each.extra)}
-    wanted = {
+    return {
         each.name: each.extras
         for each in map(Requirement, requires("drillkit") or ())
         if not each.marker or any(each.marker.evaluate({"extra": x}) for x in extras)
+        if each.name not in _ONLY_FOR_REPORTS
     }
-    groups = (each for each in entry_points().groups if each.startswith("drillkit."))
-    plugins = {x.dist.name for group in groups for x in entry_points(group=group) if x.dist}
-    for name in {*wanted, *plugins}.difference(_ONLY_FOR_REPORTS):
-        yield f"{name}[{','.join(sorted(wanted.get(name, ())))}]=={version(name)}"
+
+
+def _pinned(libraries: Mapping[str, Collection[str]]) -> str:
+    """To the versions that are installed here."""
+    return shlex.join(
+        f"{name}[{','.join(sorted(libraries[name]))}]=={version(name)}"
+        for name in sorted(libraries)
+    )
 
 
 def _digest(below: Image, layer: _Layer) -> str:

@@ -12,12 +12,18 @@ from drillkit.scenario.reading.text_files import read_text
 
 # Each runs among its files, with the environment to fill in VIRTUAL_ENV. The pipeline's own code
 # is not installed: it runs from each trial's copy.
-_WITH_A_TOOL = "python -m venv .tool && .tool/bin/pip install --quiet {0} && .tool/bin/{0} {1}"
+_WITH_A_TOOL = (
+    "python -m venv --without-pip .tool && "
+    "python -m pip --python .tool install --quiet --no-compile {0} && .tool/bin/{0} {1}"
+)
+# A Python that uv fetches for the project must outlast the home folder of the installing.
+_UV_PLACES = 'UV_PROJECT_ENVIRONMENT="$VIRTUAL_ENV" UV_PYTHON_INSTALL_DIR="$VIRTUAL_ENV-python"'
+_UV_SYNC = "sync --quiet --frozen --all-packages --no-install-workspace --compile-bytecode"
 _OF_A_PROJECT = {
-    "uv.lock": 'export UV_PROJECT_ENVIRONMENT="$VIRTUAL_ENV" && '
-    + _WITH_A_TOOL.format("uv", "sync --quiet --frozen --no-install-workspace --compile-bytecode"),
+    "uv.lock": f"export {_UV_PLACES} && {_WITH_A_TOOL.format('uv', _UV_SYNC)}",
     "poetry.lock": _WITH_A_TOOL.format("poetry", "install --quiet --no-root --compile"),
 }
+_WITH_PIP = 'python -m venv "$VIRTUAL_ENV" && "$VIRTUAL_ENV"/bin/pip install --quiet --requirement'
 _MOST_BYTES = 20_000_000
 _BESIDE_A_PROJECT = ("pyproject.toml", ".python-version")
 _REQUIREMENTS = ("requirements.lock", "requirements.txt")
@@ -42,7 +48,7 @@ def find_lock(folder: Path) -> Lock:
                 return Lock(file, {each: each for each in (file, *beside)}, command)
         for name in _REQUIREMENTS:
             if (file := place / name).is_file():
-                command = f'"$VIRTUAL_ENV"/bin/pip install --quiet --requirement {name}'
+                command = f"{_WITH_PIP} {name}"
                 return Lock(file, _requirements(file, {}), command)
     raise SetupError(
         "this machine's Python cannot be used on that engine, so the target needs an image, a "
