@@ -1,7 +1,6 @@
 """Engines that share neither files nor a network with the drill that calls them."""
 
 import contextlib
-import json
 import os
 import shutil
 import subprocess
@@ -13,6 +12,8 @@ from drilling import eventually, lacking
 
 HOME_THERE = "/run/caller"
 """Where such a drill sees its test's folder. The engine has nothing at that path."""
+PLAIN_BASE = "drillkit-python"
+"""Like the default base, it has pip and venv, and none of drillkit's libraries."""
 
 _APART = f"""
     touch "$OUTSIDE/engine.sock" && mount --bind "$ENGINE" "$OUTSIDE/engine.sock"
@@ -20,6 +21,16 @@ _APART = f"""
     mkdir {HOME_THERE} && mount --rbind "$OUTSIDE" {HOME_THERE} && cd {HOME_THERE}
     export DOCKER_HOST=unix://{HOME_THERE}/engine.sock TMPDIR={HOME_THERE}/scratch
     exec "${{@//$OUTSIDE/{HOME_THERE}}}"
+"""
+# What a desktop gives each user: a range of ids, and a way to make tunnels. Its home is in memory,
+# since Podman waits for the disk at every step.
+_AS_NOBODY = """
+    echo nobody:200000:65536 >ids
+    for each in /etc/subuid /etc/subgid; do mount --bind ids $each; done
+    mount -t tmpfs none /dev/net && mknod -m 666 /dev/net/tun c 10 200
+    mkdir home && mount -t tmpfs none home && chown nobody . home
+    setpriv --reuid nobody --regid nogroup --clear-groups "$@" &
+    wait  # A process that changes its user no longer dies with `unshare`.
 """
 
 
@@ -31,44 +42,47 @@ def apart_from(engine, home):
     own = {"OUTSIDE": str(home), "ENGINE": socket, "ITS_SCRATCH": str(home / "scratch")}
     return {
         "through": ["unshare", "--mount", "--net", "bash", "-ec", _APART, "apart"],
-        "env": own | {"DRILLKIT_BASE_IMAGE": "drillkit-cli"},
+        "env": own | {"DRILLKIT_BASE_IMAGE": PLAIN_BASE},
     }
 
 
 @contextlib.contextmanager
-def podman(docker_engine, *images):
-    """A Podman service with a store and a network of its own, and these images of Docker's."""
-    if not shutil.which("podman") or os.geteuid():
-        lacking("no podman, or not root")
-    with tempfile.TemporaryDirectory() as folder:  # A socket's path must be short.
-        socket = Path(folder, "podman.sock")
-        places = [
-            f"--{x}={folder}/{x}" for x in ("root", "runroot", "tmpdir", "network-config-dir")
-        ]
-        own = [*places, "--network-backend=netavark", "--cgroup-manager=cgroupfs", "--runtime=runc"]
+def rootless_podman():
+    """A Podman service with a store and a network of its own."""
+    if not all(map(shutil.which, ("podman", "slirp4netns", "newuidmap"))) or os.geteuid():
+        lacking("no podman, slirp4netns or newuidmap, or not root")
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # A socket's path must be short.
+        address = f"unix://{Path(folder, 'podman.sock')}"
         # All that it starts and mounts ends with its namespaces.
-        apart = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"]
-        serve = ["podman", *own, "--events-backend=file", "system", "service", "--time=0"]
-        env = os.environ | {"TMPDIR": folder}
-        with subprocess.Popen([*apart, *serve, f"unix://{socket}"], env=env) as service:
+        apart = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child", "sh", "-ec"]
+        own = ["--storage-driver=overlay", "--network-backend=netavark", "--runtime=runc"]
+        own += ["--cgroup-manager=cgroupfs", "--events-backend=file"]
+        command = [
+            *apart,
+            _AS_NOBODY,
+            "-",
+            "podman",
+            *own,
+            "system",
+            "service",
+            "--time=0",
+            address,
+        ]
+        env = dict.fromkeys(("HOME", "TMPDIR", "XDG_RUNTIME_DIR"), f"{folder}/home")
+        env["PATH"] = "/usr/sbin:/usr/bin:/sbin:/bin"
+        with subprocess.Popen(command, cwd=folder, env=env) as service:
             try:
-                client = eventually(docker.DockerClient)(f"unix://{socket}", timeout=600)
-                for name in images:
-                    _copy(docker_engine, name, ["podman", *own])
-                yield client
+                yield eventually(docker.DockerClient)(address, timeout=600)
             finally:
                 service.kill()
 
 
-def _copy(docker_engine, name, podman):
+def copy_image(image, to, name):
     """Flat, since saving each layer takes several times as long."""
-    container = docker_engine.containers.create(name, entrypoint=["true"])
-    config = docker_engine.images.get(name).attrs["Config"]
-    changes = [f"--change=ENV {each}" for each in config["Env"]]
-    changes += [f"--change={x} {json.dumps(config[x])}" for x in ("Entrypoint", "Cmd") if config[x]]
+    container = image.client.containers.create(image.id, entrypoint=["true"])
+    changes = [f"ENV {each}" for each in image.attrs["Config"]["Env"]]
     try:
-        with subprocess.Popen(["docker", "export", container.id], stdout=subprocess.PIPE) as files:
-            command = [*podman, "import", "--quiet", *changes, "-", f"docker.io/library/{name}"]
-            subprocess.run(command, stdin=files.stdout, check=True)
+        files = container.export()
+        to.api.import_image_from_stream(files, f"docker.io/library/{name}", "latest", changes)
     finally:
         container.remove(v=True)
