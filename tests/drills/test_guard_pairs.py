@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from drilling import EXAMPLES, with_one_hash_seed
+from drilling import EXAMPLES, SWEEP, with_one_hash_seed
 
 FAULTS = {
     "layers": ({("resume-crashed", "provider-refused")}, "context_tokens"),
@@ -34,6 +34,12 @@ UNDOINGS = [
         ["before:assess", "step:-:index.db#4"],
     ),
 ]
+# In these, a sample of the points reaches each boundary that the test is about.
+SAMPLED = {"faulty": FAULTS.keys() - {"layers"}, "repaired": {"coherence", "retrieval"}}
+
+
+def points(pair, twin):
+    return ["--kills", 12] if pair in SAMPLED[twin] and not SWEEP else ["--all"]
 
 
 @pytest.fixture
@@ -43,7 +49,7 @@ def folder(pair, project):
 
 @pytest.mark.parametrize("pair", FAULTS)
 def test_the_faulty_one_survives_every_kill_and_fails_its_swap(pair, folder, drill):
-    done = drill("--offline", of=folder / "faulty.yaml")
+    done = drill("--offline", *points(pair, "faulty"), of=folder / "faulty.yaml")
     found, call = FAULTS[pair]
 
     assert (done.status, set(done.found()), done.codes()) == (1, found, set())
@@ -54,7 +60,7 @@ def test_the_faulty_one_survives_every_kill_and_fails_its_swap(pair, folder, dri
 
 @pytest.mark.parametrize("pair", FAULTS)
 def test_its_twin_passes_everywhere_and_resumes_where_it_can(pair, folder, drill):
-    done = drill("--offline", "--all", of=folder / "repaired.yaml")
+    done = drill("--offline", *points(pair, "repaired"), of=folder / "repaired.yaml")
     trials, boundaries = done.results["trials"], done.results["swap"]["boundaries"]
 
     assert done.status == 0
