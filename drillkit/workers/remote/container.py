@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import socket
+import struct
 import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import Any
 import docker
 import docker.errors
 from docker.types import LogConfig, Mount
-from docker.utils.socket import STDOUT, SocketError, frames_iter
+from docker.utils.socket import STDOUT
 
 import drillkit
 from drillkit.options import Options
@@ -31,6 +32,7 @@ VOLUME = Path("/drillkit/volume")
 """The engine can mount parts of this into other containers."""
 _SOURCE = Path("/drillkit/source")
 _USUAL_SOCKET = "/var/run/docker.sock"
+_FRAME = struct.Struct(">BxxxL")  # its stream and its size
 _KEPT_BYTES = 4000
 _REMOVAL_SECONDS = 20
 
@@ -85,8 +87,8 @@ class RunnerContainer:
     def replies(self) -> Iterator[bytes]:
         """Line by line, until it has ended."""
         unfinished = bytearray()
-        with contextlib.suppress(SocketError, OSError):
-            for stream, more in frames_iter(self._output, tty=False):  # type: ignore[no-untyped-call]
+        with contextlib.suppress(struct.error, OSError):
+            for stream, more in _frames(self._output):
                 if stream == STDOUT:
                     *lines, rest = more.split(b"\n")
                     for line in lines:
@@ -142,6 +144,14 @@ def _socket_of(client: docker.DockerClient) -> str:
         return str(facts["host"]["remoteSocket"]["path"]).removeprefix("unix://")
     own = getattr(client.api.get_adapter(client.api.base_url), "socket_path", None)
     return own if own and is_rootless(client.info()) else _USUAL_SOCKET
+
+
+def _frames(attached: Any) -> Iterator[tuple[int, bytes]]:
+    """The SDK's reader polls the socket, and so waits for ever for what TLS has already read."""
+    with _raw(attached).makefile("rb") as file:
+        while header := file.read(_FRAME.size):
+            stream, size = _FRAME.unpack(header)
+            yield stream, file.read(size)
 
 
 def _raw(attached: Any) -> Any:
