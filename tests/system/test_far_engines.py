@@ -220,11 +220,13 @@ def test_ctrl_c_leaves_nothing_and_the_drill_can_be_continued(far, project, imag
 def test_rootless_podman_gives_the_verdict_and_is_left_clean(far, project, with_libraries):
     with rootless_podman() as engine:
         copy_image(with_libraries, engine, PLAIN_BASE)
-        shop(project, _ASKS_A_CONTAINER, image=PLAIN_BASE)
-        drill = far("--kill", _CHARGED, command="replay", engine=engine).end()
+        shop(project, _ASKS_A_CONTAINER)
+        write_project(project, requirements_txt="--no-index")
+        options = "--runtime", "docker", "--kill", _CHARGED
+        drill = far(*options, command="replay", engine=engine).end()
         assert (drill.status, drill.found()) == (1, [("duplicate-effect", "no-key")])
         assert "the engine is Podman" in drill.output
-        assert "Installing" not in drill.output
+        assert "Installing drillkit's" not in drill.output
 
         shutil.rmtree(drill.out)
         running, _ = stuck_in_a_trial(far, project, engine)

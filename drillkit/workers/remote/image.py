@@ -119,7 +119,10 @@ class ImageBuilder:
                 raise SetupError(f"{layer.title} cannot be installed on the engine:\n{words}")
             # Or a container that somebody starts from it would be swept as this drill's.
             unnamed = [f'LABEL {label}=""' for label in self._labels]
-            return await ask_engine(container.commit, _REPOSITORY, tag, changes=unnamed)
+            # It is idle, and a rootless engine may be unable to pause it.
+            return await ask_engine(
+                container.commit, _REPOSITORY, tag, pause=False, changes=unnamed
+            )
 
 
 def own_metadata(folder: Path) -> dict[Path, Path | bytes]:
