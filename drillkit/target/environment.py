@@ -55,7 +55,11 @@ def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> di
         **target.passed_env,
         **{name: expand(value, around.offers.__getitem__) for name, value in declared.items()},
     }
-    own = [target.in_copy(x, trial) for x in env.get("PYTHONPATH", "").split(os.pathsep) if x]
+    own, in_place = [], target.imports_in_place
+    for entry in filter(None, env.get("PYTHONPATH", "").split(os.pathsep)):
+        own.append(target.in_copy(entry, trial))
+        if entry in in_place:  # Second, since a run may make a folder of that name.
+            own.append(str(in_place[entry]))
     # Code that is installed from the user's folder must run from the copy too.
     for entry in map(str, platform.import_path):
         if (copy := target.in_copy(entry, trial)) != entry or isinstance(platform, Image):

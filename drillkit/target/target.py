@@ -20,6 +20,7 @@ from drillkit.scenario.keys import target
 from drillkit.scenario.schema import Project
 from drillkit.scenario.templates import escape, expand
 from drillkit.target.graph import DRIVER, Graph
+from drillkit.target.import_path import not_copied
 from drillkit.workspace.template import Selection
 from drillkit.workspace.workspace import WORK
 
@@ -108,9 +109,14 @@ class Target:
         if isinstance(python := self.platform, Image):
             return []
         programs = [Path(words[0]) for words in (self.command, self.resume)]
-        passed = self.passed_env.get("PYTHONPATH", "").split(os.pathsep)
         paths = [python.executable, *python.prefixes, *python.import_path, *programs]
-        return [path for path in (*paths, *map(Path, passed)) if path.is_absolute()]
+        return [path for path in (*paths, *self.imports_in_place.values()) if path.is_absolute()]
+
+    @property
+    def imports_in_place(self) -> dict[str, Path]:
+        """The entries of its PYTHONPATH that are read where they lie, since no copy has them."""
+        named = {**self.passed_env, **self.spec.env}.get("PYTHONPATH", "")
+        return {} if self.image else not_copied(named, self.spec, self.project)
 
     @property
     def own_packages(self) -> set[str]:

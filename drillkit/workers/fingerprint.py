@@ -73,8 +73,7 @@ def own_code_elsewhere(build: Target) -> Iterator[tuple[Path, Path]]:
     module, after its entry on the import path."""
     if isinstance(python := build.platform, Image):
         return
-    paths = (build.passed_env.get("PYTHONPATH", ""), build.spec.env.get("PYTHONPATH", ""))
-    named = [Path(x) for each in paths for x in each.split(os.pathsep) if os.path.isabs(x)]
+    named = build.imports_in_place.values()
     installations = (*python.prefixes, python.user_base)
     for entry in dict.fromkeys((*named, *python.import_path)):
         if any(map(entry.is_relative_to, installations)):

@@ -1,5 +1,6 @@
-"""A Python in Docker, however its path is spelt."""
+"""A Python and its import path, however they are spelt."""
 
+import json
 import os
 import subprocess
 import sys
@@ -39,3 +40,26 @@ def test_a_python_whose_base_path_goes_up_and_down(root, through, engine, projec
     write_project(project, pipeline_py=program, scenario_yaml=scenario)
     (run,) = record(project, (), runtime="docker", cold=True)
     assert (run.last.stderr, run.last.result) == ("", [1])
+
+
+def test_what_the_import_path_names_beyond_the_copy_is_imported(runtime, project, tmp_path):
+    """Or a swap to the libraries there would run the installed ones, and pass."""
+    places = {
+        str(tmp_path / "absolute"): "click",
+        "../beside": "jinja2",
+        "excluded": "psutil",
+        "copied": "tenacity",
+    }
+    for entry, library in places.items():
+        project.mkdir(exist_ok=True)
+        write_project(project / entry, **{f"{library}_py": "is_named = True"})
+    program = f"""
+        import json, os
+        found = [__import__(each) for each in {[*places.values()]}]
+        print(json.dumps([[x.is_named, x.__file__.startswith(os.getcwd())] for x in found]))
+    """
+    target = {"command": "python pipeline.py", "exclude": ["excluded"]}
+    target["env"] = {"PYTHONPATH": os.pathsep.join(places)}
+    write_project(project, pipeline_py=program, scenario_yaml=json.dumps({"target": target}))
+    for run in record(project, (), (), runtime=runtime):
+        assert (run.last.stderr, run.last.result) == ("", [*[[True, False]] * 3, [True, True]])

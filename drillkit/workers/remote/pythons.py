@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
 
 from drillkit.common.errors import SetupError
 from drillkit.common.wording import listing
 from drillkit.runtimes.interpreter import is_python
 from drillkit.scenario.keys.target import Target
 from drillkit.scenario.schema import Project
+from drillkit.target.import_path import not_copied
 from drillkit.workspace.template import Selection
 
 
@@ -41,14 +41,11 @@ def on_one_python(project: Project) -> Project:
 
 
 def _require_sent(program: Target, project: Project) -> None:
-    """Python passes over a folder that is not there, and would import other code in silence."""
-    for entry in filter(None, program.env.get("PYTHONPATH", "").split(os.pathsep)):
-        path = Path(os.path.normpath(project.folder / (program.workdir or "") / entry))
-        if path.exists() and not Selection.of(project).has(path / "__init__.py"):
-            raise SetupError(
-                f"PYTHONPATH names {entry}, which is not copied with the scenario's folder and so "
-                "is not on that engine; put it into the lock file or an image"
-            )
+    if entries := [*not_copied(program.env.get("PYTHONPATH", ""), program, project)]:
+        raise SetupError(
+            f"PYTHONPATH names {entries[0]}, which is not copied with the scenario's folder and "
+            "so is not on that engine; put it into the lock file or an image"
+        )
 
 
 def _with_no_image(project: Project) -> Iterator[Target]:
