@@ -10,7 +10,7 @@ from unittest import mock
 
 from drillkit import api
 from drillkit.cli.exits import errors_as_exit_status
-from drillkit.plan import trials as plan
+from drillkit.drill.steps import on_each_path
 from drillkit.scenario.load import load_project
 
 # What drillkit keeps of a trial does not depend on the target, so take one that is quick.
@@ -31,7 +31,7 @@ def peak_megabytes(trials):
         turns = enumerate(itertools.islice(itertools.cycle(prompt), trials), 1)
         return {replace(each, weight=turn): (0, 0) for turn, each in turns}
 
-    choosing = mock.patch.object(plan, "choose_with_urgency", in_turn)
+    choosing = mock.patch.object(on_each_path, "choose_with_urgency", in_turn)
     with tempfile.TemporaryDirectory() as out, choosing:
         results = api.run(project, out=out, runtime="docker", jobs=2)
     assert results.count("pass") == trials
