@@ -2,15 +2,17 @@
 
 import argparse
 import os
-import re
 import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import pytest
+
+_FILES = ("junit", "summary", "sarif")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -44,6 +46,13 @@ class _Collection:
             item.add_marker("drillkit")
             items.append(item)
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        from drillkit.store.lock import empty_copies
+
+        if not session.config.option.collectonly:
+            shared = _shared_places(session)
+            empty_copies([shared[each] for each in _FILES if each in shared], None)
+
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
         from drillkit.gate.discovery import SUFFIXES, is_scenario
 
@@ -73,11 +82,13 @@ class ScenarioFile(pytest.File):
 class Drill(pytest.Item):
     def runtest(self) -> None:
         """In a process of its own, which other plugins' event loops and patches do not reach."""
-        given = shlex.split(self.config.getoption("drillkit_options") or "")
-        options = [*self.config.getini("drillkit_options"), *given]
-        if sum(isinstance(each, Drill) for each in self.session.items) > 1:
-            name = re.sub(r"[^\w-]", "_", os.path.relpath(self.path, self.config.rootpath))
-            options += _places_of_its_own(options, name)
+        name = quote(os.path.relpath(self.path, self.config.rootpath), safe="")
+        shared = _shared_places(self.session)
+        own = {
+            flag: place / name if flag == "out" else place.with_stem(f"{place.stem}-{name}")
+            for flag, place in shared.items()
+        }
+        options = [*_options(self.config), *(f"--{flag}={place}" for flag, place in own.items())]
         done = subprocess.run(
             [sys.executable, "-m", "drillkit", "gate", *options, str(self.path)],
             cwd=self.config.rootpath,
@@ -85,6 +96,8 @@ class Drill(pytest.Item):
             stderr=subprocess.STDOUT,
             text=True,
         )
+        for flag in (each for each in _FILES if each in own and own[each].exists()):
+            _pass_on(own[flag], shared[flag], flag == "summary", bool(done.returncode))
         if done.returncode:
             pytest.fail(done.stdout, pytrace=False)
         self.add_report_section("call", "drillkit", done.stdout)
@@ -93,13 +106,29 @@ class Drill(pytest.Item):
         return self.path, 0, f"drill of {self.path.name}"
 
 
-def _places_of_its_own(options: list[str], name: str) -> list[str]:
-    """In a place that all of them shared, one scenario's pass would replace another's fail."""
+def _options(config: pytest.Config) -> list[str]:
+    given = shlex.split(config.getoption("drillkit_options") or "")
+    return [*config.getini("drillkit_options"), *given]
+
+
+def _shared_places(session: pytest.Session) -> dict[str, Path]:
+    """By flag, those where one scenario's pass would replace another's fail."""
+    if sum(isinstance(each, Drill) for each in session.items) < 2:
+        return {}
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
-    for flag in ("--out", "--junit", "--summary", "--sarif"):
-        parser.add_argument(flag, type=Path, nargs="?")
-    return [
-        f"--{key}={place / name if key == 'out' else place.with_stem(f'{place.stem}-{name}')}"
-        for key, place in vars(parser.parse_known_args(options)[0]).items()
-        if place
-    ]
+    for flag in ("out", *_FILES):
+        parser.add_argument(f"--{flag}", nargs="?")
+    named = vars(parser.parse_known_args(_options(session.config))[0])
+    return {flag: session.config.rootpath / place for flag, place in named.items() if place}
+
+
+def _pass_on(own: Path, shared: Path, appends: bool, has_failed: bool) -> None:
+    """A file that can hold only one result keeps a failure, if there is any."""
+    import fcntl  # Every pytest loads this plugin, also where there is none.
+
+    with shared.open("ab") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)  # against xdist's other workers
+        if has_failed and not appends:
+            file.truncate(0)
+        if appends or not shared.stat().st_size:
+            file.write(own.read_bytes())

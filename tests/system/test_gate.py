@@ -108,15 +108,19 @@ def test_pytest_collects_scenarios_when_asked_and_else_imports_nothing(tmp_path)
     write_project(tmp_path, test_own_py=test, compose_yaml="services: {}", pytest_ini="[pytest]")
     assert run_pytest(tmp_path).splitlines()[-1].startswith("1 passed")
 
-    options = " ".join(map(str, QUICK)) + " --out out --junit=j.xml"
+    options = " ".join(map(str, QUICK)) + " --out out --junit=j.xml --summary s.md"
+    (tmp_path / "s.md").write_text("An earlier pass")
     output = run_pytest(tmp_path, "--drillkit", "-m", "drillkit", f"--drillkit-options={options}")
     assert "PASSED keyed/scenario.yaml::drill" in output
     assert "FAILED unkeyed/scenario.yaml::drill" in output
     assert "duplicate-effect in work" in output
     assert output.splitlines()[-1].startswith("1 failed, 1 passed, 1 deselected")
-    for name, status in (("keyed_scenario_yaml", "pass"), ("unkeyed_scenario_yaml", "fail")):
+    for name, status in (("keyed%2Fscenario.yaml", "pass"), ("unkeyed%2Fscenario.yaml", "fail")):
         assert json.loads((tmp_path / "out" / name / "gate.json").read_text())["status"] == status
         assert ("<failure" in (tmp_path / f"j-{name}.xml").read_text()) == (status == "fail")
+    assert "<failure" in (tmp_path / "j.xml").read_text()
+    summaries = [each.read_text() for each in sorted(tmp_path.glob("s-*.md"))]
+    assert (tmp_path / "s.md").read_text() in ("".join(summaries), "".join(summaries[::-1]))
 
 
 def test_pytest_does_not_pass_when_it_finds_no_scenario(tmp_path):
