@@ -53,7 +53,7 @@ class _Layout:
         self._passed: set[Path] = set()
         system = [Path("/usr"), *(Path("/etc", name) for name in _FROM_ETC)]
         system += [Path("/", name) for name in _TOP_LEVEL if not Path("/", name).is_symlink()]
-        wanted = {hop for path in needed for hop in self._hops(path) if len(hop.parts) > 1}
+        wanted = {hop for path in needed for hop in self._hops(path)} - {Path("/"), Path("/tmp")}
         # A container's own /tmp hides the image's, so only a mount makes a folder there.
         ways_in = {parent for path in wanted | self._passed for parent in path.parents}
         wanted |= {x for x in self._passed - ways_in if Path("/tmp") in x.parents}

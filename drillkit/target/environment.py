@@ -8,6 +8,7 @@ from drillkit.runtimes.base import Image
 from drillkit.scenario.schema import GATEWAY
 from drillkit.scenario.templates import expand
 from drillkit.services.stand_ins import StandIns
+from drillkit.target.import_path import place_of
 from drillkit.target.probe_folder import AUTHORITY
 from drillkit.target.target import Surroundings, Target, search_path
 from drillkit.workspace.workspace import HOME, TMP
@@ -60,6 +61,8 @@ def environment(target: Target, around: Surroundings, stand_ins: StandIns) -> di
         own.append(target.in_copy(entry, trial))
         if entry in in_place:  # Second, since a run may make a folder of that name.
             own.append(str(in_place[entry]))
+        elif ".." in entry.split("/") and not target.image:  # It may lead back in by name.
+            own.append(target.in_copy(str(place_of(entry, target.spec, target.project)), trial))
     # Code that is installed from the user's folder must run from the copy too.
     for entry in map(str, platform.import_path):
         if (copy := target.in_copy(entry, trial)) != entry or isinstance(platform, Image):

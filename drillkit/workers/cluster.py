@@ -18,6 +18,7 @@ from drillkit.options import Options
 from drillkit.ownership.names import temporary_folder
 from drillkit.records.history import History, Trial
 from drillkit.scenario.schema import Project
+from drillkit.target.import_path import require_imports_sent
 from drillkit.workers.fingerprint import fingerprint
 from drillkit.workers.forking import Forking
 from drillkit.workers.local_pool import LocalPool
@@ -65,6 +66,7 @@ class Cluster:
 async def open_cluster(
     project: Project, options: Options, redaction_key: bytes
 ) -> AsyncIterator[Cluster]:
+    require_imports_sent(project, "the cluster", shares_paths=True)
     files, drilled = _pack(project, options.out.resolve())
     plugin = _Pools(project, files, options, redaction_key)
     async with contextlib.AsyncExitStack() as stack:

@@ -79,7 +79,8 @@ def own_code_elsewhere(build: Target) -> Iterator[tuple[Path, Path]]:
         if any(map(entry.is_relative_to, installations)):
             roots = [entry / name for name in sorted(python.local_packages) if name]
         else:
-            roots = [] if entry.is_relative_to(build.project.folder) else [entry]
+            is_copied = entry.is_relative_to(build.project.folder) and entry not in named
+            roots = [] if is_copied else [entry]
         yield from ((entry, module) for root in roots for module in _modules(root))
 
 

@@ -11,6 +11,8 @@ import pytest
 from drilling import write_project
 from recording import record
 
+from drillkit.runtimes.host_image import host_mounts
+
 
 @pytest.fixture
 def root(request):
@@ -49,6 +51,7 @@ def test_what_the_import_path_names_beyond_the_copy_is_imported(runtime, project
         "../beside": "jinja2",
         "excluded": "psutil",
         "copied": "tenacity",
+        f"../{project.name}/by-name": "docker",
     }
     for entry, library in places.items():
         project.mkdir(exist_ok=True)
@@ -62,4 +65,8 @@ def test_what_the_import_path_names_beyond_the_copy_is_imported(runtime, project
     target["env"] = {"PYTHONPATH": os.pathsep.join(places)}
     write_project(project, pipeline_py=program, scenario_yaml=json.dumps({"target": target}))
     for run in record(project, (), (), runtime=runtime):
-        assert (run.last.stderr, run.last.result) == ("", [*[[True, False]] * 3, [True, True]])
+        assert (run.last.stderr, run.last.result) == ("", [[True, False]] * 3 + [[True, True]] * 2)
+
+
+def test_no_mount_takes_the_place_of_a_containers_own_tmp(tmp_path):
+    assert {*host_mounts([Path("/tmp"), tmp_path])} - {*host_mounts([])} == {tmp_path}

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client
-from drilling import CASES, ENV, drillkit, eventually, until, with_one_hash_seed
+from drilling import CASES, ENV, drillkit, eventually, until, with_one_hash_seed, write_project
 from systems import write_system
 
 
@@ -88,3 +88,14 @@ def test_an_unreachable_scheduler_is_exit_2(tmp_path):
     assert done.status == 2
     assert f"cannot reach a Dask scheduler at {address}" in done.output
     assert "Traceback" not in done.output
+
+
+def test_libraries_that_would_stay_behind_are_refused(project, tmp_path):
+    (tmp_path / "libraries").mkdir()
+    scenario = "{target: {command: python a.py}, swap: {env: {PYTHONPATH: ../libraries}}}"
+    write_project(project, scenario_yaml=scenario)
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        done = drillkit("run", project, "--scheduler", address, out=tmp_path / "out")
+    assert (done.status, "is not on the cluster" in done.output) == (2, True)

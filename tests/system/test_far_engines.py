@@ -40,11 +40,11 @@ _ASKS_A_CONTAINER = 'urlopen(os.environ["FILES"])'
 _CHARGED = "applied:-:api:POST:/charges"
 
 
-def shop(project, preamble="", key=None, env=None, models=None, **target):
+def shop(project, preamble="", key=None, env=None, models=None, services=(), **target):
     headers = {"Idempotency-Key": key} if key else {}
     env = {"API": "${api.url}", "PYTHONHASHSEED": "0"} | (env or {})
     target = {"command": "python pipeline.py", "env": env, "timeout": 600} | target
-    services = {"api": {"kind": "http", "idempotency": "stripe"}}
+    services = {"api": {"kind": "http", "idempotency": "stripe"}, **dict(services)}
     if _ASKS_A_CONTAINER in preamble:
         env["FILES"], serves = "${files.url}", "python -m http.server 80"
         services["files"] = {"kind": "container", "image": PLAIN_BASE, "port": 80}
@@ -160,6 +160,22 @@ def test_only_drillkit_gets_out_and_what_it_records_comes_back(far, project, ima
     assert len(recorded) == provider.calls == drill.results["upstream_calls"]
     assert '2 stdout | {"is_out": false' in drill.output
     assert (kept / "trial-1/after-life-1/work/begun").exists()
+
+
+_COUNTS = """
+    import socket
+    with socket.create_connection((os.environ["HOST"], int(os.environ["PORT"]))) as cache:
+        cache.sendall(b"*2\\r\\n$4\\r\\nINCR\\r\\n$4\\r\\nsent\\r\\n")
+        cache.recv(9)
+"""
+
+
+def test_a_redis_in_a_container_is_watched(far, project):
+    env = {"HOST": "${cache.host}", "PORT": "${cache.port}"}
+    cache = {"cache": {"kind": "redis", "image": "drillkit-redis"}}
+    shop(project, _COUNTS, "order-1", env, services=cache, image=PLAIN_BASE)
+    drill = far("--kill", _CHARGED, command="replay").end()
+    assert (drill.status, "cache" in drill.results["findings"][0]["what"]) == (1, True)
 
 
 def test_a_graph_in_a_built_image_is_audited(far, project):

@@ -8,7 +8,7 @@ from drillkit.common.wording import listing
 from drillkit.runtimes.interpreter import is_python
 from drillkit.scenario.keys.target import Target
 from drillkit.scenario.schema import Project
-from drillkit.target.import_path import not_copied
+from drillkit.target.import_path import require_imports_sent
 from drillkit.workspace.template import Selection
 
 
@@ -24,8 +24,7 @@ def on_one_python(project: Project) -> Project:
             f"the scenario names several Pythons ({listing(sorted(named))}), and one lock file "
             "makes only one on that engine; give each an image or a dockerfile"
         )
-    for each in programs:
-        _require_sent(each, project)
+    require_imports_sent(project, "that engine")
     programs_there = {
         words[0]: "python" if is_python(words[0]) else os.path.basename(words[0])
         for each in programs
@@ -38,14 +37,6 @@ def on_one_python(project: Project) -> Project:
 
     pythons = {each.python for each in programs}
     return project.with_commands(without_paths, lambda x: None if x in pythons else x)
-
-
-def _require_sent(program: Target, project: Project) -> None:
-    if entries := [*not_copied(program.env.get("PYTHONPATH", ""), program, project)]:
-        raise SetupError(
-            f"PYTHONPATH names {entries[0]}, which is not copied with the scenario's folder and "
-            "so is not on that engine; put it into the lock file or an image"
-        )
 
 
 def _with_no_image(project: Project) -> Iterator[Target]:

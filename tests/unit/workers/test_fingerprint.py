@@ -13,13 +13,14 @@ from drillkit.workers.fingerprint import fingerprint
 @pytest.fixture
 def now(tmp_path, project, monkeypatch):
     """With an empty template, as for an image."""
-    passed = {"PYTHONPATH": str(tmp_path / "lib"), "MODE": "keyed", "SHOP_TOKEN": "first"}
+    passed = {"PYTHONPATH": f"{tmp_path}/lib:vendor", "MODE": "keyed", "SHOP_TOKEN": "first"}
     for name, value in passed.items():
         monkeypatch.setenv(name, value)
-    target = {"command": "python -m shop", "pass_env": [*passed]}
+    target = {"command": "python -m shop", "pass_env": [*passed], "exclude": ["vendor"]}
     scenario = json.dumps({"target": target, "checks": ["checks.py:is_paid"]})
     write_project(project, scenario_yaml=scenario, checks_py="def is_paid(run): pass")
     write_project(tmp_path / "lib" / "shop", pay_py="KEYED = True")
+    write_project(project / "vendor", till_py="KEYED = True")
     loaded = load_project(project / "scenario.yaml")
     builds = [Target.resolve(loaded, new=False)]
     return lambda: fingerprint(loaded, tmp_path / "template", builds)
@@ -27,7 +28,12 @@ def now(tmp_path, project, monkeypatch):
 
 @pytest.mark.parametrize(
     ("file", "matters"),
-    [("lib/shop/pay.py", True), ("my próject/checks.py", True), ("lib/shop/notes.md", False)],
+    [
+        ("lib/shop/pay.py", True),
+        ("my próject/checks.py", True),
+        ("my próject/vendor/till.py", True),
+        ("lib/shop/notes.md", False),
+    ],
 )
 def test_code_outside_the_copy(now, tmp_path, file, matters):
     before = now()
