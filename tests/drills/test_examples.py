@@ -58,6 +58,7 @@ SHOWS_AT = {
     "openai-agents": "before:refund",
     "pydantic-ai": "applied:refund:shop:POST:/refunds",
 }
+HAS_SEVERAL = {"autogen", "marks", "openai-agents", "pydantic-ai", "google-adk"}
 COSTLY = {"crewai", "own-image", "temporal-swap"}  # Each further kill takes seconds.
 IN_DOCKER = {"node", "fault-postgres-restart", "fault-sigterm", "fault-zombie"}
 IN_DOCKER |= {"hosts", "own-image", "postgres", "container", "server"}
@@ -119,9 +120,12 @@ def test_a_faulty_example_fails(example, drill_twin):
 
 @pytest.mark.parametrize("example", SHOWS_AT)
 def test_a_faulty_example_fails_at_its_point(example, folder, drill_twin, trial):
+    before = sorted(folder.rglob("*"))
     done = drill_twin("faulty") if SWEEP else trial(SHOWS_AT[example], of=folder / "faulty.yaml")
-    assert (done.status, done.codes()) == (1, set())
-    assert {*FINDINGS[example]} <= {*done.found()}
+    found = [x for x in done.found() if x in FINDINGS[example] or example not in HAS_SEVERAL]
+    assert (done.status, done.codes(), found) == (1, set(), FINDINGS[example])
+    assert done.results["baseline_effects"] > 0
+    assert sorted(folder.rglob("*")) == before
 
 
 @pytest.mark.parametrize("example", FINDINGS)

@@ -15,7 +15,6 @@ from drillkit.scenario.load import project_for_mapping
 from drillkit.workers.remote import image
 from drillkit.workers.remote.locks import find_lock
 
-_SIX = "six-1.16.0.dist-info"
 _PROJECT = """
     [project]
     name = "shop"
@@ -54,7 +53,8 @@ def test_the_locked_version_is_installed_without_the_project(name, tmp_path):
 
     assert lock.file.name == name
     installed = {each.name for each in environment.glob("lib/*/site-packages/*.dist-info")}
-    assert {x for x in installed if not x.startswith(("pip-", "setuptools-"))} == {_SIX}
+    installers = ("pip-", "setuptools-") if name == "requirements.txt" else ()
+    assert {x for x in installed if not x.startswith(installers)} == {"six-1.16.0.dist-info"}
 
 
 def test_no_index_is_asked_for_drillkit_or_a_private_plugin(tmp_path, monkeypatch):
