@@ -84,7 +84,7 @@ def _of_scenario(project: Project) -> Iterator[Item]:
 
 def _images(project: Project) -> Iterator[str]:
     scenario = project.scenario
-    programs = (each for target in scenario.targets for each in target.programs.values())
+    programs = scenario.programs
     yield from filter(None, dict.fromkeys(each.image for each in programs))
     for spec in scenario.services.values():
         yield from spec.images

@@ -23,7 +23,7 @@ _LIKE_A_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{10,}|.{20,}")
 
 def secrets_of(project: Project) -> list[str]:
     scenario, folder = project.scenario, project.folder
-    targets = [each for target in scenario.targets for each in target.programs.values()]
+    targets = scenario.programs
     names = [*scenario.callers_variables, *targets[-1].pass_env]
     values = [os.environ.get(name, "") for name in names]
     sources = [each for target in targets for each in (target.env, target.build_args)]

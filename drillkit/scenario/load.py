@@ -135,7 +135,9 @@ def _misread(at: Location, path: str) -> Mistake:
 def _backslash_notes(typed: object, folders: Sequence[Path]) -> Iterator[str]:
     """What is handed to the target is never changed, since only the target knows what it is."""
     for at, text in texts_in(typed):
-        for path, meant in () if _HANDED_OVER.isdisjoint(at) else paths_in(text, folders):
+        if _HANDED_OVER.isdisjoint(at):
+            continue
+        for path, meant in paths_in(text, folders):
             words = f"{path}, whose backslash parts no folders. For a path, write {meant}."
             yield f"{_key(at)} has {words}"
 

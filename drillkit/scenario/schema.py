@@ -146,6 +146,11 @@ class Scenario(Section):
         """On each input, and on both sides of the swap."""
         return [self.target_for(new, x) for new in (False, True) for x in self.inputs or [""]]
 
+    @property
+    def programs(self) -> list[Target]:
+        """Each process of each of the `targets`."""
+        return [each for target in self.targets for each in target.programs.values()]
+
     def target_for(self, new: bool, input_name: str = "") -> Target:
         swap, old = self.swap, self.input_named(input_name).applied_to(self.target)
         if not (new and swap):

@@ -100,7 +100,7 @@ class StandIns:
 
     def _require_unused(self, claimed: Iterable[Claimed]) -> None:
         """With no probe and no container, nothing keeps a client from the user's own server."""
-        programs = (x for each in self._scenario.targets for x in each.programs.values())
+        programs = self._scenario.programs
         if self.site.host != _THIS_HOST or all(each.has_probe for each in programs):
             return
         for host, port, name in claimed:

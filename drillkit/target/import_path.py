@@ -29,8 +29,7 @@ def not_copied(python_path: str, spec: Target, project: Project) -> dict[str, Pa
 
 def require_imports_sent(project: Project, where: str, shares_paths: bool = False) -> None:
     """For trials on another machine. One that `shares_paths` is taken to have the absolute ones."""
-    programs = (x for target in project.scenario.targets for x in target.programs.values())
-    for spec in (each for each in programs if not each.has_image):
+    for spec in (each for each in project.scenario.programs if not each.has_image):
         for entry in not_copied(spec.env.get("PYTHONPATH", ""), spec, project):
             if not (shares_paths and os.path.isabs(entry)):
                 raise SetupError(

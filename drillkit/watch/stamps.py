@@ -37,7 +37,7 @@ def of_a_folder(selection: Selection, out: Path | None) -> Stamps:
 
 def of_a_project(project: Project, out: Path | None) -> Stamps:
     scenario, folder = project.scenario, project.folder
-    programs = [x for target in scenario.targets for x in target.programs.values()]
+    programs = scenario.programs
     functions = (*scenario.checks, *(each.graph or "" for each in scenario.targets))
     names = [each.rpartition(":")[0] for each in functions]
     words = (x for each in programs for x in (*(each.command or ()), *(each.resume or ())))
@@ -70,7 +70,7 @@ def of_platforms(project: Project, programs: Sequence[Target]) -> Stamps:
             files += (*path.glob("*.dist-info"), *path.glob("*.pth"))
         elif not Selection.of(project).has(path):
             files.append(path)
-    images = {x.image for target in scenario.targets for x in target.programs.values() if x.image}
+    images = {x.image for x in scenario.programs if x.image}
     images |= {name for each in scenario.services.values() for name in each.images}
     # Not by ctime, which also moves when uv links a file into another environment.
     return _of_files(files, by_ctime=False) | (_of_images(images) if images else {})

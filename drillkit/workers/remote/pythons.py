@@ -40,8 +40,7 @@ def on_one_python(project: Project) -> Project:
 
 
 def _with_no_image(project: Project) -> Iterator[Target]:
-    programs = (x for target in project.scenario.targets for x in target.programs.values())
-    return (each for each in programs if not each.has_image)
+    return (each for each in project.scenario.programs if not each.has_image)
 
 
 def _environments_of(program: Target, project: Project) -> Iterator[str]:
