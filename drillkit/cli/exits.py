@@ -1,5 +1,6 @@
 """Errors and signals as exit statuses."""
 
+import atexit
 import contextlib
 import signal
 import sys
@@ -49,6 +50,9 @@ class Commands(click.Group):
         if not status and (loss := streams.screen.loss):
             click.echo(f"Error: cannot write to standard output: {loss.strerror}", err=True)
             status = SETUP_ERROR
+        # Python drops its handlers as it shuts down, and a late signal would replace the status.
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            atexit.register(signal.signal, number, signal.SIG_IGN)
         sys.exit(cast(int, status or 0))
 
 

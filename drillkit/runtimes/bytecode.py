@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from drillkit.common.errors import SetupError
 from drillkit.common.log import log
+from drillkit.common.threads import in_a_thread
 from drillkit.ownership import cache
 from drillkit.runtimes.base import Image, Launch, Sandbox
 from drillkit.runtimes.deadline import usable_cores, wait_for_first
@@ -71,7 +72,7 @@ class Compiler:
             try:
                 with contextlib.suppress(OSError, SetupError):
                     await self._compile(wanted, python, image, lineage, here)
-                    await asyncio.to_thread(_put_away, here / "code", shelf)
+                    await in_a_thread(_put_away, here / "code", shelf)
             finally:
                 shutil.rmtree(here, ignore_errors=True)
 

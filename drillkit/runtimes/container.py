@@ -1,6 +1,5 @@
 """Lives as containers. Each sandbox has an internal network, on which the stand-ins listen."""
 
-import asyncio
 import contextlib
 import functools
 import os
@@ -19,6 +18,7 @@ from docker.models.networks import Network
 from docker.types import LogConfig, Mount
 
 from drillkit.common.errors import EngineElsewhere, SetupError
+from drillkit.common.threads import in_a_thread
 from drillkit.ownership.claim import Claim
 from drillkit.probe import bytecode
 from drillkit.runtimes.base import Launch, RunningLife, Sandbox
@@ -144,7 +144,7 @@ class _ContainerSandbox:
 
     async def reclaim(self) -> dict[int, int]:
         runtime = self._runtime
-        if not runtime.has_images or await asyncio.to_thread(is_within_reach, self._own_folder):
+        if not runtime.has_images or await in_a_thread(is_within_reach, self._own_folder):
             return {}
         changed = await ask_engine(
             runtime.client.containers.run,

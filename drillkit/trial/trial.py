@@ -7,6 +7,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from drillkit.common.log import log
+from drillkit.common.threads import in_a_thread
 from drillkit.records.attempts import Attempt
 from drillkit.records.history import History
 from drillkit.records.points import Point
@@ -39,7 +40,7 @@ async def run_trial(
     copy = await _copy_for(run) if trial.may_start_from_a_copy else None
 
     # The trial gets its own copy of the user's folder, and stand-ins that remember nothing.
-    await asyncio.to_thread(slot.workspace.create)
+    await in_a_thread(slot.workspace.create)
     await clearing_up.enter_async_context(slot.stand_ins.trial(run.ledger, run.work))
 
     # The target lives, dies and is resumed. All that it does to a stand-in goes into the ledger.
@@ -118,7 +119,7 @@ async def _history_of(run: TrialRun) -> History:
     final = await slot.stand_ins.final_effects(run.ledger, template, run.work)
     attempts = (*run.ledger.attempts, *map(with_its_writer, final))
     search = Undeclared(run.scenario, template, slot.workspace, run.writers)
-    undeclared = await asyncio.to_thread(search.find)
+    undeclared = await in_a_thread(search.find)
     await run.match_entries()
     ignored = (*ignored_tables(run.scenario, run.ledger.commits), *run.ledger.uncompared)
     return History(

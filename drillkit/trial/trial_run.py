@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from drillkit.common.errors import SetupError
 from drillkit.common.log import log
+from drillkit.common.threads import in_a_thread
 from drillkit.records.history import Ending, Life, Trial
 from drillkit.records.paths import RunPath
 from drillkit.records.points import Point
@@ -119,7 +120,7 @@ class TrialRun:
 
     async def start_from(self, copy: Copy) -> None:
         """In place of a first life and its kill."""
-        await asyncio.to_thread(lay_out, copy.files)
+        await in_a_thread(lay_out, copy.files)
         for place, write in copy.writes.items():
             self.writers.add(place, write)
         self.ledger.go_on_from(copy.ledger, self.unchanging)
@@ -156,13 +157,13 @@ class TrialRun:
     async def clear_up(self, survives: Collection[str] | None = None) -> None:
         survives = self.scenario.target.survives if survives is None else survives
         await self.match_entries()
-        await asyncio.to_thread(self.slot.workspace.after_kill, survives)
+        await in_a_thread(self.slot.workspace.after_kill, survives)
 
     async def match_entries(self) -> None:
         """At each kill and at the end, since a file may be there only for a while."""
         if self.unmatched:
             names = {service: [*own] for service, own in self.ledger.names.items()}
-            self.unmatched = await asyncio.to_thread(
+            self.unmatched = await in_a_thread(
                 unmatched, self.unmatched, self.slot.workspace, names
             )
 
@@ -269,7 +270,7 @@ class TrialRun:
             facts |= {"ending": Ending.TIMED_OUT, "result": None, "excess": excess or ""}
         record = await slot.stand_ins.with_outcomes(record.model_copy(update=facts), self.ledger)
         log.debug("%s: %s, with status %s", name, record.ending, record.exit_status)
-        await asyncio.to_thread(inspection.keep, slot.workspace.folder, trial, number)
+        await in_a_thread(inspection.keep, slot.workspace.folder, trial, number)
         slot.disk.check_after(record)
         self._keep(number, journal, record)
 

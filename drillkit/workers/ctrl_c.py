@@ -11,6 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
+from drillkit.common.log import log
+
 T = TypeVar("T")
 
 _CLEARING_UP_SECONDS = 30
@@ -88,12 +90,19 @@ def _heeding_once(stop: Any) -> Iterator[None]:
         return
 
     def first(*facts: Any) -> None:
-        signal.signal(signal.SIGINT, functools.partial(_later, time.monotonic()))
-        stop(*facts)
+        # The second may come while this runs, and then only one of them stops the drill.
+        if signal.signal(signal.SIGINT, functools.partial(_later, time.monotonic())) is first:
+            stop(*facts)
 
     signal.signal(signal.SIGINT, first)
     try:
         yield
+    except Exception as error:
+        if signal.getsignal(signal.SIGINT) is first:
+            raise
+        # What is broken off may fail, which must not cost the report, or let a gate go on.
+        log.info("While the drill was being stopped: %r", error)
+        raise KeyboardInterrupt from None
     finally:
         if signal.getsignal(signal.SIGINT) is first:
             signal.signal(signal.SIGINT, usual)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from drillkit.common.log import log
+from drillkit.common.threads import in_a_thread
 from drillkit.probe.bytecode import MISSED
 from drillkit.records.history import History, Trial
 from drillkit.records.paths import RunPath
@@ -171,11 +172,7 @@ class Slot:
         async def take_a_turn() -> None:
             async with self._turn:
                 if wanted := self._lacking(x for x in heirs if guesses.get(x.program)):
-                    laying_out = asyncio.ensure_future(self._lay_out_for(wanted))
-                    try:
-                        await asyncio.shield(laying_out)
-                    finally:
-                        await laying_out  # Its thread must not outlast the turn.
+                    await self._lay_out_for(wanted)
                     await all_to_their_end(
                         self._forks.import_ahead(self._launch(x), guesses[x.program], limit_seconds)
                         for x in wanted
@@ -226,7 +223,7 @@ class Slot:
         return list(lacking.values())
 
     async def _lay_out_for(self, heirs: Sequence[Heir]) -> None:
-        await asyncio.to_thread(self._workspace.create)
+        await in_a_thread(self._workspace.create)
         for build, path, life, _, instance in heirs:
             (self._workspace.folder / TMP / instance.folder).mkdir(exist_ok=True)
             self._launcher.write_settings(build, path, life, instance=instance)

@@ -67,9 +67,10 @@ def test_more_signals_do_not_break_off_the_first(start, project, runtime, its_en
     faulty_order(project, sticks="resuming")
     drill = start("--runtime", runtime, "--jobs", 2)
     drill.wait_for(lambda: drill.histories("trial-*"))
-    until(lambda: drill.process.send_signal(signal.SIGINT) or (drill.out / "results.json").exists())
+    until(lambda: drill.process.send_signal(signal.SIGINT) or drill.process.poll() is not None)
     done = drill.end()
-    assert (done.status, "interrupted" in done.codes()) == (3, True)
+    assert done.status == 3
+    assert "interrupted" in done.codes()
     assert (done.out / "report.html").exists()
     assert drill.leftovers(its_engine) == []
 

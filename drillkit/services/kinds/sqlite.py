@@ -1,6 +1,5 @@
 """A SQLite file in the workspace."""
 
-import asyncio
 import contextlib
 import json
 import os
@@ -15,6 +14,7 @@ from pydantic import JsonValue
 
 from drillkit.common.errors import SetupError
 from drillkit.common.places import is_in_the_home, located
+from drillkit.common.threads import in_a_thread
 from drillkit.ownership.names import temporary_folder
 from drillkit.records.attempts import SCHEMA, Attempt
 from drillkit.scenario.values import RelativePath
@@ -120,7 +120,7 @@ class SqliteStandIn(StandIn[SqliteService]):
 
         file = located(workspace, self.spec.path)
         try:
-            return await asyncio.to_thread(read_tables, file, is_compared, self.name)
+            return await in_a_thread(read_tables, file, is_compared, self.name)
         except sqlite3.DatabaseError as error:
             raise SetupError(f"cannot read {self.spec.path} as SQLite: {error}") from None
 

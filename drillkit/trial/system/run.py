@@ -1,6 +1,5 @@
 """The lives of a system. Each lasts from one kill to the next, whichever process they strike."""
 
-import asyncio
 import contextlib
 import time
 from collections.abc import AsyncIterator, Collection
@@ -9,6 +8,7 @@ from typing import Any, cast
 from pydantic import JsonValue
 
 from drillkit.common.log import log
+from drillkit.common.threads import in_a_thread
 from drillkit.records.history import Ending, Trial
 from drillkit.records.points import CLIENT
 from drillkit.trial.aim import Aim
@@ -73,7 +73,7 @@ class SystemRun(TrialRun):
         self._lives[number] = life = life.model_copy(update={"probe_problems": problems})
         log.debug("%s, life %d: %s", self.trial.name, number + 1, life.ending)
         inspection = slot.resources.inspection
-        await asyncio.to_thread(inspection.keep, slot.workspace.folder, self.trial, number)
+        await in_a_thread(inspection.keep, slot.workspace.folder, self.trial, number)
         slot.disk.check_after(life)
 
     def _how_it_ended(self, monitor: SystemMonitor, end: End) -> dict[str, Any]:

@@ -1,0 +1,43 @@
+import asyncio
+import signal
+
+import pytest
+
+from drillkit.drill.opening import Venue
+from drillkit.workers.ctrl_c import stopping_in_order
+
+
+@pytest.fixture(autouse=True)
+def usual_handler():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+async def fails_as_it_ends(is_interrupted):
+    try:
+        if is_interrupted:
+            signal.raise_signal(signal.SIGINT)
+            await asyncio.Event().wait()
+    finally:
+        raise FileExistsError("home")
+
+
+def test_an_error_after_ctrl_c_does_not_take_its_place():
+    with pytest.raises(KeyboardInterrupt):
+        Venue().run(fails_as_it_ends(is_interrupted=True))
+
+
+def test_an_error_with_no_ctrl_c_stays_an_error():
+    with pytest.raises(FileExistsError):
+        Venue().run(fails_as_it_ends(is_interrupted=False))
+
+
+def test_two_signals_that_both_reach_the_first_handler_stop_the_drill_once():
+    stops = []
+    signal.signal(signal.SIGINT, lambda number, _: stops.append(number))
+    with stopping_in_order():
+        handler = signal.getsignal(signal.SIGINT)
+        handler(signal.SIGINT, None)
+        handler(signal.SIGINT, None)
+    assert stops == [signal.SIGINT]
