@@ -16,6 +16,7 @@ WHOLE = re.compile(
 # A decimal fraction is a word of its own, and never an id.
 WORD = re.compile(r"((?<=\d)\.\d+(?![A-Za-z0-9])|[A-Za-z0-9_-]+)")
 PIECE = re.compile(r"([A-Za-z0-9]+)")
+_STRETCH = re.compile(r".{1,65536}\S*", re.DOTALL)
 
 
 def cut(pattern: re.Pattern[str], text: str) -> Iterator[tuple[str, bool]]:
@@ -34,9 +35,11 @@ def tokens_of(text: str) -> Iterator[str]:
 
 
 def tokens_in(texts: Iterable[str]) -> frozenset[str]:
-    """No token reaches past the end of a line, so the texts can be searched as one."""
+    """No token has a space in it, so texts can be joined at one and cut at any."""
     words: list[str] = []
     others: list[str] = []
     for text in texts:
         (words if text.isascii() and text.isalnum() else others).append(text)
-    return frozenset(words).union(tokens_of("\n".join(others)))
+    # Each word of a long text, as a string of its own, would take many times the text's memory.
+    distinct = {x for each in _STRETCH.finditer(" ".join(others)) for x in each[0].split()}
+    return frozenset(words).union(tokens_of(" ".join(distinct)))

@@ -3,6 +3,9 @@
 import base64
 import hashlib
 import json
+import random
+import tracemalloc
+import uuid
 
 import pytest
 from histories import NOW, expect, history, new_id, post, seen
@@ -10,6 +13,7 @@ from histories import NOW, expect, history, new_id, post, seen
 from drillkit.common.census import LONG
 from drillkit.common.remembering import once_for_each_value
 from drillkit.judge.compare.damage import judge
+from drillkit.judge.normalize.tokens import tokens_in, tokens_of
 from drillkit.redact import redacted
 from drillkit.services.content import shared_body_of
 from drillkit.services.kinds.http import stripe
@@ -144,3 +148,25 @@ def test_a_body_that_runs_share_is_left_as_it_was_sent():
     assert stripe.fields_in(body)["metadata"] == {"a": "1", "b": "2"}
     assert shared_body_of(json.dumps(sent).encode(), "application/json") is body
     assert body == sent
+
+
+def test_a_long_text_has_the_same_tokens_wherever_it_is_cut():
+    chance = random.Random(1)
+
+    def word():
+        data = chance.randbytes(16)
+        forms = uuid.UUID(bytes=data), base64.b64encode(data).decode(), chance.random(), "é-x_1"
+        return f"{chance.choice(forms)}{chance.choice([' ', ',', chr(10), chr(160), '='])}"
+
+    texts = ["".join(word() for _ in range(count)) for count in (1, 3, 20_000)]
+    assert tokens_in(texts) == {token for text in texts for token in tokens_of(text)}
+
+
+def test_the_tokens_of_prose_take_less_memory_than_twice_its_size():
+    prose = "the same few words " * 200_000
+    tracemalloc.start()
+    try:
+        assert tokens_in([prose]) == {"the", "same", "few", "words"}
+        assert tracemalloc.get_traced_memory()[1] < 2 * len(prose)
+    finally:
+        tracemalloc.stop()
