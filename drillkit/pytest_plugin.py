@@ -1,18 +1,23 @@
 """With `pytest --drillkit`, each scenario is a test. Without it, nothing else is imported."""
 
 import argparse
+import contextlib
 import os
 import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 import pytest
 
+if TYPE_CHECKING:
+    from drillkit.gate.shared_files import SharedFile
+
 _FILES = ("junit", "summary", "sarif")
+_IS_LATE = "drillkit_is_late"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -32,7 +37,7 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Collection:
     def __init__(self) -> None:
-        self._has_found_any = False
+        self._has_found_any = self._has_begun = False
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(
@@ -46,12 +51,19 @@ class _Collection:
             item.add_marker("drillkit")
             items.append(item)
 
+    @pytest.hookimpl(tryfirst=True)  # before xdist lets any worker start a test
     def pytest_collection_finish(self, session: pytest.Session) -> None:
-        from drillkit.store.lock import empty_copies
+        config = session.config
+        if not (config.option.collectonly or getattr(config, "workerinput", {}).get(_IS_LATE)):
+            _forget_earlier_results(session)
 
-        if not session.config.option.collectonly:
-            shared = _shared_places(session)
-            empty_copies([shared[each] for each in _FILES if each in shared], None)
+    def pytest_runtest_logstart(self) -> None:
+        self._has_begun = True
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        """A worker that xdist starts in place of a dead one must keep the results so far."""
+        node.workerinput[_IS_LATE] = self._has_begun
 
     def pytest_collect_file(self, file_path: Path, parent: pytest.Collector) -> pytest.File | None:
         from drillkit.gate.discovery import SUFFIXES, is_scenario
@@ -80,14 +92,17 @@ class ScenarioFile(pytest.File):
 
 
 class Drill(pytest.Item):
+    @property
+    def scenario(self) -> str:
+        return os.path.relpath(self.path, self.config.rootpath)
+
+    def own_place(self, flag: str, shared: Path) -> Path:
+        name = quote(self.scenario, safe="")
+        return shared / name if flag == "out" else shared.with_stem(f"{shared.stem}-{name}")
+
     def runtest(self) -> None:
         """In a process of its own, which other plugins' event loops and patches do not reach."""
-        name = quote(os.path.relpath(self.path, self.config.rootpath), safe="")
-        shared = _shared_places(self.session)
-        own = {
-            flag: place / name if flag == "out" else place.with_stem(f"{place.stem}-{name}")
-            for flag, place in shared.items()
-        }
+        own = {x: self.own_place(x, place) for x, place in _shared_places(self.session).items()}
         options = [*_options(self.config), *(f"--{flag}={place}" for flag, place in own.items())]
         done = subprocess.run(
             [sys.executable, "-m", "drillkit", "gate", *options, str(self.path)],
@@ -96,8 +111,8 @@ class Drill(pytest.Item):
             stderr=subprocess.STDOUT,
             text=True,
         )
-        for flag in (each for each in _FILES if each in own and own[each].exists()):
-            _pass_on(own[flag], shared[flag], flag == "summary", bool(done.returncode))
+        for file in _shared_files(self.session):
+            file.take(self.scenario, done.returncode)
         if done.returncode:
             pytest.fail(done.stdout, pytrace=False)
         self.add_report_section("call", "drillkit", done.stdout)
@@ -111,24 +126,41 @@ def _options(config: pytest.Config) -> list[str]:
     return [*config.getini("drillkit_options"), *given]
 
 
-def _shared_places(session: pytest.Session) -> dict[str, Path]:
-    """By flag, those where one scenario's pass would replace another's fail."""
-    if sum(isinstance(each, Drill) for each in session.items) < 2:
-        return {}
+def _named_places(config: pytest.Config) -> dict[str, Path]:
+    """By flag."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     for flag in ("out", *_FILES):
         parser.add_argument(f"--{flag}", nargs="?")
-    named = vars(parser.parse_known_args(_options(session.config))[0])
-    return {flag: session.config.rootpath / place for flag, place in named.items() if place}
+    named = vars(parser.parse_known_args(_options(config))[0])
+    return {flag: config.rootpath / place for flag, place in named.items() if place}
 
 
-def _pass_on(own: Path, shared: Path, appends: bool, has_failed: bool) -> None:
-    """A file that can hold only one result keeps a failure, if there is any."""
-    import fcntl  # Every pytest loads this plugin, also where there is none.
+def _drills(session: pytest.Session) -> list[Drill]:
+    return [each for each in session.items if isinstance(each, Drill)]
 
-    with shared.open("ab") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)  # against xdist's other workers
-        if has_failed and not appends:
-            file.truncate(0)
-        if appends or not shared.stat().st_size:
-            file.write(own.read_bytes())
+
+def _shared_places(session: pytest.Session) -> dict[str, Path]:
+    """By flag, those where one scenario's pass would replace another's fail."""
+    return _named_places(session.config) if len(_drills(session)) > 1 else {}
+
+
+def _shared_files(session: pytest.Session) -> Iterator["SharedFile"]:
+    for flag, place in _shared_places(session).items():
+        if flag in _FILES:
+            from drillkit.gate.shared_files import SharedFile  # slow to import
+
+            own = {each.scenario: each.own_place(flag, place) for each in _drills(session)}
+            yield SharedFile(flag, place, own)
+
+
+def _forget_earlier_results(session: pytest.Session) -> None:
+    """A gate may die before it has done so, or never be started."""
+    from drillkit.common.errors import SetupError
+    from drillkit.store.lock import empty_copies
+
+    if any(isinstance(each, Drill | NoScenario) for each in session.items):
+        named = _named_places(session.config)
+        with contextlib.suppress(SetupError, OSError):  # The gate meets that too, and says so.
+            empty_copies([named[each] for each in _FILES if each in named], named.get("out"))
+    for file in _shared_files(session):
+        file.begin()

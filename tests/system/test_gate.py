@@ -120,7 +120,7 @@ def test_pytest_collects_scenarios_when_asked_and_else_imports_nothing(tmp_path)
         assert ("<failure" in (tmp_path / f"j-{name}.xml").read_text()) == (status == "fail")
     assert "<failure" in (tmp_path / "j.xml").read_text()
     summaries = [each.read_text() for each in sorted(tmp_path.glob("s-*.md"))]
-    assert (tmp_path / "s.md").read_text() in ("".join(summaries), "".join(summaries[::-1]))
+    assert (tmp_path / "s.md").read_text() == "".join(summaries[::-1])
 
 
 def test_pytest_does_not_pass_when_it_finds_no_scenario(tmp_path):
