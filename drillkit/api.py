@@ -161,8 +161,7 @@ def gate(
 
     def report(concluded: Gate) -> None:
         _write_reports(chosen.out, concluded)
-        for name, file in copies.items():
-            file.write_bytes((chosen.out / name).read_bytes())
+        _copy_reports(chosen.out, copies)
 
     is_several = isinstance(paths, Iterable) and not isinstance(paths, str | Mapping)
     places = [_path(each) for each in (cast(Iterable[object], paths) if is_several else [paths])]
@@ -212,6 +211,18 @@ def _write_reports(out: Path, concluded: Results | Gate | Audit) -> None:
     from drillkit.report.files import write_reports  # slow to import, and no run need wait for it
 
     write_reports(out, concluded)
+
+
+def _copy_reports(out: Path, copies: Mapping[str, Path]) -> None:
+    """One that cannot be written does not hold back the others."""
+    failures = []
+    for name, file in copies.items():
+        try:
+            file.write_bytes((out / name).read_bytes())
+        except OSError as error:
+            failures.append(f"cannot write {file}: {error.strerror}")
+    if failures:
+        raise SetupError("; ".join(failures))
 
 
 def _unheard(event: Event) -> None:

@@ -1,5 +1,6 @@
 """From what was typed to a call of the API, with its progress and its closing screen."""
 
+import os
 import shlex
 import sys
 from collections.abc import Callable
@@ -37,8 +38,9 @@ def refuse_continue_without_out(choices: dict[str, Any]) -> None:
 
 
 def on_screen(call: Callable[..., C], *arguments: object, **choices: Any) -> C:
-    """The closing screen comes after Ctrl-C too."""
+    """The closing screen comes after Ctrl-C too, and before an error that followed the verdict."""
     from drillkit.api import AuditInterrupted, GateInterrupted, Interrupted
+    from drillkit.drill.delivery import Undelivered
     from drillkit.report.progress import showing_progress
     from drillkit.workers import ctrl_c
 
@@ -46,6 +48,9 @@ def on_screen(call: Callable[..., C], *arguments: object, **choices: Any) -> C:
     try:
         with showing_progress() as listen:
             concluded = call(*arguments, progress=listen, **choices)
+    except Undelivered as error:
+        _close_with(error.concluded)
+        raise
     except Interrupted as stop:
         _close_with(stop.results)
         _say_how_to_go_on(stop.results.folder, choices)
@@ -76,7 +81,8 @@ def _close_with(concluded: "Results | Gate | Audit") -> None:
     from drillkit.report.terminal import Terminal
     from drillkit.store.folder import REPORT
 
-    terminal, page = Terminal(), concluded.folder / REPORT
+    terminal, place = Terminal(), concluded.folder / REPORT
+    page = place if os.path.isfile(place) else None
     if isinstance(concluded, Gate):
         terminal.close_with_gate(concluded, page)
     elif isinstance(concluded, Audit):

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Callable
 
+from drillkit.common.errors import SetupError
 from drillkit.drill import continuing
+from drillkit.drill.delivery import delivering
 from drillkit.drill.notes import notes_on_the_folder
 from drillkit.drill.opening import Venue, in_session
 from drillkit.drill.results import results_of, results_when_stopped
@@ -58,22 +60,33 @@ def run_drill(
     except KeyboardInterrupt:
         results = OutputRedactor(project).conclusion(results_when_stopped(so_far))
         results = as_partial(continuing.furthest(results, folder) if unfinished else results)
-        folder.create()
-        folder.save_results(results)
-        report(results)
+        with delivering(results, options.out):
+            folder.create()
+            folder.save_results(results)
+            report(results)
         raise Interrupted(results.stored_in(options.out)) from None
-    if logbook:
-        folder.save_results(results)  # in case the history cannot be written
-        results = results.model_copy(update={"past": logbook.add(results, options.out)})
+    with delivering(results, options.out):
+        try:
+            if logbook:
+                folder.save_results(results)  # in case the drill is killed while it waits its turn
+                results = results.model_copy(update={"past": logbook.add(results, options.out)})
+        except SetupError:
+            _publish(results, options, report)
+            raise
+        _publish(results, options, report)
+        if not options.is_of_a_gate:
+            folder.mark_finished()
+    return results.stored_in(options.out)
+
+
+def _publish(results: Results, options: Options, report: Callable[[Results], object]) -> None:
+    folder = ResultFolder(options.out)
     folder.save_results(results)
     if results.audit:
         folder.save_audit(results.audit)
     if results.swap and not options.is_replay:
         folder.save_contract(contract(results))
     report(results)
-    if not options.is_of_a_gate:
-        folder.mark_finished()
-    return results.stored_in(options.out)
 
 
 async def _take_the_steps(session: Session, so_far: SoFar, recalled: Recalled) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from drillkit.common.errors import SetupError
 from drillkit.common.log import log
+from drillkit.drill.delivery import Undelivered
 from drillkit.drill.drill import run_drill
 from drillkit.drill.earlier import CannotContinue
 from drillkit.drill.stopping import Interrupted
@@ -52,6 +53,9 @@ class Drills:
             entry = self._rules.unfinished_entry(stop.results, str(file), out.name)
             self.entries[file] = located(entry, project.folder if project else file.parent)
             raise
+        except Undelivered as error:
+            reason = f"{error}. Its verdict was {error.concluded.verdict}: {error.concluded.reason}"
+            self.entries[file] = _not_drilled(file, alias, project, reason)
         except (SetupError, OSError) as error:
             self.entries[file] = _not_drilled(file, alias, project, str(error))
         except Exception as error:

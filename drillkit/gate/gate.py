@@ -10,6 +10,7 @@ from typing import get_args
 from drillkit.common.errors import SetupError
 from drillkit.common.wording import count, listing
 from drillkit.drill.commit import commit_of
+from drillkit.drill.delivery import delivering
 from drillkit.gate.discovery import Found, find_scenarios
 from drillkit.gate.drills import Drills
 from drillkit.gate.folder import GateFolder, open_gate_folder
@@ -61,8 +62,9 @@ def run_gate(
         run = _Run(terms, options, folder, listen)
 
         def published(gate: Gate) -> Gate:
-            folder.save(gate)
-            report(gate)
+            with delivering(gate, options.out):
+                folder.save(gate)
+                report(gate)
             return gate.stored_in(options.out)
 
         try:

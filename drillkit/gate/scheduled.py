@@ -13,6 +13,7 @@ from pathlib import Path
 import filelock
 
 from drillkit.common.errors import SetupError
+from drillkit.drill.delivery import delivering
 from drillkit.gate.cron import Cron
 from drillkit.gate.gate import Terms, run_gate
 from drillkit.gate.notices import Event, Notice, changes
@@ -62,6 +63,8 @@ def run_scheduled(schedule: Schedule, terms: Terms, options: Options, progress: 
             terms = dataclasses.replace(terms, untried_first=True)
             options = dataclasses.replace(options, history=database.file)
             gate = run_gate(terms, options, progress, functools.partial(write_reports, options.out))
+        stack.enter_context(delivering(gate, options.out))
+        with _telling_failure(schedule):
             if gate.entries and all(entry.status != "error" for entry in gate.entries):
                 due = schedule.cron.next_after(datetime.now(UTC))
                 timetable.finish(schedule.name, due, gate.seconds)

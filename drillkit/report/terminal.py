@@ -28,6 +28,7 @@ from drillkit.store.folder import CONTRACT
 _COLOURS = {"pass": "green", "fail": "red", "error": "red", "inconclusive": "yellow"}
 _GRADE_COLOURS = dict.fromkeys(Grade, "yellow") | {Grade.SAFE: "green", Grade.RESTART: "red"}
 _NEVER_WRAPPED = ("Id", "Standing", "State")
+_NO_REPORT = "not written"
 _MOST_DOUBTS = 8
 _MOST_BOUNDARIES = 20
 
@@ -40,7 +41,7 @@ class Terminal:
     def __init__(self, console: Console | None = None) -> None:
         self._console = console or Console(highlight=False)
 
-    def close_with(self, results: Results, report: Path) -> None:
+    def close_with(self, results: Results, report: Path | None) -> None:
         verdict = f"{results.verdict.upper()}  {results.scenario}"
         self._line("")
         self._line(f"{verdict}: {results.reason}", f"bold {_COLOURS[results.verdict]}")
@@ -60,11 +61,11 @@ class Terminal:
         run = f"{results.runtime} runtime, seed {results.seed}, {results.seconds:.1f} s"
         self._line("")
         self._table(figures(results) | {"Run": run}, indent=0)
-        if results.swap and (contract := report.with_name(CONTRACT)).exists():
+        if results.swap and report and (contract := report.with_name(CONTRACT)).exists():
             self._line(f"{'Contract':<10}{contract}")
-        self._line(f"{'Report':<10}{report}")
+        self._line(f"{'Report':<10}{report or _NO_REPORT}")
 
-    def close_with_audit(self, audit: Audit, report: Path) -> None:
+    def close_with_audit(self, audit: Audit, report: Path | None) -> None:
         title = f"{audit_words.headline(audit).upper()}  {audit.scenario}"
         self._line(f"\n{title}: {audit.reason}", f"bold {_COLOURS[audit.verdict]}")
         for line in audit_words.caveats(audit) if audit.is_audited else ():
@@ -79,9 +80,9 @@ class Terminal:
             for each in audit.readiness:
                 table.add_row(each.question, each.answer, _text(each.evidence))
             self._console.print(Padding(table, (0, 0, 0, 3), expand=False))
-        self._line(f"\n{'Report':<10}{report}")
+        self._line(f"\n{'Report':<10}{report or _NO_REPORT}")
 
-    def close_with_gate(self, gate: Gate, report: Path) -> None:
+    def close_with_gate(self, gate: Gate, report: Path | None) -> None:
         for entry in reversed(gate.entries):  # The worst is then nearest to the prompt.
             title = f"{entry.status.upper()}  {entry.scenario}"
             self._line(f"\n{title}: {entry.reason}", _COLOURS[entry.status])
@@ -104,7 +105,7 @@ class Terminal:
         self._line(f"\n{gate.status.upper()}  gate: {gate.reason}", f"bold {_COLOURS[gate.status]}")
         for line in (*waiver_warnings(gate), *gate.notes):
             self._console.print(_text(f"Note: {line}"))
-        self._line(f"{'Run':<10}{run_line(gate)}\n{'Report':<10}{report}")
+        self._line(f"{'Run':<10}{run_line(gate)}\n{'Report':<10}{report or _NO_REPORT}")
 
     def section(self, title: str, rows: Sequence[Mapping[str, str]]) -> None:
         """A table whose headings are the keys of its rows."""

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from drillkit.audit.conclusion import Observations, conclude
 from drillkit.common.wording import count
 from drillkit.drill import continuing, verdict
+from drillkit.drill.delivery import delivering
 from drillkit.drill.opening import in_session
 from drillkit.drill.session import Session
 from drillkit.drill.steps.baselines import Baselines
@@ -40,8 +41,9 @@ def run_audit(
 
     try:
         audit = in_session(project, options, listen, work)
-        folder.save_audit(audit)
-        report(audit)
+        with delivering(audit, options.out):
+            folder.save_audit(audit)
+            report(audit)
     except KeyboardInterrupt:
         raise AuditInterrupted(options.out.resolve()) from None
     folder.mark_finished()
