@@ -9,6 +9,8 @@ import click
 from drillkit.cli import exits, flags
 from drillkit.common.errors import SetupError
 
+_LEFT_ALONE = "Note: {} is in use, so its reports are left to the drill there."
+
 
 @click.command()
 @click.argument("scenario", metavar="[NAME]", required=False)
@@ -79,16 +81,28 @@ def history(
 def report(path: Path) -> None:
     """Rebuild the reports of a result folder; or of all below PATH, with an index of them."""
     with exits.errors_as_exit_status():
-        from drillkit.report.files import write_index, write_reports
+        from drillkit.report.files import rebuild, write_index
         from drillkit.report.text import printable
-        from drillkit.store.folder import AUDIT, ResultFolder
+        from drillkit.store.folder import AUDIT, GATE, REPORT, RESULTS
+        from drillkit.store.lock import FolderInUse
 
-        folder = path if path.is_dir() else path.parent
-        if concluded := ResultFolder.load_from(folder if path.name == AUDIT else path):
-            click.echo(printable(f"Report    {write_reports(folder, concluded)}"))
+        try:
+            page = rebuild(path)
+        except FolderInUse:
+            # As between the drills of a watch. A renamed file's page would be another one.
+            page = (path.parent if path.name in (AUDIT, GATE, RESULTS) else path) / REPORT
+            if not page.is_file():
+                raise
+            click.echo(printable(_LEFT_ALONE.format(page.parent)))
+        if page:
+            click.echo(printable(f"Report    {page.resolve()}"))
             return
         index, rows = write_index(path, rebuilds=True)
         unread = [row.reason for row in rows if not row.started]
-        click.echo(printable(f"Reports   {len(rows) - len(unread)} rebuilt\nIndex     {index}"))
+        in_use = [path / row.folder for row in rows if row.is_in_use]
+        for each in in_use:
+            click.echo(printable(_LEFT_ALONE.format(each)))
+        rebuilt = len(rows) - len(unread) - len(in_use)
+        click.echo(printable(f"Reports   {rebuilt} rebuilt\nIndex     {index}"))
         if unread:
             raise SetupError("\n".join(unread))

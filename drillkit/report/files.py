@@ -1,5 +1,6 @@
 """Writes a result folder's reports from what it stores, and an index over many folders."""
 
+import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,12 +25,13 @@ from drillkit.store.folder import (
     ResultFolder,
     replace_file,
 )
+from drillkit.store.lock import FolderInUse, held_still
 
 _OWN_PAGE = " · drillkit</title>".encode()
 
 
 def write_reports(path: Path, concluded: Gate | Results | Audit) -> Path:
-    """Returns the place of report.html."""
+    """Returns the place of report.html. The caller has locked the folder."""
     folder = ResultFolder(path)
     if isinstance(concluded, Gate):
         replace_file(path / JUNIT, junit(concluded))
@@ -52,6 +54,18 @@ def write_reports(path: Path, concluded: Gate | Results | Audit) -> Path:
     return folder.save_report(page).resolve()
 
 
+def rebuild(path: Path) -> Path | None:
+    """From a result folder or a file in one. None if there are no results. Raises `FolderInUse`."""
+    folder = path if path.is_dir() else path.parent
+    with contextlib.ExitStack() as locks:
+        locks.enter_context(held_still(folder))
+        concluded = ResultFolder.load_from(folder if path.name == AUDIT else path)
+        for entry in concluded.entries if isinstance(concluded, Gate) else ():
+            if entry.folder:
+                locks.enter_context(held_still(folder / entry.folder))
+        return write_reports(folder, concluded) if concluded else None
+
+
 def result_folders(root: Path) -> Iterator[Path]:
     """A gate's own drills are part of it, and not listed."""
     for folder, below, files in os.walk(root):
@@ -68,16 +82,24 @@ def write_index(root: Path, rebuilds: bool = False) -> tuple[Path, list[IndexRow
     rows = []
     for folder in result_folders(root):
         try:
-            concluded = ResultFolder.load_from(folder)
-            if concluded and rebuilds:
-                write_reports(folder, concluded)
-            rows += [row_for(folder.relative_to(root), concluded)] if concluded else []
+            is_in_use = rebuilds and not _is_rebuilt(folder)
+            if concluded := ResultFolder.load_from(folder):
+                row = row_for(folder.relative_to(root), concluded)
+                rows.append(row._replace(is_in_use=is_in_use))
         except (SetupError, OSError) as error:
             rows.append(IndexRow(folder.relative_to(root), folder.name, "error", str(error)))
     if not rows:
         raise SetupError(f"there are no results in {root}")
     rows.sort(key=lambda row: row.started.timestamp() if row.started else 0, reverse=True)
     return replace_file(index, html.render_index(rows)).resolve(), rows
+
+
+def _is_rebuilt(folder: Path) -> bool:
+    """Whoever uses a folder writes its reports too."""
+    try:
+        return bool(rebuild(folder))
+    except FolderInUse:
+        return False
 
 
 def _write_reducers(folder: ResultFolder, audit: Audit | None) -> None:

@@ -21,6 +21,8 @@ class IndexRow(NamedTuple):
     started: datetime | None = None
     """None for a folder that cannot be read."""
     commit: str = ""
+    is_in_use: bool = False
+    """So it was not rebuilt."""
 
     @property
     def link(self) -> str:
