@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from drillkit.plan.points import Candidate
 from drillkit.plan.priorities import Priorities
+from drillkit.plan.spread import Spread
 from drillkit.records.faults import Manner
 from drillkit.records.history import History
 from drillkit.records.points import Point, PointKind, node_path
@@ -60,6 +61,7 @@ def choose_with_urgency(
     seed: int,
     last_tried: Mapping[str, float] | None,
     priorities: Priorities | None,
+    spread: Spread | None = None,
 ) -> dict[Candidate, Urgency]:
     draws = random.Random(f"kills {seed}")
     # The rounds of a loop are more telling than one point, but far less than as many others.
@@ -91,7 +93,13 @@ def choose_with_urgency(
         each: ((last_tried or {}).get(each.name, 0), favoured.get(each, _UNRANKED))
         for each in sorted(drawn, key=draw)
     }
-    chosen = set(sorted(urgency, key=urgency.__getitem__)[:limit])
+    in_order = sorted(urgency, key=urgency.__getitem__)
+    if spread:
+        # The most telling point, each path's best and each earlier finding's keep their places.
+        needed = {*in_order[:1], *(each for each, rank in favoured.items() if rank <= 0)}
+        turns = spread.turns(in_order, needed)
+        in_order.sort(key=lambda each: (urgency[each][0], turns[each]))
+    chosen = set(in_order[:limit])
     urgency |= {each: (urgency[each][0], _UNRANKED + 1) for each in variants}
     return {each: urgency[each] for each in candidates if each in chosen}
 

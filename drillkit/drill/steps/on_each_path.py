@@ -15,6 +15,7 @@ from drillkit.drill.steps.swaps import Swaps
 from drillkit.judge.doubts import NO_SWAP
 from drillkit.plan.priorities import Priorities, within_tool_calls
 from drillkit.plan.risks import aftermaths
+from drillkit.plan.spread import Spread
 from drillkit.plan.trials import choose_with_urgency
 from drillkit.records.progress import Recalled
 from drillkit.records.results import points_shared
@@ -37,8 +38,10 @@ async def kill_and_inflict_faults(
     points = [point for each in paths for point in each.points]
     apart = {*priorities.witnesses, *priorities.failed}
     distinct = await points_to_kill_at(paths, apart, deadline)
+    firsts = {each.name: each.baselines.histories[0] for each in paths}
+    spread = Spread(firsts, scenario.swap.can_be_hot) if scenario.swap else None
     chosen = choose_with_urgency(
-        distinct, options.kills, options.seed, options.last_tried, priorities
+        distinct, options.kills, options.seed, options.last_tried, priorities, spread
     )
     kills, trials, struck = Kills(chosen, options.kills), None, []
     for path, until in _in_turn(paths, deadline):

@@ -101,7 +101,7 @@ class Swaps:
     def _swaps_at(self, step: Step) -> Iterator[Planned]:
         points = [Point.parse(name) for name in self._comparator.points_of(step)]
         is_sampled_out = not points and len(self._steps) > max(self._options.kills, DEFAULT_KILLS)
-        if step.tasks and self._swap.hot and not self._swap.changes_build and not is_sampled_out:
+        if step.tasks and self._swap.can_be_hot and not is_sampled_out:
             yield self._hot(step)
         for point in sorted(points, key=lambda each: each.kind is not PointKind.APPLIED):
             # Waiting for the clock tests the kill, and its control has done that.

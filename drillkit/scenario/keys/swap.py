@@ -73,6 +73,11 @@ class Swap(Change):
     def changes_build(self) -> bool:
         return bool(self.env) or any(getattr(self, key) for key in BUILD_KEYS)
 
+    @property
+    def can_be_hot(self) -> bool:
+        """A new build cannot take over a process."""
+        return self.hot and not self.changes_build
+
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
         if not (self.changes_model or self.embeddings.changes_model or self.changes_build):
