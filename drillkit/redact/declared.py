@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from urllib.parse import unquote
 
 from drillkit.probe.secret_names import SECRET_NAME
@@ -24,12 +25,12 @@ _LIKE_A_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{10,}|.{20,}")
 def secrets_of(project: Project) -> list[str]:
     scenario, folder = project.scenario, project.folder
     targets = scenario.programs
-    names = [*scenario.callers_variables, *targets[-1].pass_env]
-    values = [os.environ.get(name, "") for name in names]
+    values = [os.environ.get(name, "") for name in scenario.callers_variables]
     sources = [each for target in targets for each in (target.env, target.build_args)]
     sources += [getattr(each, "env", {}) for each in scenario.services.values()]
     of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
     sources += [read_env_file(folder / x) if isinstance(x, str) else x for x in (".env", of_graph)]
+    sources += map(read_env_file, _inner_env_files(targets, folder))
     values += [x for env in sources for name, x in env.items() if is_credential(name, x)]
     inside = [part for value in values for part in _parts(value)]
     inside += [x for env in sources for value in env.values() for x in secrets_in(value)]
@@ -47,6 +48,18 @@ def is_secret_variable(name: str) -> bool:
 
 def is_credential(name: str, value: str) -> bool:
     return is_secret_variable(name) or bool(_HAS_A_LOGIN.search(value))
+
+
+def _inner_env_files(programs: Iterable[Target], folder: Path) -> list[Path]:
+    """A loader looks upwards from where its program runs, or from the program's own file."""
+    starts: set[str] = set()
+    for each in programs:
+        home = (each.build_context if each.has_image else each.workdir) or "."
+        words = (*(each.command or ()), *(each.resume or ()), (each.graph or "").partition(":")[0])
+        starts |= {os.path.join(home, word) for word in ("", *words)}
+    places = (Path(os.path.normpath(folder / each)) for each in starts)
+    above = {x for place in places for x in (place, *place.parents) if folder in x.parents}
+    return [each / ".env" for each in sorted(above) if os.path.isdir(each)]
 
 
 def _parts(secret: str) -> Iterator[str]:
