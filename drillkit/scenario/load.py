@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +11,13 @@ from pydantic import ValidationError
 from drillkit.common.errors import SetupError
 from drillkit.scenario.keys.target import Composed, Target
 from drillkit.scenario.mistakes import Mistake, refusal, schema_mistakes
-from drillkit.scenario.reading.backslashes import is_surely_a_path, paths_in, with_slashes
-from drillkit.scenario.reading.commands import losing_backslashes
+from drillkit.scenario.reading.backslashes import with_slashes
 from drillkit.scenario.reading.document import Document, document_of, read_document
 from drillkit.scenario.reading.input_files import read_inputs
-from drillkit.scenario.reading.scalars import Location
 from drillkit.scenario.references import reference_mistakes
 from drillkit.scenario.schema import Project, Scenario
-from drillkit.scenario.templates import escape, texts_in
-
-_HANDED_OVER = {"command", "resume", "client", "args", "env", "build_args", "input", "context"}
-_LOSES_ITS_BACKSLASH = "loses its backslash outside quotes, as in a shell"
+from drillkit.scenario.templates import escape
+from drillkit.scenario.windows_paths import Backslashes, backslash_notes
 
 
 def scenario_in(folder: Path) -> Path:
@@ -52,7 +48,7 @@ def project_for_command(command: Sequence[str], folder: Path) -> Project:
     folder = folder.resolve()
     target = Target(command=tuple(map(escape, command)))
     scenario = Scenario(name=folder.name or "command", target=target)
-    notes = _backslash_notes({"command": command}, [folder])
+    notes = backslash_notes({"command": command}, [folder])
     return Project(scenario=scenario, folder=folder, notes=tuple(notes))
 
 
@@ -78,8 +74,7 @@ def _project_in(document: Document, name: str, folder: Path) -> Project:
             data["inputs"] = read_inputs(folder / with_slashes(file))
         except ValueError as error:
             raise refusal(document, [Mistake(("inputs",), str(error))]) from None
-    typed = {key: data.get(key) for key in ("target", "inputs", "swap")}
-    commands = _commands_in(data)
+    typed = data
     notes: list[str] = []
     if asked := _compose_in(document, data.get("target")):
         from drillkit.scenario.compose.keys import with_compose  # Few scenarios need it.
@@ -94,56 +89,12 @@ def _project_in(document: Document, name: str, folder: Path) -> Project:
         )
     except ValidationError as error:
         raise refusal(document, schema_mistakes(error)) from None
-    folders = _folders_of(scenario, folder)
-    losses = [(at, x) for at, text in commands for x in losing_backslashes(text)]
-    mistakes = itertools.chain(
-        (_misread(at, word) for at, word in losses if is_surely_a_path(word, folders)),
-        reference_mistakes(scenario),
-    )
+    backslashes = Backslashes(typed, scenario, folder)
+    mistakes = itertools.chain(backslashes.mistakes(), reference_mistakes(scenario))
     if first := next(mistakes, None):
         raise refusal(document, itertools.chain([first], mistakes))
-    notes += (f"{_key(at)} has {word}, which {_LOSES_ITS_BACKSLASH}." for at, word in losses)
-    notes += _backslash_notes(typed, folders)
+    notes += backslashes.notes()
     return Project(scenario=scenario, folder=folder, notes=tuple(notes))
-
-
-def _folders_of(scenario: Scenario, folder: Path) -> list[Path]:
-    """Those that its programs' paths may be relative to."""
-    workdirs = {each.workdir for each in scenario.target.programs.values() if not each.has_image}
-    return [folder, *(folder / each for each in workdirs if each)]
-
-
-def _commands_in(data: object) -> Iterator[tuple[Location, str]]:
-    """Those that are typed as one string."""
-    for at, text in texts_in(data):
-        match at:
-            case (
-                ("target" | "swap", "command" | "resume" | "client")
-                | ("target", "processes", _, "command" | "resume")
-                | ("services", _, "command" | "ready" | "reset")
-            ):
-                yield at, text
-
-
-def _misread(at: Location, path: str) -> Mistake:
-    try:
-        return Mistake(at, f"{path} {_LOSES_ITS_BACKSLASH}; for a path, write {with_slashes(path)}")
-    except ValueError as error:
-        return Mistake(at, str(error))
-
-
-def _backslash_notes(typed: object, folders: Sequence[Path]) -> Iterator[str]:
-    """What is handed to the target is never changed, since only the target knows what it is."""
-    for at, text in texts_in(typed):
-        if _HANDED_OVER.isdisjoint(at):
-            continue
-        for path, meant in paths_in(text, folders):
-            words = f"{path}, whose backslash parts no folders. For a path, write {meant}."
-            yield f"{_key(at)} has {words}"
-
-
-def _key(at: Location) -> str:
-    return ".".join(part for part in at if isinstance(part, str))
 
 
 def _compose_in(document: Document, target: object) -> Composed | None:

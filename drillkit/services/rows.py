@@ -17,6 +17,7 @@ from drillkit.records.attempts import ROW, SCHEMA, Attempt
 from drillkit.scenario.keys.services import Service
 from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.content import content_of
+from drillkit.services.ignoring import IgnoresNames
 from drillkit.services.kind import Reading
 from drillkit.services.ledger import Ledger
 
@@ -25,7 +26,7 @@ _OF_THE_GUARD = "drillkit_guard"
 _OF_A_CHECKPOINTER = {"thread_id", "checkpoint_ns"}
 
 
-class Database(Service):
+class Database(IgnoresNames, Service):
     schema_files: Many[RelativePath] = Field(default=(), alias="schema")
     ignore: Many[str] = ()
     random_ids: bool = True
@@ -33,10 +34,6 @@ class Database(Service):
     @property
     def has_random_ids(self) -> bool:
         return self.random_ids
-
-    @property
-    def globs(self) -> dict[str, tuple[str, ...]]:
-        return {"ignore": self.ignore}
 
     def ignores(self, name: str) -> bool:
         return is_ignored(name, self.ignore)

@@ -8,6 +8,7 @@ from drillkit.records.advice import STABLE, Advice
 from drillkit.records.attempts import Attempt
 from drillkit.scenario.keys.services import Described, NetworkService
 from drillkit.scenario.values import Many
+from drillkit.services.ignoring import IgnoresNames
 from drillkit.services.rows import is_ignored
 
 _ON_REPEATS = Advice(
@@ -18,16 +19,12 @@ _ON_REPEATS = Advice(
 )
 
 
-class ChromaService(NetworkService):
+class ChromaService(IgnoresNames, NetworkService):
     usual_ports = (8000, 443)
     safe_to_repeat = f"upsert each item under an id {STABLE}"
 
     kind: Literal["chroma"]
     ignore: Many[str] = ()
-
-    @property
-    def globs(self) -> dict[str, tuple[str, ...]]:
-        return {"ignore": self.ignore}
 
     def ignores(self, name: str) -> bool:
         return is_ignored(name, self.ignore)

@@ -13,6 +13,7 @@ from drillkit.scenario.keys.services import Described, Service
 from drillkit.scenario.section import Section
 from drillkit.scenario.values import Many, RelativePath
 from drillkit.services.aws.keys import AwsService
+from drillkit.services.ignoring import IgnoresNames
 
 _ENDPOINTS = ("s3", *(f"s3.{each}" for each in AWS_REGIONS))
 _NAMED_ANEW = Advice(
@@ -33,17 +34,13 @@ def _by_name(value: object) -> object:
     return {"name": value} if isinstance(value, str) else value
 
 
-class S3Service(AwsService):
+class S3Service(IgnoresNames, AwsService):
     default_hosts = tuple(f"{x}{each}.amazonaws.com" for each in _ENDPOINTS for x in ("", "*."))
     safe_to_repeat = f"put the whole object under a key {STABLE}"
 
     kind: Literal["s3"]
     buckets: Many[Annotated[Bucket, BeforeValidator(_by_name, Bucket | str)]] = ()
     ignore: Many[str] = ()
-
-    @property
-    def globs(self) -> dict[str, tuple[str, ...]]:
-        return {"ignore": self.ignore}
 
     def ignores(self, name: str) -> bool:
         """`name` is a bucket, and after a slash a key."""
