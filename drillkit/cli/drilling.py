@@ -41,6 +41,7 @@ def on_screen(call: Callable[..., C], *arguments: object, **choices: Any) -> C:
     """The closing screen comes after Ctrl-C too, and before an error that followed the verdict."""
     from drillkit.api import AuditInterrupted, GateInterrupted, Interrupted
     from drillkit.drill.delivery import Undelivered
+    from drillkit.records.progress import INTERRUPTED
     from drillkit.report.progress import showing_progress
     from drillkit.workers import ctrl_c
 
@@ -53,7 +54,8 @@ def on_screen(call: Callable[..., C], *arguments: object, **choices: Any) -> C:
         raise
     except Interrupted as stop:
         _close_with(stop.results)
-        _say_how_to_go_on(stop.results.folder, choices)
+        if any(each.code == INTERRUPTED for each in stop.results.doubts):
+            _say_how_to_go_on(stop.results.folder, choices)
         raise
     except AuditInterrupted as stop:
         _say_how_to_go_on(stop.folder, choices)

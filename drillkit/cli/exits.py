@@ -71,7 +71,7 @@ def errors_as_exit_status() -> Iterator[None]:
         show(error)
         sys.exit(SETUP_ERROR)
     except (KeyboardInterrupt, click.Abort):
-        click.echo("Interrupted: the drill has no verdict.", err=True)
+        click.echo("Interrupted.", err=True)
         sys.exit(INCONCLUSIVE)
     except BaseException as error:
         if _is_meant(error):

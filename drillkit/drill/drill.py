@@ -25,6 +25,7 @@ from drillkit.scenario.schema import Project
 from drillkit.store.database import Database
 from drillkit.store.folder import ResultFolder
 from drillkit.store.logbook import Logbook
+from drillkit.workers.ctrl_c import stopping_afterwards
 
 
 def run_drill(
@@ -37,7 +38,7 @@ def run_drill(
     """Drill a project, and store its histories and results.json in `options.out`.
 
     The caller has locked that folder. Until `report` has returned, the drill counts as unfinished.
-    Ctrl-C raises `Interrupted`.
+    Ctrl-C raises `Interrupted`; once there is a verdict, only after that has been published.
     """
     folder = ResultFolder(options.out)
     unfinished = continuing.unfinished_or_cleared(options)
@@ -60,23 +61,34 @@ def run_drill(
     except KeyboardInterrupt:
         results = OutputRedactor(project).conclusion(results_when_stopped(so_far))
         results = as_partial(continuing.furthest(results, folder) if unfinished else results)
-        with delivering(results, options.out):
+        with delivering(results, options.out), stopping_afterwards():
             folder.create()
             folder.save_results(results)
             report(results)
         raise Interrupted(results.stored_in(options.out)) from None
-    with delivering(results, options.out):
-        try:
-            if logbook:
-                folder.save_results(results)  # in case the drill is killed while it waits its turn
-                results = results.model_copy(update={"past": logbook.add(results, options.out)})
-        except SetupError:
-            _publish(results, options, report)
-            raise
-        _publish(results, options, report)
-        if not options.is_of_a_gate:
-            folder.mark_finished()
+    try:
+        with delivering(results, options.out), stopping_afterwards():
+            results = _publish_with_its_past(results, logbook, options, report)
+            if not options.is_of_a_gate:
+                folder.mark_finished()
+    except KeyboardInterrupt:
+        raise Interrupted(results.stored_in(options.out)) from None
     return results.stored_in(options.out)
+
+
+def _publish_with_its_past(
+    results: Results, logbook: Logbook | None, options: Options, report: Callable[[Results], object]
+) -> Results:
+    try:
+        if logbook:
+            # In case the drill is killed while it waits its turn.
+            ResultFolder(options.out).save_results(results)
+            results = results.model_copy(update={"past": logbook.add(results, options.out)})
+    except SetupError:
+        _publish(results, options, report)
+        raise
+    _publish(results, options, report)
+    return results
 
 
 def _publish(results: Results, options: Options, report: Callable[[Results], object]) -> None:

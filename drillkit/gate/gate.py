@@ -23,6 +23,7 @@ from drillkit.records.progress import GateProgress
 from drillkit.records.results import Results
 from drillkit.scenario.policy import Policy, load_policy, usual_policy
 from drillkit.store.folder import GATE, RESULTS, ResultFolder
+from drillkit.workers.ctrl_c import stopping_afterwards
 
 _WORST_FIRST = get_args(Status)
 _IN_WORDS = {
@@ -62,7 +63,7 @@ def run_gate(
         run = _Run(terms, options, folder, listen)
 
         def published(gate: Gate) -> Gate:
-            with delivering(gate, options.out):
+            with delivering(gate, options.out), stopping_afterwards():
                 folder.save(gate)
                 report(gate)
             return gate.stored_in(options.out)

@@ -61,12 +61,7 @@ def giving_ctrl_c_back() -> Iterator[None]:
     try:
         yield
     finally:
-        is_ours = getattr(signal.getsignal(signal.SIGINT), "func", None) is _later
-        if (
-            is_ours
-            and not caller.exits_next
-            and threading.current_thread() is threading.main_thread()
-        ):
+        if _gets_signals() and _is_stopping() and not caller.exits_next:
             signal.signal(signal.SIGINT, usual)
 
 
@@ -80,12 +75,17 @@ def stopping_at_once() -> AbstractContextManager[None]:
     return _heeding_once(signal.default_int_handler)
 
 
+def stopping_afterwards() -> AbstractContextManager[None]:
+    """For short work that must not be left half done."""
+    return _heeding_once(lambda *_: None)
+
+
 @contextlib.contextmanager
 def _heeding_once(stop: Any) -> Iterator[None]:
     """People press Ctrl-C twice, and `timeout` sends its signal twice. The second must not break
     off the clearing-up and the report, unless they hang."""
     usual = signal.getsignal(signal.SIGINT)
-    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+    if not _gets_signals() or not callable(usual) or _is_stopping():
         yield
         return
 
@@ -98,14 +98,23 @@ def _heeding_once(stop: Any) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if signal.getsignal(signal.SIGINT) is first:
+        if not _is_stopping():
             raise
         # What is broken off may fail, which must not cost the report, or let a gate go on.
         log.info("While the drill was being stopped: %r", error)
-        raise KeyboardInterrupt from None
     finally:
         if signal.getsignal(signal.SIGINT) is first:
             signal.signal(signal.SIGINT, usual)
+    if _is_stopping():  # Also where the work has swallowed it, as a finalizer does.
+        raise KeyboardInterrupt
+
+
+def _gets_signals() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
+def _is_stopping() -> bool:
+    return getattr(signal.getsignal(signal.SIGINT), "func", None) is _later
 
 
 def _later(first_at: float, *_: object) -> None:

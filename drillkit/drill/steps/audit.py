@@ -19,6 +19,7 @@ from drillkit.records.events import Listener
 from drillkit.records.swaps import SwapMap
 from drillkit.scenario.schema import Project
 from drillkit.store.folder import ResultFolder
+from drillkit.workers.ctrl_c import stopping_afterwards
 
 
 def run_audit(
@@ -41,7 +42,7 @@ def run_audit(
 
     try:
         audit = in_session(project, options, listen, work)
-        with delivering(audit, options.out):
+        with delivering(audit, options.out), stopping_afterwards():
             folder.save_audit(audit)
             report(audit)
     except KeyboardInterrupt:

@@ -1,10 +1,11 @@
 import asyncio
+import contextlib
 import signal
 
 import pytest
 
 from drillkit.drill.opening import Venue
-from drillkit.workers.ctrl_c import stopping_in_order
+from drillkit.workers.ctrl_c import stopping_at_once, stopping_in_order
 
 
 @pytest.fixture(autouse=True)
@@ -36,8 +37,17 @@ def test_an_error_with_no_ctrl_c_stays_an_error():
 def test_two_signals_that_both_reach_the_first_handler_stop_the_drill_once():
     stops = []
     signal.signal(signal.SIGINT, lambda number, _: stops.append(number))
-    with stopping_in_order():
+    with pytest.raises(KeyboardInterrupt), stopping_in_order():
         handler = signal.getsignal(signal.SIGINT)
         handler(signal.SIGINT, None)
         handler(signal.SIGINT, None)
     assert stops == [signal.SIGINT]
+
+
+def test_a_ctrl_c_that_the_work_swallows_still_stops_the_drill():
+    with (
+        pytest.raises(KeyboardInterrupt),
+        stopping_at_once(),
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        signal.raise_signal(signal.SIGINT)
