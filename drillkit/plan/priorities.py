@@ -18,6 +18,8 @@ _IN_A_TOOLS_TASK = (
     PointKind.WAITING,
 )
 _AT_A_WRITE = (PointKind.RECEIVED, PointKind.APPLIED)
+LAST_RISKY_RANK = 2 + Risk.UNSTEADY
+"""Up to this rank, a point has failed before, or follows an effect that may not bear a repeat."""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from drillkit.plan.points import Candidate
-from drillkit.plan.priorities import Priorities
+from drillkit.plan.priorities import LAST_RISKY_RANK, Priorities
 from drillkit.plan.spread import Spread
 from drillkit.records.faults import Manner
 from drillkit.records.history import History
@@ -95,8 +95,8 @@ def choose_with_urgency(
     }
     in_order = sorted(urgency, key=urgency.__getitem__)
     if spread:
-        # The most telling point, each path's best and each earlier finding's keep their places.
-        needed = {*in_order[:1], *(each for each, rank in favoured.items() if rank <= 0)}
+        # The most telling point, each path's best and those likely to fail keep their places.
+        needed = {*in_order[:1], *(x for x, rank in favoured.items() if rank <= LAST_RISKY_RANK)}
         turns = spread.turns(in_order, needed)
         in_order.sort(key=lambda each: (urgency[each][0], turns[each]))
     chosen = set(in_order[:limit])

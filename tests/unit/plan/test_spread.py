@@ -5,11 +5,13 @@ from recordings import recording
 
 from drillkit.plan.points import find_points
 from drillkit.plan.priorities import Priorities
+from drillkit.plan.risks import Aftermath, Risk
 from drillkit.plan.spread import Spread
 from drillkit.plan.trials import choose_with_urgency
 
 NODES = ["order_part", "estimate", "invoice", "write_letter", "notify"]
 BOUNDARIES = [*NODES, "__end__"]
+OF_ONE_BOUNDARY = {"before:invoice", "returned:invoice"}
 
 
 def sample(limit, seed, is_hot=False, last_tried=None, **priorities):
@@ -38,9 +40,15 @@ def test_the_end_comes_early_since_no_hot_swap_tries_it():
         assert "__end__" in map(boundary, sample(2, seed, is_hot=True))
 
 
-def test_each_earlier_finding_is_still_tried():
-    witnesses = {"before:invoice", "returned:invoice"}
-    assert {each.name for each in sample(2, 1, witnesses=witnesses)} == witnesses
+@pytest.mark.parametrize("why", ["witnesses", "failed"])
+def test_what_has_failed_before_is_still_tried(why):
+    assert {each.name for each in sample(2, 1, **{why: OF_ONE_BOUNDARY})} == OF_ONE_BOUNDARY
+
+
+@pytest.mark.parametrize("risk", [Risk.UNPROTECTED, Risk.UNSTEADY])
+def test_each_risky_effect_of_one_step_is_still_tried(risk):
+    aftermaths = {"": {each: Aftermath((each,), risk) for each in OF_ONE_BOUNDARY}}
+    assert {each.place for each in sample(2, 1, aftermaths=aftermaths)} == OF_ONE_BOUNDARY
 
 
 def test_a_schedule_still_works_through_all_points():
