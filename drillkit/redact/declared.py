@@ -11,7 +11,7 @@ from drillkit.probe.secret_names import SECRET_NAME
 from drillkit.redact.names import is_a_word
 from drillkit.redact.signs import lines_of, secrets_in, signature_of
 from drillkit.scenario.keys.target import Target
-from drillkit.scenario.reading.env_files import read_env_file
+from drillkit.scenario.reading.env_files import read_env_file, skim_env_file
 from drillkit.scenario.reading.langgraph_json import read_langgraph_json
 from drillkit.scenario.schema import Project
 
@@ -20,6 +20,7 @@ _HAS_A_LOGIN = re.compile(r"://[^\s/]+@")
 _LOGIN = re.compile(r"://(?:[^\s/:@]*:)?([^\s/]+)@")
 _END_OF_A_URL = re.compile(r"://[^\s/]+/(?:[^\s?]*/)?([^\s/?]+)/?(?:\?|$)")
 _LIKE_A_TOKEN = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{10,}|.{20,}")
+_NAME = re.compile(r"[\w./-]+")
 
 
 def secrets_of(project: Project) -> list[str]:
@@ -30,7 +31,7 @@ def secrets_of(project: Project) -> list[str]:
     sources += [getattr(each, "env", {}) for each in scenario.services.values()]
     of_graph = read_langgraph_json(folder).env if scenario.target.graph else {}
     sources += [read_env_file(folder / x) if isinstance(x, str) else x for x in (".env", of_graph)]
-    sources += map(read_env_file, _inner_env_files(targets, folder))
+    sources += map(skim_env_file, _inner_env_files(targets, folder))
     values += [x for env in sources for name, x in env.items() if is_credential(name, x)]
     inside = [part for value in values for part in _parts(value)]
     inside += [x for env in sources for value in env.values() for x in secrets_in(value)]
@@ -55,8 +56,10 @@ def _inner_env_files(programs: Iterable[Target], folder: Path) -> list[Path]:
     starts: set[str] = set()
     for each in programs:
         home = (each.build_context if each.has_image else each.workdir) or "."
-        words = (*(each.command or ()), *(each.resume or ()), (each.graph or "").partition(":")[0])
-        starts |= {os.path.join(home, word) for word in ("", *words)}
+        words = {"", *(each.command or ()), *(each.resume or ()), each.graph or ""}
+        words |= {x for word in words for x in _NAME.findall(word)}  # as in a shell's script
+        words |= {word.replace(".", "/") for word in words}  # as for a module
+        starts |= {os.path.join(home, word) for word in words}
     places = (Path(os.path.normpath(folder / each)) for each in starts)
     above = {x for place in places for x in (place, *place.parents) if folder in x.parents}
     return [each / ".env" for each in sorted(above) if os.path.isdir(each)]

@@ -1,5 +1,6 @@
 """The .env files that a project keeps its variables in."""
 
+import contextlib
 import functools
 import io
 from collections.abc import Mapping
@@ -17,6 +18,18 @@ def read_env_file(file: Path) -> dict[str, str]:
     """As python-dotenv reads it, except that nothing comes from the caller's own variables."""
     about_to_read([file])
     return variables_in(file, interpolates=True) if file.is_file() else {}
+
+
+def skim_env_file(file: Path) -> dict[str, str]:
+    """What can be made out of a file that drillkit does not need, and so must not refuse."""
+    from dotenv.parser import parse_stream
+
+    with contextlib.suppress(SetupError, OSError):
+        return read_env_file(file)
+    with contextlib.suppress(OSError), file.open("rb") as stream:
+        text = stream.read(MAX_BYTES).decode("latin-1").replace("\0", "")  # UTF-16 has those.
+        return {x.key: x.value for x in parse_stream(io.StringIO(text)) if x.key and x.value}
+    return {}
 
 
 def variables_in(file: Path, interpolates: bool) -> dict[str, str]:

@@ -28,9 +28,20 @@ def test_every_program_is_passed_the_same_variables(tmp_path, monkeypatch):
         "target: {processes: {a: {dockerfile: Dockerfile, build_context: api}, b: {command: b}}}",
         "target: {command: python old.py}\nswap: {command: python api/src/new.py}",
         "target: {graph: 'api/src/flow.py:graph'}",
+        "target: {command: python -m api.main}",
+        "target: {command: 'uvicorn api.src.main:app'}",
+        "target: {command: [sh, -c, 'cd api; python main.py']}",
     ],
 )
 def test_the_env_file_of_one_program_is_read(tmp_path, text):
     (tmp_path / "api/src").mkdir(parents=True)
     (tmp_path / "api/.env").write_text(f"SHOP_KEY={SECRET}\n")
     assert SECRET in secrets_of(load_project(write_project(tmp_path, scenario_yaml=text)))
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
+def test_an_inner_env_file_need_not_be_utf_8(tmp_path, encoding):
+    (tmp_path / "api").mkdir()
+    (tmp_path / "api/.env").write_text(f"SHOP_KEY={SECRET}\r\n# clé\r\n", encoding)
+    scenario = write_project(tmp_path, scenario_yaml="target: {command: node api/main.js}")
+    assert SECRET in secrets_of(load_project(scenario))
