@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -65,7 +66,8 @@ class SharedFile:
 
     def begin(self) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        for each in self.own.values():
+        # A name may be too long for a file, which fails only the test of that scenario.
+        for each in filter(os.path.lexists, self.own.values()):
             each.unlink(missing_ok=True)
         self._rewrite()
 

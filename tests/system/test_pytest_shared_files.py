@@ -80,3 +80,10 @@ def test_a_failure_outlasts_a_worker_that_xdist_replaces(tmp_path):
 
 def test_a_lone_gate_that_dies_leaves_no_earlier_pass(tmp_path):
     assert run_pytest(tmp_path, ["dies-early"]) == ["", "", ""]
+
+
+def test_a_name_too_long_for_a_file_does_not_keep_the_others_from_their_drills(tmp_path):
+    write_project(tmp_path / ("订单" * 15), scenario_yaml="target: {command: x}")
+    junit, summary, _ = run_pytest(tmp_path, ["a"])
+    assert "<error" in junit
+    assert (summary.count("drillkit: "), summary.count("drillkit: PASS")) == (2, 1)
