@@ -63,10 +63,12 @@ def held_still(folder: Path) -> Iterator[None]:
 def empty_copies(files: Sequence[Path], out: Path | None) -> None:
     """So that no earlier pass stays in them. Those in `out` are left to a gate that runs there."""
     within = [x for x in files if out and x.resolve().is_relative_to(out.resolve())]
-    _empty([each for each in files if each not in within])
-    if out and within:
-        with locked(out):
-            _empty(within)
+    try:
+        _empty([each for each in files if each not in within])
+    finally:
+        if out and within:
+            with locked(out):
+                _empty(within)
 
 
 def _lock(folder: Path) -> int:
@@ -97,6 +99,13 @@ def _take_after_readers(handle: int) -> None:
 
 
 def _empty(files: Sequence[Path]) -> None:
+    """One that cannot be written must not leave an earlier pass in the others."""
+    failures = []
     for file in files:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text("")
+        try:
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("")
+        except OSError as error:
+            failures.append(error)
+    if failures:
+        raise failures[0]

@@ -38,3 +38,13 @@ def test_a_report_that_could_not_be_written_is_not_named(tmp_path, command):
     screen, _, error = done.output.partition("Report    not written\n")
     assert "  job: " in screen
     assert (done.status, error.startswith(f"Error: cannot write {page}")) == (2, True)
+
+
+def test_a_copy_that_cannot_be_emptied_leaves_no_earlier_pass_in_the_others(tmp_path):
+    write_project(tmp_path / "job", scenario_yaml=SCENARIO)
+    (tmp_path / "out").mkdir()
+    for name in (others := ("s.md", "out/r.sarif")):
+        (tmp_path / name).write_text("An earlier pass")
+    copies = "--junit", "job/scenario.yaml/j.xml", "--summary", "s.md", "--sarif", "out/r.sarif"
+    assert drillkit("gate", "job", *copies, out=tmp_path / "out", cwd=tmp_path).status == 2
+    assert [(tmp_path / each).read_text() for each in others] == ["", ""]
