@@ -110,13 +110,19 @@ class Target:
             return []
         programs = [Path(words[0]) for words in (self.command, self.resume)]
         paths = [python.executable, *python.prefixes, *python.import_path, *programs]
-        return [path for path in (*paths, *self.imports_in_place.values()) if path.is_absolute()]
+        return [path for path in (*paths, *self.places_imported) if path.is_absolute()]
 
     @property
     def imports_in_place(self) -> dict[str, Path]:
         """The entries of its PYTHONPATH that are read where they lie, since no copy has them."""
         named = {**self.passed_env, **self.spec.env}.get("PYTHONPATH", "")
         return {} if self.image else not_copied(named, self.spec, self.project)
+
+    @property
+    def places_imported(self) -> list[Path]:
+        """Where those entries lead, on any input, since each may have a PYTHONPATH of its own."""
+        on_each = map(self.on_input, self.project.scenario.inputs or [""])
+        return [place for each in on_each for place in each.imports_in_place.values()]
 
     @property
     def own_packages(self) -> set[str]:

@@ -73,10 +73,10 @@ def own_code_elsewhere(build: Target) -> Iterator[tuple[Path, Path]]:
     module, after its entry on the import path."""
     if isinstance(python := build.platform, Image):
         return
-    named = build.imports_in_place.values()
+    named = build.places_imported
     installations = (*python.prefixes, python.user_base)
     for entry in dict.fromkeys((*named, *python.import_path)):
-        if any(map(entry.is_relative_to, installations)):
+        if entry in python.import_path and any(map(entry.is_relative_to, installations)):
             roots = [entry / name for name in sorted(python.local_packages) if name]
         else:
             is_copied = entry.is_relative_to(build.project.folder) and entry not in named
@@ -85,9 +85,8 @@ def own_code_elsewhere(build: Target) -> Iterator[tuple[Path, Path]]:
 
 
 def _modules(root: Path) -> Iterator[Path]:
-    """Of a package, a folder of packages, or a single module."""
-    if os.path.isfile(single := f"{root}.py"):
-        yield Path(single)
+    """Of a package, a folder or an archive of packages, or a single module."""
+    yield from filter(os.path.isfile, (root, Path(f"{root}.py")))
     for folder, below, names in os.walk(root):
         below[:] = sorted(x for x in below if x.isidentifier() and x != "node_modules")
         yield from (Path(folder, name) for name in sorted(names) if name.endswith(".py"))

@@ -68,5 +68,16 @@ def test_what_the_import_path_names_beyond_the_copy_is_imported(runtime, project
         assert (run.last.stderr, run.last.result) == ("", [[True, False]] * 3 + [[True, True]] * 2)
 
 
+def test_the_import_path_of_a_later_input_is_mounted_too(engine, drill, project, tmp_path):
+    write_project(tmp_path / "beside", click_py="is_named = True")
+    inputs = {"usual": {}, "patched": {"env": {"PYTHONPATH": "../beside"}}}
+    scenario = json.dumps({"target": {"command": "python pipeline.py"}, "inputs": inputs})
+    program = "import click, json; print(json.dumps([hasattr(click, 'is_named')]))"
+    write_project(project, pipeline_py=program, scenario_yaml=scenario)
+    done = drill("--runtime", "docker", "--no-audit")
+    runs = (done.history(name) for name in ("baseline-1", "baseline-1-path-2"))
+    assert [each["lives"][0]["result"] for each in runs] == [[False], [True]]
+
+
 def test_no_mount_takes_the_place_of_a_containers_own_tmp(tmp_path):
     assert {*host_mounts([Path("/tmp"), tmp_path])} - {*host_mounts([])} == {tmp_path}

@@ -13,14 +13,19 @@ from drillkit.workers.fingerprint import fingerprint
 @pytest.fixture
 def now(tmp_path, project, monkeypatch):
     """With an empty template, as for an image."""
-    passed = {"PYTHONPATH": f"{tmp_path}/lib:vendor", "MODE": "keyed", "SHOP_TOKEN": "first"}
+    monkeypatch.setenv("PYTHONUSERBASE", str(tmp_path / "usr"))  # as /usr is for Debian's Python
+    named = f"{tmp_path}/lib:vendor:../usr/src:../packed.zip"
+    passed = {"PYTHONPATH": named, "MODE": "keyed", "SHOP_TOKEN": "first"}
     for name, value in passed.items():
         monkeypatch.setenv(name, value)
     target = {"command": "python -m shop", "pass_env": [*passed], "exclude": ["vendor"]}
-    scenario = json.dumps({"target": target, "checks": ["checks.py:is_paid"]})
+    inputs = {"usual": {}, "patched": {"env": {"PYTHONPATH": "../patches"}}}
+    scenario = json.dumps({"target": target, "checks": ["checks.py:is_paid"], "inputs": inputs})
     write_project(project, scenario_yaml=scenario, checks_py="def is_paid(run): pass")
     write_project(tmp_path / "lib" / "shop", pay_py="KEYED = True")
-    write_project(project / "vendor", till_py="KEYED = True")
+    for folder in (project / "vendor", tmp_path / "patches", tmp_path / "usr/src"):
+        write_project(folder, till_py="KEYED = True")
+    (tmp_path / "packed.zip").touch()
     loaded = load_project(project / "scenario.yaml")
     builds = [Target.resolve(loaded, new=False)]
     return lambda: fingerprint(loaded, tmp_path / "template", builds)
@@ -32,6 +37,9 @@ def now(tmp_path, project, monkeypatch):
         ("lib/shop/pay.py", True),
         ("my próject/checks.py", True),
         ("my próject/vendor/till.py", True),
+        ("patches/till.py", True),
+        ("usr/src/till.py", True),
+        ("packed.zip", True),
         ("lib/shop/notes.md", False),
     ],
 )
