@@ -52,7 +52,7 @@ class EarlierRuns:
         """Once only: a trial that is asked for again is to be tried again."""
         history = self._load(trial.name) if trial.name in self._untaken else None
         self._untaken.discard(trial.name)
-        if not history or history.trial != trial or (cold and history.warm):
+        if not history or not _is_as_asked(history, trial) or (cold and history.warm):
             return None
         self.taken.add(trial.name)
         return history
@@ -84,6 +84,12 @@ class EarlierRuns:
         with contextlib.suppress(SetupError):  # A power cut leaves the last files empty.
             return self._folder.load_history(name)
         return None
+
+
+def _is_as_asked(history: History, trial: Trial) -> bool:
+    """A real kill also serves a trial that may start from a copy."""
+    same = history.trial.model_copy(update={"may_start_from_a_copy": trial.may_start_from_a_copy})
+    return same == trial and (trial.may_start_from_a_copy or not history.from_a_copy)
 
 
 def _digests(history: History) -> list[str]:

@@ -11,6 +11,7 @@ from drillkit.options import Options
 from drillkit.plan import merging
 from drillkit.records.history import Trial
 from drillkit.scenario.load import load_project
+from drillkit.store.folder import ResultFolder
 from drillkit.trial.copies import Copies
 from drillkit.workers.pool_setup import open_local_pool
 
@@ -123,7 +124,8 @@ def with_copies(project, monkeypatch):
     for name, value in (("_FEWEST_FOR_COPIES", 1), ("_FIRST_ARE_REAL", 0), ("_REAL_SHARE", 0)):
         monkeypatch.setattr(merging, name, value)
     choices = {"runtime": "process", "jobs": 1, "seed": 1, "audit": False}
-    return lambda ship: api.run(chain(project, ship), out=project.parent / "out", **choices)
+    choices["out"] = project.parent / "out"
+    return lambda ship, **more: api.run(chain(project, ship), **choices, **more)
 
 
 def test_the_report_counts_copies_apart_from_kills(with_copies):
@@ -139,3 +141,15 @@ def test_only_a_real_kill_is_evidence_of_damage(with_copies):
 
     assert [each.title for each in results.findings] == ["duplicate-effect in ship"]
     assert not any(each.from_a_copy for each in results.trials if each.verdict != "pass")
+
+
+def test_a_continued_drill_puts_no_copy_in_the_place_of_a_real_kill(with_copies, monkeypatch):
+    """Damage that does not show each time would be lost with it."""
+    ship = "post('/parcels', {}, str(uuid.uuid4()))"
+    monkeypatch.setattr(ResultFolder, "mark_finished", lambda _: None)
+    first = with_copies(ship)
+    stored = [first.folder / f"histories/{x.name}.json" for x in first.trials if not x.from_a_copy]
+    before = [each.stat().st_mtime_ns for each in stored]
+
+    assert (first.verdict, with_copies(ship, continues=True).verdict) == ("fail", "fail")
+    assert [each.stat().st_mtime_ns for each in stored] == before
