@@ -8,6 +8,7 @@ import stat
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from drillkit.ownership.names import DRILL_LABEL, FOLDER_PREFIX, MEMORY, VOUCHIN
 
 _ENDED = ("exited", "stopped", "dead", "removing")
 _UNSTARTED_SECONDS = 900  # Files are copied into or out of a container that has not started.
+_REMOVAL_SECONDS = 3  # For each try of a sweep, since a removal may be stuck for good.
 
 
 class Leftover(NamedTuple):
@@ -55,13 +57,26 @@ def in_the_engine() -> Iterator[Leftover]:
         containers = client.api.containers(all=True, filters=wanted)
         alive = tuple(x["Labels"][DRILL_LABEL] for x in containers if _vouches(x))
         for each in containers:
-            remove = functools.partial(client.api.remove_container, each["Id"], v=True, force=True)
+            remove = functools.partial(_remove_container, client.api, each["Id"])
             name = each["Labels"][DRILL_LABEL]
             yield Leftover("container", each["Id"][:12], name, remove, name.startswith(alive))
         for each in networks:
             remove = functools.partial(client.api.remove_network, each["Id"])
             name = each["Labels"][DRILL_LABEL]
             yield Leftover("network", each["Name"], name, remove, name.startswith(alive))
+
+
+def _remove_container(api: Any, container: str) -> None:
+    """Another sweep, or the engine itself, may be at it already."""
+    import docker
+
+    with contextlib.suppress(docker.errors.NotFound):
+        try:
+            api.remove_container(container, v=True, force=True)
+        except docker.errors.APIError as error:
+            if error.status_code != HTTPStatus.CONFLICT:
+                raise
+            api.wait(container, condition="removed", timeout=_REMOVAL_SECONDS)
 
 
 def _vouches(container: dict[str, Any]) -> bool:
