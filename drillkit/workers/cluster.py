@@ -170,8 +170,9 @@ class _Pools(WorkerPlugin):
         async with self._opening:
             if self._pool is None:
                 root = Path(self._stack.enter_context(temporary_folder())).resolve()
-                unpack(io.BytesIO(self._files), root)
-                project = self._project.moved_to(root)
+                # Under its own name, by which an import path may lead back into it.
+                project = self._project.moved_to(root / self._project.folder.name)
+                unpack(io.BytesIO(self._files), project.folder)
                 options = replace(self._options, jobs=self._jobs, out=project.folder / self.name)
                 self._pool = await self._stack.enter_async_context(
                     open_local_pool(project, options, self._redaction_key)

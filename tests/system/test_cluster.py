@@ -80,6 +80,15 @@ def test_a_system_is_drilled_on_the_cluster(cluster, project, drill):
     assert (done.status, done.found()) == (1, [("duplicate-effect", "no-key")])
 
 
+def test_an_import_path_that_leads_back_into_the_folder_by_name(cluster, project, drill):
+    target = {"command": "python job.py", "env": {"PYTHONPATH": f"../{project.name}/patches"}}
+    program = "import click, json; print(json.dumps([hasattr(click, 'is_named')]))"
+    write_project(project, job_py=program, scenario_yaml=json.dumps({"target": target}))
+    write_project(project / "patches", click_py="is_named = True")
+    done = drill("--scheduler", cluster[0], "--no-audit")
+    assert done.history("baseline-1")["lives"][0]["result"] == [True]
+
+
 def test_an_unreachable_scheduler_is_exit_2(tmp_path):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
