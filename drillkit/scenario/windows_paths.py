@@ -26,8 +26,9 @@ class Backslashes:
         return (_misread(at, x) for at, x in self._losses if is_surely_a_path(x, self._folders))
 
     def notes(self) -> Iterator[str]:
-        for at, word in self._losses:
-            yield f"{_key(at)} has {word}, which {_LOSES_ITS_BACKSLASH}."
+        # The word may be a password, which is not known to be one in this spelling.
+        for at in dict.fromkeys(at for at, _ in self._losses):
+            yield f"{_key(at)} has a word that {_LOSES_ITS_BACKSLASH}."
         sections = {key: self._typed.get(key) for key in ("target", "inputs", "swap")}
         yield from backslash_notes(sections, self._folders)
 

@@ -367,7 +367,10 @@ def test_a_word_that_leads_to_no_folder_loses_its_backslash_with_a_note(load, tm
     target = load(r"target: {command: grep id\d, env: {command: id\w}}").target
     assert target.command == ("grep", "idd")
     (note,) = load_project(tmp_path / "scénario one.yaml").notes
-    assert note.startswith(r"target.command has id\d, which loses its backslash")
+    # The word is not quoted, since it might be a password.
+    assert (
+        note == "target.command has a word that loses its backslash outside quotes, as in a shell."
+    )
 
 
 @pytest.mark.parametrize(
