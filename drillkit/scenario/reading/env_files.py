@@ -1,8 +1,8 @@
 """The .env files that a project keeps its variables in."""
 
-import contextlib
 import functools
 import io
+import os
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -24,12 +24,12 @@ def skim_env_file(file: Path) -> dict[str, str]:
     """What can be made out of a file that drillkit does not need, and so must not refuse."""
     from dotenv.parser import parse_stream
 
-    with contextlib.suppress(SetupError, OSError):
-        return read_env_file(file)
-    with contextlib.suppress(OSError), file.open("rb") as stream:
-        text = stream.read(MAX_BYTES).decode("latin-1").replace("\0", "")  # UTF-16 has those.
-        return {x.key: x.value for x in parse_stream(io.StringIO(text)) if x.key and x.value}
-    return {}
+    about_to_read([file])
+    if not file.is_file() or not os.access(file, os.R_OK):
+        return {}
+    with file.open(encoding="utf-8-sig", errors="replace") as stream:
+        lines = parse_stream(io.StringIO(stream.read(MAX_BYTES)))
+    return {x.key: x.value for x in lines if x.key and x.value}
 
 
 def variables_in(file: Path, interpolates: bool) -> dict[str, str]:

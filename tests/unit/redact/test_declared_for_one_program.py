@@ -39,9 +39,12 @@ def test_the_env_file_of_one_program_is_read(tmp_path, text):
     assert SECRET in secrets_of(load_project(write_project(tmp_path, scenario_yaml=text)))
 
 
-@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le"])
-def test_an_inner_env_file_need_not_be_utf_8(tmp_path, encoding):
+@pytest.mark.parametrize(
+    ("encoding", "is_known"), [("utf-8-sig", True), ("latin-1", True), ("utf-16", False)]
+)
+def test_no_inner_env_file_is_refused(tmp_path, encoding, is_known):
+    """No loader reads UTF-16 unasked, so the program does not have that key either."""
     (tmp_path / "api").mkdir()
     (tmp_path / "api/.env").write_text(f"SHOP_KEY={SECRET}\r\n# clé\r\n", encoding)
     scenario = write_project(tmp_path, scenario_yaml="target: {command: node api/main.js}")
-    assert SECRET in secrets_of(load_project(scenario))
+    assert (SECRET in secrets_of(load_project(scenario))) == is_known
