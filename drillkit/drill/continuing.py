@@ -1,6 +1,6 @@
 """Marks a drill or an audit as under way, and lets a later one go on where it has stopped."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from drillkit.common.errors import SetupError
@@ -79,14 +79,18 @@ async def begin(
         session.listen(RunFinished())
 
 
-def damage_left_out(unfinished: Progress | None, so_far: SoFar) -> Iterator[Doubt]:
-    """Less time or fewer kills must not turn what had failed into a pass."""
-    tried = {each.result.title for each in so_far.judgements}
-    if left := [x for x in (unfinished.damaged if unfinished else ()) if x not in tried]:
+def damage_left_out(
+    unfinished: Progress | None, so_far: SoFar, taken: Collection[str]
+) -> Iterator[Doubt]:
+    """Less time, fewer kills or a luckier run must not turn what had failed into a pass. Only the
+    stored runs that were `taken` over can be cleared of their damage."""
+    results = (each.result for each in so_far.judgements)
+    met = {x.title_and_draw for x in results if x.name in taken or x.verdict == "fail"}
+    if left := [x for x in (unfinished.damaged if unfinished else ()) if x not in met]:
         yield Doubt(
             code="damage-left-out",
             message=f"Before this drill was continued, it had seen damage at {listing(left, 3)}, "
-            "which it has now left out. Drill again with a larger --budget or more --kills.",
+            "which it has now left out or not seen again. Drill anew, without --continue.",
         )
 
 

@@ -53,7 +53,7 @@ def run_drill(
         if not options.is_replay:
             await continuing.begin(session, unfinished, recalled)
         await _take_the_steps(session, so_far, recalled)
-        so_far.doubts += continuing.damage_left_out(unfinished, so_far)
+        so_far.doubts += continuing.damage_left_out(unfinished, so_far, session.earlier.taken)
         return results_of(session, so_far)
 
     try:

@@ -187,6 +187,11 @@ class TrialResult(Record):
         return on_path(self.kills[0], self.path)
 
     @property
+    def title_and_draw(self) -> str:
+        """Unlike its name, this does not depend on which other trials there are."""
+        return self.title + f" (draw {self.draw + 1})" * bool(self.draw)
+
+    @property
     def is_settled(self) -> bool:
         return self.verdict in ("pass", "fail")
 

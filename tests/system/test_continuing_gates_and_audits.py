@@ -83,6 +83,24 @@ def test_a_gate_that_goes_on_with_fewer_trials_does_not_pass_what_had_failed(pro
         assert "notice" in order.doubts[0]
 
 
+def test_a_trial_that_had_failed_does_not_pass_by_being_run_again(project, tmp_path):
+    (unlucky := tmp_path / "unlucky").touch()
+    posts = f"""
+        import os, urllib.request as web
+        key = "b" if os.path.exists("begun") and os.path.exists({str(unlucky)!r}) else "a"
+        open("begun", "w").close()
+        web.urlopen(web.Request(os.environ["API"] + "/charges", b"", {{"Idempotency-Key": key}}))
+    """
+    write_project(faulty_order(project / "order"), order_py=posts)
+    write_project(project / "broken", scenario_yaml="target: {comand: x}")  # so it can go on
+    options = {"out": tmp_path / "out", "runtime": "process", "seed": 1, "continues": True}
+    assert [x.status for x in api.gate(project, **options).entries] == ["fail", "error"]
+    unlucky.unlink()
+    _, order = api.gate(project, cold=True, **options).entries  # which takes over no warm run
+    assert order.status == "inconclusive"
+    assert "not seen again" in order.doubts[0]
+
+
 def test_an_audit_repeats_no_run(start, project, tmp_path):
     program = """
         class State(TypedDict): step: int; pair: Any
