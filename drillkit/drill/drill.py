@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 
 from drillkit.common.errors import SetupError
+from drillkit.common.log import log
 from drillkit.drill import continuing
 from drillkit.drill.delivery import delivering
 from drillkit.drill.notes import notes_on_the_folder
@@ -61,10 +62,13 @@ def run_drill(
     except KeyboardInterrupt:
         results = OutputRedactor(project).conclusion(results_when_stopped(so_far))
         results = as_partial(continuing.furthest(results, folder) if unfinished else results)
-        with delivering(results, options.out), stopping_afterwards():
-            folder.create()
-            folder.save_results(results)
-            report(results)
+        try:
+            with stopping_afterwards():
+                folder.create()
+                folder.save_results(results)
+                report(results)
+        except (SetupError, OSError) as error:  # If that were raised, a gate would go on.
+            log.warning("%s", error)
         raise Interrupted(results.stored_in(options.out)) from None
     try:
         with delivering(results, options.out), stopping_afterwards():

@@ -6,6 +6,8 @@ import time
 import uuid
 from types import SimpleNamespace
 
+from drilling import until
+
 from drillkit.ownership import sweep
 from drillkit.ownership.names import DRILL_LABEL, INSIDE, VOUCHING
 
@@ -30,4 +32,4 @@ def test_a_clone_keeps_what_it_made_while_its_container_is_in_use(images, monkey
     voucher.start()
     assert are_dead(3600) == [False] * 3
     voucher.stop(timeout=0)  # as by a reboot
-    assert all(are_dead())  # Another test's drill may have swept them.
+    until(lambda: all(are_dead()))  # Another test's drill may have swept them.

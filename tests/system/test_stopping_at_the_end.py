@@ -1,5 +1,6 @@
-"""A signal that comes while the reports are being written."""
+"""Signals, and the reports that are written at a drill's end."""
 
+import signal
 import subprocess
 import sys
 
@@ -51,3 +52,14 @@ def test_a_gate_takes_its_verdict_back_in_every_file(project, tmp_path):
     assert "INCONCLUSIVE  gate: The gate was interrupted." in said
     assert "<title>INCONCLUSIVE" in page
     assert "drillkit: INCONCLUSIVE" in (tmp_path / "out/summary.md").read_text()
+
+
+def test_a_gate_stops_although_the_partial_results_cannot_be_stored(start, project):
+    for name in "ab":
+        faulty_order(project / name, sticks="always", name=name)
+    gate = start(command="gate")
+    gate.wait_for(lambda: any("order.py" in each for each in gate.processes().values()))
+    (gate.out / "a/results.json").mkdir()
+    done = gate.end(signal.SIGINT)
+    assert (done.status, "The gate was interrupted" in done.output) == (2, True)
+    assert "Drilling b" not in done.output
