@@ -162,10 +162,10 @@ class _Parent:
         orders, replies = (_pipe(self.folder / name) for name in ("orders", "replies"))
         stack.callback(os.close, orders)
         self.line = Line(functools.partial(os.write, orders), asyncio.StreamReader())
-        transport, _ = await asyncio.get_running_loop().connect_read_pipe(
+        self._transport, _ = await asyncio.get_running_loop().connect_read_pipe(
             lambda: asyncio.StreamReaderProtocol(self.line.replies), io.FileIO(replies)
         )
-        stack.callback(transport.close)
+        stack.callback(self._transport.close)
         self.process = await stack.enter_async_context(sandbox.start(launch))
         exited = asyncio.ensure_future(self.process.wait())
         exited.add_done_callback(self._note_exit)
@@ -193,8 +193,7 @@ class _Parent:
     def _note_exit(self, exited: asyncio.Future[int]) -> None:
         if not exited.cancelled() and isinstance(error := exited.exception(), Exception):
             self.line.replies.set_exception(error)
-        else:
-            self.line.replies.feed_eof()
+        self._transport.close()  # This ends the replies, although more may be on their way.
 
 
 def _pipe(path: Path) -> int:

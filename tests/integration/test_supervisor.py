@@ -16,6 +16,7 @@ from drillkit.common.errors import SetupError
 from drillkit.common.limits import MAX_OUTPUT_BYTES
 from drillkit.runtimes.base import Launch
 from drillkit.runtimes.process import ProcessRuntime
+from drillkit.runtimes.warm import Forks
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -164,3 +165,21 @@ def test_the_death_of_a_supervisor_is_no_finding(stuck_drill, tmp_path, options,
     assert "killed from outside" in drill.communicate()[0]
     assert drill.returncode == 2
     until(lambda: not marked(tmp_path))
+
+
+@pytest.mark.quick
+def test_a_parent_may_still_reply_as_it_is_ended(tmp_path, caplog):
+    launch = Launch(["/bin/sleep", "600"], {}, tmp_path, tmp_path / "out", tmp_path / "err")
+
+    async def main():
+        async with ProcessRuntime(tmp_path).sandbox(tmp_path) as sandbox:
+            await (forks := Forks(sandbox, tmp_path)).hold(launch)
+            with next(tmp_path.glob("parent-*/replies")).open("r+b", buffering=0) as replies:
+                closing = asyncio.create_task(forks.aclose())
+                for _ in range(20):  # once in each turn of the loop
+                    replies.write(b"\n")
+                    await asyncio.sleep(0)
+                await closing
+
+    asyncio.run(main())
+    assert caplog.messages == []
