@@ -1,6 +1,6 @@
 """Marks a drill or an audit as under way, and lets a later one go on where it has stopped."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from drillkit.common.errors import SetupError
@@ -70,7 +70,7 @@ async def begin(
             merges=session.options.merges,
             is_an_audit=is_an_audit,
             recalled=recalled,
-            damaged=unfinished.damaged if unfinished else (),
+            damaged=unfinished.damaged if unfinished else {},
         )
     )
     if unfinished:
@@ -79,18 +79,21 @@ async def begin(
         session.listen(RunFinished())
 
 
-def damage_left_out(
-    unfinished: Progress | None, so_far: SoFar, taken: Collection[str]
-) -> Iterator[Doubt]:
+def damage_left_out(unfinished: Progress, so_far: SoFar, folder: ResultFolder) -> Iterator[Doubt]:
     """Less time, fewer kills or a luckier run must not turn what had failed into a pass. Only the
-    stored runs that were `taken` over can be cleared of their damage."""
-    results = (each.result for each in so_far.judgements)
-    met = {x.title_and_draw for x in results if x.name in taken or x.verdict == "fail"}
-    if left := [x for x in (unfinished.damaged if unfinished else ()) if x not in met]:
+    very run that showed the damage can be cleared of it."""
+    left = dict(unfinished.damaged)
+    for trial in (each.result for each in so_far.judgements):
+        if (started := left.get(trial.title_and_draw)) is not None:
+            is_the_same_run = folder.load_history(trial.name).lives[0].started == started
+            if is_the_same_run or trial.verdict == "fail":
+                del left[trial.title_and_draw]
+    if left:
         yield Doubt(
             code="damage-left-out",
-            message=f"Before this drill was continued, it had seen damage at {listing(left, 3)}, "
-            "which it has now left out or not seen again. Drill anew, without --continue.",
+            message="Before this drill was continued, it had seen damage at "
+            f"{listing([*left], 3)}, which it has now left out or not seen again. "
+            "Drill anew, without --continue.",
         )
 
 

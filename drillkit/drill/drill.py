@@ -54,7 +54,8 @@ def run_drill(
         if not options.is_replay:
             await continuing.begin(session, unfinished, recalled)
         await _take_the_steps(session, so_far, recalled)
-        so_far.doubts += continuing.damage_left_out(unfinished, so_far, session.earlier.taken)
+        if unfinished:
+            so_far.doubts += continuing.damage_left_out(unfinished, so_far, folder)
         return results_of(session, so_far)
 
     try:

@@ -1,5 +1,6 @@
 """What marks a folder as that of a drill, an audit or a gate which has not finished."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
@@ -28,8 +29,8 @@ class Progress(Record):
     is_an_audit: bool = False
     recalled: Recalled | None = None
     """As at its start. The history grows, and another plan would not fit the stored trials."""
-    damaged: tuple[str, ...] = ()
-    """The titles of the trials that have shown damage."""
+    damaged: Mapping[str, float] = {}
+    """For each trial that has shown damage, by its title, when the run that showed it began."""
 
 
 class GateProgress(Record):

@@ -172,9 +172,10 @@ class ResultFolder:
     def load_progress(self) -> Progress | None:
         return _load(Progress, file) if (file := self.path / PROGRESS).exists() else None
 
-    def note_damage(self, trial: str) -> None:
+    def note_damage(self, trial: str, started: float) -> None:
         if (progress := self.load_progress()) and trial not in progress.damaged:
-            self.save_progress(progress.model_copy(update={"damaged": (*progress.damaged, trial)}))
+            damaged = {**progress.damaged, trial: started}
+            self.save_progress(progress.model_copy(update={"damaged": damaged}))
 
     def save_gate_progress(self, progress: GateProgress) -> None:
         self._replace(GATE_PROGRESS, progress.model_dump_json(indent=1))

@@ -96,9 +96,10 @@ def test_a_trial_that_had_failed_does_not_pass_by_being_run_again(project, tmp_p
     options = {"out": tmp_path / "out", "runtime": "process", "seed": 1, "continues": True}
     assert [x.status for x in api.gate(project, **options).entries] == ["fail", "error"]
     unlucky.unlink()
-    _, order = api.gate(project, cold=True, **options).entries  # which takes over no warm run
-    assert order.status == "inconclusive"
-    assert "not seen again" in order.doubts[0]
+    for _ in range(2):  # The first takes over no warm run, and the second only the luckier ones.
+        _, order = api.gate(project, cold=True, **options).entries
+        assert order.status == "inconclusive"
+        assert "not seen again" in order.doubts[0]
 
 
 def test_an_audit_repeats_no_run(start, project, tmp_path):

@@ -95,7 +95,8 @@ class Trials:
                 self.doubts.append(never_reached(trial, _TRIES[True]))
         if judgement.damage:
             self.review.note_damage(history)
-            self._session.folder.note_damage(judgement.result.title_and_draw)
+            started = history.lives[0].started
+            self._session.folder.note_damage(judgement.result.title_and_draw, started)
         follow_up(history, judgement)
         self._session.listen(RunFinished(judgement.result))
         return judgement

@@ -36,7 +36,7 @@ class Pipeline:
         self.options = Options(out=Path(), fail_fast=fail_fast)
         self._charges, self._is_chance_after, self._sum_varies = charges, is_chance_after, False
         self.runs, self.events, self.trials = {}, [], None
-        self.folder = SimpleNamespace(load_history=self.runs.get, note_damage=lambda _: None)
+        self.folder = SimpleNamespace(load_history=self.runs.get, note_damage=lambda *_: None)
         self.listen = self.events.append
 
     def drill(self, **kills):
