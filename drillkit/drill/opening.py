@@ -16,7 +16,7 @@ from drillkit.records.events import DrillStarted, Event, Listener, PhaseStarted,
 from drillkit.redact import OutputRedactor
 from drillkit.runtimes.extras import how_to_add
 from drillkit.scenario.schema import Project
-from drillkit.workers.ctrl_c import run_to_its_end, stopping_in_order
+from drillkit.workers.ctrl_c import run_stopping_in_order, run_to_its_end
 from drillkit.workers.pool_setup import open_local_pool
 from drillkit.workers.runner import Runner
 
@@ -31,11 +31,7 @@ class Venue:
         """Secrets are digested under it."""
 
     def run(self, drill: Coroutine[Any, Any, T]) -> T:
-        async def main() -> T:
-            with stopping_in_order():
-                return await drill
-
-        return run_to_its_end(main())
+        return run_stopping_in_order(run_to_its_end, lambda: drill)
 
     def open(
         self, project: Project, options: Options, listen: Listener

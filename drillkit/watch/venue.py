@@ -15,7 +15,7 @@ from drillkit.scenario.schema import Project
 from drillkit.watch.runner import Asked, WatchingRunner
 from drillkit.watch.warm_pool import Unfit, WarmPool
 from drillkit.watch.watcher import Watcher
-from drillkit.workers.ctrl_c import stopping_in_order
+from drillkit.workers.ctrl_c import run_stopping_in_order
 from drillkit.workers.pool_setup import equip
 
 T = TypeVar("T")
@@ -51,12 +51,8 @@ class WarmVenue(Venue):
         return cast(T, drilling.result())
 
     def wait_for(self, work: Callable[[], Awaitable[T]]) -> T:
-        async def main() -> T:
-            with stopping_in_order():
-                return await work()
-
         try:
-            return self._loop.run(main())
+            return run_stopping_in_order(self._loop.run, work)
         except asyncio.CancelledError:  # asyncio misses a Ctrl-C that comes just as it starts.
             raise KeyboardInterrupt from None
 

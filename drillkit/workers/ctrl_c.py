@@ -6,9 +6,8 @@ import functools
 import signal
 import threading
 import time
-from collections.abc import Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from drillkit.common.log import log
@@ -65,19 +64,31 @@ def giving_ctrl_c_back() -> Iterator[None]:
             signal.signal(signal.SIGINT, usual)
 
 
-def stopping_in_order() -> AbstractContextManager[None]:
-    """For all of a drill's task."""
-    return _heeding_once(signal.getsignal(signal.SIGINT))
+def run_stopping_in_order(
+    run: Callable[[Coroutine[Any, Any, T]], T], work: Callable[[], Awaitable[T]]
+) -> T:
+    """`run` runs an event loop, and Ctrl-C cancels the work in it."""
+
+    async def main() -> T:
+        with _heeding_once(signal.getsignal(signal.SIGINT)):
+            return await work()
+
+    with _ending_in_ctrl_c():  # Outside the loop, which a KeyboardInterrupt in a task would halt.
+        return run(main())
 
 
-def stopping_at_once() -> AbstractContextManager[None]:
+@contextlib.contextmanager
+def stopping_at_once() -> Iterator[None]:
     """For long work that awaits nothing, and so could not be cancelled."""
-    return _heeding_once(signal.default_int_handler)
+    with _ending_in_ctrl_c(), _heeding_once(signal.default_int_handler):
+        yield
 
 
-def stopping_afterwards() -> AbstractContextManager[None]:
+@contextlib.contextmanager
+def stopping_afterwards() -> Iterator[None]:
     """For short work that must not be left half done."""
-    return _heeding_once(lambda *_: None)
+    with _ending_in_ctrl_c(), _heeding_once(lambda *_: None):
+        yield
 
 
 @contextlib.contextmanager
@@ -97,15 +108,25 @@ def _heeding_once(stop: Any) -> Iterator[None]:
     signal.signal(signal.SIGINT, first)
     try:
         yield
+    finally:
+        if signal.getsignal(signal.SIGINT) is first:
+            signal.signal(signal.SIGINT, usual)
+
+
+@contextlib.contextmanager
+def _ending_in_ctrl_c() -> Iterator[None]:
+    """If one has come meanwhile, however the work ends. A finalizer, for one, swallows it."""
+    if not _gets_signals() or _is_stopping():
+        yield
+        return
+    try:
+        yield
     except Exception as error:
         if not _is_stopping():
             raise
         # What is broken off may fail, which must not cost the report, or let a gate go on.
         log.info("While the drill was being stopped: %r", error)
-    finally:
-        if signal.getsignal(signal.SIGINT) is first:
-            signal.signal(signal.SIGINT, usual)
-    if _is_stopping():  # Also where the work has swallowed it, as a finalizer does.
+    if _is_stopping():
         raise KeyboardInterrupt
 
 

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from drillkit.drill.opening import Venue
-from drillkit.workers.ctrl_c import stopping_at_once, stopping_in_order
+from drillkit.workers.ctrl_c import run_stopping_in_order, stopping_at_once
 
 
 @pytest.fixture(autouse=True)
@@ -37,10 +37,14 @@ def test_an_error_with_no_ctrl_c_stays_an_error():
 def test_two_signals_that_both_reach_the_first_handler_stop_the_drill_once():
     stops = []
     signal.signal(signal.SIGINT, lambda number, _: stops.append(number))
-    with pytest.raises(KeyboardInterrupt), stopping_in_order():
+
+    async def signalled_twice():
         handler = signal.getsignal(signal.SIGINT)
         handler(signal.SIGINT, None)
         handler(signal.SIGINT, None)
+
+    with pytest.raises(KeyboardInterrupt):
+        run_stopping_in_order(asyncio.run, signalled_twice)
     assert stops == [signal.SIGINT]
 
 
