@@ -84,10 +84,11 @@ def damage_left_out(unfinished: Progress, so_far: SoFar, folder: ResultFolder) -
     very run that showed the damage can be cleared of it."""
     left = dict(unfinished.damaged)
     for trial in (each.result for each in so_far.judgements):
-        if (started := left.get(trial.title_and_draw)) is not None:
-            is_the_same_run = folder.load_history(trial.name).lives[0].started == started
-            if is_the_same_run or trial.verdict == "fail":
-                del left[trial.title_and_draw]
+        if (title := trial.title_and_draw) in left and (
+            trial.verdict == "fail"
+            or folder.load_history(trial.name).lives[0].started == left[title]
+        ):
+            del left[title]
     if left:
         yield Doubt(
             code="damage-left-out",

@@ -30,7 +30,7 @@ class Progress(Record):
     recalled: Recalled | None = None
     """As at its start. The history grows, and another plan would not fit the stored trials."""
     damaged: Mapping[str, float] = {}
-    """For each trial that has shown damage, by its title, when the run that showed it began."""
+    """By title and draw, the trials that have shown damage, and when each such run began."""
 
 
 class GateProgress(Record):
